@@ -1,0 +1,36 @@
+from numpy.typing import ArrayLike
+
+from bnglove.support.arrays import Floats, Ints
+
+def simd_variants() -> list[str]: ...
+
+class TiledCounts:
+    def __init__(self, offsets: ArrayLike, columns: ArrayLike, values: ArrayLike, /) -> None: ...
+
+class Pairs:
+    def __init__(self, counts: TiledCounts, simd: str, single_precision: bool, /) -> None: ...
+    def evaluate(
+        self,
+        offsets: Floats,
+        shared: Floats,
+        left: Floats,
+        right: Floats,
+        first_needed: int,
+        threads: int,
+        /,
+    ) -> tuple[float, Floats, Floats, Floats]: ...
+
+class Density:
+    def __init__(self, pairs: Pairs, n_dims: int, n_clusters: int, /) -> None: ...
+    def value(self, theta: Floats, jacobian: bool, threads: int, /) -> float: ...
+    def value_and_gradient(
+        self, theta: Floats, jacobian: bool, threads: int, /
+    ) -> tuple[float, Floats]: ...
+
+class ScannedText: ...
+
+def scan_text(text: str, /) -> ScannedText: ...
+
+class WordTable:
+    def absorb(self, piece: ScannedText, /) -> Ints: ...
+    def words(self) -> list[str]: ...

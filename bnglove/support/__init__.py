@@ -1,0 +1,1 @@
+"""Helpers that every layer may import: checks, threads, progress and compiled code."""

@@ -1,0 +1,97 @@
+"""Checks of users' arguments. Each error gives the value received and the remedy."""
+
+import difflib
+import math
+import numbers
+import reprlib
+from collections.abc import Collection, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bnglove.support.arrays import Floats
+
+_LARGEST_INTEGER = 2**63 - 1
+
+
+def brief(value: object) -> str:
+    """Return a repr that is short enough for a message."""
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 70
+    return shortener.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def check_integer(name: str, value: object, least: int = 1, most: int = _LARGEST_INTEGER) -> int:
+    """Return `value` as an int from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, got {brief(value)}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, got {value}")
+    if int(value) > most:
+        raise ValueError(f"{name} must be at most {most:,}, got {value}")
+    return int(value)
+
+
+def check_positive(name: str, value: object, below: float = math.inf) -> float:
+    """Return `value` as a float strictly between 0 and `below`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, got {brief(value)}")
+    if not 0 < float(value) < below:
+        limit = "finite" if below == math.inf else f"below {below:g}"
+        raise ValueError(f"{name} must be above 0 and {limit}, got {value}")
+    return float(value)
+
+
+def check_flag(name: str, value: object) -> bool:
+    """Return `value` as a bool, refusing what is merely truthy."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {brief(value)}")
+    return bool(value)
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """Return `value` if it is one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} must be one of {listed}, got {brief(value)}")
+    return value
+
+
+def check_seed(seed: object) -> int:
+    """Return a seed that NumPy and our own hashes accept."""
+    return check_integer("seed", seed, least=0)
+
+
+def check_finite(name: str, values: ArrayLike) -> Floats:
+    """Return `values` as an array of finite floats; float32 stays as it is."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, got {brief(values)}")
+    if array.dtype != np.float32:
+        array = array.astype(np.float64, copy=False)
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0]
+        found = np.atleast_1d(array)[tuple(place)]
+        raise ValueError(f"{name} must be finite, but {name}{place.tolist()} is {found}")
+    return array
+
+
+def check_memory(n_bytes: float, work: str, remedy: str) -> None:
+    """Refuse `work` before it allocates more than this machine has."""
+    import psutil
+
+    total = psutil.virtual_memory().total
+    if n_bytes > total:
+        raise ValueError(
+            f"{work} needs about {n_bytes / 1e9:,.1f} GB, and this machine has "
+            f"{total / 1e9:,.1f} GB; {remedy}"
+        )
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    """Return a clause that offers close spellings, or an empty string."""
+    close = difflib.get_close_matches(typed, known, n=3)
+    return f"; did you mean {' or '.join(map(repr, close))}?" if close else ""

@@ -1,0 +1,49 @@
+"""Python threads for kernels that release the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from bnglove.support.checks import check_integer
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 1024
+
+
+def resolve_threads(threads: int | None) -> int:
+    """Return `threads`, or for None the number of cores that this process may use."""
+    if threads is not None:
+        return check_integer("threads", threads, most=_MOST_THREADS)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def ordered_map(
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int
+) -> Iterator[Result]:
+    """Yield `work(task)` in order, drawing only a few tasks ahead so that memory stays bounded."""
+    if threads == 1:
+        yield from map(work, tasks)
+        return
+
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="bnglove")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(work, task))
+            if len(pending) > 4 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def run_all(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) -> None:
+    """Run `work` on every task for its effects."""
+    deque(ordered_map(work, tasks, threads), maxlen=0)

@@ -1,0 +1,57 @@
+"""An ordered list of distinct words, with look-up."""
+
+from collections import Counter
+from collections.abc import Iterable, Set
+
+import numpy as np
+
+from bnglove.support.arrays import Ints
+from bnglove.support.checks import brief, suggest
+
+
+class WordIndex:
+    """Distinct strings and their positions.
+
+    Parameters
+    ----------
+    words : iterable of str
+    name : str
+        The argument that `words` came in, for error messages.
+    """
+
+    def __init__(self, words: Iterable[str], name: str = "words") -> None:
+        if isinstance(words, Set) and not isinstance(words, type({}.keys())):
+            raise TypeError(f"{name} is a set, which has no order; pass sorted({name})")
+        if isinstance(words, str | bytes) or not isinstance(words, Iterable):
+            raise TypeError(f"{name} must be a list of strings, got {brief(words)}")
+
+        listed = list(words)
+        if not set(map(type, listed)) <= {str}:
+            listed = [_plain_string(word, name) for word in listed]
+        self.words = listed
+        self.positions = dict(zip(listed, range(len(listed)), strict=True))
+
+        if len(self.positions) < len(listed):
+            word, times = Counter(listed).most_common(1)[0]
+            raise ValueError(f"{name} holds {brief(word)} {times} times; list each word once")
+
+    def find(self, word: str) -> int:
+        """Return the position of `word`, or raise a KeyError with close spellings."""
+        if not isinstance(word, str):
+            raise TypeError(f"a word must be a string, got {brief(word)}")
+        if word not in self.positions:
+            raise KeyError(f"{brief(word)} is not in the vocabulary{suggest(word, self.words)}")
+        return self.positions[word]
+
+    def places_of(self, words: Iterable[str]) -> Ints:
+        """Return the position of each word, or -1."""
+        return np.array([self.positions.get(word, -1) for word in words], dtype=np.int64)
+
+
+def _plain_string(word: object, name: str) -> str:
+    if not isinstance(word, str):
+        raise TypeError(
+            f"{name} must hold strings, got {brief(word)} of type {type(word).__name__}; "
+            "convert each with str(), or decode it"
+        )
+    return str(word)

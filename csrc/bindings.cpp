@@ -1,0 +1,159 @@
+// The only file that knows Python: it checks shapes, releases the GIL and polls for Ctrl-C.
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <stdexcept>
+#include <string>
+
+#include "density.h"
+#include "pair_sums.h"
+#include "scanner.h"
+
+namespace py = pybind11;
+using namespace bnglove;
+
+namespace {
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Shape = std::vector<std::size_t>;
+
+std::string describe(const Shape& shape) {
+  std::string text;
+  for (const std::size_t length : shape)
+    text += (text.empty() ? "" : ", ") + std::to_string(length);
+  return "(" + text + ")";
+}
+
+void check_shape(const char* name, const py::array& array, const Shape& expected) {
+  const Shape actual(array.shape(), array.shape() + array.ndim());
+  if (actual != expected) {
+    throw std::invalid_argument(std::string(name) + " has shape " + describe(actual) +
+                                ", and needs shape " + describe(expected));
+  }
+}
+
+void raise_pending_signal() {
+  py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+TiledCounts tile_counts(const Array<std::int64_t>& offsets, const Array<std::int64_t>& columns,
+                        const Array<double>& values) {
+  if (offsets.size() < 2) throw std::invalid_argument("counts need at least one word");
+  const std::size_t n_cells = values.size();
+  check_shape("columns", columns, {n_cells});
+  const CsrView csr{static_cast<std::size_t>(offsets.size() - 1), n_cells, offsets.data(),
+                    columns.data(), values.data()};
+  return TiledCounts(csr);
+}
+
+// The pair sums of some counts, in one precision and one SIMD variant.
+struct Pairs {
+  Pairs(const TiledCounts& tiled, const std::string& simd, bool single_precision)
+      : counts(tiled),
+        kernels(kernels_named(simd)),
+        sums(make_pair_sums(counts, kernels, single_precision)) {}
+
+  const TiledCounts& counts;
+  const Kernels& kernels;
+  std::unique_ptr<PairSums> sums;
+};
+
+py::tuple evaluate_pairs(Pairs& pairs, const Array<double>& offsets, const Array<double>& shared,
+                         const Array<double>& left, const Array<double>& right,
+                         std::size_t first_needed, std::size_t threads) {
+  const std::size_t V = pairs.counts.n_words();
+  const std::size_t D = shared.size() / V;
+  const std::size_t E = left.size() / V;
+  check_shape("offsets", offsets, {V});
+  check_shape("shared", shared, {V, std::max<std::size_t>(D, 1)});
+  check_shape("left", left, {V, E});
+  check_shape("right", right, {V, E});
+  if (first_needed >= V) throw std::invalid_argument("first_needed is past the last word");
+
+  Array<double> rate_totals(Shape{V});
+  Array<double> shared_gradient(Shape{V, D});
+  Array<double> extra_products(Shape{V, E});
+  const PairFactors factors{
+      D, E, offsets.data(), shared.data(), left.data(), right.data(), first_needed};
+  const PairOutputs outputs{rate_totals.mutable_data(), shared_gradient.mutable_data(),
+                            extra_products.mutable_data()};
+  double value;
+  {
+    py::gil_scoped_release no_gil;
+    Team team(useful_threads(threads, V, D + E), raise_pending_signal);
+    value = pairs.sums->evaluate(factors, outputs, team);
+  }
+  return py::make_tuple(value, rate_totals, shared_gradient, extra_products);
+}
+
+std::unique_ptr<Density> make_density(Pairs& pairs, std::uint32_t n_dims,
+                                      std::uint32_t n_clusters) {
+  if (n_dims == 0 || n_clusters == 0) throw std::invalid_argument("sizes must be at least 1");
+  return std::make_unique<Density>(pairs.counts, *pairs.sums, pairs.kernels, n_dims, n_clusters);
+}
+
+double evaluate_density(Density& density, const Array<double>& theta, bool jacobian,
+                        double* gradient, std::size_t threads) {
+  const Layout& at = density.layout();
+  check_shape("theta", theta, {at.size});
+  const double* values = theta.data();
+
+  py::gil_scoped_release no_gil;
+  Team team(useful_threads(threads, at.n_words, at.n_dims), raise_pending_signal);
+  return density.evaluate(values, jacobian, gradient, team);
+}
+
+double density_value(Density& density, const Array<double>& theta, bool jacobian,
+                     std::size_t threads) {
+  return evaluate_density(density, theta, jacobian, nullptr, threads);
+}
+
+py::tuple density_gradient(Density& density, const Array<double>& theta, bool jacobian,
+                           std::size_t threads) {
+  Array<double> gradient(Shape{density.layout().size});
+  const double value = evaluate_density(density, theta, jacobian, gradient.mutable_data(), threads);
+  return py::make_tuple(value, gradient);
+}
+
+py::list simd_variants() {
+  py::list names;
+  for (const Kernels* kernels : supported_kernels()) names.append(kernels->name);
+  return names;
+}
+
+Array<std::int32_t> absorb(WordTable& words, const ScannedText& piece) {
+  Array<std::int32_t> ids(Shape{piece.ids.size()});
+  renumber(piece, words, ids.mutable_data());
+  return ids;
+}
+
+py::list list_words(const WordTable& words) {
+  py::list list;
+  for (std::size_t id = 0; id < words.size(); ++id) list.append(py::str(words.word(id)));
+  return list;
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+  module.doc() = "The C++ kernels of bnglove. Internal: see _native.pyi for the signatures.";
+  module.def("simd_variants", simd_variants);
+
+  py::class_<TiledCounts>(module, "TiledCounts").def(py::init(&tile_counts));
+  py::class_<Pairs>(module, "Pairs")
+      .def(py::init<const TiledCounts&, const std::string&, bool>(), py::keep_alive<1, 2>())
+      .def("evaluate", evaluate_pairs);
+  py::class_<Density>(module, "Density")
+      .def(py::init(&make_density), py::keep_alive<1, 2>())
+      .def("value", density_value)
+      .def("value_and_gradient", density_gradient);
+
+  py::class_<ScannedText>(module, "ScannedText");
+  module.def("scan_text", scan_text, py::call_guard<py::gil_scoped_release>());
+  py::class_<WordTable>(module, "WordTable")
+      .def(py::init<>())
+      .def("absorb", absorb)
+      .def("words", list_words);
+}

@@ -1,0 +1,107 @@
+// The leaf kernels, which exist once for each instruction set, and the choice among them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace bnglove {
+
+// A tile is kTileRows x kPanel pairs of words. Both divide by every register block.
+constexpr std::size_t kPanel = 96;
+constexpr std::size_t kTileRows = 48;
+constexpr std::size_t kTileCells = kTileRows * kPanel;
+
+constexpr double kLog2E = 1.4426950408889634;
+constexpr double kLn2 = 0.6931471805599453;
+constexpr double kNoPair = -1e30;  // a log rate whose rate is exactly zero
+
+// The counts above the diagonal in one tile, in one of two forms.
+struct TileCounts {
+  const float* dense = nullptr;          // [kTileRows][kPanel], or null
+  const std::uint16_t* cells = nullptr;  // [n_cells], row * kPanel + column
+  const double* values = nullptr;        // [n_cells]
+  std::size_t n_cells = 0;
+};
+
+// One tile of the sums that pair_sums.h defines. Offsets and `column_features` are scaled by
+// log2(e). Rows of `*_words` are zero-padded to whole vectors. No two buffers may alias.
+template <class Real>
+struct PairTile {
+  std::size_t n_rows;
+  std::size_t n_columns;
+  std::ptrdiff_t diagonal;  // first row's word minus first column's; row r pairs with c > r + this
+  std::size_t n_shared;     // D
+  std::size_t n_extra;      // E
+  std::size_t extra_start;  // where the extra features begin in a word's row
+  std::size_t stride;       // length of a word's row
+  bool with_products;
+
+  TileCounts counts;
+  const Real* row_offsets;      // [n_rows]
+  const Real* column_offsets;   // [kPanel], kNoPair past n_columns
+  const Real* row_words;        // [n_rows][stride]: u, then R
+  const Real* column_words;     // [n_columns][stride]: u, then R
+  const Real* column_features;  // [D + E][kPanel]: u, then L
+
+  Real* scratch;          // [kTileRows][kPanel]
+  Real* row_totals;       // += [n_rows]
+  Real* row_products;     // += [n_rows][stride]
+  Real* column_totals;    // += [kPanel]
+  Real* column_products;  // += [D + E][kPanel]
+};
+
+// One panel of words under the mixture: sum_i log sum_k exp(z_ik), where
+// z_ik = level_k - precision_k |x_i - centre_k|^2 / 2, and r_ik = softmax_k(z_ik).
+struct MixturePanel {
+  std::size_t n_words;
+  std::size_t n_dims;
+  std::size_t n_clusters;
+
+  const double* vectors;     // [D][kPanel], finite past n_words
+  const double* centres;     // [K][D]
+  const double* levels;      // [K]
+  const double* precisions;  // [K]
+
+  double* scratch;          // [2][K][kPanel]
+  double* vector_gradient;  // = [D][kPanel]; null for the value alone
+  double* centre_gradient;  // = [K][D]
+  double* sizes;            // = [K], sum_i r_ik
+  double* spreads;          // = [K], sum_i r_ik precision_k |x_i - centre_k|^2
+};
+
+template <class Real>
+struct PairKernels {
+  // Returns sum X_ij u_i . u_j over the tile.
+  double (*tile)(const PairTile<Real>&);
+  // total += partial, then partial = 0.
+  void (*flush)(Real* partial, double* total, std::size_t n);
+};
+
+struct Kernels {
+  const char* name;
+  std::size_t vector_bytes;
+  PairKernels<float> single_precision;
+  PairKernels<double> double_precision;
+  double (*mixture)(const MixturePanel&);
+
+  template <class Real>
+  const PairKernels<Real>& pairs() const {
+    if constexpr (std::is_same_v<Real, float>) {
+      return single_precision;
+    } else {
+      return double_precision;
+    }
+  }
+};
+
+// Those that this CPU can run, fastest first.
+std::vector<const Kernels*> supported_kernels();
+
+// Throws std::invalid_argument if this CPU has no variant of that name.
+const Kernels& kernels_named(const std::string& name);
+
+}  // namespace bnglove

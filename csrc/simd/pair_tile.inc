@@ -1,0 +1,180 @@
+// The fused tile: log rates, exp, and both gradient products, without leaving cache.
+
+constexpr std::size_t kExpVectors = 6;
+
+// The columns that a tile works on: whole groups of kExpVectors, which hold all of its pairs.
+struct ColumnSpan {
+  std::size_t begin;
+  std::size_t end;
+};
+
+template <class Real>
+ColumnSpan live_columns(const PairTile<Real>& tile) {
+  constexpr std::size_t step = kExpVectors * kLanes<Real>;
+  static_assert(kPanel % step == 0);
+  const std::size_t skipped = tile.diagonal > 0 ? static_cast<std::size_t>(tile.diagonal) : 0;
+  return {skipped / step * step, (tile.n_columns + step - 1) / step * step};
+}
+
+// sum X * scratch
+template <class Real>
+double weigh_by_counts(const PairTile<Real>& tile, ColumnSpan span) {
+  const TileCounts counts = tile.counts;
+  const Real* scratch = tile.scratch;
+
+  if (counts.dense) {
+    double total = 0;
+    for (std::size_t row = 0; row < tile.n_rows; ++row) {
+      Vector<Real> sum = {};
+      const std::size_t end = row * kPanel + span.end;
+      for (std::size_t cell = row * kPanel + span.begin; cell < end; cell += kLanes<Real>) {
+        sum += load_floats<Real>(counts.dense + cell) * load(scratch + cell);
+      }
+      total += sum_lanes<Real>(sum);
+    }
+    return total;
+  }
+
+  double sums[4] = {};
+  std::size_t n = 0;
+  for (; n + 4 <= counts.n_cells; n += 4) {
+    BNGLOVE_UNROLL
+    for (std::size_t k = 0; k < 4; ++k) {
+      sums[k] += counts.values[n + k] * scratch[counts.cells[n + k]];
+    }
+  }
+  for (; n < counts.n_cells; ++n) sums[0] += counts.values[n] * scratch[counts.cells[n]];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+// scratch -= X
+template <class Real>
+void subtract_counts(const PairTile<Real>& tile, ColumnSpan span) {
+  const TileCounts counts = tile.counts;
+  Real* scratch = tile.scratch;
+
+  if (counts.dense) {
+    for (std::size_t row = 0; row < tile.n_rows; ++row) {
+      const std::size_t end = row * kPanel + span.end;
+      for (std::size_t cell = row * kPanel + span.begin; cell < end; cell += kLanes<Real>) {
+        store(scratch + cell, load(scratch + cell) - load_floats<Real>(counts.dense + cell));
+      }
+    }
+  }
+  for (std::size_t n = 0; n < counts.n_cells; ++n) {
+    scratch[counts.cells[n]] -= static_cast<Real>(counts.values[n]);
+  }
+}
+
+template <class Real>
+void mask_lower_triangle(const PairTile<Real>& tile, ColumnSpan span) {
+  if (tile.diagonal < 0) return;
+  for (std::size_t row = 0; row < tile.n_rows; ++row) {
+    const std::size_t own_column = row + static_cast<std::size_t>(tile.diagonal);
+    for (std::size_t column = span.begin; column <= own_column; ++column) {
+      tile.scratch[row * kPanel + column] = static_cast<Real>(kNoPair);
+    }
+  }
+}
+
+// scratch = 2^(scratch + row offset + column offset), added to the totals of rows and columns.
+template <class Real>
+void exponentiate(const PairTile<Real>& tile, ColumnSpan span) {
+  const Real* column_offsets = tile.column_offsets;
+  Real* column_totals = tile.column_totals;
+
+  for (std::size_t row = 0; row < tile.n_rows; ++row) {
+    Real* cells = tile.scratch + row * kPanel;
+    const Real row_offset = tile.row_offsets[row];
+    Vector<Real> row_total = {};
+
+    for (std::size_t first = span.begin; first < span.end; first += kExpVectors * kLanes<Real>) {
+      Vector<Real> rates[kExpVectors];
+      BNGLOVE_UNROLL
+      for (std::size_t v = 0; v < kExpVectors; ++v) {
+        const std::size_t column = first + v * kLanes<Real>;
+        rates[v] = load(cells + column) + (load(column_offsets + column) + row_offset);
+      }
+      exp2_in_place<Real>(rates);
+      BNGLOVE_UNROLL
+      for (std::size_t v = 0; v < kExpVectors; ++v) {
+        const std::size_t column = first + v * kLanes<Real>;
+        store(cells + column, rates[v]);
+        store(column_totals + column, load(column_totals + column) + rates[v]);
+        row_total += rates[v];
+      }
+    }
+    tile.row_totals[row] += sum_lanes<Real>(row_total);
+  }
+}
+
+// A run of features: where it starts in a word's row, and among the column features.
+struct Features {
+  std::size_t in_word;
+  std::size_t in_columns;
+  std::size_t count;
+};
+
+// scratch (+)= row words x column features
+template <Output Mode, class Real>
+void multiply_factors(const PairTile<Real>& tile, ColumnSpan span, Features features) {
+  const Product<Real> product{tile.row_words + features.in_word,
+                              tile.stride,
+                              1,
+                              tile.column_features + features.in_columns * kPanel + span.begin,
+                              kPanel,
+                              tile.scratch + span.begin,
+                              kPanel,
+                              features.count};
+  multiply<Mode>(product, tile.n_rows, span.end - span.begin);
+}
+
+// row products += scratch x column words;  column products += row words' x scratch
+template <class Real>
+void add_products(const PairTile<Real>& tile, ColumnSpan span, Features features) {
+  const Product<Real> by_row{tile.scratch + span.begin,
+                             kPanel,
+                             1,
+                             tile.column_words + span.begin * tile.stride + features.in_word,
+                             tile.stride,
+                             tile.row_products + features.in_word,
+                             tile.stride,
+                             tile.n_columns - span.begin};
+  multiply<Output::kAdd>(by_row, tile.n_rows, features.count);
+
+  const Product<Real> by_column{tile.row_words + features.in_word,
+                                1,
+                                tile.stride,
+                                tile.scratch + span.begin,
+                                kPanel,
+                                tile.column_products + features.in_columns * kPanel + span.begin,
+                                kPanel,
+                                tile.n_rows};
+  multiply<Output::kAdd>(by_column, features.count, span.end - span.begin);
+}
+
+template <class Real>
+double pair_tile(const PairTile<Real>& tile) {
+  const ColumnSpan span = live_columns(tile);
+  const Features shared{0, 0, tile.n_shared};
+  const Features extra{tile.extra_start, tile.n_shared, tile.n_extra};
+
+  multiply_factors<Output::kAssign>(tile, span, shared);
+  const double linear = weigh_by_counts(tile, span) * kLn2;
+  if (extra.count) multiply_factors<Output::kAdd>(tile, span, extra);
+  mask_lower_triangle(tile, span);
+  exponentiate(tile, span);
+
+  if (tile.with_products) {
+    if (extra.count) add_products(tile, span, extra);
+    subtract_counts(tile, span);
+    add_products(tile, span, shared);
+  }
+  return linear;
+}
+
+template <class Real>
+void flush(Real* __restrict partial, double* __restrict total, std::size_t n) {
+  for (std::size_t k = 0; k < n; ++k) total[k] += partial[k];
+  std::memset(partial, 0, n * sizeof(Real));
+}

@@ -1,0 +1,18 @@
+// The one SIMD source. Each variant's file includes it inside a namespace of its own, after
+// all standard headers and under its target pragma: only this code gets the instructions, and
+// the linker has no shared symbol to confuse. The file defines kName, kVectorBytes and
+// kAccumulators, the number of registers that a matrix product may fill with sums.
+
+// clang-format off
+#include "vector.inc"
+#include "matmul.inc"
+#include "pair_tile.inc"
+#include "mixture_panel.inc"
+// clang-format on
+
+extern const Kernels kKernels;
+const Kernels kKernels{kName,
+                       kVectorBytes,
+                       {pair_tile<float>, flush<float>},
+                       {pair_tile<double>, flush<double>},
+                       mixture_panel};
