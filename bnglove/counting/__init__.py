@@ -1,0 +1,6 @@
+"""From token ids to co-occurrence counts."""
+
+from bnglove.counting.counter import count
+from bnglove.counting.counts import Counts
+
+__all__ = ["Counts", "count"]

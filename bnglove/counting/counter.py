@@ -1,0 +1,159 @@
+"""`count`: its options and their checks."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from bnglove.corpus.documents import token_stream
+from bnglove.counting.counts import Counts
+from bnglove.support.arrays import Numbers
+from bnglove.support.checks import (
+    brief,
+    check_choice,
+    check_finite,
+    check_flag,
+    check_integer,
+    check_positive,
+    check_seed,
+)
+from bnglove.support.progress import progress_bar
+from bnglove.support.threads import resolve_threads
+from bnglove.support.words import WordIndex
+
+_WIDEST_WINDOW = 1_000_000
+_LARGEST_WHOLE_WEIGHT = 2**20  # sums of larger ones could pass int64
+
+
+def count(
+    corpus: Iterable[Iterable[str]],
+    *,
+    window: int | Literal["document"] = 5,
+    min_count: int = 5,
+    min_docfreq: int = 1,
+    max_words: int | None = None,
+    vocabulary: Iterable[str] | None = None,
+    keep_gaps: bool = False,
+    ordered: bool = False,
+    binary: bool = False,
+    weights: Literal["flat", "harmonic"] | Sequence[float] = "flat",
+    subsample: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Counts:
+    """Count the pairs of positions, at most `window` apart in a document, by their words.
+
+    ``a a`` is one pair. The result does not depend on the number of threads.
+
+    Parameters
+    ----------
+    corpus : Corpus or iterable of iterable of str
+        What `read_corpus` returns, or token lists. A generator is read once.
+    window : int or "document"
+        The greatest distance within a pair, or ``"document"`` for any distance.
+    min_count, min_docfreq : int
+        Keep the words with at least this many tokens, and in at least this many documents.
+    max_words : int, optional
+        Of those, keep this many of the most frequent.
+    vocabulary : iterable of str, optional
+        The words and their order, in place of the three options above. Without it, words
+        come by falling frequency, and then by code point.
+    keep_gaps : bool
+        Whether dropped tokens keep their places. By default their neighbours close up.
+    ordered : bool
+        Count (earlier, later) in a full matrix.
+    binary : bool
+        Count a pair of words at most once in each document.
+    weights : "flat", "harmonic" or sequence of float
+        What a pair adds: 1, 1 / distance, or one number for each distance from 1 to `window`.
+        The Poisson model needs flat counts.
+    subsample : float, optional
+        Thin frequent words first, as word2vec's ``sample`` does: a word with share f of the
+        tokens keeps each with probability sqrt(t / f) + t / f. Usual values of t are 1e-3
+        to 1e-5.
+    seed : int
+        Seeds the subsampling.
+    threads : int, optional
+        All available cores by default.
+    progress : bool, optional
+        Whether to draw a bar on standard error. By default, only on a terminal.
+
+    Returns
+    -------
+    Counts
+    """
+    distance_weights = _distance_weights(window, weights, check_flag("binary", binary))
+    check_integer("min_count", min_count, least=0)
+    check_integer("min_docfreq", min_docfreq, least=0)
+    if max_words is not None:
+        check_integer("max_words", max_words)
+    if subsample is not None:
+        check_positive("subsample", subsample, below=1)
+    check_flag("keep_gaps", keep_gaps)
+    check_flag("ordered", ordered)
+    check_seed(seed)
+    n_threads = resolve_threads(threads)
+    if progress is not None:
+        check_flag("progress", progress)
+    index = None if vocabulary is None else WordIndex(vocabulary, "vocabulary")
+    if index is not None and not index.words:
+        raise ValueError("vocabulary is empty; give at least one word, or leave it out")
+
+    # These load numba.
+    from bnglove.counting.occurrences import locate_words
+    from bnglove.counting.rows import count_rows
+    from bnglove.counting.vocabulary import choose_words, keep_probabilities, word_frequencies
+
+    stream = token_stream(corpus)
+    frequencies = word_frequencies(stream, n_threads)
+    if index is None:
+        chosen = choose_words(stream, frequencies, min_count, min_docfreq, max_words)
+        index = WordIndex([stream.words[word] for word in chosen.tolist()])
+        places = np.full(len(stream.words), -1)
+        places[chosen] = np.arange(len(chosen))
+    else:
+        places = index.places_of(stream.words)
+
+    kept = keep_probabilities(np.where(places >= 0, frequencies, 0), subsample)
+    occurrences = locate_words(stream, places, len(index.words), kept, keep_gaps, seed, n_threads)
+    with progress_bar("counting", len(occurrences.positions), "tokens", progress) as advance:
+        matrix = count_rows(occurrences, distance_weights, ordered, binary, n_threads, advance)
+    return Counts._from_checked(matrix, index, bool(ordered))
+
+
+def _distance_weights(window: object, weights: object, binary: bool) -> Numbers | None:
+    """Return the weight of each distance, as int64 or float64, or None for whole documents."""
+    if isinstance(weights, str):
+        check_choice("weights", weights, ("flat", "harmonic"))
+    is_flat = isinstance(weights, str) and weights == "flat"
+    if binary and not is_flat:
+        raise ValueError(
+            f"binary=True counts each pair as 1, so weights={brief(weights)} cannot apply; "
+            "drop one of the two"
+        )
+
+    if isinstance(window, str):
+        if window != "document":
+            raise ValueError(f"window must be a whole number or 'document', got {brief(window)}")
+        if not is_flat:
+            raise ValueError(
+                f"window='document' has no distances, so weights={brief(weights)} cannot apply; "
+                "give a window in tokens"
+            )
+        return None
+
+    width = check_integer("window", window, most=_WIDEST_WINDOW)
+    if isinstance(weights, str):
+        return np.ones(width, dtype=np.int64) if is_flat else 1 / np.arange(1, width + 1)
+
+    given = check_finite("weights", weights).astype(np.float64)  # type: ignore[arg-type]
+    if given.shape != (width,):
+        raise ValueError(
+            f"weights needs one number for each distance, so {width} for window={width}; "
+            f"got {brief(weights)}"
+        )
+    if (given < 0).any() or not given.any():
+        raise ValueError(f"weights must not be negative or all zero, got {brief(weights)}")
+    is_whole = (given == np.floor(given)).all() and given.max() <= _LARGEST_WHOLE_WEIGHT
+    return given.astype(np.int64) if is_whole else given

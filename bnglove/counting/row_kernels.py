@@ -1,0 +1,185 @@
+"""Counts one word's row at a time: its neighbours are added into a dense row, then drained.
+
+A row comes out sorted and final, so there is no hashing, no merge, and no dependence on how
+rows are shared among threads. Unsigned indices spare numba's check for negative ones.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove.counting.occurrences import Occurrences
+from bnglove.support.arrays import Ints, Numbers
+from bnglove.support.jit import kernel, prefetch, trailing_zeros
+
+_LOOK_AHEAD = 24  # positions; their windows are fetched into cache before their turn
+
+
+class Rule(NamedTuple):
+    """What counts as a pair."""
+
+    weights: Numbers  # by distance; empty for whole documents
+    ordered: bool
+    binary: bool
+    boundaries: Ints  # their positions; needed only for whole documents and for binary
+
+
+class Row(NamedTuple):
+    """Scratch for one row. `sums`, `bits` and `groups` are zero between rows."""
+
+    sums: Numbers  # by column, with one more for gaps
+    bits: Ints  # a bit for each column that was touched
+    groups: Numbers  # a flag for each 64 x 64 columns with one that was touched
+    stamps: Ints  # by column, the last (word, document) that counted it; only for binary
+
+
+class Cells(NamedTuple):
+    """The non-zero cells of consecutive rows."""
+
+    columns: Numbers  # int32
+    values: Numbers
+
+
+def new_row(n_words: int, rule: Rule) -> Row:
+    """Return clean scratch."""
+    n_groups = n_words // 4096 + 1
+    return Row(
+        sums=np.zeros(n_words + 1, dtype=rule.weights.dtype),
+        bits=np.zeros(n_groups * 64, dtype=np.int64),
+        groups=np.zeros(n_groups, dtype=np.bool_),
+        stamps=np.zeros(n_words + 1 if rule.binary else 0, dtype=np.int64),
+    )
+
+
+@kernel
+def fill_rows(
+    occurrences: Occurrences,
+    rule: Rule,
+    first_word: int,
+    end_word: int,
+    row: Row,
+    cells: Cells,
+    sizes: Ints,
+) -> tuple[int, int]:
+    """Count rows while `cells` has room for a full one. Return the next word and the cells used."""
+    n_words = len(sizes)
+    n_cells = 0
+    word = first_word
+    # _drain writes each cell before it knows whether to keep it, so it needs one spare.
+    while word < end_word and n_cells + n_words < len(cells.columns):
+        if len(rule.boundaries):
+            _add_by_document(occurrences, rule, word, row)
+        else:
+            _add_windows(occurrences, rule, word, row)
+        if not rule.ordered and not rule.binary:
+            _halve(row.sums, word)  # a pair of the word with itself was seen from both ends
+
+        sizes[word] = _drain(row, 0 if rule.ordered else word, cells, n_cells)
+        n_cells += sizes[word]
+        word += 1
+    return word, n_cells
+
+
+@kernel
+def _halve(sums: Numbers, column: int) -> None:
+    whole_half = sums[column] // 2
+    sums[column] = whole_half if 2 * whole_half == sums[column] else sums[column] / 2
+
+
+@kernel
+def _add(sums: Numbers, bits: Ints, groups: Numbers, column: np.uint32, amount: float) -> None:
+    sums[column] += amount
+    bits[column >> np.uint32(6)] |= 1 << np.int64(column & 63)
+    groups[column >> np.uint32(12)] = True
+
+
+@kernel
+def _add_windows(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
+    tokens, starts, positions = occurrences
+    sums, bits, groups, _ = row
+    weights = rule.weights
+    boundary = len(sums)
+
+    for n in range(starts[word], starts[word + 1]):
+        coming = np.int64(positions[np.uint64(min(n + _LOOK_AHEAD, len(positions) - 1))])
+        prefetch(tokens, coming - len(weights))
+        prefetch(tokens, coming + len(weights))
+
+        # Neighbours that belong to earlier rows are added too: a branch would mispredict.
+        for direction in (-1, 1):
+            if direction < 0 and rule.ordered:
+                continue
+            place = np.int64(positions[np.uint64(n)])
+            for distance in range(len(weights)):
+                place += direction
+                column = tokens[np.uint64(place)]
+                if column == boundary:
+                    break
+                _add(sums, bits, groups, column, weights[distance])
+
+
+@kernel
+def _add_by_document(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
+    """Count with whole documents as windows, or each pair once a document, or both.
+
+    One walk through a document tracks how many of the word's positions are in reach.
+    """
+    positions = occurrences.positions[occurrences.starts[word] : occurrences.starts[word + 1]]
+    first = 0
+    while first < len(positions):
+        document = np.searchsorted(rule.boundaries, np.int64(positions[first]))
+        start, end = rule.boundaries[document - 1] + 1, rule.boundaries[document]
+        last = first
+        while last < len(positions) and positions[last] < end:
+            last += 1
+
+        reach = len(rule.weights) if len(rule.weights) else end - start
+        reach_back = 0 if rule.ordered else reach
+        stamp = occurrences.starts[word] + first + 1
+
+        # The positions in [low, high) pair with `place`.
+        low = high = first
+        place = start
+        while low < last:
+            place = max(place, positions[low] - reach_back)
+            if place == end:
+                break
+            while high < last and positions[high] - reach_back <= place:
+                high += 1
+
+            column = occurrences.tokens[place]
+            n_pairs = high - low - (column == word)
+            if rule.binary and n_pairs:
+                n_pairs = row.stamps[column] != stamp
+                row.stamps[column] = stamp
+            _add(row.sums, row.bits, row.groups, column, n_pairs)
+
+            place += 1
+            low += positions[low] + reach < place
+        first = last
+
+
+@kernel
+def _drain(row: Row, first_column: int, cells: Cells, start: int) -> int:
+    """Move the sums from `first_column` on into `cells`, clear the row, and count the cells."""
+    sums, bits, groups, _ = row
+    columns, values = cells
+    sums[-1] = 0  # gaps
+    cell = start
+
+    for group in range(len(groups)):
+        if not groups[group]:
+            continue
+        groups[group] = False
+        for block in range(64 * group, 64 * group + 64):
+            left = bits[np.uint64(block)]
+            bits[np.uint64(block)] = 0
+            while left:
+                column = 64 * block + trailing_zeros(left)
+                left &= left - 1
+                value = sums[np.uint64(column)]
+                sums[np.uint64(column)] = 0
+                columns[np.uint64(cell)] = column
+                values[np.uint64(cell)] = value
+                cell += (column >= first_column) & (value != 0)
+    return cell - start

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from bnglove.model.cmdstan_build import require_cmdstanpy
+from bnglove.support.native import native
+
+
+@pytest.fixture(params=native.simd_variants())
+def simd(request, monkeypatch):
+    """Run the test once for each SIMD variant that this CPU has."""
+    monkeypatch.setenv("BNGLOVE_SIMD", request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def cmdstan():
+    try:
+        return require_cmdstanpy()
+    except ImportError as error:
+        if os.environ.get("BNGLOVE_REQUIRE_STAN"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not os.environ.get("BNGLOVE_DATA"):
+        pytest.skip("set BNGLOVE_DATA to the folder of corpora that docs/data.md describes")
+    return Path(os.environ["BNGLOVE_DATA"])

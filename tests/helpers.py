@@ -1,0 +1,64 @@
+import json
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+import bnglove
+
+ROOT = Path(__file__).parents[1]
+
+
+def recorded(name):
+    return json.loads((ROOT / "tests" / "recorded" / name).read_text())["cases"]
+
+
+def names(n):
+    return [f"w{i}" for i in range(n)]
+
+
+def random_counts(n_words, seed=0, density=0.5):
+    """Counts whose first words are dense and whose last are sparse, as in text."""
+    rng = np.random.default_rng(seed)
+    fill = density * np.linspace(1.4, 0.1, n_words)
+    present = rng.random((n_words, n_words)) < np.outer(fill, fill) / density
+    matrix = np.triu(present * rng.integers(1, 9, (n_words, n_words)))
+    matrix[0, -1] += 1
+    return bnglove.Counts(matrix, names(n_words))
+
+
+def two_topics(n_words=16, seed=0):
+    """Even words go with even words, and odd with odd."""
+    side = np.where(np.arange(n_words) % 2, 1.0, -1.0)
+    rates = np.exp(3 + 0.8 * np.outer(side, side))
+    return bnglove.Counts(np.triu(np.random.default_rng(seed).poisson(rates)), names(n_words))
+
+
+def cells(counts):
+    """The non-zero cells as {(word, word): count}, with unordered pairs sorted."""
+    table = counts.matrix.tocoo()
+    arrange = tuple if counts.ordered else sorted
+    return {
+        tuple(arrange((counts.words[row], counts.words[column]))): value
+        for row, column, value in zip(table.row, table.col, table.data.tolist(), strict=True)
+    }
+
+
+def central_differences(function, point, step=1e-5):
+    slopes = np.empty(point.shape)
+    for place in np.ndindex(point.shape):
+        shift = np.zeros(point.shape)
+        shift[place] = step
+        slopes[place] = (function(point + shift) - function(point - shift)) / (2 * step)
+    return slopes
+
+
+def run_python(source, **options):
+    """Run a program in a new interpreter, and return what it prints."""
+    options = {"cwd": ROOT, "timeout": 240, **options}
+    command = [sys.executable, "-c", textwrap.dedent(source)]
+    run = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert run.returncode == 0, run.stderr
+    return run.stdout.strip()
