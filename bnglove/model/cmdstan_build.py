@@ -1,0 +1,63 @@
+"""Finds CmdStan, and compiles Stan programs into a cache."""
+
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+from types import ModuleType
+
+REFERENCE_PROGRAM = Path(__file__).with_name("bnglove.stan")
+
+_HOW_TO_INSTALL = (
+    "Install it with `micromamba create -p DIR -c conda-forge cmdstan` and set "
+    "CMDSTAN=DIR/bin/cmdstan, or with `python -m cmdstanpy.install_cmdstan`"
+)
+
+
+def require_cmdstanpy() -> ModuleType:
+    """Return cmdstanpy if it can run, or raise an ImportError that says what to install."""
+    try:
+        import cmdstanpy
+    except ImportError as error:
+        raise ImportError(
+            "running Stan needs cmdstanpy and CmdStan. Get the first with "
+            f"`pip install 'bnglove[stan]'`. As for CmdStan: {_HOW_TO_INSTALL}"
+        ) from error
+    try:
+        cmdstanpy.cmdstan_path()
+    except ValueError as error:
+        where = f" at CMDSTAN={os.environ['CMDSTAN']}" if os.environ.get("CMDSTAN") else ""
+        raise ImportError(f"CmdStan was not found{where}. {_HOW_TO_INSTALL}") from error
+    return cmdstanpy
+
+
+def cached_executable(program: Path, optimise: bool = False) -> Path:
+    """Return where the executable of `program` belongs: a new place for each source and CmdStan."""
+    cmdstanpy = require_cmdstanpy()
+    build = repr((cmdstanpy.cmdstan_path(), cmdstanpy.cmdstan_version(), optimise))
+    digest = hashlib.sha256(program.read_bytes() + build.encode()).hexdigest()[:16]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "bnglove" / f"{program.stem}-{digest}"
+
+
+def compile_program(program: Path, optimise: bool = False) -> Path:
+    """Return the threaded executable of `program`; `optimise` is stanc's --O1."""
+    executable = cached_executable(program, optimise)
+    if executable.exists():
+        return executable
+
+    cmdstanpy = require_cmdstanpy()
+    cpp_options: dict[str, object] = {"STAN_THREADS": True}
+    # conda's CmdStan links only with the compiler that is installed beside it.
+    for compiler in Path(cmdstanpy.cmdstan_path()).parent.glob("*-conda-*-c++"):
+        cpp_options["CXX"] = str(compiler)
+
+    executable.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=executable.parent) as folder:
+        source = Path(folder) / program.name
+        source.write_bytes(program.read_bytes())
+        built = cmdstanpy.compile_stan_file(
+            source, cpp_options=cpp_options, stanc_options={"O1": True} if optimise else None
+        )
+        Path(built).replace(executable)
+    return executable

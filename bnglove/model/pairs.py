@@ -1,0 +1,111 @@
+"""Counts as the Poisson likelihood sees them, and the sums over their pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from bnglove.counting.counts import Counts, describe_cell
+from bnglove.support.arrays import Floats
+from bnglove.support.checks import brief, check_choice
+from bnglove.support.native import native, simd_variant
+
+_LARGEST_COUNT = 2**53  # above it, float64 skips integers
+
+
+class PairSums(NamedTuple):
+    """Sums over pairs of different words; csrc/pair_sums.h defines them."""
+
+    value: float
+    rate_totals: Floats  # (V,)
+    shared_gradient: Floats  # (V, D)
+    extra_products: Floats  # (V, E)
+
+
+def check_poisson_counts(counts: Counts) -> Counts:
+    """Return `counts` if the model can describe them."""
+    if not isinstance(counts, Counts):
+        raise TypeError(
+            f"expected Counts, got {brief(counts)}; make them with bnglove.count(corpus) or "
+            "bnglove.Counts(matrix, words)"
+        )
+    if counts.ordered:
+        raise ValueError("the model is symmetric, and these counts are ordered; pass .unordered()")
+
+    values = counts.matrix.data
+    if not values.any():
+        raise ValueError(
+            "all counts are zero, so there is nothing to fit; count more text, or use a wider "
+            "window or a lower min_count"
+        )
+    out_of_range = ~((values >= 0) & (values <= _LARGEST_COUNT))
+    if out_of_range.any():
+        cell = describe_cell(counts, int(out_of_range.argmax()))
+        raise ValueError(f"counts must lie between 0 and 2**53, but {cell}")
+    fractional = values % 1 != 0
+    if fractional.any():
+        cell = describe_cell(counts, int(fractional.argmax()))
+        raise ValueError(
+            f"the Poisson model needs whole counts, but {cell}; count with weights='flat'"
+        )
+    return counts
+
+
+def check_dtype(dtype: object) -> str:
+    """Return "float64" or "float32", given that name or NumPy's type."""
+    name = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype
+    return check_choice("dtype", name, ("float64", "float32"))
+
+
+class PairKernel:
+    """The tile kernel on some counts. Models of any size and precision can share one.
+
+    Attributes
+    ----------
+    diagonal : ndarray, shape (V,)
+        X_ii.
+    totals : ndarray, shape (V,)
+        Σ_{j≠i} X_ij.
+    log_factorials : float
+        Σ_{i≤j} log X_ij!.
+    """
+
+    def __init__(self, counts: Counts) -> None:
+        self.counts = check_poisson_counts(counts)
+        self.simd = simd_variant()
+        matrix = counts.matrix
+        values = matrix.data.astype(np.float64)
+        # This checks the structure, which SciPy's sums below would trust.
+        self._tiled = native.TiledCounts(matrix.indptr, matrix.indices, values)
+        if not len(matrix.indptr) - 1 == matrix.shape[1] == len(counts.words):
+            raise ValueError("counts.words or counts.matrix was resized; make new Counts")
+        self._by_dtype: dict[str, native.Pairs] = {}
+
+        self.diagonal: Floats = matrix.diagonal().astype(np.float64)
+        ones = np.ones(len(counts.words))
+        self.totals: Floats = matrix @ ones + ones @ matrix - 2 * self.diagonal
+        self.log_factorials = float(gammaln(values[values > 1] + 1).sum())
+
+    def compiled(self, dtype: str) -> native.Pairs:
+        """Return the compiled kernel that works in `dtype`."""
+        if dtype not in self._by_dtype:
+            self._by_dtype[dtype] = native.Pairs(self._tiled, self.simd, dtype == "float32")
+        return self._by_dtype[dtype]
+
+    def sums(
+        self,
+        offsets: Floats,
+        shared: Floats,
+        left: Floats,
+        right: Floats,
+        *,
+        dtype: str,
+        threads: int,
+        first_needed: int = 0,
+    ) -> PairSums:
+        """Sum over rate_ij = exp(h_i + h_j + u_i·u_j + L_i·R_j), given h, u, L and R."""
+        kernel = self.compiled(dtype)
+        return PairSums(*kernel.evaluate(offsets, shared, left, right, first_needed, threads))
+
+    def __reduce__(self) -> tuple[type["PairKernel"], tuple[Counts]]:
+        return PairKernel, (self.counts,)
