@@ -1,0 +1,29 @@
+"""Word vectors that choose their own dimensions and clusters, with error bars."""
+
+from pkgutil import extend_path
+
+# A source folder that shadows an installed copy borrows that copy's compiled extension.
+__path__ = extend_path(__path__, __name__)
+
+from bnglove.corpus import Corpus, read_corpus
+from bnglove.counting import Counts, count
+from bnglove.embedding import Embedding
+from bnglove.inference import DivergenceError, Fit, FitWarning, Round, fit
+from bnglove.model import Model, StanModel
+
+__version__ = "0.1.0.dev0"
+
+__all__ = [
+    "Corpus",
+    "Counts",
+    "DivergenceError",
+    "Embedding",
+    "Fit",
+    "FitWarning",
+    "Model",
+    "Round",
+    "StanModel",
+    "count",
+    "fit",
+    "read_corpus",
+]

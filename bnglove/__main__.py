@@ -1,0 +1,5 @@
+"""`python -m bnglove`."""
+
+from bnglove.cli import main
+
+main(prog_name="bnglove")

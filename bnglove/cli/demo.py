@@ -1,0 +1,60 @@
+"""`bnglove demo`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+import bnglove
+from bnglove.cli.options import seed_option, threads_option
+from bnglove.corpus.docstrings import standard_library_docstrings
+
+_SHOWN_WORDS = ("socket", "directory", "integer", "thread", "exception")
+
+
+@click.command()
+@click.argument("words", nargs=-1)
+@click.option(
+    "--max-words",
+    type=click.IntRange(min=2),
+    default=1500,
+    show_default=True,
+    help="Size of the vocabulary.",
+)
+@seed_option
+@threads_option
+def demo(words: tuple[str, ...], max_words: int, seed: int, threads: int | None) -> None:
+    """Fit the docstrings of Python's standard library, and show the neighbours of WORDS."""
+    with _stage("read") as report:
+        corpus = bnglove.Corpus(standard_library_docstrings())
+        if corpus.n_tokens == 0:
+            raise ValueError("this Python came without the source files of its standard library")
+        report.append(f"{len(corpus):,} docstrings, {corpus.n_tokens:,} tokens")
+
+    with _stage("count") as report:
+        counts = bnglove.count(corpus, max_words=max_words, threads=threads)
+        report.append(f"{len(counts.words):,} words, {counts.matrix.nnz:,} non-zero pairs")
+    for word in words:
+        if word not in counts.words:
+            raise click.BadParameter(f"{word!r} is not among the {len(counts.words):,} words")
+
+    with _stage("fit") as report:
+        fit = bnglove.fit(counts, seed=seed, threads=threads)
+        report.append(f"{fit.n_dims} dimensions, {fit.n_clusters} clusters, ELBO {fit.elbo:,.0f}")
+
+    weights = " ".join(f"{weight:.3f}" for weight in fit.dimension_weights)
+    click.echo("\nDimension weights\n" + click.wrap_text(weights, 92, "  ", "  "))
+    click.echo("\nNeighbours")
+    for word in words or [word for word in _SHOWN_WORDS if word in fit.embedding]:
+        neighbours = fit.embedding.most_similar(word, topn=6)
+        click.echo(f"  {word:<10} " + ", ".join(other for other, _ in neighbours))
+
+
+@contextmanager
+def _stage(name: str) -> Iterator[list[str]]:
+    """Time a stage, then print the time and whatever the stage put in the list."""
+    report: list[str] = []
+    start = time.perf_counter()
+    yield report
+    click.echo(f"{name:<6}{time.perf_counter() - start:6.2f} s  {', '.join(report)}")

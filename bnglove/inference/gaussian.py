@@ -1,0 +1,53 @@
+"""A mean-field Gaussian over θ, and its ELBO by Monte Carlo."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from bnglove.inference.monitor import DivergenceError
+from bnglove.support.arrays import Floats
+
+LogDensity: TypeAlias = Callable[[Floats], float]
+
+
+class Gaussian(NamedTuple):
+    """Independent normal distributions."""
+
+    mean: Floats
+    sd: Floats
+
+    def entropy(self) -> float:
+        """Return -E[log q]."""
+        return float(np.log(self.sd).sum()) + len(self.sd) * 0.5 * math.log(2 * math.pi * math.e)
+
+
+class ElboDraws(NamedTuple):
+    """Two unbiased estimates of the ELBO from each draw."""
+
+    plain: Floats  # log p + entropy, as in Stan
+    paired: Floats  # log p - log q, whose noise cancels near the optimum
+
+
+def draw_elbo(
+    log_density: LogDensity, q: Gaussian, n_draws: int, rng: np.random.Generator
+) -> ElboDraws:
+    """Estimate the ELBO. As in Stan, a draw with no finite density is replaced."""
+    values: list[float] = []
+    excess_squares: list[float] = []
+    n_dropped = 0
+    while len(values) < n_draws:
+        noise = rng.standard_normal(len(q.mean))
+        theta = q.mean + q.sd * noise
+        value = log_density(theta) if np.isfinite(theta).all() else -math.inf
+        if math.isfinite(value):
+            values.append(value)
+            excess_squares.append(float(np.square(noise).sum()) - len(noise))
+        elif (n_dropped := n_dropped + 1) >= n_draws:
+            raise DivergenceError(f"the density overflowed at {n_dropped} draws for the ELBO")
+
+    plain = np.array(values) + q.entropy()
+    if not np.isfinite(plain).all():
+        raise DivergenceError("a standard deviation has shrunk to zero")
+    return ElboDraws(plain, plain + 0.5 * np.array(excess_squares))

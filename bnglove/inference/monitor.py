@@ -1,0 +1,68 @@
+"""What an optimiser reports as it works: rounds, warnings and failure."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from bnglove.support.progress import Advance
+
+
+class FitWarning(UserWarning):
+    """A fit was returned, with a caveat that `Fit.notes` repeats."""
+
+
+class DivergenceError(ValueError):
+    """The optimiser left the range in which the model's rates are finite."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """The state of a fit after one round of steps.
+
+    Attributes
+    ----------
+    iteration : int
+        Steps so far.
+    elbo : float
+        The objective that the optimiser sees.
+    dims, clusters : int
+        The truncations in use.
+    seconds : float
+        Time since the fit began.
+    """
+
+    iteration: int
+    elbo: float
+    dims: int
+    clusters: int
+    seconds: float
+
+
+Callback: TypeAlias = Callable[[Round], object]
+
+
+@dataclass
+class Monitor:
+    """Keeps the trace and the notes, draws progress, and asks the user's callback."""
+
+    callback: Callback | None = None
+    advance: Advance = lambda amount, status: None
+    trace: list[Round] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    _start: float = field(default_factory=time.perf_counter)
+
+    def should_stop(self, iteration: int, elbo: float, dims: int, clusters: int) -> bool:
+        """Record the end of a round, and return whether the callback wants it to be the last."""
+        state = Round(iteration, float(elbo), dims, clusters, time.perf_counter() - self._start)
+        done = iteration - (self.trace[-1].iteration if self.trace else 0)
+        self.trace.append(state)
+        self.advance(done, f"ELBO {elbo:,.0f}, {dims} dimensions, {clusters} clusters")
+        return self.callback is not None and bool(self.callback(state))
+
+    def note_iteration_limit(self, max_iter: int) -> None:
+        """Say that the fit ran out of steps."""
+        self.notes.append(
+            f"The fit did not converge in max_iter={max_iter} steps. Raise max_iter, or go on "
+            "from here with init=."
+        )

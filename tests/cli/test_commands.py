@@ -1,0 +1,46 @@
+import re
+
+from click.testing import CliRunner
+
+import bnglove
+from bnglove.cli import main
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+
+def test_demo():
+    result = run("demo", "--max-words", "150", "file")
+    assert result.exit_code == 0
+    assert re.findall(r"^(\w+) +[\d.]+ s", result.stdout, re.MULTILINE) == ["read", "count", "fit"]
+    assert re.search(r"Dimension weights\n  0\.\d{3}", result.stdout)
+    assert re.search(r"\n  file +.*\b(directory|files|path|filename)\b", result.stdout)
+
+
+def test_check_stan(cmdstan):
+    result = run("check-stan", "--shapes", "1")
+    assert result.exit_code == 0
+    assert len(result.stdout.splitlines()) == 12
+    assert "All rows agree" in result.stdout
+
+
+def test_check_stan_fails_on_a_wrong_gradient(cmdstan, monkeypatch):
+    correct = bnglove.Model.log_density_gradient
+
+    def slightly_wrong(*arguments, **options):
+        value, gradient = correct(*arguments, **options)
+        return value, gradient * (1 + 1e-6)
+
+    monkeypatch.setattr(bnglove.Model, "log_density_gradient", slightly_wrong)
+    result = run("check-stan", "--shapes", "0")
+    assert result.exit_code == 1
+    assert "8 rows differ" in result.stderr
+
+
+def test_a_missing_cmdstan_is_one_line(monkeypatch, tmp_path):
+    monkeypatch.setenv("CMDSTAN", str(tmp_path / "nowhere"))
+    result = run("check-stan")
+    assert result.exit_code == 1
+    assert len(result.stderr.splitlines()) == 1
+    assert "conda-forge" in result.stderr
