@@ -8,8 +8,8 @@ __path__ = extend_path(__path__, __name__)
 from bnglove.corpus import Corpus, read_corpus
 from bnglove.counting import Counts, count
 from bnglove.embedding import Embedding
-from bnglove.inference import DivergenceError, Fit, FitWarning, Round, fit
-from bnglove.model import Model, StanModel
+from bnglove.inference import DivergenceError, Fit, FitWarning, Neighbour, Round, fit
+from bnglove.model import Model, Simulation, StanModel, simulate
 
 __version__ = "0.1.0.dev0"
 
@@ -21,9 +21,12 @@ __all__ = [
     "Fit",
     "FitWarning",
     "Model",
+    "Neighbour",
     "Round",
+    "Simulation",
     "StanModel",
     "count",
     "fit",
     "read_corpus",
+    "simulate",
 ]

@@ -15,7 +15,6 @@ class Pairs:
         shared: Floats,
         left: Floats,
         right: Floats,
-        first_needed: int,
         threads: int,
         /,
     ) -> tuple[float, Floats, Floats, Floats]: ...

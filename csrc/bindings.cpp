@@ -62,7 +62,7 @@ struct Pairs {
 
 py::tuple evaluate_pairs(Pairs& pairs, const Array<double>& offsets, const Array<double>& shared,
                          const Array<double>& left, const Array<double>& right,
-                         std::size_t first_needed, std::size_t threads) {
+                         std::size_t threads) {
   const std::size_t V = pairs.counts.n_words();
   const std::size_t D = shared.size() / V;
   const std::size_t E = left.size() / V;
@@ -70,13 +70,11 @@ py::tuple evaluate_pairs(Pairs& pairs, const Array<double>& offsets, const Array
   check_shape("shared", shared, {V, std::max<std::size_t>(D, 1)});
   check_shape("left", left, {V, E});
   check_shape("right", right, {V, E});
-  if (first_needed >= V) throw std::invalid_argument("first_needed is past the last word");
 
   Array<double> rate_totals(Shape{V});
   Array<double> shared_gradient(Shape{V, D});
   Array<double> extra_products(Shape{V, E});
-  const PairFactors factors{
-      D, E, offsets.data(), shared.data(), left.data(), right.data(), first_needed};
+  const PairFactors factors{D, E, offsets.data(), shared.data(), left.data(), right.data()};
   const PairOutputs outputs{rate_totals.mutable_data(), shared_gradient.mutable_data(),
                             extra_products.mutable_data()};
   double value;

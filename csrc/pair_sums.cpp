@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -16,7 +17,7 @@ namespace {
 
 // Larger blocks flush less often, and smaller ones keep more threads busy.
 std::size_t block_size(std::size_t n_words) {
-  return kPanel * std::clamp<std::size_t>(n_words / (12 * kPanel), 1, 4);
+  return kPanel * std::clamp<std::size_t>(n_words / (8 * kPanel), 1, 4);
 }
 
 // Sums for some words, each held as a row or as a column of the triangle.
@@ -59,10 +60,10 @@ class Evaluation {
         n_features_(factors.n_shared + factors.n_extra),
         block_(block_size(n_words_)),
         n_blocks_(ceil_div(n_words_, block_)),
-        first_block_(factors.first_needed / block_),
         row_turns_(n_blocks_),
         column_turns_(n_blocks_),
-        block_values_(n_blocks_) {
+        block_values_(n_blocks_),
+        reaches_(ceil_div(n_words_, kPanel)) {
     const std::size_t lanes = kernels.vector_bytes / sizeof(Real);
     extra_start_ = round_up(factors.n_shared, lanes);
     stride_ = extra_start_ + round_up(factors.n_extra, lanes);
@@ -77,7 +78,7 @@ class Evaluation {
 
     // ends[d] counts the tasks at most d blocks from the diagonal.
     std::vector<std::size_t> ends(n_blocks_);
-    for (std::size_t d = 0; d < n_blocks_; ++d) ends[d] = n_blocks_ - std::max(d, first_block_);
+    for (std::size_t d = 0; d < n_blocks_; ++d) ends[d] = n_blocks_ - d;
     std::partial_sum(ends.begin(), ends.end(), ends.begin());
     team.for_each(ends.back(), [&](std::size_t task, std::size_t member) {
       const std::size_t distance = std::upper_bound(ends.begin(), ends.end(), task) - ends.begin();
@@ -136,6 +137,24 @@ class Evaluation {
         features[(D + e) * kPanel + lane] = static_cast<Real>(factors_.left[word * E + e] * kLog2E);
       }
     }
+    reaches_[panel] = reach(first);
+  }
+
+  // By Cauchy-Schwarz, |log rate_ij| <= r_i + r_j with r = |h| + |u|^2 / 2 + (|L|^2 + |R|^2) / 4.
+  double reach(std::size_t first) const {
+    const auto squares = [](const double* rows, std::size_t word, std::size_t width) {
+      const double* row = rows + word * width;
+      return std::transform_reduce(row, row + width, row, 0.0);
+    };
+    double largest = 0;
+    for (std::size_t word = first; word < first + words_from(first, kPanel); ++word) {
+      const double r = std::abs(factors_.offsets[word]) +
+                       squares(factors_.shared, word, factors_.n_shared) / 2 +
+                       squares(factors_.left, word, factors_.n_extra) / 4 +
+                       squares(factors_.right, word, factors_.n_extra) / 4;
+      largest = std::max(largest, r);
+    }
+    return largest * kLog2E;
   }
 
   void sum_block(std::size_t row_block, std::size_t column_block, std::size_t member) {
@@ -155,8 +174,8 @@ class Evaluation {
     Sums<Real>& partial = work_.block_sums[member];
     Sums<double>& total = work_.sums;
 
-    const std::size_t row_turn = column_block - std::max(row_block, first_block_);
-    wait_until([&] { return row_turns_[row_block] == row_turn; });
+    const std::size_t turn = column_block - row_block;
+    wait_until([&] { return row_turns_[row_block] == turn; });
     block_values_[row_block] += value;
     flush(partial.row_totals, total.row_totals, first_row, n_rows, 1);
     if (with_products()) {
@@ -164,7 +183,7 @@ class Evaluation {
     }
     ++row_turns_[row_block];
 
-    wait_until([&] { return column_turns_[column_block] == column_block - row_block; });
+    wait_until([&] { return column_turns_[column_block] == turn; });
     flush(partial.column_totals, total.column_totals, first_column, n_columns, 1);
     if (with_products()) {
       flush(partial.column_products, total.column_products, first_column, n_columns, n_features_);
@@ -188,6 +207,8 @@ class Evaluation {
     tile.extra_start = extra_start_;
     tile.stride = stride_;
     tile.with_products = with_products();
+    tile.in_safe_range = tile.diagonal < 0 && tile.n_columns == kPanel &&
+                         reaches_[row / kPanel] + reaches_[column / kPanel] < kSafeExponent<Real>;
 
     tile.counts = counts_.tile(row / kTileRows, column / kPanel);
     tile.row_offsets = &work_.offsets[row];
@@ -246,12 +267,12 @@ class Evaluation {
   const std::size_t n_features_;
   const std::size_t block_;
   const std::size_t n_blocks_;
-  const std::size_t first_block_;
   std::size_t extra_start_;
   std::size_t stride_;
   std::vector<std::atomic<std::size_t>> row_turns_;
   std::vector<std::atomic<std::size_t>> column_turns_;
   std::vector<double> block_values_;
+  std::vector<double> reaches_;  // by panel; |log2 rate| is at most its two panels' sum
 };
 
 template <class Real>

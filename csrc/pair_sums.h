@@ -26,10 +26,6 @@ struct PairFactors {
   const double* shared;   // u: [V][D]
   const double* left;     // L: [V][E]
   const double* right;    // R: [V][E]
-
-  // Pairs of two words below this one are not needed. Most are then left out, and only the
-  // outputs of the later words, and the differences in value that they cause, have a meaning.
-  std::size_t first_needed = 0;
 };
 
 struct PairOutputs {

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from bnglove.inference.gaussian import Gaussian, draw_elbo
-from bnglove.inference.monitor import DivergenceError
+from bnglove.inference.monitor import DivergenceError, Ending
 from bnglove.support.arrays import Floats
 from bnglove.support.checks import check_flag, check_integer, check_positive
 
@@ -68,11 +68,11 @@ class AdviSettings:
 
 
 class AdviResult(NamedTuple):
-    """Where the ascent ended, and why: "converged", "stopped" or "limit"."""
+    """Where the ascent ended, and why."""
 
     q: Gaussian
     eta: float
-    ending: str
+    ending: Ending
 
 
 class Advi:

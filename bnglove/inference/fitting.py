@@ -1,66 +1,167 @@
-"""`fit`: its options, and the steps that all algorithms share."""
+"""`fit`: its options, and what it says about the result."""
 
 import dataclasses
-import math
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from bnglove.counting import Counts
-from bnglove.inference.advi import Advi, AdviSettings
-from bnglove.inference.gaussian import draw_elbo
-from bnglove.inference.monitor import Callback, DivergenceError, FitWarning, Monitor
+from bnglove.inference.advi import AdviSettings
+from bnglove.inference.deterministic.search import SearchSettings
+from bnglove.inference.gaussian import estimate_elbo
+from bnglove.inference.monitor import FitWarning, Monitor, Round
 from bnglove.inference.result import Fit
-from bnglove.model import Model
-from bnglove.support.checks import check_choice, check_seed
+from bnglove.inference.runs import Earlier, Request, run_advi, run_deterministic
+from bnglove.model.density import LARGEST_TRUNCATION
+from bnglove.model.pairs import PairKernel, check_dtype
+from bnglove.support.checks import brief, check_choice, check_integer, check_seed, suggest
 from bnglove.support.progress import progress_bar
+from bnglove.support.threads import resolve_threads, serial_blas
+
+_SETTINGS: dict[str, Any] = {"deterministic": SearchSettings, "advi": AdviSettings}
 
 
 def fit(
     counts: Counts,
     *,
-    max_dims: int = 20,
-    max_clusters: int = 20,
-    algorithm: str = "advi",
+    max_dims: int | None = None,
+    max_clusters: int | None = None,
+    algorithm: Literal["deterministic", "advi"] = "deterministic",
+    init: Fit | None = None,
+    callback: Callable[[Round], object] | None = None,
     seed: int = 0,
-    callback: Callback | None = None,
-    dtype: DTypeLike = "float64",
+    dtype: DTypeLike | None = None,
     threads: int | None = None,
     progress: bool | None = None,
     **settings: Any,
 ) -> Fit:
-    """Fit the model to counts by Stan's mean-field ADVI."""
-    check_choice("algorithm", algorithm, ["advi"])
-    rng = np.random.default_rng(check_seed(seed))
-    chosen = AdviSettings(**settings)
-    model = Model(counts, max_dims, max_clusters, dtype=dtype, threads=threads)
+    """Fit the model to counts. The data choose the dimensions and the clusters.
 
-    with progress_bar("fitting", chosen.max_iter, "steps", progress) as advance:
-        monitor = Monitor(callback, advance)
-        advi = Advi(model, chosen, rng)
-        try:
-            q, eta, ending = advi.run(
-                advi.random_start(model.size),
-                lambda step, elbo: monitor.should_stop(step, elbo, model.dims, model.clusters),
-            )
-        except DivergenceError as error:
-            raise DivergenceError(f"ADVI diverged: {error}; try a smaller eta") from None
-    if ending == "limit":
-        monitor.note_iteration_limit(chosen.max_iter)
-    for note in monitor.notes:
-        warnings.warn(note, FitWarning, stacklevel=2)
+    A seed gives the same bytes on any number of threads. Time grows as V² D.
 
-    estimates = draw_elbo(model.log_density, q, 100, rng).paired
-    return Fit(
-        model=model,
-        mean=q.mean,
-        sd=q.sd,
-        elbo=float(estimates.mean()),
-        elbo_error=float(estimates.std(ddof=1) / math.sqrt(len(estimates))),
-        converged=ending == "converged",
-        trace=tuple(monitor.trace),
-        notes=tuple(monitor.notes),
-        settings={"algorithm": algorithm, "seed": seed, **dataclasses.asdict(chosen), "eta": eta},
+    Parameters
+    ----------
+    counts : Counts
+        Whole numbers, unordered.
+    max_dims, max_clusters : int, optional
+        Limits, by default 200 and 100. A fit that one of them holds back says so. For ADVI they
+        are the fixed truncations, by default 20 and 20.
+    algorithm : {"deterministic", "advi"}
+        Our optimiser, or Stan's stochastic one, which stops far from the optimum.
+    init : Fit, optional
+        An earlier fit to start from. `counts` may have other words than it had.
+    callback : callable, optional
+        Called with a `Round` after every round. If it returns true, the fit so far is returned,
+        marked as not converged.
+    seed : int
+    dtype : {"float64", "float32"}, optional
+        The precision of the sums over pairs. By default the deterministic optimiser steps in
+        float32 unless the counts are too large for it; ADVI and the final ELBO use float64.
+    threads : int, optional
+        All available cores by default.
+    progress : bool, optional
+        Whether to draw a bar on standard error. By default, only on a terminal.
+    **settings
+        For the deterministic optimiser, ``max_iter=5000`` steps, and ``tol=0.005``: it has
+        converged when a round raises the ELBO by less than this for each word parameter.
+
+        For ADVI, Stan's: ``max_iter=10000`` (its ``iter``), ``grad_samples=1``,
+        ``elbo_samples=100``, ``eta`` (adapted unless given), ``adapt_engaged``,
+        ``adapt_iter=50``, ``tol_rel_obj=0.01``, ``eval_elbo=100`` and ``init_radius=2``.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    DivergenceError
+        If the rates overflow and the optimiser cannot recover.
+
+    Warns
+    -----
+    FitWarning
+        If a limit binds, the fit did not converge, or the counts show no structure.
+    """
+    chosen = _check_settings(check_choice("algorithm", algorithm, _SETTINGS), settings)
+    for name, limit in (("max_dims", max_dims), ("max_clusters", max_clusters)):
+        if limit is not None:
+            check_integer(name, limit, most=LARGEST_TRUNCATION)
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function of one Round, got {brief(callback)}")
+    if init is not None and not isinstance(init, Fit):
+        raise TypeError(f"init must be an earlier Fit, got {brief(init)}")
+
+    request = Request(
+        max_dims=max_dims and int(max_dims),
+        max_clusters=max_clusters and int(max_clusters),
+        dtype=None if dtype is None else check_dtype(dtype),
+        threads=resolve_threads(threads),
+        rng=np.random.default_rng(check_seed(seed)),
+        kernel=PairKernel(counts),
+        earlier=None if init is None else Earlier(init._posterior, init._places_of(counts)),
     )
+    run = run_advi if algorithm == "advi" else run_deterministic
+    with (
+        serial_blas,
+        np.errstate(all="ignore"),  # overflow is met by the line search, or by DivergenceError
+        progress_bar("fitting", None, "steps", progress) as advance,
+    ):
+        monitor = Monitor(callback, advance)
+        outcome = run(request, chosen, monitor)
+        elbo, elbo_error = estimate_elbo(outcome.model, outcome.q, request.rng)
+
+    result = Fit(
+        model=outcome.model,
+        mean=outcome.q.mean,
+        sd=outcome.q.sd,
+        elbo=elbo,
+        elbo_error=elbo_error,
+        converged=outcome.ending == "converged",
+        trace=tuple(monitor.trace),
+        notes=(),
+        settings={
+            "algorithm": algorithm,
+            "seed": int(seed),
+            **dataclasses.asdict(chosen),
+            **outcome.settings,
+        },
+    )
+    notes = [*_notes_on(result, outcome.ending), *outcome.notes]
+    for note in notes:
+        warnings.warn(note, FitWarning, stacklevel=2)
+    return dataclasses.replace(result, notes=tuple(notes))
+
+
+def _check_settings(algorithm: str, settings: dict[str, Any]) -> Any:
+    names = {key: [f.name for f in dataclasses.fields(kind)] for key, kind in _SETTINGS.items()}
+    for name in settings:
+        if name in names[algorithm]:
+            continue
+        for other in names:
+            if name in names[other]:
+                raise TypeError(f"{name}= is a setting of algorithm={other!r}, not {algorithm!r}")
+        known = [*(fit.__kwdefaults__ or ()), *names[algorithm]]
+        raise TypeError(f"fit() has no option {name!r}{suggest(name, known)}")
+    return _SETTINGS[algorithm](**settings)
+
+
+def _notes_on(result: Fit, ending: str) -> list[str]:
+    if ending == "limit":
+        return [
+            f"The fit did not converge in max_iter={result.settings['max_iter']} steps. Raise "
+            "max_iter, or go on from here with init=."
+        ]
+    if ending == "stalled":
+        cause = "the counts are too large for the precision"
+        remedy = "Pass dtype='float64'." if result.settings["dtype"] == "float32" else ""
+        return [f"The fit stalled short of the optimum: {cause}. {remedy}".strip()]
+    if ending == "converged" and result.n_dims == 0:
+        return [
+            "No dimension is live: the counts show no structure beyond how frequent each word "
+            "is, so the vectors are empty. More text may show some."
+        ]
+    return []

@@ -7,9 +7,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from bnglove.inference.monitor import DivergenceError
+from bnglove.model import Model
+from bnglove.model.layout import log_sigmoid
 from bnglove.support.arrays import Floats
 
 LogDensity: TypeAlias = Callable[[Floats], float]
+
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
+_NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
 
 
 class Gaussian(NamedTuple):
@@ -21,6 +26,17 @@ class Gaussian(NamedTuple):
     def entropy(self) -> float:
         """Return -E[log q]."""
         return float(np.log(self.sd).sum()) + len(self.sd) * 0.5 * math.log(2 * math.pi * math.e)
+
+
+def expected_log_sigmoid(mean: Floats, sd: Floats) -> Floats:
+    """Return E[log sigmoid(x)] for normal x, by Gauss-Hermite quadrature."""
+    return log_sigmoid(mean[:, None] + sd[:, None] * _NODES) @ _NODE_WEIGHTS
+
+
+def log_expected_sigmoid(mean: Floats, sd: Floats) -> Floats:
+    """Return log E[sigmoid(x)] for normal x, by Gauss-Hermite quadrature."""
+    terms = log_sigmoid(mean[:, None] + sd[:, None] * _NODES) + np.log(_NODE_WEIGHTS)
+    return np.logaddexp.reduce(terms, axis=1)
 
 
 class ElboDraws(NamedTuple):
@@ -51,3 +67,12 @@ def draw_elbo(
     if not np.isfinite(plain).all():
         raise DivergenceError("a standard deviation has shrunk to zero")
     return ElboDraws(plain, plain + 0.5 * np.array(excess_squares))
+
+
+def estimate_elbo(model: Model, q: Gaussian, rng: np.random.Generator) -> tuple[float, float]:
+    """Return the ELBO and its standard error, from more draws where they are cheap."""
+    work = len(model.counts.words) ** 2 * (model.dims + 10) + 1000 * model.size
+    estimates = draw_elbo(model.log_density, q, int(np.clip(2e9 / work, 16, 400)), rng).paired
+    scale = np.abs(estimates).max()  # keeps the squares of a wild estimate in range
+    error = scale * (estimates / scale).std(ddof=1) / math.sqrt(len(estimates))
+    return float(scale * (estimates / scale).mean()), float(error)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from bnglove.support.progress import Advance
 
@@ -18,7 +18,7 @@ class DivergenceError(ValueError):
 
 @dataclass(frozen=True)
 class Round:
-    """The state of a fit after one round of steps.
+    """The fit that would be returned after one round of steps.
 
     Attributes
     ----------
@@ -41,15 +41,17 @@ class Round:
 
 Callback: TypeAlias = Callable[[Round], object]
 
+# "stopped" is by the callback, "limit" by max_iter, and "stalled" by rounding.
+Ending: TypeAlias = Literal["converged", "stopped", "limit", "stalled"]
+
 
 @dataclass
 class Monitor:
-    """Keeps the trace and the notes, draws progress, and asks the user's callback."""
+    """Keeps the trace, draws progress, and asks the user's callback."""
 
     callback: Callback | None = None
     advance: Advance = lambda amount, status: None
     trace: list[Round] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
     _start: float = field(default_factory=time.perf_counter)
 
     def should_stop(self, iteration: int, elbo: float, dims: int, clusters: int) -> bool:
@@ -59,10 +61,3 @@ class Monitor:
         self.trace.append(state)
         self.advance(done, f"ELBO {elbo:,.0f}, {dims} dimensions, {clusters} clusters")
         return self.callback is not None and bool(self.callback(state))
-
-    def note_iteration_limit(self, max_iter: int) -> None:
-        """Say that the fit ran out of steps."""
-        self.notes.append(
-            f"The fit did not converge in max_iter={max_iter} steps. Raise max_iter, or go on "
-            "from here with init=."
-        )

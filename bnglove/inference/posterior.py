@@ -3,40 +3,33 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
 
-from bnglove.inference.gaussian import Gaussian
-from bnglove.model.layout import Layout, constrain, join_breaks, log_sigmoid, log_stick
+from bnglove.inference.clusters import Clusters, Points, soft_assign
+from bnglove.inference.expected_rates import LARGEST_VARIANCE, Words
+from bnglove.inference.gaussian import Gaussian, expected_log_sigmoid, log_expected_sigmoid
+from bnglove.model.layout import Layout, constrain, join_breaks, log_stick
 from bnglove.support.arrays import Floats, Ints
 
 SCALINGS = ("raw", "inner", "weighted")
 DERIVED = ("dimension", "group", "weighted_word_embedding", "G")
 
-_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
-_NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
-
-
-def expected_log_sigmoid(mean: Floats, sd: Floats) -> Floats:
-    """Return E[log sigmoid(x)] for normal x, by Gauss-Hermite quadrature."""
-    return log_sigmoid(mean[:, None] + sd[:, None] * _NODES) @ _NODE_WEIGHTS
-
 
 def expected_stick(mean: Floats, sd: Floats) -> Floats:
     """Return the expected weights, given independent normal logits of the breaks."""
-    logits = mean[:, None] + sd[:, None] * _NODES
-    log_taken, log_left = (
-        np.logaddexp.reduce(log_sigmoid(sign * logits) + np.log(_NODE_WEIGHTS), axis=1)
-        for sign in (1, -1)
-    )
-    return np.exp(join_breaks(log_taken, log_left))
+    return np.exp(join_breaks(log_expected_sigmoid(mean, sd), log_expected_sigmoid(-mean, sd)))
 
 
 class Posterior:
-    """The Gaussian `q`, read through the model's parameters. Arrays follow the order of θ."""
+    """The Gaussian `q`, read through the model's parameters. Arrays follow the order of θ.
 
-    def __init__(self, layout: Layout, q: Gaussian) -> None:
+    The first `n_anchors` words fix the origin and the live dimensions. Any later ones were placed
+    among them, and must not move them.
+    """
+
+    def __init__(self, layout: Layout, q: Gaussian, n_anchors: int | None = None) -> None:
         self.layout = layout
         self.q = q
+        self.n_anchors = n_anchors or layout.n_words
         self.mean = layout.split(q.mean)
         self.sd = layout.split(q.sd)
 
@@ -53,34 +46,68 @@ class Posterior:
     @cached_property
     def live_dims(self) -> Ints:
         """The dimensions in which the words' means vary more than each is uncertain."""
-        signal = self.mean["word_embedding"].var(axis=0)
-        return np.flatnonzero(signal > np.square(self.sd["word_embedding"]).mean(axis=0))
+        signal = self.mean["word_embedding"][: self.n_anchors].var(axis=0)
+        noise = np.square(self.sd["word_embedding"][: self.n_anchors]).mean(axis=0)
+        return np.flatnonzero(signal > noise)
+
+    @cached_property
+    def words(self) -> Words:
+        """The words in terms of u = √E[ω] ⊙ β, over all dimensions."""
+        weights = self.dimension_weights
+        return Words(
+            self.mean["word_embedding"] * np.sqrt(weights),
+            np.clip(np.square(self.sd["word_embedding"]) * weights, 1e-300, LARGEST_VARIANCE),
+            self.mean["word_intercept"],
+            np.square(self.sd["word_intercept"]),
+        )
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        """The factors of μ and σ."""
+        return Clusters(
+            self.mean["group_word_embedding"],
+            np.square(self.sd["group_word_embedding"]).mean(axis=1),
+            self.mean["group_sigma"],
+            np.square(self.sd["group_sigma"]),
+        )
+
+    @cached_property
+    def points(self) -> Points:
+        """The words in terms of β."""
+        means = self.mean["word_embedding"]
+        return Points(means, (np.square(means) + np.square(self.sd["word_embedding"])).sum(axis=1))
 
     @cached_property
     def cluster_probabilities(self) -> Floats:
-        """The softmax over k of E[log π_k + log Normal(β_i | μ_k, σ_k)], shape (V, K)."""
-        mean, sd = self.mean, self.sd
-        origin = mean["word_embedding"].mean(axis=0)
-        words, centres = mean["word_embedding"] - origin, mean["group_word_embedding"] - origin
-        distances = (
-            (words**2 + sd["word_embedding"] ** 2).sum(axis=1, keepdims=True)
-            - 2 * words @ centres.T
-            + (centres**2 + sd["group_word_embedding"] ** 2).sum(axis=1)
-        )
-        log_weights = join_breaks(
-            expected_log_sigmoid(mean["group_breaks"], sd["group_breaks"]),
-            expected_log_sigmoid(-mean["group_breaks"], sd["group_breaks"]),
-        )
-        log_precisions = np.minimum(2 * (sd["group_sigma"] ** 2 - mean["group_sigma"]), 600)
-        levels = log_weights - self.layout.dims * mean["group_sigma"]
-        return softmax(levels - 0.5 * np.exp(log_precisions) * distances, axis=1)
+        """The shares of the fitted words, shape (V, K)."""
+        return self.shares_of(self.points).T
+
+    def shares_of(self, points: Points) -> Floats:
+        """Return the softmax over k of E[log π_k + log Normal(β_i | μ_k, σ_k)], shape (K, V)."""
+        mean, sd = self.mean["group_breaks"], self.sd["group_breaks"]
+        log_weights = join_breaks(expected_log_sigmoid(mean, sd), expected_log_sigmoid(-mean, sd))
+        return soft_assign(self.clusters.log_densities(points) + log_weights[:, None])
+
+    def with_words(self, words: Words, places: Ints) -> Gaussian:
+        """Return q over the θ of other words. One with a place among ours keeps our vector."""
+        is_known = (places >= 0)[:, None]
+        root_weights = np.sqrt(self.dimension_weights)
+        joined = []
+        for ours, vectors, intercepts in (
+            (self.mean, words.means, words.intercepts),
+            (self.sd, np.sqrt(words.variances), np.sqrt(words.intercept_variances)),
+        ):
+            vectors = np.where(is_known, ours["word_embedding"][places], vectors / root_weights)
+            parts = {**ours, "word_intercept": intercepts, "word_embedding": vectors}
+            joined.append(self.layout.join(parts))
+        return Gaussian(*joined)
 
     def scaled(self, scaling: str) -> Gaussian:
         """Return the means and sds of the words' vectors over the live dimensions, (V, n_dims)."""
         mean = self.mean["word_embedding"][:, self.live_dims]
         sd = self.sd["word_embedding"][:, self.live_dims]
         if scaling != "weighted":
-            mean = mean - mean.mean(axis=0)
+            mean = mean - mean[: self.n_anchors].mean(axis=0)
         power = {"raw": 0, "inner": 0.5, "weighted": 1}[scaling]
         scale = self.dimension_weights[self.live_dims] ** power
         return Gaussian(mean * scale, sd * scale)

@@ -1,19 +1,36 @@
 """`Fit`: what every optimiser returns."""
 
 import math
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from bnglove.counting import Counts
+from bnglove.counting.counts import align
 from bnglove.embedding import Embedding
-from bnglove.inference.gaussian import Gaussian
-from bnglove.inference.monitor import Round
+from bnglove.embedding.vectors import largest
+from bnglove.inference import intervals, prediction
+from bnglove.inference.deterministic.placement import place_words
+from bnglove.inference.expected_rates import Likelihood
+from bnglove.inference.gaussian import Gaussian, estimate_elbo
+from bnglove.inference.intervals import Neighbour, Similarities
+from bnglove.inference.monitor import FitWarning, Round
 from bnglove.inference.posterior import DERIVED, SCALINGS, Posterior
 from bnglove.model import Model
+from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.support.arrays import Floats, Ints
-from bnglove.support.checks import check_choice, check_integer, check_memory, check_seed
+from bnglove.support.checks import (
+    check_choice,
+    check_integer,
+    check_memory,
+    check_positive,
+    check_seed,
+)
+from bnglove.support.threads import serial_blas
+from bnglove.support.words import WordIndex
 
 DEFAULT_SCALING = "raw"
 
@@ -22,7 +39,10 @@ DEFAULT_SCALING = "raw"
 class Fit:
     """A mean-field Gaussian over the θ of a model, and what follows from it. `fit` makes these.
 
-    Dimensions and clusters are numbered as in θ.
+    Dimensions and clusters are numbered as in θ. The default optimiser puts dimensions in order
+    of weight, each with a positive skew, and clusters in order of size.
+
+    Intervals are central, and wider than `sd` alone would make them: see `dispersion`.
 
     Attributes
     ----------
@@ -49,10 +69,12 @@ class Fit:
     trace: tuple[Round, ...]
     notes: tuple[str, ...]
     settings: dict[str, Any]
+    _n_anchors: int | None = None  # the words before any that `place` added
+    _similarities: dict[str, Similarities] = field(default_factory=dict, init=False)
 
     @cached_property
     def _posterior(self) -> Posterior:
-        return Posterior(self.model._layout, Gaussian(self.mean, self.sd))
+        return Posterior(self.model._layout, Gaussian(self.mean, self.sd), self._n_anchors)
 
     @property
     def words(self) -> list[str]:
@@ -136,6 +158,254 @@ class Fit:
         size = self.model.size if is_large else math.prod(shapes["group_word_embedding"])
         check_memory(16 * check_integer("n", n) * size, f"{n:,} draws of {name}", "lower n")
         return self._posterior.draws(name, int(n), check_seed(seed))
+
+    def cluster_words(self, cluster: int, topn: int = 10) -> list[str]:
+        """Return the members of a cluster that are expected to lie nearest its centre.
+
+        Parameters
+        ----------
+        cluster : int
+        topn : int
+
+        Returns
+        -------
+        list of str
+        """
+        check_integer("cluster", cluster, least=0, most=self.model.clusters - 1)
+        members = np.flatnonzero(self.cluster_labels == cluster)
+        scores = self._posterior.clusters.log_densities(self._posterior.points)[cluster, members]
+        return [self.words[n] for n in members[largest(scores, check_integer("topn", topn))]]
+
+    def dimension_words(self, dimension: int, topn: int = 10) -> tuple[list[str], list[str]]:
+        """Return the words at the two ends of a dimension.
+
+        Parameters
+        ----------
+        dimension : int
+        topn : int
+
+        Returns
+        -------
+        lowest, highest : list of str
+            The most extreme first.
+        """
+        check_integer("dimension", dimension, least=0, most=self.model.dims - 1)
+        check_integer("topn", topn)
+        values = self._posterior.mean["word_embedding"][:, dimension]
+        lowest, highest = ([self.words[n] for n in largest(v, topn)] for v in (-values, values))
+        return lowest, highest
+
+    @cached_property
+    def dispersion(self) -> float:
+        """What the intervals multiply the words' variances by, estimated from the residuals.
+
+        It is 1 for counts that follow the model, and 2 to 4 for text, in which words come in
+        bursts. Each interval of words takes ``dispersion=`` to override it. It never changes
+        `mean`, `sd`, `elbo` or `draws`.
+        """
+        return prediction.estimate_dispersion(self.model._kernel, self._posterior.words)
+
+    def similarity_interval(
+        self,
+        a: str,
+        b: str,
+        *,
+        prob: float = 0.9,
+        scaling: str = DEFAULT_SCALING,
+        dispersion: float | None = None,
+    ) -> tuple[float, float]:
+        """Return an interval for the cosine of two words.
+
+        With a dispersion of 2 or more, as in text, it is centred on the cosine of the mean
+        vectors. With less it lies nearer zero, since uncertain vectors are seldom parallel.
+
+        Parameters
+        ----------
+        a, b : str
+        prob : float
+        scaling : {"raw", "inner", "weighted"}
+            As in `to_embedding`.
+        dispersion : float, optional
+            In place of the estimate. 1 takes the model at its word.
+
+        Returns
+        -------
+        low, high : float
+        """
+        check_positive("prob", prob, below=1)
+        first, second = self._find(a), self._find(b)
+        draws = self._similarities_in(scaling).of_pair(first, second, self._widening(dispersion))
+        low, high = intervals.central(draws, prob).tolist()
+        return low, high
+
+    def neighbours(
+        self,
+        word: str,
+        topn: int = 10,
+        *,
+        prob: float = 0.9,
+        scaling: str = DEFAULT_SCALING,
+        dispersion: float | None = None,
+    ) -> list[Neighbour]:
+        """Return the nearest words, each with an interval and its chance of being that near.
+
+        Parameters
+        ----------
+        word : str
+        topn : int
+        prob, scaling, dispersion
+            As in `similarity_interval`.
+
+        Returns
+        -------
+        list of Neighbour
+            The words of ``to_embedding(scaling).most_similar(word, topn)``.
+        """
+        check_positive("prob", prob, below=1)
+        topn = min(check_integer("topn", topn), len(self.words) - 1)
+        place, widening = self._find(word), self._widening(dispersion)
+        similarities = self._similarities_in(scaling)
+
+        found = []
+        for other, cosine, chance in zip(*similarities.nearest(place, topn, widening), strict=True):
+            low, high = intervals.central(similarities.of_pair(place, other, widening), prob)
+            found.append(Neighbour(self.words[other], *map(float, (cosine, low, high, chance))))
+        return found
+
+    def dimension_weight_intervals(self, *, prob: float = 0.9) -> tuple[Floats, Floats]:
+        """Return intervals for ω.
+
+        Parameters
+        ----------
+        prob : float
+
+        Returns
+        -------
+        low, high : ndarray, shape (model.dims,)
+        """
+        check_positive("prob", prob, below=1)
+        low, high = intervals.central(intervals.weight_draws(self._posterior), prob)
+        return low, high
+
+    def predicted_count(self, a: str, b: str) -> float:
+        """Return the expected count of two words in as much text as was fitted."""
+        return float(np.exp(self._posterior.words.log_rate(self._find(a), self._find(b))))
+
+    def predicted_count_interval(
+        self, a: str, b: str, *, prob: float = 0.9, dispersion: float | None = None
+    ) -> tuple[float, float]:
+        """Return an interval for the expected count. A new count has its own noise besides.
+
+        Parameters
+        ----------
+        a, b : str
+        prob, dispersion
+            As in `similarity_interval`.
+
+        Returns
+        -------
+        low, high : float
+        """
+        check_positive("prob", prob, below=1)
+        places = self._find(a), self._find(b)
+        draws = intervals.log_rate_draws(self._posterior, *places, self._widening(dispersion))
+        low, high = np.exp(intervals.central(draws, prob)).tolist()
+        return low, high
+
+    def log_likelihood(self, counts: Counts, *, exposure: float | None = None) -> float:
+        """Score other counts by their Poisson log likelihood under the expected rates.
+
+        Parameters
+        ----------
+        counts : Counts
+            Only pairs of words that both they and the fit have are scored, zeros included. To
+            compare fits, give them the same vocabulary.
+        exposure : float, optional
+            How many times more text `counts` come from. By default, whatever matches their total.
+
+        Returns
+        -------
+        float
+        """
+        if exposure is not None:
+            check_positive("exposure", exposure)
+        places = self._places_of(counts)
+        places = places[places >= 0]
+        shared = self._over(counts, [self.words[place] for place in places])
+        return prediction.log_likelihood(shared, self._posterior.words.rows(places), exposure)
+
+    def place(self, counts: Counts) -> "Fit":
+        """Add the new words of `counts`, leaving the present vectors and clusters as they are.
+
+        To let everything move instead, use ``fit(counts, init=self)``.
+
+        Parameters
+        ----------
+        counts : Counts
+            Of new words together with known ones, from any amount of text. Count the new text
+            with the window of the old.
+
+        Returns
+        -------
+        Fit
+            The present words, and then the new. Its model is of `counts`, to which all
+            intercepts are refitted.
+        """
+        is_new = self._places_of(counts) < 0
+        new_words = [counts.words[n] for n in np.flatnonzero(is_new)]
+        likelihood = self._over(counts, self.words + new_words)
+        places = np.r_[np.arange(len(self.words)), np.full(len(new_words), -1)]
+        sizes = self.model.dims, self.model.clusters
+        model = Model._on_kernel(likelihood.kernel, *sizes, self.model.dtype, self.model.threads)
+
+        with serial_blas, np.errstate(all="ignore"):
+            words, converged = place_words(likelihood, self._posterior, places)
+            q = self._posterior.with_words(words, places)
+            elbo, elbo_error = estimate_elbo(model, q, np.random.default_rng(0))
+        notes = () if converged else ("The placement of the new words did not converge.",)
+        for note in notes:
+            warnings.warn(note, FitWarning, stacklevel=2)
+
+        placed = replace(
+            self,
+            model=model,
+            mean=q.mean,
+            sd=q.sd,
+            elbo=elbo,
+            elbo_error=elbo_error,
+            converged=self.converged and converged,
+            notes=self.notes + notes,
+            _n_anchors=self._posterior.n_anchors,
+        )
+        vars(placed)["dispersion"] = self.dispersion  # the old words' intervals stay as they were
+        return placed
+
+    def _find(self, word: str) -> int:
+        return self.model.counts._index.find(word)
+
+    def _places_of(self, counts: Counts) -> Ints:
+        """Return the position here of each word of `counts`, or -1."""
+        places = self.model.counts._index.places_of(check_poisson_counts(counts).words)
+        if (places < 0).all():
+            raise ValueError(
+                f"the counts (of {counts.words[0]!r}, ...) share no word with the fit (of "
+                f"{self.words[0]!r}, ...); tokenise both texts alike"
+            )
+        return places
+
+    def _over(self, counts: Counts, words: list[str]) -> Likelihood:
+        """Return the likelihood of `counts` restricted or extended to `words`."""
+        index = WordIndex(words)
+        kernel = PairKernel(Counts._from_checked(align(counts, index), index, False))
+        return Likelihood(kernel, "float64", self.model.threads)
+
+    def _widening(self, dispersion: float | None) -> float:
+        return self.dispersion if dispersion is None else check_positive("dispersion", dispersion)
+
+    def _similarities_in(self, scaling: str) -> Similarities:
+        if check_choice("scaling", scaling, SCALINGS) not in self._similarities:
+            self._similarities[scaling] = Similarities(self._posterior, scaling)
+        return self._similarities[scaling]
 
     def __repr__(self) -> str:
         return (

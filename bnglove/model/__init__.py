@@ -2,5 +2,6 @@
 
 from bnglove.model.cmdstan import StanModel
 from bnglove.model.density import Model
+from bnglove.model.simulation import Simulation, simulate
 
-__all__ = ["Model", "StanModel"]
+__all__ = ["Model", "Simulation", "StanModel", "simulate"]

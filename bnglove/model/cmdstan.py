@@ -40,7 +40,6 @@ class StanModel:
     """
 
     program = REFERENCE_PROGRAM
-    _optimise = False
 
     def __init__(self, model: Model) -> None:
         if not isinstance(model, Model):
@@ -49,12 +48,15 @@ class StanModel:
         data = model.stan_data()
         self.model = model
 
-        self._executable = compile_program(self.program, self._optimise)
+        self._executable = self._compile()
         self._stan = cmdstanpy.CmdStanModel(exe_file=self._executable)
         folder = tempfile.mkdtemp(prefix="bnglove-stan-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self._data_file = str(Path(folder) / "data.json")
         cmdstanpy.write_stan_json(self._data_file, data)
+
+    def _compile(self) -> Path:
+        return compile_program(self.program)
 
     def log_density_gradient(
         self, theta: ArrayLike, *, jacobian: bool = True

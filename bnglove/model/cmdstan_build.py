@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 REFERENCE_PROGRAM = Path(__file__).with_name("bnglove.stan")
 
@@ -31,23 +32,23 @@ def require_cmdstanpy() -> ModuleType:
     return cmdstanpy
 
 
-def cached_executable(program: Path, optimise: bool = False) -> Path:
+def cached_executable(program: Path, **options: dict[str, Any]) -> Path:
     """Return where the executable of `program` belongs: a new place for each source and CmdStan."""
     cmdstanpy = require_cmdstanpy()
-    build = repr((cmdstanpy.cmdstan_path(), cmdstanpy.cmdstan_version(), optimise))
+    build = repr((cmdstanpy.cmdstan_path(), cmdstanpy.cmdstan_version(), options))
     digest = hashlib.sha256(program.read_bytes() + build.encode()).hexdigest()[:16]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return cache / "bnglove" / f"{program.stem}-{digest}"
 
 
-def compile_program(program: Path, optimise: bool = False) -> Path:
-    """Return the threaded executable of `program`; `optimise` is stanc's --O1."""
-    executable = cached_executable(program, optimise)
+def compile_program(program: Path, **options: dict[str, Any]) -> Path:
+    """Return the threaded executable of `program`, given stanc_options and cpp_options."""
+    executable = cached_executable(program, **options)
     if executable.exists():
         return executable
 
     cmdstanpy = require_cmdstanpy()
-    cpp_options: dict[str, object] = {"STAN_THREADS": True}
+    cpp_options = {"STAN_THREADS": True, **options.get("cpp_options", {})}
     # conda's CmdStan links only with the compiler that is installed beside it.
     for compiler in Path(cmdstanpy.cmdstan_path()).parent.glob("*-conda-*-c++"):
         cpp_options["CXX"] = str(compiler)
@@ -56,8 +57,6 @@ def compile_program(program: Path, optimise: bool = False) -> Path:
     with tempfile.TemporaryDirectory(dir=executable.parent) as folder:
         source = Path(folder) / program.name
         source.write_bytes(program.read_bytes())
-        built = cmdstanpy.compile_stan_file(
-            source, cpp_options=cpp_options, stanc_options={"O1": True} if optimise else None
-        )
+        built = cmdstanpy.compile_stan_file(source, **{**options, "cpp_options": cpp_options})
         Path(built).replace(executable)
     return executable

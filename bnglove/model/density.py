@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from bnglove.counting.counts import Counts
 from bnglove.model.layout import Layout, constrain, log_stick
 from bnglove.model.pairs import PairKernel, check_dtype
+from bnglove.model.simulation import draw_counts
 from bnglove.support.arrays import Floats
-from bnglove.support.checks import check_finite, check_flag, check_integer, check_memory
+from bnglove.support.checks import check_finite, check_flag, check_integer, check_memory, check_seed
 from bnglove.support.native import native
 from bnglove.support.threads import resolve_threads
 
@@ -164,6 +165,23 @@ class Model:
         named["group"] = np.exp(log_stick(parts["group_breaks"]))
         named["weighted_word_embedding"] = named["dimension"] * named["word_embedding"]
         return named
+
+    def simulate(self, theta: ArrayLike, *, seed: int = 0) -> Counts:
+        """Draw new counts of the same words from the likelihood at θ.
+
+        Parameters
+        ----------
+        theta : array_like, shape (size,)
+        seed : int
+
+        Returns
+        -------
+        Counts
+        """
+        rng = np.random.default_rng(check_seed(seed))
+        named = self.constrain(theta)
+        inner = np.sqrt(named["dimension"]) * named["word_embedding"]
+        return draw_counts(named["word_intercept"], inner, self.counts.words, rng)
 
     def stan_data(self) -> dict[str, Any]:
         """Return the data of the Stan program, which lists all V (V + 1) / 2 pairs.

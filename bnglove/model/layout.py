@@ -7,6 +7,9 @@ import numpy as np
 
 from bnglove.support.arrays import Floats
 
+VAGUE = 0.001  # the shape and the rate of the Gamma priors
+INTERCEPT_SD = 10.0
+
 POSITIVE = ("dimension_alpha", "group_alpha", "group_sigma")
 BREAKS = ("dimension_breaks", "group_breaks")
 

@@ -1,5 +1,6 @@
 """Counts as the Poisson likelihood sees them, and the sums over their pairs."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ def check_poisson_counts(counts: Counts) -> Counts:
     if out_of_range.any():
         cell = describe_cell(counts, int(out_of_range.argmax()))
         raise ValueError(f"counts must lie between 0 and 2**53, but {cell}")
-    fractional = values % 1 != 0
+    fractional = values != np.round(values)
     if fractional.any():
         cell = describe_cell(counts, int(fractional.argmax()))
         raise ValueError(
@@ -57,6 +58,13 @@ def check_dtype(dtype: object) -> str:
     return check_choice("dtype", name, ("float64", "float32"))
 
 
+def times_counts(kernel: native.Pairs, block: Floats, threads: int) -> Floats:
+    """Multiply by the kernel's counts, less their diagonal: its gradient where rates vanish."""
+    scale = np.linalg.norm(block, axis=1).max() or 1
+    no_rates, nothing = np.full(len(block), -25.0), np.empty((len(block), 0))
+    return scale * kernel.evaluate(no_rates, block / scale, nothing, nothing, threads)[2]
+
+
 class PairKernel:
     """The tile kernel on some counts. Models of any size and precision can share one.
 
@@ -66,6 +74,8 @@ class PairKernel:
         X_ii.
     totals : ndarray, shape (V,)
         Σ_{j≠i} X_ij.
+    margins : ndarray, shape (V,)
+        The number of ends of pairs that each word is: Σ_{j≠i} X_ij + 2 X_ii.
     log_factorials : float
         Σ_{i≤j} log X_ij!.
     """
@@ -84,6 +94,7 @@ class PairKernel:
         self.diagonal: Floats = matrix.diagonal().astype(np.float64)
         ones = np.ones(len(counts.words))
         self.totals: Floats = matrix @ ones + ones @ matrix - 2 * self.diagonal
+        self.margins: Floats = self.totals + 2 * self.diagonal
         self.log_factorials = float(gammaln(values[values > 1] + 1).sum())
 
     def compiled(self, dtype: str) -> native.Pairs:
@@ -93,19 +104,20 @@ class PairKernel:
         return self._by_dtype[dtype]
 
     def sums(
-        self,
-        offsets: Floats,
-        shared: Floats,
-        left: Floats,
-        right: Floats,
-        *,
-        dtype: str,
-        threads: int,
-        first_needed: int = 0,
+        self, offsets: Floats, shared: Floats, left: Floats, right: Floats, dtype: str, threads: int
     ) -> PairSums:
         """Sum over rate_ij = exp(h_i + h_j + u_i·u_j + L_i·R_j), given h, u, L and R."""
-        kernel = self.compiled(dtype)
-        return PairSums(*kernel.evaluate(offsets, shared, left, right, first_needed, threads))
+        return PairSums(*self.compiled(dtype).evaluate(offsets, shared, left, right, threads))
+
+    def product_with(self, values: Floats, threads: int) -> Callable[[Floats], Floats]:
+        """Return multiplication by the symmetric matrix that has `values` in the counts' cells.
+
+        The diagonal is left out, and the precision is float32.
+        """
+        matrix = self.counts.matrix
+        tiled = native.TiledCounts(matrix.indptr, matrix.indices, values)
+        kernel = native.Pairs(tiled, self.simd, True)
+        return lambda block: times_counts(kernel, block, threads)
 
     def __reduce__(self) -> tuple[type["PairKernel"], tuple[Counts]]:
         return PairKernel, (self.counts,)

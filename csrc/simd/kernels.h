@@ -6,6 +6,7 @@
 #include <cstring>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace bnglove {
@@ -18,6 +19,10 @@ constexpr std::size_t kTileCells = kTileRows * kPanel;
 constexpr double kLog2E = 1.4426950408889634;
 constexpr double kLn2 = 0.6931471805599453;
 constexpr double kNoPair = -1e30;  // a log rate whose rate is exactly zero
+
+// 2^x is a normal number for every x this close to zero.
+template <class Real>
+constexpr double kSafeExponent = std::is_same_v<Real, float> ? 120 : 1000;
 
 // The counts above the diagonal in one tile, in one of two forms.
 struct TileCounts {
@@ -39,6 +44,7 @@ struct PairTile {
   std::size_t extra_start;  // where the extra features begin in a word's row
   std::size_t stride;       // length of a word's row
   bool with_products;
+  bool in_safe_range;  // no masked pair, and every log2 rate within kSafeExponent
 
   TileCounts counts;
   const Real* row_offsets;      // [n_rows]

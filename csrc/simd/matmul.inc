@@ -22,6 +22,7 @@ BNGLOVE_INLINE void multiply_block(const Product<Real>& p, std::size_t row, std:
   const Real* a = p.a + row * p.a_row;
   const Real* b = p.b + column;
 
+#pragma GCC unroll 4
   for (std::size_t k = 0; k < p.depth; ++k, a += p.a_depth, b += p.b_stride) {
     Vector<Real> b_row[Vectors];
     BNGLOVE_UNROLL

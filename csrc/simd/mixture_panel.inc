@@ -42,11 +42,21 @@ inline double soft_assign(const MixturePanel& panel, const double* distances, do
     }
   }
   for (std::size_t k = 0; k < panel.n_clusters; ++k) {
-    for (std::size_t word = 0; word < kPanel; word += kLanes<double>) {
-      Vector<double> share[] = {(load(shares + k * kPanel + word) - load(peaks + word)) * kLog2E};
-      exp2_in_place<double>(share);
-      store(shares + k * kPanel + word, share[0]);
-      store(totals + word, load(totals + word) + share[0]);
+    double* row = shares + k * kPanel;
+    for (std::size_t first = 0; first < kPanel; first += kMixtureStep) {
+      Vector<double> terms[kMixtureVectors];
+      BNGLOVE_UNROLL
+      for (std::size_t v = 0; v < kMixtureVectors; ++v) {
+        const std::size_t word = first + v * kLanes<double>;
+        terms[v] = (load(row + word) - load(peaks + word)) * kLog2E;
+      }
+      exp2_in_place<double, Range::kAny>(terms);
+      BNGLOVE_UNROLL
+      for (std::size_t v = 0; v < kMixtureVectors; ++v) {
+        const std::size_t word = first + v * kLanes<double>;
+        store(row + word, terms[v]);
+        store(totals + word, load(totals + word) + terms[v]);
+      }
     }
   }
 
@@ -62,37 +72,48 @@ inline double soft_assign(const MixturePanel& panel, const double* distances, do
   return value;
 }
 
-// With pull_ik = r_ik precision_k (x_i - centre_k), the gradient is -sum_k pull_ik for x_i
-// and sum_i pull_ik for centre_k.
-inline void mixture_gradient(const MixturePanel& panel, const double* distances,
-                             const double* shares) {
-  std::memset(panel.vector_gradient, 0, panel.n_dims * kPanel * sizeof(double));
+BNGLOVE_INLINE double panel_dot(const double* a, const double* b) {
+  Vector<double> sums[kMixtureVectors] = {};
+  BNGLOVE_UNROLL
+  for (std::size_t n = 0; n < kPanel / kLanes<double>; ++n) {
+    sums[n % kMixtureVectors] += load(a + n * kLanes<double>) * load(b + n * kLanes<double>);
+  }
+  return sum_lanes<double>((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+// With w_ik = r_ik precision_k, the gradient is sum_k w_ik (centre_k - x_i) for x_i, and
+// sum_i w_ik (x_i - centre_k) for centre_k. The shares are overwritten with w.
+inline void mixture_gradient(const MixturePanel& panel, const double* distances, double* shares) {
+  const std::size_t D = panel.n_dims;
+  double word_weights[kPanel] = {};
 
   for (std::size_t k = 0; k < panel.n_clusters; ++k) {
-    double weights[kPanel];
+    double* row = shares + k * kPanel;
+    const double precision = panel.precisions[k];
+    panel.spreads[k] = panel_dot(row, distances + k * kPanel);
+
     Vector<double> size = {};
-    Vector<double> spread = {};
     for (std::size_t word = 0; word < kPanel; word += kLanes<double>) {
-      const Vector<double> share = load(shares + k * kPanel + word);
+      const Vector<double> share = load(row + word);
       size += share;
-      spread += share * load(distances + k * kPanel + word);
-      store(weights + word, share * panel.precisions[k]);
+      store(row + word, share * precision);
+      store(word_weights + word, load(word_weights + word) + share * precision);
     }
     panel.sizes[k] = sum_lanes<double>(size);
-    panel.spreads[k] = sum_lanes<double>(spread);
 
-    for (std::size_t d = 0; d < panel.n_dims; ++d) {
-      const double centre = panel.centres[k * panel.n_dims + d];
-      const double* vectors = panel.vectors + d * kPanel;
-      double* gradient = panel.vector_gradient + d * kPanel;
-      Vector<double> total = {};
-      for (std::size_t word = 0; word < kPanel; word += kLanes<double>) {
-        const Vector<double> gap = load(vectors + word) - centre;
-        const Vector<double> weight = load(weights + word);
-        store(gradient + word, load(gradient + word) - weight * gap);
-        total += weight * gap;
-      }
-      panel.centre_gradient[k * panel.n_dims + d] = sum_lanes<double>(total);
+    for (std::size_t d = 0; d < D; ++d) {
+      panel.centre_gradient[k * D + d] = panel_dot(row, panel.vectors + d * kPanel) -
+                                         panel.sizes[k] * precision * panel.centres[k * D + d];
+    }
+  }
+
+  double* gradient = panel.vector_gradient;
+  const Product<double> pulls{panel.centres, 1,        D,      shares,
+                              kPanel,        gradient, kPanel, panel.n_clusters};
+  multiply<Output::kAssign>(pulls, D, kPanel);
+  for (std::size_t d = 0; d < D; ++d) {
+    for (std::size_t word = 0; word < kPanel; ++word) {
+      gradient[d * kPanel + word] -= word_weights[word] * panel.vectors[d * kPanel + word];
     }
   }
 }

@@ -78,34 +78,47 @@ void mask_lower_triangle(const PairTile<Real>& tile, ColumnSpan span) {
 }
 
 // scratch = 2^(scratch + row offset + column offset), added to the totals of rows and columns.
-template <class Real>
-void exponentiate(const PairTile<Real>& tile, ColumnSpan span) {
+// WithCounts does the work of weigh_by_counts before and of subtract_counts after, for dense
+// counts, whose cache misses then hide behind the arithmetic.
+template <Range Arguments, bool WithCounts, class Real>
+double exponentiate(const PairTile<Real>& tile, ColumnSpan span) {
   const Real* column_offsets = tile.column_offsets;
+  const float* counts = tile.counts.dense;
   Real* column_totals = tile.column_totals;
+  Real* scratch = tile.scratch;
+  double weighed = 0;
 
   for (std::size_t row = 0; row < tile.n_rows; ++row) {
-    Real* cells = tile.scratch + row * kPanel;
     const Real row_offset = tile.row_offsets[row];
     Vector<Real> row_total = {};
+    Vector<Real> row_weighed = {};
 
     for (std::size_t first = span.begin; first < span.end; first += kExpVectors * kLanes<Real>) {
       Vector<Real> rates[kExpVectors];
       BNGLOVE_UNROLL
       for (std::size_t v = 0; v < kExpVectors; ++v) {
         const std::size_t column = first + v * kLanes<Real>;
-        rates[v] = load(cells + column) + (load(column_offsets + column) + row_offset);
+        const std::size_t cell = row * kPanel + column;
+        rates[v] = load(scratch + cell) + (load(column_offsets + column) + row_offset);
+        if constexpr (WithCounts) {
+          row_weighed += load_floats<Real>(counts + cell) * load(scratch + cell);
+        }
       }
-      exp2_in_place<Real>(rates);
+      exp2_in_place<Real, Arguments>(rates);
       BNGLOVE_UNROLL
       for (std::size_t v = 0; v < kExpVectors; ++v) {
         const std::size_t column = first + v * kLanes<Real>;
-        store(cells + column, rates[v]);
+        const std::size_t cell = row * kPanel + column;
         store(column_totals + column, load(column_totals + column) + rates[v]);
         row_total += rates[v];
+        if constexpr (WithCounts) rates[v] -= load_floats<Real>(counts + cell);
+        store(scratch + cell, rates[v]);
       }
     }
     tile.row_totals[row] += sum_lanes<Real>(row_total);
+    if constexpr (WithCounts) weighed += sum_lanes<Real>(row_weighed);
   }
+  return weighed;
 }
 
 // A run of features: where it starts in a word's row, and among the column features.
@@ -160,17 +173,26 @@ double pair_tile(const PairTile<Real>& tile) {
   const Features extra{tile.extra_start, tile.n_shared, tile.n_extra};
 
   multiply_factors<Output::kAssign>(tile, span, shared);
-  const double linear = weigh_by_counts(tile, span) * kLn2;
-  if (extra.count) multiply_factors<Output::kAdd>(tile, span, extra);
-  mask_lower_triangle(tile, span);
-  exponentiate(tile, span);
+  if (tile.in_safe_range && tile.counts.dense && !extra.count) {
+    const double weighed = exponentiate<Range::kSafe, true>(tile, span);
+    if (tile.with_products) add_products(tile, span, shared);
+    return weighed * kLn2;
+  }
 
+  const double weighed = weigh_by_counts(tile, span);
+  if (extra.count) multiply_factors<Output::kAdd>(tile, span, extra);
+  if (tile.in_safe_range) {
+    exponentiate<Range::kSafe, false>(tile, span);
+  } else {
+    mask_lower_triangle(tile, span);
+    exponentiate<Range::kAny, false>(tile, span);
+  }
   if (tile.with_products) {
     if (extra.count) add_products(tile, span, extra);
     subtract_counts(tile, span);
     add_products(tile, span, shared);
   }
-  return linear;
+  return weighed * kLn2;
 }
 
 template <class Real>

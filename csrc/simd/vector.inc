@@ -21,11 +21,19 @@ BNGLOVE_INLINE Vector<Real> load(const Real* from) {
   return vector;
 }
 
+// GCC turns a list of lanes into one instruction, and __builtin_convertvector into five.
+template <class Real, std::size_t... Lane>
+BNGLOVE_INLINE Vector<Real> load_floats(const float* from, std::index_sequence<Lane...>) {
+  return Vector<Real>{from[Lane]...};
+}
+
 template <class Real>
 BNGLOVE_INLINE Vector<Real> load_floats(const float* from) {
-  Vector<float, kLanes<Real> * sizeof(float)> narrow;
-  std::memcpy(&narrow, from, sizeof narrow);
-  return __builtin_convertvector(narrow, Vector<Real>);
+  if constexpr (std::is_same_v<Real, float>) {
+    return load(from);
+  } else {
+    return load_floats<Real>(from, std::make_index_sequence<kLanes<Real>>());
+  }
 }
 
 template <class Real>
@@ -81,9 +89,12 @@ struct Exp2Constants<double> {
                                            7.072585949269224e-09};
 };
 
+// Whether arguments may be of any size, or are known to lie within kSafeExponent of zero.
+enum class Range { kAny, kSafe };
+
 // x = 2^x = 2^n 2^r, with n = round(x), for N vectors in step: one alone would wait on its own
 // chain of multiplications. Gives 0 and infinity past the exponent's range; NaN stays.
-template <class Real, std::size_t N>
+template <class Real, Range Arguments, std::size_t N>
 BNGLOVE_INLINE void exp2_in_place(Vector<Real> (&x)[N]) {
   using Constants = Exp2Constants<Real>;
   using Bits = Vector<typename Constants::Bits>;
@@ -95,8 +106,10 @@ BNGLOVE_INLINE void exp2_in_place(Vector<Real> (&x)[N]) {
   Vector<Real> r[N];
   BNGLOVE_UNROLL
   for (std::size_t v = 0; v < N; ++v) {
-    x[v] = lowest > x[v] ? lowest : x[v];
-    x[v] = highest < x[v] ? highest : x[v];
+    if constexpr (Arguments == Range::kAny) {
+      x[v] = lowest > x[v] ? lowest : x[v];
+      x[v] = highest < x[v] ? highest : x[v];
+    }
     // The addition rounds, and leaves n + bias in the low bits of the mantissa.
     const Vector<Real> shifted = x[v] + shifter;
     r[v] = x[v] - (shifted - shifter);

@@ -42,6 +42,16 @@ def test_blocks_of_several_panels(simd, dtype):
     assert_matches_oracle(random_counts(2350, density=0.2), random_factors(2350, 3, 1), dtype)
 
 
+@pytest.mark.parametrize(("dtype", "offset"), [("float64", 400), ("float32", 50)])
+def test_rates_past_the_range_of_exp_in_a_tile_off_the_diagonal(simd, dtype, offset):
+    counts = random_counts(300, density=1)
+    factors = random_factors(300, 4, 0)
+    factors[0][[5, 150]] = -offset
+    assert_matches_oracle(counts, factors, dtype)
+    factors[0][[5, 150]] = offset
+    assert not np.isfinite(PairKernel(counts).sums(*factors, dtype=dtype, threads=1).value)
+
+
 def test_counts_that_float32_cannot_hold_stay_exact(simd):
     counts = bnglove.Counts(np.full((100, 100), 2**24 + 1), names(100))
     assert_matches_oracle(counts, random_factors(100, 3, 0), "float64")
@@ -76,20 +86,6 @@ def test_outputs_are_the_gradient_of_the_value(simd):
         (-sums.extra_products, lambda x: value(left=x), left),
     ]:
         np.testing.assert_allclose(slopes, central_differences(function, point), atol=1e-7)
-
-
-@pytest.mark.parametrize("first", [1, 95, 96, 250, 399])
-def test_later_words_alone(first):
-    kernel = PairKernel(random_counts(400))
-    factors = random_factors(400, 20, 20)
-    moved = [np.concatenate([part[:first], 0.5 * part[first:]]) for part in factors]
-    (whole, part), (moved_whole, moved_part) = (
-        [kernel.sums(*given, dtype="float64", threads=3, first_needed=n) for n in (0, first)]
-        for given in (factors, moved)
-    )
-    for expected, actual in zip(whole[1:], part[1:], strict=True):
-        np.testing.assert_allclose(actual[first:], expected[first:], atol=1e-9)
-    assert moved_part.value - part.value == pytest.approx(moved_whole.value - whole.value)
 
 
 def test_wrong_shapes_are_refused():

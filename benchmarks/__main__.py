@@ -1,0 +1,56 @@
+"""Run the peers beside bnglove and print the tables: `python -m benchmarks [NAME...]`."""
+
+import argparse
+import logging
+import platform
+import warnings
+from importlib.metadata import version
+
+from benchmarks import counting, fitting, gradient
+from benchmarks.data import MissingError
+from benchmarks.measure import THREAD_COUNTS
+from benchmarks.studies import halves, nuts, scalings, simulated
+from bnglove import FitWarning
+from bnglove.support.native import simd_variant
+
+TABLES = {
+    "stan": gradient.against_stan,
+    "vectorised-stan": gradient.against_vectorised_stan,
+    "jax": gradient.against_jax,
+    "gemm": gradient.against_gemm,
+    "quanteda": counting.against_quanteda,
+    "python-count": counting.against_python,
+    "optimum": fitting.optimum,
+    "fit-time": fitting.against_stan_gradients,
+    "recovery": simulated.recovery,
+    "no-structure": simulated.no_structure,
+    "coverage": simulated.coverage,
+    "nuts": nuts.against_nuts,
+    "held-out": halves.held_out_dimension,
+    "dispersion": halves.dispersion,
+    "scalings": scalings.scalings,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(TABLES))
+    names = parser.parse_args().names or list(TABLES)
+    if unknown := set(names) - set(TABLES):
+        parser.error(f"no table is named {min(unknown)!r}; choose from {', '.join(TABLES)}")
+
+    warnings.simplefilter("ignore", FitWarning)  # several tables set limits on purpose
+    logging.getLogger("cmdstanpy").disabled = True
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba"))
+    print(f"{platform.machine()}, {simd_variant()}, {max(THREAD_COUNTS)} cores", end="; ")
+    print(f"Python {platform.python_version()}, {packages}")
+
+    for name in names:
+        try:
+            TABLES[name]()
+        except (MissingError, ImportError) as error:
+            print(f"\nSkipped {name}: {error}")
+
+
+if __name__ == "__main__":
+    main()

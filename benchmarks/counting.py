@@ -1,0 +1,62 @@
+"""Counting Wikipedia part AA against quanteda and plain Python."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import bnglove
+from benchmarks.data import MissingError, wikipedia_file
+from benchmarks.measure import (
+    THREAD_COUNTS,
+    in_new_process,
+    median_seconds,
+    peak_megabytes,
+    print_table,
+)
+from benchmarks.peers.python_count import count_file
+
+
+def _count_file(path, threads):
+    return bnglove.count(bnglove.read_corpus(path, threads=threads), threads=threads)
+
+
+def _whole_process_megabytes(path, threads):
+    _count_file(path, threads)
+    return peak_megabytes()
+
+
+def against_quanteda():
+    rscript = os.environ.get("RSCRIPT") or shutil.which("Rscript")
+    if not rscript:
+        raise MissingError("install r-quanteda from conda-forge, and set RSCRIPT to its Rscript")
+    path = wikipedia_file()
+    corpus = bnglove.read_corpus(path)
+    n_cells = bnglove.count(corpus).matrix.nnz
+
+    def row(threads):
+        command = [rscript, Path(__file__).parent / "peers" / "fcm.R", path, str(threads)]
+        _, theirs, their_cells = map(float, subprocess.check_output(command).split())
+        assert their_cells == n_cells
+        ours = median_seconds(lambda: bnglove.count(corpus, threads=threads), 5)
+        memory = in_new_process(threads, _whole_process_megabytes, path, threads)
+        return threads, f"{ours:.2f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×", f"{memory:.0f}"
+
+    print_table(
+        f"Counting {corpus.n_tokens:,} tokens into {n_cells:,} cells, from token ids",
+        ["Threads", "Ours, s", "quanteda's fcm, s", "Ratio", "Our whole process, MB"],
+        map(row, THREAD_COUNTS),
+    )
+
+
+def against_python():
+    path = wikipedia_file()
+    assert count_file(path).sum() == _count_file(path, None).matrix.sum()
+    theirs = median_seconds(lambda: count_file(path), 1)
+
+    def row(threads):
+        ours = median_seconds(lambda: _count_file(path, threads), 5)
+        return threads, f"{ours:.2f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×"
+
+    header = ["Our threads", "Ours, s", "Python and SciPy, s", "Ratio"]
+    print_table("Counting the same from a tokenised file", header, map(row, THREAD_COUNTS))

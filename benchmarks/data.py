@@ -1,0 +1,87 @@
+"""The corpora of docs/data.md, prepared once into .benchmarks/, and generated counts."""
+
+import functools
+import lzma
+import os
+import re
+import tarfile
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+import bnglove
+
+CACHE = Path(__file__).parents[1] / ".benchmarks" / "corpora"
+
+
+class MissingError(Exception):
+    """A corpus or a peer is not on this machine."""
+
+
+def data_folder():
+    if not os.environ.get("BNGLOVE_DATA"):
+        raise MissingError("set BNGLOVE_DATA to the folder that docs/data.md describes")
+    return Path(os.environ["BNGLOVE_DATA"])
+
+
+def tokenised_file(name, make_documents):
+    path = CACHE / f"{name}.txt"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        text = "".join(" ".join(tokens) + "\n" for tokens in make_documents())
+        partial = path.with_suffix(".partial")
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(path)
+    return path
+
+
+def livedoor_file():
+    from examples.livedoor import tokenised_articles
+
+    return tokenised_file("livedoor", lambda: tokenised_articles(data_folder()))
+
+
+@functools.cache
+def livedoor_counts():
+    from examples.livedoor import count_as_published
+
+    return count_as_published(bnglove.read_corpus(livedoor_file()))
+
+
+def wikipedia_file():
+    """Part AA, an article a line: lower case, accents stripped, runs of a-z and 0-9."""
+
+    def articles():
+        packed = (data_folder() / "data" / "en" / "enwiki-2018-AA.txt.xz").read_bytes()
+        for text in re.findall(r"<doc .*?\n(.*?)</doc>", lzma.decompress(packed).decode(), re.S):
+            plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
+            yield re.findall("[a-z0-9]+", plain)
+
+    return tokenised_file("wikipedia-AA", articles)
+
+
+def newsgroups_file():
+    """A post a line, without its headers: lower-case runs of a-z."""
+
+    def posts():
+        with tarfile.open(data_folder() / "data" / "en" / "20news-bydate.tar.xz") as archive:
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                body = archive.extractfile(member).read().decode("latin-1").partition("\n\n")[2]
+                yield re.findall("[a-z]+", body.lower())
+
+    return tokenised_file("newsgroups", posts)
+
+
+@functools.cache
+def generated_counts(n_words, n_pairs):
+    """Pairs of independent words, the first much more frequent than the last."""
+    words = (n_words * np.random.default_rng(0).random((2, n_pairs)) ** 2.5).astype(int)
+    cells = words.min(axis=0), words.max(axis=0)
+    matrix = sparse.coo_array((np.ones(n_pairs, dtype=int), cells), shape=(n_words, n_words))
+    return bnglove.Counts(matrix, map(str, range(n_words)))
+
+
+def typical_theta(model):
+    return np.random.default_rng(0).normal(scale=0.3, size=model.size)

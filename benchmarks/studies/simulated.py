@@ -1,0 +1,117 @@
+"""Whether the fit finds what was planted, and whether its intervals cover it."""
+
+import itertools
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+import bnglove
+from benchmarks.measure import print_table
+from bnglove.embedding.vectors import unit_vectors
+
+COUNTS = {
+    "dense": {"n_words": 600, "mean_count": 30},
+    "Zipf": {"n_words": 1200, "mean_count": 8, "zipf": 1.0},
+    "sparse Zipf": {"n_words": 1200, "mean_count": 1, "zipf": 1.0},
+}
+SHAPES = [(2, 1), (2, 4), (2, 15), (5, 8), (10, 1), (10, 15), (20, 10), (30, 1), (30, 15)]
+ABOVE_THE_NOISE = 3
+
+
+def simulate(kind, dims, clusters, seed):
+    return bnglove.simulate(dims=dims, clusters=clusters, seed=seed, **COUNTS[kind])
+
+
+def weakest_strength(truth):
+    """The least signal-to-noise ratio along any axis of the true u, by the true information."""
+    inner = truth.vectors * np.sqrt(truth.dimension_weights)
+    rates = np.exp(truth.intercepts[:, None] + truth.intercepts + inner @ inner.T)
+    inner = inner @ np.linalg.eigh(inner.T @ inner)[1]
+    return (inner.var(axis=0) * np.median(rates @ inner**2, axis=0)).min()
+
+
+def recovery():
+    def row(kind, shape):
+        truths = [simulate(kind, *shape, seed) for seed in range(10)]
+        fits = [bnglove.fit(truth.counts) for truth in truths]
+        rand = [
+            adjusted_rand_score(truth.cluster_labels, fit.cluster_labels)
+            for truth, fit in zip(truths, fits, strict=True)
+        ]
+        is_clear = np.array([weakest_strength(truth) >= ABOVE_THE_NOISE for truth in truths])
+        is_right = np.array([fit.n_dims == shape[0] for fit in fits])
+        fill = np.mean([2 * t.counts.matrix.nnz / len(t.vectors) ** 2 for t in truths])
+        return (
+            kind,
+            *shape,
+            f"{fill:.0%}",
+            *(f"{is_right[runs].sum()} of {runs.sum()}" for runs in (is_clear, ~is_clear)),
+            sum(fit.n_clusters == shape[1] for fit in fits),
+            f"{np.mean(rand):.3f}",
+            f"{min(rand):.3f}",
+        )
+
+    cases = [
+        *itertools.product(["dense", "Zipf"], SHAPES),
+        *[("sparse Zipf", s) for s in SHAPES[:5]],
+    ]
+    print_table(
+        "Ten simulations in each row",
+        [
+            *("Counts", "D", "K", "Non-zero", "Right D, above the noise", "Right D, others"),
+            *("Right K", "Mean ARI", "Least ARI"),
+        ],
+        itertools.starmap(row, cases),
+    )
+
+
+def no_structure():
+    def row(kind):
+        fits = [bnglove.fit(simulate(kind, 0, 1, seed).counts) for seed in range(10)]
+        said = sum("No dimension is live" in " ".join(fit.notes) for fit in fits)
+        return kind, sum((fit.n_dims, fit.n_clusters) == (0, 1) for fit in fits), said
+
+    header = ["Counts", "No live dimension and one cluster", "Said so"]
+    print_table("Ten simulations of independent words", header, map(row, COUNTS))
+
+
+def _covered(fit, truth, words, rng):
+    """Whether intervals cover the truth on 60 pairs of `words`: three scalings, then counts."""
+    weights = truth.dimension_weights
+    inner = truth.vectors * np.sqrt(weights)
+    directions = {"raw": unit_vectors(truth.vectors), "inner": unit_vectors(inner)}
+    for _ in range(60):
+        a, b = rng.choice(words, 2, replace=False)
+        pair = fit.words[a], fit.words[b]
+        checks = [
+            (fit.similarity_interval(*pair, scaling=scaling), vectors[a] @ vectors[b])
+            for scaling, vectors in directions.items()
+        ]
+        rate = np.exp(truth.intercepts[[a, b]].sum() + inner[a] @ inner[b])
+        checks.append((fit.predicted_count_interval(*pair), rate))
+        yield [low <= true <= high for (low, high), true in checks]
+
+
+def coverage():
+    rng = np.random.default_rng(0)
+
+    def rows():
+        for kind, shape in itertools.product(["dense", "Zipf"], [(3, 1), (6, 12), (15, 15)]):
+            truths = [simulate(kind, *shape, seed) for seed in range(10)]
+            fits = [bnglove.fit(truth.counts) for truth in truths]
+            places = range(COUNTS[kind]["n_words"])
+            third = len(places) // 3
+            groups = {"frequent": places[:third], "rare": places[-third:]}
+            if kind == "dense":
+                groups = {"all": places}
+            dispersion = f"{np.mean([fit.dispersion for fit in fits]):.2f}"
+            for name, words in groups.items():
+                pairs = zip(fits, truths, strict=True)
+                hits = [hit for pair in pairs for hit in _covered(*pair, words, rng)]
+                yield kind, *shape, name, dispersion, *(f"{x:.0%}" for x in np.mean(hits, axis=0))
+
+    print_table(
+        "Coverage of 90% intervals: 600 pairs from ten simulations in each row",
+        ["Counts", "D", "K", "Words", "Dispersion", "Raw", "Inner", "Expected count"],
+        rows(),
+    )

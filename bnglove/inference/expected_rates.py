@@ -1,0 +1,127 @@
+"""The Poisson likelihood averaged over Gaussian words, with no sampling.
+
+With u_i ~ Normal(m_i, s_i) and b_i ~ Normal(b_i, t_i), to second order in s,
+
+    log E[rate_ij] = b_i + b_j + (t_i + t_j) / 2 + m_i·m_j + a_i·c_j + c_i·a_j,
+
+where a = m² + s / 2 and c = s / 2. A word's pair with itself has an exact form, for s < 1/2:
+
+    log E[rate_ii] = 2 b_i + 2 t_i + Σ_d m_id² / (1 - 2 s_id) - log(1 - 2 s_id) / 2.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove.model.pairs import PairKernel, PairSums, times_counts
+from bnglove.support.arrays import Floats, Ints
+
+LARGEST_VARIANCE = 0.5 - 1e-9
+
+
+class Words(NamedTuple):
+    """Independent Gaussians over each word's vector u = √ω ⊙ β and its intercept."""
+
+    means: Floats  # m: (V, D)
+    variances: Floats  # s: (V, D)
+    intercepts: Floats  # b: (V,)
+    intercept_variances: Floats  # t: (V,)
+
+    def rows(self, chosen: Ints) -> "Words":
+        """Return the chosen words."""
+        return Words(*(part[chosen] for part in self))
+
+    def columns(self, chosen: Ints) -> "Words":
+        """Return the chosen dimensions."""
+        return self._replace(means=self.means[:, chosen], variances=self.variances[:, chosen])
+
+    def pair_factors(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Return h, m, L and R such that log E[rate_ij] = h_i + h_j + m_i·m_j + L_i·R_j."""
+        left, right = np.empty((2, len(self.means), 2, self.means.shape[1]))
+        right[:, 0] = left[:, 1] = c = 0.5 * self.variances
+        left[:, 0] = right[:, 1] = np.square(self.means) + c
+        offsets = self.intercepts + 0.5 * self.intercept_variances
+        return offsets, self.means, left.reshape(len(c), -1), right.reshape(len(c), -1)
+
+    def own_log_rates(self) -> Floats:
+        """Return log E[rate_ii]."""
+        slack = 1 - 2 * self.variances
+        by_dimension = np.square(self.means) / slack - 0.5 * np.log(slack)
+        return 2 * (self.intercepts + self.intercept_variances) + by_dimension.sum(axis=1)
+
+    def log_rate(self, first: int, second: int) -> float:
+        """Return log E[rate] of one pair."""
+        pair = self.rows(np.array([first, second]))
+        if first == second:
+            return float(pair.own_log_rates()[0])
+        offsets, means, left, right = pair.pair_factors()
+        return float(offsets.sum() + means[0] @ means[1] + left[0] @ right[1])
+
+
+class Expectation(NamedTuple):
+    """The expected log likelihood, with its slopes in the fields of `Words`."""
+
+    value: float
+    slopes: Words
+    rate_totals: Floats  # Σ_{j≠i} E[rate_ij]
+    own_rates: Floats  # E[rate_ii]
+    pair_information: Floats  # Σ_{j≠i} E[rate_ij] E[u_jd²]: (V, D)
+    residual_pulls: Floats  # Σ_{j≠i} (X_ij - E[rate_ij]) m_j: (V, D)
+
+    def vector_information(self, words: Words) -> Floats:
+        """Return the diagonal of the Fisher information about each u."""
+        squares = np.square(words.means) + words.variances
+        return self.pair_information + 4 * self.own_rates[:, None] * squares
+
+    def intercept_information(self) -> Floats:
+        """Return the Fisher information about each b."""
+        return self.rate_totals + 4 * self.own_rates
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """Some counts, and how to run the kernel on them."""
+
+    kernel: PairKernel
+    dtype: str
+    threads: int
+
+    def pair_sums(self, offsets: Floats, shared: Floats, left: Floats, right: Floats) -> PairSums:
+        """Run the kernel."""
+        return self.kernel.sums(offsets, shared, left, right, self.dtype, self.threads)
+
+    def times_counts(self, block: Floats) -> Floats:
+        """Return Σ_{j≠i} X_ij block_j."""
+        return times_counts(self.kernel.compiled(self.dtype), block, self.threads)
+
+    def expect(self, words: Words) -> Expectation:
+        """Return E[log p(X | u, b)]. The value is not finite where a rate overflows."""
+        means, variances, intercepts, _ = words
+        totals, own_counts = self.kernel.totals, self.kernel.diagonal
+        sums = self.pair_sums(*words.pair_factors())
+        rated_c, rated_a = np.hsplit(sums.extra_products, 2)
+        pair_information = rated_a + rated_c
+
+        own_rates = np.exp(words.own_log_rates())
+        own_logs = 2 * intercepts + np.einsum("id,id->i", means, means) + variances.sum(axis=1)
+        value = sums.value + totals @ intercepts + own_counts @ own_logs - own_rates.sum()
+
+        slack = 1 - 2 * variances
+        stretched_rates = own_rates[:, None] / slack
+        own_excess = own_counts[:, None] - stretched_rates
+        slopes = Words(
+            sums.shared_gradient + 2 * means * (own_excess - rated_c),
+            own_excess - 2 * stretched_rates * np.square(means) / slack - 0.5 * pair_information,
+            totals - sums.rate_totals + 2 * (own_counts - own_rates),
+            -0.5 * sums.rate_totals - 2 * own_rates,
+        )
+        value -= self.kernel.log_factorials
+        return Expectation(
+            float(value),
+            slopes,
+            sums.rate_totals,
+            own_rates,
+            pair_information,
+            sums.shared_gradient,
+        )

@@ -1,0 +1,140 @@
+"""Draws behind the error bars: the mean-field Gaussian, with what it is known to miss put back.
+
+Two things are added. The likelihood cannot tell a stretch of β from a change in ω, which only the
+spread of V words settles. Mean-field varies one with the other held, and so misses that
+uncertainty. It is that of a covariance estimated from V points: the entries of the metric get
+variance 1/V, or 2/V on the diagonal.
+
+And the words' variances s are multiplied by a dispersion φ. Under the model, a true vector is
+longer than its mean by Σs in square, which pulls cosines toward zero. The extra noise has already
+lengthened the mean by (φ - 1) Σs, so only the share 2 - φ of that pull is left.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove.embedding.vectors import largest, unit_vectors
+from bnglove.inference.posterior import Posterior
+from bnglove.support.arrays import Floats, Ints
+
+_DRAWS = 4000
+_DRAWS_FOR_RANKS = 1000
+_MOST_RIVALS = 500
+_NUMBERS_AT_A_TIME = 2**21
+_WIDEST_LOG_WEIGHT_SD = 2.0
+
+
+class Neighbour(NamedTuple):
+    """A word near another.
+
+    Attributes
+    ----------
+    word : str
+    similarity : float
+        The cosine of the posterior mean vectors.
+    low, high : float
+        The interval of the cosine.
+    probability : float
+        The probability that the word is among the `topn` nearest.
+    """
+
+    word: str
+    similarity: float
+    low: float
+    high: float
+    probability: float
+
+
+def central(draws: Floats, prob: float) -> Floats:
+    """Return the ends of the central interval along the first axis."""
+    return np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+
+
+def effective_words(posterior: Posterior) -> Floats:
+    """Return, by dimension, how many exactly known words would say as much about its spread."""
+    pulls = posterior.cluster_probabilities @ posterior.clusters.precisions
+    from_prior = np.minimum(np.square(posterior.sd["word_embedding"]) * pulls[:, None], 1)
+    return np.square(1 - from_prior[: posterior.n_anchors]).sum(axis=0)
+
+
+def weight_draws(posterior: Posterior) -> Floats:
+    """Draw ω."""
+    draws = posterior.draws("dimension", _DRAWS, seed=0)
+    sds = np.sqrt(2 / np.maximum(effective_words(posterior), 2 / _WIDEST_LOG_WEIGHT_SD**2))
+    draws *= np.exp(sds * np.random.default_rng(0).standard_normal(draws.shape))
+    return draws / draws.sum(axis=1, keepdims=True)
+
+
+def log_rate_draws(posterior: Posterior, first: int, second: int, dispersion: float) -> Floats:
+    """Draw the log of one pair's expected count."""
+    rng = np.random.default_rng(0)
+    words = posterior.words.rows(np.unique([first, second]))
+    means = np.column_stack([words.intercepts, words.means])
+    sds = np.sqrt(dispersion * np.column_stack([words.intercept_variances, words.variances]))
+    draws = means + sds * rng.standard_normal((_DRAWS, *means.shape))
+    one, other = draws[:, 0], draws[:, -1]
+    return one[:, 0] + other[:, 0] + (one[:, 1:] * other[:, 1:]).sum(axis=1)
+
+
+class Similarities:
+    """Draws of the cosines between words, in one scaling."""
+
+    def __init__(self, posterior: Posterior, scaling: str) -> None:
+        self._vectors = posterior.scaled(scaling)
+        self._directions = unit_vectors(self._vectors.mean)
+        n_words = effective_words(posterior)[posterior.live_dims].mean()
+        self._metric_sd = 0.0 if scaling == "inner" else 1 / np.sqrt(max(n_words, 4))
+
+    def of_pair(self, first: int, second: int, dispersion: float) -> Floats:
+        """Draw the cosine of two words."""
+        if first == second:
+            return np.ones(1)
+        return np.clip(self._draws(np.sort([first, second]), dispersion, _DRAWS)[:, 0], -1, 1)
+
+    def nearest(self, word: int, topn: int, dispersion: float) -> tuple[Ints, Floats, Floats]:
+        """Return the `topn` nearest words, their cosines, and their chances of being that near."""
+        cosines = np.clip(self._directions @ self._directions[word], -1, 1)
+        cosines[word] = -np.inf
+        nearest = largest(cosines, topn)
+        if len(nearest) == 0:
+            return nearest, np.empty(0), np.empty(0)
+
+        # Only words that could plausibly overtake the last of those are drawn.
+        mean, sd = self._vectors
+        noise = dispersion * np.square(sd).mean(axis=1)
+        blur = noise / (np.square(mean).sum(axis=1) + mean.shape[1] * noise)
+        reach = 3 * np.sqrt(blur + blur[word] + self._metric_sd**2)
+        hopes = cosines + reach
+        hopes[nearest] = -np.inf
+        rivals = largest(hopes, _MOST_RIVALS)
+        rivals = rivals[hopes[rivals] > (cosines - reach)[nearest].min()]
+
+        draws = self._draws(np.r_[word, nearest, rivals], dispersion, _DRAWS_FOR_RANKS)
+        draws += 1e-9 * np.random.default_rng(0).random(draws.shape)  # breaks ties
+        cuts = np.partition(draws, -len(nearest), axis=1)[:, -len(nearest), None]
+        return nearest, cosines[nearest], (draws[:, : len(nearest)] >= cuts).mean(axis=0)
+
+    def _draws(self, words: Ints, dispersion: float, n_draws: int) -> Floats:
+        """Draw the cosines of the first word with the others, shape (n_draws, len(words) - 1)."""
+        rng = np.random.default_rng(words[:2])
+        metric_sd = self._metric_sd / np.sqrt(dispersion)  # it does not come from the counts' noise
+        mean, sd = (part[words] for part in self._vectors)
+        basis = np.linalg.qr(mean.T)[0]  # the metric matters only where the words lie
+        rank = basis.shape[1]
+
+        pieces = []
+        step = max(1, _NUMBERS_AT_A_TIME // mean.size)
+        for start in range(0, n_draws, step):
+            n = min(step, n_draws - start)
+            vectors = mean + sd * rng.standard_normal((n, *mean.shape))
+            halves = rng.standard_normal((n, rank, rank)) * (metric_sd / np.sqrt(8))
+            vectors += vectors @ basis @ (halves + halves.transpose(0, 2, 1)) @ basis.T
+            directions = unit_vectors(vectors)
+            pieces.append(np.einsum("nd,nwd->nw", directions[:, 0], directions[:, 1:]))
+        draws = np.concatenate(pieces)
+
+        of_means = self._directions[words[1:]] @ self._directions[words[0]]
+        medians = np.median(draws, axis=0)
+        centres = of_means + np.clip(2 - dispersion, 0, 1) * (medians - of_means)
+        return centres + np.sqrt(dispersion) * (draws - medians)

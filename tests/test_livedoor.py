@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import bnglove
+from examples import livedoor
+
+
+@pytest.fixture(scope="module")
+def counts(data_folder):
+    return livedoor.count_as_published(livedoor.tokenised_articles(data_folder))
+
+
+def test_the_example_gets_the_counts_of_the_original(counts, data_folder):
+    assert len(counts.words) == 1686
+    reference = data_folder / "reference"
+    if not reference.exists():
+        pytest.skip("the original pipeline's counts are not in BNGLOVE_DATA")
+
+    words = (reference / "livedoor_words.txt").read_text(encoding="utf-8").split()
+    original = bnglove.Counts(sparse.load_npz(reference / "livedoor_counts.npz"), words)
+    assert set(counts.words) == set(words)
+    # MeCab in R and in Python differ on two tokens of 1,473,057.
+    ours_in_their_order = (bnglove.Counts(np.zeros((1686, 1686)), words) + counts).matrix
+    assert abs(ours_in_their_order - original.matrix).sum() <= 20
