@@ -10,7 +10,9 @@ import argparse
 import os
 import re
 import tarfile
+import textwrap
 import time
+import warnings
 from pathlib import Path
 
 import fugashi
@@ -78,6 +80,8 @@ def show_fit(title, counts, **options):
     print(f"\n{title}: {time.perf_counter() - start:.1f} s, {fit.trace[-1].iteration:,} steps")
     print(f"  ELBO {fit.elbo:,.0f} ± {fit.elbo_error:,.0f}", end="; ")
     print(f"{fit.n_dims} live dimensions, {fit.n_clusters} clusters")
+    for note in fit.notes:
+        print(textwrap.fill(note, 90, initial_indent="  ", subsequent_indent="  "))
 
     for word, *partners in PUBLISHED_GROUPS:
         nearest = [other for other, _ in fit.embedding.most_similar(word, topn=len(fit.words))]
@@ -98,7 +102,10 @@ def main():
     print(f"{counts} in {time.perf_counter() - start:.1f} s")
     print(f"Published: ELBO {PUBLISHED_ELBO:,} after 1,585 s on 20 threads")
 
+    warnings.simplefilter("ignore", bnglove.FitWarning)  # show_fit prints the notes
     show_fit("Stan's rule, D = K = 20", counts, algorithm="advi")
+    show_fit("The default, D = K = 20", counts, max_dims=20, max_clusters=20)
+    show_fit("The default, no limits", counts)
 
 
 if __name__ == "__main__":

@@ -23,3 +23,13 @@ def test_the_example_gets_the_counts_of_the_original(counts, data_folder):
     # MeCab in R and in Python differ on two tokens of 1,473,057.
     ours_in_their_order = (bnglove.Counts(np.zeros((1686, 1686)), words) + counts).matrix
     assert abs(ours_in_their_order - original.matrix).sum() <= 20
+
+
+def test_the_default_fit_reaches_the_optimum_and_the_published_neighbours(counts):
+    with pytest.warns(bnglove.FitWarning, match="Raise max_"):
+        fit = bnglove.fit(counts, max_dims=20, max_clusters=20)
+    assert fit.converged
+    assert fit.elbo >= -2_691_000
+    for word, *partners in livedoor.PUBLISHED_GROUPS:
+        nearest = [other for other, _ in fit.embedding.most_similar(word, topn=50)]
+        assert set(partners) <= set(nearest)

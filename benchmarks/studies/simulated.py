@@ -76,11 +76,11 @@ def no_structure():
 
 
 def _covered(fit, truth, words, rng):
-    """Whether intervals cover the truth on 60 pairs of `words`: three scalings, then counts."""
+    """Whether intervals cover the truth on 40 pairs of `words`: three scalings, then counts."""
     weights = truth.dimension_weights
     inner = truth.vectors * np.sqrt(weights)
     directions = {"raw": unit_vectors(truth.vectors), "inner": unit_vectors(inner)}
-    for _ in range(60):
+    for _ in range(40):
         a, b = rng.choice(words, 2, replace=False)
         pair = fit.words[a], fit.words[b]
         checks = [
@@ -97,7 +97,7 @@ def coverage():
 
     def rows():
         for kind, shape in itertools.product(["dense", "Zipf"], [(3, 1), (6, 12), (15, 15)]):
-            truths = [simulate(kind, *shape, seed) for seed in range(10)]
+            truths = [simulate(kind, *shape, seed) for seed in range(20)]
             fits = [bnglove.fit(truth.counts) for truth in truths]
             places = range(COUNTS[kind]["n_words"])
             third = len(places) // 3
@@ -111,7 +111,7 @@ def coverage():
                 yield kind, *shape, name, dispersion, *(f"{x:.0%}" for x in np.mean(hits, axis=0))
 
     print_table(
-        "Coverage of 90% intervals: 600 pairs from ten simulations in each row",
+        "Coverage of 90% intervals: 800 pairs from twenty simulations in each row",
         ["Counts", "D", "K", "Words", "Dispersion", "Raw", "Inner", "Expected count"],
         rows(),
     )

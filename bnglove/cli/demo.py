@@ -45,10 +45,10 @@ def demo(words: tuple[str, ...], max_words: int, seed: int, threads: int | None)
 
     weights = " ".join(f"{weight:.3f}" for weight in fit.dimension_weights)
     click.echo("\nDimension weights\n" + click.wrap_text(weights, 92, "  ", "  "))
-    click.echo("\nNeighbours")
+    click.echo("\nNeighbours, with 90% intervals of the cosine")
     for word in words or [word for word in _SHOWN_WORDS if word in fit.embedding]:
-        neighbours = fit.embedding.most_similar(word, topn=6)
-        click.echo(f"  {word:<10} " + ", ".join(other for other, _ in neighbours))
+        found = (f"{n.word} ({n.low:.2f}-{n.high:.2f})" for n in fit.neighbours(word, topn=3))
+        click.echo(f"  {word:<10} " + ", ".join(found))
 
 
 @contextmanager

@@ -102,14 +102,15 @@ class Advi:
         elbo = 0.0
 
         for iteration, q in enumerate(islice(self.steps(start, eta), settings.max_iter), 1):
-            if iteration % settings.eval_elbo:
+            is_due = iteration % settings.eval_elbo == 0
+            if not is_due and iteration < settings.max_iter:
                 continue
             previous, elbo = elbo, self._elbo(q)
             changes.append(abs((previous - elbo) / elbo))
             if should_stop(iteration, elbo):
                 return AdviResult(q, eta, "stopped")
             typical = min(statistics.fmean(changes), statistics.median_high(changes))
-            if typical < settings.tol_rel_obj:
+            if is_due and typical < settings.tol_rel_obj:
                 return AdviResult(q, eta, "converged")
         return AdviResult(q, eta, "limit")
 

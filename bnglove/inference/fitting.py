@@ -17,9 +17,10 @@ from bnglove.inference.result import Fit
 from bnglove.inference.runs import Earlier, Request, run_advi, run_deterministic
 from bnglove.model.density import LARGEST_TRUNCATION
 from bnglove.model.pairs import PairKernel, check_dtype
+from bnglove.support.blas import serial_blas
 from bnglove.support.checks import brief, check_choice, check_integer, check_seed, suggest
 from bnglove.support.progress import progress_bar
-from bnglove.support.threads import resolve_threads, serial_blas
+from bnglove.support.threads import resolve_threads
 
 _SETTINGS: dict[str, Any] = {"deterministic": SearchSettings, "advi": AdviSettings}
 
@@ -106,7 +107,7 @@ def fit(
     )
     run = run_advi if algorithm == "advi" else run_deterministic
     with (
-        serial_blas,
+        serial_blas(),
         np.errstate(all="ignore"),  # overflow is met by the line search, or by DivergenceError
         progress_bar("fitting", None, "steps", progress) as advance,
     ):

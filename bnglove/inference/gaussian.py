@@ -72,7 +72,12 @@ def draw_elbo(
 def estimate_elbo(model: Model, q: Gaussian, rng: np.random.Generator) -> tuple[float, float]:
     """Return the ELBO and its standard error, from more draws where they are cheap."""
     work = len(model.counts.words) ** 2 * (model.dims + 10) + 1000 * model.size
-    estimates = draw_elbo(model.log_density, q, int(np.clip(2e9 / work, 16, 400)), rng).paired
+    try:
+        estimates = draw_elbo(model.log_density, q, int(np.clip(2e9 / work, 16, 400)), rng).paired
+    except DivergenceError as error:
+        raise DivergenceError(
+            f"the fit diverged: {error}; try the default algorithm and dtype"
+        ) from None
     scale = np.abs(estimates).max()  # keeps the squares of a wild estimate in range
     error = scale * (estimates / scale).std(ddof=1) / math.sqrt(len(estimates))
     return float(scale * (estimates / scale).mean()), float(error)

@@ -1,9 +1,9 @@
 """Draws behind the error bars: the mean-field Gaussian, with what it is known to miss put back.
 
-Two things are added. The likelihood cannot tell a stretch of β from a change in ω, which only the
-spread of V words settles. Mean-field varies one with the other held, and so misses that
-uncertainty. It is that of a covariance estimated from V points: the entries of the metric get
-variance 1/V, or 2/V on the diagonal.
+Two things are added. The likelihood cannot tell a stretch or a turn of β from a change in ω:
+only the scatter of the V words about their centres settles those. Mean-field holds one while it
+varies the other, and picks the axes that suit itself. So draws are whitened by that scatter, and
+the metric gets the noise of a covariance from V points: variance 1/V, or 2/V on the diagonal.
 
 And the words' variances s are multiplied by a dispersion φ. Under the model, a true vector is
 longer than its mean by Σs in square, which pulls cosines toward zero. The extra noise has already
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove.embedding.vectors import largest, unit_vectors
-from bnglove.inference.posterior import Posterior
+from bnglove.inference.posterior import SCALINGS, Posterior
 from bnglove.support.arrays import Floats, Ints
 
 _DRAWS = 4000
@@ -58,6 +58,21 @@ def effective_words(posterior: Posterior) -> Floats:
     return np.square(1 - from_prior[: posterior.n_anchors]).sum(axis=0)
 
 
+def scatter_power(posterior: Posterior, power: float) -> Floats:
+    """Return a power of E[(β - μ)(β - μ)'] / σ² over the words, which the prior expects to be I."""
+    anchors, live = slice(posterior.n_anchors), posterior.live_dims
+    means, sds = (part["word_embedding"][anchors, live] for part in (posterior.mean, posterior.sd))
+    centres = posterior.clusters.centres[:, live]
+    pulls = posterior.cluster_probabilities[anchors] * posterior.clusters.precisions
+
+    crossed = means.T @ pulls @ centres
+    scatter = (pulls.sum(axis=1) * means.T) @ means + (pulls.sum(axis=0) * centres.T) @ centres
+    scatter += np.diag(pulls.sum(axis=1) @ np.square(sds)) - crossed - crossed.T
+    scales = np.sqrt(scatter.diagonal())  # ω has already evened out the diagonal
+    values, axes = np.linalg.eigh(scatter / np.outer(scales, scales))
+    return (axes * np.maximum(values, 1e-6) ** power) @ axes.T
+
+
 def weight_draws(posterior: Posterior) -> Floats:
     """Draw ω."""
     draws = posterior.draws("dimension", _DRAWS, seed=0)
@@ -83,8 +98,10 @@ class Similarities:
     def __init__(self, posterior: Posterior, scaling: str) -> None:
         self._vectors = posterior.scaled(scaling)
         self._directions = unit_vectors(self._vectors.mean)
-        n_words = effective_words(posterior)[posterior.live_dims].mean()
-        self._metric_sd = 0.0 if scaling == "inner" else 1 / np.sqrt(max(n_words, 4))
+        power = SCALINGS[scaling] - SCALINGS["inner"]
+        self._whitening = scatter_power(posterior, power)
+        n_words = np.maximum(effective_words(posterior)[posterior.live_dims], 4)
+        self._metric_sd = 2 * abs(power) * np.sqrt(np.mean(1 / n_words))
 
     def of_pair(self, first: int, second: int, dispersion: float) -> Floats:
         """Draw the cosine of two words."""
@@ -120,14 +137,14 @@ class Similarities:
         rng = np.random.default_rng(words[:2])
         metric_sd = self._metric_sd / np.sqrt(dispersion)  # it does not come from the counts' noise
         mean, sd = (part[words] for part in self._vectors)
-        basis = np.linalg.qr(mean.T)[0]  # the metric matters only where the words lie
+        basis = np.linalg.qr(self._whitening @ mean.T)[0]  # the metric's noise matters only here
         rank = basis.shape[1]
 
         pieces = []
         step = max(1, _NUMBERS_AT_A_TIME // mean.size)
         for start in range(0, n_draws, step):
             n = min(step, n_draws - start)
-            vectors = mean + sd * rng.standard_normal((n, *mean.shape))
+            vectors = (mean + sd * rng.standard_normal((n, *mean.shape))) @ self._whitening
             halves = rng.standard_normal((n, rank, rank)) * (metric_sd / np.sqrt(8))
             vectors += vectors @ basis @ (halves + halves.transpose(0, 2, 1)) @ basis.T
             directions = unit_vectors(vectors)

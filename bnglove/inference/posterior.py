@@ -10,7 +10,7 @@ from bnglove.inference.gaussian import Gaussian, expected_log_sigmoid, log_expec
 from bnglove.model.layout import Layout, constrain, join_breaks, log_stick
 from bnglove.support.arrays import Floats, Ints
 
-SCALINGS = ("raw", "inner", "weighted")
+SCALINGS = {"raw": 0.0, "inner": 0.5, "weighted": 1.0}  # the power of ω on β
 DERIVED = ("dimension", "group", "weighted_word_embedding", "G")
 
 
@@ -108,8 +108,7 @@ class Posterior:
         sd = self.sd["word_embedding"][:, self.live_dims]
         if scaling != "weighted":
             mean = mean - mean[: self.n_anchors].mean(axis=0)
-        power = {"raw": 0, "inner": 0.5, "weighted": 1}[scaling]
-        scale = self.dimension_weights[self.live_dims] ** power
+        scale = self.dimension_weights[self.live_dims] ** SCALINGS[scaling]
         return Gaussian(mean * scale, sd * scale)
 
     def draws(self, name: str, n: int, seed: int) -> Floats:

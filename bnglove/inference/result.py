@@ -22,6 +22,7 @@ from bnglove.inference.posterior import DERIVED, SCALINGS, Posterior
 from bnglove.model import Model
 from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.support.arrays import Floats, Ints
+from bnglove.support.blas import serial_blas
 from bnglove.support.checks import (
     check_choice,
     check_integer,
@@ -29,7 +30,6 @@ from bnglove.support.checks import (
     check_positive,
     check_seed,
 )
-from bnglove.support.threads import serial_blas
 from bnglove.support.words import WordIndex
 
 DEFAULT_SCALING = "raw"
@@ -358,7 +358,7 @@ class Fit:
         sizes = self.model.dims, self.model.clusters
         model = Model._on_kernel(likelihood.kernel, *sizes, self.model.dtype, self.model.threads)
 
-        with serial_blas, np.errstate(all="ignore"):
+        with serial_blas(), np.errstate(all="ignore"):
             words, converged = place_words(likelihood, self._posterior, places)
             q = self._posterior.with_words(words, places)
             elbo, elbo_error = estimate_elbo(model, q, np.random.default_rng(0))

@@ -1,11 +1,10 @@
 """Python threads for kernels that release the GIL."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from bnglove.support.checks import check_integer
 
@@ -43,35 +42,6 @@ def ordered_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread while any caller is inside.
-
-    Its idle threads would spin against ours, and its sums depend on their number.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._n_inside = 0
-        self._limits: Any = None
-
-    def __enter__(self) -> None:
-        from threadpoolctl import threadpool_limits
-
-        with self._lock:
-            if self._n_inside == 0:
-                self._limits = threadpool_limits(1, user_api="blas")
-            self._n_inside += 1
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._n_inside -= 1
-            if self._n_inside == 0:
-                self._limits.restore_original_limits()
-
-
-serial_blas = _SerialBlas()
 
 
 def run_all(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) -> None:

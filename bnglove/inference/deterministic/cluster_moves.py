@@ -8,11 +8,13 @@ from scipy.special import entr, xlogy
 
 from bnglove.inference.clusters import Points, soft_assign
 from bnglove.inference.deterministic.mixture import Mixture, Totals, cluster_costs, fit_clusters
+from bnglove.inference.expected_rates import Words
 from bnglove.support.arrays import Floats
 
-_STEPS_A_TRIAL = 3
+_STEPS_A_TRIAL = 2
 _STEPS_A_SPLIT = 6
 _LONG_SHOTS = 2  # moves tried even though their estimates are losses
+_TWO_MODES = 0.8  # E|x|² / E[x²], which is 0.64 for a normal and 1 for two points
 _COST_OF_A_BREAK = 2.0  # nats, roughly
 
 
@@ -35,15 +37,19 @@ def seed_clusters(mixture: Mixture, n_clusters: int, rng: np.random.Generator) -
     return mixture.with_shares(shares.astype(np.float64)).reassigned(8)
 
 
-def revise_clusters(mixture: Mixture, limit: int, rng: np.random.Generator) -> Mixture:
+def revise_clusters(
+    mixture: Mixture, words: Words, limit: int, rng: np.random.Generator
+) -> Mixture:
     """Remove and merge clusters while the ELBO rises, then split some if there is room."""
-    while (fewer := _first_better(mixture, _fewer_clusters(mixture))) is not None:
+    while (fewer := _first_better(mixture, words, _fewer_clusters(mixture))) is not None:
         mixture = fewer
-    more = split_clusters(mixture, limit - len(mixture), rng)
+    more = split_clusters(mixture, words, limit - len(mixture), rng)
     return mixture if more is None else more
 
 
-def split_clusters(mixture: Mixture, room: int, rng: np.random.Generator) -> Mixture | None:
+def split_clusters(
+    mixture: Mixture, words: Words, room: int, rng: np.random.Generator
+) -> Mixture | None:
     """Split up to `room` clusters, or return None if no split raises the ELBO."""
     if room <= 0:
         return None
@@ -51,14 +57,18 @@ def split_clusters(mixture: Mixture, room: int, rng: np.random.Generator) -> Mix
     promising = [split for split in splits if split.gain > 0][:room]
     batches = [promising] if len(promising) > 1 else []
     batches += [[split] for split in splits[:_LONG_SHOTS]]
-    return _first_better(mixture, (_apply_splits(mixture, batch) for batch in batches))
+    return _first_better(mixture, words, (_apply_splits(mixture, batch) for batch in batches))
 
 
-def _first_better(mixture: Mixture, proposals: Iterator[Floats]) -> Mixture | None:
+def _first_better(mixture: Mixture, words: Words, proposals: Iterator[Floats]) -> Mixture | None:
+    def settled(start: Mixture) -> Mixture:
+        # ω is refitted too: with few clusters, it has been making up for the missing ones.
+        return start.reassigned(1).reweighted(words).reassigned(_STEPS_A_TRIAL)
+
     # The present mixture gets the same steps, or any move would win by converging further.
-    to_beat = mixture.reassigned(_STEPS_A_TRIAL + 1).bound()
+    to_beat = settled(mixture).bound()
     for shares in proposals:
-        trial = mixture.with_shares(shares).reassigned(_STEPS_A_TRIAL)
+        trial = settled(mixture.with_shares(shares))
         if trial.bound() > to_beat:
             return trial
     return None
@@ -118,19 +128,14 @@ class _Split(NamedTuple):
 
 
 def _splits(mixture: Mixture, rng: np.random.Generator) -> Iterator[_Split]:
-    """Divide each cluster across its longest axis, and fit the halves to its words alone."""
+    """Divide each cluster, and fit the halves to its words alone."""
     for cluster, all_shares in enumerate(mixture.shares):
         members = np.flatnonzero(all_shares > 0.01)
         shares = all_shares[members]
         if shares.sum() < 4:
             continue
         points = Points(mixture.points.means[members], mixture.points.squares[members])
-        offsets = points.means - np.average(points.means, axis=0, weights=shares)
-        along = rng.standard_normal(len(members))
-        for _ in range(6):
-            along = offsets @ ((shares * along) @ offsets)
-            along /= np.abs(along).max() or 1
-
+        along = _dividing_line(points.means, shares, rng)
         halves: Floats = np.array([along > 0, along <= 0], dtype=np.float64)
         for step in range(_STEPS_A_SPLIT + 1):
             totals = Totals.of(points, halves * shares)
@@ -146,6 +151,20 @@ def _splits(mixture: Mixture, rng: np.random.Generator) -> Iterator[_Split]:
             moved = np.zeros_like(all_shares)
             moved[members] = halves[1] * shares
             yield _Split(float(gain), cluster, moved)
+
+
+def _dividing_line(means: Floats, shares: Floats, rng: np.random.Generator) -> Floats:
+    """Return positions along the longest axis, or along a dimension that has two clear modes."""
+    offsets = means - np.average(means, axis=0, weights=shares)
+    along = rng.standard_normal(len(means))
+    for _ in range(6):
+        along = offsets @ ((shares * along) @ offsets)
+        along /= np.abs(along).max() or 1
+
+    # ω evens out the dimensions' spreads, so one with two modes need not be the longest.
+    lines = np.column_stack([along, offsets])
+    two_sided = (shares @ np.abs(lines)) ** 2 / (shares.sum() * (shares @ lines**2) + 1e-300)
+    return lines[:, two_sided.argmax()] if two_sided.max() > _TWO_MODES else along
 
 
 def _apply_splits(mixture: Mixture, splits: list[_Split]) -> Floats:

@@ -14,6 +14,7 @@ from bnglove.support.arrays import Ints
 
 _STEPS_A_ROUND = 16
 _MOST_ROUNDS = 50
+_LARGEST_VARIANCE = 0.1  # ADVI can leave ones near 1/2, where a word's own rate is infinite
 _TOLERANCE = 2e-3  # nats a round, for each parameter that moves
 
 
@@ -78,5 +79,5 @@ def _first_guess(likelihood: Likelihood, earlier: Posterior, places: Ints) -> Wo
     # all sat at the centre.
     centre = np.average(means, axis=0, weights=margins)
     intercepts = np.log(margins / np.sqrt(margins.sum())) - means @ centre + 0.5 * centre @ centre
-    variances = np.where(is_known[:, None], words.variances, 1e-6)
+    variances = np.where(is_known[:, None], np.minimum(words.variances, _LARGEST_VARIANCE), 1e-6)
     return Words(means, variances, intercepts, 1 / (margins + 1))

@@ -100,7 +100,7 @@ class Search:
         """Whether a split past the limit would raise the ELBO."""
         mixture = self.best.mixture
         is_full = len(mixture) >= self._max_clusters
-        return is_full and split_clusters(mixture, 1, self._rng) is not None
+        return is_full and split_clusters(mixture, self.best.words, 1, self._rng) is not None
 
     def _tolerance(self, state: State) -> float:
         return self._settings.tol * self._n_words * (state.dims + 1)
@@ -121,7 +121,7 @@ class Search:
         words = ascent.point.words
         mixture = state.mixture.reweighted(words).reassigned(3)
         if with_moves:
-            mixture = revise_clusters(mixture, self._max_clusters, self._rng)
+            mixture = revise_clusters(mixture, words, self._max_clusters, self._rng)
         state = self._without_dead(State(words, ascent.point.expectation, mixture))
         self._report(state)
         return state
@@ -186,7 +186,9 @@ class Search:
             return state
         mixture = seed_clusters(state.mixture, n_clusters, self._rng)
         mixture = mixture.reweighted(state.words).reassigned(3)
-        seeded = replace(state, mixture=revise_clusters(mixture, n_clusters, self._rng))
+        seeded = replace(
+            state, mixture=revise_clusters(mixture, state.words, n_clusters, self._rng)
+        )
         return seeded if seeded.elbo > state.elbo else state
 
     def _finish(self, state: State) -> None:
