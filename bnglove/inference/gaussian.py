@@ -79,5 +79,5 @@ def estimate_elbo(model: Model, q: Gaussian, rng: np.random.Generator) -> tuple[
             f"the fit diverged: {error}; try the default algorithm and dtype"
         ) from None
     scale = np.abs(estimates).max()  # keeps the squares of a wild estimate in range
-    error = scale * (estimates / scale).std(ddof=1) / math.sqrt(len(estimates))
-    return float(scale * (estimates / scale).mean()), float(error)
+    spread = scale * (estimates / scale).std(ddof=1) / math.sqrt(len(estimates))
+    return float(scale * (estimates / scale).mean()), float(spread)
