@@ -68,9 +68,8 @@ def against_jax():
 
 
 def _gradient_megabytes(counts, dtype):
-    before = peak_megabytes()
     our_seconds(counts, 100, dtype, None, 1)
-    return peak_megabytes() - before
+    return peak_megabytes()
 
 
 def against_gemm():
@@ -105,6 +104,14 @@ def against_gemm():
 
     print_table(
         f"Gradient at V = 10,000, D = 100, {counts.matrix.nnz:,} cells, as 6·D flops a pair",
-        ["dtype", "Threads", "Ours, GFLOP/s", "GEMM", "Share", "Gain, ours / GEMM", "Added MB"],
+        [
+            "dtype",
+            "Threads",
+            "Ours, GFLOP/s",
+            "GEMM",
+            "Share",
+            "Gain, ours / GEMM",
+            "Whole process, MB",
+        ],
         rows(),
     )

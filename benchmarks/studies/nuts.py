@@ -24,10 +24,10 @@ def _invariants(draws):
 
 
 def against_nuts():
-    counts = bnglove.simulate(40, dims=3, clusters=1, mean_count=10, zipf=0.5).counts
+    counts = bnglove.simulate(30, dims=2, clusters=3, mean_count=40, zipf=0.5, contrast=0.7).counts
     fit = bnglove.fit(counts, threads=1)
     chains = bnglove.StanModel(fit.model).sample(
-        inits=fit.model.constrain(fit.mean), chains=4, seed=1, show_progress=False
+        inits=fit.model.constrain(fit.mean), chains=2, iter_warmup=500, seed=1, show_progress=False
     )
     nuts, mean_field = _invariants(chains.stan_variable), _invariants(fit.draws)
 
@@ -55,12 +55,12 @@ def against_nuts():
         )
         return name, f"{np.mean(gaps / nuts[name].std(axis=0)):.2f}", *spans
 
-    by_chain = nuts["log rate"].reshape(4, -1, len(pairs))
+    by_chain = nuts["log rate"].reshape(2, -1, len(pairs))
     r_hat = np.sqrt(
         1 + by_chain.mean(axis=1).var(axis=0, ddof=1) / by_chain.var(axis=1).mean(axis=0)
     )
     print_table(
-        f"{fit.n_dims} dimensions and 40 words against 4,000 draws of NUTS "
+        f"{fit.n_dims} dimensions, {fit.n_clusters} clusters and 30 words against 2,000 draws of NUTS "
         f"({chains.divergences.sum()} divergent; R-hat of log rates at most {r_hat.max():.3f})",
         ["Quantity", "Gap of means, in sds", "Width of `fit.draws`", "Width of our intervals"],
         map(row, nuts),

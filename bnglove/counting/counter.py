@@ -101,6 +101,7 @@ def count(
         raise ValueError("vocabulary is empty; give at least one word, or leave it out")
 
     # These load numba.
+    from bnglove.counting.contrast import contrast_halves
     from bnglove.counting.occurrences import locate_words
     from bnglove.counting.rows import count_rows
     from bnglove.counting.vocabulary import choose_words, keep_probabilities, word_frequencies
@@ -119,7 +120,10 @@ def count(
     occurrences = locate_words(stream, places, len(index.words), kept, keep_gaps, seed, n_threads)
     with progress_bar("counting", len(occurrences.positions), "tokens", progress) as advance:
         matrix = count_rows(occurrences, distance_weights, ordered, binary, n_threads, advance)
-    return Counts._from_checked(matrix, index, bool(ordered))
+    counts = Counts._from_checked(matrix, index, bool(ordered))
+    if distance_weights is not None and matrix.dtype.kind == "i" and not ordered and not binary:
+        counts._contrast = contrast_halves(occurrences, distance_weights)
+    return counts
 
 
 def _distance_weights(window: object, weights: object, binary: bool) -> Numbers | None:
@@ -153,7 +157,9 @@ def _distance_weights(window: object, weights: object, binary: bool) -> Numbers 
             f"weights needs one number for each distance, so {width} for window={width}; "
             f"got {brief(weights)}"
         )
-    if (given < 0).any() or not given.any():
-        raise ValueError(f"weights must not be negative or all zero, got {brief(weights)}")
+    if given.min() < 0 or not 0 < given.max() < 1e100:
+        raise ValueError(
+            f"weights must not be negative, enormous or all zero, got {brief(weights)}"
+        )
     is_whole = (given == np.floor(given)).all() and given.max() <= _LARGEST_WHOLE_WEIGHT
     return given.astype(np.int64) if is_whole else given

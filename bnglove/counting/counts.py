@@ -1,15 +1,23 @@
 """Co-occurrence counts with their words."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
+from bnglove.support.arrays import Ints
 from bnglove.support.checks import brief, check_flag
 from bnglove.support.words import WordIndex
 
 Csr: TypeAlias = "sparse.csr_array[Any, tuple[int, int]]"
+
+
+class Contrast(NamedTuple):
+    """Whole rows of some words, with each document's pairs added or subtracted at random."""
+
+    words: Ints
+    rows: Csr
 
 
 class Counts:
@@ -31,9 +39,13 @@ class Counts:
     ----------
     words : list of str
     matrix : scipy.sparse.csr_array
-        The upper triangle, unless `ordered`: int64 if given integers, or else float64.
+        The upper triangle, unless `ordered`: int64 if given integers, or else float64. Change
+        only a copy.
     ordered : bool
     """
+
+    _contrast: Contrast | None = None  # kept by `count`, for the dispersion of a fit
+    __iter__ = None  # or Python would iterate with __getitem__
 
     def __init__(self, matrix: Any, words: Iterable[str], *, ordered: bool = False) -> None:
         self._index = WordIndex(words)
@@ -80,6 +92,9 @@ class Counts:
         row, column = places if self.ordered else sorted(places)
         return self.matrix[row, column].item()
 
+    def __contains__(self, word: object) -> bool:
+        return word in self._index.positions
+
     def __add__(self, other: "Counts") -> "Counts":
         if not isinstance(other, Counts):
             return NotImplemented
@@ -87,7 +102,9 @@ class Counts:
             raise ValueError("cannot add ordered counts to unordered ones; call .unordered() first")
         index = WordIndex(dict.fromkeys(self.words + other.words).keys())
         total = align(self, index) + align(other, index)
-        return Counts._from_checked(total, index, self.ordered)
+        result = Counts._from_checked(total, index, self.ordered)
+        result._check_values()  # a sum can overflow
+        return result
 
     def __repr__(self) -> str:
         return (
@@ -121,7 +138,8 @@ class Counts:
         if above.nnz == 0:
             return sparse.csr_array(self.matrix.T)
 
-        rows, columns = (above - below.T).nonzero()
+        rounding = 1e-12 if self.matrix.dtype.kind == "f" else 0
+        rows, columns = (abs(above - below.T) > rounding * above).nonzero()
         if len(rows):
             row, column = rows[0], columns[0]
             first, second = self.words[row], self.words[column]

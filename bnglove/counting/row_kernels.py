@@ -65,16 +65,16 @@ def fill_rows(
     n_words = len(sizes)
     n_cells = 0
     word = first_word
-    # _drain writes each cell before it knows whether to keep it, so it needs one spare.
+    # drain writes each cell before it knows whether to keep it, so it needs one spare.
     while word < end_word and n_cells + n_words < len(cells.columns):
         if len(rule.boundaries):
             _add_by_document(occurrences, rule, word, row)
         else:
-            _add_windows(occurrences, rule, word, row)
+            add_windows(occurrences, rule, word, row)
         if not rule.ordered and not rule.binary:
             _halve(row.sums, word)  # a pair of the word with itself was seen from both ends
 
-        sizes[word] = _drain(row, 0 if rule.ordered else word, cells, n_cells)
+        sizes[word] = drain(row, 0 if rule.ordered else word, cells, n_cells)
         n_cells += sizes[word]
         word += 1
     return word, n_cells
@@ -94,7 +94,8 @@ def _add(sums: Numbers, bits: Ints, groups: Numbers, column: np.uint32, amount: 
 
 
 @kernel
-def _add_windows(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
+def add_windows(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
+    """Add the neighbours of each of the word's positions into the row."""
     tokens, starts, positions = occurrences
     sums, bits, groups, _ = row
     weights = rule.weights
@@ -160,7 +161,7 @@ def _add_by_document(occurrences: Occurrences, rule: Rule, word: int, row: Row) 
 
 
 @kernel
-def _drain(row: Row, first_column: int, cells: Cells, start: int) -> int:
+def drain(row: Row, first_column: int, cells: Cells, start: int) -> int:
     """Move the sums from `first_column` on into `cells`, clear the row, and count the cells."""
     sums, bits, groups, _ = row
     columns, values = cells

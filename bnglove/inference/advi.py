@@ -78,7 +78,14 @@ class AdviResult(NamedTuple):
 class Advi:
     """Stochastic gradient ascent on the mean and the log sd."""
 
-    def __init__(self, target: Target, settings: AdviSettings, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        target: Target,
+        settings: AdviSettings,
+        rng: np.random.Generator,
+        is_warm: bool = False,
+    ) -> None:
+        self._is_warm = is_warm
         self._target = target
         self._settings = settings
         self._rng = rng
@@ -129,7 +136,8 @@ class Advi:
                 return previous_eta
             previous_eta, previous_elbo = eta, elbo
 
-        if previous_elbo > start_elbo:
+        # No noisy step improves on an optimum, so a warm start takes the smallest.
+        if previous_elbo > start_elbo or self._is_warm:
             return previous_eta
         raise DivergenceError(f"no step size from {_ETAS[0]:g} to {_ETAS[-1]:g} raised the ELBO")
 

@@ -23,6 +23,7 @@ from bnglove.support.progress import progress_bar
 from bnglove.support.threads import resolve_threads
 
 _SETTINGS: dict[str, Any] = {"deterministic": SearchSettings, "advi": AdviSettings}
+_WILD_ERROR = 0.25
 
 
 def fit(
@@ -96,6 +97,11 @@ def fit(
     if init is not None and not isinstance(init, Fit):
         raise TypeError(f"init must be an earlier Fit, got {brief(init)}")
 
+    if init is not None and "init_radius" in settings:
+        raise ValueError("init= is the start, so init_radius would be ignored; drop one of the two")
+    if "adapt_iter" in settings and chosen.fixed_eta is not None:
+        raise ValueError("eta is not being adapted, so adapt_iter would be ignored; drop it")
+
     request = Request(
         max_dims=max_dims and int(max_dims),
         max_clusters=max_clusters and int(max_clusters),
@@ -162,7 +168,12 @@ def _notes_on(result: Fit, ending: str) -> list[str]:
         return [f"The fit stalled short of the optimum: {cause}. {remedy}".strip()]
     if ending == "converged" and result.n_dims == 0:
         return [
-            "No dimension is live: the counts show no structure beyond how frequent each word "
-            "is, so the vectors are empty. More text may show some."
+            "No dimension is live: beyond how frequent each word is, the counts show no structure "
+            "that the model can describe, so the vectors are empty. More text may show some."
+        ]
+    if ending == "converged" and result.elbo_error > _WILD_ERROR * abs(result.elbo):
+        return [
+            "A few draws give enormous rates, so the ELBO is unreliable and the fit is far from "
+            "the optimum. Use the default algorithm, or a smaller eta and tol_rel_obj."
         ]
     return []

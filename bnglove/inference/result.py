@@ -13,7 +13,8 @@ from bnglove.counting.counts import align
 from bnglove.embedding import Embedding
 from bnglove.embedding.vectors import largest
 from bnglove.inference import intervals, prediction
-from bnglove.inference.deterministic.placement import place_words
+from bnglove.inference.deterministic.placement import place_words, with_absent_words_kept
+from bnglove.inference.dispersion import estimate_dispersion
 from bnglove.inference.expected_rates import Likelihood
 from bnglove.inference.gaussian import Gaussian, estimate_elbo
 from bnglove.inference.intervals import Neighbour, Similarities
@@ -197,13 +198,14 @@ class Fit:
 
     @cached_property
     def dispersion(self) -> float:
-        """What the intervals multiply the words' variances by, estimated from the residuals.
+        """What the intervals multiply the words' variances by, estimated from the data.
 
         It is 1 for counts that follow the model, and 2 to 4 for text, in which words come in
         bursts. Each interval of words takes ``dispersion=`` to override it. It never changes
         `mean`, `sd`, `elbo` or `draws`.
         """
-        return prediction.estimate_dispersion(self.model._kernel, self._posterior.words)
+        with serial_blas():
+            return estimate_dispersion(self.model._kernel, self._posterior)
 
     def similarity_interval(
         self,
@@ -309,7 +311,8 @@ class Fit:
         check_positive("prob", prob, below=1)
         places = self._find(a), self._find(b)
         draws = intervals.log_rate_draws(self._posterior, *places, self._widening(dispersion))
-        low, high = np.exp(intervals.central(draws, prob)).tolist()
+        with np.errstate(over="ignore"):
+            low, high = np.exp(intervals.central(draws, prob)).tolist()
         return low, high
 
     def log_likelihood(self, counts: Counts, *, exposure: float | None = None) -> float:
@@ -332,7 +335,8 @@ class Fit:
         places = self._places_of(counts)
         places = places[places >= 0]
         shared = self._over(counts, [self.words[place] for place in places])
-        return prediction.log_likelihood(shared, self._posterior.words.rows(places), exposure)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return prediction.log_likelihood(shared, self._posterior.words.rows(places), exposure)
 
     def place(self, counts: Counts) -> "Fit":
         """Add the new words of `counts`, leaving the present vectors and clusters as they are.
@@ -348,8 +352,9 @@ class Fit:
         Returns
         -------
         Fit
-            The present words, and then the new. Its model is of `counts`, to which all
-            intercepts are refitted.
+            The present words, and then the new. Its model is of `counts`, to which the
+            intercepts are refitted. Words that `counts` lack keep theirs, scaled to the amount of
+            text.
         """
         is_new = self._places_of(counts) < 0
         new_words = [counts.words[n] for n in np.flatnonzero(is_new)]
@@ -360,6 +365,7 @@ class Fit:
 
         with serial_blas(), np.errstate(all="ignore"):
             words, converged = place_words(likelihood, self._posterior, places)
+            words = with_absent_words_kept(words, self._posterior, likelihood.kernel.margins)
             q = self._posterior.with_words(words, places)
             elbo, elbo_error = estimate_elbo(model, q, np.random.default_rng(0))
         notes = () if converged else ("The placement of the new words did not converge.",)
@@ -396,7 +402,10 @@ class Fit:
     def _over(self, counts: Counts, words: list[str]) -> Likelihood:
         """Return the likelihood of `counts` restricted or extended to `words`."""
         index = WordIndex(words)
-        kernel = PairKernel(Counts._from_checked(align(counts, index), index, False))
+        matrix = align(counts, index)
+        if matrix.nnz == 0:
+            raise ValueError("the counts hold no pair of two words that the fit has")
+        kernel = PairKernel(Counts._from_checked(matrix, index, False))
         return Likelihood(kernel, "float64", self.model.threads)
 
     def _widening(self, dispersion: float | None) -> float:

@@ -1,7 +1,7 @@
 """Sets up each optimiser for some counts, and turns its result into a Gaussian over a model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,8 +96,8 @@ def run_deterministic(request: Request, settings: SearchSettings, monitor: Monit
     notes = []
     if ending == "converged" and search.wants_more_dims():
         notes.append(
-            f"All {max_dims} dimensions are live, so the limit chose their number and not the "
-            "data. Raise max_dims to find out how many they support."
+            f"All {max_dims} dimensions are live, so the data may support more. Raise max_dims "
+            "to find out how many."
         )
     if ending == "converged" and search.wants_more_clusters():
         notes.append(
@@ -122,7 +122,7 @@ def run_advi(request: Request, settings: AdviSettings, monitor: Monitor) -> Outc
     size = Layout(request.n_words, dims, clusters).size
     request.check_memory(size * _ADVI_BYTES_A_PARAMETER, dims, clusters)
     model = request.model(dims, clusters)
-    advi = Advi(model, settings, request.rng)
+    advi = Advi(model, settings, request.rng, is_warm=request.earlier is not None)
 
     try:
         start = advi.random_start(size) if request.earlier is None else _advi_start(request)
@@ -154,7 +154,14 @@ def _advi_truncations(request: Request) -> tuple[int, int]:
 def _advi_start(request: Request) -> Gaussian:
     assert request.earlier is not None
     posterior, places = request.earlier
-    if np.array_equal(places, np.arange(posterior.layout.n_words)):
-        return posterior.q
-    likelihood = Likelihood(request.kernel, "float64", request.threads)
-    return posterior.with_words(place_words(likelihood, posterior, places)[0], places)
+    q = Gaussian(posterior.q.mean.copy(), posterior.q.sd.copy())
+    if not np.array_equal(places, np.arange(posterior.layout.n_words)):
+        likelihood = Likelihood(request.kernel, "float64", request.threads)
+        q = posterior.with_words(place_words(likelihood, posterior, places)[0], places)
+
+    # A stick with no breaks leaves its concentration so vague that noisy steps overflow it.
+    layout = replace(posterior.layout, n_words=request.n_words)
+    for name, size in (("dimension_alpha", layout.dims), ("group_alpha", layout.clusters)):
+        if size == 1:
+            layout.split(q.mean)[name][...], layout.split(q.sd)[name][...] = 0, 1
+    return q

@@ -78,7 +78,7 @@ def simulate(
     check_integer("clusters", clusters, most=n_words)
     check_positive("mean_count", mean_count)
     check_positive("separation", separation)
-    check_positive("contrast", contrast)
+    check_positive("contrast", contrast, below=10)
     if zipf != 0:
         check_positive("zipf", zipf, below=10)
     n_bytes = 32 * n_words * (dims + 1) + 40 * n_words**2 * min(mean_count, 1)

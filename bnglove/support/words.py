@@ -1,12 +1,26 @@
 """An ordered list of distinct words, with look-up."""
 
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, NoReturn
 
 import numpy as np
 
 from bnglove.support.arrays import Ints
 from bnglove.support.checks import brief, suggest
+
+
+class _FixedList(list[str]):
+    """A list that refuses change, since rows of arrays go by its order."""
+
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TypeError("these words cannot be changed in place; work on list(words)")
+
+    append = extend = insert = pop = remove = clear = sort = reverse = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _FixedList, (list(self),)
 
 
 class WordIndex:
@@ -22,13 +36,18 @@ class WordIndex:
     def __init__(self, words: Iterable[str], name: str = "words") -> None:
         if isinstance(words, Set) and not isinstance(words, type({}.keys())):
             raise TypeError(f"{name} is a set, which has no order; pass sorted({name})")
+        if isinstance(words, Mapping):
+            raise TypeError(
+                f"{name} is a dict; if it maps words to positions, pass sorted({name}, "
+                f"key={name}.get)"
+            )
         if isinstance(words, str | bytes) or not isinstance(words, Iterable):
             raise TypeError(f"{name} must be a list of strings, got {brief(words)}")
 
         listed = list(words)
         if not set(map(type, listed)) <= {str}:
             listed = [_plain_string(word, name) for word in listed]
-        self.words = listed
+        self.words: list[str] = _FixedList(listed)
         self.positions = dict(zip(listed, range(len(listed)), strict=True))
 
         if len(self.positions) < len(listed):

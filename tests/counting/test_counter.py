@@ -159,6 +159,7 @@ def test_a_cell_above_2_to_the_31_is_exact():
         ({"vocabulary": []}, ValueError, "vocabulary is empty"),
         ({"vocabulary": "ab"}, TypeError, "list of strings"),
         ({"vocabulary": {"a", "b"}}, TypeError, "no order"),
+        ({"vocabulary": {"b": 1, "a": 0}}, TypeError, "key=vocabulary.get"),
         ({"window": 0}, ValueError, "window must be at least 1, got 0"),
         ({"window": 10**12}, ValueError, "window must be at most"),
         ({"window": 2.5}, TypeError, "got 2.5"),
@@ -191,3 +192,17 @@ def test_nothing_to_count_names_the_cause():
         count("a a", min_docfreq=2)
     with pytest.raises(ValueError, match="no tokens"):
         count("")
+
+
+def test_the_contrast_adds_or_subtracts_each_document():
+    documents = zipf_documents(4)
+    counts = bnglove.count([[], *documents], window=3)
+    filled = [document for document in documents if set(document) & set(counts.words)]
+    signs = np.where(np.random.default_rng(0).random(len(filled)) < 0.5, 1, -1)
+
+    expected = 0
+    for sign, document in zip(signs, filled, strict=True):
+        upper = bnglove.count([document], window=3, vocabulary=counts.words).matrix.toarray()
+        expected += sign * (upper + upper.T)
+    words, rows = counts._contrast
+    np.testing.assert_array_equal(rows.toarray(), expected[words])

@@ -82,3 +82,18 @@ def test_a_corrupt_sparse_matrix_is_refused(part):
 def test_unknown_word():
     with pytest.raises(KeyError, match=r"'cats' .* did you mean 'cat'"):
         Counts([[1]], ["cat"])["cats", "cat"]
+
+
+def test_words_can_be_asked_for_but_not_changed():
+    counts = pickle.loads(pickle.dumps(Counts(UPPER, WORDS)))
+    assert "a" in counts
+    assert "z" not in counts
+    with pytest.raises(TypeError, match="in place"):
+        counts.words.sort(reverse=True)
+
+
+def test_rounding_is_not_asymmetry_and_overflow_is_refused():
+    assert Counts([[0, 0.1 + 0.2], [0.3, 0]], ["a", "b"]).matrix.nnz == 1
+    huge = Counts([[2**62]], ["a"])
+    with pytest.raises(ValueError, match="not negative"):
+        huge + huge

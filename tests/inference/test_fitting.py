@@ -221,3 +221,28 @@ def test_warnings_point_at_the_caller(planted):
 def test_bad_options(options, error, message):
     with pytest.raises(error, match=message):
         bnglove.fit(two_topics(), **options)
+
+
+def test_a_cluster_limit_is_named_when_no_single_split_would_pay():
+    counts = bnglove.simulate(80, 4, 4, mean_count=200, separation=40).counts
+    with pytest.warns(bnglove.FitWarning, match="Raise max_clusters"):
+        bnglove.fit(counts, max_clusters=1)
+
+
+@any_notes
+@pytest.mark.parametrize("settings", [{}, {"eta": 0.1}])
+def test_advi_stays_near_an_optimum_with_one_cluster(settings):
+    counts = bnglove.simulate(20, 3, 1, mean_count=20).counts
+    best = bnglove.fit(counts)
+    for seed in range(3):
+        fit = bnglove.fit(counts, algorithm="advi", init=best, seed=seed, **settings)
+        assert fit.elbo == pytest.approx(best.elbo, rel=0.1) or "unreliable" in fit.notes[0]
+    with pytest.raises(ValueError, match="init_radius would be ignored"):
+        bnglove.fit(counts, algorithm="advi", init=best, init_radius=1)
+
+
+@any_notes
+def test_a_rough_advi_fit_still_predicts():
+    counts = bnglove.simulate(50, 3, 1, mean_count=20).counts
+    fit = bnglove.fit(counts, algorithm="advi", eta=0.1, max_iter=300)
+    assert np.isfinite([fit.log_likelihood(counts), fit.predicted_count("w0", "w0")]).all()

@@ -99,6 +99,9 @@ def test_placing_new_words(planted, fitted, keep):
     np.testing.assert_array_equal(placed.cluster_labels[:170], earlier.cluster_labels)
     assert placed.similarity_interval("w0", "w1") == earlier.similarity_interval("w0", "w1")
 
+    ratio = placed.predicted_count("w0", "w1") / earlier.predicted_count("w0", "w1")
+    assert ratio == pytest.approx(keep, rel=0.1)  # these two are not in the new counts
+
     errors = [
         placed.embedding.similarity(new, old) - fitted.embedding.similarity(new, old)
         for new in placed.words[170:]

@@ -85,3 +85,15 @@ def test_dispersion_is_estimated(fitted):
     tripled = bnglove.Counts(3 * counts.matrix, counts.words)  # every pair comes in a burst of 3
     with pytest.warns(bnglove.FitWarning):
         assert bnglove.fit(tripled, max_dims=3).dispersion == pytest.approx(3, rel=0.15)
+
+
+@pytest.mark.filterwarnings("ignore::bnglove.FitWarning")
+def test_dispersion_follows_the_documents():
+    """Each pair is a document, or comes three times in one, with gaps between."""
+    truth = bnglove.simulate(150, dims=3, clusters=4, mean_count=5, contrast=0.6).counts
+    cells = truth.matrix.tocoo()
+    pairs = np.repeat(np.column_stack([cells.row, cells.col]), cells.data, axis=0)
+    for burst in (1, 3):
+        documents = ([f"w{a}", f"w{b}", "gap"] * burst for a, b in pairs)
+        counts = bnglove.count(documents, vocabulary=truth.words, window=1, keep_gaps=True)
+        assert bnglove.fit(counts, max_dims=3).dispersion == pytest.approx(burst, rel=0.25)

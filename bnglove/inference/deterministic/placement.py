@@ -10,11 +10,10 @@ from bnglove.inference.deterministic.state import State
 from bnglove.inference.deterministic.word_objective import Prior, WordObjective
 from bnglove.inference.expected_rates import Likelihood, Words
 from bnglove.inference.posterior import Posterior
-from bnglove.support.arrays import Ints
+from bnglove.support.arrays import Floats, Ints
 
 _STEPS_A_ROUND = 16
 _MOST_ROUNDS = 50
-_LARGEST_VARIANCE = 0.1  # ADVI can leave ones near 1/2, where a word's own rate is infinite
 _TOLERANCE = 2e-3  # nats a round, for each parameter that moves
 
 
@@ -44,6 +43,21 @@ def place_words(likelihood: Likelihood, earlier: Posterior, places: Ints) -> tup
             return words, True
         prior = Prior(weights, earlier.clusters, earlier.shares_of(Points.of(words, weights)))
     return words, False
+
+
+def with_absent_words_kept(words: Words, earlier: Posterior, margins: Floats) -> Words:
+    """Give the earlier words that have no counts their old intercepts, shifted as the rest were."""
+    old = earlier.words
+    is_absent = margins[: len(old.intercepts)] == 0
+    if is_absent.all():
+        return words
+    absent, present = np.flatnonzero(is_absent), np.flatnonzero(~is_absent)
+    shifts = words.intercepts[present] - old.intercepts[present]
+
+    intercepts, variances = words.intercepts.copy(), words.intercept_variances.copy()
+    intercepts[absent] = old.intercepts[absent] + np.average(shifts, weights=margins[present])
+    variances[absent] = old.intercept_variances[absent]
+    return words._replace(intercepts=intercepts, intercept_variances=variances)
 
 
 def warm_state(
@@ -79,5 +93,5 @@ def _first_guess(likelihood: Likelihood, earlier: Posterior, places: Ints) -> Wo
     # all sat at the centre.
     centre = np.average(means, axis=0, weights=margins)
     intercepts = np.log(margins / np.sqrt(margins.sum())) - means @ centre + 0.5 * centre @ centre
-    variances = np.where(is_known[:, None], np.minimum(words.variances, _LARGEST_VARIANCE), 1e-6)
+    variances = np.where(is_known[:, None], words.variances, 1e-6)
     return Words(means, variances, intercepts, 1 / (margins + 1))

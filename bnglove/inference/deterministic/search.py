@@ -81,7 +81,7 @@ class Search:
             else:
                 state = self.best = start
             state = self._choose_dimensions(state)
-            self._finish(self._seeded(state))
+            self._finish(self._seeded(state, min(self._max_clusters, _FIRST_CLUSTERS)))
         except _Halt as halt:
             return halt.args[0]
 
@@ -97,10 +97,13 @@ class Search:
         return is_full and bool(self.best.strengths.min() > 1)
 
     def wants_more_clusters(self) -> bool:
-        """Whether a split past the limit would raise the ELBO."""
-        mixture = self.best.mixture
-        is_full = len(mixture) >= self._max_clusters
-        return is_full and split_clusters(mixture, self.best.words, 1, self._rng) is not None
+        """Whether clusters past the limit would raise the ELBO."""
+        best, limit = self.best, self._max_clusters
+        if len(best.mixture) < limit:
+            return False
+        if split_clusters(best.mixture, best.words, 1, self._rng) is not None:
+            return True
+        return len(self._seeded(best, max(_FIRST_CLUSTERS, 2 * limit)).mixture) > limit
 
     def _tolerance(self, state: State) -> float:
         return self._settings.tol * self._n_words * (state.dims + 1)
@@ -179,9 +182,9 @@ class Search:
                 break
         return state
 
-    def _seeded(self, state: State) -> State:
+    def _seeded(self, state: State, most: int) -> State:
         """Try many clusters at once: in few dimensions, splitting alone can miss them."""
-        n_clusters = min(self._max_clusters, _FIRST_CLUSTERS, self._n_words // 3)
+        n_clusters = min(most, self._n_words // 3)
         if n_clusters <= len(state.mixture):
             return state
         mixture = seed_clusters(state.mixture, n_clusters, self._rng)

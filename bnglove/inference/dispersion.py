@@ -1,0 +1,85 @@
+"""How many times more the words' vectors would vary with new text than the model says."""
+
+import numpy as np
+from scipy import sparse
+
+from bnglove.counting.counts import Contrast
+from bnglove.inference.expected_rates import Words
+from bnglove.inference.posterior import Posterior
+from bnglove.model.layout import INTERCEPT_SD
+from bnglove.model.pairs import PairKernel
+from bnglove.support.arrays import Floats
+
+_SAMPLED_WORDS = 400
+_CELLS_AT_A_TIME = 2**20
+
+
+def estimate_dispersion(kernel: PairKernel, posterior: Posterior) -> float:
+    """Estimate it from the documents if the counts remember them, or else from the residuals."""
+    contrast = kernel.counts._contrast
+    if contrast is None:
+        return max(1.0, _from_residuals(kernel, posterior.words))
+    return max(1.0, float(np.median(_from_documents(contrast, posterior))))
+
+
+def _from_documents(contrast: Contrast, posterior: Posterior) -> Floats:
+    """Return each sampled word's ratio of variances, in terms of β.
+
+    Flipping documents' signs at random gives a score with the variance that new documents would.
+    One Newton step turns it into a move of the word's vector.
+    """
+    words, weights = posterior.words, posterior.dimension_weights
+    offsets, means, left, right = words.pair_factors()
+    own_rates = np.exp(np.minimum(words.own_log_rates(), 100))
+    features = np.column_stack([np.ones(len(means)), means])
+    pulls = posterior.cluster_probabilities @ posterior.clusters.precisions
+
+    ratios = []
+    for word, score in zip(contrast.words, contrast.rows @ features, strict=True):
+        logs = offsets[word] + offsets + means @ means[word] + right @ left[word]
+        rates = np.exp(np.minimum(logs, 100))
+        rates[word] = 4 * own_rates[word]
+        prior = np.r_[INTERCEPT_SD**-2, pulls[word] / weights]
+        hessian = (rates * features.T) @ features + np.diag(prior)
+        covariance = np.linalg.inv(hessian + 1e-12 * np.diag(hessian.diagonal()))
+        # What the prior leaves open is uncertain too, though no new text would move it.
+        variances = np.square(covariance @ score) + np.square(covariance) @ prior
+        ratios.append((variances[1:] / weights).sum() / (words.variances[word] / weights).sum())
+    return np.array(ratios)
+
+
+def _from_residuals(kernel: PairKernel, words: Words) -> float:
+    """Estimate it as if pairs varied independently, and the model's rates were right.
+
+    For one word, the sandwich estimate of its variance is to the model's as
+    Σ_j h_j (X_j - rate_j)² is to Σ_j h_j rate_j (1 - h_j rate_j), where h_j rate_j is pair j's
+    leverage. This is the median over words.
+    """
+    counted = np.flatnonzero(kernel.totals > 0)
+    if len(counted) == 0:
+        return 1.0
+    sample = counted[np.argsort(kernel.totals[counted], kind="stable")]
+    sample = sample[np.linspace(0, len(sample) - 1, min(len(sample), _SAMPLED_WORDS)).astype(int)]
+
+    matrix = kernel.counts.matrix
+    observed = sparse.csr_array(matrix[sample] + matrix[:, sample].T)
+    offsets, means, left, right = words.pair_factors()
+    centre = np.average(means, axis=0, weights=kernel.margins)
+    squares = np.square(means - centre)
+
+    def ratios(rows: slice) -> Floats:
+        chosen = sample[rows]
+        logs = offsets[chosen, None] + offsets + means[chosen] @ means.T + left[chosen] @ right.T
+        rates = np.exp(np.minimum(logs, 100))
+        levers = words.variances[chosen] @ squares.T
+        levers[np.arange(len(chosen)), chosen] = 0
+        # A word's own fit and its partner's both pull the rate toward the count.
+        own = levers + words.intercept_variances[chosen, None]
+        partners = squares[chosen] @ words.variances.T + words.intercept_variances
+        expected = rates * np.maximum(1 - (own + partners) * rates, 0.1)
+        found = np.square(observed[rows].toarray() - rates)
+        return (levers * found).sum(axis=1) / ((levers * expected).sum(axis=1) + 1e-300)
+
+    step = max(1, _CELLS_AT_A_TIME // len(offsets))
+    by_word = [ratios(slice(start, start + step)) for start in range(0, len(sample), step)]
+    return float(np.median(np.concatenate(by_word)))
