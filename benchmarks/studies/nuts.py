@@ -60,8 +60,9 @@ def against_nuts():
         1 + by_chain.mean(axis=1).var(axis=0, ddof=1) / by_chain.var(axis=1).mean(axis=0)
     )
     print_table(
-        f"{fit.n_dims} dimensions, {fit.n_clusters} clusters and 30 words against 2,000 draws of NUTS "
-        f"({chains.divergences.sum()} divergent; R-hat of log rates at most {r_hat.max():.3f})",
+        f"{fit.n_dims} dimensions, {fit.n_clusters} clusters and 30 words against 2,000 draws "
+        f"of NUTS ({chains.divergences.sum()} divergent; R-hat of log rates at most "
+        f"{r_hat.max():.3f})",
         ["Quantity", "Gap of means, in sds", "Width of `fit.draws`", "Width of our intervals"],
         map(row, nuts),
     )
