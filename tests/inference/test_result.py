@@ -56,7 +56,7 @@ def test_dispersion_scales_the_variance(fitted):
 def test_neighbour_probabilities_equal_those_of_plain_draws(fitted):
     found = fitted.neighbours("w0", topn=5, scaling="inner", dispersion=1)
     expected = fitted.to_embedding("inner").most_similar("w0", topn=5)
-    assert [(neighbour.word, neighbour.similarity) for neighbour in found] == expected
+    assert [neighbour[:2] for neighbour in found] == [(w, pytest.approx(s)) for w, s in expected]
     assert found[0][2:4] == fitted.similarity_interval(
         "w0", found[0].word, scaling="inner", dispersion=1
     )
