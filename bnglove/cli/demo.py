@@ -47,7 +47,7 @@ def demo(words: tuple[str, ...], max_words: int, seed: int, threads: int | None)
     click.echo("\nDimension weights\n" + click.wrap_text(weights, 92, "  ", "  "))
     click.echo("\nNeighbours, with 90% intervals of the cosine")
     for word in words or [word for word in _SHOWN_WORDS if word in fit.embedding]:
-        found = (f"{n.word} ({n.low:.2f}-{n.high:.2f})" for n in fit.neighbours(word, topn=3))
+        found = (f"{n.word} ({n.low:.2f} to {n.high:.2f})" for n in fit.neighbours(word, topn=3))
         click.echo(f"  {word:<10} " + ", ".join(found))
 
 

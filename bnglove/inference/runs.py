@@ -23,7 +23,7 @@ MOST_DIMS = 200
 MOST_CLUSTERS = 100
 _ADVI_TRUNCATION = 20
 
-# Measured peaks, for each word and dimension or cluster.
+# Estimates of the peak memory, for each word and dimension or cluster.
 _SEARCH_BYTES_A_DIMENSION = 800
 _SEARCH_BYTES_A_CLUSTER = 64
 _ADVI_BYTES_A_PARAMETER = 200
