@@ -5,7 +5,7 @@ from pkgutil import extend_path
 # A source folder that shadows an installed copy borrows that copy's compiled extension.
 __path__ = extend_path(__path__, __name__)
 
-from bnglove.corpus import Corpus, read_corpus
+from bnglove.corpus import Corpus, Tokenizer, read_corpus, read_texts
 from bnglove.counting import Counts, count
 from bnglove.embedding import Embedding
 from bnglove.inference import DivergenceError, Fit, FitWarning, Neighbour, Round, fit
@@ -25,8 +25,10 @@ __all__ = [
     "Round",
     "Simulation",
     "StanModel",
+    "Tokenizer",
     "count",
     "fit",
     "read_corpus",
+    "read_texts",
     "simulate",
 ]

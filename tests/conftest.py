@@ -29,3 +29,14 @@ def data_folder():
     if not os.environ.get("BNGLOVE_DATA"):
         pytest.skip("set BNGLOVE_DATA to the folder of corpora that docs/data.md describes")
     return Path(os.environ["BNGLOVE_DATA"])
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="text.txt"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

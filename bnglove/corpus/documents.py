@@ -4,14 +4,15 @@ import itertools
 import os
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bnglove.support.arrays import Ints
 from bnglove.support.checks import brief
-from bnglove.support.words import WordIndex
+from bnglove.support.words import WordIndex, token_list
 
 END_OF_DOCUMENT = -1
 
@@ -32,16 +33,23 @@ class Corpus:
     Parameters
     ----------
     documents : iterable of iterable of str
-        Token lists. A generator is read once. For files, see `read_corpus`.
+        Token lists. A generator is read once. For files and untokenised texts, see `read_corpus`
+        and `read_texts`.
+
+    Attributes
+    ----------
+    settings : dict
+        How the documents were read and tokenised, if bnglove did that.
     """
 
     def __init__(self, documents: Iterable[Iterable[str]]) -> None:
         self._stream = token_stream(documents)
+        self.settings: dict[str, Any] = documents.settings if isinstance(documents, Corpus) else {}
 
     @classmethod
-    def _from_stream(cls, stream: TokenStream) -> "Corpus":
+    def _from_stream(cls, stream: TokenStream, settings: dict[str, Any]) -> "Corpus":
         corpus = cls.__new__(cls)
-        corpus._stream = stream
+        corpus._stream, corpus.settings = stream, settings
         return corpus
 
     @property
@@ -79,7 +87,7 @@ def token_stream(documents: Iterable[Iterable[str]]) -> TokenStream:
     numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
     ids = array("i")
     for number, document in enumerate(documents):
-        tokens = _token_list(document, number)
+        tokens = document if type(document) is list else token_list(document, f"document {number}")
         try:
             ids.fromlist(list(map(numbering.__getitem__, tokens)))
         except TypeError:
@@ -90,14 +98,20 @@ def token_stream(documents: Iterable[Iterable[str]]) -> TokenStream:
     return TokenStream(words, np.frombuffer(ids, dtype=np.int32))
 
 
-def _token_list(document: Iterable[str], number: int) -> list[str]:
-    if isinstance(document, list):
-        return document
-    if isinstance(document, str | bytes):
-        raise TypeError(
-            f"document {number} is the string {brief(document)}, where a list of tokens is "
-            "expected; split it first, as in [text.split() for text in texts]"
-        )
-    if isinstance(document, Set | Mapping) or not isinstance(document, Iterable):
-        raise TypeError(f"document {number} must be a list of tokens, got {brief(document)}")
-    return list(document)
+def joined(streams: Iterable[TokenStream]) -> TokenStream:
+    """Put streams end to end, under one numbering."""
+    numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    ids = [np.empty(0, np.int32)]
+    for stream in streams:
+        numbers = [*map(numbering.__getitem__, stream.words), END_OF_DOCUMENT]
+        ids.append(np.array(numbers, np.int32)[stream.ids])
+    return TokenStream(list(numbering), np.concatenate(ids))
+
+
+def respelled(stream: TokenStream, spell: Callable[[str], str | None]) -> TokenStream:
+    """Replace each word by `spell(word)`, and drop those for which that is None."""
+    dropped = END_OF_DOCUMENT - 1
+    numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    numbers = [dropped if word is None else numbering[word] for word in map(spell, stream.words)]
+    ids = np.array([*numbers, END_OF_DOCUMENT], np.int32)[stream.ids]
+    return TokenStream(list(numbering), ids[ids != dropped])

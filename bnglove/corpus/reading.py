@@ -1,44 +1,68 @@
-"""Text files with one document a line."""
+"""`read_corpus` and `read_texts`."""
 
+import dataclasses
 import os
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
-from typing import TypeAlias
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import closing
+from typing import Any, Literal
 
-import numpy as np
-
-from bnglove.corpus.documents import Corpus, TokenStream
+from bnglove.corpus.columns import as_text
+from bnglove.corpus.documents import Corpus, joined, respelled
+from bnglove.corpus.files import Selection, find_files, list_paths, open_files
+from bnglove.corpus.layout import FileLayout, as_document, whole_documents
+from bnglove.corpus.scanning import cut_at_whitespace, scan
+from bnglove.corpus.tokenizer import Splitter, Tokenizer
+from bnglove.corpus.unsegmented import unsegmented_warning
+from bnglove.corpus.workers import tokenised_batches
 from bnglove.support.checks import brief
-from bnglove.support.native import native
 from bnglove.support.progress import Advance, progress_bar
-from bnglove.support.threads import ordered_map, resolve_threads
+from bnglove.support.reading import AnyPath
+from bnglove.support.threads import resolve_threads
 
-AnyPath: TypeAlias = str | os.PathLike[str]
-
-# Characters read at a time. A token of this length is the longest that is always accepted.
-PIECE_LENGTH = 2_000_000
+_RECORDED_PATHS = 20
 
 
 def read_corpus(
     paths: AnyPath | Iterable[AnyPath],
     *,
-    tokenizer: Callable[[str], Iterable[str]] | None = None,
+    tokenizer: Splitter | None = None,
     encoding: str = "utf-8",
+    unit: Literal["line", "file"] = "line",
+    column: str | None = None,
+    format: Literal["text", "csv", "tsv", "jsonl", "parquet"] | None = None,
+    skip_lines: int | Literal["header"] = 0,
+    include: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Corpus:
-    """Read text files that hold one document a line.
-
-    Lines end with LF, CRLF or CR, or with their file. A byte-order mark is dropped.
+    """Read and tokenise documents from files.
 
     Parameters
     ----------
     paths : path or iterable of paths
-    tokenizer : callable, optional
-        Turns a line, without its ending, into tokens. By default lines are split at
-        whitespace, as `str.split` does, by a parallel scanner in C++.
+        Files, folders, patterns such as ``"news/**/*.txt"``, tar or zip archives, or ``"-"`` for
+        standard input. Files that end in .gz, .bz2 or .xz are decompressed.
+    tokenizer : str, Tokenizer or callable, optional
+        A kind of `Tokenizer`, one with options, or any function from a text to its tokens. By
+        default, text is split at whitespace. A slow function is copied to worker processes if it
+        can be pickled and `threads` is above 1.
     encoding : str
         Any encoding that Python knows, such as ``"cp932"`` or ``"utf-16"``.
+    unit : {"line", "file"}
+        What a document is in plain text.
+    column : str, optional
+        The column of a table that holds the documents.
+    format : {"text", "csv", "tsv", "jsonl", "parquet"}, optional
+        By default, what each file's ending says.
+    skip_lines : int or "header"
+        Lines to pass over at the top of each file. ``"header"`` means up to the first empty line,
+        as in mail.
+    include, exclude : str or iterable of str
+        Patterns such as ``"*.txt"``, for the names of files or their folders. A file is read if
+        it matches one of `include`, if any are given, and none of `exclude`.
     threads : int, optional
         All available cores by default.
     progress : bool, optional
@@ -47,104 +71,98 @@ def read_corpus(
     Returns
     -------
     Corpus
+
+    Warns
+    -----
+    UserWarning
+        If Japanese or Chinese text was split only at its spaces or punctuation.
     """
-    files = _check_paths(paths)
-    n_threads = resolve_threads(threads)
-    _check_encoding(encoding)
-    if tokenizer is not None and not callable(tokenizer):
+    layout = FileLayout(
+        unit=unit, column=column, format=format, skip_lines=skip_lines, encoding=encoding
+    )
+    selection = Selection.of(include, exclude)
+    listed = list_paths(paths)
+    files = find_files(listed, selection)
+    settings = {
+        "paths": listed[:_RECORDED_PATHS] + ["..."] * (len(listed) > _RECORDED_PATHS),
+        "include": list(selection.include),
+        "exclude": list(selection.exclude),
+        **dataclasses.asdict(layout),
+    }
+    with closing(open_files(files, selection)) as opened:
+        pieces = (piece for file in opened for piece in layout.pieces(file))
+        return _tokenise(pieces, tokenizer, settings, threads, progress)
+
+
+def read_texts(
+    texts: Iterable[str | None],
+    *,
+    tokenizer: Splitter | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Corpus:
+    """Tokenise documents that are in memory, or that a generator yields.
+
+    Parameters
+    ----------
+    texts : iterable of str
+        Such as a pandas Series. A missing value is an empty document, so rows keep their places.
+    tokenizer, threads, progress
+        As in `read_corpus`.
+
+    Returns
+    -------
+    Corpus
+    """
+    if isinstance(texts, str | bytes | os.PathLike) or not isinstance(texts, Iterable):
         raise TypeError(
-            f"tokenizer must be a function from a line to its tokens, got {brief(tokenizer)}"
+            f"texts must be a list of strings, got {brief(texts)}; to read a file, use "
+            "bnglove.read_corpus(path)"
         )
+    if isinstance(texts, Mapping | Set) or getattr(texts, "ndim", 1) != 1:
+        raise TypeError(
+            f"texts must be a sequence of strings, got a {type(texts).__name__}; pass one column "
+            "of a table, or a list of the values"
+        )
+    pieces = (as_document(as_text(text, f"text {n}")) for n, text in enumerate(texts))
+    return _tokenise(pieces, tokenizer, {}, threads, progress)
+
+
+def _tokenise(
+    pieces: Iterator[str],
+    given: Splitter | None,
+    settings: dict[str, Any],
+    threads: int | None,
+    progress: bool | None,
+) -> Corpus:
+    n_threads = resolve_threads(threads)
+    if isinstance(given, Tokenizer):
+        tokenizer = given
+    else:
+        tokenizer = Tokenizer("whitespace" if given is None else given)
 
     with progress_bar("reading", None, "characters", progress) as advance:
-        pieces = (piece for file in files for piece in _read_pieces(file, encoding, advance))
-        if tokenizer is not None:
-            return Corpus(map(tokenizer, _lines(pieces)))
-        return Corpus._from_stream(_scan(_cut_at_whitespace(pieces), n_threads))
+        pieces = _encodable(pieces, advance)
+        if tokenizer._kind == "whitespace":
+            stream = scan(map(tokenizer._normalised, cut_at_whitespace(pieces)), n_threads)
+        else:
+            batches = tokenised_batches(whole_documents(pieces), tokenizer, n_threads)
+            with closing(batches):
+                stream = joined(batches)
+
+    if tokenizer._lowercase or tokenizer._stop_words or callable(tokenizer._kind):
+        stream = respelled(stream, tokenizer._finished)
+    if tokenizer._kind in ("whitespace", "words") and (warning := unsegmented_warning(stream)):
+        warnings.warn(warning, stacklevel=3)
+    return Corpus._from_stream(stream, settings | tokenizer._settings())
 
 
-def _check_paths(paths: AnyPath | Iterable[AnyPath]) -> list[Path]:
-    is_one = isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable)
-    if hasattr(paths, "read"):
-        raise TypeError(f"paths must be file names, got the open file {brief(paths)}")
-    given: list[object] = [paths] if is_one else list(paths)  # type: ignore[arg-type]
-    if not given:
-        raise ValueError("paths is empty; give at least one file")
-
-    files = []
-    for path in given:
-        if not isinstance(path, str | os.PathLike):
-            raise TypeError(
-                f"paths must be file names, got {brief(path)}; for documents in memory, "
-                "use bnglove.Corpus(token_lists)"
-            )
-        file = Path(path)
-        file.stat()  # a missing file is reported before any other is read
-        if file.is_dir():
-            raise ValueError(f"{file} is a folder; give the text files in it")
-        files.append(file)
-    return files
-
-
-def _check_encoding(encoding: str) -> None:
-    try:
-        "a".encode(encoding)
-    except (LookupError, TypeError):
-        raise ValueError(
-            f"encoding={brief(encoding)} is not a text encoding that Python knows; "
-            "try one such as 'utf-8', 'cp932' or 'latin-1'"
-        ) from None
-
-
-def _read_pieces(file: Path, encoding: str, advance: Advance) -> Iterator[str]:
-    """Yield the text of `file` in pieces, with LF at the end of every line."""
-    remedy = "set encoding= to the one it was saved in, such as 'cp932', 'latin-1' or 'utf-16'"
-    last = "\n"
-    try:
-        with file.open(encoding=encoding) as stream:
-            piece = stream.read(PIECE_LENGTH).removeprefix("\ufeff")
-            while piece:
-                if "\0" in piece:
-                    raise ValueError(
-                        f"{file} holds NUL characters, so it is not plain {encoding} text; "
-                        f"unpack it if it is an archive, or {remedy}"
-                    )
-                advance(len(piece), file.name)
-                yield piece
-                last = piece[-1]
-                piece = stream.read(PIECE_LENGTH)
-    except UnicodeError as error:
-        reason = getattr(error, "reason", error)
-        raise ValueError(f"{file} is not {encoding} text ({reason}); {remedy}") from None
-    if last != "\n":
-        yield "\n"
-
-
-def _lines(pieces: Iterable[str]) -> Iterator[str]:
-    unfinished: list[str] = []
+def _encodable(pieces: Iterator[str], advance: Advance) -> Iterator[str]:
+    """Show progress, and mark halves of emoji that were cut in two, which UTF-8 cannot hold."""
     for piece in pieces:
-        *finished, rest = piece.split("\n")
-        for ending in finished:
-            yield "".join([*unfinished, ending])
-            unfinished.clear()
-        unfinished.append(rest)
-
-
-def _cut_at_whitespace(pieces: Iterable[str]) -> Iterator[str]:
-    """Move each piece's unfinished token to the start of the next."""
-    unfinished = ""
-    for piece in pieces:
-        text = unfinished + piece
-        unfinished = "" if text[-1].isspace() else text.rsplit(None, 1)[-1]
-        if len(unfinished) > PIECE_LENGTH:
-            raise ValueError(
-                f"the text runs for over {PIECE_LENGTH:,} characters without whitespace, from "
-                f"{unfinished[:20]!r}; give a tokenizer= that can split it"
-            )
-        yield text[: len(text) - len(unfinished)]
-
-
-def _scan(pieces: Iterable[str], threads: int) -> TokenStream:
-    table = native.WordTable()
-    ids = [table.absorb(piece) for piece in ordered_map(native.scan_text, pieces, threads)]
-    return TokenStream(table.words(), np.concatenate([np.empty(0, np.int32), *ids]))
+        advance(len(piece), "")
+        try:
+            piece.isascii() or piece.encode()
+        except UnicodeEncodeError:
+            piece = re.sub("[\ud800-\udfff]", "\ufffd", piece)
+        yield piece

@@ -4,6 +4,7 @@ import difflib
 import math
 import numbers
 import reprlib
+import unicodedata
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -12,6 +13,11 @@ from numpy.typing import ArrayLike
 from bnglove.support.arrays import Floats
 
 _LARGEST_INTEGER = 2**63 - 1
+_LONGEST_TYPO = 200
+
+
+class TooLargeError(ValueError):
+    """The work would need more memory than this machine has."""
 
 
 def brief(value: object) -> str:
@@ -57,6 +63,16 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
+def check_strings(name: str, values: object) -> tuple[str, ...]:
+    """Return one string, or several, as a tuple."""
+    is_one = isinstance(values, str | bytes) or not isinstance(values, Iterable)
+    listed = (values,) if is_one else tuple(values)  # type: ignore[arg-type]
+    for value in listed:
+        if not isinstance(value, str):
+            raise TypeError(f"{name} must hold strings, got {brief(value)}")
+    return tuple(map(str, listed))
+
+
 def check_seed(seed: object) -> int:
     """Return a seed that NumPy and our own hashes accept."""
     return check_integer("seed", seed, least=0)
@@ -85,7 +101,7 @@ def check_memory(n_bytes: float, work: str, remedy: str) -> None:
 
     total = psutil.virtual_memory().total
     if n_bytes > total:
-        raise ValueError(
+        raise TooLargeError(
             f"{work} needs about {n_bytes / 1e9:,.1f} GB, and this machine has "
             f"{total / 1e9:,.1f} GB; {remedy}"
         )
@@ -93,5 +109,9 @@ def check_memory(n_bytes: float, work: str, remedy: str) -> None:
 
 def suggest(typed: str, known: Iterable[str]) -> str:
     """Return a clause that offers close spellings, or an empty string."""
-    close = difflib.get_close_matches(typed, known, n=3)
+    spellings: dict[str, str] = {}
+    for word in known:
+        spellings.setdefault(unicodedata.normalize("NFKC", word).casefold(), word)
+    folded = unicodedata.normalize("NFKC", typed[:_LONGEST_TYPO]).casefold()
+    close = [spellings[match] for match in difflib.get_close_matches(folded, spellings, n=3)]
     return f"; did you mean {' or '.join(map(repr, close))}?" if close else ""

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from bnglove.support.checks import check_integer
@@ -32,16 +32,23 @@ def ordered_map(
         return
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix="bnglove")
-    pending: deque[Future[Result]] = deque()
     try:
-        for task in tasks:
-            pending.append(pool.submit(work, task))
-            if len(pending) > 4 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from in_order(pool, work, tasks, 4 * threads)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_order(
+    pool: Executor, work: Callable[[Task], Result], tasks: Iterable[Task], n_ahead: int
+) -> Iterator[Result]:
+    """Yield the results of `pool` in order, with at most `n_ahead` tasks waiting."""
+    pending: deque[Future[Result]] = deque()
+    for task in tasks:
+        pending.append(pool.submit(work, task))
+        if len(pending) > n_ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def run_all(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) -> None:

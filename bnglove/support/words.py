@@ -23,6 +23,20 @@ class _FixedList(list[str]):
         return _FixedList, (list(self),)
 
 
+class UnknownWordError(KeyError):
+    """A KeyError that looks for close spellings only if its message is shown."""
+
+    def __init__(self, word: str, known: list[str]) -> None:
+        super().__init__(word)
+        self._known = known
+
+    def __str__(self) -> str:
+        return f"{brief(self.args[0])} is not in the vocabulary{suggest(self.args[0], self._known)}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UnknownWordError, (self.args[0], self._known)
+
+
 class WordIndex:
     """Distinct strings and their positions.
 
@@ -59,12 +73,26 @@ class WordIndex:
         if not isinstance(word, str):
             raise TypeError(f"a word must be a string, got {brief(word)}")
         if word not in self.positions:
-            raise KeyError(f"{brief(word)} is not in the vocabulary{suggest(word, self.words)}")
+            raise UnknownWordError(word, self.words)
         return self.positions[word]
 
     def places_of(self, words: Iterable[str]) -> Ints:
         """Return the position of each word, or -1."""
         return np.array([self.positions.get(word, -1) for word in words], dtype=np.int64)
+
+
+def token_list(document: Iterable[str], name: str) -> list[str]:
+    """Return a document's tokens as a list, refusing a string, whose letters would pass."""
+    if isinstance(document, list):
+        return document
+    if isinstance(document, str | bytes):
+        raise TypeError(
+            f"{name} is the string {brief(document)}, where a list of tokens is expected; split "
+            "it first, with str.split or bnglove.read_texts"
+        )
+    if isinstance(document, Set | Mapping) or not isinstance(document, Iterable):
+        raise TypeError(f"{name} must be a list of tokens, got {brief(document)}")
+    return list(document)
 
 
 def _plain_string(word: object, name: str) -> str:

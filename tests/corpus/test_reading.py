@@ -1,23 +1,14 @@
 import random
 import sys
+import tempfile
 
 import pytest
 
 import bnglove
-from bnglove.corpus import reading
+from bnglove.corpus import layout
 from tests.helpers import cells
 
 SPACES = [chr(code) for code in range(sys.maxunicode + 1) if chr(code).isspace()]
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="text.txt"):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
 
 
 def test_no_final_newline(write):
@@ -63,7 +54,7 @@ def test_a_long_token_is_kept_whole(write):
 @pytest.mark.parametrize("tokenizer", [None, str.split])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_scanner_equals_str_split(write, monkeypatch, threads, tokenizer):
-    monkeypatch.setattr(reading, "PIECE_LENGTH", 97)
+    monkeypatch.setattr(layout, "PIECE_LENGTH", 97)
     rng = random.Random(0)
     # These share their first bytes with whitespace, or sit next to it in Unicode.
     letters = "aab\x01\x1b\x84\xa1\u167f\u1681\u200b\u2027\u2060\u3001あ語😀"
@@ -105,7 +96,7 @@ def test_wrong_encoding_names_the_file_and_the_option(write, content):
 
 
 def test_endless_token_is_refused(write, monkeypatch):
-    monkeypatch.setattr(reading, "PIECE_LENGTH", 50)
+    monkeypatch.setattr(layout, "PIECE_LENGTH", 50)
     assert bnglove.read_corpus(write("a " + "x" * 50 + " b")).n_tokens == 3
     with pytest.raises(ValueError, match="without whitespace"):
         bnglove.read_corpus(write("x" * 200))
@@ -115,8 +106,8 @@ def test_bad_arguments(write, tmp_path):
     path = write("a")
     with pytest.raises(FileNotFoundError, match="absent"):
         bnglove.read_corpus([path, tmp_path / "absent"])
-    with pytest.raises(ValueError, match="is a folder"):
-        bnglove.read_corpus(tmp_path)
+    with pytest.raises(ValueError, match="folder or archive is empty"):
+        bnglove.read_corpus(tempfile.mkdtemp(dir=tmp_path))
     with pytest.raises(ValueError, match="paths is empty"):
         bnglove.read_corpus([])
     with pytest.raises(TypeError, match="Corpus"):

@@ -1,0 +1,46 @@
+"""Splitting at whitespace, by the parallel scanner in C++."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from bnglove.corpus import layout
+from bnglove.corpus.documents import TokenStream
+from bnglove.support.native import native
+from bnglove.support.threads import ordered_map
+
+
+def scan(pieces: Iterable[str], threads: int) -> TokenStream:
+    """Return the ids of text that comes in pieces, none of which ends inside a token."""
+    table = native.WordTable()
+    ids = [table.absorb(piece) for piece in ordered_map(native.scan_text, pieces, threads)]
+    return TokenStream(table.words(), np.concatenate([np.empty(0, np.int32), *ids]))
+
+
+def cut_at_whitespace(pieces: Iterable[str]) -> Iterator[str]:
+    """Join short pieces, and move each one's unfinished token to the start of the next."""
+    longest = layout.PIECE_LENGTH
+    unfinished = ""
+    for batch in batches(pieces, longest // 4):
+        text = "".join([unfinished, *batch])
+        unfinished = "" if text[-1].isspace() else text.rsplit(None, 1)[-1]
+        if len(unfinished) > longest:
+            raise ValueError(
+                f"the text runs for over {longest:,} characters without whitespace, from "
+                f"{unfinished[:20]!r}; give a tokenizer= that can split it"
+            )
+        yield text[: len(text) - len(unfinished)]
+
+
+def batches(texts: Iterable[str], length: int) -> Iterator[list[str]]:
+    """Group texts into lists of at least `length` characters, except for the last."""
+    batch: list[str] = []
+    n_characters = 0
+    for text in texts:
+        batch.append(text)
+        n_characters += len(text) + 1
+        if n_characters >= length:
+            yield batch
+            batch, n_characters = [], 0
+    if batch:
+        yield batch

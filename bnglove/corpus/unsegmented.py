@@ -1,0 +1,33 @@
+"""Notices text that has no spaces between its words."""
+
+import re
+
+from bnglove.corpus.documents import END_OF_DOCUMENT, TokenStream
+from bnglove.support.checks import brief
+
+_SAMPLED_TOKENS = 5000
+_LONGEST_WORD = 6  # in kanji and hiragana; loan words in katakana run longer
+_SUSPECT_SHARE = 0.3
+
+_HIRAGANA = re.compile("[\u3041-\u309f]")
+_HAN = re.compile("[\u3400-\u9fff]")
+
+
+def unsegmented_warning(stream: TokenStream) -> str | None:
+    """Return a warning if much of the text lies in tokens that are too long to be words."""
+    sample = stream.ids[:: len(stream.ids) // _SAMPLED_TOKENS | 1]
+    tokens = [stream.words[n][:200] for n in sample[sample != END_OF_DOCUMENT].tolist()]
+    suspects = [
+        token
+        for token in tokens
+        if len(token) > _LONGEST_WORD
+        and len(_HIRAGANA.findall(token)) + len(_HAN.findall(token)) > _LONGEST_WORD
+    ]
+    if sum(map(len, suspects)) <= _SUSPECT_SHARE * sum(map(len, tokens)):
+        return None
+    text = "".join(suspects)  # Chinese quotes some hiragana too
+    language = "japanese" if 10 * len(_HIRAGANA.findall(text)) > len(text) else "chinese"
+    return (
+        f"The text seems to have no spaces between its words: one token is "
+        f"{brief(suspects[0][:30])}. Pass tokenizer={language!r}."
+    )

@@ -1,0 +1,133 @@
+"""Tables of (word, word, number), as people save them."""
+
+import csv
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from bnglove.support.checks import brief
+from bnglove.support.reading import AnyPath, file_lines
+from bnglove.support.writing import from_cell
+
+_SAMPLED_LINES = 200
+_NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?\s*")
+_AMBIGUOUS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
+_QUOTED = re.compile(r'"([^"]*(?:""[^"]*)*)"')
+_SPACES = re.compile(r"[ \t]+")
+
+
+class _Shape(NamedTuple):
+    """How rows are laid out."""
+
+    delimiter: str
+    first: int  # the column of the first word
+    number: int
+    width: int
+
+
+def unquoted(cell: str) -> str:
+    """Take the quotes off a cell that is wrapped in them as CSV would wrap it."""
+    match = _QUOTED.fullmatch(cell) if cell.startswith('"') else None
+    return match[1].replace('""', '"') if match else cell
+
+
+def read_triples(path: AnyPath, encoding: str) -> Iterator[tuple[str, str, float]]:
+    """Yield each row's two words, and the first number after them.
+
+    Cells are split by tabs, commas, semicolons or spaces. A title, a header, a column of row
+    numbers, empty rows and comments after # are passed over.
+    """
+    lines = file_lines(path, encoding)
+    sample = list(itertools.islice(lines, _SAMPLED_LINES))
+    shape = _commonest_shape(sample, path)
+
+    has_begun = has_header = False
+    for line, cells in _rows(itertools.chain(sample, lines), shape.delimiter, path):
+        is_full = shape.number < len(cells) <= shape.width
+        if is_full and _NUMBER.fullmatch(cells[shape.number]):
+            has_begun = True
+            first, second = cells[shape.first : shape.first + 2]
+            yield from_cell(first), from_cell(second), _number(cells[shape.number], path, line)
+        elif not cells or cells[0].startswith("#"):
+            continue
+        elif has_begun or (is_full and has_header and shape.delimiter != " "):
+            raise ValueError(
+                f"{path}, line {line}: expected two words and a number, as in the other rows, "
+                f"got {brief(cells)}"
+            )
+        else:
+            has_header |= is_full
+
+
+def _rows(lines: Iterable[str], delimiter: str, path: AnyPath) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row's line number and cells, less any empty cells at the end."""
+    rows: Iterator[list[str]]
+    if delimiter == " ":
+        rows = (list(map(unquoted, _SPACES.split(line.strip(" \t\n")))) for line in lines)
+    elif delimiter == "\t":
+        rows = ([unquoted(cell.strip(" \n")) for cell in line.split("\t")] for line in lines)
+    else:
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+    line = 0
+    try:
+        for cells in rows:
+            line = getattr(rows, "line_num", line + 1)
+            while cells and not cells[-1].strip():
+                cells.pop()
+            yield line, cells
+    except csv.Error as error:
+        raise ValueError(f"{path}, after line {line}: {error}; is a quote left open?") from None
+
+
+def _commonest_shape(sample: list[str], path: AnyPath) -> _Shape:
+    best: tuple[int, _Shape] | None = None
+    for delimiter in "\t;, ":
+        rows = [cells for _, cells in _rows(sample, delimiter, path) if len(cells) >= 3]
+        votes = Counter(_first_number(cells) for cells in rows)
+        del votes[None]
+        if not votes:
+            continue
+        number, n_rows = votes.most_common(1)[0]
+        assert number is not None
+        rows = [cells for cells in rows if _first_number(cells) == number]
+        is_numbered = number > 2 and all(cells[0].isdecimal() for cells in rows)
+        width = Counter(map(len, rows)).most_common(1)[0][0]
+        if best is None or n_rows > best[0]:
+            # Past three columns, later ones may be filled in some rows only.
+            best = n_rows, _Shape(delimiter, int(is_numbered), number, width if width == 3 else 999)
+    if best is None:
+        raise ValueError(
+            f"{path} has no row of two words and then a number, split by tabs, commas, semicolons "
+            "or spaces"
+        )
+    shape = best[1]
+    if shape.number > shape.first + 3:  # one label, such as a part of speech, may come between
+        raise ValueError(
+            f"{path} has {shape.number - shape.first} columns before its first number, so it is "
+            "not clear which two hold the words; keep only those and the number"
+        )
+    return shape
+
+
+def _first_number(cells: list[str]) -> int | None:
+    return next((n for n in range(2, len(cells)) if _NUMBER.fullmatch(cells[n])), None)
+
+
+def _number(cell: str, path: AnyPath, line: int) -> float:
+    """Read a number, which may have a decimal comma. Whole ones stay exact."""
+    if cell.isdecimal() and len(cell) < 19:
+        return int(cell)
+    try:
+        value = math.nan if _AMBIGUOUS.fullmatch(cell) else float(cell.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise ValueError(
+            f"{path}, line {line}: {brief(cell)} is not a plain number; write it with a decimal "
+            "point, and with no marks between thousands"
+        )
+    return value

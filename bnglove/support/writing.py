@@ -1,0 +1,113 @@
+"""Writing files so that a failure or a kill leaves the old one whole."""
+
+import csv
+import io
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from bnglove.support.checks import brief
+from bnglove.support.reading import COMPRESSIONS, AnyPath, check_path, content_suffix
+
+# A spreadsheet runs a cell that starts like this. Words that already have apostrophes in front
+# get one more too, so that reading can undo it.
+_FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r\n]")
+_BREAKS_A_FIELD = re.compile(r"[ \t\n\r\v\f\0\ud800-\udfff]|^$")
+
+
+def check_writable(path: AnyPath) -> None:
+    """Raise now what writing to `path` would raise later."""
+    target = check_path(path)
+    if not _is_stream(target):
+        _new_draft(target).unlink()
+
+
+@contextmanager
+def replacing(path: AnyPath) -> Iterator[IO[bytes]]:
+    """Write a hidden draft beside `path`, which takes its place once it is complete."""
+    target = check_path(path)
+    if _is_stream(target):
+        with target.open("wb") as stream:
+            yield stream
+        return
+
+    draft = _new_draft(target)
+    try:
+        with draft.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target.resolve())
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_packed(path: AnyPath) -> Iterator[IO[bytes]]:
+    """Write as `replacing` does, compressed if the name's ending says so."""
+    compress = COMPRESSIONS.get(check_path(path).suffix.lower())
+    with replacing(path) as stream:
+        if compress is None:
+            yield stream
+        else:
+            with compress(stream, "wb") as packed:
+                yield packed
+
+
+def _is_stream(target: Path) -> bool:
+    """Whether this is a pipe or a device, which must not be replaced."""
+    return target.exists() and not (target.is_file() or target.is_dir())
+
+
+def _new_draft(target: Path) -> Path:
+    if target.is_dir():
+        raise IsADirectoryError(f"cannot write {target}: it is a folder; give the name of a file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(f"cannot write {target}: it is read-only")
+    draft = target.resolve().with_name(f".bnglove-{secrets.token_hex(8)}.draft")
+    try:
+        draft.touch(exist_ok=False)
+    except OSError as error:
+        reason = error.strerror if draft.parent.is_dir() else "its folder does not exist"
+        raise type(error)(f"cannot write {target}: {reason}") from None
+    return draft
+
+
+def check_unspaced(words: Iterable[str], file_format: str) -> None:
+    """Refuse words that a format with spaces between its fields cannot hold."""
+    for word in filter(_BREAKS_A_FIELD.search, words):
+        raise ValueError(
+            f"{file_format} cannot hold the word {brief(word)}, because spaces end its fields; "
+            "rename the word, or use bnglove's own format"
+        )
+
+
+def as_cell(word: str) -> str:
+    """Put an apostrophe before a word that a spreadsheet would run as a formula."""
+    return "'" + word if _FORMULA.match(word) else word
+
+
+def from_cell(cell: str) -> str:
+    """Undo `as_cell`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def write_table(path: AnyPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write CSV, or TSV by the name's ending, with the byte-order mark that Excel needs."""
+    delimiter = "\t" if content_suffix(check_path(path)) in (".tsv", ".tab") else ","
+    with replacing_packed(path) as stream:
+        text = io.TextIOWrapper(stream, "utf-8", newline="")
+        try:
+            text.write("\ufeff" + delimiter.join(header) + "\r\n")
+            csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(
+                [as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+            )
+        finally:
+            text.detach()
