@@ -7,8 +7,17 @@ __path__ = extend_path(__path__, __name__)
 
 from bnglove.corpus import Corpus, Tokenizer, read_corpus, read_texts
 from bnglove.counting import Counts, count
-from bnglove.embedding import Embedding
-from bnglove.inference import DivergenceError, Fit, FitWarning, Neighbour, Round, fit
+from bnglove.embedding import Embedding, Score
+from bnglove.inference import (
+    DivergenceError,
+    Fit,
+    FitInterrupted,
+    FitWarning,
+    Neighbour,
+    Round,
+    fit,
+)
+from bnglove.loading import load
 from bnglove.model import Model, Simulation, StanModel, simulate
 
 __version__ = "0.1.0.dev0"
@@ -19,15 +28,18 @@ __all__ = [
     "DivergenceError",
     "Embedding",
     "Fit",
+    "FitInterrupted",
     "FitWarning",
     "Model",
     "Neighbour",
     "Round",
+    "Score",
     "Simulation",
     "StanModel",
     "Tokenizer",
     "count",
     "fit",
+    "load",
     "read_corpus",
     "read_texts",
     "simulate",

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import bnglove
 from bnglove.model.cmdstan_build import require_cmdstanpy
 from bnglove.support.native import native
 
@@ -40,3 +41,13 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def planted():
+    return bnglove.simulate(200, dims=4, clusters=5, mean_count=30, seed=1)
+
+
+@pytest.fixture(scope="session")
+def fitted(planted):
+    return bnglove.fit(planted.counts)

@@ -9,6 +9,21 @@ import numpy as np
 import bnglove
 
 ROOT = Path(__file__).parents[1]
+UNSPACED_WORDS = [
+    ".\u00a0.",
+    "<unk>",
+    "nan",
+    "=1+1",
+    "<script>",
+    "猫",
+    "'=",
+    "-1",
+    "@sum",
+    '"',
+    "#",
+    ",",
+]
+AWKWARD_WORDS = [*UNSPACED_WORDS, "my name", "a\tb", "a\nb", " x"]
 
 
 def recorded(name):

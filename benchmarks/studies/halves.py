@@ -10,7 +10,7 @@ from scipy.stats import poisson
 import bnglove
 from benchmarks.data import livedoor_counts, livedoor_file, newsgroups_file, wikipedia_file
 from benchmarks.measure import print_table
-from bnglove.embedding.vectors import unit_vectors
+from bnglove.embedding.search import unit_vectors
 from bnglove.inference.deterministic import search
 
 CORPORA = {

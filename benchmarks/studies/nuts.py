@@ -6,7 +6,7 @@ import numpy as np
 
 import bnglove
 from benchmarks.measure import print_table
-from bnglove.embedding.vectors import unit_vectors
+from bnglove.embedding.search import unit_vectors
 from bnglove.inference.intervals import central
 
 

@@ -114,6 +114,13 @@ def read_texts(
     -------
     Corpus
     """
+    numbered = enumerate(check_texts(texts))
+    pieces = (as_document(as_text(text, f"text {n}")) for n, text in numbered)
+    return _tokenise(pieces, tokenizer, {}, threads, progress)
+
+
+def check_texts(texts: Iterable[Any]) -> Iterable[Any]:
+    """Return `texts` unless iterating would give something other than its documents."""
     if isinstance(texts, str | bytes | os.PathLike) or not isinstance(texts, Iterable):
         raise TypeError(
             f"texts must be a list of strings, got {brief(texts)}; to read a file, use "
@@ -124,8 +131,7 @@ def read_texts(
             f"texts must be a sequence of strings, got a {type(texts).__name__}; pass one column "
             "of a table, or a list of the values"
         )
-    pieces = (as_document(as_text(text, f"text {n}")) for n, text in enumerate(texts))
-    return _tokenise(pieces, tokenizer, {}, threads, progress)
+    return texts
 
 
 def _tokenise(

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from bnglove.corpus.documents import token_stream
+from bnglove.corpus.documents import Corpus, token_stream
 from bnglove.counting.counts import Counts
 from bnglove.support.arrays import Numbers
 from bnglove.support.checks import (
@@ -123,6 +123,21 @@ def count(
     counts = Counts._from_checked(matrix, index, bool(ordered))
     if distance_weights is not None and matrix.dtype.kind == "i" and not ordered and not binary:
         counts._contrast = contrast_halves(occurrences, distance_weights)
+
+    counts._frequencies = np.zeros(len(index.words), np.int64)
+    counts._frequencies[places[places >= 0]] = frequencies[places >= 0]
+    thresholds = {"min_count": min_count, "min_docfreq": min_docfreq, "max_words": max_words}
+    counts.settings = {
+        "window": window,
+        **(thresholds if vocabulary is None else {"vocabulary": "given"}),
+        "keep_gaps": keep_gaps,
+        "ordered": ordered,
+        "binary": binary,
+        "weights": weights if isinstance(weights, str) else list(map(float, weights)),
+        "subsample": subsample,
+        "seed": seed,
+        "corpus": dict(corpus.settings) if isinstance(corpus, Corpus) else {},
+    }
     return counts
 
 

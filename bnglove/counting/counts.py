@@ -1,16 +1,20 @@
 """Co-occurrence counts with their words."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from bnglove.counting import glove_files, matrices, tables
+from bnglove.counting.matrices import Csr
+from bnglove.support.archive import Record, write_archive
 from bnglove.support.arrays import Ints
 from bnglove.support.checks import brief, check_flag
+from bnglove.support.extras import require
+from bnglove.support.reading import AnyPath
 from bnglove.support.words import WordIndex
-
-Csr: TypeAlias = "sparse.csr_array[Any, tuple[int, int]]"
+from bnglove.support.writing import write_table
 
 
 class Contrast(NamedTuple):
@@ -42,24 +46,115 @@ class Counts:
         The upper triangle, unless `ordered`: int64 if given integers, or else float64. Change
         only a copy.
     ordered : bool
+    frequencies : ndarray of int, shape (V,), or None
+    settings : dict
+        The options of `count` and, under ``"corpus"``, those of reading. Empty for other counts.
     """
 
     _contrast: Contrast | None = None  # kept by `count`, for the dispersion of a fit
+    _frequencies: Ints | None = None
     __iter__ = None  # or Python would iterate with __getitem__
 
     def __init__(self, matrix: Any, words: Iterable[str], *, ordered: bool = False) -> None:
         self._index = WordIndex(words)
         self._ordered = check_flag("ordered", ordered)
-        self._matrix = _to_csr(matrix)
+        self._matrix = matrices.to_csr(matrix)
+        self.settings: dict[str, Any] = {}
         self._check_shape()
         self._check_values()
         if not ordered:
-            self._matrix = self._upper_triangle()
+            self._matrix = matrices.upper_triangle(self._matrix, self.words)
 
     @classmethod
     def _from_checked(cls, matrix: Csr, index: WordIndex, ordered: bool) -> "Counts":
         counts = cls.__new__(cls)
         counts._matrix, counts._index, counts._ordered = matrix, index, ordered
+        counts.settings = {}
+        return counts
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Any,
+        *,
+        words: Iterable[str] | None = None,
+        ordered: bool = False,
+        encoding: str = "utf-8",
+    ) -> "Counts":
+        """Make counts from rows of (word, word, count).
+
+        Rows of the same two words in the same order add up. Unless `ordered`, either every pair
+        is listed one way round, or every pair is listed both ways with the same count.
+
+        Parameters
+        ----------
+        table : path, pandas.DataFrame or iterable of (str, str, number)
+            A file may be split by tabs, commas, semicolons or spaces, and may have a header.
+        words : iterable of str, optional
+            All the words, in the order wanted. By default, as they first appear.
+        ordered : bool
+            Whether (a, b) and (b, a) are counted apart.
+        encoding : str
+
+        Returns
+        -------
+        Counts
+        """
+        check_flag("ordered", ordered)
+        matrix, index = tables.read_table(table, words, encoding)
+        if not ordered:
+            matrix = matrices.listed_once(matrix, index.words)
+        return cls(matrix, index.words, ordered=ordered)
+
+    @classmethod
+    def from_stan_data(
+        cls, data: Mapping[str, Any] | AnyPath, words: Iterable[str] | None = None
+    ) -> "Counts":
+        """Make counts from the data of the Stan program. `Model.stan_data` goes the other way.
+
+        Parameters
+        ----------
+        data : dict, or path of a JSON file
+        words : iterable of str, optional
+            Stan's data hold none, so by default they are "1", "2" and so on.
+
+        Returns
+        -------
+        Counts
+        """
+        matrix, index = tables.read_stan_data(data, words)
+        return cls(matrices.listed_once(matrix, index.words), index.words)
+
+    @classmethod
+    def load_glove_format(
+        cls,
+        path: AnyPath,
+        vocabulary_path: AnyPath,
+        *,
+        ordered: bool = False,
+        encoding: str = "utf-8",
+    ) -> "Counts":
+        """Read the files of Stanford GloVe, halving the diagonal of a symmetric window.
+
+        Parameters
+        ----------
+        path : path
+            From ``cooccur`` or ``shuffle``. The Poisson model needs ``-distance-weighting 0``.
+        vocabulary_path : path
+            From ``vocab_count``.
+        ordered : bool
+            Whether they were counted with ``-symmetric 0``.
+        encoding : str
+
+        Returns
+        -------
+        Counts
+        """
+        check_flag("ordered", ordered)
+        index, frequencies = glove_files.read_vocabulary(vocabulary_path, encoding)
+        matrix = glove_files.read_cooccurrences(path, index.words, ordered)
+        counts = cls._from_checked(matrix, index, bool(ordered))
+        counts._frequencies = frequencies
         return counts
 
     @property
@@ -77,12 +172,88 @@ class Counts:
         """Whether (a, b) and (b, a) are counted apart."""
         return self._ordered
 
+    @property
+    def frequencies(self) -> Ints | None:
+        """Each word's number of tokens before any subsampling, or None if it is not known."""
+        return None if self._frequencies is None else self._frequencies.copy()
+
     def unordered(self) -> "Counts":
         """Return the counts with (a, b) and (b, a) added together."""
         if not self.ordered:
             return self
-        folded = sparse.triu(self.matrix) + sparse.tril(self.matrix, -1).T
-        return Counts._from_checked(sparse.csr_array(folded), self._index, False)
+        counts = Counts._from_checked(matrices.folded(self.matrix), self._index, False)
+        counts._frequencies = self._frequencies
+        counts.settings = self.settings and self.settings | {"ordered": False}
+        return counts
+
+    def to_table(self) -> Any:
+        """Return the non-zero cells as a pandas DataFrame of word_1, word_2 and count."""
+        cells, words = self.matrix.tocoo(), np.array(self.words, dtype=object)
+        columns = words[cells.row], words[cells.col], cells.data
+        return require("pandas", "pandas").DataFrame(dict(zip(tables.HEADER, columns, strict=True)))
+
+    def save_table(self, path: AnyPath) -> None:
+        """Write the non-zero cells as CSV, or as TSV if the name ends in .tsv.
+
+        A word that a spreadsheet would run, such as ``=1+1``, gets an apostrophe in front, which
+        `from_table` takes off.
+
+        Parameters
+        ----------
+        path : path
+        """
+        write_table(path, tables.HEADER, tables.table_rows(self.matrix, self.words))
+
+    def save_glove_format(self, path: AnyPath, vocabulary_path: AnyPath) -> None:
+        """Write the files that Stanford GloVe's ``shuffle`` and ``glove`` read.
+
+        Parameters
+        ----------
+        path, vocabulary_path : path
+        """
+        glove_files.write_glove_files(
+            path, vocabulary_path, self.matrix, self.words, self._frequencies, self.ordered
+        )
+
+    def save(self, path: AnyPath) -> None:
+        """Save in bnglove's own format, for `load`. An old file is replaced whole or not at all.
+
+        Parameters
+        ----------
+        path : path
+        """
+        write_archive(path, "Counts", self._content())
+
+    def _content(self) -> dict[str, Any]:
+        self._check_as_saved()
+        contrast = self._contrast
+        return {
+            "words": self.words,
+            "ordered": self.ordered,
+            "settings": self.settings,
+            "matrix": matrices.matrix_content(self.matrix),
+            "frequencies": self._frequencies,
+            "contrast": contrast
+            and {"words": contrast.words, **matrices.matrix_content(contrast.rows)},
+        }
+
+    @classmethod
+    def _from_record(cls, record: Record) -> "Counts":
+        index = WordIndex(record.value("words", list))
+        n_words = len(index.words)
+        matrix = matrices.read_matrix(record.part("matrix"), (n_words, n_words))
+        counts = cls._from_checked(matrix, index, record.value("ordered", bool))
+        counts._check_as_saved()
+        counts.settings = record.value("settings", dict)
+        if "frequencies" in record:
+            counts._frequencies = record.array("frequencies", "i8", (n_words,))
+        if "contrast" in record:
+            part = record.part("contrast")
+            words = part.array("words", "i4 i8", (None,))
+            if not 0 <= words.min() <= words.max() < n_words or len(set(words)) < len(words):
+                raise ValueError("the contrast names words that the counts do not have")
+            counts._contrast = Contrast(words, matrices.read_matrix(part, (len(words), n_words)))
+        return counts
 
     def __getitem__(self, pair: tuple[str, str]) -> float:
         """Return the count of two words, as in ``counts["cat", "dog"]``."""
@@ -104,6 +275,15 @@ class Counts:
         total = align(self, index) + align(other, index)
         result = Counts._from_checked(total, index, self.ordered)
         result._check_values()  # a sum can overflow
+        if self._frequencies is not None and other._frequencies is not None:
+            result._frequencies = np.zeros(len(index.words), np.int64)
+            result._frequencies[: len(self.words)] = self._frequencies
+            result._frequencies[index.places_of(other.words)] += other._frequencies
+        result.settings = {
+            name: value
+            for name, value in self.settings.items()
+            if name in other.settings and other.settings[name] == value
+        }
         return result
 
     def __repr__(self) -> str:
@@ -130,25 +310,15 @@ class Counts:
                 + describe_cell(self, int(invalid.argmax()))
             )
 
-    def _upper_triangle(self) -> Csr:
-        above = sparse.triu(self.matrix, 1, format="csr")
-        below = sparse.tril(self.matrix, -1, format="csr")
-        if below.nnz == 0:
-            return self.matrix
-        if above.nnz == 0:
-            return sparse.csr_array(self.matrix.T)
-
-        rounding = 1e-12 if self.matrix.dtype.kind == "f" else 0
-        rows, columns = (abs(above - below.T) > rounding * above).nonzero()
-        if len(rows):
-            row, column = rows[0], columns[0]
-            first, second = self.words[row], self.words[column]
-            raise ValueError(
-                f"matrix is neither triangular nor symmetric: ({first!r}, {second!r}) is "
-                f"{self.matrix[row, column]} and ({second!r}, {first!r}) is "
-                f"{self.matrix[column, row]}; if order matters, pass ordered=True"
-            )
-        return sparse.csr_array(sparse.triu(self.matrix, format="csr"))
+    def _check_as_saved(self) -> None:
+        self._check_shape()
+        self._check_values()
+        matrix = self.matrix
+        if not matrix.has_canonical_format:
+            raise ValueError("the columns of a row of the counts are out of order, or repeated")
+        filled = np.flatnonzero(np.diff(matrix.indptr))
+        if not self.ordered and (matrix.indices[matrix.indptr[filled]] < filled).any():
+            raise ValueError("the counts are unordered, and have a cell below the diagonal")
 
 
 def describe_cell(counts: Counts, position: int) -> str:
@@ -169,25 +339,3 @@ def align(counts: Counts, index: WordIndex) -> Csr:
     known = (rows >= 0) & (columns >= 0)
     shape = (len(index.words), len(index.words))
     return sparse.csr_array((cells.data[known], (rows[known], columns[known])), shape=shape)
-
-
-def _to_csr(matrix: Any) -> Csr:
-    """Return a canonical int64 or float64 copy."""
-    is_sparse = bool(sparse.issparse(matrix))
-    given: Any = matrix.copy() if is_sparse else np.asarray(matrix)
-    if given.dtype.kind not in "biuf" or given.ndim != 2:
-        raise TypeError(
-            f"matrix must be a two-dimensional array of real numbers, got {brief(matrix)}"
-        )
-    if hasattr(given, "check_format"):
-        given.check_format(full_check=True)  # SciPy's conversions trust the indices
-
-    # Widening comes first, so that repeated cells of a narrow type do not overflow.
-    dtype = np.float64 if given.dtype.kind == "f" else np.int64
-    if is_sparse:
-        cells = given.tocoo()
-        given = sparse.coo_array((cells.data.astype(dtype), (cells.row, cells.col)), cells.shape)
-    result = sparse.csr_array(given.astype(dtype, copy=False))
-    result.sum_duplicates()
-    result.eliminate_zeros()
-    return result

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bnglove.counting.counts import Csr
+from bnglove.counting.matrices import Csr
 from bnglove.counting.occurrences import Occurrences
 from bnglove.counting.row_kernels import Cells, Rule, fill_rows, new_row
 from bnglove.support.arrays import Ints, Numbers

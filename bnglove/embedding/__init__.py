@@ -1,5 +1,6 @@
-"""Word vectors and queries on them. This package knows no model."""
+"""Word vectors: queries, file formats and evaluation. This package knows no model."""
 
+from bnglove.embedding.evaluation import Score
 from bnglove.embedding.vectors import Embedding
 
-__all__ = ["Embedding"]
+__all__ = ["Embedding", "Score"]

@@ -76,7 +76,13 @@ class AdviResult(NamedTuple):
 
 
 class Advi:
-    """Stochastic gradient ascent on the mean and the log sd."""
+    """Stochastic gradient ascent on the mean and the log sd.
+
+    Attributes
+    ----------
+    latest : AdviResult
+        Where the ascent was when it last took the ELBO.
+    """
 
     def __init__(
         self,
@@ -114,8 +120,9 @@ class Advi:
                 continue
             previous, elbo = elbo, self._elbo(q)
             changes.append(abs((previous - elbo) / elbo))
+            self.latest = AdviResult(q, eta, "stopped")
             if should_stop(iteration, elbo):
-                return AdviResult(q, eta, "stopped")
+                return self.latest
             typical = min(statistics.fmean(changes), statistics.median_high(changes))
             if is_due and typical < settings.tol_rel_obj:
                 return AdviResult(q, eta, "converged")

@@ -1,6 +1,7 @@
 """`fit`: its options, and what it says about the result."""
 
 import dataclasses
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal
@@ -24,6 +25,23 @@ from bnglove.support.threads import resolve_threads
 
 _SETTINGS: dict[str, Any] = {"deterministic": SearchSettings, "advi": AdviSettings}
 _WILD_ERROR = 0.25
+
+
+class FitInterrupted(KeyboardInterrupt):
+    """Ctrl-C stopped `fit` after at least one round.
+
+    Attributes
+    ----------
+    fit : Fit
+        The fit so far, marked as not converged. It can be the ``init=`` of another.
+    """
+
+    def __init__(self, fit: Fit) -> None:
+        super().__init__("the fit so far is this exception's .fit")
+        self.fit = fit
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FitInterrupted, (self.fit,)
 
 
 def fit(
@@ -82,6 +100,8 @@ def fit(
     ------
     DivergenceError
         If the rates overflow and the optimiser cannot recover.
+    FitInterrupted
+        On Ctrl-C, with the fit so far.
 
     Warns
     -----
@@ -119,7 +139,12 @@ def fit(
     ):
         monitor = Monitor(callback, advance)
         outcome = run(request, chosen, monitor)
-        elbo, elbo_error = estimate_elbo(outcome.model, outcome.q, request.rng)
+        elbo, elbo_error = monitor.trace[-1].elbo, math.nan
+        try:
+            if outcome.ending != "interrupted":
+                elbo, elbo_error = estimate_elbo(outcome.model, outcome.q, request.rng)
+        except KeyboardInterrupt:
+            outcome = outcome._replace(ending="interrupted")
 
     result = Fit(
         model=outcome.model,
@@ -138,6 +163,8 @@ def fit(
         },
     )
     notes = [*_notes_on(result, outcome.ending), *outcome.notes]
+    if outcome.ending == "interrupted":
+        raise FitInterrupted(dataclasses.replace(result, notes=tuple(notes)))
     for note in notes:
         warnings.warn(note, FitWarning, stacklevel=2)
     return dataclasses.replace(result, notes=tuple(notes))
@@ -157,6 +184,8 @@ def _check_settings(algorithm: str, settings: dict[str, Any]) -> Any:
 
 
 def _notes_on(result: Fit, ending: str) -> list[str]:
+    if ending == "interrupted":
+        return ["The fit was interrupted. Go on from here with init=."]
     if ending == "limit":
         return [
             f"The fit did not converge in max_iter={result.settings['max_iter']} steps. Raise "

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove.embedding.vectors import largest, unit_vectors
+from bnglove.embedding.search import largest, unit_vectors
 from bnglove.inference.posterior import SCALINGS, Posterior
 from bnglove.support.arrays import Floats, Ints
 

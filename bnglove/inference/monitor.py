@@ -41,8 +41,9 @@ class Round:
 
 Callback: TypeAlias = Callable[[Round], object]
 
-# "stopped" is by the callback, "limit" by max_iter, and "stalled" by rounding.
-Ending: TypeAlias = Literal["converged", "stopped", "limit", "stalled"]
+# "stopped" is by the callback, "interrupted" by Ctrl-C, "limit" by max_iter, and "stalled" by
+# rounding.
+Ending: TypeAlias = Literal["converged", "stopped", "interrupted", "limit", "stalled"]
 
 
 @dataclass

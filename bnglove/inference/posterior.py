@@ -85,6 +85,17 @@ class Posterior:
         """The shares of the fitted words, shape (V, K)."""
         return self.shares_of(self.points).T
 
+    @cached_property
+    def cluster_labels(self) -> Ints:
+        """Each word's likeliest cluster."""
+        return self.cluster_probabilities.argmax(axis=1)
+
+    @cached_property
+    def typicality(self) -> Floats:
+        """Each word's expected log density in its likeliest cluster."""
+        logs = self.clusters.log_densities(self.points)
+        return logs[self.cluster_labels, np.arange(self.layout.n_words)]
+
     def shares_of(self, points: Points) -> Floats:
         """Return the softmax over k of E[log π_k + log Normal(β_i | μ_k, σ_k)], shape (K, V)."""
         mean, sd = self.mean["group_breaks"], self.sd["group_breaks"]

@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +12,8 @@ import numpy as np
 from bnglove.counting import Counts
 from bnglove.counting.counts import align
 from bnglove.embedding import Embedding
-from bnglove.embedding.vectors import largest
-from bnglove.inference import intervals, prediction
+from bnglove.embedding.search import largest
+from bnglove.inference import intervals, prediction, storage, tables
 from bnglove.inference.deterministic.placement import place_words, with_absent_words_kept
 from bnglove.inference.dispersion import estimate_dispersion
 from bnglove.inference.expected_rates import Likelihood
@@ -21,7 +22,9 @@ from bnglove.inference.intervals import Neighbour, Similarities
 from bnglove.inference.monitor import FitWarning, Round
 from bnglove.inference.posterior import DERIVED, SCALINGS, Posterior
 from bnglove.model import Model
+from bnglove.model.layout import BREAKS, POSITIVE, constrain
 from bnglove.model.pairs import PairKernel, check_poisson_counts
+from bnglove.support.archive import Record, write_archive
 from bnglove.support.arrays import Floats, Ints
 from bnglove.support.blas import serial_blas
 from bnglove.support.checks import (
@@ -31,9 +34,12 @@ from bnglove.support.checks import (
     check_positive,
     check_seed,
 )
+from bnglove.support.reading import AnyPath
 from bnglove.support.words import WordIndex
 
 DEFAULT_SCALING = "raw"
+
+_LARGEST_LOGIT = 30  # Stan refuses a start that rounds to a bound
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -50,7 +56,8 @@ class Fit:
     model : Model
     mean, sd : ndarray, shape (model.size,)
     elbo, elbo_error : float
-        The Gaussian's ELBO by Monte Carlo, with every constant, and its standard error.
+        The Gaussian's ELBO by Monte Carlo, with every constant, and its standard error. After
+        Ctrl-C they are the optimiser's last figure, and NaN.
     converged : bool
         Whether the optimiser's own stopping rule was met.
     trace : tuple of Round
@@ -110,7 +117,7 @@ class Fit:
     @property
     def cluster_labels(self) -> Ints:
         """Each word's likeliest cluster, shape (V,)."""
-        return self._posterior.cluster_probabilities.argmax(axis=1)
+        return self._posterior.cluster_labels.copy()
 
     @property
     def n_clusters(self) -> int:
@@ -135,7 +142,14 @@ class Fit:
         Embedding
         """
         vectors = self._posterior.scaled(check_choice("scaling", scaling, SCALINGS)).mean
-        return Embedding(vectors, self.words)
+        embedding = Embedding(vectors, self.words)
+        embedding.settings = {
+            "method": "bnglove",
+            "scaling": scaling,
+            "fit": dict(self.settings),
+            "counts": dict(self.model.counts.settings),
+        }
+        return embedding
 
     def draws(self, name: str, n: int = 1000, *, seed: int = 0) -> Floats:
         """Draw from the posterior. Draws with one seed and one `n` are joint across names.
@@ -174,7 +188,7 @@ class Fit:
         """
         check_integer("cluster", cluster, least=0, most=self.model.clusters - 1)
         members = np.flatnonzero(self.cluster_labels == cluster)
-        scores = self._posterior.clusters.log_densities(self._posterior.points)[cluster, members]
+        scores = self._posterior.typicality[members]
         return [self.words[n] for n in members[largest(scores, check_integer("topn", topn))]]
 
     def dimension_words(self, dimension: int, topn: int = 10) -> tuple[list[str], list[str]]:
@@ -385,6 +399,89 @@ class Fit:
         )
         vars(placed)["dispersion"] = self.dispersion  # the old words' intervals stay as they were
         return placed
+
+    def word_table(self) -> Any:
+        """Return a pandas DataFrame with a row for each word.
+
+        Its columns are ``frequency`` (if the counts know it), ``cluster``,
+        ``cluster_probability``, ``intercept``, and ``uncertainty``: the share of the vector's
+        expected squared length that is noise, from 0 to 1.
+        """
+        return tables.as_frame(tables.word_columns(self))
+
+    def cluster_table(self, topn: int = 10) -> Any:
+        """Return a pandas DataFrame with a row for each cluster that has words.
+
+        Its columns are ``n_words``, ``weight`` (π), ``spread`` (σ) and ``typical_words``.
+
+        Parameters
+        ----------
+        topn : int
+            As in `cluster_words`.
+        """
+        return tables.as_frame(tables.cluster_columns(self, topn))
+
+    def dimension_table(self, topn: int = 10, *, prob: float = 0.9) -> Any:
+        """Return a pandas DataFrame with a row for each dimension.
+
+        Its columns are ``weight`` (ω), ``low``, ``high``, ``live``, ``lowest_words`` and
+        ``highest_words``.
+
+        Parameters
+        ----------
+        topn : int
+            As in `dimension_words`.
+        prob : float
+        """
+        return tables.as_frame(tables.dimension_columns(self, topn, prob))
+
+    def to_arviz(
+        self, n: int = 500, *, var_names: Iterable[str] | None = None, seed: int = 0
+    ) -> Any:
+        """Return `draws` as one chain for ArviZ, with the coordinates ``word``, ``d`` and ``k``.
+
+        Parameters
+        ----------
+        n : int
+        var_names : iterable of str, optional
+            Names that `draws` takes. By default all but ``"theta"`` and
+            ``"weighted_word_embedding"``.
+        seed : int
+
+        Returns
+        -------
+        arviz.InferenceData, or xarray.DataTree from ArviZ 1.0 on
+        """
+        return tables.arviz_data(self, n, var_names, seed)
+
+    def stan_inits(self) -> dict[str, Floats]:
+        """Return the parameters at `mean`, as cmdstanpy's ``inits=`` takes them."""
+        inits = {}
+        for name, values in self._posterior.mean.items():
+            bound = _LARGEST_LOGIT if name in POSITIVE + BREAKS else np.inf
+            inits[name] = constrain(name, np.clip(values, -bound, bound))
+        return inits
+
+    def save(self, path: AnyPath) -> None:
+        """Save the fit and its counts, for `load`. An old file is replaced whole or not at all.
+
+        Parameters
+        ----------
+        path : path
+        """
+        write_archive(path, "Fit", storage.fit_content(self))
+
+    @classmethod
+    def _from_record(cls, record: Record) -> "Fit":
+        arguments, cached = storage.fit_fields(record)
+        fit = cls(**arguments)
+        vars(fit).update(cached)
+        return fit
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {"dispersion", *(entry.name for entry in fields(self))}
+        state = {name: value for name, value in vars(self).items() if name in kept}
+        return state | {"_similarities": {}}
 
     def _find(self, word: str) -> int:
         return self.model.counts._index.find(word)

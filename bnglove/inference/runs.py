@@ -89,24 +89,34 @@ def run_deterministic(request: Request, settings: SearchSettings, monitor: Monit
     likelihood = Likelihood(request.kernel, dtype, request.threads)
     search = Search(likelihood, dims, max_clusters, settings, monitor, request.rng)
     earlier = request.earlier
-    ending = search.run(earlier and warm_state(likelihood, *earlier, dims, max_clusters))
+    try:
+        ending = search.run(earlier and warm_state(likelihood, *earlier, dims, max_clusters))
+        notes = _binding_limits(search, max_dims, max_clusters) if ending == "converged" else []
+    except KeyboardInterrupt:
+        if not monitor.trace:
+            raise
+        ending, notes = "interrupted", []
     if not math.isfinite(search.best.elbo):
         raise DivergenceError(f"the rates overflow {dtype} from the start; try dtype='float64'")
 
+    layout, q = search.best.gaussian()
+    used = {"max_dims": max_dims, "max_clusters": max_clusters, "dtype": dtype}
+    return Outcome(request.model(layout.dims, layout.clusters), q, ending, used, notes)
+
+
+def _binding_limits(search: Search, max_dims: int, max_clusters: int) -> list[str]:
     notes = []
-    if ending == "converged" and search.wants_more_dims():
+    if search.wants_more_dims():
         notes.append(
             f"All {max_dims} dimensions are live, so the data may support more. Raise max_dims "
             "to find out how many."
         )
-    if ending == "converged" and search.wants_more_clusters():
+    if search.wants_more_clusters():
         notes.append(
             f"The data support more than {max_clusters} cluster(s). Raise max_clusters to find "
             "out how many."
         )
-    layout, q = search.best.gaussian()
-    used = {"max_dims": max_dims, "max_clusters": max_clusters, "dtype": dtype}
-    return Outcome(request.model(layout.dims, layout.clusters), q, ending, used, notes)
+    return notes
 
 
 def _sufficient_dtype(kernel: PairKernel, tolerance: float) -> str:
@@ -129,6 +139,10 @@ def run_advi(request: Request, settings: AdviSettings, monitor: Monitor) -> Outc
         q, eta, ending = advi.run(
             start, lambda step, elbo: monitor.should_stop(step, elbo, dims, clusters)
         )
+    except KeyboardInterrupt:
+        if not monitor.trace:
+            raise
+        q, eta, ending = advi.latest._replace(ending="interrupted")
     except DivergenceError as error:
         raise DivergenceError(
             f"ADVI diverged: {error}; try a smaller eta or init_radius, or the default algorithm"

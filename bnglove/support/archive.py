@@ -73,7 +73,8 @@ def _set_arrays_aside(content: dict[str, Any], prefix: str, arrays: dict[str, Nu
     rest = {}
     for key, value in content.items():
         if isinstance(value, np.ndarray):
-            arrays[f"{prefix}{key}.npy"] = value
+            rest[key] = f"{prefix}{key}.npy"  # so that a lost member is missed
+            arrays[rest[key]] = value
         elif isinstance(value, dict) and key != "settings":  # those come back as plain JSON
             rest[key] = _set_arrays_aside(value, f"{prefix}{key}/", arrays)
         else:
@@ -123,12 +124,9 @@ class _Members:
             raise ValueError("its index, at the end, is missing or broken") from None
         self._map = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) if is_mapped else None
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._listed
-
     def read(self, name: str) -> Numbers:
         """Return a member's bytes, having checked their checksum."""
-        if name not in self:
+        if name not in self._listed:
             raise ValueError(f"{name} is missing")
         member = self._listed[name]
         if member.compress_type != zipfile.ZIP_STORED:
@@ -163,7 +161,7 @@ class Record:
         self._prefix = prefix
 
     def __contains__(self, key: str) -> bool:
-        return self._values.get(key) is not None or f"{self._prefix}{key}.npy" in self._members
+        return self._values.get(key) is not None
 
     def value(self, key: str, kind: type[Value]) -> Value:
         """Return an entry of the manifest, which must be of type `kind`."""

@@ -3,10 +3,12 @@
 import csv
 import itertools
 import math
+import numbers
+import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from bnglove.support.checks import brief
 from bnglove.support.reading import AnyPath, file_lines
@@ -32,6 +34,30 @@ def unquoted(cell: str) -> str:
     """Take the quotes off a cell that is wrapped in them as CSV would wrap it."""
     match = _QUOTED.fullmatch(cell) if cell.startswith('"') else None
     return match[1].replace('""', '"') if match else cell
+
+
+def checked_triples(table: Any, name: str, encoding: str) -> Iterator[tuple[str, str, float]]:
+    """Yield the rows of a file, a DataFrame or an iterable, which came in the argument `name`."""
+    if isinstance(table, str | os.PathLike):
+        yield from read_triples(table, encoding)
+        return
+    if hasattr(table, "itertuples"):
+        table = table.itertuples(index=False, name=None)
+    if isinstance(table, Mapping) or not isinstance(table, Iterable):
+        raise TypeError(
+            f"{name} must be a path, a DataFrame or rows of two words and a number, got "
+            f"{brief(table)}"
+        )
+
+    for number, row in enumerate(table):
+        cells: Any = tuple(row) if isinstance(row, Iterable) else ()
+        if len(cells) != 3 or not all(map(isinstance, cells, (str, str, numbers.Real))):
+            raise TypeError(
+                f"row {number} of {name} must be two strings and a number, got {brief(row)}; "
+                "pandas keeps words such as nan and 1 only if it reads them with dtype=str and "
+                "keep_default_na=False"
+            )
+        yield cells
 
 
 def read_triples(path: AnyPath, encoding: str) -> Iterator[tuple[str, str, float]]:

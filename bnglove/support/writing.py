@@ -18,6 +18,7 @@ from bnglove.support.reading import COMPRESSIONS, AnyPath, check_path, content_s
 # get one more too, so that reading can undo it.
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r\n]")
 _BREAKS_A_FIELD = re.compile(r"[ \t\n\r\v\f\0\ud800-\udfff]|^$")
+_BREAKS_TSV = re.compile(r"[\t\n\r]")
 
 
 def check_writable(path: AnyPath) -> None:
@@ -107,7 +108,15 @@ def write_table(path: AnyPath, header: Sequence[str], rows: Iterable[Sequence[ob
         try:
             text.write("\ufeff" + delimiter.join(header) + "\r\n")
             csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(
-                [as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+                [_table_cell(cell, delimiter) for cell in row] for row in rows
             )
         finally:
             text.detach()
+
+
+def _table_cell(value: object, delimiter: str) -> object:
+    if not isinstance(value, str):
+        return value
+    if delimiter == "\t" and _BREAKS_TSV.search(value):
+        raise ValueError(f"TSV cannot hold {brief(value)}; write CSV instead")
+    return as_cell(value)

@@ -3,6 +3,8 @@ import pytest
 from scipy.spatial.distance import cosine
 
 from bnglove import Embedding
+from bnglove.embedding import search
+from bnglove.embedding.search import largest
 from tests.helpers import names
 
 
@@ -51,3 +53,44 @@ def test_bad_input():
         Embedding([[0, np.nan]], ["a"])
     with pytest.raises(ValueError, match="no dimensions"):
         Embedding(np.zeros((2, 0)), ["a", "b"]).similarity("a", "b")
+
+
+@pytest.mark.parametrize("n", [1, 7, 400])
+@pytest.mark.parametrize("levels", [3, 50, 10**9])
+def test_largest_equals_a_stable_sort(n, levels):
+    scores = np.random.default_rng(n).integers(levels, size=10_037).astype(float)
+    scores[-1] = levels
+    assert largest(scores, n).tolist() == np.argsort(-scores, kind="stable")[:n].tolist()
+
+
+def test_a_batch_equals_single_queries(monkeypatch):
+    monkeypatch.setattr(search, "_SCORES_AT_A_TIME", 3000)
+    embedding = Embedding(np.random.default_rng(0).normal(size=(1000, 5)), names(1000))
+    queries = [*names(10), embedding["w3"]]
+    for query, found in zip(queries, embedding.most_similar_batch(queries, 3), strict=True):
+        assert dict(found) == pytest.approx(dict(embedding.most_similar(query, topn=3)))
+    assert embedding.most_similar(embedding["w3"], topn=1) == [("w3", pytest.approx(1))]
+    assert embedding.most_similar_batch([]) == []
+    assert embedding[["w2", "w0"]].tolist() == embedding.vectors[[2, 0]].tolist()
+
+
+def test_queries_that_make_no_sense():
+    embedding = Embedding(np.eye(2), ["a", "b"])
+    with pytest.raises(TypeError, match="topn=5"):
+        embedding.most_similar("a", 5)
+    with pytest.raises(TypeError, match="vector of 2 numbers"):
+        embedding.most_similar([1, 2, 3])
+    with pytest.raises(TypeError, match="list of words"):
+        embedding.most_similar_batch("ab")
+    with pytest.raises(ValueError, match="nothing to look for"):
+        embedding.most_similar([])
+
+
+def test_document_vectors():
+    embedding = Embedding([[3, 0], [0, 6]], ["a", "b"])
+    documents = [["a", "a", "z", "b"], [], ["z"], ["b"]] * 300
+    expected = [[2, 2], [0, 0], [0, 0], [0, 6]] * 300
+    np.testing.assert_allclose(embedding.document_vectors(iter(documents)), expected)
+    assert embedding.document_vectors([]).shape == (0, 2)
+    with pytest.raises(TypeError, match="split it first"):
+        embedding.document_vectors(["a b"])

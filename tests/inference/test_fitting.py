@@ -246,3 +246,23 @@ def test_a_rough_advi_fit_still_predicts():
     counts = bnglove.simulate(50, 3, 1, mean_count=20).counts
     fit = bnglove.fit(counts, algorithm="advi", eta=0.1, max_iter=300)
     assert np.isfinite([fit.log_likelihood(counts), fit.predicted_count("w0", "w0")]).all()
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": "advi", "eta": 0.1, "max_dims": 2}])
+def test_ctrl_c_carries_the_fit_so_far(planted, options, tmp_path):
+    rounds = []
+
+    def press_in_the_second_round(state):
+        rounds.append(state)
+        if len(rounds) == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(bnglove.FitInterrupted) as caught:
+        bnglove.fit(planted.counts, callback=press_in_the_second_round, **options)
+    caught.value.fit.save(tmp_path / "so-far")
+    so_far = bnglove.load(tmp_path / "so-far")
+
+    stopped = bnglove.fit(planted.counts, callback=lambda r: r.elbo == rounds[1].elbo, **options)
+    assert so_far.mean.tolist() == stopped.mean.tolist()
+    assert (so_far.converged, so_far.elbo) == (False, rounds[1].elbo)
+    assert "interrupted" in so_far.notes[0]

@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import bnglove
 from benchmarks.fitting import monte_carlo_elbo
-from bnglove.embedding.vectors import unit_vectors
+from bnglove.embedding.search import unit_vectors
 
 
 def test_elbo_is_that_of_the_gaussian(fitted):

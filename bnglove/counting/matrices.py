@@ -1,0 +1,102 @@
+"""Bringing users' matrices and lists of cells into the one form that `Counts` keeps."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from bnglove.support.archive import Record
+from bnglove.support.arrays import Ints, Numbers
+from bnglove.support.checks import brief
+
+Csr: TypeAlias = "sparse.csr_array[Any, tuple[int, int]]"
+
+_ROUNDING = 1e-9  # the two triangles may have been summed in different orders
+
+
+def to_csr(matrix: Any) -> Csr:
+    """Return a canonical int64 or float64 copy."""
+    is_sparse = bool(sparse.issparse(matrix))
+    given: Any = matrix.copy() if is_sparse else np.asarray(matrix)
+    if given.dtype.kind not in "biuf" or given.ndim != 2:
+        raise TypeError(
+            f"matrix must be a two-dimensional array of real numbers, got {brief(matrix)}"
+        )
+    if hasattr(given, "check_format"):
+        given.check_format(full_check=True)  # SciPy's conversions trust the indices
+
+    # Widening comes first, so that repeated cells of a narrow type do not overflow.
+    dtype = np.float64 if given.dtype.kind == "f" else np.int64
+    if is_sparse:
+        cells = given.tocoo()
+        given = sparse.coo_array((cells.data.astype(dtype), (cells.row, cells.col)), cells.shape)
+    result = sparse.csr_array(given.astype(dtype, copy=False))
+    result.sum_duplicates()
+    result.eliminate_zeros()
+    return result
+
+
+def from_cells(rows: Ints, columns: Ints, values: Numbers, words: list[str]) -> Csr:
+    """Add up listed cells. Whole numbers become integers."""
+    is_valid = np.isfinite(values) & (values >= 0)
+    if not is_valid.all():
+        n = is_valid.argmin()
+        raise ValueError(
+            f"counts must be finite and not negative, but "
+            f"{brief((words[rows[n]], words[columns[n]]))} has {values[n]}"
+        )
+    is_whole = (values == np.floor(values)).all() and values.sum(dtype=np.float64) < 2**62
+    typed = values.astype(np.int64 if is_whole else np.float64)
+    return to_csr(sparse.coo_array((typed, (rows, columns)), shape=(len(words), len(words))))
+
+
+def upper_triangle(matrix: Csr, words: list[str]) -> Csr:
+    """Return the upper triangle of a triangular or symmetric matrix."""
+    above = sparse.triu(matrix, 1, format="csr")
+    below = sparse.tril(matrix, -1, format="csr")
+    if below.nnz == 0:
+        return matrix
+    if above.nnz == 0:
+        return sparse.csr_array(matrix.T)
+
+    rounding = _ROUNDING if matrix.dtype.kind == "f" else 0
+    rows, columns = (abs(above - below.T) > rounding * above).nonzero()
+    if len(rows):
+        row, column = rows[0], columns[0]
+        first, second = words[row], words[column]
+        raise ValueError(
+            f"the counts are neither triangular nor symmetric: ({first!r}, {second!r}) is "
+            f"{matrix[row, column]} and ({second!r}, {first!r}) is {matrix[column, row]}; if "
+            "order matters, pass ordered=True, and .unordered() will add the two"
+        )
+    return sparse.csr_array(sparse.triu(matrix, format="csr"))
+
+
+def folded(matrix: Csr) -> Csr:
+    """Add each cell below the diagonal to its mirror image."""
+    return sparse.csr_array(sparse.triu(matrix) + sparse.tril(matrix, -1).T)
+
+
+def listed_once(matrix: Csr, words: list[str]) -> Csr:
+    """Return the upper triangle, given every pair either way round, or every pair both ways."""
+    is_listed = matrix.astype(bool)
+    is_listed_twice = sparse.triu(is_listed, 1).multiply(is_listed.T).count_nonzero() > 0
+    return upper_triangle(matrix, words) if is_listed_twice else folded(matrix)
+
+
+def matrix_content(matrix: Csr) -> dict[str, Any]:
+    """Return what a saved file holds of a matrix."""
+    return {"values": matrix.data, "columns": matrix.indices, "offsets": matrix.indptr}
+
+
+def read_matrix(record: Record, shape: tuple[int, int]) -> Csr:
+    """Undo `matrix_content`, checking every index."""
+    values = record.array("values", "i8 f8", (None,))
+    columns = record.array("columns", "i4 i8", values.shape)
+    offsets = record.array("offsets", "i4 i8", (shape[0] + 1,))
+    if offsets[0] != 0 or offsets[-1] != len(values) or (offsets[1:] < offsets[:-1]).any():
+        raise ValueError("the offsets of the rows do not rise from 0 to the number of cells")
+    if len(columns) and not 0 <= columns.min() <= columns.max() < shape[1]:
+        raise ValueError("a column lies outside the matrix")
+    arrays: Any = values, columns, offsets
+    return sparse.csr_array(arrays, shape=shape)

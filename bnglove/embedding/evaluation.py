@@ -1,0 +1,144 @@
+"""Scores on sets of similarity judgements and of analogies."""
+
+import math
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bnglove.embedding.search import nearest, unit_vectors
+from bnglove.support.arrays import Floats
+from bnglove.support.checks import brief, check_finite
+from bnglove.support.reading import AnyPath, file_lines
+from bnglove.support.triples import checked_triples, unquoted
+
+_MARKS = re.compile(r"\s*[\t,;]\s*")
+
+
+@dataclass(frozen=True)
+class Score:
+    """How well vectors did on a set of questions.
+
+    Attributes
+    ----------
+    score : float
+        Spearman's correlation for pairs, and the share of right answers for analogies. NaN if
+        too few questions could be scored.
+    n_scored, n_total : int
+        The questions all of whose words are known, and all the questions.
+    sections : dict of str to Score
+        For analogies, the score of each section of the file.
+    """
+
+    score: float
+    n_scored: int
+    n_total: int
+    sections: dict[str, "Score"] = field(default_factory=dict, repr=False)
+
+    @property
+    def coverage(self) -> float:
+        """The share of the questions that could be scored."""
+        return self.n_scored / self.n_total
+
+
+class Spellings:
+    """The places of the words that count as one, which without case can be several."""
+
+    def __init__(self, words: Sequence[str], case_insensitive: bool) -> None:
+        self._key = str.casefold if case_insensitive else str
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        for place, word in enumerate(words):
+            self._places[self._key(word)].append(place)
+
+    def of(self, word: str) -> list[int]:
+        """Return the places. The first, which is usually the most frequent, stands for all."""
+        return self._places.get(self._key(word), [])
+
+
+def score_pairs(directions: Floats, spellings: Spellings, pairs: Any, encoding: str) -> Score:
+    """Correlate cosines with judgements."""
+    from scipy.stats import spearmanr
+
+    rows = list(checked_triples(pairs, "pairs", encoding))
+    if not rows:
+        raise ValueError("there are no pairs to score")
+    judgements = check_finite("the judgements", [row[2] for row in rows])
+    places = np.array([[(spellings.of(word) or [-1])[0] for word in row[:2]] for row in rows])
+    is_known = (places >= 0).all(axis=1)
+
+    first, second = directions[places[is_known].T]
+    cosines, judgements = np.einsum("nd,nd->n", first, second), judgements[is_known]
+    is_defined = len(set(cosines)) > 1 and len(set(judgements)) > 1
+    correlation = spearmanr(cosines, judgements).statistic if is_defined else math.nan
+    return Score(float(correlation), int(is_known.sum()), len(rows))
+
+
+def score_analogies(
+    directions: Floats, spellings: Spellings, analogies: Any, encoding: str
+) -> Score:
+    """Answer a : b :: c : ? with the word nearest to b - a + c, other than those three."""
+    questions = list(_questions(analogies, encoding))
+    if not questions:
+        raise ValueError(f"there are no analogies to score in {brief(analogies)}")
+    places = [list(map(spellings.of, words)) for _, words in questions]
+    is_known = np.array(list(map(all, places)))
+    known = list(filter(all, places))
+
+    given = np.array([[a[0], b[0], c[0]] for a, b, c, _ in known], np.int64).reshape(-1, 3)
+    queries = directions[given[:, 1]] - directions[given[:, 0]] + directions[given[:, 2]]
+    answers = nearest(directions, unit_vectors(queries), 1, [a + b + c for a, b, c, _ in known])
+    is_right = np.zeros(len(questions), bool)
+    is_right[is_known] = [
+        len(found) == 1 and found[0] in question[3]
+        for (found, _), question in zip(answers, known, strict=True)
+    ]
+
+    def tally(chosen: Any) -> tuple[float, int, int]:
+        n_scored = int(is_known[chosen].sum())
+        accuracy = float(is_right[chosen].sum() / n_scored) if n_scored else math.nan
+        return accuracy, n_scored, len(is_known[chosen])
+
+    by_section = defaultdict(list)
+    for number, (section, _) in enumerate(questions):
+        by_section[section].append(number)
+    sections = {name: Score(*tally(chosen)) for name, chosen in by_section.items() if name}
+    return Score(*tally(slice(None)), sections)
+
+
+def _questions(analogies: Any, encoding: str) -> Iterator[tuple[str, Sequence[str]]]:
+    if isinstance(analogies, str | os.PathLike):
+        yield from read_analogies(analogies, encoding)
+        return
+    if not isinstance(analogies, Iterable):
+        raise TypeError(f"analogies must be a path or rows of four words, got {brief(analogies)}")
+    for number, row in enumerate(analogies):
+        words = list(row) if isinstance(row, Iterable) and not isinstance(row, str) else []
+        if len(words) != 4 or not all(isinstance(word, str) for word in words):
+            raise TypeError(f"analogy {number} must be four strings, got {brief(row)}")
+        yield "", words
+
+
+def read_analogies(path: AnyPath, encoding: str) -> Iterator[tuple[str, list[str]]]:
+    """Yield each question's section and words, from lines of ": section" and "a b c d"."""
+    section = ""
+    for number, line in enumerate(file_lines(path, encoding), 1):
+        row = line.strip()
+        if row.startswith(":") or len(row.split()) != 4:  # a comma can be the fourth word
+            row = row.rstrip(",;\t")
+        words = _MARKS.split(row)
+        words = list(map(unquoted, words if len(words) == 4 else row.split()))
+        if unquoted(row).startswith(":"):
+            section = unquoted(row)[1:].strip()
+        elif row.startswith(("# ", "//")) or not row:
+            continue
+        elif len(words) == 4:
+            yield section, words
+        else:
+            raise ValueError(
+                f"{path}, line {number}: expected four words, or a colon and the name of a "
+                f"section, got {brief(row)}"
+            )

@@ -1,0 +1,107 @@
+"""A fit as named columns, and as ArviZ's data."""
+
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from bnglove.support.checks import check_strings
+from bnglove.support.extras import require
+
+if TYPE_CHECKING:
+    from bnglove.inference.result import Fit
+
+Columns: TypeAlias = dict[str, Any]
+
+# The program's own `dimension` and `group` are variables, so the axes are d and k.
+_AXES = {
+    "dimension_alpha": (),
+    "dimension_breaks": ("d_break",),
+    "group_alpha": (),
+    "group_breaks": ("k_break",),
+    "group_sigma": ("k",),
+    "group_word_embedding": ("k", "d"),
+    "word_intercept": ("word",),
+    "word_embedding": ("word", "d"),
+    "dimension": ("d",),
+    "group": ("k",),
+    "G": ("d",),
+    "weighted_word_embedding": ("word", "d"),
+}
+
+
+def word_columns(fit: "Fit") -> Columns:
+    """Describe each word."""
+    posterior, frequencies = fit._posterior, fit.model.counts.frequencies
+    mean, sd = posterior.scaled("raw")
+    noise = fit.dispersion * np.square(sd).sum(axis=1)
+    total = noise + np.square(mean).sum(axis=1)
+    return {
+        "word": list(fit.words),
+        **({} if frequencies is None else {"frequency": frequencies}),
+        "cluster": fit.cluster_labels,
+        "cluster_probability": posterior.cluster_probabilities.max(axis=1),
+        "intercept": posterior.mean["word_intercept"].copy(),
+        "uncertainty": np.divide(noise, total, out=np.ones_like(total), where=total > 0),
+    }
+
+
+def cluster_columns(fit: "Fit", topn: int) -> Columns:
+    """Describe each cluster that is some word's likeliest."""
+    clusters, sizes = np.unique(fit.cluster_labels, return_counts=True)
+    return {
+        "cluster": clusters,
+        "n_words": sizes,
+        "weight": fit.cluster_weights[clusters],
+        "spread": np.exp(fit._posterior.clusters.log_sigmas[clusters]),
+        "typical_words": [fit.cluster_words(cluster, topn) for cluster in clusters],
+    }
+
+
+def dimension_columns(fit: "Fit", topn: int, prob: float) -> Columns:
+    """Describe each dimension."""
+    dimensions = np.arange(fit.model.dims)
+    low, high = fit.dimension_weight_intervals(prob=prob)
+    lowest, highest = zip(*(fit.dimension_words(d, topn) for d in dimensions.tolist()), strict=True)
+    return {
+        "dimension": dimensions,
+        "weight": fit.dimension_weights,
+        "low": low,
+        "high": high,
+        "live": np.isin(dimensions, fit.live_dims),
+        "lowest_words": list(lowest),
+        "highest_words": list(highest),
+    }
+
+
+def as_frame(columns: Columns) -> Any:
+    """Return a DataFrame whose index is the first column."""
+    return require("pandas", "pandas").DataFrame(columns).set_index(next(iter(columns)))
+
+
+def arviz_data(fit: "Fit", n: int, var_names: Iterable[str] | None, seed: int) -> Any:
+    """Return draws as one chain, in the container of the installed ArviZ."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # it announces its next version on import
+        arviz = require("arviz", "arviz")
+    xarray = require("xarray", "arviz")
+
+    default = [name for name in _AXES if name != "weighted_word_embedding"]
+    names = default if var_names is None else check_strings("var_names", var_names)
+    variables = {}
+    for name in names:
+        with np.errstate(over="ignore"):  # the concentration of a stick with no breaks is vague
+            draws = fit.draws(name, n, seed=seed)
+        variables[name] = ("chain", "draw", *_AXES.get(name, ("parameter",))), draws[None]
+
+    posterior = xarray.Dataset(variables, attrs={"inference_library": "bnglove"})
+    posterior = posterior.assign_coords(
+        {
+            axis: np.array(fit.words, dtype=object) if axis == "word" else np.arange(size)
+            for axis, size in posterior.sizes.items()
+        }
+    )
+    if arviz.__version__.startswith("0."):
+        return arviz.InferenceData(posterior=posterior)
+    return xarray.DataTree.from_dict({"posterior": posterior})

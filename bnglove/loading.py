@@ -1,0 +1,39 @@
+"""`load`."""
+
+from typing import Any
+
+from bnglove.counting import Counts
+from bnglove.embedding import Embedding
+from bnglove.inference import Fit
+from bnglove.support.archive import open_archive
+from bnglove.support.checks import check_choice, check_flag
+from bnglove.support.reading import AnyPath
+
+_READERS = {
+    "Counts": Counts._from_record,
+    "Embedding": Embedding._from_record,
+    "Fit": Fit._from_record,
+}
+
+
+def load(path: AnyPath, *, mmap: bool = False) -> Any:
+    """Open a file that the ``save`` of any version of bnglove wrote. No code in it is ever run.
+
+    Parameters
+    ----------
+    path : path
+    mmap : bool
+        Map the large arrays, read-only, so that processes share them.
+
+    Returns
+    -------
+    Counts, Fit or Embedding
+        Whichever was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or is not one of ours.
+    """
+    with open_archive(path, check_flag("mmap", mmap)) as (kind, record):
+        return _READERS[check_choice("its kind", kind, _READERS)](record)

@@ -1,0 +1,121 @@
+import struct
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors, Word2Vec
+from google.protobuf import text_format
+from tensorboard.plugins.projector import ProjectorConfig
+from tensorboard.plugins.projector.projector_plugin import _read_tensor_tsv_file
+
+from bnglove import Embedding
+from bnglove.embedding import word2vec_files
+
+FORMS = [
+    ("a.txt.gz", False, True),
+    ("a.txt", False, False),
+    ("a.bin", True, True),
+    ("a.bin.bz2", True, True),
+]
+
+
+def assert_same(embedding, words, vectors):
+    assert list(words) == embedding.words
+    np.testing.assert_array_equal(vectors, embedding.vectors, strict=True)
+
+
+@pytest.mark.parametrize(("name", "binary", "header"), FORMS)
+# gensim leaves a file with no header open.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_gensim_reads_ours_and_we_read_its(embedding, tmp_path, monkeypatch, name, binary, header):
+    monkeypatch.setattr(word2vec_files, "_BYTES_AT_A_TIME", 7)
+    monkeypatch.setattr(word2vec_files, "_NUMBERS_AT_A_TIME", 20)
+    path = str(tmp_path / name)
+    embedding.save_word2vec_format(path, binary=binary, write_header=header)
+    ours = Embedding.load_word2vec_format(path, binary=binary)
+    assert_same(embedding, ours.words, ours.vectors)
+    theirs = KeyedVectors.load_word2vec_format(path, binary=binary, no_header=not header)
+    assert_same(embedding, theirs.index_to_key, theirs.vectors)
+
+    theirs.save_word2vec_format(path, binary=binary, write_header=header)
+    ours = Embedding.load_word2vec_format(path, binary=binary)
+    assert_same(embedding, ours.words, ours.vectors)
+    assert Embedding.load_word2vec_format(path, binary=binary, limit=2).words == ["w0", "w1"]
+
+
+def test_keyed_vectors(embedding):
+    again = Embedding.from_gensim(embedding.to_gensim())
+    assert_same(embedding, again.words, again.vectors)
+    model = Word2Vec([["a", "b", "a"]], min_count=1, vector_size=3, workers=1)
+    assert_same(Embedding.from_gensim(model), ["a", "b"], model.wv.vectors)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff2 2\r\na 1 2 \r\n\r\n7 3e0 -4.0\r\n",
+        "a\t1\t2\n7   3   -4",
+    ],
+)
+def test_untidy_text(write, content):
+    found = Embedding.load_word2vec_format(write(content))
+    assert (found.words, found.vectors.tolist()) == (["a", "7"], [[1, 2], [3, -4]])
+
+
+def test_words_with_spaces_and_repeats_as_in_published_files(write):
+    with pytest.warns(UserWarning, match="repeats 1 word"):
+        found = Embedding.load_word2vec_format(write("a 1 2\n. . . 3 4\na 5 6\n"))
+    assert (found.words, found.vectors.tolist()) == (["a", ". . ."], [[1, 2], [3, 4]])
+
+
+def test_a_word_cut_inside_a_character(write):
+    with pytest.warns(UserWarning, match="not utf-8"):
+        found = Embedding.load_word2vec_format(write(b"1 1\na\xe7 \0\0\0\0"), binary=True)
+    assert found.words == ["a\\xe7"]
+
+
+@pytest.mark.parametrize(
+    ("content", "binary", "message"),
+    [
+        ("", False, "is empty"),
+        ("some plain text\n", False, "line 1"),
+        ("3 2\na 1 2\nb 3 4\n", False, "cut short"),
+        ("1 2\na 1 2\nb 3 4\n", False, "correct the first line"),
+        ("a 1 2\nb 3\n", False, "line 2"),
+        ("a 1 2\nb 3 4 5\n", False, "line 2"),
+        ("a 1 2\nb 3 4\nc 5,5 6\n", False, "line 3.*decimal point"),
+        ("a 1 2\nb nan 4\n", False, "'b' is not finite"),
+        ("a 1 2\nb 1e60 4\n", False, "'b' is not finite"),
+        (f"{10**17} 300\n", False, "cut short"),
+        (f"{10**17} 300\n", True, "cut short"),
+        (f"1 {10**17}\n", True, "the limit is"),
+        (b"1 2\na " + struct.pack("<2f", 1, 2), False, "binary=True"),
+        (b"1 2\na " + struct.pack("<f", 1), True, "cut short"),
+        ("1 4\na 0.123456 0.234567 0.345678 0.456789\n", True, "binary=False"),
+        ("a 1 2\n", True, "not in word2vec's binary format"),
+    ],
+)
+def test_faults_are_named(write, content, binary, message):
+    with pytest.raises(ValueError, match=message):
+        Embedding.load_word2vec_format(write(content), binary=binary)
+
+
+@pytest.mark.parametrize("word", ["my name", "a\nb", ""])
+def test_a_word_that_does_not_fit_is_refused_before_writing(write, word):
+    path = write("old")
+    with pytest.raises(ValueError, match="cannot hold the word"):
+        Embedding([[1]], [word]).save_word2vec_format(path)
+    assert path.read_text() == "old"
+
+
+def test_tensorboard_reads_the_projector_files(embedding, tmp_path):
+    folder = tmp_path / "logs"
+    embedding.save_projector(folder)
+    config = text_format.Parse((folder / "projector_config.pbtxt").read_text(), ProjectorConfig())
+    (entry,) = config.embeddings
+    labels = (folder / entry.metadata_path).read_text(encoding="utf-8").split("\n")[:-1]
+    assert_same(embedding, labels, _read_tensor_tsv_file(str(folder / entry.tensor_path)))
+
+    embedding.save_projector(folder, metadata={"rank": range(len(embedding))})
+    assert (folder / "metadata.tsv").read_bytes().startswith(b"word\trank\nw0\t0\n")
+    with pytest.raises(ValueError, match="cannot hold"):
+        Embedding([[1]], ["a\tb"]).save_projector(folder)

@@ -1,0 +1,254 @@
+import dataclasses
+import io
+import json
+import pickle
+import tracemalloc
+import zipfile
+
+import joblib
+import numpy as np
+import pytest
+
+import bnglove
+from tests.helpers import AWKWARD_WORDS, ROOT, cells, run_python
+
+
+@pytest.fixture(scope="module")
+def made():
+    """A Counts, a Fit and an Embedding, from two topics of awkward words."""
+    rng = np.random.default_rng(0)
+    topics = np.array(AWKWARD_WORDS, dtype=object).reshape(2, -1)
+    texts = ["|".join(rng.choice(topics[n % 2], 12)) for n in range(60)]
+    corpus = bnglove.read_texts(texts, tokenizer=lambda text: text.split("|"))
+    fit = bnglove.fit(bnglove.count(corpus, window=np.int64(3)))
+    return {"Counts": fit.model.counts, "Fit": fit, "Embedding": fit.embedding}
+
+
+def described(thing):
+    """All that a user can see of it."""
+    if isinstance(thing, bnglove.Counts):
+        frequencies = thing.frequencies is not None and thing.frequencies.tolist()
+        return thing.words, cells(thing), thing.matrix.dtype, frequencies, thing.settings
+    if isinstance(thing, bnglove.Embedding):
+        assert not thing.vectors.flags.writeable
+        return thing.words, thing.vectors.tolist(), thing.vectors.dtype, thing.settings
+    return (
+        *(described(thing.model.counts), described(thing.embedding), repr(thing.model)),
+        *(thing.mean.tolist(), thing.sd.tolist(), thing.elbo, thing.elbo_error, thing.converged),
+        *(thing.trace, thing.notes, thing.settings, thing.dispersion, thing.neighbours("nan")),
+    )
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+@pytest.mark.parametrize("kind", ["Counts", "Fit", "Embedding"])
+def test_there_and_back(made, tmp_path, kind, mmap):
+    made[kind].save(tmp_path / "saved")
+    loaded = bnglove.load(tmp_path / "saved", mmap=mmap)
+    assert described(loaded) == described(made[kind])
+    loaded.save(tmp_path / "saved")  # over the file that it maps
+    assert described(bnglove.load(tmp_path / "saved")) == described(loaded)
+    assert [file.name for file in tmp_path.iterdir()] == ["saved"]
+
+
+def test_other_kinds_of_each(made, tmp_path):
+    new = bnglove.Counts([[0, 9], [0, 0]], ["nan", "new"])
+    for thing in (
+        bnglove.count([["a", "b", "a"]], min_count=1, ordered=True, weights="harmonic"),
+        bnglove.Counts([[0]], ["\ud83d"]),
+        bnglove.Embedding(np.ones((2, 3), "f4"), ["", "\0"]),
+        bnglove.Embedding(np.ones((1, 0)), ["a"]),
+        made["Fit"].place(made["Counts"] + new),
+    ):
+        thing.save(tmp_path / "saved")
+        for mmap in (False, True):
+            assert described(bnglove.load(tmp_path / "saved", mmap=mmap)) == described(thing)
+
+
+def test_the_dispersion_can_be_worked_out_after_loading(made, tmp_path):
+    dataclasses.replace(made["Fit"]).save(tmp_path / "saved")
+    loaded = bnglove.load(tmp_path / "saved", mmap=True)
+    assert described(loaded.model.counts) == described(made["Counts"])
+    assert (loaded.model.counts._contrast.rows != made["Counts"]._contrast.rows).nnz == 0
+    assert loaded.dispersion == made["Fit"].dispersion
+
+
+def test_mapping_copies_nothing(tmp_path):
+    bnglove.Embedding(np.ones((10, 400_000)), list("abcdefghij")).save(tmp_path / "saved")
+    tracemalloc.start()
+    loaded = bnglove.load(tmp_path / "saved", mmap=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < loaded.vectors.nbytes / 4
+
+
+def test_numpy_alone_can_read_it(made, tmp_path):
+    made["Embedding"].save(tmp_path / "saved")
+    with np.load(tmp_path / "saved", allow_pickle=False) as archive:
+        assert archive["vectors"].tolist() == made["Embedding"].vectors.tolist()
+        assert json.loads(archive["bnglove.json"])["content"]["words"] == made["Embedding"].words
+
+
+def test_pickles_and_other_processes(made):
+    things = list(made.values())
+    expected = list(map(described, things))
+    assert [described(pickle.loads(pickle.dumps(thing))) for thing in things] == expected
+    returned = joblib.Parallel(2)(joblib.delayed(lambda thing: thing)(thing) for thing in things)
+    assert list(map(described, returned)) == expected
+
+
+class TestVersion1:
+    """These files are never written again: every later version must open them."""
+
+    folder = ROOT / "tests" / "saved"
+
+    def test_counts(self):
+        counts = bnglove.load(self.folder / "version-1.counts")
+        assert counts.words == ["a", "my name", "猫"]
+        assert counts.matrix.toarray().tolist() == [[1, 2, 2], [0, 0, 1], [0, 0, 0]]
+        assert counts.frequencies.tolist() == [2, 1, 1]
+        assert counts.settings["window"] == 5
+
+    def test_embedding(self):
+        embedding = bnglove.load(self.folder / "version-1.embedding")
+        assert embedding.words == ["<unk>", "猫"]
+        assert embedding.vectors.tolist() == [[1, 0.5], [-2, 0]]
+        assert embedding.settings == {"origin": "by hand"}
+
+    def test_fit(self):
+        fit = bnglove.load(self.folder / "version-1.fit")
+        assert (len(fit.words), fit.n_dims, fit.n_clusters, fit.converged) == (16, 1, 2, True)
+        assert fit.cluster_labels[::2].std() == fit.cluster_labels[1::2].std() == 0
+        assert fit.elbo == pytest.approx(-525.760, abs=1e-3)
+        assert fit.model.log_density(fit.mean) == pytest.approx(-442.982, abs=1e-3)
+        assert (fit.settings["algorithm"], fit.trace[-1].dims) == ("deterministic", 1)
+        assert fit.similarity_interval("w0", "w2")[0] > 0.99
+
+
+class TestDamage:
+    @pytest.fixture
+    def path(self, made, tmp_path):
+        made["Fit"].save(tmp_path / "saved")
+        return tmp_path / "saved"
+
+    @staticmethod
+    def rewrite(path, name, change, compression=zipfile.ZIP_STORED):
+        with zipfile.ZipFile(path) as archive:
+            members = {member: archive.read(member) for member in archive.namelist()}
+        members[name] = change(members[name])
+        with zipfile.ZipFile(path, "w") as archive:
+            for member, content in members.items():
+                archive.writestr(member, content, compression if member == name else None)
+
+    @staticmethod
+    def npy(array):
+        stream = io.BytesIO()
+        np.save(stream, array)
+        return stream.getvalue()
+
+    def test_a_file_cut_anywhere(self, path):
+        whole = path.read_bytes()
+        for length in range(0, len(whole), 61):
+            path.write_bytes(whole[:length])
+            with pytest.raises(ValueError, match=r"saved.*(cut short|not a file that bnglove)"):
+                bnglove.load(path)
+
+    def test_a_changed_byte_is_noticed_or_harmless(self, made, path):
+        whole, rng = path.read_bytes(), np.random.default_rng(0)
+        n_refused = 0
+        for place in [
+            *rng.integers(len(whole), size=200),
+            *range(len(whole) - 1200, len(whole), 3),
+        ]:
+            changed = bytearray(whole)
+            changed[place] ^= int(rng.integers(1, 256))
+            path.write_bytes(changed)
+            try:
+                loaded = bnglove.load(path)
+            except ValueError:
+                n_refused += 1
+            else:
+                assert described(loaded.model.counts) == described(made["Counts"])
+                assert loaded.model.counts._contrast is not None
+                assert loaded.mean.tolist() == made["Fit"].mean.tolist()
+        assert n_refused > 200
+
+    @pytest.mark.parametrize(
+        ("entries", "message"),
+        [
+            ({"dims": 10**12}, "mean.npy has shape"),
+            ({"clusters": 0}, "clusters must be at least 1"),
+            ({"dtype": "object"}, "dtype must be"),
+            ({"anchors": 99}, "anchors must be at most"),
+            ({"counts": []}, "counts is"),
+        ],
+    )
+    def test_a_manifest_that_lies(self, path, entries, message):
+        def change(text):
+            manifest = json.loads(text)
+            return json.dumps(manifest | {"content": manifest["content"] | entries})
+
+        self.rewrite(path, "bnglove.json", change)
+        with pytest.raises(ValueError, match=message):
+            bnglove.load(path)
+
+    def test_a_later_version(self, path):
+        self.rewrite(path, "bnglove.json", lambda text: text.replace(b'n": 1', b'n": 99', 1))
+        with pytest.raises(ValueError, match=r"version 99.*upgrade"):
+            bnglove.load(path)
+
+    def test_an_array_that_claims_terabytes(self, path):
+        stream = io.BytesIO()
+        header = {"descr": "<i8", "fortran_order": False, "shape": (10**13,)}
+        np.lib.format.write_array_header_1_0(stream, header)
+        self.rewrite(path, "counts/matrix/values.npy", lambda _: stream.getvalue())
+        with pytest.raises(ValueError, match="claims shape"):
+            bnglove.load(path)
+
+    def test_a_compressed_member(self, path):
+        self.rewrite(path, "mean.npy", lambda _: bytes(10**7), zipfile.ZIP_DEFLATED)
+        with pytest.raises(ValueError, match="is compressed"):
+            bnglove.load(path)
+
+    @pytest.mark.parametrize("name", ["matrix/columns", "matrix/offsets", "contrast/words"])
+    def test_indices_out_of_range(self, path, name):
+        self.rewrite(path, f"counts/{name}.npy", lambda old: self.npy(np.load(io.BytesIO(old)) + 9))
+        with pytest.raises(ValueError, match="damaged"):
+            bnglove.load(path)
+
+    def test_a_pickle_is_never_run(self, path, tmp_path):
+        class Trap:
+            def __reduce__(self):
+                return (tmp_path / "ran").touch, ()
+
+        self.rewrite(path, "mean.npy", lambda _: self.npy(np.array([Trap()])))
+        with pytest.raises(ValueError, match="not object"):
+            bnglove.load(path)
+        path.write_bytes(pickle.dumps(Trap()))
+        with pytest.raises(ValueError, match="not a file that bnglove saved"):
+            bnglove.load(path)
+        assert not (tmp_path / "ran").exists()
+
+
+def test_a_write_that_is_killed_leaves_the_old_file(made, tmp_path):
+    made["Counts"].save(tmp_path / "saved")
+    status = run_python(f"""
+        import os, signal, numpy as np, bnglove
+        if os.fork() == 0:
+            np.lib.format.write_array = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
+            bnglove.Embedding([[1]], ["a"]).save({str(tmp_path / "saved")!r})
+        print(os.wait()[1])
+    """)
+    assert status == "9"
+    assert described(bnglove.load(tmp_path / "saved")) == described(made["Counts"])
+
+
+def test_a_write_that_fails_leaves_nothing(made, tmp_path):
+    with pytest.raises(FileNotFoundError, match="its folder does not exist"):
+        made["Counts"].save(tmp_path / "absent" / "saved")
+    with pytest.raises(IsADirectoryError, match="it is a folder"):
+        made["Counts"].save(tmp_path)
+    embedding = bnglove.Embedding([[1]], ["a"])
+    embedding.settings["mine"] = np.ones(3)
+    with pytest.raises(TypeError, match="settings must be"):
+        embedding.save(tmp_path / "saved")
+    assert not list(tmp_path.iterdir())
