@@ -5,6 +5,7 @@ from pkgutil import extend_path
 # A source folder that shadows an installed copy borrows that copy's compiled extension.
 __path__ = extend_path(__path__, __name__)
 
+from bnglove import report
 from bnglove.corpus import Corpus, Tokenizer, read_corpus, read_texts
 from bnglove.counting import Counts, count
 from bnglove.embedding import Embedding, Score
@@ -42,5 +43,6 @@ __all__ = [
     "load",
     "read_corpus",
     "read_texts",
+    "report",
     "simulate",
 ]

@@ -50,13 +50,13 @@ class Words(NamedTuple):
         by_dimension = np.square(self.means) / slack - 0.5 * np.log(slack)
         return 2 * (self.intercepts + self.intercept_variances) + by_dimension.sum(axis=1)
 
-    def log_rate(self, first: int, second: int) -> float:
-        """Return log E[rate] of one pair."""
-        pair = self.rows(np.array([first, second]))
-        if first == second:
-            return float(pair.own_log_rates()[0])
-        offsets, means, left, right = pair.pair_factors()
-        return float(offsets.sum() + means[0] @ means[1] + left[0] @ right[1])
+    def log_rates(self, first: Ints, second: Ints) -> Floats:
+        """Return log E[rate] of the listed pairs."""
+        words = self.rows(first)
+        offsets, means, left, _ = words.pair_factors()
+        other_offsets, other_means, _, right = self.rows(second).pair_factors()
+        products = (means * other_means).sum(axis=1) + (left * right).sum(axis=1)
+        return np.where(first == second, words.own_log_rates(), offsets + other_offsets + products)
 
 
 class Expectation(NamedTuple):

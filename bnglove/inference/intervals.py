@@ -13,6 +13,7 @@ lengthened the mean by (φ - 1) Σs, so only the share 2 - φ of that pull is le
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
 from bnglove.embedding.search import largest, unit_vectors
 from bnglove.inference.posterior import SCALINGS, Posterior
@@ -23,6 +24,7 @@ _DRAWS_FOR_RANKS = 1000
 _MOST_RIVALS = 500
 _NUMBERS_AT_A_TIME = 2**21
 _WIDEST_LOG_WEIGHT_SD = 2.0
+_TINY = 1e-12
 
 
 class Neighbour(NamedTuple):
@@ -132,6 +134,42 @@ class Similarities:
         cuts = np.partition(draws, -len(nearest), axis=1)[:, -len(nearest), None]
         return nearest, cosines[nearest], (draws[:, : len(nearest)] >= cuts).mean(axis=0)
 
+    def approximate_intervals(
+        self, first: Ints, second: Ints, prob: float, dispersion: float
+    ) -> tuple[Floats, Floats]:
+        """Return nearly the intervals of `of_pair`, for many pairs and with no draws."""
+        mean, variance = self._cosine_moments(first, second)
+        variance += np.square(self._metric_sd * (1 - mean**2)) / dispersion
+
+        # (1 + cosine) / 2 is taken as the Beta with these moments.
+        size = np.clip((1 - mean**2) / (variance + _TINY) - 1, 1e-3, 1e6)
+        levels = np.array([[1 - prob], [1], [1 + prob]]) / 2
+        low, median, high = 2 * betaincinv(size * (1 + mean) / 2, size * (1 - mean) / 2, levels) - 1
+
+        of_means = (self._directions[first] * self._directions[second]).sum(axis=1)
+        low, high = np.clip(_widened(np.array([low, high]), median, of_means, dispersion), -1, 1)
+        return low, high
+
+    def _cosine_moments(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+        """Expand x·y / √(|x|² |y|²) to second order about the means of its three products."""
+        metric = self._whitening @ self._whitening
+        sides = []
+        for words in (first, second):
+            mean, variances = self._vectors.mean[words], np.square(self._vectors.sd[words])
+            pulled = mean @ metric
+            length = np.sqrt((pulled * mean).sum(axis=1) + variances @ metric.diagonal())[:, None]
+            sides.append((mean / length, pulled / length, variances / np.square(length)))
+        (x, gx, s), (_, gy, t) = sides  # g is the metric; s and t are the variances of x and y
+
+        c = (x * gy).sum(axis=1, keepdims=True)
+        s_mixed, t_mixed = s @ np.square(metric), t @ np.square(metric)
+        of_lengths = s_mixed * s + t_mixed * t
+        shift = 1.5 * c * (s * gx**2 + t * gy**2) - (s + t) * gx * gy + 0.75 * c * of_lengths
+        across = 1 - 1 / len(metric)  # noise along a vector does not turn it
+        variance = s * (gy - c * gx) ** 2 + t * (gx - c * gy) ** 2
+        variance += across * (s_mixed * t + c**2 / 2 * of_lengths)
+        return np.clip(c[:, 0] + shift.sum(axis=1), _TINY - 1, 1 - _TINY), variance.sum(axis=1)
+
     def _draws(self, words: Ints, dispersion: float, n_draws: int) -> Floats:
         """Draw the cosines of the first word with the others, shape (n_draws, len(words) - 1)."""
         rng = np.random.default_rng(words[:2])
@@ -152,6 +190,9 @@ class Similarities:
         draws = np.concatenate(pieces)
 
         of_means = self._directions[words[1:]] @ self._directions[words[0]]
-        medians = np.median(draws, axis=0)
-        centres = of_means + np.clip(2 - dispersion, 0, 1) * (medians - of_means)
-        return centres + np.sqrt(dispersion) * (draws - medians)
+        return _widened(draws, np.median(draws, axis=0), of_means, dispersion)
+
+
+def _widened(cosines: Floats, medians: Floats, of_means: Floats, dispersion: float) -> Floats:
+    centres = of_means + np.clip(2 - dispersion, 0, 1) * (medians - of_means)
+    return centres + np.sqrt(dispersion) * (cosines - medians)

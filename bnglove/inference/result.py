@@ -305,7 +305,8 @@ class Fit:
 
     def predicted_count(self, a: str, b: str) -> float:
         """Return the expected count of two words in as much text as was fitted."""
-        return float(np.exp(self._posterior.words.log_rate(self._find(a), self._find(b))))
+        first, second = np.array([[self._find(a)], [self._find(b)]])
+        return float(np.exp(self._posterior.words.log_rates(first, second)[0]))
 
     def predicted_count_interval(
         self, a: str, b: str, *, prob: float = 0.9, dispersion: float | None = None

@@ -34,7 +34,7 @@ def test_value_equals_monte_carlo():
     assert likelihood_of(counts).expect(words).value == pytest.approx(values.mean(), abs=4 * error)
     for pair in [(2, 2), (1, 5)]:
         expected = np.log(np.exp(logs[:, pair[0], pair[1]]).mean())
-        assert words.log_rate(*pair) == pytest.approx(expected, abs=0.01)
+        assert words.log_rates(*np.array(pair)[:, None])[0] == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize("variance", [0.01, 0.4])

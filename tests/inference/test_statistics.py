@@ -97,3 +97,16 @@ def test_dispersion_follows_the_documents():
         documents = ([f"w{a}", f"w{b}", "gap"] * burst for a, b in pairs)
         counts = bnglove.count(documents, vocabulary=truth.words, window=1, keep_gaps=True)
         assert bnglove.fit(counts, max_dims=3).dispersion == pytest.approx(burst, rel=0.25)
+
+
+@pytest.mark.parametrize(("dims", "dispersion"), [(1, 1), (2, 1), (8, 1), (8, 3)])
+def test_intervals_in_closed_form_are_those_from_draws(dims, dispersion):
+    fit = bnglove.fit(bnglove.simulate(200, dims=dims, mean_count=8, zipf=1.0).counts)
+    first = np.arange(0, 200, 5)
+    second = [fit.words.index(fit.embedding.most_similar(f"w{n}")[n % 9][0]) for n in first]
+    drawn = [
+        fit.similarity_interval(f"w{a}", f"w{b}", dispersion=dispersion)
+        for a, b in zip(first, second, strict=True)
+    ]
+    ends = fit._similarities_in("raw").approximate_intervals(first, second, 0.9, dispersion)
+    assert np.quantile(abs(np.transpose(ends) - drawn), 0.95) < 0.015

@@ -1,0 +1,51 @@
+// The panel beside the map. Words reach the page only as text nodes.
+const MOST_MATCHES = 8;
+
+function made(tag, className, ...children) {
+  const element = Object.assign(document.createElement(tag), { className });
+  element.append(...children);
+  return element;
+}
+
+function wordButton(words, word) {
+  const button = made("button", "word", words.names[word]);
+  button.dataset.word = word;
+  button.title = words.names[word];
+  return button;
+}
+
+function showMatches(words, typed) {
+  const found = words.matching(typed, MOST_MATCHES);
+  const buttons = found.map((word) => wordButton(words, word));
+  const message = typed && !found.length ? ["No word contains that."] : [];
+  document.getElementById("matches").replaceChildren(...buttons, ...message);
+  return found;
+}
+
+function showNeighbours(words, word) {
+  const { isFit } = words.data;
+  const neighbours = words.neighbours(word);
+  const least = neighbours.some((each) => Math.min(each.low, each.cosine) < 0) ? -1 : 0;
+  const percent = (cosine) => (100 * (cosine - least)) / (1 - least);
+
+  const rows = neighbours.map(({ word: other, cosine, low, high }) => {
+    const [interval, estimate] = [made("div", "interval"), made("div", "estimate")];
+    interval.style.left = `${percent(low)}%`;
+    interval.style.width = `${percent(high) - percent(low)}%`;
+    estimate.style.left = `${percent(cosine)}%`;
+    const ends = isFit ? made("small", "", `${low.toFixed(2)} to ${high.toFixed(2)}`) : "";
+    const cells = [
+      [wordButton(words, other)],
+      [cosine.toFixed(2), ends],
+      [made("div", "track", interval, estimate)],
+    ];
+    return made("tr", "", ...cells.map((children) => made("td", "", ...children)));
+  });
+
+  const rank = `No. ${(word + 1).toLocaleString("en")}`;
+  document.getElementById("neighbours").replaceChildren(...rows);
+  document.getElementById("chosen").textContent = words.names[word];
+  document.getElementById("chosen-facts").textContent = isFit
+    ? `${rank} by frequency, in cluster ${words.clusters[word]}`
+    : `${rank} in the list`;
+}

@@ -1,0 +1,40 @@
+"""Observed counts beside the expected ones, on a sample of pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove.inference import Fit
+from bnglove.support.arrays import Floats, Ints
+
+_DRAWN_PAIRS = 200_000
+_PAIRS_AT_A_TIME = 10_000
+_BINS = 24
+
+
+class Pairs(NamedTuple):
+    """Distinct pairs of words, in random order."""
+
+    first: Ints
+    second: Ints
+    predicted: Floats
+    observed: Floats
+
+    def bins(self) -> list[Ints]:
+        """Group the pairs by predicted count, evenly in log(1 + count)."""
+        logs = np.log1p(self.predicted)
+        labels = (logs / (logs.max() or 1) * (_BINS - 1e-9)).astype(int)
+        return [np.flatnonzero(labels == label) for label in np.unique(labels)]
+
+
+def sample_pairs(fit: Fit, seed: int) -> Pairs:
+    """Draw pairs by how frequent their words are. A pair's own count would bias the sample."""
+    rng = np.random.default_rng(seed)
+    weights = fit.model._kernel.margins + 1.0
+    drawn = np.sort(rng.choice(len(weights), (_DRAWN_PAIRS, 2), p=weights / weights.sum()), axis=1)
+    first, second = rng.permutation(np.unique(drawn, axis=0)).T
+
+    parts = np.array_split(np.arange(len(first)), 1 + len(first) // _PAIRS_AT_A_TIME)
+    logs = np.concatenate([fit._posterior.words.log_rates(first[at], second[at]) for at in parts])
+    observed = np.asarray(fit.model.counts.matrix[first, second], np.float64)
+    return Pairs(first, second, np.exp(np.minimum(logs, np.log(2.0**53))), observed)

@@ -1,0 +1,121 @@
+"""`write_report`."""
+
+import json
+from typing import Any
+
+from bnglove.embedding import Embedding
+from bnglove.inference import Fit, tables
+from bnglove.report.figures import plot_counts, plot_dimension_weights, plot_elbo
+from bnglove.report.page_data import PROB, word_data
+from bnglove.report.projection import MOST_ANCHORS, project
+from bnglove.report.style import cluster_colour
+from bnglove.report.subject import Subject
+from bnglove.report.word_map import map_background
+from bnglove.support.checks import brief, check_seed
+from bnglove.support.extras import require
+from bnglove.support.reading import AnyPath
+from bnglove.support.writing import check_writable, replacing_packed
+
+# A browser picks the forms of Han characters by language.
+_LANGUAGES = {"japanese": "ja", "korean": "ko", "chinese": "zh"}
+_TYPICAL_WORDS = 10
+_NAMES_OF_FILES = ("paths", "include", "exclude")  # a page is passed around, so it omits them
+
+
+def check_installed() -> None:
+    """Raise now the ImportError that a report would raise later."""
+    for module in ("jinja2", "plotly", "openTSNE"):
+        require(module, "report")
+
+
+def write_report(
+    source: Fit | Embedding,
+    path: AnyPath,
+    *,
+    title: str = "Word vectors",
+    seed: int = 0,
+    progress: bool | None = None,
+) -> None:
+    """Write one HTML page that works offline.
+
+    Parameters
+    ----------
+    source : Fit or Embedding
+        An embedding gets only the map and the search box.
+    path : path
+    title : str
+    seed : int
+    progress : bool, optional
+        Whether to draw bars on standard error. By default, only on a terminal.
+    """
+    subject, seed = Subject.of(source), check_seed(seed)
+    if not isinstance(title, str):
+        raise TypeError(f"title must be a string, got {brief(title)}")
+    check_writable(path)
+    check_installed()
+
+    figures, words = {}, None
+    if subject.vectors.shape[1]:
+        projection = project(subject, seed, progress)
+        figures["map"] = map_background(projection)
+        words = word_data(subject, projection, progress)
+    if subject.fit is not None:
+        figures["weights"] = plot_dimension_weights(subject.fit, prob=PROB)
+        figures["elbo"] = plot_elbo(subject.fit)
+        figures["counts"] = plot_counts(subject.fit, seed=seed)
+
+    settings = _settings(source.embedding.settings if isinstance(source, Fit) else source.settings)
+    page = _template().render(
+        title=title,
+        fit=subject.fit,
+        n_words=len(subject.words),
+        n_dims=subject.vectors.shape[1],
+        most_anchors=MOST_ANCHORS,
+        clusters=_cluster_rows(subject),
+        settings=settings,
+        language=_LANGUAGES.get(settings.get("tokenizer", ""), ""),
+        words=words,
+        figures={name: json.loads(each.to_json()) for name, each in figures.items()},
+        plotly=require("plotly.offline", "report").get_plotlyjs(),
+    )
+    with replacing_packed(path) as stream:
+        stream.write(page.encode(errors="xmlcharrefreplace"))
+
+
+def _template() -> Any:
+    jinja2 = require("jinja2", "report")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bnglove.report", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["grouped"] = "{:,.0f}".format
+    return environment.get_template("page.html")
+
+
+def _cluster_rows(subject: Subject) -> list[dict[str, Any]]:
+    if subject.fit is None:
+        return []
+    columns = tables.cluster_columns(subject.fit, _TYPICAL_WORDS)
+    listed = zip(columns["cluster"], columns["n_words"], columns["typical_words"], strict=True)
+    return [
+        {
+            "number": cluster,
+            "colour": cluster_colour(cluster),
+            "n_words": n_words,
+            "bar": n_words / columns["n_words"].max(),
+            "words": list(zip(typical, subject.ranks_of(typical), strict=True)),
+        }
+        for cluster, n_words, typical in listed
+    ]
+
+
+def _settings(nested: dict[str, Any]) -> dict[str, str]:
+    """Flatten the settings that are in use."""
+    shown: dict[str, str] = {}
+    for name, value in nested.items():
+        if isinstance(value, dict):
+            shown |= {key: text for key, text in _settings(value).items() if key not in shown}
+        elif not (name in _NAMES_OF_FILES or value is None or value is False or value == []):
+            shown[name] = value if isinstance(value, str) else brief(value)
+    return shown

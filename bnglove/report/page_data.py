@@ -1,0 +1,62 @@
+"""What the page's scripts are given: the ranked words, their places and their neighbours."""
+
+import base64
+from typing import Any
+
+import numpy as np
+
+from bnglove.embedding.search import nearest, unit_vectors
+from bnglove.inference.result import DEFAULT_SCALING
+from bnglove.report.projection import Projection
+from bnglove.report.style import LONGEST_LABEL, cluster_colour
+from bnglove.report.subject import Subject
+from bnglove.support.arrays import Floats, Ints, Numbers
+from bnglove.support.progress import progress_bar
+
+PROB = 0.9
+
+_NEIGHBOURS = 10
+_WORDS_AT_A_TIME = 1000
+
+
+def word_data(subject: Subject, projection: Projection, progress: bool | None) -> dict[str, Any]:
+    """Return the words as JSON. Arrays are base64, and cosines are in hundredths."""
+    neighbours, cosines = _neighbours(subject, progress)
+    clusters = range(subject.clusters.max() + 1)
+    return {
+        "words": subject.words,
+        "positions": _packed(projection.positions, "<f4"),
+        "clusters": _packed(subject.clusters, "<i4"),
+        "neighbours": _packed(neighbours, "<i4"),
+        "cosines": _packed(np.round(100 * cosines), "i1"),
+        "isFit": subject.fit is not None,
+        "dotColours": [cluster_colour(cluster) for cluster in clusters],
+        "textColours": [cluster_colour(cluster, for_text=True) for cluster in clusters],
+        "longestLabel": LONGEST_LABEL,
+    }
+
+
+def _packed(values: Numbers, dtype: str) -> str:
+    return base64.b64encode(values.astype(dtype).tobytes()).decode()
+
+
+def _neighbours(subject: Subject, progress: bool | None) -> tuple[Ints, Floats]:
+    """Return ranks (V, n), and each one's cosine with the ends of its interval (V, n, 3)."""
+    n_words, fit = len(subject.words), subject.fit
+    topn = min(_NEIGHBOURS, n_words - 1)
+    directions = unit_vectors(subject.vectors).astype(np.float32)
+    ranks, cosines = np.empty((n_words, topn), np.int64), np.zeros((n_words, topn, 3))
+
+    with progress_bar("finding neighbours", n_words, "words", progress) as advance:
+        for start in range(0, n_words, _WORDS_AT_A_TIME):
+            batch = np.arange(start, min(start + _WORDS_AT_A_TIME, n_words))
+            found = nearest(directions, directions[batch], topn, batch[:, None].tolist())
+            ranks[batch], cosines[batch, :, 0] = zip(*found, strict=True)
+            if fit is not None:
+                first, second = subject.places[[batch.repeat(topn), ranks[batch].ravel()]]
+                ends = fit._similarities_in(DEFAULT_SCALING).approximate_intervals(
+                    first, second, PROB, fit.dispersion
+                )
+                cosines[batch, :, 1:] = np.stack(ends, axis=1).reshape(len(batch), topn, 2)
+            advance(len(batch), "")
+    return ranks, cosines

@@ -1,0 +1,112 @@
+"""Words in the plane by t-SNE, and the density of a new word there."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove.embedding.search import check_has_dimensions, unit_vectors
+from bnglove.inference import Fit
+from bnglove.report.subject import Subject
+from bnglove.support.arrays import Floats
+from bnglove.support.extras import require
+from bnglove.support.progress import progress_bar
+
+MOST_ANCHORS = 5000
+EXTENT = 1.1  # the words fill the square from -1 to 1, and the map shows a margin around it
+
+_FEWEST_FOR_TSNE = 10
+_FEWEST_DIMS_FOR_COSINES = 4  # below it, directions alone would lie on a sphere, a ring or two dots
+_STEPS = 750
+_PLACING_STEPS = 60
+_PLACED_AT_A_TIME = 5000
+_DRAWS_OF_G = 5000
+_GRID = 120
+_BANDWIDTH = 0.025  # of the map's width
+
+
+class Projection(NamedTuple):
+    """A map of the ranked words."""
+
+    positions: Floats  # (V, 2)
+    enclosed_mass: Floats | None  # (y, x): the probability that G falls somewhere denser
+
+
+def project(subject: Subject, seed: int, progress: bool | None) -> Projection:
+    """Lay out the most frequent words, then place the others and draws of G among them."""
+    check_has_dimensions(subject.vectors)
+    points = subject.vectors
+    if subject.fit is not None:
+        points = np.concatenate([points, _new_words(subject.fit, seed)])
+    if points.shape[1] >= _FEWEST_DIMS_FOR_COSINES:
+        points = unit_vectors(points)
+    else:
+        points = points / (np.abs(points).max() or 1)
+
+    n_words = len(subject.words)
+    n_anchors = min(n_words, MOST_ANCHORS)
+    positions = _principal_plane(points, n_anchors)
+    if n_words >= _FEWEST_FOR_TSNE:
+        positions = _tsne(points, positions[:n_anchors], seed, progress)
+
+    low, high = positions[:n_words].min(axis=0), positions[:n_words].max(axis=0)
+    positions = (2 * positions - (low + high)) / np.where(high > low, high - low, 1)
+    mass = None if subject.fit is None else enclosed_mass(positions[n_words:])
+    return Projection(positions[:n_words], mass)
+
+
+def _new_words(fit: Fit, seed: int) -> Floats:
+    """Draw G in the scaling of the words' vectors: without ω, and centred as they are."""
+    weighted, weights = (
+        fit.draws(name, _DRAWS_OF_G, seed=seed)[:, fit.live_dims] for name in ("G", "dimension")
+    )
+    origin = fit._posterior.mean["word_embedding"][0, fit.live_dims] - fit.embedding.vectors[0]
+    return weighted / np.maximum(weights, np.finfo(float).tiny) - origin
+
+
+def _principal_plane(points: Floats, n_anchors: int) -> Floats:
+    centred = points - points[:n_anchors].mean(axis=0)
+    axes = np.linalg.svd(centred[:n_anchors], full_matrices=False)[2][:2]
+    return np.pad(centred @ axes.T, [(0, 0), (0, 2 - len(axes))]).astype(np.float64)
+
+
+def _tsne(points: Floats, start: Floats, seed: int, progress: bool | None) -> Floats:
+    """Embed the first points from `start`, and hold them still for the rest."""
+    rng = np.random.default_rng(seed)
+    n_anchors = len(start)
+    start = 1e-4 * (start / (start.std() or 1) + 0.01 * rng.standard_normal(start.shape))
+    perplexity = min(30, (n_anchors - 1) // 3)
+
+    with progress_bar("mapping", _STEPS, "steps", progress) as advance:
+        tsne = require("openTSNE", "report").TSNE(
+            perplexity=perplexity,
+            early_exaggeration_iter=_STEPS // 3,
+            n_iter=_STEPS - _STEPS // 3,
+            initialization=start,
+            neighbors="exact",
+            n_jobs=1,  # its threads are OpenMP's
+            callbacks=lambda *_: advance(50, ""),
+            callbacks_every_iters=50,
+            random_state=int(rng.integers(2**31)),
+        )
+        layout = tsne.fit(points[:n_anchors])
+
+    placed = []
+    with progress_bar("placing", len(points) - n_anchors, "points", progress) as advance:
+        for first in range(n_anchors, len(points), _PLACED_AT_A_TIME):
+            batch = points[first : first + _PLACED_AT_A_TIME]
+            near = min(5, perplexity)
+            placed.append(layout.transform(batch, perplexity=near, k=near, n_iter=_PLACING_STEPS))
+            advance(len(batch), "")
+    return np.concatenate([np.asarray(part) for part in (layout, *placed)])  # placing re-centres
+
+
+def enclosed_mass(draws: Floats) -> Floats:
+    """Smooth points on a grid, and give each cell the share that lies in cells as dense."""
+    from scipy.ndimage import gaussian_filter
+
+    bounds = [(-EXTENT, EXTENT)] * 2
+    y, x = np.clip(draws, -EXTENT, EXTENT).T[::-1]
+    density = gaussian_filter(np.histogram2d(y, x, _GRID, bounds)[0], _BANDWIDTH * _GRID)
+    rising = np.sort(density, axis=None)
+    from_here_up = np.cumsum(rising[::-1])[::-1] / rising.sum()
+    return from_here_up[np.searchsorted(rising, density)]

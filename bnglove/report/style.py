@@ -1,0 +1,57 @@
+"""What the figures share: colours, layout, and words as plotly's text."""
+
+import colorsys
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from bnglove.support.extras import require
+
+INK = "#1f2933"
+GREY = "#9aa5b1"
+ACCENT = "#2563a8"
+CONTRAST = "#d1495b"
+FONT = "system-ui, sans-serif"
+LONGEST_LABEL = 30
+
+_GOLDEN_TURN = 0.381966
+_MARKUP = re.compile(r"[&<>$]")  # a notebook would typeset $x$
+_UNENCODABLE = re.compile("[\ud800-\udfff]")
+
+
+def plotly() -> Any:
+    """Return plotly's graph objects."""
+    return require("plotly.graph_objects", "report")
+
+
+def figure(traces: list[Any], **layout: Any) -> Any:
+    """Return a figure in the report's style."""
+    axis = {"gridcolor": "#e9edf1", "zeroline": False, "automargin": True}
+    template = {
+        "font": {"family": FONT, "size": 13, "color": INK},
+        "plot_bgcolor": "white",
+        "margin": {"l": 56, "r": 12, "t": 12, "b": 44},
+        "xaxis": axis,
+        "yaxis": axis,
+        "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
+        "showlegend": False,
+    }
+    return plotly().Figure(traces, {"template": {"layout": template}, **layout})
+
+
+def cluster_colour(cluster: int, for_text: bool = False) -> str:
+    """Return a colour whose hue is far from those of the clusters next in number."""
+    lightness = 0.27 if for_text else (0.47, 0.58, 0.38)[cluster // 8 % 3]
+    channels = colorsys.hls_to_rgb((0.58 + cluster * _GOLDEN_TURN) % 1, lightness, 0.66)
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()
+
+
+def as_label(word: str) -> str:
+    """Shorten a word, and escape what plotly would read as markup."""
+    short = word if len(word) <= LONGEST_LABEL else word[: LONGEST_LABEL - 1] + "…"
+    return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", _UNENCODABLE.sub("\ufffd", short))
+
+
+def as_labels(words: Iterable[str]) -> str:
+    """List words in one text."""
+    return ", ".join(map(as_label, words))

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+import bnglove
+from bnglove import report
+from bnglove.report import projection
+from bnglove.report.calibration import sample_pairs
+from bnglove.report.subject import Subject
+from tests.helpers import two_topics
+
+
+def test_dimension_weights_have_the_fits_intervals(fitted):
+    (bars,) = report.plot_dimension_weights(fitted, prob=0.5).data
+    ends = bars.y - bars.error_y.arrayminus, bars.y + bars.error_y.array
+    np.testing.assert_allclose(ends, fitted.dimension_weight_intervals(prob=0.5))
+
+
+def test_the_elbo_is_the_trace(fitted):
+    assert report.plot_elbo(fitted).data[0].y == tuple(state.elbo for state in fitted.trace)
+
+
+def test_counts_that_follow_the_model_lie_on_the_diagonal(fitted):
+    means = report.plot_counts(fitted).data[2]
+    assert np.median(abs(means.y - means.x)) < 0.02
+
+    for first, second, predicted, observed in list(zip(*sample_pairs(fitted, 0), strict=True))[:50]:
+        pair = fitted.words[first], fitted.words[second]
+        assert observed == fitted.model.counts[pair]
+        assert predicted == pytest.approx(fitted.predicted_count(*pair))
+
+
+def test_placed_words_land_in_their_clusters_and_g_among_them(fitted, monkeypatch):
+    monkeypatch.setattr(projection, "MOST_ANCHORS", 120)
+    subject = Subject.of(fitted)
+    positions, mass = projection.project(subject, 0, False)
+    nearest_anchors = KDTree(positions[:120]).query(positions[120:])[1]
+    assert np.mean(subject.clusters[nearest_anchors] == subject.clusters[120:]) > 0.9
+
+    columns, rows = ((positions / projection.EXTENT + 1) / 2 * len(mass)).astype(int).T
+    assert np.mean(mass[rows, columns] < 0.9) > 0.85
+    assert np.mean(mass < 0.9) < 0.3
+
+
+def test_contours_enclose_their_share():
+    draws = np.random.default_rng(0).normal([0.3, -0.2], 0.2, (20_000, 2))
+    mass = projection.enclosed_mass(draws)
+    cells = ((draws / projection.EXTENT + 1) / 2 * len(mass)).astype(int).clip(0, len(mass) - 1)
+    for share in (0.3, 0.6, 0.9):
+        assert np.mean(mass[cells[:, 1], cells[:, 0]] < share) == pytest.approx(share, abs=0.03)
+
+
+def test_the_map_for_notebooks_escapes_words_and_repeats():
+    words = [f"<b>${n}" for n in range(16)]
+    fit = bnglove.fit(bnglove.Counts(two_topics().matrix, words))
+    _, dots, labels = report.plot_word_map(fit).data
+    assert set(dots.text) == {f"&#60;b&#62;&#36;{n}" for n in range(16)} >= set(labels.text)
+    assert len(set(dots.marker.color)) == 2
+    assert dots.x.tolist() == report.plot_word_map(fit).data[1].x.tolist()
+
+
+def test_wrong_arguments_are_named(fitted, tmp_path):
+    with pytest.raises(TypeError, match="needs a Fit"):
+        report.plot_elbo(fitted.embedding)
+    with pytest.raises(TypeError, match="a Fit or an Embedding"):
+        report.write_report(fitted.model.counts, tmp_path / "a.html")
+    with pytest.raises(FileNotFoundError, match="folder does not exist"):
+        report.write_report(fitted, tmp_path / "absent" / "a.html")
