@@ -1,31 +1,30 @@
 """The `bnglove` command: argument parsing and printing only."""
 
-from typing import Any
-
 import click
 
 from bnglove import __version__
 from bnglove.cli.check_stan import check_stan
+from bnglove.cli.count import count
 from bnglove.cli.demo import demo
+from bnglove.cli.evaluate import evaluate
+from bnglove.cli.export import export
+from bnglove.cli.fit import fit
+from bnglove.cli.info import info
+from bnglove.cli.messages import Commands
+from bnglove.cli.report import report
+from bnglove.cli.similar import similar
 
 
-class _Commands(click.Group):
-    """Turns a user's mistake into one line and a non-zero exit."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly
-        except (ValueError, ImportError, OSError) as error:
-            raise click.ClickException(str(error)) from error
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    commands=[demo, count, fit, report, info, similar, evaluate, export, check_stan],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="bnglove")
 def main() -> None:
-    """Word vectors that choose their own dimensions and clusters, with error bars."""
+    """Word vectors that choose their own dimensions and clusters, with error bars.
 
-
-main.add_command(demo)
-main.add_command(check_stan)
+    \b
+      bnglove fit texts/ --tokenizer words --max-words 2000 -o my.fit --report my.html
+      bnglove similar my.fit cat
+    """  # noqa: D301 (click reads \b as "do not rewrap")

@@ -20,7 +20,7 @@ _ROW = "{:>5} {:>4} {:>8} {:>8} {:>22} {:>22} {:>11} {:>14}"
 @seed_option
 @threads_option
 def check_stan(shapes: int, seed: int, threads: int | None) -> None:
-    """Compare our log density and gradient with CmdStan's on random problems."""
+    """Compare our density and gradient with CmdStan's."""
     if not cached_executable(REFERENCE_PROGRAM).exists():
         click.echo("Compiling the Stan program. This takes a few minutes, once.", err=True)
 

@@ -8,7 +8,9 @@ import click
 
 import bnglove
 from bnglove.cli.options import seed_option, threads_option
+from bnglove.cli.printing import printable
 from bnglove.corpus.docstrings import standard_library_docstrings
+from bnglove.support.writing import check_writable
 
 _SHOWN_WORDS = ("socket", "directory", "integer", "thread", "exception")
 
@@ -22,10 +24,24 @@ _SHOWN_WORDS = ("socket", "directory", "integer", "thread", "exception")
     show_default=True,
     help="Size of the vocabulary.",
 )
+@click.option(
+    "-o",
+    "--output",
+    default="bnglove-demo.html",
+    show_default=True,
+    metavar="PATH",
+    help="Where to write the report.",
+)
 @seed_option
 @threads_option
-def demo(words: tuple[str, ...], max_words: int, seed: int, threads: int | None) -> None:
-    """Fit the docstrings of Python's standard library, and show the neighbours of WORDS."""
+def demo(
+    words: tuple[str, ...], max_words: int, output: str, seed: int, threads: int | None
+) -> None:
+    """Try it on the docstrings of Python's standard library.
+
+    Shows the neighbours of WORDS, and writes a report.
+    """
+    check_writable(output)
     with _stage("read") as report:
         corpus = bnglove.Corpus(standard_library_docstrings())
         if corpus.n_tokens == 0:
@@ -49,6 +65,14 @@ def demo(words: tuple[str, ...], max_words: int, seed: int, threads: int | None)
     for word in words or [word for word in _SHOWN_WORDS if word in fit.embedding]:
         found = (f"{n.word} ({n.low:.2f} to {n.high:.2f})" for n in fit.neighbours(word, topn=3))
         click.echo(f"  {word:<10} " + ", ".join(found))
+
+    click.echo()
+    try:
+        with _stage("report") as report:
+            bnglove.report.write_report(fit, output, title="Python's docstrings", seed=seed)
+            report.append(f"open {printable(output)} in a browser")
+    except ImportError as error:
+        click.echo(f"No report was written: {error}")
 
 
 @contextmanager

@@ -1,10 +1,158 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from typing import Any
+
 import click
+from click.core import ParameterSource
+
+from bnglove.corpus.tokenizer import KINDS
+from bnglove.inference.posterior import SCALINGS
+
+Decorator = Callable[[Any], Any]
+
+TEXT_FORMATS = ("text", "csv", "tsv", "jsonl", "parquet")
+COUNT_FORMATS = ("pairs", "stan-data", "glove-counts")
+POSITIVE = click.IntRange(min=1)
+
+
+class _NumberOr(click.ParamType):  # type: ignore[type-arg]
+    """A whole number, or one word."""
+
+    def __init__(self, word: str) -> None:
+        self.word = word
+        self.name = f"N|{word}"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value != self.word and not str(value).isdecimal():
+            self.fail(f"{value!r} is neither a whole number nor {self.word!r}.", param, ctx)
+        return value if value == self.word else int(value)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    """Join options into one decorator, which lists them in this order."""
+
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def typed(options: dict[str, Any]) -> dict[str, Any]:
+    """Keep the options that the user gave. The library has the defaults."""
+    source_of = click.get_current_context().get_parameter_source
+    return {
+        name: value
+        for name, value in options.items()
+        if source_of(name) is ParameterSource.COMMANDLINE
+    }
+
+
+def as_flag(name: str) -> str:
+    """Return how an option is typed."""
+    return "--" + name.replace("_", "-")
+
+
+def output_option(description: str) -> Decorator:
+    """Return a required -o."""
+    return click.option("-o", "--output", required=True, metavar="PATH", help=description)
+
+
+def number_option(flag: str, description: str) -> Decorator:
+    """Return an option that takes a whole number, which the library checks."""
+    return click.option(flag, type=int, metavar="N", help=description)
+
 
 threads_option = click.option(
-    "--threads", type=click.IntRange(min=1), help="Threads to use.  [default: all cores]"
+    "--threads", type=POSITIVE, metavar="N", help="Threads to use.  [default: all cores]"
 )
 seed_option = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Random seed."
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed.  [default: 0]"
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+progress_option = click.option(
+    "--progress/--no-progress",
+    default=None,
+    help="Show progress on standard error.  [default: on a terminal]",
+)
+encoding_option = click.option(
+    "--encoding",
+    default="utf-8",
+    metavar="NAME",
+    help="Of text files, such as cp932 or latin-1.  [default: utf-8]",
+)
+scaling_option = click.option(
+    "--scaling", type=click.Choice(list(SCALINGS)), help="Of a fit's vectors.  [default: raw]"
+)
+
+# FILE, as a saved file or as vectors from elsewhere
+file_options = together(
+    click.argument("file"),
+    click.option(
+        "--binary/--no-binary",
+        default=None,
+        help="Whether FILE is in word2vec's binary format.  [default: if it ends in .bin]",
+    ),
+    encoding_option,
+)
+
+reading_options = together(
+    click.option(
+        "--format",
+        type=click.Choice(TEXT_FORMATS + COUNT_FORMATS),
+        metavar="FORMAT",
+        help=f"Documents: {', '.join(TEXT_FORMATS)}. Ready counts: {', '.join(COUNT_FORMATS)}.  "
+        "[default: by each file's ending]",
+    ),
+    encoding_option,
+    click.option("--column", metavar="NAME", help="The column of a table that holds the text."),
+    click.option(
+        "--unit",
+        type=click.Choice(["line", "file"]),
+        help="What a document is in plain text.  [default: line]",
+    ),
+    click.option(
+        "--skip-lines",
+        type=_NumberOr("header"),
+        help="Lines to pass over in each file; header means up to the first empty line.",
+    ),
+    click.option("--include", multiple=True, metavar="PATTERN", help="Read only these names."),
+    click.option("--exclude", multiple=True, metavar="PATTERN", help="Pass over these names."),
+    click.option(
+        "--tokenizer",
+        type=click.Choice(KINDS),
+        metavar="KIND",
+        help=f"One of {', '.join(KINDS)}. Raw text needs words, or its language.  "
+        "[default: whitespace]",
+    ),
+    click.option("--lowercase", is_flag=True, help="Put words in lower case."),
+    click.option("--nfkc", is_flag=True, help="Unify full-width and half-width forms."),
+    click.option("--stop-words", metavar="FILE", help="Words to drop, one a line, in UTF-8."),
+    click.option(
+        "--pos",
+        multiple=True,
+        metavar="TAG",
+        help="Keep this part of speech: noun, verb, adjective, adverb, or a tag. Repeatable.",
+    ),
+    click.option("--base-forms", is_flag=True, help="Dictionary forms, in Japanese and Korean."),
+)
+
+counting_options = together(
+    click.option(
+        "--window",
+        type=_NumberOr("document"),
+        help="The greatest distance within a pair.  [default: 5]",
+    ),
+    number_option("--min-count", "Keep words with this many tokens.  [default: 5]"),
+    number_option("--min-docfreq", "Keep words in this many documents.  [default: 1]"),
+    number_option("--max-words", "Keep this many of the most frequent words."),
+    click.option("--vocabulary", metavar="FILE", help="The words to keep, one a line, in UTF-8."),
+    click.option("--keep-gaps", is_flag=True, help="Let dropped tokens keep their places."),
+    click.option("--binary", is_flag=True, help="Count a pair at most once in a document."),
+    click.option("--subsample", type=float, metavar="T", help="Thin frequent words, as by 1e-4."),
 )

@@ -1,7 +1,7 @@
 """`count`: its options and their checks."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -83,16 +83,19 @@ def count(
     -------
     Counts
     """
-    distance_weights = _distance_weights(window, weights, check_flag("binary", binary))
-    check_integer("min_count", min_count, least=0)
-    check_integer("min_docfreq", min_docfreq, least=0)
-    if max_words is not None:
-        check_integer("max_words", max_words)
-    if subsample is not None:
-        check_positive("subsample", subsample, below=1)
-    check_flag("keep_gaps", keep_gaps)
-    check_flag("ordered", ordered)
-    check_seed(seed)
+    check_options(
+        window=window,
+        min_count=min_count,
+        min_docfreq=min_docfreq,
+        max_words=max_words,
+        keep_gaps=keep_gaps,
+        ordered=ordered,
+        binary=binary,
+        weights=weights,
+        subsample=subsample,
+        seed=seed,
+    )
+    distance_weights = _distance_weights(window, weights, binary)
     n_threads = resolve_threads(threads)
     if progress is not None:
         check_flag("progress", progress)
@@ -139,6 +142,21 @@ def count(
         "corpus": dict(corpus.settings) if isinstance(corpus, Corpus) else {},
     }
     return counts
+
+
+def check_options(**given: Any) -> None:
+    """Check options of `count`, with no corpus."""
+    options = (count.__kwdefaults__ or {}) | given
+    for name in ("keep_gaps", "ordered", "binary"):
+        check_flag(name, options[name])
+    for name in ("min_count", "min_docfreq"):
+        check_integer(name, options[name], least=0)
+    if options["max_words"] is not None:
+        check_integer("max_words", options["max_words"])
+    if options["subsample"] is not None:
+        check_positive("subsample", options["subsample"], below=1)
+    check_seed(options["seed"])
+    _distance_weights(options["window"], options["weights"], options["binary"])
 
 
 def _distance_weights(window: object, weights: object, binary: bool) -> Numbers | None:

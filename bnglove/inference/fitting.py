@@ -108,10 +108,7 @@ def fit(
     FitWarning
         If a limit binds, the fit did not converge, or the counts show no structure.
     """
-    chosen = _check_settings(check_choice("algorithm", algorithm, _SETTINGS), settings)
-    for name, limit in (("max_dims", max_dims), ("max_clusters", max_clusters)):
-        if limit is not None:
-            check_integer(name, limit, most=LARGEST_TRUNCATION)
+    chosen = check_options(algorithm, max_dims, max_clusters, dtype, **settings)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of one Round, got {brief(callback)}")
     if init is not None and not isinstance(init, Fit):
@@ -170,7 +167,21 @@ def fit(
     return dataclasses.replace(result, notes=tuple(notes))
 
 
-def _check_settings(algorithm: str, settings: dict[str, Any]) -> Any:
+def check_options(
+    algorithm: str = "deterministic",
+    max_dims: int | None = None,
+    max_clusters: int | None = None,
+    dtype: DTypeLike | None = None,
+    **settings: Any,
+) -> Any:
+    """Check options of `fit`, with no counts, and return the optimiser's settings."""
+    check_choice("algorithm", algorithm, _SETTINGS)
+    for name, limit in (("max_dims", max_dims), ("max_clusters", max_clusters)):
+        if limit is not None:
+            check_integer(name, limit, most=LARGEST_TRUNCATION)
+    if dtype is not None:
+        check_dtype(dtype)
+
     names = {key: [f.name for f in dataclasses.fields(kind)] for key, kind in _SETTINGS.items()}
     for name in settings:
         if name in names[algorithm]:

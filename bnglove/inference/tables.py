@@ -75,6 +75,12 @@ def dimension_columns(fit: "Fit", topn: int, prob: float) -> Columns:
     }
 
 
+def as_rows(columns: Columns) -> list[tuple[Any, ...]]:
+    """Return rows of plain Python values."""
+    listed = (each.tolist() if isinstance(each, np.ndarray) else each for each in columns.values())
+    return list(zip(*listed, strict=True))
+
+
 def as_frame(columns: Columns) -> Any:
     """Return a DataFrame whose index is the first column."""
     return require("pandas", "pandas").DataFrame(columns).set_index(next(iter(columns)))

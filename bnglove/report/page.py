@@ -14,6 +14,7 @@ from bnglove.report.word_map import map_background
 from bnglove.support.checks import brief, check_seed
 from bnglove.support.extras import require
 from bnglove.support.reading import AnyPath
+from bnglove.support.settings import settings_in_use
 from bnglove.support.writing import check_writable, replacing_packed
 
 # A browser picks the forms of Han characters by language.
@@ -64,7 +65,7 @@ def write_report(
         figures["elbo"] = plot_elbo(subject.fit)
         figures["counts"] = plot_counts(subject.fit, seed=seed)
 
-    settings = _settings(source.embedding.settings if isinstance(source, Fit) else source.settings)
+    settings = settings_in_use((source.embedding if isinstance(source, Fit) else source).settings)
     page = _template().render(
         title=title,
         fit=subject.fit,
@@ -72,7 +73,7 @@ def write_report(
         n_dims=subject.vectors.shape[1],
         most_anchors=MOST_ANCHORS,
         clusters=_cluster_rows(subject),
-        settings=settings,
+        settings={name: text for name, text in settings.items() if name not in _NAMES_OF_FILES},
         language=_LANGUAGES.get(settings.get("tokenizer", ""), ""),
         words=words,
         figures={name: json.loads(each.to_json()) for name, each in figures.items()},
@@ -108,14 +109,3 @@ def _cluster_rows(subject: Subject) -> list[dict[str, Any]]:
         }
         for cluster, n_words, typical in listed
     ]
-
-
-def _settings(nested: dict[str, Any]) -> dict[str, str]:
-    """Flatten the settings that are in use."""
-    shown: dict[str, str] = {}
-    for name, value in nested.items():
-        if isinstance(value, dict):
-            shown |= {key: text for key, text in _settings(value).items() if key not in shown}
-        elif not (name in _NAMES_OF_FILES or value is None or value is False or value == []):
-            shown[name] = value if isinstance(value, str) else brief(value)
-    return shown

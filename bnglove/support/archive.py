@@ -19,7 +19,7 @@ import numpy as np
 from bnglove.support.arrays import Numbers
 from bnglove.support.checks import TooLargeError, brief
 from bnglove.support.reading import COMPRESSIONS, AnyPath, check_path
-from bnglove.support.writing import replacing
+from bnglove.support.writing import check_writable, is_stream, replacing
 
 FORMAT_VERSION = 1
 
@@ -38,10 +38,18 @@ _DAMAGE = (
 Value = TypeVar("Value")
 
 
-def write_archive(path: AnyPath, kind: str, content: dict[str, Any]) -> None:
-    """Save nested dicts. Each array becomes a member, and the rest goes in the manifest."""
+def check_archive_path(path: AnyPath) -> None:
+    """Raise now what saving to `path` would raise later."""
     if check_path(path).suffix.lower() in COMPRESSIONS:
         raise ValueError(f"bnglove's own files are not compressed, so {path} needs another ending")
+    if is_stream(check_path(path)):
+        raise ValueError(f"cannot save to {path}, a pipe or a device; give the name of a file")
+    check_writable(path)
+
+
+def write_archive(path: AnyPath, kind: str, content: dict[str, Any]) -> None:
+    """Save nested dicts. Each array becomes a member, and the rest goes in the manifest."""
+    check_archive_path(path)
     arrays: dict[str, Numbers] = {}
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -51,15 +59,12 @@ def write_archive(path: AnyPath, kind: str, content: dict[str, Any]) -> None:
     }
     text = json.dumps(manifest, allow_nan=False, default=_plain_number)
 
-    with replacing(path) as stream:
-        if not stream.seekable():
-            raise ValueError(f"cannot save to {path}, which is a pipe; give the name of a file")
-        with zipfile.ZipFile(stream, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(_MANIFEST), text)
-            for name, array in arrays.items():
-                with archive.open(_aligned(name, stream.tell()), "w", force_zip64=True) as member:
-                    little_endian = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-                    np.lib.format.write_array(member, little_endian, (1, 0), allow_pickle=False)
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), text)
+        for name, array in arrays.items():
+            with archive.open(_aligned(name, stream.tell()), "w", force_zip64=True) as member:
+                little_endian = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+                np.lib.format.write_array(member, little_endian, (1, 0), allow_pickle=False)
 
 
 def _writer() -> str:

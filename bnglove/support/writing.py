@@ -24,7 +24,7 @@ _BREAKS_TSV = re.compile(r"[\t\n\r]")
 def check_writable(path: AnyPath) -> None:
     """Raise now what writing to `path` would raise later."""
     target = check_path(path)
-    if not _is_stream(target):
+    if not is_stream(target):
         _new_draft(target).unlink()
 
 
@@ -32,7 +32,7 @@ def check_writable(path: AnyPath) -> None:
 def replacing(path: AnyPath) -> Iterator[IO[bytes]]:
     """Write a hidden draft beside `path`, which takes its place once it is complete."""
     target = check_path(path)
-    if _is_stream(target):
+    if is_stream(target):
         with target.open("wb") as stream:
             yield stream
         return
@@ -62,7 +62,7 @@ def replacing_packed(path: AnyPath) -> Iterator[IO[bytes]]:
                 yield packed
 
 
-def _is_stream(target: Path) -> bool:
+def is_stream(target: Path) -> bool:
     """Whether this is a pipe or a device, which must not be replaced."""
     return target.exists() and not (target.is_file() or target.is_dir())
 

@@ -1,21 +1,17 @@
 import re
 
-from click.testing import CliRunner
-
 import bnglove
-from bnglove.cli import main
+from tests.cli.helpers import run
 
 
-def run(*arguments):
-    return CliRunner().invoke(main, arguments, catch_exceptions=False)
-
-
-def test_demo():
+def test_demo(tmp_path):
     result = run("demo", "--max-words", "150", "file")
     assert result.exit_code == 0
-    assert re.findall(r"^(\w+) +[\d.]+ s", result.stdout, re.MULTILINE) == ["read", "count", "fit"]
+    stages = re.findall(r"^(\w+) +[\d.]+ s", result.stdout, re.MULTILINE)
+    assert stages == ["read", "count", "fit", "report"]
     assert re.search(r"Dimension weights\n  0\.\d{3}", result.stdout)
     assert re.search(r"\n  file +.*\b(directory|files|path|filename)\b", result.stdout)
+    assert "<dd>150</dd>" in (tmp_path / "bnglove-demo.html").read_text(encoding="utf-8")
 
 
 def test_check_stan(cmdstan):

@@ -58,7 +58,7 @@ def test_counting_with_nowhere_to_cache():
 
 def test_import_loads_nothing_heavy():
     printed = run_python("""
-        import sys, bnglove
-        print(sorted({"numba", "cmdstanpy", "tqdm", "pandas"} & set(sys.modules)))
+        import sys, bnglove.cli
+        print(sorted({"numba", "cmdstanpy", "tqdm", "pandas", "plotly"} & set(sys.modules)))
     """)
     assert printed == "[]"

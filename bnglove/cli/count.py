@@ -1,0 +1,45 @@
+"""`bnglove count`."""
+
+from typing import Any
+
+import click
+
+from bnglove.cli import options
+from bnglove.cli.info import print_summary
+from bnglove.cli.inputs import check_apart, gather_counts
+from bnglove.support.archive import check_archive_path
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@options.output_option("Where to save the counts.")
+@options.reading_options
+@options.counting_options
+@click.option("--ordered", is_flag=True, help="Count (earlier, later) apart from its reverse.")
+@click.option(
+    "--weights",
+    type=click.Choice(["flat", "harmonic"]),
+    help="A pair adds 1, or 1 / distance. A fit needs flat.  [default: flat]",
+)
+@options.seed_option
+@options.threads_option
+@options.progress_option
+@options.json_option
+def count(
+    inputs: tuple[str, ...],
+    output: str,
+    seed: int,
+    threads: int | None,
+    progress: bool | None,
+    as_json: bool,
+    **others: Any,
+) -> None:
+    """Count which words occur together.
+
+    INPUT is files, folders, archives, patterns, or - for standard input. Saved counts are added up.
+    """
+    check_archive_path(output)
+    check_apart(output, [*inputs, others["stop_words"], others["vocabulary"]])
+    counts = gather_counts(inputs, options.typed(others), seed, threads=threads, progress=progress)
+    counts.save(output)
+    print_summary(counts, as_json, file=output)

@@ -1,0 +1,118 @@
+"""`bnglove export`."""
+
+import json
+from typing import Any
+
+import click
+
+from bnglove import Counts, Embedding, Fit, Model
+from bnglove.cli import options
+from bnglove.cli.inputs import GLOVE_FILES, check_apart, counts_of, fit_of, open_file, vectors_of
+from bnglove.cli.printing import print_json, print_rows
+from bnglove.inference import tables
+from bnglove.support.reading import check_path, content_suffix
+from bnglove.support.writing import replacing_packed, write_table
+
+_OF_VECTORS = ("word2vec", "word2vec-binary", "glove", "projector", "embedding")
+_OF_FITS = ("words", "clusters", "dimensions", "stan-inits")
+_BY_ENDING = {".txt": "word2vec", ".vec": "word2vec", ".bin": "word2vec-binary"}
+_LISTED_WORDS = 10
+
+
+@click.command()
+@options.file_options
+@options.output_option("Where to write.")
+@click.option(
+    "--format",
+    type=click.Choice(_OF_VECTORS + _OF_FITS + options.COUNT_FORMATS),
+    metavar="FORMAT",
+    help="[default: word2vec for .txt and .vec, word2vec-binary for .bin]",
+)
+@options.scaling_option
+@options.json_option
+def export(
+    file: str,
+    binary: bool | None,
+    encoding: str,
+    output: str,
+    format: str | None,
+    scaling: str | None,
+    as_json: bool,
+) -> None:
+    """Write vectors, tables or counts for other tools.
+
+    \b
+    FORMAT is one of
+      word2vec, word2vec-binary, glove   vectors
+      projector                          vectors, as a folder for TensorBoard
+      embedding                          vectors, in bnglove's own format
+      words, clusters, dimensions        a fit's tables, as CSV or TSV
+      stan-data, stan-inits              JSON for CmdStan
+      pairs                              counts, as CSV or TSV of (word, word, count)
+      glove-counts                       counts, as a folder for Stanford GloVe
+    """  # noqa: D301 (click reads \b as "do not rewrap")
+    chosen = format or _BY_ENDING.get(content_suffix(output))
+    if chosen is None:
+        raise click.UsageError(f"The ending of {output} names no format, so give --format.")
+    if scaling is not None and chosen not in _OF_VECTORS:
+        raise click.UsageError(f"--scaling is for vectors, and --format {chosen} has none.")
+    check_apart(output, [file])
+    content = open_file(file, binary, encoding)
+
+    if chosen in _OF_VECTORS:
+        clusters = {"cluster": content.cluster_labels} if isinstance(content, Fit) else None
+        _write_vectors(vectors_of(content, file, scaling), chosen, output, clusters)
+    elif chosen in _OF_FITS:
+        _write_of_fit(fit_of(content, file), chosen, output)
+    elif chosen == "stan-data":
+        model = content.model if isinstance(content, Fit) else Model(counts_of(content, file))
+        _write_json(model.stan_data(), output)
+    else:
+        _write_counts(counts_of(content, file), chosen, output)
+
+    result = {"file": output, "format": chosen}
+    if as_json:
+        print_json(result)
+    else:
+        print_rows(list(result.items()))
+
+
+def _write_vectors(vectors: Embedding, format: str, output: str, metadata: Any) -> None:
+    if format == "projector":
+        vectors.save_projector(output, metadata=metadata)
+    elif format == "embedding":
+        vectors.save(output)
+    else:
+        is_binary = format == "word2vec-binary"
+        vectors.save_word2vec_format(output, binary=is_binary, write_header=format != "glove")
+
+
+def _write_of_fit(fit: Fit, format: str, output: str) -> None:
+    if format == "stan-inits":
+        _write_json(fit.stan_inits(), output)
+        return
+    if format == "words":
+        columns = tables.word_columns(fit)
+    elif format == "clusters":
+        columns = tables.cluster_columns(fit, _LISTED_WORDS)
+    else:
+        columns = tables.dimension_columns(fit, _LISTED_WORDS, 0.9)
+    rows = (
+        [" ".join(cell) if isinstance(cell, list) else cell for cell in row]
+        for row in tables.as_rows(columns)
+    )
+    write_table(output, list(columns), rows)
+
+
+def _write_counts(counts: Counts, format: str, output: str) -> None:
+    if format == "pairs":
+        counts.save_table(output)
+        return
+    folder = check_path(output)
+    folder.mkdir(exist_ok=True)
+    counts.save_glove_format(*(folder / name for name in GLOVE_FILES))
+
+
+def _write_json(fields: dict[str, Any], output: str) -> None:
+    with replacing_packed(output) as stream:
+        stream.write(json.dumps(fields, default=lambda array: array.tolist()).encode())

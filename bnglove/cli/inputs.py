@@ -1,0 +1,122 @@
+"""From the files named on the command line to counts, fits and vectors."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import bnglove
+from bnglove import Counts, Embedding, Fit
+from bnglove.cli.options import COUNT_FORMATS, as_flag
+from bnglove.corpus.word_lists import read_word_list
+from bnglove.counting.counter import check_options
+from bnglove.support.archive import is_archive
+from bnglove.support.reading import check_path, content_suffix
+
+GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
+
+_TOKENIZING = ("lowercase", "nfkc", "stop_words", "pos", "base_forms")
+_READING = ("format", "encoding", "column", "unit", "skip_lines", "include", "exclude")
+
+
+def gather_counts(inputs: Sequence[str], options: dict[str, Any], seed: int, **work: Any) -> Counts:
+    """Count text, or add up saved counts. `work` is the threads and the progress."""
+    saved = [path for path in inputs if is_archive(path)]
+    if saved and len(saved) < len(inputs):
+        raise ValueError(
+            f"{saved[0]} is a saved bnglove file, and some other inputs are not; count those "
+            "first, with bnglove count"
+        )
+    if saved:
+        _refuse(options, f"{saved[0]} is already counted")
+        first, *others = (counts_of(bnglove.load(path), path) for path in saved)
+        return sum(others, first)
+    if options.get("format") in COUNT_FORMATS:
+        return _ready_counts(inputs, **options)
+
+    counting = dict(options)
+    for name in {"stop_words", "vocabulary"} & set(counting):
+        counting[name] = read_word_list(counting[name])
+    kind = counting.pop("tokenizer", "whitespace")
+    tokenizer = bnglove.Tokenizer(kind, **_taken(counting, _TOKENIZING))
+    reading = _taken(counting, _READING)
+    check_options(**counting, seed=seed)  # reading can take minutes
+
+    corpus = bnglove.read_corpus(inputs, tokenizer=tokenizer, **reading, **work)
+    return bnglove.count(corpus, **counting, seed=seed, **work)
+
+
+def _taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names if name in options}
+
+
+def _refuse(options: Iterable[str], reason: str) -> None:
+    for name in options:
+        raise ValueError(f"{reason}, so {as_flag(name)} cannot apply; drop it, or give the text")
+
+
+def _ready_counts(inputs: Sequence[str], format: str, **options: Any) -> Counts:
+    taken = _taken(options, () if format == "stan-data" else ("encoding", "ordered"))
+    has_words = format != "glove-counts" and "vocabulary" in options
+    words = read_word_list(options.pop("vocabulary")) if has_words else None
+    _refuse(options, f"--format {format} is already counted")
+
+    if format == "glove-counts":
+        is_folder = len(inputs) == 1 and check_path(inputs[0]).is_dir()
+        files = [check_path(inputs[0]) / name for name in GLOVE_FILES] if is_folder else inputs
+        if len(files) != 2:
+            raise ValueError(f"give two files like {' and '.join(GLOVE_FILES)}, or their folder")
+        return Counts.load_glove_format(files[0], files[1], **taken)
+
+    read: Any = Counts.from_table if format == "pairs" else Counts.from_stan_data
+    first, *others = (read(path, words=words, **taken) for path in inputs)
+    return sum(others, first)
+
+
+def open_file(file: str, binary: bool | None, encoding: str) -> Counts | Fit | Embedding:
+    """Open a saved file, or vectors in the format of word2vec or GloVe."""
+    if is_archive(file):
+        return bnglove.load(file, mmap=True)
+    is_binary = content_suffix(file) == ".bin" if binary is None else binary
+    try:
+        return Embedding.load_word2vec_format(file, binary=is_binary, encoding=encoding)
+    except ValueError as error:
+        raise ValueError(
+            f"{file} is neither a file that bnglove saved nor word vectors (text needs bnglove "
+            f"fit first): {error}"
+        ) from None
+
+
+def counts_of(content: Counts | Fit | Embedding, file: str) -> Counts:
+    """Return saved counts, or those of a fit."""
+    if isinstance(content, Embedding):
+        raise ValueError(f"{file} holds vectors, and this needs counts")
+    return content.model.counts if isinstance(content, Fit) else content
+
+
+def fit_of(content: Counts | Fit | Embedding, file: str) -> Fit:
+    """Return a fit, refusing anything else."""
+    if isinstance(fit := fit_or_vectors(content, file), Fit):
+        return fit
+    raise ValueError(f"{file} holds only vectors, and this needs what bnglove fit saves")
+
+
+def fit_or_vectors(content: Counts | Fit | Embedding, file: str) -> Fit | Embedding:
+    """Return anything that has vectors."""
+    if isinstance(content, Counts):
+        raise ValueError(f"{file} holds counts, which have no vectors yet; run bnglove fit on it")
+    return content
+
+
+def vectors_of(content: Counts | Fit | Embedding, file: str, scaling: str | None) -> Embedding:
+    """Return saved vectors, or those of a fit."""
+    if scaling is not None:
+        return fit_of(content, file).to_embedding(scaling)
+    source = fit_or_vectors(content, file)
+    return source.embedding if isinstance(source, Fit) else source
+
+
+def check_apart(output: str, inputs: Iterable[str | None]) -> None:
+    """Refuse an output that would replace one of the inputs."""
+    target = check_path(output).resolve()
+    for path in filter(None, inputs):
+        if check_path(path).resolve() == target:
+            raise ValueError(f"writing {output} would replace {path}; choose another name")

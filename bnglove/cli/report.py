@@ -1,0 +1,37 @@
+"""`bnglove report`."""
+
+from pathlib import Path
+
+import click
+
+from bnglove.cli import options
+from bnglove.cli.info import print_summary
+from bnglove.cli.inputs import check_apart, fit_or_vectors, open_file
+from bnglove.report import write_report
+
+
+@click.command()
+@options.file_options
+@options.output_option("Where to write the page.")
+@click.option("--title", help="[default: the name of FILE]")
+@options.seed_option
+@options.progress_option
+@options.json_option
+def report(
+    file: str,
+    binary: bool | None,
+    encoding: str,
+    output: str,
+    title: str | None,
+    seed: int,
+    progress: bool | None,
+    as_json: bool,
+) -> None:
+    """Write one HTML page that works offline.
+
+    FILE is a fit, or vectors, which get only the map and the search box.
+    """
+    check_apart(output, [file])
+    source = fit_or_vectors(open_file(file, binary, encoding), file)
+    write_report(source, output, title=title or Path(file).stem, seed=seed, progress=progress)
+    print_summary(source, as_json, file=file, report=output)

@@ -1,0 +1,134 @@
+"""`count` and `fit`."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import bnglove
+from tests.cli.helpers import run, run_json
+from tests.helpers import ROOT, cells
+
+
+def test_text_and_its_saved_counts_give_the_librarys_fit(fit):
+    assert run_json("count", "text.txt", "-o", "a")["n_words"] == 13
+    for source in ("text.txt", "a", "my.fit"):
+        summary = run_json("fit", source, "-o", "b")
+        assert (summary["elbo"], summary["converged"]) == (fit.elbo, True)
+        assert bnglove.load("b").mean.tolist() == fit.mean.tolist()
+
+
+def test_options_reach_the_library(write):
+    write("id,本文\n1,The 猫 saw a DOG. The dog ran!\n2,ＤＯＧ cat\n".encode("cp932"), "a.csv")
+    write("\ufeff# mine\r\nthe\r\n\r\n a \r\n", "stop")
+    options = (
+        "--column 本文 --encoding cp932 --tokenizer words --lowercase --nfkc --stop-words stop "
+        "--window document --min-count 1 --binary --ordered"
+    )
+    run_json("count", "a.csv", "-o", "a", *options.split())
+    documents = [["猫", "saw", "dog", "dog", "ran"], ["dog", "cat"]]
+    expected = bnglove.count(documents, window="document", min_count=1, binary=True, ordered=True)
+    assert cells(bnglove.load("a")) == cells(expected)
+
+
+def test_standard_input_and_a_vocabulary(write):
+    run_json("count", "-", "-o", "a", "--vocabulary", write("b\na\n", "words"), input="a c b")
+    assert bnglove.load("a").matrix.toarray().tolist() == [[0, 1], [0, 0]]
+
+
+def test_saved_counts_add_up(fit):
+    total = run_json("count", "my.counts", "my.fit", "-o", "a")["total"]
+    assert total == 2 * fit.model.counts.matrix.sum()
+
+
+def test_one_command_to_a_report():
+    result = run("fit", "text.txt", "-o", "a", "--report", "a.html", "--progress")
+    assert "<dd>13</dd>" in Path("a.html").read_text(encoding="utf-8")
+    assert "fitting" in result.stderr
+    assert "fitting" not in result.stdout
+
+
+@pytest.mark.filterwarnings("default::bnglove.FitWarning")
+def test_a_warning_names_the_flag_and_a_fit_can_go_on(fit):
+    result = run("fit", "my.counts", "-o", "a", "--max-iter", "1")
+    assert result.stderr.startswith("Warning: The fit did not converge in --max-iter 1 steps")
+    assert "--init" in result.stderr
+    assert run_json("fit", "a", "--init", "a", "-o", "a")["converged"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit absent.txt -o a", "no file or folder matches 'absent.txt'"),
+        ("fit absent.txt -o absent/a", "cannot write absent/a"),
+        ("fit absent.txt -o a --report absent/a.html", "cannot write absent/a.html"),
+        ("fit absent.txt -o a.gz", "not compressed"),
+        ("fit absent.txt -o a --max-dims 0", "--max-dims must be at least 1"),
+        ("fit absent.txt -o a --max-words 0", "--max-words must be at least 1"),
+        ("fit text.txt -o ./text.txt", "would replace text.txt"),
+        ("fit text.txt -o a --report a", "would replace a"),
+        ("fit text.txt", "Missing option '-o'"),
+        ("fit text.txt -o a --windw 3", "--window"),
+        ("fit text.txt -o a --window wide", "neither a whole number nor 'document'"),
+        ("fit text.txt -o a --min-count 999", "lower --min-count"),
+        ("fit text.txt -o a --encoding ascii", "set --encoding to"),
+        ("fit text.txt -o a --stop-words text.txt", "line 1: put one word on each line"),
+        ("fit text.txt -o a --algorithm advi --tol 1", "--tol does not apply"),
+        ("fit text.txt -o a --init my.counts", "holds counts"),
+        ("fit my.counts -o a --window 3", "--window cannot apply"),
+        ("fit my.counts text.txt -o a", "count those first"),
+        ("fit my.vectors -o a", "this needs counts"),
+        ("similar my.fit dgo", "did you mean 'dog'"),
+        ("similar my.counts dog", "run bnglove fit"),
+        ("similar my.vectors dog --prob 0.5", "holds only vectors"),
+        ("similar my.fit dog --analogy", "takes three words"),
+        ("info absent", "absent: No such file"),
+        ("report text.txt -o a.html", "text needs bnglove fit first"),
+        ("report my.fit -o my.fit", "would replace"),
+        ("export my.fit -o a.csv", "give --format"),
+        ("evaluate my.fit", "Give a file of pairs"),
+        ("fti", "No such command"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_nothing(tmp_path, command, message):
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    result = run(*command.split())
+    assert result.exit_code in (1, 2)
+    (line,) = result.stderr.splitlines()
+    assert message in line
+    assert result.stdout == ""
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_missing_extra_is_found_before_the_fit(monkeypatch):
+    monkeypatch.setitem(sys.modules, "openTSNE", None)
+    result = run("fit", "text.txt", "-o", "a", "--report", "a.html")
+    assert "pip install 'bnglove[report]'" in result.stderr
+    assert not Path("a").exists()
+
+
+@pytest.mark.parametrize(("output", "kept"), [("new", "new"), ("my.fit", "my.fit.interrupted")])
+def test_ctrl_c_keeps_the_fit_so_far_and_replaces_nothing(output, kept):
+    bnglove.simulate(1500, dims=20, mean_count=5).counts.save("large")
+    old = Path("my.fit").read_bytes()
+    command = [sys.executable, "-m", "bnglove", "fit", "large", "-o", output, "--progress"]
+    with subprocess.Popen(
+        [*command, "--tol", "1e-15", "--dtype", "float64"],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # CI may ignore it
+    ) as process:
+        seen = b""
+        while b"ELBO" not in seen and (more := process.stderr.read1()):
+            seen += more
+        process.send_signal(signal.SIGINT)
+        said = process.communicate()[1].decode()
+
+    assert process.returncode == 130
+    assert f"The fit so far is in {kept}." in said
+    assert not bnglove.load(kept).converged
+    assert Path("my.fit").read_bytes() == old

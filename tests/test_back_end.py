@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+
+import bnglove
+from tests.helpers import two_topics
+
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")  # ArviZ's, on import
+
+
+def test_scipy_and_nutpie_agree_with_the_fit():
+    from examples import back_end
+
+    estimates = back_end.main(n_draws=100)
+    assert list(estimates.values()) == pytest.approx([estimates["bnglove"]] * 3, rel=0.05)
+
+
+def test_scipy_reaches_a_mode():
+    from examples import back_end
+
+    fit = bnglove.fit(two_topics())
+    slopes = [
+        np.linalg.norm(fit.model.log_density_gradient(theta)[1][-32:])
+        for theta in (fit.mean, back_end.words_at_their_mode(fit))
+    ]
+    assert slopes[1] < slopes[0] / 10
