@@ -6,7 +6,7 @@ import platform
 import warnings
 from importlib.metadata import version
 
-from benchmarks import counting, fitting, gradient
+from benchmarks import counting, fitting, gradient, using
 from benchmarks.data import MissingError
 from benchmarks.measure import THREAD_COUNTS
 from benchmarks.studies import halves, nuts, scalings, simulated
@@ -22,6 +22,9 @@ TABLES = {
     "python-count": counting.against_python,
     "optimum": fitting.optimum,
     "fit-time": fitting.against_stan_gradients,
+    "neighbours": using.against_gensim,
+    "start-up": using.start_up,
+    "report": using.report,
     "recovery": simulated.recovery,
     "no-structure": simulated.no_structure,
     "coverage": simulated.coverage,

@@ -20,7 +20,7 @@ def cmdstan():
     try:
         return require_cmdstanpy()
     except ImportError as error:
-        if os.environ.get("BNGLOVE_REQUIRE_STAN"):
+        if os.environ.get("BNGLOVE_REQUIRE_ALL"):
             raise
         pytest.skip(str(error))
 

@@ -1,26 +1,20 @@
 """How well each scaling agrees with people's judgements of similarity."""
 
-from scipy.stats import spearmanr
-
 import bnglove
 from benchmarks.data import data_folder, wikipedia_file
 from benchmarks.measure import print_table
 from bnglove.inference.posterior import SCALINGS
 
-# The file, its header lines, and the column of the score.
 JUDGEMENTS = {
-    "WordSim-353": ("wordsim353_combined.tab", 1, 2),
-    "MEN": ("MEN_dataset_natural_form_full", 0, 2),
-    "SimLex-999": ("SimLex-999.txt", 1, 3),
+    "WordSim-353": "wordsim353_combined.tab",
+    "MEN": "MEN_dataset_natural_form_full",
+    "SimLex-999": "SimLex-999.txt",
 }
 
 
-def _score(embedding, name, n_header_lines, column):
-    lines = (data_folder() / "data" / "eval" / name).read_text().lower().splitlines()
-    rows = [line.split() for line in lines[n_header_lines:]]
-    known = [row for row in rows if row[0] in embedding and row[1] in embedding]
-    ours = [embedding.similarity(*row[:2]) for row in known]
-    return f"{spearmanr(ours, [float(row[column]) for row in known]).statistic:.3f} ({len(known)})"
+def _score(embedding, name):
+    result = embedding.evaluate_word_pairs(data_folder() / "data" / "eval" / name)
+    return f"{result.score:.3f} ({result.n_scored})"
 
 
 def scalings():
@@ -28,7 +22,7 @@ def scalings():
 
     def row(scaling):
         embedding = fit.to_embedding(scaling)
-        return scaling, *(_score(embedding, *source) for source in JUDGEMENTS.values())
+        return scaling, *(_score(embedding, name) for name in JUDGEMENTS.values())
 
     print_table(
         f"Spearman's correlation (and pairs) on Wikipedia AA, 6,000 words: {fit.n_dims} "

@@ -56,7 +56,13 @@ def read_stan_data(
     data: Mapping[str, Any] | AnyPath, words: Iterable[str] | None
 ) -> tuple[Csr, WordIndex]:
     """Return the cells as Stan's data list them."""
-    fields = data if isinstance(data, Mapping) else _read_json(data)
+    if not isinstance(data, Mapping):
+        try:
+            return read_stan_data(_read_json(data), words)
+        except TypeError as error:
+            raise ValueError(f"{data}: {error}") from None
+
+    fields = data
     for name in ("word_type", *HEADER):
         if name not in fields:
             raise ValueError(f"the Stan data have no {name!r}; they have {brief(list(fields))}")

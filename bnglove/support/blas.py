@@ -46,5 +46,7 @@ _shared_limit = _SharedLimit()
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Run BLAS on one thread. The second limit is for libraries with a setting for each thread."""
+    import scipy.linalg  # noqa: F401 (its own copy of BLAS must be loaded to be limited)
+
     with _shared_limit, threadpool_limits(1, user_api="blas"):
         yield

@@ -76,10 +76,13 @@ def read_triples(path: AnyPath, encoding: str) -> Iterator[tuple[str, str, float
         if is_full and _NUMBER.fullmatch(cells[shape.number]):
             has_begun = True
             first, second = cells[shape.first : shape.first + 2]
-            yield from_cell(first), from_cell(second), _number(cells[shape.number], path, line)
+            if not first or not second:
+                raise ValueError(f"{path}, line {line}: a word is missing from {brief(cells)}")
+            number = _number(cells[shape.number], shape.delimiter, path, line)
+            yield from_cell(first), from_cell(second), number
         elif not cells or cells[0].startswith("#"):
             continue
-        elif has_begun or (is_full and has_header and shape.delimiter != " "):
+        elif has_begun or (has_header and shape.delimiter != " "):
             raise ValueError(
                 f"{path}, line {line}: expected two words and a number, as in the other rows, "
                 f"got {brief(cells)}"
@@ -96,6 +99,8 @@ def _rows(lines: Iterable[str], delimiter: str, path: AnyPath) -> Iterator[tuple
     elif delimiter == "\t":
         rows = ([unquoted(cell.strip(" \n")) for cell in line.split("\t")] for line in lines)
     else:
+        padding = re.compile(f"(?<! ) +(?={delimiter})")
+        lines = (line if '"' in line else padding.sub("", line) for line in lines)
         rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
     line = 0
@@ -143,17 +148,20 @@ def _first_number(cells: list[str]) -> int | None:
     return next((n for n in range(2, len(cells)) if _NUMBER.fullmatch(cells[n])), None)
 
 
-def _number(cell: str, path: AnyPath, line: int) -> float:
+def _number(cell: str, delimiter: str, path: AnyPath, line: int) -> float:
     """Read a number, which may have a decimal comma. Whole ones stay exact."""
     if cell.isdecimal() and len(cell) < 19:
         return int(cell)
+    # Where semicolons split the cells, a point can mark thousands too.
+    is_ambiguous = _AMBIGUOUS.fullmatch(cell.replace(".", ",") if delimiter == ";" else cell)
     try:
-        value = math.nan if _AMBIGUOUS.fullmatch(cell) else float(cell.replace(",", "."))
+        value = math.nan if is_ambiguous else float(cell.replace(",", "."))
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
         raise ValueError(
-            f"{path}, line {line}: {brief(cell)} is not a plain number; write it with a decimal "
-            "point, and with no marks between thousands"
+            f"{path}, line {line}: {brief(cell)} is not a plain number, or could be read in two "
+            "ways; save the table with commas between cells, decimal points, and no marks between "
+            "thousands"
         )
     return value

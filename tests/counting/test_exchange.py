@@ -65,6 +65,7 @@ class TestTables:
             "a,b,3\nb,a,3\nb,c,1\nc,b,1\nc,c,2\n",
             "\ufeffPairs of May\n\nw1;w2;n\na;b;3,0\n;;\nb;c;1,0\nc;c;2,0\n",
             ',x,y,n\n0,"a","b",3.0\n1,b,c,1\n2,c,c,2\n',
+            "a , b , 3\nb ,c,1 \nc,c,2\n",
             "# made by hand\na   b   3\n\nb   c   1\nc   c   2\n",
         ],
     )
@@ -80,7 +81,10 @@ class TestTables:
             ("a b 3\nb a 2\n", "ordered=True"),
             ("a b 3\na b -1\n", r"\('a', 'b'\) has -1"),
             ("a;b;1,234\n", "line 1.*no marks between thousands"),
+            ("a;b;1.234\n", "line 1.*in two ways"),
             ("a,b,3\nb,c\n", "line 2"),
+            ("x,y,n\na,b,\nb,c,1\n", "line 2"),
+            ("a,b,3\nTotal,,3\n", "line 2: a word is missing"),
             ("a,b,3\nb,c,many\n", "line 2"),
             ("just some text\n", "no row of two words"),
             ("1\ta\tn\tb\tn\tsome text\t3\n", "not clear which two"),
@@ -111,6 +115,7 @@ class TestStanData:
         [
             ({"word_1": [0]}, "from 1 to 2"),
             ({"word_type": 10**12}, "word_type must be at most"),
+            ({"word_type": "2"}, "must be a whole number"),
             ({"N": 7}, "one length"),
             ({"count": [-1]}, "not negative"),
         ],

@@ -1,8 +1,14 @@
-"""Fork, Ctrl-C and read-only installs, each in an interpreter of its own."""
+"""Fork, threads, other runtimes, Ctrl-C and read-only installs."""
 
+import importlib.util
 import os
+from concurrent.futures import ThreadPoolExecutor
 
-from tests.helpers import run_python
+import numpy as np
+import pytest
+
+import bnglove
+from tests.helpers import cells, names, run_python
 
 
 def test_work_before_and_after_a_fork():
@@ -21,6 +27,28 @@ def test_work_before_and_after_a_fork():
         print(os.wait()[1], work() == expected)
     """)
     assert printed == "0 True"
+
+
+def test_work_after_torch_and_scikit_learn_have_started_their_threads():
+    if importlib.util.find_spec("torch") is None and not os.environ.get("BNGLOVE_REQUIRE_ALL"):
+        pytest.skip("install torch")
+    printed = run_python("""
+        import torch, sklearn.cluster
+        points = torch.rand(500, 500) @ torch.rand(500, 8)
+        sklearn.cluster.KMeans(2).fit(points.numpy())
+
+        import bnglove
+        counts = bnglove.count([["a", "b"] * 50, ["c", "d"] * 50] * 99, threads=2)
+        print(counts["a", "b"], bnglove.fit(bnglove.simulate(300, dims=3).counts, threads=2).n_dims)
+    """)
+    assert printed == f"{99 * (99 + 97 + 95)} 3"
+
+
+def test_counting_on_two_python_threads_at_once():
+    documents = np.random.default_rng(0).choice(names(50), (200, 300)).tolist()
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(lambda _: cells(bnglove.count(documents)), range(4)))
+    assert results == [cells(bnglove.count(documents))] * 4
 
 
 def test_ctrl_c_stops_a_gradient_that_would_take_hours():

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from scipy.linalg.blas import saxpy
 
 from bnglove.support.arrays import Floats
 
@@ -107,6 +106,8 @@ class Ascent(Generic[Point]):
 
     def _direction(self) -> Floats:
         """Apply the inverse Hessian that the secants imply, by the two-loop recursion."""
+        from scipy.linalg.blas import saxpy
+
         if not self._secants:
             return 0.5 * self.point.gradient
 
