@@ -40,7 +40,7 @@ class WordMap {
     const [x, y] = [this.words.x(word), this.words.y(word)];
     const gaps = others.map((other) => Math.hypot(this.words.x(other) - x, this.words.y(other) - y));
     const middleGap = gaps.sort((a, b) => a - b)[gaps.length >> 1] ?? 1;
-    const least = 3 / Math.sqrt(this.words.names.length);
+    const least = 10 / Math.sqrt(this.words.names.length);
     const reach = Math.min(Math.max(3 * middleGap, least), this.whole[1]);
     return this.view([x - reach, x + reach], [y - reach, y + reach]);
   }
