@@ -6,7 +6,7 @@ import click
 
 from bnglove.cli import options
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import check_apart, gather_counts
+from bnglove.cli.inputs import check_apart, check_not_read, gather_counts
 from bnglove.support.archive import check_archive_path
 
 
@@ -39,7 +39,8 @@ def count(
     INPUT is files, folders, archives, patterns, or - for standard input. Saved counts are added up.
     """
     check_archive_path(output)
-    check_apart(output, [*inputs, others["stop_words"], others["vocabulary"]])
+    check_apart(output, inputs)
+    check_not_read(output, inputs, others)
     counts = gather_counts(inputs, options.typed(others), seed, threads=threads, progress=progress)
     counts.save(output)
     print_summary(counts, as_json, file=output)

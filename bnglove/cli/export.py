@@ -11,7 +11,7 @@ from bnglove.cli.inputs import GLOVE_FILES, check_apart, counts_of, fit_of, open
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.inference import tables
 from bnglove.support.reading import check_path, content_suffix
-from bnglove.support.writing import replacing_packed, write_table
+from bnglove.support.writing import is_stream, replacing_packed, write_table
 
 _OF_VECTORS = ("word2vec", "word2vec-binary", "glove", "projector", "embedding")
 _OF_FITS = ("words", "clusters", "dimensions", "stan-inits")
@@ -71,6 +71,8 @@ def export(
         _write_counts(counts_of(content, file), chosen, output)
 
     result = {"file": output, "format": chosen}
+    if is_stream(check_path(output)):
+        return  # it may be standard output
     if as_json:
         print_json(result)
     else:

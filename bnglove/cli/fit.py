@@ -9,12 +9,12 @@ import click
 import bnglove
 from bnglove.cli import options
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import check_apart, fit_of, gather_counts
+from bnglove.cli.inputs import check_apart, check_not_read, fit_of, gather_counts
 from bnglove.cli.messages import INTERRUPTED, warn
 from bnglove.cli.printing import printable
 from bnglove.inference.fitting import check_options
 from bnglove.report.page import check_installed
-from bnglove.support.archive import check_archive_path, is_archive
+from bnglove.support.archive import check_archive_path
 from bnglove.support.reading import check_path
 from bnglove.support.writing import check_writable
 
@@ -63,14 +63,12 @@ def fit(
     INPUT is files, folders, archives, patterns, or - for standard input. Ctrl-C keeps the fit so
     far, and never replaces a file with it.
     """
-    word_lists = others["stop_words"], others["vocabulary"]
     check_archive_path(output)
-    check_apart(
-        output, [*itertools.filterfalse(is_archive, inputs), *word_lists]
-    )  # a fit has counts
+    check_not_read(output, inputs, others)
     if report is not None:
         check_writable(report)
-        check_apart(report, [*inputs, *word_lists, init, output])
+        check_apart(report, [*inputs, init, output])
+        check_not_read(report, inputs, others)
         check_installed()
 
     counting = options.typed(others)
@@ -102,7 +100,11 @@ def fit(
 
     if report is not None:
         title = Path(output).stem
-        bnglove.report.write_report(result, report, title=title, seed=seed, progress=progress)
+        try:
+            bnglove.report.write_report(result, report, title=title, seed=seed, progress=progress)
+        except KeyboardInterrupt:
+            click.echo(printable(f"The finished fit is in {output}, with no report."), err=True)
+            raise
     print_summary(result, as_json, file=output, **({} if report is None else {"report": report}))
 
 

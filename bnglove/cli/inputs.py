@@ -3,32 +3,27 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 import bnglove
 from bnglove import Counts, Embedding, Fit
+from bnglove.cli.messages import warn
 from bnglove.cli.options import COUNT_FORMATS, as_flag
+from bnglove.corpus.files import STANDARD_INPUT, Selection, expand_pattern, find_files
 from bnglove.corpus.word_lists import read_word_list
 from bnglove.counting.counter import check_options
-from bnglove.support.archive import is_archive
+from bnglove.support.archive import is_archive, is_our_output
 from bnglove.support.reading import check_path, content_suffix
 
 GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
 
 _TOKENIZING = ("lowercase", "nfkc", "stop_words", "pos", "base_forms")
 _READING = ("format", "encoding", "column", "unit", "skip_lines", "include", "exclude")
+_MUST_MATCH = ("window", "weights", "binary", "keep_gaps", "subsample", "tokenizer", *_TOKENIZING)
 
 
 def gather_counts(inputs: Sequence[str], options: dict[str, Any], seed: int, **work: Any) -> Counts:
     """Count text, or add up saved counts. `work` is the threads and the progress."""
-    saved = [path for path in inputs if is_archive(path)]
-    if saved and len(saved) < len(inputs):
-        raise ValueError(
-            f"{saved[0]} is a saved bnglove file, and some other inputs are not; count those "
-            "first, with bnglove count"
-        )
-    if saved:
-        _refuse(options, f"{saved[0]} is already counted")
-        first, *others = (counts_of(bnglove.load(path), path) for path in saved)
-        return sum(others, first)
     if options.get("format") in COUNT_FORMATS:
         return _ready_counts(inputs, **options)
 
@@ -39,9 +34,45 @@ def gather_counts(inputs: Sequence[str], options: dict[str, Any], seed: int, **w
     tokenizer = bnglove.Tokenizer(kind, **_taken(counting, _TOKENIZING))
     reading = _taken(counting, _READING)
     check_options(**counting, seed=seed)  # reading can take minutes
+    if "vocabulary" in counting:
+        for name in {"min_count", "min_docfreq", "max_words"} & set(counting):
+            raise ValueError(f"--vocabulary fixes the words, so {as_flag(name)} cannot apply")
+        counting["vocabulary"] = list(
+            dict.fromkeys(map(tokenizer._spelled, counting["vocabulary"]))
+        )
+
+    if saved := _saved_files(inputs):
+        _refuse(options, f"{saved[0]} is already counted")
+        return _added([counts_of(bnglove.load(path), path) for path in saved])
 
     corpus = bnglove.read_corpus(inputs, tokenizer=tokenizer, **reading, **work)
-    return bnglove.count(corpus, **counting, seed=seed, **work)
+    counts = bnglove.count(corpus, **counting, seed=seed, **work)
+    assert counts.frequencies is not None
+    if len(absent := np.flatnonzero(counts.frequencies == 0)):
+        warn(f"{len(absent):,} listed word(s) never occur, such as {counts.words[absent[0]]!r}.")
+    return counts
+
+
+def _saved_files(inputs: Sequence[str]) -> list[str]:
+    """Return the inputs if they are all saved files. A pattern may catch some among its texts."""
+    if STANDARD_INPUT not in inputs:
+        files = {file.resolve(): str(file) for path in inputs for file in expand_pattern(path)}
+        if all(map(is_archive, files)):
+            return list(files.values())
+    for path in filter(is_archive, inputs):
+        raise ValueError(
+            f"{path} is a saved bnglove file, and some other inputs are not; count those first, "
+            "with bnglove count"
+        )
+    return []
+
+
+def _added(parts: list[Counts]) -> Counts:
+    settings = [part.settings | part.settings.get("corpus", {}) for part in parts]
+    for name in _MUST_MATCH:
+        if len({str(each[name]) for each in settings if name in each}) > 1:
+            warn(f"The counts that are added up differ in {as_flag(name)}.")
+    return sum(parts[1:], parts[0])
 
 
 def _taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
@@ -120,3 +151,12 @@ def check_apart(output: str, inputs: Iterable[str | None]) -> None:
     for path in filter(None, inputs):
         if check_path(path).resolve() == target:
             raise ValueError(f"writing {output} would replace {path}; choose another name")
+
+
+def check_not_read(output: str, inputs: Iterable[str], options: dict[str, Any]) -> None:
+    """Refuse an output that would replace a text or a list of words that the command reads."""
+    if not check_path(output).exists() or is_our_output(output):
+        return
+    selection = Selection.of(options["include"], options["exclude"])
+    texts = find_files([path for path in inputs if not is_archive(path)], selection)
+    check_apart(output, [*texts, options["stop_words"], options["vocabulary"]])

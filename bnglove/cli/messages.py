@@ -16,7 +16,9 @@ from bnglove.support.words import UnknownWordError
 INTERRUPTED = 130  # a shell's status for Ctrl-C
 
 # name=, name=True, name='value' or name=5, or a bare name_with_underscores
-_ARGUMENT = re.compile(r"(?<![\w/'\"-])(\w+)(?:=(True|False|'[\w-]+'|\d+)?|(?<=[a-z])(?![\w/']))")
+_ARGUMENT = re.compile(
+    r"(?<![\w/'\"-])(\w+)(?:=(True|False|'[\w-]+'|\d+|\[.*?\])?|(?<=[a-z])(?![\w/']))"
+)
 
 
 def in_flags(message: str, command: click.Command | None) -> str:

@@ -60,7 +60,15 @@ def as_flag(name: str) -> str:
 
 def output_option(description: str) -> Decorator:
     """Return a required -o."""
-    return click.option("-o", "--output", required=True, metavar="PATH", help=description)
+    return click.option(
+        "-o", "--output", required=True, metavar="PATH", callback=_not_a_dash, help=description
+    )
+
+
+def _not_a_dash(ctx: click.Context, param: click.Parameter, value: str) -> str:
+    if value == "-":
+        raise click.BadParameter("give the name of a file; export can also write to /dev/stdout.")
+    return value
 
 
 def number_option(flag: str, description: str) -> Decorator:
@@ -84,7 +92,7 @@ encoding_option = click.option(
     "--encoding",
     default="utf-8",
     metavar="NAME",
-    help="Of text files, such as cp932 or latin-1.  [default: utf-8]",
+    help="Of the text that is read, such as cp932 or latin-1.  [default: utf-8]",
 )
 scaling_option = click.option(
     "--scaling", type=click.Choice(list(SCALINGS)), help="Of a fit's vectors.  [default: raw]"
@@ -94,9 +102,10 @@ scaling_option = click.option(
 file_options = together(
     click.argument("file"),
     click.option(
-        "--binary/--no-binary",
+        "--binary-file/--text-file",
+        "binary",
         default=None,
-        help="Whether FILE is in word2vec's binary format.  [default: if it ends in .bin]",
+        help="Which of word2vec's formats FILE is in.  [default: binary if it ends in .bin]",
     ),
     encoding_option,
 )

@@ -95,6 +95,7 @@ def _find_header(
     """Return the header's line number, the delimiter, the names and the column's position."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     likeliest: list[str] = []
+    widths_above: dict[str, int] = {}
     for number, line in itertools.islice(lines, _LINES_ABOVE_A_HEADER):
         splits = {mark: next(csv.reader([line], delimiter=mark), []) for mark in _DELIMITERS}
         for delimiter in sorted(splits, key=lambda mark: -len(splits[mark])):
@@ -102,7 +103,9 @@ def _find_header(
             while names and not names[-1].strip():
                 names.pop()
             position = column and _position(column, [unquoted(n.strip()) for n in names], file)
-            if isinstance(position, int):
+            is_data = len(names) == widths_above.get(delimiter) != 1  # a row under one as wide
+            widths_above[delimiter] = len(names)
+            if isinstance(position, int) and not is_data:
                 return number, delimiter if delimiter in line else _NO_DELIMITER, names, position
             if len(likeliest) < min(len(names), 2):
                 likeliest = names

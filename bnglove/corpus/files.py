@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
+from bnglove.support.archive import is_our_output
 from bnglove.support.checks import brief, check_strings
 from bnglove.support.reading import AnyPath, check_path, content_suffix, naming_damage, unpacked
 
@@ -86,23 +87,30 @@ def find_files(paths: list[str], selection: Selection) -> list[str]:
         if path == STANDARD_INPUT:
             files.append(path)
             continue
-        for found in _expand(path):
+        for found in expand_pattern(path):
             if found.is_dir():
                 files += _files_under(found, selection)
             elif _is_bundle(found) or not _is_left_out(found, selection):
                 files.append(str(found))
 
     # A file that two of the paths reach is read once.
-    return list({os.path.realpath(file): file for file in files}.values())
+    distinct = list({os.path.realpath(file): file for file in files}.values())
+    texts = [file for file in distinct if file == STANDARD_INPUT or not is_our_output(file)]
+    if distinct and not texts:
+        raise ValueError(f"{distinct[0]} is not text: bnglove saved it")
+    return texts
 
 
 def _is_left_out(named: Path, selection: Selection) -> bool:
     """Whether the patterns drop a file that was named, as the shell's own * names them."""
+    if named.is_relative_to(Path.cwd()):  # the folders above this one are nobody's choice
+        named = named.relative_to(Path.cwd())
     is_included = not selection.include or _matches(named, selection.include)
     return not is_included or _matches(named, selection.exclude)
 
 
-def _expand(path: str) -> list[Path]:
+def expand_pattern(path: str) -> list[Path]:
+    """Return the file or folder of this name, or else all that match it."""
     named = check_path(path)
     if os.path.exists(named):  # noqa: PTH110 (Path's own raises on a name that is too long)
         return [named]

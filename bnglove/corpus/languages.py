@@ -21,10 +21,32 @@ class TagSet(NamedTuple):
     tags: str
 
 
+_IPADIC_LEVELS = {
+    "名詞": "一般 サ変接続 ナイ形容詞語幹 形容動詞語幹 副詞可能 数 代名詞,一般 代名詞,縮約 "
+    "固有名詞,一般 固有名詞,組織 固有名詞,人名,一般 固有名詞,人名,姓 固有名詞,人名,名 "
+    "固有名詞,地域,一般 固有名詞,地域,国 接尾,一般 接尾,サ変接続 接尾,人名 接尾,地域 "
+    "接尾,副詞可能 接尾,助動詞語幹 接尾,助数詞 接尾,形容動詞語幹 接尾,特殊 非自立,一般 "
+    "非自立,副詞可能 非自立,助動詞語幹 非自立,形容動詞語幹 特殊,助動詞語幹 動詞非自立的 "
+    "引用文字列 接続詞的",
+    "動詞": "自立 非自立 接尾",
+    "形容詞": "自立 非自立 接尾",
+    "副詞": "一般 助詞類接続",
+    "助詞": "格助詞,一般 格助詞,引用 格助詞,連語 係助詞 副助詞 並立助詞 終助詞 接続助詞 副詞化 "
+    "連体化 特殊 副助詞／並立助詞／終助詞",
+    "接頭詞": "名詞接続 動詞接続 形容詞接続 数接続",
+    "記号": "一般 アルファベット 句点 読点 括弧開 括弧閉 空白",
+    "その他": "間投",
+    **dict.fromkeys(["助動詞", "接続詞", "連体詞", "感動詞", "フィラー"], ""),
+}
+
 TAG_SETS = {
     "japanese": TagSet(
         {"noun": "名詞", "verb": "動詞", "adjective": "形容詞", "adverb": "副詞"},
-        "名詞 動詞 形容詞 副詞 助詞 助動詞 接続詞 接頭詞 連体詞 感動詞 記号 フィラー その他",
+        " ".join(
+            f"{head},{rest}" if rest else head
+            for head, rests in _IPADIC_LEVELS.items()
+            for rest in rests.split(" ")
+        ),
     ),
     "korean": TagSet(
         {"noun": "NNG NNP", "verb": "VV", "adjective": "VA", "adverb": "MAG"},
@@ -43,15 +65,20 @@ TAG_SETS = {
 def tag_prefixes(language: str, pos: Iterable[str]) -> tuple[str, ...]:
     """Translate a filter into the library's tags, refusing any that it never gives."""
     classes, tags = TAG_SETS[language]
-    prefixes = []
+    known_tags, prefixes = tags.split(), []
     for name in pos:
-        head = name.split(",")[0]  # IPAdic's tags have levels, as in 名詞,固有名詞
-        if name not in classes and not (head and f" {head}" in f" {tags}"):
+        tag = ",".join(level.strip() for level in name.split(","))  # as in 名詞,固有名詞
+        is_known = any(
+            f"{known},".startswith(f"{tag}," if "," in tag else tag) for known in known_tags
+        )
+        if name not in classes and not (tag and is_known):
+            heads = " ".join(dict.fromkeys(known.split(",")[0] for known in known_tags))
             raise ValueError(
                 f"pos={brief(name)} is none of {', '.join(classes)}, nor a tag of the {language} "
-                f"tokenizer{suggest(name, [*classes, *tags.split()]) or ': ' + tags}"
+                f"tokenizer (give several one by one)"
+                f"{suggest(name, [*classes, *known_tags]) or ': ' + heads}"
             )
-        prefixes += classes.get(name, name).split()
+        prefixes += classes.get(name, tag).split()
     return tuple(prefixes)
 
 

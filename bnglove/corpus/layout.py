@@ -1,6 +1,8 @@
 """Where the documents are in a file: its lines, all of it, or a column."""
 
 import itertools
+import warnings
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -84,7 +86,7 @@ class FileLayout:
             return columns.parquet_texts(file, self.column)
 
         lines = enumerate(text_lines(file.stream, file.name, self.encoding), 1)
-        self._skip(line for _, line in lines)
+        self._skip((line for _, line in lines), file.name)
         if file_format == "jsonl":
             return columns.json_texts(lines, file.name, self.column)
         is_quoted = {"csv": True, "tsv": False}.get(file_format)
@@ -94,7 +96,7 @@ class FileLayout:
         is_by_line = self.unit == "line"
         is_open = not is_by_line  # whether a document still lacks its LF
         with decoded(file.stream, file.name, self.encoding) as text:
-            self._skip(_bounded_lines(text))
+            self._skip(_bounded_lines(text), file.name)
             while piece := check_plain(text.read(PIECE_LENGTH), file.name):
                 piece = piece.replace("\ufeff", "")  # joined files have several
                 if piece:
@@ -103,13 +105,11 @@ class FileLayout:
         if is_open:
             yield "\n"
 
-    def _skip(self, lines: Iterator[str]) -> None:
-        if isinstance(self.skip_lines, str):
-            skipped: Iterator[str] = itertools.takewhile(str.strip, lines)
-        else:
-            skipped = itertools.islice(lines, self.skip_lines)
-        for _ in skipped:
-            pass
+    def _skip(self, lines: Iterator[str], name: str) -> None:
+        if not isinstance(self.skip_lines, str):
+            deque(itertools.islice(lines, self.skip_lines), maxlen=0)
+        elif all(map(str.strip, lines)):
+            warnings.warn(f"{name} has no empty line, so all of it is a header.", stacklevel=1)
 
 
 def _bounded_lines(text: IO[str]) -> Iterator[str]:

@@ -79,10 +79,11 @@ class Tokenizer:
             raise ValueError("pos= needs tokenizer='japanese', 'korean' or 'chinese'")
         self._prefixes = languages.tag_prefixes(str(kind), self._pos) if self._pos else ("",)
 
-        if isinstance(stop_words, str):
+        if isinstance(stop_words, str) or getattr(stop_words, "ndim", 1) != 1:
             raise TypeError(f"stop_words must be a list of words, got {brief(stop_words)}")
         listed = () if stop_words is None else check_strings("stop_words", stop_words)
-        self._stop_words = frozenset(self._cased(self._normalised(word)) for word in listed)
+        # The lines of an open file keep their endings.
+        self._stop_words = frozenset(self._spelled(word.rstrip("\r\n") or word) for word in listed)
 
     def __call__(self, text: str) -> list[str]:
         """Return the tokens of `text`."""
@@ -115,6 +116,10 @@ class Tokenizer:
 
     def _cased(self, token: str) -> str:
         return token.lower() if self._lowercase else token
+
+    def _spelled(self, word: str) -> str:
+        """Return a listed word with the case and normalisation of the tokens."""
+        return self._cased(self._normalised(word))
 
     def _finished(self, token: str) -> str | None:
         """Return the token as it is counted, or None if it is empty or a stop word."""

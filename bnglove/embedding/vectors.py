@@ -305,21 +305,19 @@ class Embedding:
             raise TypeError(f"expected gensim's KeyedVectors, got {brief(keyed_vectors)}")
         return cls(keyed.vectors, keyed.index_to_key)
 
-    def save_projector(
-        self, folder: AnyPath, *, metadata: Mapping[str, Sequence[object]] | None = None
-    ) -> None:
+    def save_projector(self, folder: AnyPath, *, metadata: Mapping[str, Any] | None = None) -> None:
         """Write the files of TensorBoard's projector, for ``tensorboard --logdir FOLDER``.
 
         Parameters
         ----------
         folder : path
-        metadata : dict, optional
-            Further columns, each with a value for every word, such as
-            ``{"cluster": fit.cluster_labels}``.
+        metadata : dict or pandas.DataFrame, optional
+            Further columns, each in the order of the words or indexed by them, such as
+            ``fit.word_table()``.
         """
-        if metadata is not None and not isinstance(metadata, Mapping):
+        if metadata is not None and not hasattr(metadata, "keys"):
             raise TypeError(f"metadata must be a dict of columns, got {brief(metadata)}")
-        write_projector(folder, self.vectors, self.words, metadata or {})
+        write_projector(folder, self.vectors, self.words, {} if metadata is None else metadata)
 
     @cached_property
     def _directions(self) -> Floats:

@@ -22,6 +22,7 @@ from bnglove.support.reading import COMPRESSIONS, AnyPath, check_path
 from bnglove.support.writing import check_writable, is_stream, replacing
 
 FORMAT_VERSION = 1
+REPORT_START = b"<!doctype html>\n<!-- A bnglove report -->"
 
 _MANIFEST = "bnglove.json"  # always the first member, so that a file cut short is still known
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # the signature; the lengths of the name and the extra
@@ -109,6 +110,14 @@ def is_archive(path: AnyPath) -> bool:
         return False
     with file.open("rb") as stream:
         return _starts_as_ours(stream)
+
+
+def is_our_output(path: AnyPath) -> bool:
+    """Whether `path` is a saved file or a report, which a run may leave among its own texts."""
+    if not check_path(path).is_file():
+        return False
+    with check_path(path).open("rb") as stream:
+        return stream.peek(len(REPORT_START)).startswith(REPORT_START) or _starts_as_ours(stream)
 
 
 def _starts_as_ours(stream: IO[bytes]) -> bool:

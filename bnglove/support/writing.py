@@ -102,7 +102,10 @@ def from_cell(cell: str) -> str:
 
 def write_table(path: AnyPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV, or TSV by the name's ending, with the byte-order mark that Excel needs."""
-    delimiter = "\t" if content_suffix(check_path(path)) in (".tsv", ".tab") else ","
+    suffix = content_suffix(check_path(path))
+    if suffix in (".json", ".jsonl", ".parquet", ".xls", ".xlsx"):
+        raise ValueError(f"tables are written as CSV or TSV, so {path} needs another ending")
+    delimiter = "\t" if suffix in (".tsv", ".tab") else ","
     with replacing_packed(path) as stream:
         text = io.TextIOWrapper(stream, "utf-8", newline="")
         try:

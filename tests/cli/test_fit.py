@@ -44,6 +44,23 @@ def test_saved_counts_add_up(fit):
     assert total == 2 * fit.model.counts.matrix.sum()
 
 
+def test_counts_made_in_other_ways_add_up_with_a_warning():
+    run_json("count", "text.txt", "-o", "narrow.counts", "--window", "1")
+    assert "differ in --window" in run("count", "*.counts", "-o", "a").stderr
+
+
+def test_a_vocabulary_is_spelled_as_the_text_is(write):
+    words = write("DOG\ncat\nzebra\n", "words")
+    result = run("count", "text.txt", "-o", "a", "--lowercase", "--vocabulary", words)
+    assert "1 listed word(s) never occur, such as 'zebra'" in result.stderr
+    assert bnglove.load("a")["dog", "cat"] > 0
+
+
+def test_a_second_run_does_not_read_what_the_first_wrote(fit):
+    for _ in range(2):
+        assert run_json("fit", ".", "-o", "a", "--report", "a.html")["elbo"] == fit.elbo
+
+
 def test_one_command_to_a_report():
     result = run("fit", "text.txt", "-o", "a", "--report", "a.html", "--progress")
     assert "<dd>13</dd>" in Path("a.html").read_text(encoding="utf-8")
@@ -69,6 +86,11 @@ def test_a_warning_names_the_flag_and_a_fit_can_go_on(fit):
         ("fit absent.txt -o a --max-dims 0", "--max-dims must be at least 1"),
         ("fit absent.txt -o a --max-words 0", "--max-words must be at least 1"),
         ("fit text.txt -o ./text.txt", "would replace text.txt"),
+        ("count . -o text.txt", "would replace text.txt"),
+        ("fit *.txt -o a --report text.txt", "would replace text.txt"),
+        ("fit text.txt -o -", "give the name of a file"),
+        ("fit text.txt -o a --exclude text*", "by --exclude ['text*']"),
+        ("export my.fit -o a.json --format words", "CSV or TSV"),
         ("fit text.txt -o a --report a", "would replace a"),
         ("fit text.txt", "Missing option '-o'"),
         ("fit text.txt -o a --windw 3", "--window"),

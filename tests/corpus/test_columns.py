@@ -91,3 +91,9 @@ def test_texts_in_memory(wrap):
 def test_what_is_not_texts(texts, message):
     with pytest.raises(TypeError, match=message):
         bnglove.read_texts(texts)
+
+
+def test_a_cell_of_data_is_not_taken_for_a_name(write):
+    table = write("type,body\nimage,a cat\ntext,a dog\ntext,a fox\n", "a.csv")
+    with pytest.raises(ValueError, match="no column 'text'; it has 'type', 'body'"):
+        bnglove.read_corpus(table, column="text")

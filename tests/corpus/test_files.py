@@ -80,6 +80,8 @@ def test_skipped_lines(write):
     post = write("From: me\r\nTo: you\r\n\r\nhello\r\n\r\nbye\r\n")
     assert read(post, unit="file", skip_lines="header") == ["hello bye"]
     assert read([post], skip_lines=3) == ["hello", "", "bye"]
+    with pytest.warns(UserWarning, match="all of it is a header"):
+        assert read(write("no\nbody"), skip_lines="header") == []
 
 
 def test_an_empty_file_is_an_empty_document(write):

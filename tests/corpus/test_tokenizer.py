@@ -30,6 +30,8 @@ CHINESE = "我们昨天在北京看电影。"
             "昨日 東京 猫 見る",
         ),
         (Tokenizer("japanese", pos="名詞,固有名詞"), JAPANESE, "東京"),
+        (Tokenizer("japanese", pos="名詞, 固有名詞"), JAPANESE, "東京"),
+        (Tokenizer("words", stop_words=["the\r\n"]), "the cat", "cat"),
         (Tokenizer("korean", pos="noun"), KOREAN, "영화"),
         (Tokenizer("korean", pos=["verb", "adjective"], base_forms=True), KOREAN, "재미있다 보다"),
         (Tokenizer("chinese"), CHINESE, "我们 昨天 在 北京 看 电影"),
@@ -55,6 +57,7 @@ def test_pickling():
     ("kind", "options", "message"),
     [
         ("japanes", {}, "must be one of"),
+        ("japanese", {"pos": "名詞,動詞"}, "one by one"),
         ("words", {"pos": "noun"}, "pos= needs"),
         ("chinese", {"base_forms": True}, "base_forms=True needs"),
         ("japanese", {"pos": "nouns"}, "did you mean 'noun'"),

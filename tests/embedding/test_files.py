@@ -1,6 +1,7 @@
 import struct
 
 import numpy as np
+import pandas as pd
 import pytest
 from gensim.models import KeyedVectors, Word2Vec
 from google.protobuf import text_format
@@ -116,6 +117,9 @@ def test_tensorboard_reads_the_projector_files(embedding, tmp_path):
     assert_same(embedding, labels, _read_tensor_tsv_file(str(folder / entry.tensor_path)))
 
     embedding.save_projector(folder, metadata={"rank": range(len(embedding))})
+    assert (folder / "metadata.tsv").read_bytes().startswith(b"word\trank\nw0\t0\n")
+    table = pd.DataFrame({"rank": range(len(embedding))}, embedding.words)
+    embedding.save_projector(folder, metadata=table[::-1])
     assert (folder / "metadata.tsv").read_bytes().startswith(b"word\trank\nw0\t0\n")
     with pytest.raises(ValueError, match="cannot hold"):
         Embedding([[1]], ["a\tb"]).save_projector(folder)
