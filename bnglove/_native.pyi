@@ -1,14 +1,23 @@
+from typing import Any, overload
+
 from numpy.typing import ArrayLike
 
 from bnglove.support.arrays import Floats, Ints
+
+TILE_ROWS: int
+ROW_PADDING: int
 
 def simd_variants() -> list[str]: ...
 
 class TiledCounts:
     def __init__(self, offsets: ArrayLike, columns: ArrayLike, values: ArrayLike, /) -> None: ...
+    def diagonal_and_totals(self) -> tuple[Floats, Floats]: ...
 
 class Pairs:
+    @overload
     def __init__(self, counts: TiledCounts, simd: str, single_precision: bool, /) -> None: ...
+    @overload
+    def __init__(self, counts: TiledCounts, simd: str, /) -> None: ...
     def evaluate(
         self,
         offsets: Floats,
@@ -26,10 +35,31 @@ class Density:
         self, theta: Floats, jacobian: bool, threads: int, /
     ) -> tuple[float, Floats]: ...
 
+def sum_samples(
+    left: Floats,
+    right: Floats,
+    width: int,
+    tiling: tuple[Any, ...],
+    rated: Floats,
+    simd: str,
+    threads: int,
+) -> None: ...
+def sum_counted(
+    left: Floats,
+    right: Floats,
+    width: int,
+    tiling: tuple[Any, ...],
+    rows: tuple[Any, ...],
+    rated: Floats,
+    pulled: Floats,
+    simd: str,
+    threads: int,
+) -> None: ...
+
 class ScannedText: ...
 
 def scan_text(text: str, /) -> ScannedText: ...
 
 class WordTable:
     def absorb(self, piece: ScannedText, /) -> Ints: ...
-    def words(self) -> list[str]: ...
+    def words_from(self, first: int, /) -> list[str]: ...

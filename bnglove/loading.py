@@ -4,7 +4,7 @@ from typing import Any
 
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
-from bnglove.inference import Fit
+from bnglove.inference import Fit, checkpoint
 from bnglove.support.archive import open_archive
 from bnglove.support.checks import check_choice, check_flag
 from bnglove.support.reading import AnyPath
@@ -36,4 +36,8 @@ def load(path: AnyPath, *, mmap: bool = False) -> Any:
         If the file is damaged, or is not one of ours.
     """
     with open_archive(path, check_flag("mmap", mmap)) as (kind, record):
-        return _READERS[check_choice("its kind", kind, _READERS)](record)
+        if kind != checkpoint.KIND:
+            return _READERS[check_choice("its kind", kind, _READERS)](record)
+    raise ValueError(
+        f"{path} is a checkpoint; to finish it, run the same fit with checkpoint= again"
+    )

@@ -1,42 +1,13 @@
-// The only file that knows Python: it checks shapes, releases the GIL and polls for Ctrl-C.
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-
-#include <stdexcept>
-#include <string>
+// The bindings check shapes, release the GIL and poll for Ctrl-C. No other file knows Python.
+#include "bindings.h"
 
 #include "density.h"
 #include "pair_sums.h"
 #include "scanner.h"
 
-namespace py = pybind11;
 using namespace bnglove;
 
 namespace {
-
-template <class T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
-using Shape = std::vector<std::size_t>;
-
-std::string describe(const Shape& shape) {
-  std::string text;
-  for (const std::size_t length : shape)
-    text += (text.empty() ? "" : ", ") + std::to_string(length);
-  return "(" + text + ")";
-}
-
-void check_shape(const char* name, const py::array& array, const Shape& expected) {
-  const Shape actual(array.shape(), array.shape() + array.ndim());
-  if (actual != expected) {
-    throw std::invalid_argument(std::string(name) + " has shape " + describe(actual) +
-                                ", and needs shape " + describe(expected));
-  }
-}
-
-void raise_pending_signal() {
-  py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
 
 TiledCounts tile_counts(const Array<std::int64_t>& offsets, const Array<std::int64_t>& columns,
                         const Array<double>& values) {
@@ -48,12 +19,20 @@ TiledCounts tile_counts(const Array<std::int64_t>& offsets, const Array<std::int
   return TiledCounts(csr);
 }
 
+py::tuple diagonal_and_totals(const TiledCounts& counts) {
+  return py::make_tuple(Array<double>(counts.n_words(), counts.diagonal().data()),
+                        Array<double>(counts.n_words(), counts.totals().data()));
+}
+
 // The pair sums of some counts, in one precision and one SIMD variant.
 struct Pairs {
   Pairs(const TiledCounts& tiled, const std::string& simd, bool single_precision)
       : counts(tiled),
         kernels(kernels_named(simd)),
         sums(make_pair_sums(counts, kernels, single_precision)) {}
+
+  Pairs(const TiledCounts& tiled, const std::string& simd)
+      : counts(tiled), kernels(kernels_named(simd)), sums(std::make_unique<NoPairSums>()) {}
 
   const TiledCounts& counts;
   const Kernels& kernels;
@@ -127,9 +106,9 @@ Array<std::int32_t> absorb(WordTable& words, const ScannedText& piece) {
   return ids;
 }
 
-py::list list_words(const WordTable& words) {
+py::list list_words(const WordTable& words, std::size_t first) {
   py::list list;
-  for (std::size_t id = 0; id < words.size(); ++id) list.append(py::str(words.word(id)));
+  for (std::size_t id = first; id < words.size(); ++id) list.append(py::str(words.word(id)));
   return list;
 }
 
@@ -139,19 +118,24 @@ PYBIND11_MODULE(_native, module) {
   module.doc() = "The C++ kernels of bnglove. Internal: see _native.pyi for the signatures.";
   module.def("simd_variants", simd_variants);
 
-  py::class_<TiledCounts>(module, "TiledCounts").def(py::init(&tile_counts));
+  py::class_<TiledCounts>(module, "TiledCounts")
+      .def(py::init(&tile_counts))
+      .def("diagonal_and_totals", diagonal_and_totals);
   py::class_<Pairs>(module, "Pairs")
       .def(py::init<const TiledCounts&, const std::string&, bool>(), py::keep_alive<1, 2>())
+      .def(py::init<const TiledCounts&, const std::string&>(), py::keep_alive<1, 2>())
       .def("evaluate", evaluate_pairs);
   py::class_<Density>(module, "Density")
       .def(py::init(&make_density), py::keep_alive<1, 2>())
       .def("value", density_value)
       .def("value_and_gradient", density_gradient);
 
+  bind_row_sums(module);
+
   py::class_<ScannedText>(module, "ScannedText");
   module.def("scan_text", scan_text, py::call_guard<py::gil_scoped_release>());
   py::class_<WordTable>(module, "WordTable")
       .def(py::init<>())
       .def("absorb", absorb)
-      .def("words", list_words);
+      .def("words_from", list_words);
 }

@@ -12,6 +12,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <stdexcept>
 
 #include "simd/kernels.h"
 #include "team.h"
@@ -44,6 +45,15 @@ class PairSums {
 // `counts` must outlive the result.
 std::unique_ptr<PairSums> make_pair_sums(const TiledCounts& counts, const Kernels& kernels,
                                          bool single_precision);
+
+// Sums over no pairs, for a density whose pairs are summed elsewhere. It has no gradient.
+class NoPairSums final : public PairSums {
+ public:
+  double evaluate(const PairFactors&, const PairOutputs& outputs, Team&) override {
+    if (outputs.shared_gradient) throw std::invalid_argument("this density has no gradient");
+    return 0;
+  }
+};
 
 // How many of `threads` are worth starting for this much work.
 std::size_t useful_threads(std::size_t threads, std::size_t n_words, std::size_t n_features);

@@ -1,3 +1,4 @@
+import importlib
 import os
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def cmdstan():
         if os.environ.get("BNGLOVE_REQUIRE_ALL"):
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def torch():
+    if os.environ.get("BNGLOVE_REQUIRE_ALL"):
+        return importlib.import_module("torch")
+    return pytest.importorskip("torch", reason="install bnglove[gpu] to test devices")
 
 
 @pytest.fixture(scope="session")

@@ -34,6 +34,19 @@ def names(n):
     return [f"w{i}" for i in range(n)]
 
 
+def zipf_documents(seed, n_documents=30, n_words=40, longest=40):
+    rng = np.random.default_rng(seed)
+    words = np.array(names(n_words))
+    return [
+        words[(rng.zipf(1.3, rng.integers(longest)) - 1) % n_words].tolist()
+        for _ in range(n_documents)
+    ]
+
+
+def as_text(documents):
+    return "".join(" ".join(tokens) + "\n" for tokens in documents)
+
+
 def random_counts(n_words, seed=0, density=0.5):
     """Counts whose first words are dense and whose last are sparse, as in text."""
     rng = np.random.default_rng(seed)
@@ -59,6 +72,22 @@ def cells(counts):
         tuple(arrange((counts.words[row], counts.words[column]))): value
         for row, column, value in zip(table.row, table.col, table.data.tolist(), strict=True)
     }
+
+
+def assert_same_counts(found, expected):
+    """Everything that a saved file holds, except for the settings."""
+    assert (found.words, found.ordered) == (expected.words, expected.ordered)
+    assert repr(found) == repr(expected)
+    np.testing.assert_array_equal(found.frequencies, expected.frequencies)
+    pairs = [(found.matrix, expected.matrix)]
+    assert (found._contrast is None) == (expected._contrast is None)
+    if expected._contrast is not None:
+        np.testing.assert_array_equal(found._contrast.words, expected._contrast.words)
+        pairs.append((found._contrast.rows, expected._contrast.rows))
+    for first, second in pairs:
+        np.testing.assert_array_equal(first.indptr, second.indptr)
+        np.testing.assert_array_equal(first.indices, second.indices)
+        np.testing.assert_allclose(first.data, second.data, rtol=1e-12, strict=True)
 
 
 def central_differences(function, point, step=1e-5):

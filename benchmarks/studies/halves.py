@@ -64,7 +64,8 @@ def _held_at(counts, dims):
 
     with (
         patch.object(search, "_FIRST_DIMS", dims),
-        patch.multiple(search.Search, _without_dead=unchanged, _without_weak=unchanged),
+        patch.object(search, "_WEAK", -1),
+        patch.object(search.Search, "_without_dead", unchanged),
     ):
         return bnglove.fit(counts, max_dims=dims)
 

@@ -18,7 +18,8 @@ def _score(embedding, name):
 
 
 def scalings():
-    fit = bnglove.fit(bnglove.count(bnglove.read_corpus(wikipedia_file()), max_words=6000))
+    counts = bnglove.count(bnglove.read_corpus(wikipedia_file()), max_words=6000)
+    fit = bnglove.fit(counts, likelihood="exact")
 
     def row(scaling):
         embedding = fit.to_embedding(scaling)

@@ -6,7 +6,7 @@ import click
 
 from bnglove.cli import options
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import check_apart, check_not_read, gather_counts
+from bnglove.cli.inputs import check_apart, check_not_read, connected, gather_counts
 from bnglove.support.archive import check_archive_path
 
 
@@ -23,6 +23,7 @@ from bnglove.support.archive import check_archive_path
 )
 @options.seed_option
 @options.threads_option
+@options.scheduler_option
 @options.progress_option
 @options.json_option
 def count(
@@ -30,6 +31,7 @@ def count(
     output: str,
     seed: int,
     threads: int | None,
+    scheduler: str | None,
     progress: bool | None,
     as_json: bool,
     **others: Any,
@@ -41,6 +43,7 @@ def count(
     check_archive_path(output)
     check_apart(output, inputs)
     check_not_read(output, inputs, others)
-    counts = gather_counts(inputs, options.typed(others), seed, threads=threads, progress=progress)
+    counting, client = options.typed(others), connected(scheduler)
+    counts = gather_counts(inputs, counting, seed, client, threads=threads, progress=progress)
     counts.save(output)
     print_summary(counts, as_json, file=output)

@@ -9,17 +9,20 @@ import click
 import bnglove
 from bnglove.cli import options
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import check_apart, check_not_read, fit_of, gather_counts
-from bnglove.cli.messages import INTERRUPTED, warn
+from bnglove.cli.inputs import check_apart, check_not_read, connected, fit_of, gather_counts
+from bnglove.cli.messages import INTERRUPTED
 from bnglove.cli.printing import printable
 from bnglove.inference.fitting import check_options
+from bnglove.inference.request import MOST_EXACT_WORDS
 from bnglove.report.page import check_installed
 from bnglove.support.archive import check_archive_path
 from bnglove.support.reading import check_path
 from bnglove.support.writing import check_writable
 
-_FITTING = ("max_dims", "max_clusters", "algorithm", "max_iter", "tol", "dtype")
-_MANY_WORDS = 8000
+_FITTING = (
+    *("max_dims", "max_clusters", "algorithm", "likelihood", "max_iter", "tol", "dtype"),
+    *("checkpoint", "device", "device_memory"),
+)
 
 
 @click.command()
@@ -35,6 +38,11 @@ _MANY_WORDS = 8000
     type=click.Choice(["deterministic", "advi"]),
     help="Ours, or Stan's, which stops far from the optimum.  [default: deterministic]",
 )
+@click.option(
+    "--likelihood",
+    type=click.Choice(["auto", "exact", "sampled"]),
+    help=f"auto is exact up to {MOST_EXACT_WORDS:,} words.  [default: auto]",
+)
 @options.number_option("--max-iter", "A limit on the steps.  [default: 5000]")
 @click.option("--tol", type=float, help="A smaller one converges further.  [default: 0.005]")
 @click.option(
@@ -43,8 +51,16 @@ _MANY_WORDS = 8000
     help="The precision of the steps.  [default: by the counts]",
 )
 @click.option("--init", metavar="FIT", help="Start from an earlier fit.")
+@click.option(
+    "--checkpoint",
+    metavar="PATH",
+    help="Save progress here. The same command goes on from it, and removes it when done.",
+)
+@click.option("--device", metavar="NAME", help="Sum over pairs through PyTorch, as on cuda.")
+@click.option("--device-memory", metavar="SIZE", help="What to use there.  [default: 60% of free]")
 @options.seed_option
 @options.threads_option
+@options.scheduler_option
 @options.progress_option
 @options.json_option
 def fit(
@@ -54,6 +70,7 @@ def fit(
     init: str | None,
     seed: int,
     threads: int | None,
+    scheduler: str | None,
     progress: bool | None,
     as_json: bool,
     **others: Any,
@@ -70,26 +87,26 @@ def fit(
         check_apart(report, [*inputs, init, output])
         check_not_read(report, inputs, others)
         check_installed()
+    if (checkpoint := others["checkpoint"]) is not None:
+        check_apart(checkpoint, [*inputs, init, output, report])
 
     counting = options.typed(others)
     fitting = {name: counting.pop(name) for name in _FITTING if name in counting}
     if fitting.get("algorithm") == "advi" and "tol" in fitting:
         raise click.UsageError("--tol does not apply to --algorithm advi.")
-    check_options(**fitting)
+    check_options(**fitting, client=scheduler)
     earlier = None if init is None else fit_of(bnglove.load(init), init)
 
-    counts = gather_counts(inputs, counting, seed, threads=threads, progress=progress)
-    if len(counts.words) > _MANY_WORDS:
-        warn(
-            f"{len(counts.words):,} words will take a while, since time grows with their square. "
-            "For a first look, count with --max-words 2000."
-        )
+    work: dict[str, Any] = {
+        "client": connected(scheduler),
+        "threads": threads,
+        "progress": progress,
+    }
+    counts = gather_counts(inputs, counting, seed, **work)
 
     result = None
     try:
-        result = bnglove.fit(
-            counts, init=earlier, seed=seed, threads=threads, progress=progress, **fitting
-        )
+        result = bnglove.fit(counts, init=earlier, seed=seed, **work, **fitting)
         result.dispersion  # noqa: B018 (it is then saved, for later commands)
         result.save(output)
     except KeyboardInterrupt as interruption:
@@ -97,6 +114,8 @@ def fit(
         if so_far is None:
             raise
         _keep(so_far, output, as_json)
+    if checkpoint is not None:
+        check_path(checkpoint).unlink(missing_ok=True)
 
     if report is not None:
         title = Path(output).stem

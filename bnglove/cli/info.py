@@ -60,9 +60,10 @@ def _shown(value: object) -> str:
 def _summary(content: Counts | Fit | Embedding) -> dict[str, Any]:
     summary = {"kind": type(content).__name__, "n_words": len(content.words)}
     if isinstance(content, Counts):
-        return summary | {"n_pairs": content.matrix.nnz, "total": content.matrix.sum().item()}
+        return summary | dict(zip(("n_pairs", "total"), content._sizes(), strict=True))
     if isinstance(content, Embedding):
         return summary | {"n_dims": content.vectors.shape[1]}
+    summary["likelihood"] = content.settings.get("likelihood", "exact")
     names = ("n_dims", "n_clusters", "elbo", "converged", "notes")
     return summary | {name: getattr(content, name) for name in names}
 

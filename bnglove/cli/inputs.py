@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import click
 import numpy as np
 
 import bnglove
@@ -13,6 +14,7 @@ from bnglove.corpus.files import STANDARD_INPUT, Selection, expand_pattern, find
 from bnglove.corpus.word_lists import read_word_list
 from bnglove.counting.counter import check_options
 from bnglove.support.archive import is_archive, is_our_output
+from bnglove.support.extras import require
 from bnglove.support.reading import check_path, content_suffix
 
 GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
@@ -22,7 +24,20 @@ _READING = ("format", "encoding", "column", "unit", "skip_lines", "include", "ex
 _MUST_MATCH = ("window", "weights", "binary", "keep_gaps", "subsample", "tokenizer", *_TOKENIZING)
 
 
-def gather_counts(inputs: Sequence[str], options: dict[str, Any], seed: int, **work: Any) -> Counts:
+def connected(scheduler: str | None) -> Any:
+    """Return a Dask client that lasts as long as the command, or None."""
+    if scheduler is None:
+        return None
+    try:
+        client = require("distributed", "dask").Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"no Dask scheduler answers at {scheduler}: {error}") from None
+    return click.get_current_context().with_resource(client)
+
+
+def gather_counts(
+    inputs: Sequence[str], options: dict[str, Any], seed: int, client: Any, **work: Any
+) -> Counts:
     """Count text, or add up saved counts. `work` is the threads and the progress."""
     if options.get("format") in COUNT_FORMATS:
         return _ready_counts(inputs, **options)
@@ -45,8 +60,8 @@ def gather_counts(inputs: Sequence[str], options: dict[str, Any], seed: int, **w
         _refuse(options, f"{saved[0]} is already counted")
         return _added([counts_of(bnglove.load(path), path) for path in saved])
 
-    corpus = bnglove.read_corpus(inputs, tokenizer=tokenizer, **reading, **work)
-    counts = bnglove.count(corpus, **counting, seed=seed, **work)
+    corpus = bnglove.read_corpus(inputs, tokenizer=tokenizer, lazy=True, **reading)
+    counts = bnglove.count(corpus, **counting, seed=seed, client=client, **work)
     assert counts.frequencies is not None
     if len(absent := np.flatnonzero(counts.frequencies == 0)):
         warn(f"{len(absent):,} listed word(s) never occur, such as {counts.words[absent[0]]!r}.")

@@ -79,6 +79,9 @@ def number_option(flag: str, description: str) -> Decorator:
 threads_option = click.option(
     "--threads", type=POSITIVE, metavar="N", help="Threads to use.  [default: all cores]"
 )
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Work on a Dask cluster, as at tcp://HOST:8786."
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed.  [default: 0]"
 )
@@ -163,5 +166,10 @@ counting_options = together(
     click.option("--vocabulary", metavar="FILE", help="The words to keep, one a line, in UTF-8."),
     click.option("--keep-gaps", is_flag=True, help="Let dropped tokens keep their places."),
     click.option("--binary", is_flag=True, help="Count a pair at most once in a document."),
-    click.option("--subsample", type=float, metavar="T", help="Thin frequent words, as by 1e-4."),
+    click.option("--subsample", type=float, metavar="T", help="Thin frequent words, as by 1e-3."),
+    click.option(
+        "--memory",
+        metavar="SIZE",
+        help="What counting may use; the rest goes to the temporary folder.  [default: 4GB]",
+    ),
 )

@@ -1,34 +1,30 @@
-"""A corpus in memory: four bytes a token."""
+"""A corpus: in memory at four bytes a token, or left in its files."""
 
-import itertools
-import os
-from array import array
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+import warnings
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bnglove.support.arrays import Ints
-from bnglove.support.checks import brief
-from bnglove.support.words import WordIndex, token_list
-
-END_OF_DOCUMENT = -1
-
-
-@dataclass(frozen=True)
-class TokenStream:
-    """All documents in one run of int32 ids, each closed by END_OF_DOCUMENT."""
-
-    words: list[str]  # by first appearance
-    ids: Ints
+from bnglove.corpus.source import Source
+from bnglove.corpus.token_ids import (
+    END_OF_DOCUMENT,
+    Batch,
+    TokenStream,
+    collected,
+    documents_of,
+    numbered,
+)
+from bnglove.corpus.unsegmented import unsegmented_warning
 
 
 class Corpus:
     """Tokenised documents, stored as ids so that they can be counted many times.
 
-    Iterating gives each document as a list of strings, and ``len`` the number of documents.
+    Iterating gives each document as a list of strings, and ``len`` the number of documents. A lazy
+    corpus from `read_corpus` reads its files again for each use.
 
     Parameters
     ----------
@@ -42,76 +38,82 @@ class Corpus:
         How the documents were read and tokenised, if bnglove did that.
     """
 
+    _is_used_up = False
+
     def __init__(self, documents: Iterable[Iterable[str]]) -> None:
-        self._stream = token_stream(documents)
+        self._content: TokenStream | Source = token_stream(documents)
         self.settings: dict[str, Any] = documents.settings if isinstance(documents, Corpus) else {}
 
     @classmethod
-    def _from_stream(cls, stream: TokenStream, settings: dict[str, Any]) -> "Corpus":
+    def _of(cls, content: TokenStream | Source, settings: dict[str, Any]) -> "Corpus":
         corpus = cls.__new__(cls)
-        corpus._stream, corpus.settings = stream, settings
+        corpus._content, corpus.settings = content, settings
         return corpus
 
     @property
     def n_tokens(self) -> int:
         """The number of tokens in all documents."""
-        return len(self._stream.ids) - len(self)
+        return self._sizes[1]
 
     def __len__(self) -> int:
-        return int(np.count_nonzero(self._stream.ids == END_OF_DOCUMENT))
+        return self._sizes[0]
 
-    def __iter__(self) -> Iterator[list[str]]:
-        words, ids = self._stream.words, self._stream.ids
-        start = 0
-        for end in np.flatnonzero(ids == END_OF_DOCUMENT).tolist():
-            yield [words[token] for token in ids[start:end].tolist()]
-            start = end + 1
+    def __iter__(self) -> Generator[list[str], None, None]:
+        with closing(self._batches()) as batches:
+            yield from documents_of(batches)
 
     def __repr__(self) -> str:
+        if isinstance(self._content, Source):
+            return f"<Corpus: lazy, in {len(self._content.files):,} file(s)>"
         return (
             f"<Corpus: {len(self):,} documents, {self.n_tokens:,} tokens, "
-            f"{len(self._stream.words):,} distinct words>"
+            f"{len(self._content.words):,} distinct words>"
         )
+
+    @cached_property
+    def _sizes(self) -> tuple[int, int]:
+        if isinstance(self._content, Source) and not self._content.is_repeatable:
+            raise TypeError("a lazy corpus on a pipe has no length; read it with lazy=False")
+        n_documents = n_ids = 0
+        for _, ids in self._batches():
+            n_documents += int(np.count_nonzero(ids == END_OF_DOCUMENT))
+            n_ids += len(ids)
+        return n_documents, n_ids - n_documents
+
+    def _batches(
+        self, threads: int | None = None, progress: bool | None = None
+    ) -> Generator[Batch, None, None]:
+        if isinstance(source := self._content, TokenStream):
+            yield Batch(*source)
+            return
+        if self._is_used_up:
+            raise ValueError("a lazy corpus on a pipe can be used once; read it with lazy=False")
+        self._is_used_up = not source.is_repeatable
+
+        with closing(source.batches(threads, progress)) as batches:
+            for first in batches:
+                if warning := unsegmented_warning(TokenStream(*first), source.tokenizer):
+                    warnings.warn(warning, stacklevel=1)
+                yield first
+                yield from batches
+
+
+def token_batches(
+    documents: Iterable[Iterable[str]], threads: int | None = None, progress: bool | None = None
+) -> Generator[Batch, None, None]:
+    """Yield the ids of a `Corpus`, or of token lists."""
+    if isinstance(documents, Corpus):
+        yield from documents._batches(threads, progress)
+    else:
+        yield from numbered(documents)
+
+
+def content_of(documents: object) -> TokenStream | Source | None:
+    """Return what a `Corpus` holds, or None for anything else."""
+    return documents._content if isinstance(documents, Corpus) else None
 
 
 def token_stream(documents: Iterable[Iterable[str]]) -> TokenStream:
-    """Return the ids of a `Corpus`, or number the tokens of other documents in one pass."""
-    if isinstance(documents, Corpus):
-        return documents._stream
-    if isinstance(documents, str | bytes | os.PathLike) or not isinstance(documents, Iterable):
-        raise TypeError(
-            f"expected a Corpus or an iterable of token lists, got {brief(documents)}; "
-            "to read a file, use bnglove.read_corpus(path)"
-        )
-
-    numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    ids = array("i")
-    for number, document in enumerate(documents):
-        tokens = document if type(document) is list else token_list(document, f"document {number}")
-        try:
-            ids.fromlist(list(map(numbering.__getitem__, tokens)))
-        except TypeError:
-            raise TypeError(f"document {number} must hold strings, got {brief(document)}") from None
-        ids.append(END_OF_DOCUMENT)
-
-    words = WordIndex(list(numbering), "a document").words
-    return TokenStream(words, np.frombuffer(ids, dtype=np.int32))
-
-
-def joined(streams: Iterable[TokenStream]) -> TokenStream:
-    """Put streams end to end, under one numbering."""
-    numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    ids = [np.empty(0, np.int32)]
-    for stream in streams:
-        numbers = [*map(numbering.__getitem__, stream.words), END_OF_DOCUMENT]
-        ids.append(np.array(numbers, np.int32)[stream.ids])
-    return TokenStream(list(numbering), np.concatenate(ids))
-
-
-def respelled(stream: TokenStream, spell: Callable[[str], str | None]) -> TokenStream:
-    """Replace each word by `spell(word)`, and drop those for which that is None."""
-    dropped = END_OF_DOCUMENT - 1
-    numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    numbers = [dropped if word is None else numbering[word] for word in map(spell, stream.words)]
-    ids = np.array([*numbers, END_OF_DOCUMENT], np.int32)[stream.ids]
-    return TokenStream(list(numbering), ids[ids != dropped])
+    """Return all the ids in memory, with no copy if they are there already."""
+    content = content_of(documents)
+    return content if isinstance(content, TokenStream) else collected(token_batches(documents))

@@ -14,7 +14,14 @@ from typing import IO, NamedTuple
 
 from bnglove.support.archive import is_our_output
 from bnglove.support.checks import brief, check_strings
-from bnglove.support.reading import AnyPath, check_path, content_suffix, naming_damage, unpacked
+from bnglove.support.reading import (
+    COMPRESSIONS,
+    AnyPath,
+    check_path,
+    content_suffix,
+    naming_damage,
+    unpacked,
+)
 
 STANDARD_INPUT = "-"
 
@@ -143,7 +150,14 @@ def _is_bundle(file: AnyPath) -> bool:
     return content_suffix(file) in (".zip", *_TAR_SUFFIXES)
 
 
-def open_files(files: list[str], selection: Selection) -> Generator[OpenFile, None, None]:
+def is_packed(file: str) -> bool:
+    """Whether the name is that of an archive or a compressed file."""
+    return _is_bundle(file) or PurePath(file).suffix.lower() in COMPRESSIONS
+
+
+def open_files(
+    files: list[str], selection: Selection, may_be_none: bool
+) -> Generator[OpenFile, None, None]:
     """Open each file, and each member of an archive, in turn."""
     n_opened = 0
     for file in files:
@@ -151,7 +165,7 @@ def open_files(files: list[str], selection: Selection) -> Generator[OpenFile, No
             with unpacked(stream, name) as content:
                 n_opened += 1
                 yield OpenFile(name, content)
-    if n_opened == 0:
+    if n_opened == 0 and not may_be_none:
         patterns = [
             f"{option}={brief(list(given))}" for option, given in vars(selection).items() if given
         ]

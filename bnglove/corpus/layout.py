@@ -66,13 +66,14 @@ class FileLayout:
     def pieces(self, file: OpenFile) -> Iterator[str]:
         """Yield the file's text in pieces of any length, with LF only where a document ends."""
         with naming_damage(file.name):
-            file_format = self._format_of(file.name)
+            file_format = self.format_of(file.name)
             if file_format == "text":
                 yield from self._text_pieces(file)
             else:
                 yield from map(as_document, self._cells(file, file_format))
 
-    def _format_of(self, name: str) -> str:
+    def format_of(self, name: str) -> str:
+        """Return the format that was given, or else the one that the name's ending says."""
         suffix = content_suffix(name)
         if self.format is None and suffix in _OFFICE_SUFFIXES:
             raise ValueError(f"{name} is not plain text; save it as text or CSV, or use exclude=")

@@ -2,26 +2,26 @@
 
 import dataclasses
 import os
-import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Generator, Iterable, Mapping, Set
 from contextlib import closing
 from typing import Any, Literal
 
 from bnglove.corpus.columns import as_text
-from bnglove.corpus.documents import Corpus, joined, respelled
-from bnglove.corpus.files import Selection, find_files, list_paths, open_files
-from bnglove.corpus.layout import FileLayout, as_document, whole_documents
-from bnglove.corpus.scanning import cut_at_whitespace, scan
+from bnglove.corpus.documents import Corpus
+from bnglove.corpus.files import Selection, find_files, list_paths
+from bnglove.corpus.layout import FileLayout, as_document
+from bnglove.corpus.source import Source
+from bnglove.corpus.token_ids import Batch, collected
+from bnglove.corpus.tokenising import tokenise
 from bnglove.corpus.tokenizer import Splitter, Tokenizer
 from bnglove.corpus.unsegmented import unsegmented_warning
-from bnglove.corpus.workers import tokenised_batches
-from bnglove.support.checks import brief
-from bnglove.support.progress import Advance, progress_bar
+from bnglove.support.checks import brief, check_flag
 from bnglove.support.reading import AnyPath
 from bnglove.support.threads import resolve_threads
 
 _RECORDED_PATHS = 20
+_MOST_BYTES_AT_ONCE = 250_000_000
 
 
 def read_corpus(
@@ -35,6 +35,7 @@ def read_corpus(
     skip_lines: int | Literal["header"] = 0,
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
+    lazy: bool | None = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Corpus:
@@ -63,6 +64,9 @@ def read_corpus(
     include, exclude : str or iterable of str
         Patterns such as ``"*.txt"``, for the names of files or their folders. A file is read if
         it matches one of `include`, if any are given, and none of `exclude`.
+    lazy : bool, optional
+        Leave the text in its files until it is used, so that `count` can stream it, or a cluster's
+        workers read it. By default, if the files hold over 250 MB.
     threads : int, optional
         All available cores by default.
     progress : bool, optional
@@ -83,15 +87,23 @@ def read_corpus(
     selection = Selection.of(include, exclude)
     listed = list_paths(paths)
     files = find_files(listed, selection)
+    chosen = _as_tokenizer(tokenizer)
     settings = {
         "paths": listed[:_RECORDED_PATHS] + ["..."] * (len(listed) > _RECORDED_PATHS),
         "include": list(selection.include),
         "exclude": list(selection.exclude),
         **dataclasses.asdict(layout),
     }
-    with closing(open_files(files, selection)) as opened:
-        pieces = (piece for file in opened for piece in layout.pieces(file))
-        return _tokenise(pieces, tokenizer, settings, threads, progress)
+    resolve_threads(threads)
+    if progress is not None:
+        check_flag("progress", progress)
+
+    source = Source(files, selection, layout, chosen, threads, progress)
+    if lazy is None:
+        lazy = source.is_repeatable and source.n_bytes > _MOST_BYTES_AT_ONCE
+    if check_flag("lazy", lazy):
+        return Corpus._of(source.anchored(), settings | chosen._settings())
+    return _in_memory(source.batches(threads, progress), chosen, settings)
 
 
 def read_texts(
@@ -116,7 +128,8 @@ def read_texts(
     """
     numbered = enumerate(check_texts(texts))
     pieces = (as_document(as_text(text, f"text {n}")) for n, text in numbered)
-    return _tokenise(pieces, tokenizer, {}, threads, progress)
+    chosen = _as_tokenizer(tokenizer)
+    return _in_memory(tokenise(pieces, chosen, resolve_threads(threads), progress), chosen, {})
 
 
 def check_texts(texts: Iterable[Any]) -> Iterable[Any]:
@@ -134,41 +147,17 @@ def check_texts(texts: Iterable[Any]) -> Iterable[Any]:
     return texts
 
 
-def _tokenise(
-    pieces: Iterator[str],
-    given: Splitter | None,
-    settings: dict[str, Any],
-    threads: int | None,
-    progress: bool | None,
-) -> Corpus:
-    n_threads = resolve_threads(threads)
+def _as_tokenizer(given: Splitter | None) -> Tokenizer:
     if isinstance(given, Tokenizer):
-        tokenizer = given
-    else:
-        tokenizer = Tokenizer("whitespace" if given is None else given)
+        return given
+    return Tokenizer("whitespace" if given is None else given)
 
-    with progress_bar("reading", None, "characters", progress) as advance:
-        pieces = _encodable(pieces, advance)
-        if tokenizer._kind == "whitespace":
-            stream = scan(map(tokenizer._normalised, cut_at_whitespace(pieces)), n_threads)
-        else:
-            batches = tokenised_batches(whole_documents(pieces), tokenizer, n_threads)
-            with closing(batches):
-                stream = joined(batches)
 
-    if tokenizer._lowercase or tokenizer._stop_words or callable(tokenizer._kind):
-        stream = respelled(stream, tokenizer._finished)
-    if tokenizer._kind in ("whitespace", "words") and (warning := unsegmented_warning(stream)):
+def _in_memory(
+    batches: Generator[Batch, None, None], tokenizer: Tokenizer, settings: dict[str, Any]
+) -> Corpus:
+    with closing(batches):
+        stream = collected(batches)
+    if warning := unsegmented_warning(stream, tokenizer):
         warnings.warn(warning, stacklevel=3)
-    return Corpus._from_stream(stream, settings | tokenizer._settings())
-
-
-def _encodable(pieces: Iterator[str], advance: Advance) -> Iterator[str]:
-    """Show progress, and mark halves of emoji that were cut in two, which UTF-8 cannot hold."""
-    for piece in pieces:
-        advance(len(piece), "")
-        try:
-            piece.isascii() or piece.encode()
-        except UnicodeEncodeError:
-            piece = re.sub("[\ud800-\udfff]", "\ufffd", piece)
-        yield piece
+    return Corpus._of(stream, settings | tokenizer._settings())

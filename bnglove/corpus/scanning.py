@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from bnglove.corpus import layout
-from bnglove.corpus.documents import TokenStream
+from bnglove.corpus.token_ids import Batch
 from bnglove.support.native import native
 from bnglove.support.threads import ordered_map
 
 
-def scan(pieces: Iterable[str], threads: int) -> TokenStream:
-    """Return the ids of text that comes in pieces, none of which ends inside a token."""
-    table = native.WordTable()
-    ids = [table.absorb(piece) for piece in ordered_map(native.scan_text, pieces, threads)]
-    return TokenStream(table.words(), np.concatenate([np.empty(0, np.int32), *ids]))
+def scan(pieces: Iterable[str], threads: int) -> Iterator[Batch]:
+    """Yield the ids of text that comes in pieces, none of which ends inside a token."""
+    table, n_known = native.WordTable(), 0
+    for piece in ordered_map(native.scan_text, pieces, threads):
+        ids = table.absorb(piece)
+        new_words = table.words_from(n_known)
+        n_known += len(new_words)
+        yield Batch(new_words, ids)
 
 
 def cut_at_whitespace(pieces: Iterable[str]) -> Iterator[str]:

@@ -2,7 +2,8 @@
 
 import re
 
-from bnglove.corpus.documents import END_OF_DOCUMENT, TokenStream
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
+from bnglove.corpus.tokenizer import Tokenizer
 from bnglove.support.checks import brief
 
 _SAMPLED_TOKENS = 5000
@@ -13,8 +14,10 @@ _HIRAGANA = re.compile("[\u3041-\u309f]")
 _HAN = re.compile("[\u3400-\u9fff]")
 
 
-def unsegmented_warning(stream: TokenStream) -> str | None:
+def unsegmented_warning(stream: TokenStream, tokenizer: Tokenizer) -> str | None:
     """Return a warning if much of the text lies in tokens that are too long to be words."""
+    if tokenizer._kind not in ("whitespace", "words"):
+        return None
     sample = stream.ids[:: len(stream.ids) // _SAMPLED_TOKENS | 1]
     tokens = [stream.words[n][:200] for n in sample[sample != END_OF_DOCUMENT].tolist()]
     suspects = [

@@ -7,8 +7,8 @@ import time
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
-from bnglove.corpus.documents import TokenStream, token_stream
 from bnglove.corpus.scanning import batches
+from bnglove.corpus.token_ids import TokenStream, collected, numbered
 from bnglove.corpus.tokenizer import Tokenizer
 from bnglove.support.threads import in_order
 
@@ -27,7 +27,7 @@ def tokenised_batches(
 
     start = time.perf_counter()
     for batch in pending:
-        yield token_stream(tokenizer._split(batch, threads))
+        yield collected(numbered(tokenizer._split(batch, threads)))
         if may_spread and time.perf_counter() - start > _SECONDS_BEFORE_WORKERS:
             may_spread = False
             if (pickled := _for_workers(tokenizer)) is not None:
@@ -70,4 +70,4 @@ def _unpickled(pickled: bytes) -> Any:
 
 
 def _tokenise(pickled: bytes, batch: list[str]) -> TokenStream:
-    return token_stream(_unpickled(pickled)._split(batch, 1))
+    return collected(numbered(_unpickled(pickled)._split(batch, 1)))

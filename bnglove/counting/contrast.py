@@ -6,42 +6,41 @@ This is all that a fit needs to know of the documents to see how bursty the text
 import numpy as np
 from scipy import sparse
 
-from bnglove.counting.counts import Contrast
-from bnglove.counting.occurrences import Occurrences
+from bnglove.counting.matrices import Csr
+from bnglove.counting.occurrences import Occurrences, scramble
 from bnglove.counting.row_kernels import Cells, Rule, add_windows, drain, new_row
-from bnglove.support.arrays import Numbers
+from bnglove.support.arrays import Ints, Numbers
+from bnglove.support.jit import kernel
 
 _SAMPLED_WORDS = 256
 _LONGEST_UNIT = 10_000  # tokens; a longer document is taken as several
 
 
-def contrast_halves(occurrences: Occurrences, weights: Numbers) -> Contrast | None:
-    """Return the contrast for words of all frequencies, given whole weights by distance."""
-    tokens, starts, positions = occurrences
-    n_words = len(starts) - 1
-    frequencies = np.diff(starts)
+def sample_words(frequencies: Ints) -> Ints:
+    """Return words of all frequencies."""
     by_frequency = np.argsort(frequencies, kind="stable")[np.count_nonzero(frequencies == 0) :]
     n_sampled = min(_SAMPLED_WORDS, len(by_frequency))
-    if n_sampled == 0:
-        return None
-    words = by_frequency[(2 * np.arange(n_sampled) + 1) * len(by_frequency) // (2 * n_sampled)]
+    return by_frequency[(2 * np.arange(n_sampled) + 1) * len(by_frequency) // max(2 * n_sampled, 1)]
 
-    boundaries = np.flatnonzero(tokens == n_words + 1)
-    first_units = np.r_[0, np.cumsum(-(-(np.diff(boundaries) - 1) // _LONGEST_UNIT))]
-    is_added = np.random.default_rng(0).random(first_units[-1]) < 0.5
 
-    adding, subtracting = (Rule(w, False, False, boundaries[:0]) for w in (weights, -weights))
-    row = new_row(n_words, adding)
+def contrast_rows(
+    occurrences: Occurrences, weights: Numbers, words: Ints, origins: Ints, first_document: int
+) -> Csr:
+    """Return the words' rows, given whole weights by distance.
+
+    `origins` is the position before each document's first token, which for the first may be
+    negative. A sign depends only on the document's number, so chunks add up to the whole.
+    """
+    tokens, starts, positions = occurrences
+    n_words = len(starts) - 1
+    adding, subtracting = (Rule(w, False, False, origins[:0]) for w in (weights, -weights))
+    row = new_row(n_words, weights.dtype)
     cells = Cells(np.empty(n_words + 1, np.int32), np.empty(n_words + 1, weights.dtype))
     columns, values = [], []
     for word in words:
         places = positions[starts[word] : starts[word + 1]]
-        documents = np.searchsorted(boundaries, places) - 1
-        units = first_units[documents] + (places - boundaries[documents] - 1) // _LONGEST_UNIT
-        for rule, half in (
-            (adding, places[is_added[units]]),
-            (subtracting, places[~is_added[units]]),
-        ):
+        is_added = _are_added(places, origins, first_document)
+        for rule, half in ((adding, places[is_added]), (subtracting, places[~is_added])):
             add_windows(Occurrences(tokens, np.array([0, len(half)]), half), rule, 0, row)
         n_cells = drain(row, 0, cells, 0)
         columns.append(cells.columns[:n_cells].copy())
@@ -49,4 +48,16 @@ def contrast_halves(occurrences: Occurrences, weights: Numbers) -> Contrast | No
 
     offsets = np.cumsum([0, *map(len, columns)])
     arrays = np.concatenate(values), np.concatenate(columns), offsets
-    return Contrast(words, sparse.csr_array(arrays, shape=(n_sampled, n_words)))
+    return sparse.csr_array(arrays, shape=(len(words), n_words))
+
+
+@kernel
+def _are_added(places: Ints, origins: Ints, first_document: int) -> Numbers:
+    is_added = np.empty(len(places), np.bool_)
+    for n in range(len(places)):
+        place = np.int64(places[n])
+        document = np.searchsorted(origins, place) - 1
+        unit = (place - origins[document] - 1) // _LONGEST_UNIT
+        bits = scramble(scramble(np.uint64(first_document + document + 1)) + np.uint64(unit))
+        is_added[n] = bits >> np.uint64(63)
+    return is_added

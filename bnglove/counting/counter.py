@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bnglove.corpus.documents import Corpus, token_stream
+from bnglove.corpus.documents import Corpus
 from bnglove.counting.counts import Counts
 from bnglove.support.arrays import Numbers
 from bnglove.support.checks import (
     brief,
+    check_bytes,
     check_choice,
     check_finite,
     check_flag,
@@ -17,7 +18,7 @@ from bnglove.support.checks import (
     check_positive,
     check_seed,
 )
-from bnglove.support.progress import progress_bar
+from bnglove.support.cluster import Cluster
 from bnglove.support.threads import resolve_threads
 from bnglove.support.words import WordIndex
 
@@ -39,12 +40,15 @@ def count(
     weights: Literal["flat", "harmonic"] | Sequence[float] = "flat",
     subsample: float | None = None,
     seed: int = 0,
+    memory: int | str = "4GB",
+    client: Any = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Counts:
     """Count the pairs of positions, at most `window` apart in a document, by their words.
 
-    ``a a`` is one pair. The result does not depend on the number of threads.
+    ``a a`` is one pair. The result does not depend on the threads, the memory or the client,
+    except that fractional weights may round differently with the last two.
 
     Parameters
     ----------
@@ -74,6 +78,11 @@ def count(
         to 1e-5.
     seed : int
         Seeds the subsampling.
+    memory : int or str
+        What counting may use, in bytes or as in ``"500MB"``. Tokens and counts that do not fit go
+        to nameless files in the temporary folder, and a large result is mapped from there.
+    client : dask.distributed.Client, optional
+        Count on its workers, which then keep the result. They read a lazy corpus themselves.
     threads : int, optional
         All available cores by default.
     progress : bool, optional
@@ -94,8 +103,8 @@ def count(
         weights=weights,
         subsample=subsample,
         seed=seed,
+        memory=memory,
     )
-    distance_weights = _distance_weights(window, weights, binary)
     n_threads = resolve_threads(threads)
     if progress is not None:
         check_flag("progress", progress)
@@ -104,31 +113,28 @@ def count(
         raise ValueError("vocabulary is empty; give at least one word, or leave it out")
 
     # These load numba.
-    from bnglove.counting.contrast import contrast_halves
-    from bnglove.counting.occurrences import locate_words
-    from bnglove.counting.rows import count_rows
-    from bnglove.counting.vocabulary import choose_words, keep_probabilities, word_frequencies
+    from bnglove.counting.on_cluster import count_on_cluster
+    from bnglove.counting.plan import Options
+    from bnglove.counting.streaming import count_here
 
-    stream = token_stream(corpus)
-    frequencies = word_frequencies(stream, n_threads)
-    if index is None:
-        chosen = choose_words(stream, frequencies, min_count, min_docfreq, max_words)
-        index = WordIndex([stream.words[word] for word in chosen.tolist()])
-        places = np.full(len(stream.words), -1)
-        places[chosen] = np.arange(len(chosen))
+    options = Options(
+        index=index,
+        min_count=min_count,
+        min_docfreq=min_docfreq,
+        max_words=max_words,
+        weights=_distance_weights(window, weights, binary),
+        keep_gaps=bool(keep_gaps),
+        ordered=bool(ordered),
+        binary=bool(binary),
+        subsample=subsample,
+        seed=seed,
+        memory=check_bytes("memory", memory),
+    )
+    if client is None:
+        counts = count_here(corpus, options, n_threads, progress)
     else:
-        places = index.places_of(stream.words)
+        counts = count_on_cluster(corpus, options, Cluster(client), n_threads, progress)
 
-    kept = keep_probabilities(np.where(places >= 0, frequencies, 0), subsample)
-    occurrences = locate_words(stream, places, len(index.words), kept, keep_gaps, seed, n_threads)
-    with progress_bar("counting", len(occurrences.positions), "tokens", progress) as advance:
-        matrix = count_rows(occurrences, distance_weights, ordered, binary, n_threads, advance)
-    counts = Counts._from_checked(matrix, index, bool(ordered))
-    if distance_weights is not None and matrix.dtype.kind == "i" and not ordered and not binary:
-        counts._contrast = contrast_halves(occurrences, distance_weights)
-
-    counts._frequencies = np.zeros(len(index.words), np.int64)
-    counts._frequencies[places[places >= 0]] = frequencies[places >= 0]
     thresholds = {"min_count": min_count, "min_docfreq": min_docfreq, "max_words": max_words}
     counts.settings = {
         "window": window,
@@ -156,6 +162,7 @@ def check_options(**given: Any) -> None:
     if options["subsample"] is not None:
         check_positive("subsample", options["subsample"], below=1)
     check_seed(options["seed"])
+    check_bytes("memory", options["memory"])
     _distance_weights(options["window"], options["weights"], options["binary"])
 
 

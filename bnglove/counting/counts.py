@@ -13,6 +13,7 @@ from bnglove.support.arrays import Ints
 from bnglove.support.checks import brief, check_flag
 from bnglove.support.extras import require
 from bnglove.support.reading import AnyPath
+from bnglove.support.spool import in_blocks
 from bnglove.support.words import WordIndex
 from bnglove.support.writing import write_table
 
@@ -225,7 +226,8 @@ class Counts:
         write_archive(path, "Counts", self._content())
 
     def _content(self) -> dict[str, Any]:
-        self._check_as_saved()
+        if self.matrix.data.flags.writeable:  # mapped cells were checked, and cannot have changed
+            self._check_as_saved()
         contrast = self._contrast
         return {
             "words": self.words,
@@ -287,10 +289,15 @@ class Counts:
         return result
 
     def __repr__(self) -> str:
+        n_cells, total = self._sizes()
         return (
-            f"<Counts: {len(self.words):,} words, {self.matrix.nnz:,} non-zero "
-            f"{'ordered ' * self.ordered}pairs, total {self.matrix.sum():,.12g}>"
+            f"<Counts: {len(self.words):,} words, {n_cells:,} non-zero "
+            f"{'ordered ' * self.ordered}pairs, total {total:,.12g}>"
         )
+
+    def _sizes(self) -> tuple[int, float]:
+        """Return the number of non-zero cells, and their sum."""
+        return self.matrix.nnz, sum(block.sum().item() for block in in_blocks(self.matrix.data))
 
     def _check_shape(self) -> None:
         n_words = len(self.words)

@@ -1,5 +1,6 @@
 """Bringing users' matrices and lists of cells into the one form that `Counts` keeps."""
 
+import itertools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -82,6 +83,12 @@ def listed_once(matrix: Csr, words: list[str]) -> Csr:
     is_listed = matrix.astype(bool)
     is_listed_twice = sparse.triu(is_listed, 1).multiply(is_listed.T).count_nonzero() > 0
     return upper_triangle(matrix, words) if is_listed_twice else folded(matrix)
+
+
+def cut_rows(offsets: Ints, n_spans: int) -> list[tuple[int, int]]:
+    """Cut rows into at most `n_spans` spans, with about as many cells each."""
+    inner = np.searchsorted(offsets, np.arange(1, n_spans) * offsets[-1] // n_spans)
+    return list(itertools.pairwise(np.unique([0, *inner, len(offsets) - 1]).tolist()))
 
 
 def matrix_content(matrix: Csr) -> dict[str, Any]:

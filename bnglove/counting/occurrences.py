@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove.corpus.documents import END_OF_DOCUMENT, TokenStream
+from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.support.arrays import Floats, Ints
 from bnglove.support.jit import kernel
 from bnglove.support.threads import ordered_map, run_all
@@ -17,7 +17,8 @@ class Occurrences(NamedTuple):
     """Where each of V words occurs.
 
     In `tokens`, V is a gap and V + 1 a document boundary; boundaries stand at both ends.
-    Word w is at ``positions[starts[w]:starts[w + 1]]``, in rising order.
+    Word w is at ``positions[starts[w]:starts[w + 1]]``, in rising order. Tokens that are only
+    the context of a chunk have no positions.
     """
 
     tokens: Ints  # uint32
@@ -33,41 +34,58 @@ def cut_stream(n_tokens: int, n_words: int, threads: int) -> list[slice]:
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
-def locate_words(
-    stream: TokenStream,
-    places: Ints,
-    n_words: int,
-    keep_probabilities: Floats | None,
-    keep_gaps: bool,
-    seed: int,
-    threads: int,
-) -> Occurrences:
-    """Run a counting sort, in parallel over pieces of the stream.
+class Sieve:
+    """Renumbers a stream's ids by the vocabulary, and drops or thins the tokens.
 
     `places` gives each of the stream's words its number in the vocabulary, or -1.
     """
-    gap, boundary = n_words, n_words + 1
-    # Shifted by one, so that END_OF_DOCUMENT looks up the first entry.
-    renumbering = np.r_[boundary, np.where(places < 0, gap, places)].astype(np.uint32)
-    pieces = [stream.ids[piece] for piece in cut_stream(len(stream.ids), n_words, threads)]
 
-    if keep_probabilities is not None:
-        n_tokens = [np.count_nonzero(ids != END_OF_DOCUMENT) for ids in pieces]
-        tokens_before = np.cumsum([0, *n_tokens])
+    def __init__(
+        self,
+        places: Ints,
+        n_words: int,
+        keep_probabilities: Floats | None,
+        keep_gaps: bool,
+        seed: int,
+    ) -> None:
+        self.gap, self.boundary = n_words, n_words + 1
+        # Shifted by one, so that END_OF_DOCUMENT looks up the first entry.
+        renumbering = np.r_[self.boundary, np.where(places < 0, self.gap, places)]
+        self._renumbering = renumbering.astype(np.uint32)
+        self._chances = None if keep_probabilities is None else np.r_[keep_probabilities, 1]
+        self._keep_gaps, self._seed = bool(keep_gaps), int(seed)
 
-    def select(piece: int) -> tuple[Ints, Ints]:
-        tokens = _renumber(pieces[piece], renumbering)
-        if keep_probabilities is not None:
-            _thin(tokens, pieces[piece], keep_probabilities, gap, seed, tokens_before[piece])
-        return _tally_and_close_gaps(tokens, gap, bool(keep_gaps))
+    def select(self, ids: Ints, tokens_before: int) -> tuple[Ints, Ints]:
+        """Return the tokens that are left, and how many each word has."""
+        tokens = _renumber(ids, self._renumbering)
+        if self._chances is not None:
+            _thin(tokens, self._chances, self.gap, self._seed, tokens_before)
+        return _tally_and_close_gaps(tokens, self.gap, self._keep_gaps)
 
-    selected, tallies = zip(*ordered_map(select, range(len(pieces)), threads), strict=True)
-    offsets = np.cumsum([1, *map(len, selected)])
+
+def tokens_in(ids: Ints) -> int:
+    """Return how many of the ids are not the ends of documents."""
+    return int(np.count_nonzero(ids != END_OF_DOCUMENT))
+
+
+def locate_words(
+    ids: Ints, sieve: Sieve, tokens_before: int, context: tuple[Ints, Ints], threads: int
+) -> Occurrences:
+    """Run a counting sort, in parallel over pieces of `ids`. `context` goes before and after."""
+    pieces = [ids[piece] for piece in cut_stream(len(ids), sieve.gap, threads)]
+    firsts = itertools.accumulate(map(tokens_in, pieces), initial=tokens_before)
+    results = ordered_map(
+        lambda task: sieve.select(*task), zip(pieces, firsts, strict=False), threads
+    )
+    selected, tallies = zip(*results, strict=True)
+
+    before, after = context
+    offsets = np.cumsum([1 + len(before), *map(len, selected)])
     starts = np.r_[0, np.cumsum(np.sum(tallies, axis=0))]
     cursors = starts[:-1] + np.cumsum(tallies, axis=0) - tallies
 
-    tokens = np.empty(offsets[-1], dtype=np.uint32)
-    tokens[0] = boundary
+    tokens = np.empty(offsets[-1] + len(after), dtype=np.uint32)
+    tokens[0], tokens[1 : offsets[0]], tokens[offsets[-1] :] = sieve.boundary, before, after
     positions: Ints = np.empty(starts[-1], dtype=np.uint32 if len(tokens) < 2**32 else np.int64)
     run_all(
         lambda piece: _place(selected[piece], offsets[piece], cursors[piece], tokens, positions),
@@ -86,7 +104,7 @@ def _renumber(ids: Ints, renumbering: Ints) -> Ints:
 
 
 @kernel
-def _scramble(bits: np.uint64) -> np.uint64:
+def scramble(bits: np.uint64) -> np.uint64:
     """Apply the output function of SplitMix64."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -94,18 +112,15 @@ def _scramble(bits: np.uint64) -> np.uint64:
 
 
 @kernel
-def _thin(
-    tokens: Ints, ids: Ints, keep_probabilities: Floats, gap: int, seed: int, tokens_before: int
-) -> None:
+def _thin(tokens: Ints, chances: Floats, gap: int, seed: int, tokens_before: int) -> None:
     """Turn tokens into gaps at random. The nth token of the corpus gets the nth random number."""
     step = np.uint64(0x9E3779B97F4A7C15)
-    state = _scramble(np.uint64(seed)) + np.uint64(tokens_before) * step
-    for n in range(len(ids)):
-        if ids[n] != END_OF_DOCUMENT:
+    state = scramble(np.uint64(seed)) + np.uint64(tokens_before) * step
+    for n in range(len(tokens)):
+        if tokens[n] <= gap:
             state += step
-            uniform = (_scramble(state) >> np.uint64(11)) * 2.0**-53
-            if uniform >= keep_probabilities[ids[n]]:
-                tokens[n] = gap
+            uniform = (scramble(state) >> np.uint64(11)) * 2.0**-53
+            tokens[n] = gap if uniform >= chances[tokens[n]] else tokens[n]
 
 
 @kernel

@@ -7,6 +7,7 @@ rows are shared among threads. Unsigned indices spare numba's check for negative
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bnglove.counting.occurrences import Occurrences
 from bnglove.support.arrays import Ints, Numbers
@@ -22,6 +23,8 @@ class Rule(NamedTuple):
     ordered: bool
     binary: bool
     boundaries: Ints  # their positions; needed only for whole documents and for binary
+    is_whole_row: bool = True  # or else from the diagonal on
+    halves_diagonal: bool = False  # where a pair of a word with itself is seen from both ends
 
 
 class Row(NamedTuple):
@@ -40,14 +43,14 @@ class Cells(NamedTuple):
     values: Numbers
 
 
-def new_row(n_words: int, rule: Rule) -> Row:
+def new_row(n_words: int, dtype: DTypeLike, binary: bool = False) -> Row:
     """Return clean scratch."""
     n_groups = n_words // 4096 + 1
     return Row(
-        sums=np.zeros(n_words + 1, dtype=rule.weights.dtype),
+        sums=np.zeros(n_words + 1, dtype=dtype),
         bits=np.zeros(n_groups * 64, dtype=np.int64),
         groups=np.zeros(n_groups, dtype=np.bool_),
-        stamps=np.zeros(n_words + 1 if rule.binary else 0, dtype=np.int64),
+        stamps=np.zeros(n_words + 1 if binary else 0, dtype=np.int64),
     )
 
 
@@ -71,13 +74,37 @@ def fill_rows(
             _add_by_document(occurrences, rule, word, row)
         else:
             add_windows(occurrences, rule, word, row)
-        if not rule.ordered and not rule.binary:
-            _halve(row.sums, word)  # a pair of the word with itself was seen from both ends
+        if rule.halves_diagonal:
+            _halve(row.sums, word)
 
-        sizes[word] = drain(row, 0 if rule.ordered else word, cells, n_cells)
+        sizes[word] = drain(row, 0 if rule.is_whole_row else word, cells, n_cells)
         n_cells += sizes[word]
         word += 1
     return word, n_cells
+
+
+@kernel
+def merge_rows(
+    offsets: Ints, parts: Cells, first_word: int, halves_diagonal: bool, row: Row, cells: Cells
+) -> Ints:
+    """Add up the parts of consecutive rows into `cells`, and return the rows' sizes.
+
+    Part p of row n is from ``offsets[p, n]`` to ``offsets[p, n + 1]`` in `parts`.
+    """
+    sums, bits, groups, _ = row
+    columns, values = parts
+    sizes = np.empty(offsets.shape[1] - 1, np.int64)
+    n_cells = 0
+    for n in range(len(sizes)):
+        for part in range(len(offsets)):
+            for cell in range(offsets[part, n], offsets[part, n + 1]):
+                at = np.uint64(cell)
+                _add(sums, bits, groups, np.uint32(columns[at]), values[at])
+        if halves_diagonal:
+            _halve(sums, first_word + n)
+        sizes[n] = drain(row, 0, cells, n_cells)
+        n_cells += sizes[n]
+    return sizes
 
 
 @kernel

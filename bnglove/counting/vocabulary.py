@@ -1,33 +1,46 @@
 """Which words are counted, and how many of their tokens."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from bnglove.corpus.documents import END_OF_DOCUMENT, TokenStream
+from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.counting.occurrences import cut_stream
 from bnglove.support.arrays import Floats, Ints
 from bnglove.support.jit import kernel
+from bnglove.support.spool import Spool
 from bnglove.support.threads import ordered_map
 
 
-def word_frequencies(stream: TokenStream, threads: int) -> Ints:
-    """Return the number of tokens of each of the stream's words."""
-    n_words = len(stream.words)
-    pieces = [stream.ids[piece] for piece in cut_stream(len(stream.ids), n_words, threads)]
-    frequencies = np.zeros(n_words, dtype=np.int64)
-    for tally in ordered_map(lambda ids: _tally(ids, n_words), pieces, threads):
-        frequencies += tally
-    return frequencies
+class Census(NamedTuple):
+    """Every distinct word of a corpus, with its tokens and, if wanted, its documents."""
+
+    words: list[str]
+    frequencies: Ints
+    document_frequencies: Ints | None
 
 
-def choose_words(
-    stream: TokenStream,
-    frequencies: Ints,
-    min_count: int,
-    min_docfreq: int,
-    max_words: int | None,
-) -> Ints:
+def take_census(
+    words: list[str], ids: Ints | Spool, by_document: bool, chunk_length: int, threads: int
+) -> Census:
+    """Tally a stream, with at most `chunk_length` ids in memory."""
+    n_words, document = len(words), 0
+    frequencies = np.zeros(n_words, np.int64)
+    n_documents, last_document = np.zeros((2, n_words * by_document), np.int64)
+    for start in range(0, len(ids), chunk_length):
+        chunk = ids[start : start + chunk_length]
+        pieces = [chunk[piece] for piece in cut_stream(len(chunk), n_words, threads)]
+        for tally in ordered_map(lambda piece: _tally(piece, n_words), pieces, threads):
+            frequencies += tally
+        if by_document:
+            document = _tally_documents(chunk, document, last_document, n_documents)
+    return Census(words, frequencies, n_documents if by_document else None)
+
+
+def choose_words(census: Census, min_count: int, min_docfreq: int, max_words: int | None) -> Ints:
     """Return the ids that pass the thresholds, by falling frequency and then by code point."""
-    if not stream.words:
+    words, frequencies, n_documents = census
+    if not words:
         raise ValueError("the corpus has no tokens; if it is a generator, it may be used up")
 
     passes = frequencies >= min_count
@@ -36,8 +49,7 @@ def choose_words(
             f"no word reaches min_count={min_count}: the most frequent has "
             f"{frequencies.max()} token(s); lower min_count"
         )
-    if min_docfreq > 1:
-        n_documents = _document_frequencies(stream.ids, len(stream.words))
+    if n_documents is not None:
         most = n_documents[passes].max()
         passes &= n_documents >= min_docfreq
         if not passes.any():
@@ -46,7 +58,7 @@ def choose_words(
                 f"{most} document(s); lower min_docfreq"
             )
 
-    by_spelling = np.array(sorted(np.flatnonzero(passes).tolist(), key=stream.words.__getitem__))
+    by_spelling = np.array(sorted(np.flatnonzero(passes).tolist(), key=words.__getitem__))
     return by_spelling[np.argsort(-frequencies[by_spelling], kind="stable")][:max_words]
 
 
@@ -68,14 +80,12 @@ def _tally(ids: Ints, n_words: int) -> Ints:
 
 
 @kernel
-def _document_frequencies(ids: Ints, n_words: int) -> Ints:
-    tally = np.zeros(n_words, dtype=np.int64)
-    last_document = np.full(n_words, -1, dtype=np.int64)
-    document = 0
+def _tally_documents(ids: Ints, n_ended: int, last_document: Ints, tally: Ints) -> int:
+    """Go on after `n_ended` documents, and return the new number. They are counted from 1."""
     for word in ids:
         if word == END_OF_DOCUMENT:
-            document += 1
-        elif last_document[word] != document:
-            last_document[word] = document
+            n_ended += 1
+        elif last_document[word] <= n_ended:
+            last_document[word] = n_ended + 1
             tally[word] += 1
-    return tally
+    return n_ended

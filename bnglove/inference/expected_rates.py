@@ -15,9 +15,23 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove.model.pairs import PairKernel, PairSums, times_counts
+from bnglove.model.rows import Product
 from bnglove.support.arrays import Floats, Ints
 
 LARGEST_VARIANCE = 0.5 - 1e-9
+
+_JUDGING_WORDS = 5000
+
+
+def strengths_of(means: Floats, variances: Floats) -> Floats:
+    """Return each dimension's variance between words over its variance within one.
+
+    Only the best known words count: most of a large vocabulary is too rare to show a dimension.
+    """
+    if len(means) > _JUDGING_WORDS:
+        best_known = np.argsort(variances.sum(axis=1), kind="stable")[:_JUDGING_WORDS]
+        means, variances = means[best_known], variances[best_known]
+    return means.var(axis=0) / variances.mean(axis=0)
 
 
 class Words(NamedTuple):
@@ -34,7 +48,8 @@ class Words(NamedTuple):
 
     def columns(self, chosen: Ints) -> "Words":
         """Return the chosen dimensions."""
-        return self._replace(means=self.means[:, chosen], variances=self.variances[:, chosen])
+        means, variances = (part.take(chosen, axis=1) for part in self[:2])  # keeps C order
+        return self._replace(means=means, variances=variances)
 
     def pair_factors(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Return h, m, L and R such that log E[rate_ij] = h_i + h_j + m_i·m_j + L_i·R_j."""
@@ -94,6 +109,12 @@ class Likelihood:
     def times_counts(self, block: Floats) -> Floats:
         """Return Σ_{j≠i} X_ij block_j."""
         return times_counts(self.kernel.compiled(self.dtype), block, self.threads)
+
+    def log_ratio_product(self, shares: Floats) -> Product:
+        """Return multiplication by 2 log(1 + X_ij / (shares_i shares_j + 1/2)), for j ≠ i."""
+        matrix = self.kernel.counts.matrix
+        expected = np.repeat(shares, np.diff(matrix.indptr)) * shares[matrix.indices]
+        return self.kernel.product_with(2 * np.log1p(matrix.data / (expected + 0.5)), self.threads)
 
     def expect(self, words: Words) -> Expectation:
         """Return E[log p(X | u, b)]. The value is not finite where a rate overflows."""

@@ -11,16 +11,21 @@ from numpy.typing import DTypeLike
 
 from bnglove.counting import Counts
 from bnglove.inference.advi import AdviSettings
+from bnglove.inference.checkpoint import Checkpoint, fingerprint
 from bnglove.inference.deterministic.search import SearchSettings
-from bnglove.inference.gaussian import estimate_elbo
 from bnglove.inference.monitor import FitWarning, Monitor, Round
+from bnglove.inference.request import MOST_EXACT_WORDS, Earlier, Request
 from bnglove.inference.result import Fit
-from bnglove.inference.runs import Earlier, Request, run_advi, run_deterministic
+from bnglove.inference.runs import run_advi, run_deterministic
 from bnglove.model.density import LARGEST_TRUNCATION
 from bnglove.model.pairs import PairKernel, check_dtype
+from bnglove.model.torch_device import Device
+from bnglove.support.archive import check_archive_path
 from bnglove.support.blas import serial_blas
 from bnglove.support.checks import brief, check_choice, check_integer, check_seed, suggest
+from bnglove.support.cluster import Cluster
 from bnglove.support.progress import progress_bar
+from bnglove.support.reading import AnyPath
 from bnglove.support.threads import resolve_threads
 
 _SETTINGS: dict[str, Any] = {"deterministic": SearchSettings, "advi": AdviSettings}
@@ -50,17 +55,22 @@ def fit(
     max_dims: int | None = None,
     max_clusters: int | None = None,
     algorithm: Literal["deterministic", "advi"] = "deterministic",
+    likelihood: Literal["auto", "exact", "sampled"] = "auto",
     init: Fit | None = None,
+    checkpoint: AnyPath | None = None,
     callback: Callable[[Round], object] | None = None,
     seed: int = 0,
     dtype: DTypeLike | None = None,
     threads: int | None = None,
+    client: Any = None,
+    device: Any = None,
+    device_memory: int | str | None = None,
     progress: bool | None = None,
     **settings: Any,
 ) -> Fit:
     """Fit the model to counts. The data choose the dimensions and the clusters.
 
-    A seed gives the same bytes on any number of threads. Time grows as V² D.
+    A seed gives the same bytes on any number of threads.
 
     Parameters
     ----------
@@ -71,17 +81,30 @@ def fit(
         are the fixed truncations, by default 20 and 20.
     algorithm : {"deterministic", "advi"}
         Our optimiser, or Stan's stochastic one, which stops far from the optimum.
+    likelihood : {"auto", "exact", "sampled"}
+        The exact one takes time in V² D. The sampled one estimates the rates of the pairs with no
+        count, and takes time in the non-zero cells times D. "auto" is exact up to 4,000 words.
+        ``Fit.settings["likelihood"]`` says which was used.
     init : Fit, optional
         An earlier fit to start from. `counts` may have other words than it had.
+    checkpoint : path, optional
+        A file to save to as the fit goes. If it exists, the same call goes on from there to the
+        same result. It is left in place at the end.
     callback : callable, optional
         Called with a `Round` after every round. If it returns true, the fit so far is returned,
         marked as not converged.
     seed : int
     dtype : {"float64", "float32"}, optional
         The precision of the sums over pairs. By default the deterministic optimiser steps in
-        float32 unless the counts are too large for it; ADVI and the final ELBO use float64.
+        float32 unless the counts are too large for it; ADVI and the exact ELBO use float64.
     threads : int, optional
         All available cores by default.
+    client : dask.distributed.Client, optional
+        Keep the counts, and take the sums over pairs, on its workers.
+    device : str or torch.device, optional
+        Take the sums over pairs through PyTorch: on ``"cuda"``, ``"cuda:1"`` or ``"cpu"``.
+    device_memory : int or str, optional
+        The most to use there, in bytes or as in ``"4GB"``. By default 60% of what is free.
     progress : bool, optional
         Whether to draw a bar on standard error. By default, only on a terminal.
     **settings
@@ -108,7 +131,18 @@ def fit(
     FitWarning
         If a limit binds, the fit did not converge, or the counts show no structure.
     """
-    chosen = check_options(algorithm, max_dims, max_clusters, dtype, **settings)
+    chosen = check_options(
+        algorithm=algorithm,
+        max_dims=max_dims,
+        max_clusters=max_clusters,
+        dtype=dtype,
+        likelihood=likelihood,
+        checkpoint=checkpoint,
+        client=client,
+        device=device,
+        device_memory=device_memory,
+        **settings,
+    )
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of one Round, got {brief(callback)}")
     if init is not None and not isinstance(init, Fit):
@@ -119,27 +153,48 @@ def fit(
     if "adapt_iter" in settings and chosen.fixed_eta is not None:
         raise ValueError("eta is not being adapted, so adapt_iter would be ignored; drop it")
 
+    rng, n_threads = np.random.default_rng(check_seed(seed)), resolve_threads(threads)
+    torch_device = None if device is None else Device(device, device_memory)
+    kernel, cluster = _kernel(counts, client)
+    if likelihood == "auto":
+        is_large = algorithm != "advi" and len(counts.words) > MOST_EXACT_WORDS
+        likelihood = "sampled" if is_large else "exact"
+
+    monitor = Monitor(callback)
     request = Request(
         max_dims=max_dims and int(max_dims),
         max_clusters=max_clusters and int(max_clusters),
         dtype=None if dtype is None else check_dtype(dtype),
-        threads=resolve_threads(threads),
-        rng=np.random.default_rng(check_seed(seed)),
-        kernel=PairKernel(counts),
+        threads=n_threads,
+        rng=rng,
+        kernel=kernel,
         earlier=None if init is None else Earlier(init._posterior, init._places_of(counts)),
+        cluster=cluster,
+        device=torch_device,
+        checkpoint=None,
     )
-    run = run_advi if algorithm == "advi" else run_deterministic
+    if checkpoint is not None:
+        identity = _identity(request) | {
+            "likelihood": likelihood,
+            "seed": int(seed),
+            "tol": chosen.tol,
+        }
+        saver = Checkpoint(checkpoint, identity, monitor, rng)
+        request, monitor.save = dataclasses.replace(request, checkpoint=saver), saver.save
+
+    run: Any = run_advi if algorithm == "advi" else run_deterministic
+    if likelihood == "sampled":
+        from bnglove.inference.sampled.run import run_sampled as run  # it loads numba
     with (
         serial_blas(),
         np.errstate(all="ignore"),  # overflow is met by the line search, or by DivergenceError
-        progress_bar("fitting", None, "steps", progress) as advance,
+        progress_bar("fitting", None, "steps", progress) as monitor.advance,
     ):
-        monitor = Monitor(callback, advance)
         outcome = run(request, chosen, monitor)
         elbo, elbo_error = monitor.trace[-1].elbo, math.nan
         try:
             if outcome.ending != "interrupted":
-                elbo, elbo_error = estimate_elbo(outcome.model, outcome.q, request.rng)
+                elbo, elbo_error = outcome.measure()
         except KeyboardInterrupt:
             outcome = outcome._replace(ending="interrupted")
 
@@ -154,6 +209,7 @@ def fit(
         notes=(),
         settings={
             "algorithm": algorithm,
+            "likelihood": likelihood,
             "seed": int(seed),
             **dataclasses.asdict(chosen),
             **outcome.settings,
@@ -167,11 +223,41 @@ def fit(
     return dataclasses.replace(result, notes=tuple(notes))
 
 
+def _kernel(counts: Counts, client: Any) -> tuple[PairKernel, Any]:
+    """Return the kernel, and with a client the counts on its cluster."""
+    if client is None:
+        return PairKernel(counts), None
+    from bnglove.model.cluster_rows import ClusterCounts
+
+    held = ClusterCounts(counts, Cluster(client))
+    return PairKernel(counts, held.summary), held
+
+
+def _identity(request: Request) -> dict[str, Any]:
+    """Return what a checkpoint must match, under the names that an error gives."""
+    kernel, earlier = request.kernel, request.earlier
+    # The order of a sum depends on where it was taken, so these two are rounded.
+    cell_sums = np.array([kernel.log_factorials, kernel.summary.squares], np.float32)
+    return {
+        "counts": fingerprint(kernel.counts.words, [kernel.diagonal, kernel.totals, cell_sums]),
+        "init": earlier and fingerprint([], [*earlier.posterior.q, earlier.places]),
+        "max_dims": request.limits[0],
+        "max_clusters": request.limits[1],
+        "dtype": request.dtype,
+    }
+
+
 def check_options(
+    *,
     algorithm: str = "deterministic",
     max_dims: int | None = None,
     max_clusters: int | None = None,
     dtype: DTypeLike | None = None,
+    likelihood: str = "auto",
+    checkpoint: AnyPath | None = None,
+    client: Any = None,
+    device: Any = None,
+    device_memory: int | str | None = None,
     **settings: Any,
 ) -> Any:
     """Check options of `fit`, with no counts, and return the optimiser's settings."""
@@ -181,6 +267,24 @@ def check_options(
             check_integer(name, limit, most=LARGEST_TRUNCATION)
     if dtype is not None:
         check_dtype(dtype)
+    check_choice("likelihood", likelihood, ("auto", "exact", "sampled"))
+
+    if checkpoint is not None:
+        check_archive_path(checkpoint)
+    if device is not None:
+        Device(device, device_memory)
+    elif device_memory is not None:
+        raise ValueError("device_memory= needs device=, such as device='cuda'")
+    if client is not None and device is not None:
+        raise ValueError("a cluster's workers use their CPUs, so drop device= or client=")
+    for_default = {
+        "likelihood='sampled'": likelihood == "sampled",
+        "checkpoint=": checkpoint is not None,
+        "client=": client is not None,
+        "device=": device is not None,
+    }
+    for option in filter(for_default.get, for_default) if algorithm == "advi" else ():
+        raise ValueError(f"{option} is for the default algorithm, and not for algorithm='advi'")
 
     names = {key: [f.name for f in dataclasses.fields(kind)] for key, kind in _SETTINGS.items()}
     for name in settings:

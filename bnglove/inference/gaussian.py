@@ -69,11 +69,14 @@ def draw_elbo(
     return ElboDraws(plain, plain + 0.5 * np.array(excess_squares))
 
 
-def estimate_elbo(model: Model, q: Gaussian, rng: np.random.Generator) -> tuple[float, float]:
+def estimate_elbo(
+    model: Model, q: Gaussian, rng: np.random.Generator, log_density: LogDensity | None = None
+) -> tuple[float, float]:
     """Return the ELBO and its standard error, from more draws where they are cheap."""
     work = len(model.counts.words) ** 2 * (model.dims + 10) + 1000 * model.size
     try:
-        estimates = draw_elbo(model.log_density, q, int(np.clip(2e9 / work, 16, 400)), rng).paired
+        n_draws = int(np.clip(2e9 / work, 16, 400))
+        estimates = draw_elbo(log_density or model.log_density, q, n_draws, rng).paired
     except DivergenceError as error:
         raise DivergenceError(
             f"the fit diverged: {error}; try the default algorithm and dtype"

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from bnglove.support.progress import Advance
 
@@ -46,14 +46,27 @@ Callback: TypeAlias = Callable[[Round], object]
 Ending: TypeAlias = Literal["converged", "stopped", "interrupted", "limit", "stalled"]
 
 
+class Halt(Exception):
+    """A search ends early."""
+
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
+
+
 @dataclass
 class Monitor:
     """Keeps the trace, draws progress, and asks the user's callback."""
 
     callback: Callback | None = None
     advance: Advance = lambda amount, status: None
+    save: Callable[[Callable[[], dict[str, Any]]], None] = lambda content: None  # a checkpoint
     trace: list[Round] = field(default_factory=list)
     _start: float = field(default_factory=time.perf_counter)
+
+    def resume(self, trace: list[Round]) -> None:
+        """Go on from the rounds of an earlier run."""
+        self.trace[:] = trace
+        self._start -= trace[-1].seconds if trace else 0
 
     def should_stop(self, iteration: int, elbo: float, dims: int, clusters: int) -> bool:
         """Record the end of a round, and return whether the callback wants it to be the last."""

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from bnglove.inference.clusters import Clusters, Points, soft_assign
-from bnglove.inference.expected_rates import Words
+from bnglove.inference.expected_rates import Words, strengths_of
 from bnglove.inference.gaussian import Gaussian, expected_log_sigmoid, log_expected_sigmoid
 from bnglove.model.layout import Layout, constrain, join_breaks, log_stick
 from bnglove.support.arrays import Floats, Ints
@@ -49,9 +49,8 @@ class Posterior:
     @cached_property
     def live_dims(self) -> Ints:
         """The dimensions in which the words' means vary more than each is uncertain."""
-        signal = self.mean["word_embedding"][: self.n_anchors].var(axis=0)
-        noise = np.square(self.sd["word_embedding"][: self.n_anchors]).mean(axis=0)
-        return np.flatnonzero(signal > noise)
+        means, sds = (part["word_embedding"][: self.n_anchors] for part in (self.mean, self.sd))
+        return np.flatnonzero(strengths_of(means, np.square(sds)) > 1)
 
     @cached_property
     def words(self) -> Words:
@@ -96,11 +95,15 @@ class Posterior:
         logs = self.clusters.log_densities(self.points)
         return logs[self.cluster_labels, np.arange(self.layout.n_words)]
 
+    @cached_property
+    def log_cluster_weights(self) -> Floats:
+        """E[log π]."""
+        mean, sd = self.mean["group_breaks"], self.sd["group_breaks"]
+        return join_breaks(expected_log_sigmoid(mean, sd), expected_log_sigmoid(-mean, sd))
+
     def shares_of(self, points: Points) -> Floats:
         """Return the softmax over k of E[log π_k + log Normal(β_i | μ_k, σ_k)], shape (K, V)."""
-        mean, sd = self.mean["group_breaks"], self.sd["group_breaks"]
-        log_weights = join_breaks(expected_log_sigmoid(mean, sd), expected_log_sigmoid(-mean, sd))
-        return soft_assign(self.clusters.log_densities(points) + log_weights[:, None])
+        return soft_assign(self.clusters.log_densities(points) + self.log_cluster_weights[:, None])
 
     def with_words(self, words: Words, places: Ints) -> Gaussian:
         """Return q over the θ of other words. One with a place among ours keeps our vector."""

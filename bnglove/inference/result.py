@@ -21,6 +21,7 @@ from bnglove.inference.gaussian import Gaussian, estimate_elbo
 from bnglove.inference.intervals import Neighbour, Similarities
 from bnglove.inference.monitor import FitWarning, Round
 from bnglove.inference.posterior import DERIVED, SCALINGS, Posterior
+from bnglove.inference.request import MOST_EXACT_WORDS
 from bnglove.model import Model
 from bnglove.model.layout import BREAKS, POSITIVE, constrain
 from bnglove.model.pairs import PairKernel, check_poisson_counts
@@ -56,8 +57,9 @@ class Fit:
     model : Model
     mean, sd : ndarray, shape (model.size,)
     elbo, elbo_error : float
-        The Gaussian's ELBO by Monte Carlo, with every constant, and its standard error. After
-        Ctrl-C they are the optimiser's last figure, and NaN.
+        The Gaussian's ELBO with every constant, and its standard error: by Monte Carlo over θ, or
+        over the pairs if the likelihood was sampled. After Ctrl-C they are the optimiser's last
+        figure, and NaN.
     converged : bool
         Whether the optimiser's own stopping rule was met.
     trace : tuple of Round
@@ -347,7 +349,7 @@ class Fit:
         """
         if exposure is not None:
             check_positive("exposure", exposure)
-        places = self._places_of(counts)
+        places = self._places_of(check_poisson_counts(counts))
         places = places[places >= 0]
         shared = self._over(counts, [self.words[place] for place in places])
         with np.errstate(over="ignore", invalid="ignore"):
@@ -371,7 +373,7 @@ class Fit:
             intercepts are refitted. Words that `counts` lack keep theirs, scaled to the amount of
             text.
         """
-        is_new = self._places_of(counts) < 0
+        is_new = self._places_of(check_poisson_counts(counts)) < 0
         new_words = [counts.words[n] for n in np.flatnonzero(is_new)]
         likelihood = self._over(counts, self.words + new_words)
         places = np.r_[np.arange(len(self.words)), np.full(len(new_words), -1)]
@@ -379,10 +381,18 @@ class Fit:
         model = Model._on_kernel(likelihood.kernel, *sizes, self.model.dtype, self.model.threads)
 
         with serial_blas(), np.errstate(all="ignore"):
-            words, converged = place_words(likelihood, self._posterior, places)
+            if len(places) > MOST_EXACT_WORDS or self.settings.get("likelihood") == "sampled":
+                from bnglove.inference.sampled.run import place_by_sampling  # it loads numba
+
+                words, converged, measured = place_by_sampling(likelihood, self._posterior, places)
+            else:
+                (words, converged), measured = (
+                    place_words(likelihood, self._posterior, places),
+                    None,
+                )
             words = with_absent_words_kept(words, self._posterior, likelihood.kernel.margins)
             q = self._posterior.with_words(words, places)
-            elbo, elbo_error = estimate_elbo(model, q, np.random.default_rng(0))
+            elbo, elbo_error = measured or estimate_elbo(model, q, np.random.default_rng(0))
         notes = () if converged else ("The placement of the new words did not converge.",)
         for note in notes:
             warnings.warn(note, FitWarning, stacklevel=2)
@@ -489,7 +499,7 @@ class Fit:
 
     def _places_of(self, counts: Counts) -> Ints:
         """Return the position here of each word of `counts`, or -1."""
-        places = self.model.counts._index.places_of(check_poisson_counts(counts).words)
+        places = self.model.counts._index.places_of(counts.words)
         if (places < 0).all():
             raise ValueError(
                 f"the counts (of {counts.words[0]!r}, ...) share no word with the fit (of "

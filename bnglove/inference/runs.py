@@ -1,26 +1,21 @@
-"""Sets up each optimiser for some counts, and turns its result into a Gaussian over a model."""
+"""Sets up each optimiser of the exact likelihood, and turns its result into a Gaussian."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from bnglove.inference.advi import Advi, AdviSettings
 from bnglove.inference.deterministic.placement import place_words, warm_state
-from bnglove.inference.deterministic.search import Search, SearchSettings
+from bnglove.inference.deterministic.position import Position
+from bnglove.inference.deterministic.search import Search, SearchSettings, first_position
+from bnglove.inference.engine_likelihood import EngineLikelihood
 from bnglove.inference.expected_rates import Likelihood
-from bnglove.inference.gaussian import Gaussian
-from bnglove.inference.monitor import DivergenceError, Ending, Monitor
-from bnglove.inference.posterior import Posterior
-from bnglove.model import Model
+from bnglove.inference.gaussian import Gaussian, estimate_elbo
+from bnglove.inference.monitor import DivergenceError, Monitor
+from bnglove.inference.request import Outcome, Request, all_dimensions_live
 from bnglove.model.layout import Layout
-from bnglove.model.pairs import PairKernel
-from bnglove.support.arrays import Ints
-from bnglove.support.checks import check_memory
 
-MOST_DIMS = 200
-MOST_CLUSTERS = 100
 _ADVI_TRUNCATION = 20
 
 # Estimates of the peak memory, for each word and dimension or cluster.
@@ -29,68 +24,26 @@ _SEARCH_BYTES_A_CLUSTER = 64
 _ADVI_BYTES_A_PARAMETER = 200
 
 
-class Earlier(NamedTuple):
-    """A fit to start from, and each present word's position in it, or -1."""
-
-    posterior: Posterior
-    places: Ints
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """The checked options of `fit` that both optimisers take."""
-
-    kernel: PairKernel
-    max_dims: int | None
-    max_clusters: int | None
-    dtype: str | None
-    threads: int
-    rng: np.random.Generator
-    earlier: Earlier | None
-
-    @property
-    def n_words(self) -> int:
-        """V."""
-        return len(self.kernel.totals)
-
-    def model(self, dims: int, clusters: int) -> Model:
-        """Return the model of this size on the counts."""
-        return Model._on_kernel(self.kernel, dims, clusters, self.dtype or "float64", self.threads)
-
-    def check_memory(self, n_bytes: int, dims: int, clusters: int) -> None:
-        """Refuse a fit that this machine cannot hold."""
-        check_memory(
-            n_bytes,
-            f"a fit of {self.n_words:,} words with up to {dims:,} dimensions and {clusters:,} "
-            "clusters",
-            "lower max_dims or max_clusters, or count with a lower max_words",
-        )
-
-
-class Outcome(NamedTuple):
-    """What an optimiser found, with the settings that it chose and its caveats."""
-
-    model: Model
-    q: Gaussian
-    ending: Ending
-    settings: dict[str, Any]
-    notes: list[str]
-
-
 def run_deterministic(request: Request, settings: SearchSettings, monitor: Monitor) -> Outcome:
     """Run the default optimiser."""
     n_words = request.n_words
-    max_dims, max_clusters = request.max_dims or MOST_DIMS, request.max_clusters or MOST_CLUSTERS
+    max_dims, max_clusters = request.limits
     dims, clusters = min(max_dims, n_words), min(max_clusters, n_words)
     n_bytes = n_words * (dims * _SEARCH_BYTES_A_DIMENSION + clusters * _SEARCH_BYTES_A_CLUSTER)
     request.check_memory(n_bytes, dims, clusters)
 
-    dtype = request.dtype or _sufficient_dtype(request.kernel, settings.tol * n_words)
-    likelihood = Likelihood(request.kernel, dtype, request.threads)
-    search = Search(likelihood, dims, max_clusters, settings, monitor, request.rng)
-    earlier = request.earlier
+    likelihood = _likelihood(request, settings.tol * n_words)
+    dtype = likelihood.dtype
+    start = request.restore(lambda record: Position.read(record, likelihood))
+    if start is None and request.earlier is not None:
+        state = warm_state(likelihood, *request.earlier, dims, max_clusters)
+        start = Position("rough", state, state)
+    start = start or first_position(likelihood, dims, request.rng)
+
+    search = Search(likelihood, start, dims, max_clusters, settings, monitor, request.rng)
+    del start  # the search lets go of each state as it moves on
     try:
-        ending = search.run(earlier and warm_state(likelihood, *earlier, dims, max_clusters))
+        ending = search.run()
         notes = _binding_limits(search, max_dims, max_clusters) if ending == "converged" else []
     except KeyboardInterrupt:
         if not monitor.trace:
@@ -101,16 +54,17 @@ def run_deterministic(request: Request, settings: SearchSettings, monitor: Monit
 
     layout, q = search.best.gaussian()
     used = {"max_dims": max_dims, "max_clusters": max_clusters, "dtype": dtype}
-    return Outcome(request.model(layout.dims, layout.clusters), q, ending, used, notes)
+    model = request.model(layout.dims, layout.clusters)
+    density = likelihood.log_density(layout) if isinstance(likelihood, EngineLikelihood) else None
+    return Outcome(
+        model, q, ending, used, notes, lambda: estimate_elbo(model, q, request.rng, density)
+    )
 
 
 def _binding_limits(search: Search, max_dims: int, max_clusters: int) -> list[str]:
     notes = []
     if search.wants_more_dims():
-        notes.append(
-            f"All {max_dims} dimensions are live, so the data may support more. Raise max_dims "
-            "to find out how many."
-        )
+        notes.append(all_dimensions_live(max_dims))
     if search.wants_more_clusters():
         notes.append(
             f"The data support more than {max_clusters} cluster(s). Raise max_clusters to find "
@@ -119,11 +73,16 @@ def _binding_limits(search: Search, max_dims: int, max_clusters: int) -> list[st
     return notes
 
 
-def _sufficient_dtype(kernel: PairKernel, tolerance: float) -> str:
+def _likelihood(request: Request, tolerance: float) -> Likelihood:
     """Choose float32 if its rounding of the likelihood is below what convergence must see."""
-    values = kernel.counts.matrix.data.astype(np.float64)
-    rounding = 4 * np.finfo(np.float32).eps * math.sqrt(values @ values)
-    return "float32" if rounding < tolerance / 4 else "float64"
+    kernel, is_here = request.kernel, request.cluster is None and request.device is None
+    # Our own kernel rounds cell by cell, and an engine row by row.
+    squares = kernel.summary.squares if is_here else kernel.totals @ kernel.totals
+    rounding = 4 * np.finfo(np.float32).eps * math.sqrt(squares)
+    dtype = request.dtype or ("float32" if rounding < tolerance / 4 else "float64")
+    if is_here:
+        return Likelihood(kernel, dtype, request.threads)
+    return EngineLikelihood(kernel, dtype, request.threads, request.engine(dtype))
 
 
 def run_advi(request: Request, settings: AdviSettings, monitor: Monitor) -> Outcome:
@@ -148,7 +107,7 @@ def run_advi(request: Request, settings: AdviSettings, monitor: Monitor) -> Outc
             f"ADVI diverged: {error}; try a smaller eta or init_radius, or the default algorithm"
         ) from None
     used = {"max_dims": dims, "max_clusters": clusters, "dtype": model.dtype, "eta": eta}
-    return Outcome(model, q, ending, used, [])
+    return Outcome(model, q, ending, used, [], lambda: estimate_elbo(model, q, request.rng))
 
 
 def _advi_truncations(request: Request) -> tuple[int, int]:

@@ -1,12 +1,11 @@
 """What a saved file holds of a `Fit`."""
 
-import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bnglove.counting import Counts
-from bnglove.inference.monitor import Round
+from bnglove.inference.checkpoint import read_rounds, rounds_as_array
 from bnglove.model import Model
 from bnglove.model.layout import Layout
 from bnglove.support.archive import Record
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 
 def fit_content(fit: "Fit") -> dict[str, Any]:
     """Return the entries of docs/file-format.md."""
-    rounds = [dataclasses.astuple(state) for state in fit.trace]
     return {
         "counts": fit.model.counts._content(),
         "dims": fit.model.dims,
@@ -34,7 +32,7 @@ def fit_content(fit: "Fit") -> dict[str, Any]:
         "sd": fit.sd,
         "elbo": np.array([fit.elbo, fit.elbo_error]),
         "converged": fit.converged,
-        "trace": np.array(rounds, np.float64).reshape(-1, 5),
+        "trace": rounds_as_array(fit.trace),
         "notes": list(fit.notes),
         "settings": fit.settings,
         "anchors": fit._n_anchors,
@@ -67,10 +65,7 @@ def fit_fields(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "elbo": elbo,
         "elbo_error": elbo_error,
         "converged": record.value("converged", bool),
-        "trace": tuple(
-            Round(int(row[0]), row[1], int(row[2]), int(row[3]), row[4])
-            for row in record.array("trace", "f8", (None, 5)).tolist()
-        ),
+        "trace": tuple(read_rounds(record)),
         "notes": check_strings("notes", record.value("notes", list)),
         "settings": record.value("settings", dict),
     }

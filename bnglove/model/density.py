@@ -1,6 +1,7 @@
 """The joint log density and its gradient."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,10 @@ class Model:
             f"{clusters:,} clusters",
             "lower dims or clusters, or count with a lower max_words",
         )
-        self._density = native.Density(kernel.compiled(dtype), dims, clusters)
+
+    @cached_property
+    def _density(self) -> native.Density:
+        return native.Density(self._kernel.compiled(self.dtype), self.dims, self.clusters)
 
     @property
     def counts(self) -> Counts:

@@ -1,12 +1,13 @@
 """Counts as the Poisson likelihood sees them, and the sums over their pairs."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from bnglove.counting.counts import Counts, describe_cell
+from bnglove.model.summary import Summary, cell_sums
 from bnglove.support.arrays import Floats
 from bnglove.support.checks import brief, check_choice
 from bnglove.support.native import native, simd_variant
@@ -43,8 +44,7 @@ def check_poisson_counts(counts: Counts) -> Counts:
     if out_of_range.any():
         cell = describe_cell(counts, int(out_of_range.argmax()))
         raise ValueError(f"counts must lie between 0 and 2**53, but {cell}")
-    fractional = values != np.round(values)
-    if fractional.any():
+    if values.dtype.kind == "f" and (fractional := values != np.round(values)).any():
         cell = describe_cell(counts, int(fractional.argmax()))
         raise ValueError(
             f"the Poisson model needs whole counts, but {cell}; count with weights='flat'"
@@ -80,22 +80,27 @@ class PairKernel:
         Σ_{i≤j} log X_ij!.
     """
 
-    def __init__(self, counts: Counts) -> None:
-        self.counts = check_poisson_counts(counts)
+    def __init__(self, counts: Counts, summary: Summary | None = None) -> None:
+        """With a `summary`, the cells are not looked at until they are needed."""
+        self.counts = counts
         self.simd = simd_variant()
-        matrix = counts.matrix
-        values = matrix.data.astype(np.float64)
-        # This checks the structure, which SciPy's sums below would trust.
-        self._tiled = native.TiledCounts(matrix.indptr, matrix.indices, values)
-        if not len(matrix.indptr) - 1 == matrix.shape[1] == len(counts.words):
-            raise ValueError("counts.words or counts.matrix was resized; make new Counts")
         self._by_dtype: dict[str, native.Pairs] = {}
-
-        self.diagonal: Floats = matrix.diagonal().astype(np.float64)
-        ones = np.ones(len(counts.words))
-        self.totals: Floats = matrix @ ones + ones @ matrix - 2 * self.diagonal
+        self.summary = summary or self._summarised()
+        self.diagonal, self.totals, self.log_factorials, _ = self.summary
         self.margins: Floats = self.totals + 2 * self.diagonal
-        self.log_factorials = float(gammaln(values[values > 1] + 1).sum())
+
+    @cached_property
+    def _tiled(self) -> native.TiledCounts:
+        matrix = self.counts.matrix
+        return native.TiledCounts(matrix.indptr, matrix.indices, matrix.data)
+
+    def _summarised(self) -> Summary:
+        matrix = check_poisson_counts(self.counts).matrix
+        # This checks the structure, which SciPy's sums and our loops would trust.
+        diagonal, totals = self._tiled.diagonal_and_totals()
+        if not len(totals) == matrix.shape[1] == len(self.counts.words):
+            raise ValueError("counts.words or counts.matrix was resized; make new Counts")
+        return Summary(diagonal, totals, *cell_sums(matrix.data))
 
     def compiled(self, dtype: str) -> native.Pairs:
         """Return the compiled kernel that works in `dtype`."""

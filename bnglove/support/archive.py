@@ -19,6 +19,7 @@ import numpy as np
 from bnglove.support.arrays import Numbers
 from bnglove.support.checks import TooLargeError, brief
 from bnglove.support.reading import COMPRESSIONS, AnyPath, check_path
+from bnglove.support.spool import in_blocks
 from bnglove.support.writing import check_writable, is_stream, replacing
 
 FORMAT_VERSION = 1
@@ -65,7 +66,10 @@ def write_archive(path: AnyPath, kind: str, content: dict[str, Any]) -> None:
         for name, array in arrays.items():
             with archive.open(_aligned(name, stream.tell()), "w", force_zip64=True) as member:
                 little_endian = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-                np.lib.format.write_array(member, little_endian, (1, 0), allow_pickle=False)
+                header = np.lib.format.header_data_from_array_1_0(little_endian)
+                np.lib.format.write_array_header_1_0(member, header)
+                for block in in_blocks(little_endian.reshape(-1)):
+                    member.write(block.view(np.uint8).data)
 
 
 def _writer() -> str:

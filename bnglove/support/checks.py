@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import re
 import reprlib
 import unicodedata
 from collections.abc import Collection, Iterable
@@ -14,6 +15,8 @@ from bnglove.support.arrays import Floats
 
 _LARGEST_INTEGER = 2**63 - 1
 _LONGEST_TYPO = 200
+_BYTES = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([KMGT]?)(i?)B?\s*", re.IGNORECASE)
+_FEWEST_BYTES = 10**6
 
 
 class TooLargeError(ValueError):
@@ -46,6 +49,20 @@ def check_positive(name: str, value: object, below: float = math.inf) -> float:
         limit = "finite" if below == math.inf else f"below {below:g}"
         raise ValueError(f"{name} must be above 0 and {limit}, got {value}")
     return float(value)
+
+
+def check_bytes(name: str, value: object) -> int:
+    """Return a number of bytes, which may be written as "4GB" or "500 MiB"."""
+    if not isinstance(value, str):
+        n_bytes = check_positive(name, value)
+    elif match := _BYTES.fullmatch(value):
+        base = 1024 if match[3] else 1000
+        n_bytes = float(match[1]) * base ** " KMGT".index(match[2].upper() or " ")
+    else:
+        raise ValueError(f"{name} must be a size such as '4GB' or '500MB', got {brief(value)}")
+    if n_bytes < _FEWEST_BYTES:
+        raise ValueError(f"{name} must be at least 1MB, and {brief(value)} is in bytes; try '4GB'")
+    return int(min(n_bytes, _LARGEST_INTEGER))
 
 
 def check_flag(name: str, value: object) -> bool:

@@ -1,13 +1,14 @@
 """Writing files so that a failure or a kill leaves the old one whole."""
 
 import csv
+import errno
 import io
 import os
 import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +20,7 @@ from bnglove.support.reading import COMPRESSIONS, AnyPath, check_path, content_s
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r\n]")
 _BREAKS_A_FIELD = re.compile(r"[ \t\n\r\v\f\0\ud800-\udfff]|^$")
 _BREAKS_TSV = re.compile(r"[\t\n\r]")
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 def check_writable(path: AnyPath) -> None:
@@ -30,7 +32,7 @@ def check_writable(path: AnyPath) -> None:
 
 @contextmanager
 def replacing(path: AnyPath) -> Iterator[IO[bytes]]:
-    """Write a hidden draft beside `path`, which takes its place once it is complete."""
+    """Write a draft beside `path`, which takes its place once it is complete."""
     target = check_path(path)
     if is_stream(target):
         with target.open("wb") as stream:
@@ -39,15 +41,38 @@ def replacing(path: AnyPath) -> Iterator[IO[bytes]]:
 
     draft = _new_draft(target)
     try:
-        with draft.open("wb") as stream:
+        with _named_when_whole(draft) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target.resolve())
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(error.errno, f"cannot write {target}: {error.strerror}") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _named_when_whole(draft: Path) -> Iterator[IO[bytes]]:
+    """Write a file with no name where the system has those, so that a kill leaves nothing."""
+    descriptor = None
+    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+        with suppress(OSError):  # not every file system has them
+            descriptor = os.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    if descriptor is None:
+        with draft.open("wb") as stream:
+            yield stream
+        return
+
+    with os.fdopen(descriptor, "wb") as stream:
+        draft.unlink()
+        yield stream
+        # src_dir_fd selects linkat, which follows the link to the open file.
+        os.link(_OPEN_FILES / str(descriptor), draft, src_dir_fd=descriptor)
 
 
 @contextmanager

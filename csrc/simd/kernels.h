@@ -79,12 +79,50 @@ struct MixturePanel {
   double* spreads;          // = [K], sum_i r_ik precision_k |x_i - centre_k|^2
 };
 
+// Rows of the factors in row_sums.h are padded to this, which is whole vectors in any variant.
+constexpr std::size_t kRowPadding = 16;
+
+// Some words' rows of the right factor.
+template <class Real>
+struct Partners {
+  std::size_t count;
+  const std::int32_t* words;  // [count]
+  std::size_t width;
+  std::size_t stride;
+  const Real* right;  // [V][stride]
+  Real* gathered;     // scratch, [kTileRows][stride]
+};
+
+// sums_i += sum_{j != i} weight_j 2^(features_i . r_j) r_j, over rising partners j.
+template <class Real>
+struct SampledRows {
+  Partners<Real> partners;
+  const Real* weights;  // [partners.count]
+  std::size_t n_rows;
+  const std::int32_t* rows;  // [n_rows]
+  const Real* features;      // [width][kPanel]
+  Real* rates;               // scratch, [kTileRows][kPanel]
+  Real* sums;                // += [width][kPanel]
+};
+
+// sums[0] += sum_j (1 - sample_weight_j) exp(left . r_j) r_j;  sums[1] += sum_j count_j r_j
+template <class Real>
+struct CountedRow {
+  Partners<Real> partners;
+  const Real* counts;          // [partners.count]
+  const Real* sample_weights;  // [V]
+  const Real* left;            // [stride]; null for sums[1] alone
+  Real* sums;                  // += [2][stride]
+};
+
 template <class Real>
 struct PairKernels {
   // Returns sum X_ij u_i . u_j over the tile.
   double (*tile)(const PairTile<Real>&);
   // total += partial, then partial = 0.
   void (*flush)(Real* partial, double* total, std::size_t n);
+  void (*sampled_rows)(const SampledRows<Real>&);
+  void (*counted_row)(const CountedRow<Real>&);
 };
 
 struct Kernels {

@@ -7,12 +7,14 @@
 #include "vector.inc"
 #include "matmul.inc"
 #include "pair_tile.inc"
+#include "row_tile.inc"
 #include "mixture_panel.inc"
 // clang-format on
 
 extern const Kernels kKernels;
-const Kernels kKernels{kName,
-                       kVectorBytes,
-                       {pair_tile<float>, flush<float>},
-                       {pair_tile<double>, flush<double>},
-                       mixture_panel};
+const Kernels kKernels{
+    kName,
+    kVectorBytes,
+    {pair_tile<float>, flush<float>, sampled_rows<float>, counted_row<float>},
+    {pair_tile<double>, flush<double>, sampled_rows<double>, counted_row<double>},
+    mixture_panel};

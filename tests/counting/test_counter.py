@@ -5,22 +5,14 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.counting import rows
+from bnglove.counting import contrast, rows
+from bnglove.support import spool
 from tests.counting import oracle
-from tests.helpers import cells, names, recorded
+from tests.helpers import cells, names, recorded, zipf_documents
 
 
 def count(*texts, **options):
     return bnglove.count([text.split() for text in texts], **{"min_count": 1, **options})
-
-
-def zipf_documents(seed, n_documents=30, n_words=40, longest=40):
-    rng = np.random.default_rng(seed)
-    words = np.array(names(n_words))
-    return [
-        words[(rng.zipf(1.3, rng.integers(longest)) - 1) % n_words].tolist()
-        for _ in range(n_documents)
-    ]
 
 
 @pytest.mark.parametrize("case", recorded("quanteda_fcm.json"), ids=lambda case: case["name"])
@@ -68,8 +60,9 @@ def test_weights_equal_the_oracle(weights, ordered):
 
 
 def test_many_tasks_and_small_buffers(monkeypatch):
-    for name in ("_VISITS_A_TASK", "_CELLS_A_BUFFER", "_MOST_RESERVED"):
+    for name in ("_VISITS_A_TASK", "_CELLS_A_BUFFER"):
         monkeypatch.setattr(rows, name, 10)
+    monkeypatch.setattr(spool, "_MOST_RESERVED", 10)
     documents = zipf_documents(1, n_documents=8000, n_words=9000, longest=20)
     counts = bnglove.count(documents, min_count=1, threads=3)
     assert len(counts.words) > 4096  # more than one group of columns
@@ -197,11 +190,11 @@ def test_nothing_to_count_names_the_cause():
 def test_the_contrast_adds_or_subtracts_each_document():
     documents = zipf_documents(4)
     counts = bnglove.count([[], *documents], window=3)
-    filled = [document for document in documents if set(document) & set(counts.words)]
-    signs = np.where(np.random.default_rng(0).random(len(filled)) < 0.5, 1, -1)
+    signs = [2 * contrast._are_added(np.ones(1), np.zeros(1), n)[0] - 1 for n in range(1, 31)]
+    assert abs(sum(signs)) < 15
 
     expected = 0
-    for sign, document in zip(signs, filled, strict=True):
+    for sign, document in zip(signs, documents, strict=True):
         upper = bnglove.count([document], window=3, vocabulary=counts.words).matrix.toarray()
         expected += sign * (upper + upper.T)
     words, rows = counts._contrast

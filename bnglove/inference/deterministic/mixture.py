@@ -12,7 +12,7 @@ from bnglove.inference.deterministic.sticks import Stick, cluster_stick, vague_g
 from bnglove.inference.expected_rates import Words
 from bnglove.support.arrays import Floats
 
-_SMALLEST_CLUSTER = 0.5  # expected words; below it a cluster only costs
+SMALLEST_CLUSTER = 0.5  # expected words; below it a cluster only costs
 
 
 class Totals(NamedTuple):
@@ -57,6 +57,28 @@ def fit_clusters(totals: Totals) -> tuple[Clusters, Floats]:
     return clusters, fits - cluster_costs(clusters)
 
 
+def best_weights(
+    weights: Floats, clusters: Clusters, totals: Totals, word_squares: Floats
+) -> Floats:
+    """Maximise -Σ_d (N log ω_d + Q_d / ω_d) / 2 over Σω = 1, holding u and √ω ⊙ μ.
+
+    `word_squares` is Σ_ik r_ik E[u_i²] / σ_k².
+    """
+    precisions = clusters.precisions
+    centre_squares = np.square(clusters.centres) + clusters.centre_variances[:, None]
+    # Q / ω: the squares of the words' offsets from their centres, and of the centres.
+    squares = (
+        word_squares / weights
+        - 2 * precisions @ (clusters.centres * totals.sums)
+        + (1 + precisions * totals.sizes) @ centre_squares
+    )
+    n_values = round(totals.sizes.sum()) + len(totals.sizes)
+    multiplier = (squares - n_values).sum()  # Lagrange's, at the present ω
+    divisors = np.maximum(n_values + multiplier * weights, n_values / 2)
+    weights = weights * np.maximum(squares, 1e-6) / divisors
+    return weights / weights.sum()
+
+
 @dataclass(frozen=True)
 class Mixture:
     """The prior's factors, fitted to some words. Clusters come by falling size."""
@@ -74,15 +96,16 @@ class Mixture:
         """Fit the clusters and π to `shares`, leaving out the clusters that are all but empty."""
         sizes = shares.sum(axis=1)
         order = np.argsort(-sizes, kind="stable")
-        kept = order[: max(1, np.count_nonzero(sizes >= _SMALLEST_CLUSTER))]
+        kept = order[: max(1, np.count_nonzero(sizes >= SMALLEST_CLUSTER))]
         shares = shares[kept]
         if len(kept) < len(order):
             shares += 1e-30
             shares /= shares.sum(axis=0)
-        return cls._in_order(points, weights, shares)
+        return cls.in_order(points, weights, shares)
 
     @classmethod
-    def _in_order(cls, points: Points, weights: Floats, shares: Floats) -> "Mixture":
+    def in_order(cls, points: Points, weights: Floats, shares: Floats) -> "Mixture":
+        """Fit the clusters and π to `shares`, keeping all of them in their order."""
         totals = Totals.of(points, shares)
         return cls(
             weights, points, shares, totals, *fit_clusters(totals), cluster_stick(totals.sizes)
@@ -121,8 +144,10 @@ class Mixture:
     def reweighted(self, words: Words) -> "Mixture":
         """Fit ω, and then the clusters, to `words`, keeping the shares."""
         mixture = Mixture.fit(Points.of(words, self.weights), self.weights, self.shares)
+        squares = np.square(words.means) + words.variances
         for _ in range(2):
-            weights = mixture._best_weights(words)
+            word_squares = (mixture.clusters.precisions @ mixture.shares) @ squares
+            weights = best_weights(mixture.weights, mixture.clusters, mixture.totals, word_squares)
             mixture = Mixture.fit(Points.of(words, weights), weights, mixture.shares)
         return mixture
 
@@ -132,23 +157,5 @@ class Mixture:
         for _ in range(3):  # π depends a little on the order, and so may a word's choice
             members = np.bincount(mixture.log_shares().argmax(axis=0), minlength=len(self))
             order = np.argsort(-members, kind="stable")
-            mixture = Mixture._in_order(self.points, self.weights, mixture.shares[order])
+            mixture = Mixture.in_order(self.points, self.weights, mixture.shares[order])
         return mixture
-
-    def _best_weights(self, words: Words) -> Floats:
-        """Maximise -Σ_d (N log ω_d + Q_d / ω_d) / 2 over Σω = 1, holding u and √ω ⊙ μ."""
-        clusters, totals = self.clusters, self.totals
-        precisions = clusters.precisions
-        centre_squares = np.square(clusters.centres) + clusters.centre_variances[:, None]
-        word_squares = (precisions @ self.shares) @ (np.square(words.means) + words.variances)
-        # Q / ω: the squares of the words' offsets from their centres, and of the centres.
-        squares = (
-            word_squares / self.weights
-            - 2 * precisions @ (clusters.centres * totals.sums)
-            + (1 + precisions * totals.sizes) @ centre_squares
-        )
-        n_values = sum(self.shares.shape)
-        multiplier = (squares - n_values).sum()  # Lagrange's, at the present ω
-        divisors = np.maximum(n_values + multiplier * self.weights, n_values / 2)
-        weights = self.weights * np.maximum(squares, 1e-6) / divisors
-        return weights / weights.sum()

@@ -83,10 +83,10 @@ def _first_guess(likelihood: Likelihood, earlier: Posterior, places: Ints) -> Wo
     """Put each new word at the mean of its known partners, with an intercept by its frequency."""
     is_known = places >= 0
     words = earlier.words.rows(places)  # a new word's row is a stand-in until it is replaced
-    matrix, margins = likelihood.kernel.counts.matrix, likelihood.kernel.margins + 0.5
+    margins = likelihood.kernel.margins + 0.5
 
     known = np.column_stack([words.means, np.ones(len(places))]) * is_known[:, None]
-    sums = matrix @ known + matrix.T @ known + known.sum(axis=0) / is_known.sum()
+    sums = likelihood.times_counts(known) + known.sum(axis=0) / is_known.sum()
     means = np.where(is_known[:, None], words.means, sums[:, :-1] / sums[:, -1:])
 
     # The amount of text may differ, so every intercept starts afresh, as if the words' partners

@@ -1,6 +1,7 @@
 """The outer loop: rounds of L-BFGS, and the moves that choose the dimensions and clusters."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from bnglove.inference.deterministic.cluster_moves import (
     split_clusters,
 )
 from bnglove.inference.deterministic.lbfgs import Ascent
+from bnglove.inference.deterministic.position import Position
 from bnglove.inference.deterministic.spectral import pmi_vectors, residual_vectors
 from bnglove.inference.deterministic.state import State
 from bnglove.inference.deterministic.word_objective import Prior, WordObjective
 from bnglove.inference.expected_rates import Likelihood
-from bnglove.inference.monitor import Ending, Monitor
+from bnglove.inference.monitor import Ending, Halt, Monitor
 from bnglove.support.checks import check_integer, check_positive
 
 _FIRST_DIMS = 24
@@ -39,22 +41,20 @@ class SearchSettings:
         check_positive("tol", self.tol)
 
 
-class _Halt(Exception):
-    """The search ends early. The argument is the Ending."""
+def first_position(likelihood: Likelihood, max_dims: int, rng: np.random.Generator) -> Position:
+    """Start from nothing."""
+    means = pmi_vectors(likelihood, min(max_dims, _FIRST_DIMS), rng)
+    state = reshaping.first_state(likelihood, means)
+    return Position("first", state, state)
 
 
 class Search:
-    """One run of the optimiser.
-
-    Attributes
-    ----------
-    best : State
-        The state with the highest ELBO at the end of any round.
-    """
+    """One run of the optimiser. Each stage's method does at most one round, and names the next."""
 
     def __init__(
         self,
         likelihood: Likelihood,
+        start: Position,
         max_dims: int,
         max_clusters: int,
         settings: SearchSettings,
@@ -62,28 +62,35 @@ class Search:
         rng: np.random.Generator,
     ) -> None:
         self._likelihood = likelihood
+        self._at = start
         self._n_words = len(likelihood.kernel.totals)
         self._max_dims = min(max_dims, self._n_words)
         self._max_clusters = max_clusters
         self._settings = settings
         self._monitor = monitor
         self._rng = rng
-        self._n_steps = 0
 
-    def run(self, start: State | None = None) -> Ending:
-        """Search from `start`, or from nothing. Return how it ended."""
+    @property
+    def best(self) -> State:
+        """The state with the highest ELBO at the end of any round."""
+        return self._at.best
+
+    def run(self) -> Ending:
+        """Search, and return how it ended."""
+        stages = {
+            "first": self._first,
+            "rough": self._rough,
+            "growing": self._growing,
+            "seeding": self._seeding,
+            "fine": self._fine,
+            "pruning": self._pruning,
+        }
         try:
-            if start is None:
-                means = pmi_vectors(self._likelihood, min(self._max_dims, _FIRST_DIMS), self._rng)
-                self.best = reshaping.first_state(self._likelihood, means)
-                state = self._round(self.best, _STEPS_A_TRIAL)
-                state = reshaping.on_principal_axes(self._likelihood, state)
-            else:
-                state = self.best = start
-            state = self._choose_dimensions(state)
-            self._finish(self._seeded(state, min(self._max_clusters, _FIRST_CLUSTERS)))
-        except _Halt as halt:
-            return halt.args[0]
+            while self._at.stage != "done":
+                stages[self._at.stage](self._at.state)
+                self._monitor.save(self._at.content)
+        except Halt as halt:
+            return halt.ending
 
         # Rounds also cease to gain when rounding hides the slope from the line search.
         gradient = self._objective(self.best).start.gradient
@@ -116,8 +123,8 @@ class Search:
         """Move the words, then the prior, then drop the dimensions that have died."""
         objective = self._objective(state)
         ascent = Ascent(objective, objective.start)
-        self._n_steps += ascent.climb(
-            min(n_steps, self._settings.max_iter - self._n_steps),
+        n_taken = ascent.climb(
+            max(0, min(n_steps, self._settings.max_iter - self._at.n_steps)),
             negligible=self._tolerance(state) / (4 * _STEPS_A_ROUND),
         )
 
@@ -126,24 +133,19 @@ class Search:
         if with_moves:
             mixture = revise_clusters(mixture, words, self._max_clusters, self._rng)
         state = self._without_dead(State(words, ascent.point.expectation, mixture))
-        self._report(state)
+        self._report(state, self._at.n_steps + n_taken)
         return state
 
-    def _report(self, state: State) -> None:
-        if state.elbo >= self.best.elbo:
-            self.best = state
-        best = self.best
-        if self._monitor.should_stop(self._n_steps, best.elbo, best.dims, len(best.mixture)):
-            raise _Halt("stopped")
-        if self._n_steps >= self._settings.max_iter:
-            raise _Halt("limit")
+    def _report(self, state: State, n_steps: int) -> None:
+        best = state if state.elbo >= self.best.elbo else self.best
+        self._go(best=best, n_steps=n_steps)
+        if self._monitor.should_stop(n_steps, best.elbo, best.dims, len(best.mixture)):
+            raise Halt("stopped")
+        if n_steps >= self._settings.max_iter:
+            raise Halt("limit")
 
-    def _settle(self, state: State, slack: float, with_moves: bool = False) -> State:
-        """Run rounds until one raises the ELBO by less than `slack` times the tolerance."""
-        while True:
-            before, state = state, self._round(state, _STEPS_A_ROUND, with_moves)
-            if not state.elbo - before.elbo >= slack * self._tolerance(state):
-                return state
+    def _go(self, **changes: Any) -> None:
+        self._at = replace(self._at, **changes)
 
     def _without_dead(self, state: State) -> State:
         dead = np.argsort(state.strengths)[: min((state.strengths <= 1).sum(), state.dims - 1)]
@@ -152,35 +154,54 @@ class Search:
         smaller = reshaping.without_dimensions(self._likelihood, state, dead)
         return smaller if smaller.elbo > state.elbo else state
 
-    def _without_weak(self, state: State) -> State:
-        """Try removing the weakest dimensions, in halving batches, each with a few steps."""
-        batch = max(1, int((state.strengths < _WEAK / 2).sum()))
-        while batch and state.dims > 1 and state.strengths.min() < _WEAK:
-            weakest = np.argsort(state.strengths)[: min(batch, state.dims - 1)]
-            smaller = reshaping.without_dimensions(self._likelihood, state, weakest)
-            smaller = self._round(smaller, _STEPS_A_TRIAL)
-            if smaller.elbo > state.elbo:
-                state, batch = smaller, max(1, batch // 2)
-            else:
-                batch //= 2
-        return state
+    def _first(self, state: State) -> None:
+        state = self._round(state, _STEPS_A_TRIAL)
+        self._go(stage="rough", state=reshaping.on_principal_axes(self._likelihood, state))
 
-    def _choose_dimensions(self, state: State) -> State:
-        """Add dimensions along the residuals until the data leave the new ones unused."""
-        state = self._settle(state, _ROUGH)
-        while state.dims < self._max_dims:
-            most = min(max(state.dims // 2, 8), self._max_dims - state.dims)
-            means = residual_vectors(self._likelihood, state, most, self._rng)
-            if means.shape[1] == 0:
-                break
+    def _rough(self, before: State) -> None:
+        """Settle roughly, and then judge any dimensions that were just added."""
+        state, smaller = self._round(before, _STEPS_A_ROUND), self._at.smaller
+        if state.elbo - before.elbo >= _ROUGH * self._tolerance(state):
+            self._go(state=state)
+        elif smaller is not None and state.elbo <= smaller.elbo:
+            self._go(stage="seeding", state=smaller, smaller=None)
+        else:
+            has_grown = smaller is None or state.dims > smaller.dims
+            self._go(stage="growing" if has_grown else "seeding", state=state, smaller=None)
+
+    def _growing(self, state: State) -> None:
+        """Add dimensions along the residuals."""
+        most = min(max(state.dims // 2, 8), self._max_dims - state.dims)
+        if most > 0 and (means := residual_vectors(self._likelihood, state, most, self._rng)).size:
             larger = reshaping.with_more_dimensions(self._likelihood, state, means)
-            larger = self._settle(larger, _ROUGH)
-            if larger.elbo <= state.elbo:
-                break
-            before, state = state, larger
-            if state.dims <= before.dims:
-                break
-        return state
+            self._go(stage="rough", state=larger, smaller=state)
+        else:
+            self._go(stage="seeding")
+
+    def _seeding(self, state: State) -> None:
+        self._go(stage="fine", state=self._seeded(state, min(self._max_clusters, _FIRST_CLUSTERS)))
+
+    def _fine(self, before: State) -> None:
+        state = self._round(before, _STEPS_A_ROUND, with_moves=True)
+        if state.elbo - before.elbo >= self._tolerance(state):
+            self._go(state=state)
+        else:
+            batch = max(1, int((state.strengths < _WEAK / 2).sum()))
+            self._go(stage="pruning", state=state, batch=batch, has_pruned=False)
+
+    def _pruning(self, state: State) -> None:
+        """Try removing the weakest dimensions, in halving batches, each with a few steps."""
+        batch = self._at.batch
+        if not (batch and state.dims > 1 and state.strengths.min() < _WEAK):
+            self._go(stage="fine" if self._at.has_pruned else "done")
+            return
+        weakest = np.argsort(state.strengths)[: min(batch, state.dims - 1)]
+        smaller = reshaping.without_dimensions(self._likelihood, state, weakest)
+        smaller = self._round(smaller, _STEPS_A_TRIAL)
+        if smaller.elbo > state.elbo:
+            self._go(state=smaller, batch=max(1, batch // 2), has_pruned=True)
+        else:
+            self._go(batch=batch // 2)
 
     def _seeded(self, state: State, most: int) -> State:
         """Try many clusters at once: in few dimensions, splitting alone can miss them."""
@@ -193,11 +214,3 @@ class Search:
             state, mixture=revise_clusters(mixture, state.words, n_clusters, self._rng)
         )
         return seeded if seeded.elbo > state.elbo else state
-
-    def _finish(self, state: State) -> None:
-        while True:
-            state = self._settle(state, 1, with_moves=True)
-            smaller = self._without_weak(state)
-            if smaller is state:
-                return
-            state = smaller

@@ -43,12 +43,9 @@ def pmi_vectors(likelihood: Likelihood, dims: int, rng: np.random.Generator) -> 
     Near independence that is half of the PMI, plus a constant. Words count by the square root
     of their totals.
     """
-    kernel = likelihood.kernel
-    matrix = kernel.counts.matrix
-    totals = kernel.totals + 0.5
+    totals = likelihood.kernel.totals + 0.5
     shares = totals / np.sqrt(totals.sum())
-    expected = np.repeat(shares, np.diff(matrix.indptr)) * shares[matrix.indices]
-    product = kernel.product_with(2 * np.log1p(matrix.data / (expected + 0.5)), likelihood.threads)
+    product = likelihood.log_ratio_product(shares)
 
     roots = totals[:, None] ** 0.25
     constant = roots / np.linalg.norm(roots)

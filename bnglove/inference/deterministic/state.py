@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from bnglove.inference.deterministic.mixture import Mixture
 from bnglove.inference.deterministic.sticks import Stick, dimension_stick
-from bnglove.inference.expected_rates import Expectation, Words
+from bnglove.inference.expected_rates import Expectation, Words, strengths_of
 from bnglove.inference.gaussian import Gaussian
 from bnglove.model.layout import INTERCEPT_SD, Layout
 from bnglove.support.arrays import Floats, Ints
@@ -22,12 +23,28 @@ def intercept_bound(words: Words) -> float:
     )
 
 
+class Evidence(Protocol):
+    """What a `Solution` needs of an `Expectation`."""
+
+    @property
+    def value(self) -> float:
+        """E[log p(X | u, b)]."""
+
+    @property
+    def own_rates(self) -> Floats:
+        """E[rate_ii]."""
+
+    @property
+    def pair_information(self) -> Floats:
+        """Σ_{j≠i} E[rate_ij] E[u_jd²]."""
+
+
 @dataclass(frozen=True)
-class State:
+class Solution:
     """The words, the likelihood at them, and the prior fitted to them."""
 
     words: Words
-    expectation: Expectation
+    expectation: Evidence
     mixture: Mixture
 
     @property
@@ -46,7 +63,7 @@ class State:
     @cached_property
     def strengths(self) -> Floats:
         """Each dimension's variance between words over its variance within one; live above 1."""
-        return self.words.means.var(axis=0) / self.words.variances.mean(axis=0)
+        return strengths_of(self.words.means, self.words.variances)
 
     @cached_property
     def _by_weight(self) -> Ints:
@@ -85,3 +102,10 @@ class State:
             layout.join({name: part.mean for name, part in parts.items()}),
             layout.join({name: part.sd for name, part in parts.items()}),
         )
+
+
+@dataclass(frozen=True)
+class State(Solution):
+    """A solution with the slopes that the next step needs."""
+
+    expectation: Expectation

@@ -1,0 +1,116 @@
+"""Files and the way to read them, which other processes can each read a part of."""
+
+import codecs
+import io
+import itertools
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+from bnglove.corpus.files import STANDARD_INPUT, OpenFile, Selection, is_packed, open_files
+from bnglove.corpus.layout import FileLayout
+from bnglove.corpus.token_ids import Batch
+from bnglove.corpus.tokenising import tokenise
+from bnglove.corpus.tokenizer import Tokenizer
+from bnglove.support.threads import resolve_threads
+
+
+@dataclass(frozen=True)
+class Source:
+    """`threads` and `progress` are as the user gave them."""
+
+    files: list[str]
+    selection: Selection
+    layout: FileLayout
+    tokenizer: Tokenizer
+    threads: int | None
+    progress: bool | None
+    span: tuple[int, int] | None = None  # of the one file: the lines that start in these bytes
+    is_part: bool = False  # which may have nothing to read
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether it can be read again, as a pipe cannot."""
+        return all(file != STANDARD_INPUT and Path(file).is_file() for file in self.files)
+
+    @property
+    def n_bytes(self) -> int:
+        """The size of the files, if it is repeatable."""
+        return sum(Path(file).stat().st_size for file in self.files)
+
+    def anchored(self) -> "Source":
+        """Return one that means the same files from any working folder."""
+        files = [f if f == STANDARD_INPUT else str(Path(f).absolute()) for f in self.files]
+        return replace(self, files=files)
+
+    def batches(self, threads: int | None, progress: bool | None) -> Generator[Batch, None, None]:
+        """Read, with these options in the place of any that were not given."""
+        n_threads = resolve_threads(self.threads or threads)
+        shown = progress if self.progress is None else self.progress
+        with closing(self._opened()) as opened:
+            pieces = (piece for file in opened for piece in self.layout.pieces(file))
+            yield from tokenise(pieces, self.tokenizer, n_threads, shown)
+
+    def parts(self, n_bytes: int) -> Iterator["Source"]:
+        """Yield runs of whole documents, in order, of about this size where the files allow."""
+        part = replace(self, threads=1, progress=False, is_part=True)
+        group: list[str] = []
+        held = 0
+        for file in self.files:
+            size = Path(file).stat().st_size
+            if group and held + size > n_bytes:
+                yield replace(part, files=group)
+                group, held = [], 0
+            if size > n_bytes and self._is_divisible(file):
+                n_spans = -(-size // n_bytes)
+                for span in itertools.pairwise(size * n // n_spans for n in range(n_spans + 1)):
+                    yield replace(part, files=[file], span=span)
+            else:
+                group.append(file)
+                held += size
+        if group:
+            yield replace(part, files=group)
+
+    def _is_divisible(self, file: str) -> bool:
+        """Whether every LF byte ends a document."""
+        layout = self.layout
+        is_plain = layout.format_of(file) == "text" and not is_packed(file)
+        is_utf8 = codecs.lookup(layout.encoding).name in ("utf-8", "utf-8-sig")
+        return is_plain and is_utf8 and layout.unit == "line" and not layout.skip_lines
+
+    def _opened(self) -> Generator[OpenFile, None, None]:
+        if self.span is None:
+            yield from open_files(self.files, self.selection, may_be_none=self.is_part)
+            return
+        with Path(self.files[0]).open("rb") as stream:
+            end, start = (_line_start(stream, position) for position in reversed(self.span))
+            stream.seek(start)
+            yield OpenFile(self.files[0], io.BufferedReader(_Limited(stream, end - start)))
+
+
+def _line_start(stream: IO[bytes], position: int) -> int:
+    """Return the first start of a line from `position` on, or the end of the file."""
+    if position == 0:
+        return 0
+    stream.seek(position - 1)
+    while (text := stream.readline(2**20)) and not text.endswith(b"\n"):
+        pass
+    return stream.tell()
+
+
+class _Limited(io.RawIOBase):
+    """The next bytes of a stream."""
+
+    def __init__(self, stream: IO[bytes], n_bytes: int) -> None:
+        self._stream, self._n_left = stream, n_bytes
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(min(len(buffer), self._n_left))
+        buffer[: len(data)] = data
+        self._n_left -= len(data)
+        return len(data)

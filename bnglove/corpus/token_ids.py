@@ -1,0 +1,114 @@
+"""Tokens as int32 ids, whole or batch by batch."""
+
+import itertools
+import os
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove.support.arrays import Ints
+from bnglove.support.checks import brief
+from bnglove.support.words import WordIndex, token_list
+
+END_OF_DOCUMENT = -1
+
+_DROPPED = END_OF_DOCUMENT - 1
+_IDS_A_BATCH = 2**18
+
+
+class TokenStream(NamedTuple):
+    """All documents in one run of ids, each closed by END_OF_DOCUMENT."""
+
+    words: list[str]  # by first appearance
+    ids: Ints
+
+
+class Batch(NamedTuple):
+    """The next part of a stream. It may end inside a document."""
+
+    new_words: list[str]
+    ids: Ints
+
+
+class _Numbering(defaultdict[str, int]):
+    """Gives a word the next id when it is first looked up."""
+
+    def __init__(self) -> None:
+        super().__init__(itertools.count().__next__)
+        self._n_reported = 0
+
+    def batch(self, ids: Ints) -> Batch:
+        newest_first = list(itertools.islice(reversed(self), len(self) - self._n_reported))
+        self._n_reported = len(self)
+        return Batch(newest_first[::-1], ids)
+
+
+def numbered(documents: Iterable[Iterable[str]]) -> Iterator[Batch]:
+    """Yield the ids of a user's token lists, in one pass."""
+    if isinstance(documents, str | bytes | os.PathLike) or not isinstance(documents, Iterable):
+        raise TypeError(
+            f"expected a Corpus or an iterable of token lists, got {brief(documents)}; "
+            "to read a file, use bnglove.read_corpus(path)"
+        )
+
+    def checked(ids: "array[int]") -> Batch:
+        batch = numbering.batch(np.frombuffer(ids, dtype=np.int32))
+        return batch._replace(new_words=WordIndex(batch.new_words, "a document").words)
+
+    numbering, ids = _Numbering(), array("i")
+    for number, document in enumerate(documents):
+        tokens = document if type(document) is list else token_list(document, f"document {number}")
+        try:
+            ids.fromlist(list(map(numbering.__getitem__, tokens)))
+        except TypeError:
+            raise TypeError(f"document {number} must hold strings, got {brief(document)}") from None
+        ids.append(END_OF_DOCUMENT)
+        if len(ids) >= _IDS_A_BATCH:
+            yield checked(ids)
+            ids = array("i")
+    yield checked(ids)
+
+
+def collected(batches: Iterable[Batch]) -> TokenStream:
+    """Put all the batches in memory."""
+    words: list[str] = []
+    ids: list[Ints] = [np.empty(0, np.int32)]
+    for batch in batches:
+        words += batch.new_words
+        ids.append(batch.ids)
+    return TokenStream(words, np.concatenate(ids))
+
+
+def joined(streams: Iterable[TokenStream]) -> Iterator[Batch]:
+    """Put streams end to end, under one numbering."""
+    numbering = _Numbering()
+    for stream in streams:
+        numbers = [*map(numbering.__getitem__, stream.words), END_OF_DOCUMENT]
+        yield numbering.batch(np.array(numbers, np.int32)[stream.ids])
+
+
+def respelled(batches: Iterable[Batch], spell: Callable[[str], str | None]) -> Iterator[Batch]:
+    """Replace each word by `spell(word)`, and drop those for which that is None."""
+    numbering, numbers = _Numbering(), array("i", [END_OF_DOCUMENT])  # by old id, plus one
+    for batch in batches:
+        spellings = map(spell, batch.new_words)
+        numbers.extend(_DROPPED if word is None else numbering[word] for word in spellings)
+        ids = np.frombuffer(numbers, np.int32)[batch.ids + 1]
+        yield numbering.batch(ids[ids != _DROPPED])
+
+
+def documents_of(batches: Iterable[Batch]) -> Iterator[list[str]]:
+    """Undo `numbered`."""
+    words: list[str] = []
+    document: list[str] = []
+    for new_words, ids in batches:
+        words += new_words
+        start = 0
+        for end in np.flatnonzero(ids == END_OF_DOCUMENT).tolist():
+            document += map(words.__getitem__, ids[start:end].tolist())
+            yield document
+            document, start = [], end + 1
+        document += map(words.__getitem__, ids[start:].tolist())

@@ -1,0 +1,40 @@
+"""From pieces of text to batches of token ids."""
+
+import re
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+
+from bnglove.corpus.layout import whole_documents
+from bnglove.corpus.scanning import cut_at_whitespace, scan
+from bnglove.corpus.token_ids import Batch, joined, respelled
+from bnglove.corpus.tokenizer import Tokenizer
+from bnglove.corpus.workers import tokenised_batches
+from bnglove.support.progress import Advance, progress_bar
+
+
+def tokenise(
+    pieces: Iterator[str], tokenizer: Tokenizer, threads: int, progress: bool | None
+) -> Generator[Batch, None, None]:
+    """Yield the ids of text in which LF ends each document."""
+    with progress_bar("reading", None, "characters", progress) as advance, ExitStack() as stack:
+        pieces = _encodable(pieces, advance)
+        if tokenizer._kind == "whitespace":
+            batches = scan(map(tokenizer._normalised, cut_at_whitespace(pieces)), threads)
+        else:
+            streams = tokenised_batches(whole_documents(pieces), tokenizer, threads)
+            batches = joined(stack.enter_context(closing(streams)))
+
+        if tokenizer._lowercase or tokenizer._stop_words or callable(tokenizer._kind):
+            batches = respelled(batches, tokenizer._finished)
+        yield from batches
+
+
+def _encodable(pieces: Iterator[str], advance: Advance) -> Iterator[str]:
+    """Show progress, and mark halves of emoji that were cut in two, which UTF-8 cannot hold."""
+    for piece in pieces:
+        advance(len(piece), "")
+        try:
+            piece.isascii() or piece.encode()
+        except UnicodeEncodeError:
+            piece = re.sub("[\ud800-\udfff]", "\ufffd", piece)
+        yield piece

@@ -1,0 +1,161 @@
+"""Counts on a Dask cluster.
+
+Workers tokenise and count parts of the corpus, and then add up each other's rows. Only the words
+and their tallies come to the driver. Every step is a task, so Dask can redo a dead worker's.
+"""
+
+import itertools
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bnglove.corpus.documents import content_of, token_batches
+from bnglove.corpus.source import Source
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream, collected
+from bnglove.corpus.tokenizer import Tokenizer
+from bnglove.corpus.unsegmented import unsegmented_warning
+from bnglove.counting.cell_store import Rows
+from bnglove.counting.chunks import Start
+from bnglove.counting.counts import Counts
+from bnglove.counting.matrices import Csr
+from bnglove.counting.merging import add_up
+from bnglove.counting.occurrences import tokens_in
+from bnglove.counting.plan import Options, Plan
+from bnglove.counting.remote import RemoteCounts, block_spans
+from bnglove.counting.streaming import Counted, count_stream
+from bnglove.counting.vocabulary import Census, take_census
+from bnglove.support.arrays import Ints
+from bnglove.support.cluster import Cluster
+from bnglove.support.progress import progress_bar
+
+_PARTS_A_THREAD = 2
+_MOST_BYTES_A_PART = 2**27
+
+
+class _Tallied(NamedTuple):
+    census: Census
+    size: Start
+    warning: str | None
+
+
+def count_on_cluster(
+    corpus: Iterable[Iterable[str]],
+    options: Options,
+    cluster: Cluster,
+    threads: int,
+    progress: bool | None,
+) -> Counts:
+    """Return counts that stay on the workers."""
+    source = content_of(corpus)
+    if isinstance(source, Source) and source.is_repeatable and source.files:
+        streams = cluster.map(_read, source.parts(_part_size(source.n_bytes, cluster)))
+    else:
+        whole, source = collected(token_batches(corpus, threads, progress)), None
+        streams = list(map(cluster.send, _cut(whole, _part_size(whole.ids.nbytes, cluster) // 4)))
+
+    tokenizer = source and source.tokenizer
+    tallies = cluster.map(_tally, streams, options=cluster.send(options), tokenizer=tokenizer)
+    census, starts = _joined(_awaited(cluster, tallies, "reading", progress))
+    plan = Plan.of(options, census)[0]
+
+    parts = cluster.map(_count, streams, starts, plan=cluster.send(plan))
+    del streams, tallies, census  # Dask frees whatever has no future left
+    sizes, contrast = np.zeros(plan.n_words, np.int64), None
+    for part_sizes, rows in _awaited(cluster, cluster.map(_outline, parts), "counting", progress):
+        sizes += part_sizes
+        contrast = rows if contrast is None else contrast + rows
+
+    spans = block_spans(sizes, cluster.n_threads)
+    shape = {"n_words": plan.n_words, "halves_diagonal": options.halves_diagonal}
+    blocks = [
+        cluster.submit(_block, span[0], *cluster.map(_some_rows, parts, span=span), **shape)
+        for span in spans
+    ]
+    del parts
+    counts = RemoteCounts(cluster, spans, blocks, plan.index, options.ordered)
+    return plan.completed(counts, contrast)
+
+
+def _part_size(n_bytes: int, cluster: Cluster) -> int:
+    return min(4 + n_bytes // (_PARTS_A_THREAD * cluster.n_threads), _MOST_BYTES_A_PART)
+
+
+def _cut(stream: TokenStream, n_ids: int) -> Iterator[TokenStream]:
+    """Yield runs of whole documents, each with only its own words."""
+    ends = np.r_[0, np.flatnonzero(stream.ids == END_OF_DOCUMENT) + 1]
+    edges = np.unique([*ends[np.searchsorted(ends, range(0, ends[-1], n_ids))], ends[-1]])
+    for start, end in itertools.pairwise(edges if len(edges) > 1 else [0, 0]):
+        ids = stream.ids[start:end]
+        is_used = np.zeros(len(stream.words) + 1, bool)  # the last is for END_OF_DOCUMENT
+        is_used[ids] = True
+        numbers = np.r_[np.cumsum(is_used[:-1]) - 1, END_OF_DOCUMENT].astype(np.int32)
+        yield TokenStream(list(itertools.compress(stream.words, is_used)), numbers[ids])
+
+
+def _awaited(
+    cluster: Cluster, futures: list[Any], label: str, progress: bool | None
+) -> Iterator[Any]:
+    """Yield the results in order, holding one at a time."""
+    with progress_bar(label, len(futures), "parts", progress) as advance:
+        for future in futures:
+            yield from cluster.gather([future])
+            advance(1, "")
+
+
+def _joined(parts: Iterable[_Tallied]) -> tuple[Census, list[Start]]:
+    """Return the census of the whole corpus, and where each part starts."""
+    numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    totals, starts, by_document = np.zeros((2, 0), np.int64), [Start()], False
+    for (words, frequencies, n_documents), size, warning in parts:
+        if warning and len(starts) == 1:
+            warnings.warn(warning, stacklevel=4)
+        numbers = np.array(list(map(numbering.__getitem__, words)), np.int64)
+        totals = np.pad(totals, [(0, 0), (0, len(numbering) - totals.shape[1])])
+        totals[0, numbers] += frequencies
+        if by_document := n_documents is not None:
+            totals[1, numbers] += n_documents
+        starts.append(Start(*np.add(starts[-1], size).tolist()))
+    return Census(list(numbering), totals[0], totals[1] if by_document else None), starts[:-1]
+
+
+def _read(source: Source) -> TokenStream:
+    try:
+        return collected(source.batches(1, False))
+    except FileNotFoundError as error:
+        raise FileNotFoundError(
+            error.errno,
+            f"a worker cannot find {error.filename}; give every machine the files under the same "
+            "path, or read them here with lazy=False",
+        ) from None
+
+
+def _tally(stream: TokenStream, options: Options, tokenizer: Tokenizer | None) -> _Tallied:
+    census = take_census(*stream, options.tallies_documents, options.chunk_length, threads=1)
+    n_tokens = tokens_in(stream.ids)
+    warning = None if tokenizer is None else unsegmented_warning(stream, tokenizer)
+    return _Tallied(census, Start(n_tokens, len(stream.ids) - n_tokens), warning)
+
+
+def _count(stream: TokenStream, start: Start, plan: Plan) -> Counted:
+    places = plan.index.places_of(stream.words)
+    return count_stream(stream.ids, places, plan, start, threads=1, progress=False)
+
+
+def _outline(part: Counted) -> tuple[Ints, "Csr | None"]:
+    return np.diff(part.matrix.indptr), part.contrast
+
+
+def _some_rows(part: Counted, span: tuple[int, int]) -> Rows:
+    offsets = part.matrix.indptr[span[0] : span[1] + 1].astype(np.int64)
+    cells = slice(offsets[0], offsets[-1])
+    return Rows(offsets - offsets[0], part.matrix.indices[cells], part.matrix.data[cells])
+
+
+def _block(first: int, *parts: Rows, n_words: int, halves_diagonal: bool) -> Csr:
+    sizes, (columns, values) = add_up(parts, first, n_words, halves_diagonal)
+    arrays: Any = values.copy(), columns.copy(), np.r_[0, np.cumsum(sizes)].astype(np.int32)
+    return sparse.csr_array(arrays, shape=(len(sizes), n_words))

@@ -1,0 +1,82 @@
+"""Counts that a cluster's workers keep, in blocks of whole rows."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bnglove.counting.counts import Counts
+from bnglove.counting.matrices import Csr, cut_rows
+from bnglove.support.arrays import Ints
+from bnglove.support.cluster import Cluster
+from bnglove.support.words import WordIndex
+
+_BLOCKS_A_THREAD = 2
+_MOST_CELLS_A_BLOCK = 2**25
+
+
+def block_spans(sizes: Ints, n_threads: int) -> list[tuple[int, int]]:
+    """Cut rows with these numbers of cells into blocks."""
+    offsets = np.r_[0, np.cumsum(sizes + 1)]
+    return cut_rows(offsets, max(_BLOCKS_A_THREAD * n_threads, offsets[-1] // _MOST_CELLS_A_BLOCK))
+
+
+def whole_rows(upper: Csr, first: int, end: int) -> Csr:
+    """Return some rows of the symmetric matrix with this upper triangle."""
+    below = sparse.tril(upper[:end, first:end].T, first - 1, format="csr")
+    below.resize((end - first, upper.shape[1]))
+    return sparse.csr_array(upper[first:end] + below)
+
+
+class RemoteCounts(Counts):
+    """`matrix` gathers them. Block n has the rows of ``spans[n]``, with both triangles."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        spans: list[tuple[int, int]],
+        blocks: list[Any],
+        index: WordIndex,
+        ordered: bool,
+    ) -> None:
+        self._cluster, self._spans, self._blocks = cluster, spans, blocks
+        self._index, self._ordered = index, ordered
+        self.settings = {}
+        n_cells, totals = zip(*cluster.gather(self._on_stored(_block_sizes)), strict=True)
+        self._known_sizes = sum(n_cells), sum(totals)
+
+    @cached_property
+    def _matrix(self) -> Csr:  # type: ignore[override]
+        if not self._cluster.is_open:
+            raise ValueError(
+                "the counts were on a cluster whose client is now closed; save them, or ask for "
+                "counts.matrix, while it is open"
+            )
+        parts = self._cluster.gather(self._on_stored(_stored))
+        return sparse.csr_array(sparse.vstack(parts, format="csr"))
+
+    def _blocks_on(self, cluster: Cluster) -> tuple[list[tuple[int, int]], list[Any]] | None:
+        """Return the spans and the blocks, if `cluster` is the one that has them."""
+        return (self._spans, self._blocks) if cluster.client is self._cluster.client else None
+
+    def _on_stored(self, work: Any) -> list[Any]:
+        firsts = [None if self.ordered else first for first, _ in self._spans]
+        return self._cluster.map(work, self._blocks, firsts)
+
+    def _sizes(self) -> tuple[int, float]:
+        return self._known_sizes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = {name: getattr(self, name) for name in ("settings", "_frequencies", "_contrast")}
+        return Counts._from_checked, (self.matrix, self._index, self.ordered), state
+
+
+def _stored(block: Csr, first: int | None) -> Csr:
+    """Return what `Counts` keeps of a block: all of it, or from the diagonal on."""
+    return block if first is None else sparse.csr_array(sparse.triu(block, first, format="csr"))
+
+
+def _block_sizes(block: Csr, first: int | None) -> tuple[int, float]:
+    stored = _stored(block, first)
+    return stored.nnz, stored.data.sum().item()

@@ -1,0 +1,95 @@
+"""Counts within a budget of memory: chunk by chunk, and then a merge."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove.corpus.documents import content_of, token_batches
+from bnglove.corpus.token_ids import TokenStream
+from bnglove.counting.cell_store import CellStore
+from bnglove.counting.chunks import Start, chunks_of
+from bnglove.counting.contrast import contrast_rows
+from bnglove.counting.counts import Counts
+from bnglove.counting.matrices import Csr
+from bnglove.counting.merging import merge_chunks
+from bnglove.counting.plan import Options, Plan
+from bnglove.counting.row_kernels import Rule
+from bnglove.counting.rows import count_rows
+from bnglove.counting.vocabulary import take_census
+from bnglove.support.arrays import Ints
+from bnglove.support.progress import progress_bar
+from bnglove.support.spool import Spool
+
+
+class Counted(NamedTuple):
+    """The counts of a stream, and the rows of its contrast."""
+
+    matrix: Csr
+    contrast: "Csr | None"
+
+
+def count_here(
+    corpus: Iterable[Iterable[str]], options: Options, threads: int, progress: bool | None
+) -> Counts:
+    """Count in this process."""
+    with ExitStack() as stack:
+        ids: Ints | Spool
+        if isinstance(content := content_of(corpus), TokenStream):
+            words, ids = content
+        else:
+            words, ids = [], stack.enter_context(closing(Spool(np.int32, options.chunk_length)))
+            for batch in stack.enter_context(closing(token_batches(corpus, threads, progress))):
+                words += batch.new_words
+                ids.append(batch.ids)
+
+        census = take_census(words, ids, options.tallies_documents, options.chunk_length, threads)
+        plan, places = Plan.of(options, census)
+        del words, census  # most of the words are too rare to keep
+        matrix, contrast = count_stream(ids, places, plan, None, threads, progress)
+    return plan.completed(Counts._from_checked(matrix, plan.index, options.ordered), contrast)
+
+
+def count_stream(
+    ids: Ints | Spool,
+    places: Ints,
+    plan: Plan,
+    start: Start | None,
+    threads: int,
+    progress: bool | None,
+) -> Counted:
+    """Count a whole corpus, or with `start` a part: in whole rows, with the diagonal not halved."""
+    options, is_part = plan.options, start is not None
+    is_one_chunk = len(ids) <= options.chunk_length
+    halves_diagonal = options.halves_diagonal and not is_part
+    rule = Rule(
+        weights=np.empty(0, np.int64) if options.weights is None else options.weights,
+        ordered=options.ordered,
+        binary=options.binary,
+        boundaries=np.empty(0, np.int64),
+        is_whole_row=options.ordered or is_part,
+        halves_diagonal=halves_diagonal and is_one_chunk,
+    )
+    expected = min(len(ids) * (len(rule.weights) or len(ids)), plan.n_words**2)
+    most_cells = options.most_cells if is_one_chunk else 0
+
+    n_chunks, contrast = 0, None
+    with closing(CellStore(options.dtype, most_cells, expected)) as store:
+        with progress_bar("counting", plan.n_tokens, "tokens", progress) as advance:
+            for chunk in chunks_of(ids, plan.sieve(places), options, start or Start(), threads):
+                if options.needs_whole_documents:
+                    rule = rule._replace(boundaries=chunk.boundaries)
+                count_rows(chunk.occurrences, rule, store, threads, advance)
+                if len(words := plan.contrast_words):
+                    rows = contrast_rows(chunk.occurrences, rule.weights, words, *chunk[2:])
+                    contrast = rows if contrast is None else contrast + rows
+                n_chunks += 1
+                del chunk
+
+        if isinstance(ids, Spool):
+            ids.close()  # the merge needs the disk
+        if is_one_chunk:
+            return Counted(store.matrix(plan.n_words), contrast)
+        matrix = merge_chunks(store, n_chunks, plan, halves_diagonal, threads, progress)
+        return Counted(matrix, contrast)

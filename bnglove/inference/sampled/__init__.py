@@ -1,0 +1,1 @@
+"""The optimiser for large vocabularies, which samples the zeros. See docs/algorithm.md."""

@@ -1,0 +1,29 @@
+"""What the likelihood needs of the counts besides their cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from bnglove.support.arrays import Floats, Numbers
+
+_CELLS_AT_A_TIME = 2**20
+
+
+class Summary(NamedTuple):
+    """Sums of the counts."""
+
+    diagonal: Floats  # X_ii
+    totals: Floats  # Σ_{j≠i} X_ij
+    log_factorials: float  # Σ_{i≤j} log X_ij!
+    squares: float  # Σ_{i≤j} X_ij²
+
+
+def cell_sums(values: Numbers) -> tuple[float, float]:
+    """Return the log factorials and the squares of some counts."""
+    log_factorials = squares = 0.0
+    for start in range(0, len(values), _CELLS_AT_A_TIME):
+        part = values[start : start + _CELLS_AT_A_TIME].astype(np.float64)
+        log_factorials += gammaln(part[part > 1] + 1).sum()
+        squares += np.square(part).sum()
+    return float(log_factorials), float(squares)

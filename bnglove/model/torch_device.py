@@ -1,0 +1,54 @@
+"""A PyTorch device that is known to work, and how much of its memory to use."""
+
+from typing import Any
+
+import numpy as np
+
+from bnglove.support.arrays import Numbers
+from bnglove.support.checks import TooLargeError, brief, check_bytes
+from bnglove.support.extras import require
+
+_SHARE_OF_FREE_MEMORY = 0.6
+_CPU_BUDGET = 10**9
+
+
+class Device:
+    """`budget` is in bytes."""
+
+    def __init__(self, name: object, memory: int | str | None) -> None:
+        self.torch = torch = require("torch", "gpu")
+        try:
+            self._device = torch.device(name if isinstance(name, torch.device) else str(name))
+        except RuntimeError:
+            self._device = None
+        if self._device is None or self._device.type not in ("cuda", "cpu"):
+            raise ValueError(f"device must be 'cuda', 'cuda:N' or 'cpu', got {brief(name)}")
+
+        is_gpu = self._device.type == "cuda"
+        if is_gpu and (self._device.index or 0) >= torch.cuda.device_count():
+            found = (
+                f"finds {torch.cuda.device_count()} GPU(s)" if torch.version.cuda else "has no CUDA"
+            )
+            raise ValueError(
+                f"device={str(name)!r} is not there: PyTorch {torch.__version__} {found}; leave "
+                "out device= to use the CPU"
+            )
+
+        if memory is not None:
+            self.budget = check_bytes("device_memory", memory)
+        elif is_gpu:
+            self.budget = int(_SHARE_OF_FREE_MEMORY * torch.cuda.mem_get_info(self._device)[0])
+        else:
+            self.budget = _CPU_BUDGET
+
+    def send(self, array: Numbers) -> Any:
+        """Return a tensor on the device, which must not be changed."""
+        return self.torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self._device)
+
+    def check_room(self, n_bytes: int) -> None:
+        """Refuse words whose own arrays leave no room for the work."""
+        if n_bytes > self.budget:
+            raise TooLargeError(
+                f"the words' vectors need a budget of {n_bytes / 1e6:,.0f} MB on the device, and "
+                f"it is {self.budget / 1e6:,.0f} MB; raise device_memory, or lower max_dims"
+            )

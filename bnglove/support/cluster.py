@@ -1,0 +1,76 @@
+"""The few things that we ask of a Dask client."""
+
+import functools
+import secrets
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from bnglove.support.checks import brief
+from bnglove.support.extras import require
+
+_SECONDS_FOR_A_WORKER = 120
+
+
+class _Parcel:
+    """Hides a value from Dask, which would search lists and tuples for tasks."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _opened(value: Any) -> Any:
+    return value.value if isinstance(value, _Parcel) else value
+
+
+def _run(work: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    return work(*map(_opened, arguments), **{key: _opened(each) for key, each in options.items()})
+
+
+class Cluster:
+    """A running client with at least one worker."""
+
+    def __init__(self, client: object) -> None:
+        self._distributed = require("distributed", "dask")
+        if not isinstance(client, self._distributed.Client):
+            raise TypeError(f"client must be a dask.distributed.Client, got {brief(client)}")
+        self.client: Any = client
+        if not self.is_open:
+            raise ValueError("the Dask client is closed; make a new one")
+        try:
+            self.client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
+        except TimeoutError:
+            raise ValueError(f"the cluster got no worker in {_SECONDS_FOR_A_WORKER} s") from None
+        self.n_threads: int = max(1, sum(self.client.nthreads().values()))
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the client still runs."""
+        return bool(self.client.status == "running")
+
+    def submit(self, work: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Return a future. Arguments that are futures arrive as their results."""
+        key = f"bnglove-{work.__name__.strip('_')}-{secrets.token_hex(12)}"
+        wrapped = {name: self._wrapped(value) for name, value in options.items()}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # so that it can be resent
+            task = functools.partial(_run, work)
+            return self.client.submit(task, *map(self._wrapped, arguments), key=key, **wrapped)
+
+    def map(self, work: Callable[..., Any], *columns: Iterable[Any], **options: Any) -> list[Any]:
+        """Return a future for each row of arguments."""
+        return [self.submit(work, *row, **options) for row in zip(*columns, strict=True)]
+
+    def send(self, value: Any) -> Any:
+        """Return a future of a value that is here."""
+        return self.submit(_opened, value)
+
+    def gather(self, futures: list[Any]) -> list[Any]:
+        """Wait for the results."""
+        try:
+            return list(self.client.gather(futures))
+        except self._distributed.KilledWorker as error:
+            raise OSError(f"workers keep dying, perhaps for lack of memory: {error}") from None
+
+    def _wrapped(self, value: Any) -> Any:
+        return value if isinstance(value, self._distributed.Future) else _Parcel(value)

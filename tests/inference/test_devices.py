@@ -1,0 +1,55 @@
+"""Fits through PyTorch, on its CPU and on any GPU."""
+
+import numpy as np
+import pytest
+
+import bnglove
+from tests.helpers import two_topics
+
+
+@pytest.fixture
+def devices(torch):
+    return ["cpu", *["cuda"] * torch.cuda.is_available()]
+
+
+@pytest.mark.parametrize("likelihood", ["exact", "sampled"])
+@pytest.mark.parametrize("memory", [None, "4MB"])
+def test_a_fit_equals_that_of_the_kernel(likelihood, memory, devices):
+    counts = bnglove.simulate(600, dims=3, clusters=3, mean_count=1, zipf=0.5).counts
+    options = {"likelihood": likelihood, "max_dims": 5, "dtype": "float64"}
+    expected = bnglove.fit(counts, **options)
+    for device in devices:
+        fit = bnglove.fit(counts, device=device, device_memory=memory, **options)
+        assert (fit.n_dims, fit.n_clusters) == (expected.n_dims, expected.n_clusters)
+        assert fit.elbo == pytest.approx(expected.elbo, rel=1e-6)
+        np.testing.assert_allclose(fit.embedding.vectors, expected.embedding.vectors, atol=0.01)
+
+
+@pytest.mark.parametrize("likelihood", ["exact", "sampled"])
+def test_the_default_precision_finds_what_was_planted(likelihood, devices, planted, fitted):
+    for device in devices:
+        fit = bnglove.fit(planted.counts, device=device, likelihood=likelihood, max_dims=12)
+        assert (fit.n_dims, fit.n_clusters, fit.converged) == (4, 5, True)
+        assert fit.elbo == pytest.approx(fitted.elbo, rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"device": "cuda:99"}, "device='cuda:99' is not there"),
+        ({"device": "gpu"}, "device must be 'cuda', 'cuda:N' or 'cpu', got 'gpu'"),
+        ({"device": "meta"}, "device must be"),
+        ({"device_memory": "1GB"}, "needs device="),
+        ({"device": "cpu", "device_memory": "much"}, "device_memory must be a size"),
+        ({"device": "cpu", "algorithm": "advi"}, "device= is for the default algorithm"),
+        ({"device": "cpu", "client": object()}, "drop device= or client="),
+    ],
+)
+def test_what_cannot_be_done_is_refused(options, message, torch):
+    with pytest.raises(ValueError, match=message):
+        bnglove.fit(two_topics(), **options)
+
+
+def test_a_budget_below_the_vectors_is_refused(torch):
+    with pytest.raises(ValueError, match="raise device_memory"):
+        bnglove.fit(two_topics(400), device="cpu", device_memory="1MB")
