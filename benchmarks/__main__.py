@@ -6,7 +6,7 @@ import platform
 import warnings
 from importlib.metadata import version
 
-from benchmarks import counting, fitting, gradient, using
+from benchmarks import counting, fitting, gradient, scale, using, vocabulary
 from benchmarks.data import MissingError
 from benchmarks.measure import THREAD_COUNTS
 from benchmarks.studies import halves, nuts, scalings, simulated
@@ -22,6 +22,14 @@ TABLES = {
     "python-count": counting.against_python,
     "optimum": fitting.optimum,
     "fit-time": fitting.against_stan_gradients,
+    "skip-gram": vocabulary.against_skip_gram,
+    "other-corpora": vocabulary.on_other_corpora,
+    "growth": vocabulary.growth,
+    "sampled": vocabulary.against_exact,
+    "threshold": vocabulary.threshold,
+    "streaming": scale.streaming,
+    "cluster": scale.cluster,
+    "device": scale.device,
     "neighbours": using.against_gensim,
     "start-up": using.start_up,
     "report": using.report,

@@ -50,28 +50,44 @@ def livedoor_counts():
     return count_as_published(bnglove.read_corpus(livedoor_file()))
 
 
-def wikipedia_file():
-    """Part AA, an article a line: lower case, accents stripped, runs of a-z and 0-9."""
+def wikipedia_file(part="AA"):
+    """Part AA or AB, an article a line: lower case, accents stripped, runs of a-z and 0-9."""
 
     def articles():
-        packed = (data_folder() / "data" / "en" / "enwiki-2018-AA.txt.xz").read_bytes()
+        packed = (data_folder() / "data" / "en" / f"enwiki-2018-{part}.txt.xz").read_bytes()
         for text in re.findall(r"<doc .*?\n(.*?)</doc>", lzma.decompress(packed).decode(), re.S):
             plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
             yield re.findall("[a-z0-9]+", plain)
 
-    return tokenised_file("wikipedia-AA", articles)
+    return tokenised_file(f"wikipedia-{part}", articles)
+
+
+def newsgroups_posts():
+    """Yield each post's path in the archive, and its text without the headers."""
+    with tarfile.open(data_folder() / "data" / "en" / "20news-bydate.tar.xz") as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            text = archive.extractfile(member).read().decode("latin-1")
+            yield Path(member.name), text.partition("\n\n")[2]
 
 
 def newsgroups_file():
-    """A post a line, without its headers: lower-case runs of a-z."""
+    """A post a line: lower-case runs of a-z."""
 
     def posts():
-        with tarfile.open(data_folder() / "data" / "en" / "20news-bydate.tar.xz") as archive:
-            for member in filter(tarfile.TarInfo.isfile, archive):
-                body = archive.extractfile(member).read().decode("latin-1").partition("\n\n")[2]
-                yield re.findall("[a-z]+", body.lower())
+        return (re.findall("[a-z]+", body.lower()) for _, body in newsgroups_posts())
 
     return tokenised_file("newsgroups", posts)
+
+
+def japanese_file():
+    """All the words of livedoor in their base forms, an article a line."""
+    from examples.livedoor import read_articles
+
+    tokenizer = bnglove.Tokenizer("japanese", base_forms=True, nfkc=True)
+    return tokenised_file(
+        "livedoor-all",
+        lambda: bnglove.read_texts(read_articles(data_folder()), tokenizer=tokenizer),
+    )
 
 
 @functools.cache

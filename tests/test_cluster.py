@@ -11,6 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import bnglove
+from bnglove.inference import gaussian
 from tests.cli.helpers import run, run_json
 from tests.helpers import as_text, assert_same_counts, zipf_documents
 
@@ -20,6 +21,11 @@ def client():
     options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "host": "127.0.0.1"}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         yield client
+
+
+@pytest.fixture(autouse=True)
+def _few_draws(monkeypatch):
+    monkeypatch.setattr(gaussian, "_DRAWS", (16, 16))  # each is a round trip to the workers
 
 
 @pytest.fixture(scope="module")

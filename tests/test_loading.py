@@ -234,7 +234,7 @@ def test_a_write_that_is_killed_leaves_the_old_file(made, tmp_path):
     status = run_python(f"""
         import os, signal, numpy as np, bnglove
         if os.fork() == 0:
-            np.lib.format.write_array_header_1_0 = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
+            np.lib.format.write_array_header_1_0 = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
             bnglove.Embedding([[1]], ["a"]).save({str(tmp_path / "saved")!r})
         print(os.wait()[1])
     """)

@@ -1,19 +1,14 @@
 """How well each scaling agrees with people's judgements of similarity."""
 
 import bnglove
-from benchmarks.data import data_folder, wikipedia_file
+from benchmarks.data import wikipedia_file
+from benchmarks.judging import JUDGEMENTS, evaluation_file
 from benchmarks.measure import print_table
 from bnglove.inference.posterior import SCALINGS
 
-JUDGEMENTS = {
-    "WordSim-353": "wordsim353_combined.tab",
-    "MEN": "MEN_dataset_natural_form_full",
-    "SimLex-999": "SimLex-999.txt",
-}
-
 
 def _score(embedding, name):
-    result = embedding.evaluate_word_pairs(data_folder() / "data" / "eval" / name)
+    result = embedding.evaluate_word_pairs(evaluation_file(name))
     return f"{result.score:.3f} ({result.n_scored})"
 
 

@@ -1,5 +1,7 @@
 """How many times more the words' vectors would vary with new text than the model says."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
@@ -8,9 +10,11 @@ from bnglove.inference.expected_rates import Words
 from bnglove.inference.posterior import Posterior
 from bnglove.model.layout import INTERCEPT_SD
 from bnglove.model.pairs import PairKernel
-from bnglove.support.arrays import Floats
+from bnglove.support.arrays import Floats, Ints
 
 _SAMPLED_WORDS = 400
+_SAMPLED_PARTNERS = 6000
+_ROWS_AT_A_TIME = 32
 _CELLS_AT_A_TIME = 2**20
 
 
@@ -34,18 +38,33 @@ def _from_documents(contrast: Contrast, posterior: Posterior) -> Floats:
     features = np.column_stack([np.ones(len(means)), means])
     pulls = posterior.cluster_probabilities @ posterior.clusters.precisions
 
-    ratios = []
-    for word, score in zip(contrast.words, contrast.rows @ features, strict=True):
-        logs = offsets[word] + offsets + means @ means[word] + right @ left[word]
-        rates = np.exp(np.minimum(logs, 100))
+    def rate_rows() -> Iterator[Floats]:
+        for start in range(0, len(contrast.words), _ROWS_AT_A_TIME):
+            rows = contrast.words[start : start + _ROWS_AT_A_TIME]
+            logs = offsets[rows, None] + offsets + means[rows] @ means.T + left[rows] @ right.T
+            yield from np.exp(np.minimum(logs, 100))
+
+    ratios, scores = [], contrast.rows @ features
+    for word, score, rates in zip(contrast.words, scores, rate_rows(), strict=True):
         rates[word] = 4 * own_rates[word]
+        partners, rates = _thinned(rates)
         prior = np.r_[INTERCEPT_SD**-2, pulls[word] / weights]
-        hessian = (rates * features.T) @ features + np.diag(prior)
+        hessian = (rates * features[partners].T) @ features[partners] + np.diag(prior)
         covariance = np.linalg.inv(hessian + 1e-12 * np.diag(hessian.diagonal()))
         # What the prior leaves open is uncertain too, though no new text would move it.
         variances = np.square(covariance @ score) + np.square(covariance) @ prior
         ratios.append((variances[1:] / weights).sum() / (words.variances[word] / weights).sum())
     return np.array(ratios)
+
+
+def _thinned(rates: Floats) -> tuple[Ints, Floats]:
+    """Return partners and rates that stand for all: the high ones, and the rest evenly spaced."""
+    step = rates.sum() / _SAMPLED_PARTNERS if len(rates) > _SAMPLED_PARTNERS else 0
+    if not step > 0:
+        return np.arange(len(rates)), rates
+    passed = np.floor(np.cumsum(np.minimum(rates / step, 1)) + 0.5)
+    partners = np.flatnonzero(np.diff(passed, prepend=0))
+    return partners, np.maximum(rates[partners], step)
 
 
 def _from_residuals(kernel: PairKernel, words: Words) -> float:

@@ -13,6 +13,8 @@ from bnglove.support.arrays import Floats
 
 LogDensity: TypeAlias = Callable[[Floats], float]
 
+_DRAWS = 16, 400  # the fewest and the most for an ELBO
+
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
 _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
 
@@ -75,7 +77,7 @@ def estimate_elbo(
     """Return the ELBO and its standard error, from more draws where they are cheap."""
     work = len(model.counts.words) ** 2 * (model.dims + 10) + 1000 * model.size
     try:
-        n_draws = int(np.clip(2e9 / work, 16, 400))
+        n_draws = int(np.clip(2e9 / work, *_DRAWS))
         estimates = draw_elbo(log_density or model.log_density, q, n_draws, rng).paired
     except DivergenceError as error:
         raise DivergenceError(

@@ -56,6 +56,19 @@ def test_a_vocabulary_is_spelled_as_the_text_is(write):
     assert bnglove.load("a")["dog", "cat"] > 0
 
 
+def test_a_checkpoint_is_resumed_and_then_removed(fit):
+    bnglove.fit(fit.model.counts, checkpoint="saved", callback=lambda state: state.iteration > 9)
+    assert (
+        "with other seed"
+        in run(*["fit", "my.counts", "-o", "out", "--checkpoint", "saved", "--seed", "1"]).stderr
+    )
+    assert "would replace" in run(*["fit", "my.counts", "-o", "out", "--checkpoint", "out"]).stderr
+
+    run_json("fit", "text.txt", "-o", "out", "--checkpoint", "saved", "--memory", "1MB")
+    assert bnglove.load("out").mean.tobytes() == fit.mean.tobytes()
+    assert not Path("saved").exists()
+
+
 def test_a_second_run_does_not_read_what_the_first_wrote(fit):
     for _ in range(2):
         assert run_json("fit", ".", "-o", "a", "--report", "a.html")["elbo"] == fit.elbo

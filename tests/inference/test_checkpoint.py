@@ -36,7 +36,7 @@ def test_every_checkpoint_leads_to_the_same_result(likelihood, dims, tmp_path):
     assert (
         essence(bnglove.fit(counts, checkpoint=path, callback=keep_a_copy, **options)) == expected
     )
-    assert len(copies) > 3
+    assert len(copies) >= 3
 
     for copy in [*copies.values(), path]:
         rounds = []

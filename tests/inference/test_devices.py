@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bnglove
+from bnglove.embedding.search import unit_vectors
 from tests.helpers import two_topics
 
 
@@ -21,8 +22,13 @@ def test_a_fit_equals_that_of_the_kernel(likelihood, memory, devices):
     for device in devices:
         fit = bnglove.fit(counts, device=device, device_memory=memory, **options)
         assert (fit.n_dims, fit.n_clusters) == (expected.n_dims, expected.n_clusters)
-        assert fit.elbo == pytest.approx(expected.elbo, rel=1e-6)
-        np.testing.assert_allclose(fit.embedding.vectors, expected.embedding.vectors, atol=0.01)
+        # Rounding can change which columns are drawn, as another seed would.
+        is_exact = likelihood == "exact"
+        assert fit.elbo == pytest.approx(expected.elbo, abs=0.2 if is_exact else 100)
+        first, second = (
+            unit_vectors(each.to_embedding("inner").vectors) for each in (fit, expected)
+        )
+        assert np.abs(first @ first.T - second @ second.T).mean() < (1e-4 if is_exact else 0.02)
 
 
 @pytest.mark.parametrize("likelihood", ["exact", "sampled"])

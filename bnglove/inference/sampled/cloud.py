@@ -20,6 +20,14 @@ class Cloud(NamedTuple):
     variances: Floats  # s: (V, D)
     offsets: Floats  # h = b + t / 2: (V,)
     velocities: Floats  # the last step of m
+    paces: Floats  # a word's own factor on the rate: (V,)
+    rises: Floats  # the slope along the last step, before it was taken: (V,)
+
+    @classmethod
+    def at_rest(cls, means: Floats, variances: Floats, offsets: Floats) -> "Cloud":
+        """Return words that have taken no step."""
+        still = np.zeros(means.shape, means.dtype)
+        return cls(means, variances, offsets, still, np.ones_like(offsets), np.zeros_like(offsets))
 
 
 def by_chunks(work: Callable[[slice], Result], n_words: int, threads: int) -> Iterator[Result]:

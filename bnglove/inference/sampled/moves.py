@@ -15,7 +15,7 @@ _SAMPLED_WORDS = 4000
 
 
 def on_principal_axes(problem: Problem, cloud: Cloud) -> Cloud:
-    """Centre and turn the words, weighted by their margins. The rates hardly change."""
+    """Centre and turn the words, weighted as partners. The rates hardly change."""
     centre = problem.chances @ cloud.means
 
     def scatter(at: slice) -> tuple[Floats]:
@@ -24,7 +24,7 @@ def on_principal_axes(problem: Problem, cloud: Cloud) -> Cloud:
 
     axes = np.linalg.eigh(summed(scatter, problem.n_words, problem.threads)[0])[1]
     axes = axes[:, ::-1].astype(problem.dtype)
-    turned = Cloud(*map(np.empty_like, cloud))
+    turned = Cloud._make([*map(np.empty_like, cloud[:4]), cloud.paces, cloud.rises])
 
     def turn(at: slice) -> None:
         turned.means[at] = (cloud.means[at] - centre) @ axes
@@ -46,7 +46,7 @@ def with_dimensions(
     means, variances, velocities = (
         part.take(kept, axis=1) for part in (cloud.means, cloud.variances, cloud.velocities)
     )
-    smaller = Cloud(means, variances, cloud.offsets + shared, velocities)
+    smaller = Cloud(means, variances, cloud.offsets + shared, velocities, cloud.paces, cloud.rises)
 
     clusters = prior.clusters._replace(centres=prior.clusters.centres[:, kept])
     tally = SweepPrior(prior.weights[kept], clusters, prior.log_weights).tally(

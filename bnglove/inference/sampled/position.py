@@ -49,8 +49,9 @@ class Position:
         n_words, n_clusters, dims = problem.n_words, len(log_weights), len(weights)
         words, clusters = record.part("words"), record.part("clusters")
         dtype = np.dtype(problem.dtype).str[1:]
+        by_dimension = "means", "variances", "velocities"
         cloud = Cloud._make(
-            words.array(name, dtype, (n_words,) if name == "offsets" else (n_words, dims))
+            words.array(name, dtype, (n_words, dims) if name in by_dimension else (n_words,))
             for name in Cloud._fields
         )
         factors = Clusters._make(

@@ -68,7 +68,7 @@ class SampledSearch:
     def finish(self) -> tuple[Solution, float]:
         """Fit the variances in full. Return the result, and the standard error of its ELBO."""
         problem, prior, groups = self._problem, self.position.prior, self._groups()
-        cloud = Cloud._make([*(part.copy() for part in self.position.cloud[:3]), np.empty(0)])
+        cloud = Cloud.at_rest(*(part.copy() for part in self.position.cloud[:3]))
 
         def draw() -> Tiling:
             return self._draw(groups, _LAST_DRAWS_A_COUNT)

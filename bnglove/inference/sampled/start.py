@@ -7,7 +7,7 @@ from bnglove.inference.sampled.cloud import Cloud, by_chunks, summed
 from bnglove.inference.sampled.sweep import LARGEST_VARIANCE, Problem
 from bnglove.support.arrays import Floats, Ints
 
-_KRYLOV_BLOCKS = 4
+_KRYLOV_BLOCKS = 6
 _SPARE_COLUMNS = 12
 _CAUTION = 0.3  # a start that overshoots costs far more sweeps than one that falls short
 _LONGEST_START = 1.0
@@ -45,7 +45,7 @@ def _at_rest(problem: Problem, means: Floats, variances: Floats) -> Cloud:
     """Add the intercepts of words whose partners all sit at the centre."""
     margins, centre = problem.margins + 0.1, problem.chances @ means
     offsets = np.log(margins / np.sqrt(margins.sum())) - means @ centre + 0.5 * centre @ centre
-    return Cloud(means, variances, offsets.astype(problem.dtype), np.zeros_like(means))
+    return Cloud.at_rest(means, variances, offsets.astype(problem.dtype))
 
 
 def _guessed_variances(problem: Problem, means: Floats) -> Floats:

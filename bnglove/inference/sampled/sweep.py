@@ -24,6 +24,9 @@ LARGEST_VARIANCE = 0.15  # past it, the expansion in s fails
 
 _MOMENTUM = 0.7
 _LONGEST_STEP = 1.0
+_PACES = 1e-4, 30  # the least and the most
+_SLUGGISH = 0.7  # of the slope is left after a step that was far too short
+_NOISY_RISE = 0.1  # nats for each dimension, which sampling alone may explain
 _LONGEST_OFFSET_STEP = 3.0
 _OFFSET_RATE = 0.7  # partners move at the same time
 _CLUMPING = 3.0  # the variance of a word's partners along their mean, over its square
@@ -46,8 +49,9 @@ class Problem:
 
     @cached_property
     def chances(self) -> Floats:
-        """Each word's share of the margins."""
-        return (self.margins / self.margins.sum()).astype(self.dtype)
+        """Each word's chance of being the partner of another."""
+        totals = self.summary.totals + 1 / self.n_words
+        return (totals / totals.sum()).astype(self.dtype)
 
     @property
     def n_words(self) -> int:
@@ -56,7 +60,7 @@ class Problem:
 
 
 class Partner(NamedTuple):
-    """The mean m² and s of a word that is drawn by its margin."""
+    """The mean m² and s of a word that is drawn as a partner."""
 
     squares: Floats
     variances: Floats
@@ -162,8 +166,18 @@ def sweep(problem: Problem, cloud: Cloud, prior: SweepPrior, tiling: Tiling, rat
 
     # To second order, a dimension adds Σ_{i<j} rate (m_i m_j)² / 2, less its variances' term.
     means, noise = (part.astype(np.float64) for part in partner)
-    worths = gains + problem.margins.sum() / 4 * (means**2 - 2 * means * noise - noise**2)
+    worths = gains + problem.summary.totals.sum() / 4 * (means**2 - 2 * means * noise - noise**2)
     return Swept(likelihood + intercepts + float(entropy), Tally(*tally), worths)
+
+
+def _adapted(paces: Floats, rises: Floats, rises_left: Floats, dims: int) -> Floats:
+    """Correct each word's pace by the slope along its last step, before and after it.
+
+    The curvature that a step assumes is far off for a word whose counts lie with a few partners.
+    """
+    is_wild = -rises_left > rises + _NOISY_RISE * dims
+    cases = [is_wild, rises_left > _SLUGGISH * rises, paces < 1, rises_left <= 0]
+    return np.clip(paces * np.select(cases, [0.5, 1.3, 1.1, 0.7], 1), *_PACES)
 
 
 def _step(
@@ -177,12 +191,13 @@ def _step(
     at: slice,
 ) -> tuple[Floats, ...]:
     """Step a chunk. Return its tally, its entropy, and each dimension's first-order worth."""
-    means, variances, offsets, velocities = (part[at] for part in cloud)
+    means, variances, offsets, velocities, paces, rises = (part[at] for part in cloud)
     dims = means.shape[1]
-    margins, own_counts, own = (
+    others, own_counts, own = (
         values[at, None].astype(means.dtype)
-        for values in (problem.margins, problem.summary.diagonal, own_rates)
+        for values in (problem.summary.totals, problem.summary.diagonal, own_rates)
     )
+    margins = others + 2 * own_counts
     squares = np.square(means) + variances
     shares = prior.shares(means, squares)
     anchors, precisions = prior.pulls(shares)
@@ -203,18 +218,26 @@ def _step(
     gains = 0.5 * (means * residuals - pulls * (means - anchors) - ratios + 1 + np.log(ratios))
 
     # The curvature is a diagonal plus a multiple of centres centres', inverted by Sherman-Morrison.
-    diagonal = margins * partner.squares + precisions + shrinkage + 2 * own * margins * scales
-    clumping = _CLUMPING * margins[:, 0]
+    own_shares = 2 * own * scales
+    diagonal = others * (partner.squares + own_shares) + precisions + shrinkage
+    clumping = _CLUMPING * others[:, 0]
     plain, along = slopes / diagonal, centres / diagonal
     overlap = clumping * dots(centres, plain) / (1 + clumping * dots(centres, along))
-    keeps_going = dots(slopes, velocities) > 0  # a word that overshot starts from rest
-    steps = rate * (plain - overlap[:, None] * along)
+    rises_left = dots(slopes, velocities)
+    paces[:] = _adapted(paces, rises, rises_left, dims)
+    steps = (rate * paces)[:, None] * (plain - overlap[:, None] * along)
+    keeps_going = rises_left > 0  # a word that overshot starts from rest
     steps += velocities * (_MOMENTUM * keeps_going).astype(means.dtype)[:, None]
     steps /= np.maximum(1, np.sqrt(dots(steps, steps)) / _LONGEST_STEP)[:, None]
+    rises[:] = dots(slopes, steps)
 
-    information = margins * (partner.squares + partner.variances + _CLUMPING * np.square(centres))
+    information = others * (partner.squares + partner.variances)
+    information += _CLUMPING * margins * np.square(centres)
     fitted = np.minimum(1 / (information + precisions), LARGEST_VARIANCE)
-    drifts = dots(centres, steps) + 0.5 * (np.square(steps) + fitted - variances) @ partner.squares
+    spreads = np.square(steps) + fitted - variances
+    drifts = dots(centres, steps) + 0.5 * dots(
+        spreads, (1 - own_shares) * partner.squares + own_shares
+    )
 
     overflowed = ~np.isfinite(drifts)
     steps[overflowed], drifts[overflowed] = -0.5 * means[overflowed], 0

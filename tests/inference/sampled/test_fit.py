@@ -18,7 +18,7 @@ def sampled(counts, **options):
 @pytest.fixture(scope="module")
 def truth():
     """Most pairs are zero, and most tiles see a third of the columns."""
-    return bnglove.simulate(1500, dims=6, clusters=5, mean_count=0.3, zipf=0.5)
+    return bnglove.simulate(1500, dims=4, clusters=8, mean_count=0.3, zipf=0.5)
 
 
 @pytest.fixture(scope="module")
@@ -29,11 +29,11 @@ def fit(truth):
 def test_it_agrees_with_the_exact_fit(fit, truth):
     exact = bnglove.fit(truth.counts, max_dims=20)
     assert (exact.settings["likelihood"], fit.settings["likelihood"]) == ("exact", "sampled")
-    assert (fit.n_dims, fit.model.dims, fit.converged) == (exact.n_dims, 6, True)
+    assert (fit.n_dims, fit.model.dims, fit.converged) == (exact.n_dims, 4, True)
     assert adjusted_rand_score(exact.cluster_labels, fit.cluster_labels) > 0.95
     assert fit.elbo == pytest.approx(exact.elbo, abs=0.1 * fit.model.size)
 
-    first, second = (unit_vectors(each.embedding.vectors) for each in (fit, exact))
+    first, second = (unit_vectors(each.to_embedding("inner").vectors) for each in (fit, exact))
     assert np.abs(first @ first.T - second @ second.T).mean() < 0.03
     widths = [
         [
@@ -107,14 +107,29 @@ def test_it_is_chosen_by_the_number_of_words(monkeypatch):
         [[5]],
         [[0, 1], [0, 0]],
         np.diag([3, 4, 5]),
-        [[0, 10**9, 1], [0, 0, 0], [0, 0, 2]],
         [[2, 9, 0], [0, 1, 0], [0, 0, 0]],
     ],
-    ids=["one word", "one pair", "diagonal", "huge", "isolated"],
+    ids=["one word", "one pair", "diagonal", "isolated"],
 )
 def test_degenerate_counts_give_a_finite_fit(matrix):
     fit = sampled(bnglove.Counts(matrix, names(len(matrix))), max_dims=500, threads=7)
     assert np.isfinite([*fit.mean, *fit.sd, fit.elbo]).all()
+
+
+def test_one_enormous_count_gives_a_named_error():
+    counts = bnglove.Counts([[0, 10**9, 1], [0, 0, 0], [0, 0, 2]], names(3))
+    with pytest.raises(bnglove.DivergenceError, match="try likelihood='exact'"):
+        sampled(counts, max_dims=500)
+
+
+def test_a_word_that_mostly_meets_itself_does_not_mislead_the_steps():
+    counts = bnglove.simulate(600, dims=8, clusters=4, mean_count=10, zipf=1).counts
+    matrix = counts.matrix.tolil()
+    matrix[0, 0] += 20 * counts.matrix.sum()
+    counts = bnglove.Counts(matrix, counts.words)
+    fit, exact = sampled(counts, max_dims=20), bnglove.fit(counts, max_dims=20)
+    assert fit.converged
+    assert fit.elbo > exact.elbo - 0.01 * abs(exact.elbo)
 
 
 def test_limits_are_named(truth):
@@ -149,7 +164,8 @@ def test_new_words_are_placed_where_a_whole_fit_puts_them(fit, truth):
 
     for later in (placed, sampled(truth.counts, max_dims=20, init=earlier)):
         pairs = [(f"w{n}", f"w{n + 1}") for n in range(0, 1500, 10)]
-        gaps = [later.embedding.similarity(*p) - fit.embedding.similarity(*p) for p in pairs]
+        first, second = (each.to_embedding("inner") for each in (later, fit))
+        gaps = [first.similarity(*pair) - second.similarity(*pair) for pair in pairs]
         assert np.abs(gaps).mean() < 0.05
 
 

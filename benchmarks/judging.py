@@ -1,0 +1,53 @@
+"""Scores of vectors on the sets of docs/data.md."""
+
+import functools
+
+import numpy as np
+
+import bnglove
+from benchmarks.data import data_folder, newsgroups_file, newsgroups_posts
+
+JUDGEMENTS = {
+    "WordSim-353": "wordsim353_combined.tab",
+    "MEN": "MEN_dataset_natural_form_full",
+    "SimLex-999": "SimLex-999.txt",
+}
+ENGLISH = [*JUDGEMENTS, "Analogies"]
+
+
+def evaluation_file(name):
+    return data_folder() / "data" / "eval" / name
+
+
+def english_scores(embedding):
+    pairs = [embedding.evaluate_word_pairs(evaluation_file(name)) for name in JUDGEMENTS.values()]
+    analogies = embedding.evaluate_word_analogies(evaluation_file("questions-words.txt"))
+    return [result.score for result in (*pairs, analogies)]
+
+
+def jwsd_score(embedding):
+    """Of the four parts of speech together, by the mean without the extreme annotators."""
+    rows = []
+    for part in ("noun", "verb", "adj", "adv"):
+        lines = evaluation_file(f"jwsd_score_{part}.csv").read_text(encoding="utf-8").splitlines()
+        rows += [(a, b, float(mean)) for a, b, mean, *_ in (line.split(",") for line in lines[1:])]
+    return embedding.evaluate_word_pairs(rows)
+
+
+@functools.cache
+def _newsgroups_labels():
+    labels = [(name.parts[-2], "train" in name.parts[-3]) for name, _ in newsgroups_posts()]
+    return tuple(map(np.array, zip(*labels, strict=True)))
+
+
+def newsgroups_accuracy(embedding):
+    """Of a linear SVM on the posts' mean vectors, with the standard split by date."""
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import Normalizer, StandardScaler
+    from sklearn.svm import LinearSVC
+
+    groups, is_training = _newsgroups_labels()
+    features = embedding.document_vectors(bnglove.read_corpus(newsgroups_file()))
+    classifier = make_pipeline(StandardScaler(), Normalizer(), LinearSVC())
+    classifier.fit(features[is_training], groups[is_training])
+    return classifier.score(features[~is_training], groups[~is_training])

@@ -1,0 +1,133 @@
+"""Counting beyond memory, a Dask cluster, and a GPU."""
+
+import itertools
+import string
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import bnglove
+from benchmarks.data import MissingError, wikipedia_file
+from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, print_table, seconds
+
+THREADS = max(THREAD_COUNTS)
+ZIPF_WORDS = 100_000
+TOKENS_A_FILE = 10**8
+TOKENS_A_LINE = 1000
+
+
+def _write_zipf(path, seed):
+    """Independent tokens whose chances fall as 1 / rank."""
+    letters = itertools.product(string.ascii_lowercase, repeat=4)
+    words = np.array(["".join(word) + " " for word in itertools.islice(letters, ZIPF_WORDS)], "S5")
+    rng = np.random.default_rng(seed)
+    with path.open("wb") as stream:
+        for _ in range(TOKENS_A_FILE // 10**6):
+            ranks = np.exp(rng.random(10**6) * np.log(ZIPF_WORDS + 1)).astype(int) - 1
+            text = words[ranks].view(np.uint8).reshape(-1, 5 * TOKENS_A_LINE)
+            text[:, -1] = ord("\n")
+            stream.write(text.data)
+    return path
+
+
+def _count(paths, memory):
+    bnglove.count([["a", "b"] * 40_000], memory="1MB")  # fills numba's cache
+    start = time.perf_counter()
+    counts = bnglove.count(bnglove.read_corpus(paths, lazy=True), memory=memory)
+    duration = time.perf_counter() - start
+    n_cells, total = counts._sizes()
+    assert total == len(paths) * TOKENS_A_FILE // TOKENS_A_LINE * (5 * TOKENS_A_LINE - 15)
+    return duration, n_cells, peak_megabytes()
+
+
+def streaming():
+    def rows():
+        in_memory = None
+        for n_files, memory in ((1, "100GB"), (1, "500MB"), (10, "4GB")):
+            duration, n_cells, megabytes = in_new_process(THREADS, _count, paths[:n_files], memory)
+            rate = n_files * TOKENS_A_FILE / duration
+            in_memory = in_memory or rate
+            speeds = f"{duration:.0f}", f"{rate / 1e6:.1f}", f"{rate / in_memory:.2f}"
+            yield (
+                f"{n_files * TOKENS_A_FILE:,}",
+                memory,
+                f"{n_cells:,}",
+                *speeds,
+                f"{megabytes:,.0f}",
+            )
+
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [_write_zipf(Path(folder, f"{seed}.txt"), seed) for seed in range(10)]
+        print_table(
+            f"Counting Zipf text of {ZIPF_WORDS:,} words from its files, {THREADS} threads",
+            [
+                "Tokens",
+                "`memory`",
+                "Cells",
+                "Seconds",
+                "Million tokens a second",
+                "Ratio",
+                "Peak MB",
+            ],
+            rows(),
+        )
+
+
+def _loopback_megabytes():
+    import psutil
+
+    return psutil.net_io_counters(pernic=True)["lo"].bytes_sent / 1e6
+
+
+def cluster():
+    from distributed import Client, LocalCluster
+
+    def measured(client):
+        corpus, marks = bnglove.read_corpus(wikipedia_file(), lazy=True), []
+
+        def mark(_=None):
+            marks.append((time.perf_counter(), _loopback_megabytes()))
+
+        mark()
+        counts = bnglove.count(corpus, client=client)
+        mark()
+        fit = bnglove.fit(counts, max_dims=100, client=client, callback=mark)
+        mark()
+        steps = np.diff(marks, axis=0)
+        stages = steps[0], np.median(steps[3:12], axis=0), steps[1:].sum(axis=0)
+        return *(f"{each:.1f} s, {sent:,.0f} MB" for each, sent in stages), f"{fit.elbo:,.0f}"
+
+    def rows():
+        yield f"{THREADS} threads", *measured(None)
+        options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+        with LocalCluster(n_workers=THREADS, **options) as workers, Client(workers) as client:
+            warm_up = bnglove.count([["a", "b", "c"] * 9] * 9, client=client)
+            bnglove.fit(warm_up, likelihood="sampled", client=client)
+            yield f"{THREADS} workers", *measured(client)
+
+    header = ["On", "Counting", "A step with 100 dimensions", "The whole fit", "ELBO"]
+    print_table("Wikipedia AA: time, and all the traffic between processes", header, rows())
+
+
+def device():
+    import torch
+
+    if not torch.cuda.is_available():
+        raise MissingError("there is no GPU")
+    counts = bnglove.count(bnglove.read_corpus(wikipedia_file()), max_words=50_000)
+
+    def row(likelihood):
+        options = {"max_dims": 100, "likelihood": likelihood, "max_iter": 12, "threads": 2}
+        cpu, gpu = (
+            seconds(lambda name=name: bnglove.fit(counts, device=name, **options))
+            for name in (None, "cuda")
+        )
+        return likelihood, f"{cpu:.1f}", f"{gpu:.1f}", f"{cpu / gpu:.1f}×"
+
+    print_table(
+        f"A fit of 12 steps on 50,000 words of Wikipedia AA, with {torch.cuda.get_device_name()}",
+        ["Likelihood", "Two cores, s", "GPU, s", "Ratio"],
+        map(row, ["sampled", "exact"]),
+    )

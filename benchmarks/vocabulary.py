@@ -1,0 +1,159 @@
+"""Whole vocabularies: against gensim's skip-gram, against the exact fit, and as the text grows."""
+
+import itertools
+import time
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+import bnglove
+from benchmarks import judging
+from benchmarks.data import japanese_file, newsgroups_file, tokenised_file, wikipedia_file
+from benchmarks.fitting import monte_carlo_elbo
+from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, print_table, seconds
+from benchmarks.peers import word2vec
+from bnglove.embedding.search import unit_vectors
+
+THREADS = max(THREAD_COUNTS)
+SUBSAMPLE = 1e-3  # gensim's default too
+
+
+class Run(NamedTuple):
+    embedding: bnglove.Embedding
+    seconds: float
+    megabytes: float
+    n_cells: int = 0
+
+
+def _ours(paths, subsample):
+    warnings.simplefilter("ignore", bnglove.FitWarning)
+    bnglove.fit(bnglove.count([["a", "b", "c"] * 9]), likelihood="sampled")  # fills numba's cache
+    start = time.perf_counter()
+    counts = bnglove.count(bnglove.read_corpus(paths), subsample=subsample)
+    embedding = bnglove.fit(counts, max_dims=100).embedding
+    return Run(embedding, time.perf_counter() - start, peak_megabytes(), counts.matrix.nnz)
+
+
+def _skip_gram(path):
+    import gensim.models  # noqa: F401 (before the clock starts)
+
+    start = time.perf_counter()
+    embedding = word2vec.train(path, THREADS, sg=1)
+    return Run(embedding, time.perf_counter() - start, peak_megabytes())
+
+
+def _contest(title, path, score_names, score):
+    theirs = in_new_process(THREADS, _skip_gram, word2vec.with_short_lines(path))
+
+    def row(name, run):
+        assert set(run.embedding.words) == set(theirs.embedding.words)
+        cost = f"{run.seconds:.0f}", f"{theirs.seconds / run.seconds:.1f}×", f"{run.megabytes:,.0f}"
+        scores = (f"{value:.3f}" for value in score(run.embedding))
+        return name, *cost, run.embedding.vectors.shape[1], *scores
+
+    def rows():
+        yield row("gensim's skip-gram", theirs)
+        for name, subsample in (
+            ("bnglove", None),
+            (f"bnglove, `subsample={SUBSAMPLE}`", SUBSAMPLE),
+        ):
+            yield row(name, in_new_process(THREADS, _ours, path, subsample))
+
+    print_table(
+        f"Text to vectors on {title}, {len(theirs.embedding):,} words, {THREADS} threads",
+        ["Method", "Seconds", "Speed", "Peak MB", "Dimensions", *score_names],
+        rows(),
+    )
+
+
+def against_skip_gram():
+    _contest("Wikipedia AA", wikipedia_file(), judging.ENGLISH, judging.english_scores)
+
+
+def on_other_corpora():
+    _contest("Wikipedia AB", wikipedia_file("AB"), judging.ENGLISH, judging.english_scores)
+    _contest("livedoor", japanese_file(), ["JWSD"], lambda e: [judging.jwsd_score(e).score])
+    _contest(
+        "20 Newsgroups", newsgroups_file(), ["Accuracy"], lambda e: [judging.newsgroups_accuracy(e)]
+    )
+
+
+def growth():
+    def every_tenth():
+        return itertools.islice(bnglove.read_corpus(wikipedia_file()), 0, None, 10)
+
+    def row(name, paths):
+        run = in_new_process(THREADS, _ours, paths, None)
+        sizes = f"{len(run.embedding):,}", f"{run.n_cells:,}"
+        a_cell = (
+            f"{1e6 * run.seconds / run.n_cells:.1f}",
+            f"{1e6 * run.megabytes / run.n_cells:.0f}",
+        )
+        return name, *sizes, f"{run.seconds:.1f}", f"{run.megabytes:,.0f}", *a_cell
+
+    texts = {
+        "A tenth of AA": tokenised_file("wikipedia-tenth", every_tenth),
+        "AA": wikipedia_file(),
+        "AA and AB": [wikipedia_file(), wikipedia_file("AB")],
+    }
+    header = ["Text", "Words", "Non-zero cells", "Seconds", "Peak MB", "µs a cell", "Bytes a cell"]
+    print_table("Text to vectors as the text grows", header, itertools.starmap(row, texts.items()))
+
+
+def _wikipedia_counts(n_words):
+    return bnglove.count(bnglove.read_corpus(wikipedia_file()), max_words=n_words)
+
+
+def against_exact():
+    from sklearn.metrics import adjusted_mutual_info_score
+
+    counts = _wikipedia_counts(10_000)
+    sample, others = counts.words[::50], counts.words[25::50]
+
+    def described(fit):
+        unit = unit_vectors(fit.embedding.vectors)
+        widths = [
+            np.ptp(fit.similarity_interval(*pair)) for pair in zip(sample, others, strict=True)
+        ]
+        return (unit[::10] @ unit[5::10].T).ravel(), np.array(widths), fit.cluster_labels
+
+    def rows():
+        for likelihood, seed in (("exact", 0), ("sampled", 0), ("sampled", 1)):
+            start = time.perf_counter()
+            fit = bnglove.fit(counts, max_dims=100, likelihood=likelihood, seed=seed)
+            duration = time.perf_counter() - start
+            cosines, widths, labels = found = described(fit)
+            if likelihood == "exact":
+                exact = found
+            yield (
+                f"{likelihood}, seed {seed}",
+                f"{duration:.0f}",
+                f"{fit.elbo:,.0f} ± {fit.elbo_error:.0f}",
+                "{:,.0f} ± {:.0f}".format(*monte_carlo_elbo(fit, 16)),
+                fit.n_dims,
+                fit.n_clusters,
+                f"{np.corrcoef(cosines, exact[0])[0, 1]:.3f}",
+                f"{np.median(widths / exact[1]):.2f}",
+                f"{adjusted_mutual_info_score(exact[2], labels):.2f}",
+                *(f"{score:.3f}" for score in judging.english_scores(fit.embedding)),
+            )
+
+    header = ["Likelihood", "Seconds", "`fit.elbo`", "Monte Carlo ELBO", "Dimensions", "Clusters"]
+    header += ["Cosines, r", "Interval widths", "Clusters, AMI", *judging.ENGLISH]
+    print_table("The 10,000 most frequent words of Wikipedia AA", header, rows())
+
+
+def threshold():
+    def row(n_words):
+        counts, fits = _wikipedia_counts(n_words), []
+        times = [
+            seconds(lambda kind=kind: fits.append(bnglove.fit(counts, likelihood=kind)))
+            for kind in ("exact", "sampled")
+        ]
+        shortfall = (fits[0].elbo - fits[1].elbo) / fits[0].model.size
+        dims = " and ".join(str(fit.n_dims) for fit in fits)
+        return f"{n_words:,}", *(f"{each:.1f}" for each in times), dims, f"{shortfall:.3f}"
+
+    header = ["Words", "Exact, s", "Sampled, s", "Dimensions", "ELBO lost, nats a parameter"]
+    print_table("Default fits on Wikipedia AA", header, map(row, [1000, 2000, 4000, 6000]))
