@@ -156,4 +156,4 @@ def threshold():
         return f"{n_words:,}", *(f"{each:.1f}" for each in times), dims, f"{shortfall:.3f}"
 
     header = ["Words", "Exact, s", "Sampled, s", "Dimensions", "ELBO lost, nats a parameter"]
-    print_table("Default fits on Wikipedia AA", header, map(row, [1000, 2000, 4000, 6000]))
+    print_table("Default fits on Wikipedia AA", header, map(row, [1000, 2000, 4000]))

@@ -38,6 +38,4 @@ def load(path: AnyPath, *, mmap: bool = False) -> Any:
     with open_archive(path, check_flag("mmap", mmap)) as (kind, record):
         if kind != checkpoint.KIND:
             return _READERS[check_choice("its kind", kind, _READERS)](record)
-    raise ValueError(
-        f"{path} is a checkpoint; to finish it, run the same fit with checkpoint= again"
-    )
+    raise ValueError(f"{path} is a checkpoint; to finish it, run the same fit again")

@@ -11,6 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import bnglove
+from bnglove.counting import on_cluster
 from bnglove.inference import gaussian
 from tests.cli.helpers import run, run_json
 from tests.helpers import as_text, assert_same_counts, zipf_documents
@@ -126,6 +127,31 @@ def test_a_worker_is_killed_while_reading_and_another_while_fitting(
     assert killed
     assert_same_counts(counts, local := bnglove.count(documents))
     assert_same_fit(fit, bnglove.fit(local, **options))
+
+
+def test_intervals_and_checkpoints_need_no_gathering(client, documents, tmp_path):
+    options = {"likelihood": "sampled", "max_dims": 6, "checkpoint": tmp_path / "saved"}
+    local = bnglove.fit(bnglove.count(documents, binary=True), **options)
+    with Client(client.scheduler.address, set_as_default=False) as other:
+        counts = bnglove.count(documents, binary=True, client=other)
+        fit = bnglove.fit(counts, client=other, **options)
+        words = np.array([40, 3, 99, 0])
+        gaps = (counts._whole_rows(words) - local.model.counts._whole_rows(words)).toarray()
+    assert set(zip(*gaps.nonzero(), strict=True)) <= set(enumerate(words))
+    assert fit.dispersion == pytest.approx(local.dispersion)
+    assert "_matrix" not in vars(counts)
+
+
+def test_text_that_reads_differently_a_second_time_is_refused(documents):
+    checksum = on_cluster._checksum(bnglove.Corpus(documents)._content)
+    with pytest.raises(ValueError, match="files have changed"):
+        on_cluster._count(bnglove.Corpus(documents[::-1])._content, None, checksum, None)
+
+
+def test_a_client_that_closes_during_a_fit_is_named(client, planted):
+    other = Client(client.scheduler.address, set_as_default=False)
+    with pytest.raises(OSError, match="the cluster was lost"):
+        bnglove.fit(planted.counts, client=other, callback=lambda _: other.close())
 
 
 def test_remote_counts_save_pickle_and_add(client, documents, tmp_path):

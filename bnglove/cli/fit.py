@@ -113,7 +113,7 @@ def fit(
         so_far = getattr(interruption, "fit", result)
         if so_far is None:
             raise
-        _keep(so_far, output, as_json)
+        _keep(so_far, output, checkpoint, as_json)
     if checkpoint is not None:
         check_path(checkpoint).unlink(missing_ok=True)
 
@@ -127,13 +127,14 @@ def fit(
     print_summary(result, as_json, file=output, **({} if report is None else {"report": report}))
 
 
-def _keep(so_far: bnglove.Fit, output: str, as_json: bool) -> NoReturn:
+def _keep(so_far: bnglove.Fit, output: str, checkpoint: str | None, as_json: bool) -> NoReturn:
     """Save an interrupted fit under a name that no file has."""
     numbered = (f"{output}.interrupted-{number}" for number in itertools.count(2))
     names = itertools.chain([output, f"{output}.interrupted"], numbered)
     path = next(name for name in names if not check_path(name).exists())
     so_far.save(path)
-    message = f"Interrupted. The fit so far is in {path}. To go on, give it as INPUT and as --init."
+    advice = "give it as INPUT and as --init" if checkpoint is None else "run the same command"
+    message = f"Interrupted. The fit so far is in {path}. To go on, {advice}."
     click.echo(printable(message), err=True)
     print_summary(so_far, as_json, file=path)
     click.get_current_context().exit(INTERRUPTED)

@@ -58,7 +58,8 @@ def _shown(value: object) -> str:
 
 
 def _summary(content: Counts | Fit | Embedding) -> dict[str, Any]:
-    summary = {"kind": type(content).__name__, "n_words": len(content.words)}
+    kind = "Counts" if isinstance(content, Counts) else type(content).__name__
+    summary = {"kind": kind, "n_words": len(content.words)}
     if isinstance(content, Counts):
         return summary | dict(zip(("n_pairs", "total"), content._sizes(), strict=True))
     if isinstance(content, Embedding):

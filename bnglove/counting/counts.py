@@ -299,6 +299,10 @@ class Counts:
         """Return the number of non-zero cells, and their sum."""
         return self.matrix.nnz, sum(block.sum().item() for block in in_blocks(self.matrix.data))
 
+    def _whole_rows(self, words: Ints) -> Csr:
+        """Return some words' counts with all the others. A word's own cell is not to be used."""
+        return sparse.csr_array(self.matrix[words] + self.matrix[:, words].T)
+
     def _check_shape(self) -> None:
         n_words = len(self.words)
         if n_words == 0:

@@ -5,7 +5,9 @@ and their tallies come to the driver. Every step is a task, so Dask can redo a d
 """
 
 import itertools
+import json
 import warnings
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -39,6 +41,7 @@ _MOST_BYTES_A_PART = 2**27
 class _Tallied(NamedTuple):
     census: Census
     size: Start
+    checksum: int
     warning: str | None
 
 
@@ -59,10 +62,10 @@ def count_on_cluster(
 
     tokenizer = source and source.tokenizer
     tallies = cluster.map(_tally, streams, options=cluster.send(options), tokenizer=tokenizer)
-    census, starts = _joined(_awaited(cluster, tallies, "reading", progress))
+    census, starts, checksums = _joined(_awaited(cluster, tallies, "reading", progress))
     plan = Plan.of(options, census)[0]
 
-    parts = cluster.map(_count, streams, starts, plan=cluster.send(plan))
+    parts = cluster.map(_count, streams, starts, checksums, plan=cluster.send(plan))
     del streams, tallies, census  # Dask frees whatever has no future left
     sizes, contrast = np.zeros(plan.n_words, np.int64), None
     for part_sizes, rows in _awaited(cluster, cluster.map(_outline, parts), "counting", progress):
@@ -106,11 +109,13 @@ def _awaited(
             advance(1, "")
 
 
-def _joined(parts: Iterable[_Tallied]) -> tuple[Census, list[Start]]:
-    """Return the census of the whole corpus, and where each part starts."""
+def _joined(parts: Iterable[_Tallied]) -> tuple[Census, list[Start], list[int]]:
+    """Return the census of the whole corpus, and each part's start and checksum."""
+    checksums = []
     numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
     totals, starts, by_document = np.zeros((2, 0), np.int64), [Start()], False
-    for (words, frequencies, n_documents), size, warning in parts:
+    for (words, frequencies, n_documents), size, checksum, warning in parts:
+        checksums.append(checksum)
         if warning and len(starts) == 1:
             warnings.warn(warning, stacklevel=4)
         numbers = np.array(list(map(numbering.__getitem__, words)), np.int64)
@@ -119,7 +124,11 @@ def _joined(parts: Iterable[_Tallied]) -> tuple[Census, list[Start]]:
         if by_document := n_documents is not None:
             totals[1, numbers] += n_documents
         starts.append(Start(*np.add(starts[-1], size).tolist()))
-    return Census(list(numbering), totals[0], totals[1] if by_document else None), starts[:-1]
+    return (
+        Census(list(numbering), totals[0], totals[1] if by_document else None),
+        starts[:-1],
+        checksums,
+    )
 
 
 def _read(source: Source) -> TokenStream:
@@ -133,14 +142,20 @@ def _read(source: Source) -> TokenStream:
         ) from None
 
 
+def _checksum(stream: TokenStream) -> int:
+    return zlib.crc32(stream.ids.data, zlib.crc32(json.dumps(stream.words).encode()))
+
+
 def _tally(stream: TokenStream, options: Options, tokenizer: Tokenizer | None) -> _Tallied:
     census = take_census(*stream, options.tallies_documents, options.chunk_length, threads=1)
     n_tokens = tokens_in(stream.ids)
     warning = None if tokenizer is None else unsegmented_warning(stream, tokenizer)
-    return _Tallied(census, Start(n_tokens, len(stream.ids) - n_tokens), warning)
+    return _Tallied(census, Start(n_tokens, len(stream.ids) - n_tokens), _checksum(stream), warning)
 
 
-def _count(stream: TokenStream, start: Start, plan: Plan) -> Counted:
+def _count(stream: TokenStream, start: Start, checksum: int, plan: Plan) -> Counted:
+    if _checksum(stream) != checksum:  # a dead worker's part is read again
+        raise ValueError("the files have changed since the count began; count again")
     places = plan.index.places_of(stream.words)
     return count_stream(stream.ids, places, plan, start, threads=1, progress=False)
 

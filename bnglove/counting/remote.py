@@ -1,5 +1,6 @@
 """Counts that a cluster's workers keep, in blocks of whole rows."""
 
+import operator
 from functools import cached_property
 from typing import Any
 
@@ -48,13 +49,26 @@ class RemoteCounts(Counts):
 
     @cached_property
     def _matrix(self) -> Csr:  # type: ignore[override]
+        return self._stacked(self._on_stored(_stored))
+
+    def _whole_rows(self, words: Ints) -> Csr:
+        if "_matrix" in vars(self):
+            return super()._whole_rows(words)
+        rising = np.sort(words)
+        inner = [rising[(rising >= first) & (rising < end)] - first for first, end in self._spans]
+        parts = self._open_cluster().map(operator.getitem, self._blocks, inner)
+        return self._stacked(parts)[np.searchsorted(rising, words)]
+
+    def _stacked(self, parts: list[Any]) -> Csr:
+        return sparse.csr_array(sparse.vstack(self._cluster.gather(parts), format="csr"))
+
+    def _open_cluster(self) -> Cluster:
         if not self._cluster.is_open:
             raise ValueError(
                 "the counts were on a cluster whose client is now closed; save them, or ask for "
                 "counts.matrix, while it is open"
             )
-        parts = self._cluster.gather(self._on_stored(_stored))
-        return sparse.csr_array(sparse.vstack(parts, format="csr"))
+        return self._cluster
 
     def _blocks_on(self, cluster: Cluster) -> tuple[list[tuple[int, int]], list[Any]] | None:
         """Return the spans and the blocks, if `cluster` is the one that has them."""
@@ -62,7 +76,7 @@ class RemoteCounts(Counts):
 
     def _on_stored(self, work: Any) -> list[Any]:
         firsts = [None if self.ordered else first for first, _ in self._spans]
-        return self._cluster.map(work, self._blocks, firsts)
+        return self._open_cluster().map(work, self._blocks, firsts)
 
     def _sizes(self) -> tuple[int, float]:
         return self._known_sizes

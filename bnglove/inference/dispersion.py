@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 
 from bnglove.counting.counts import Contrast
 from bnglove.inference.expected_rates import Words
@@ -80,8 +79,7 @@ def _from_residuals(kernel: PairKernel, words: Words) -> float:
     sample = counted[np.argsort(kernel.totals[counted], kind="stable")]
     sample = sample[np.linspace(0, len(sample) - 1, min(len(sample), _SAMPLED_WORDS)).astype(int)]
 
-    matrix = kernel.counts.matrix
-    observed = sparse.csr_array(matrix[sample] + matrix[:, sample].T)
+    observed = kernel.counts._whole_rows(sample)
     offsets, means, left, right = words.pair_factors()
     centre = np.average(means, axis=0, weights=kernel.margins)
     squares = np.square(means - centre)

@@ -19,6 +19,7 @@ from bnglove.inference.result import Fit
 from bnglove.inference.runs import run_advi, run_deterministic
 from bnglove.model.density import LARGEST_TRUNCATION
 from bnglove.model.pairs import PairKernel, check_dtype
+from bnglove.model.summary import cell_checksum
 from bnglove.model.torch_device import Device
 from bnglove.support.archive import check_archive_path
 from bnglove.support.blas import serial_blas
@@ -177,7 +178,7 @@ def fit(
         identity = _identity(request) | {
             "likelihood": likelihood,
             "seed": int(seed),
-            "tol": chosen.tol,
+            "tol": float(chosen.tol),
         }
         saver = Checkpoint(checkpoint, identity, monitor, rng)
         request, monitor.save = dataclasses.replace(request, checkpoint=saver), saver.save
@@ -220,7 +221,10 @@ def fit(
         raise FitInterrupted(dataclasses.replace(result, notes=tuple(notes)))
     for note in notes:
         warnings.warn(note, FitWarning, stacklevel=2)
-    return dataclasses.replace(result, notes=tuple(notes))
+    result = dataclasses.replace(result, notes=tuple(notes))
+    if client is not None:
+        result.dispersion  # noqa: B018 (it may need the workers, which may be gone later)
+    return result
 
 
 def _kernel(counts: Counts, client: Any) -> tuple[PairKernel, Any]:
@@ -236,10 +240,12 @@ def _kernel(counts: Counts, client: Any) -> tuple[PairKernel, Any]:
 def _identity(request: Request) -> dict[str, Any]:
     """Return what a checkpoint must match, under the names that an error gives."""
     kernel, earlier = request.kernel, request.earlier
-    # The order of a sum depends on where it was taken, so these two are rounded.
-    cell_sums = np.array([kernel.log_factorials, kernel.summary.squares], np.float32)
+    if request.cluster is None:
+        checksum = cell_checksum(kernel.counts.matrix, 0)
+    else:
+        checksum = request.cluster.checksum()
     return {
-        "counts": fingerprint(kernel.counts.words, [kernel.diagonal, kernel.totals, cell_sums]),
+        "counts": fingerprint([*kernel.counts.words, str(checksum)], [kernel.margins]),
         "init": earlier and fingerprint([], [*earlier.posterior.q, earlier.places]),
         "max_dims": request.limits[0],
         "max_clusters": request.limits[1],
@@ -311,9 +317,11 @@ def _notes_on(result: Fit, ending: str) -> list[str]:
         remedy = "Pass dtype='float64'." if result.settings["dtype"] == "float32" else ""
         return [f"The fit stalled short of the optimum: {cause}. {remedy}".strip()]
     if ending == "converged" and result.n_dims == 0:
+        other = ", or likelihood='exact'," * (result.settings["likelihood"] == "sampled")
         return [
             "No dimension is live: beyond how frequent each word is, the counts show no structure "
-            "that the model can describe, so the vectors are empty. More text may show some."
+            f"that the model can describe, so the vectors are empty. More text{other} may show "
+            "some."
         ]
     if ending == "converged" and result.elbo_error > _WILD_ERROR * abs(result.elbo):
         return [

@@ -21,7 +21,7 @@ from bnglove.model.rows import (
     sum_samples,
     times_rows,
 )
-from bnglove.model.summary import Summary, cell_sums
+from bnglove.model.summary import Summary, cell_checksum, cell_sums
 from bnglove.support.arrays import Floats, Ints
 from bnglove.support.cluster import Cluster
 
@@ -50,6 +50,11 @@ class ClusterCounts:
         )
         if not self.summary.squares:
             check_poisson_counts(counts)  # gathers no cell, and names the fault
+
+    def checksum(self) -> int:
+        """Return the `cell_checksum` of all the rows."""
+        parts = self.cluster.map(cell_checksum, self.blocks, self.firsts)
+        return sum(self.cluster.gather(parts)) % 2**64
 
 
 class ClusterRows:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
+from bnglove.counting.matrices import Csr, cut_rows
 from bnglove.support.arrays import Floats, Numbers
 
 _CELLS_AT_A_TIME = 2**20
@@ -27,3 +28,15 @@ def cell_sums(values: Numbers) -> tuple[float, float]:
         log_factorials += gammaln(part[part > 1] + 1).sum()
         squares += np.square(part).sum()
     return float(log_factorials), float(squares)
+
+
+def cell_checksum(rows: Csr, first: int) -> int:
+    """Return Σ_{i≤j} X_ij a_i b_j mod 2**64 for some rows, with fixed random a and b."""
+    a, b = np.random.PCG64(0).random_raw((2, rows.shape[1]))
+    checksum = 0
+    for start, end in cut_rows(rows.indptr.astype(np.int64), 1 + rows.nnz // _CELLS_AT_A_TIME):
+        cells = rows[start:end].tocoo()
+        own = cells.row + (first + start)
+        terms = cells.data.astype(np.uint64) * a[own] * b[cells.col]
+        checksum += int(terms[own <= cells.col].sum())
+    return checksum % 2**64

@@ -1,5 +1,7 @@
 """A PyTorch device that is known to work, and how much of its memory to use."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -52,3 +54,14 @@ class Device:
                 f"the words' vectors need a budget of {n_bytes / 1e6:,.0f} MB on the device, and "
                 f"it is {self.budget / 1e6:,.0f} MB; raise device_memory, or lower max_dims"
             )
+
+    @contextmanager
+    def naming_shortage(self) -> Iterator[None]:
+        """Turn PyTorch's lack of memory into an error that names the option."""
+        try:
+            yield
+        except self.torch.cuda.OutOfMemoryError:
+            raise TooLargeError(
+                f"the device ran out of memory with a budget of {self.budget / 1e6:,.0f} MB; "
+                "lower device_memory"
+            ) from None

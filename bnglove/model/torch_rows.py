@@ -37,11 +37,15 @@ class TorchRows:
     def sums(self, factors: Factors, tiling: Tiling) -> RowSums:
         """Return both sums."""
         self._device.check_room(4 * _ARRAYS_LIKE_A_FACTOR * factors.right.nbytes)
+        with self._device.naming_shortage():
+            return self._sums(factors, tiling)
+
+    def _sums(self, factors: Factors, tiling: Tiling) -> RowSums:
         torch, send = self._torch, self._device.send
         left, right = send(factors.left), send(factors.right)
         sample = _Sample(self._device, tiling, len(right))
 
-        rated = torch.zeros(right.shape, dtype=torch.float64, device=right.device)
+        rated = right.new_zeros((len(right) + 1, right.shape[1]), dtype=torch.float64)
         for rows, columns, weights in sample.batches(right.shape[1], right.element_size()):
             # rows: (tiles, n), columns and weights: (tiles, m). Padding is the row -1, or weight 0.
             partners = right[columns]
@@ -49,7 +53,7 @@ class TorchRows:
             rates.mul_(weights[:, None, :])
             is_no_pair = (rows[:, :, None] == columns[:, None, :]) | (weights[:, None, :] == 0)
             sums = torch.bmm(rates.masked_fill_(is_no_pair, 0), partners)
-            rated[rows[rows >= 0]] += sums[rows >= 0]
+            rated[rows] += sums  # a mask would make the device wait, so padding has a spare row
 
         pulled, first = [], 0
         for load in self._counts:
@@ -61,7 +65,7 @@ class TorchRows:
                     block, first, left, right, sample
                 )
             first += len(pulled[-1])
-        return RowSums(rated.to(right.dtype).cpu().numpy(), torch.cat(pulled).cpu().numpy())
+        return RowSums(rated[:-1].to(right.dtype).cpu().numpy(), torch.cat(pulled).cpu().numpy())
 
     def log_ratio_product(self, shares: Floats) -> Product:
         """Return multiplication by the matrix of `log_ratios`, in float32."""

@@ -4,12 +4,15 @@ import functools
 import secrets
 import warnings
 from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
 from typing import Any
 
 from bnglove.support.checks import brief
 from bnglove.support.extras import require
 
 _SECONDS_FOR_A_WORKER = 120
+_SECONDS_BETWEEN_LOOKS = 5
+_LOST = "the cluster was lost, or its work was cancelled; a fit with checkpoint= can go on later"
 
 
 class _Parcel:
@@ -35,12 +38,10 @@ class Cluster:
         if not isinstance(client, self._distributed.Client):
             raise TypeError(f"client must be a dask.distributed.Client, got {brief(client)}")
         self.client: Any = client
+        self._timeouts = TimeoutError, self._distributed.TimeoutError  # alike from Python 3.11 on
         if not self.is_open:
             raise ValueError("the Dask client is closed; make a new one")
-        try:
-            self.client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
-        except TimeoutError:
-            raise ValueError(f"the cluster got no worker in {_SECONDS_FOR_A_WORKER} s") from None
+        self._await_a_worker()
         self.n_threads: int = max(1, sum(self.client.nthreads().values()))
 
     @property
@@ -50,6 +51,8 @@ class Cluster:
 
     def submit(self, work: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         """Return a future. Arguments that are futures arrive as their results."""
+        if not self.is_open:
+            raise OSError(_LOST)
         key = f"bnglove-{work.__name__.strip('_')}-{secrets.token_hex(12)}"
         wrapped = {name: self._wrapped(value) for name, value in options.items()}
         with warnings.catch_warnings():
@@ -68,9 +71,27 @@ class Cluster:
     def gather(self, futures: list[Any]) -> list[Any]:
         """Wait for the results."""
         try:
+            while not self._have_ended(futures):
+                self._await_a_worker()
             return list(self.client.gather(futures))
         except self._distributed.KilledWorker as error:
             raise OSError(f"workers keep dying, perhaps for lack of memory: {error}") from None
+        except CancelledError:
+            raise OSError(_LOST) from None
+
+    def _have_ended(self, futures: list[Any]) -> bool:
+        try:
+            with self.client.as_current():
+                self._distributed.wait(futures, _SECONDS_BETWEEN_LOOKS)
+        except self._timeouts:
+            return False
+        return True
+
+    def _await_a_worker(self) -> None:
+        try:
+            self.client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
+        except self._timeouts:
+            raise OSError(f"the cluster has had no worker for {_SECONDS_FOR_A_WORKER} s") from None
 
     def _wrapped(self, value: Any) -> Any:
         return value if isinstance(value, self._distributed.Future) else _Parcel(value)

@@ -101,3 +101,12 @@ def test_load_says_what_a_checkpoint_is_for(tmp_path):
     bnglove.fit(two_topics(), checkpoint=tmp_path / "saved")
     with pytest.raises(ValueError, match="is a checkpoint"):
         bnglove.load(tmp_path / "saved")
+
+
+def test_counts_with_the_same_margins_are_told_apart(tmp_path):
+    words, order = two_topics().words, np.arange(16).reshape(2, 8).T.ravel()
+    blocks = 5 + 40 * (np.arange(16)[:, None] % 2 == np.arange(16) % 2)
+    bnglove.fit(bnglove.Counts(blocks, words), checkpoint=tmp_path / "saved")
+    shuffled = bnglove.Counts(blocks[order][:, order], words)
+    with pytest.raises(ValueError, match="other counts"):
+        bnglove.fit(shuffled, checkpoint=tmp_path / "saved")

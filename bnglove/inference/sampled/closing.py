@@ -25,6 +25,9 @@ from bnglove.inference.sampled.sweep import (
 from bnglove.model.rows import Factors, Tiling
 from bnglove.support.arrays import Floats
 
+_SHARES_OF_A_STEP = (1, 0.3, 0.1)
+_ERRORS_OF_SLACK = 4
+
 
 class Estimate(NamedTuple):
     """The fields of an `Expectation` that a finished fit needs."""
@@ -54,9 +57,30 @@ def estimate(problem: Problem, cloud: Cloud, tiling: Tiling) -> Estimate:
     return Estimate(value, totals, own_rates, information)
 
 
-def fit_variances(problem: Problem, cloud: Cloud, prior: SweepPrior, tiling: Tiling) -> None:
-    """Set s by each word's own Fisher information, and h to match."""
-    found = estimate(problem, cloud, tiling)
+def with_fitted_variances(
+    problem: Problem, cloud: Cloud, prior: SweepPrior, draw: Callable[[], Tiling], error: float
+) -> tuple[Cloud, Estimate]:
+    """Step s, by less if the ELBO falls: all partners step at once, which can overshoot."""
+
+    def bound(words: Cloud, found: Estimate) -> float:
+        entropy = 0.5 * np.log(words.variances).sum(dtype=np.float64)
+        tally = prior.tally(words, problem.threads)
+        return float(found.value + entropy + SweepPrior.fit(tally, prior.weights)[1])
+
+    before = estimate(problem, cloud, draw())
+    least = bound(cloud, before) - _ERRORS_OF_SLACK * error
+    for share in _SHARES_OF_A_STEP:
+        moved = cloud._replace(variances=cloud.variances.copy(), offsets=cloud.offsets.copy())
+        _step_variances(problem, moved, prior, before, share)
+        if bound(moved, after := estimate(problem, moved, draw())) >= least:
+            return moved, after
+    return cloud, before
+
+
+def _step_variances(
+    problem: Problem, cloud: Cloud, prior: SweepPrior, found: Estimate, share: float
+) -> None:
+    """Move s toward what each word's own Fisher information says, and h to match."""
     scales = problem.margins / (found.rate_totals + 2 * found.own_rates + 1e-20)
 
     def work(at: slice) -> None:
@@ -66,13 +90,12 @@ def fit_variances(problem: Problem, cloud: Cloud, prior: SweepPrior, tiling: Til
         pairs = np.maximum(found.pair_information[at], 0)
         information = scales[at, None] * (pairs + 4 * found.own_rates[at, None] * squares)
         changes = np.minimum(1 / (information + precisions), LARGEST_VARIANCE) - variances
-        if problem.movable is not None:
-            changes *= problem.movable[at, None]
+        changes *= share if problem.movable is None else share * problem.movable[at, None]
         variances += changes
         cloud.offsets[at] -= 0.5 * dots(changes, information) / (problem.margins[at] + 1e-20)
 
     list(by_chunks(work, problem.n_words, problem.threads))
-    cloud.offsets[:] += offset_steps(problem, found.rate_totals, found.own_rates, 0.9)
+    cloud.offsets[:] += offset_steps(problem, found.rate_totals, found.own_rates, 0.9 * share)
 
 
 def standard_error(problem: Problem, cloud: Cloud, draw: Callable[[], Tiling]) -> float:

@@ -28,6 +28,7 @@ class Position:
     n_fine_rounds: int = 0
     rate: float = FULL_RATE
     elbo: float = -math.inf  # as the last sweep saw it
+    elbo_to_beat: float = math.nan  # that of a first start, in which no dimension lived
 
     def content(self) -> dict[str, Any]:
         """Return what a checkpoint holds."""
@@ -39,7 +40,7 @@ class Position:
             "stage": self.stage,
             "n_sweeps": self.n_sweeps,
             "n_fine_rounds": self.n_fine_rounds,
-            "numbers": np.array([self.rate, self.elbo]),
+            "numbers": np.array([self.rate, self.elbo, self.elbo_to_beat]),
         }
 
     @classmethod
@@ -64,5 +65,5 @@ class Position:
             check_choice("stage", record.value("stage", str), STAGES),
             record.value("n_sweeps", int),
             record.value("n_fine_rounds", int),
-            *record.array("numbers", "f8", (2,)).tolist(),
+            *record.array("numbers", "f8", (3,)).tolist(),
         )

@@ -54,7 +54,9 @@ def _search(
     problem = Problem(request.kernel.summary, request.engine(dtype), dtype, request.threads)
     start = request.restore(lambda record: Position.read(record, problem))
     start = start or _first_position(request, problem, dims)
-    search = SampledSearch(problem, start, request.limits[1], settings, monitor, request.rng)
+    search = SampledSearch(
+        problem, start, (dims, request.limits[1]), settings, monitor, request.rng
+    )
     del start  # the search lets go of each position as it moves on
     try:
         return search.run(), *search.finish()
@@ -90,7 +92,9 @@ def place_by_sampling(
     broad = Mixture.fit(earlier.points, weights, np.ones((1, earlier.layout.n_words))).clusters
     first = Position(cloud, SweepPrior(weights, broad, np.zeros(1)))
     held = SweepPrior(weights, earlier.clusters, earlier.log_cluster_weights)
-    search = SampledSearch(problem, first, len(held), SearchSettings(), Monitor(), rng, held)
+    search = SampledSearch(
+        problem, first, (len(weights), len(held)), SearchSettings(), Monitor(), rng, held
+    )
     ending = search.run()
     solution, error = search.finish()
     return solution.words, ending == "converged", (solution.elbo, error)

@@ -7,11 +7,12 @@ import numpy as np
 
 from bnglove.inference.deterministic.search import SearchSettings
 from bnglove.inference.deterministic.state import Solution
+from bnglove.inference.expected_rates import strengths_of
 from bnglove.inference.monitor import DivergenceError, Ending, Halt, Monitor
 from bnglove.inference.sampled import closing, moves
-from bnglove.inference.sampled.cloud import Cloud
 from bnglove.inference.sampled.position import FULL_RATE, Position
 from bnglove.inference.sampled.prior import SweepPrior
+from bnglove.inference.sampled.start import bold_cloud, first_cloud
 from bnglove.inference.sampled.sweep import Problem, sweep
 from bnglove.inference.sampled.tiles import Groups, draw_tiling, group_words
 from bnglove.model.rows import Tiling
@@ -23,7 +24,7 @@ _DRAWS_A_COUNT = 3.0
 _LAST_DRAWS_A_COUNT = 8.0
 _ROUGH = 8  # times the tolerance: the words are then settled enough to cluster
 _FINE = 2
-_SETBACK = 50  # times the tolerance: a fall that sampling does not explain
+_SETBACK = 0.25  # for each word parameter: a fall that sampling does not explain
 _SLOWEST = 1e-3
 _FEW_DROPPED = 0.75  # if fewer of the dimensions are kept, the stage goes on
 _SWEEPS_FROM_REST = 2  # the first steps are long, and momentum would overshoot
@@ -41,7 +42,7 @@ class SampledSearch:
         self,
         problem: Problem,
         start: Position,
-        max_clusters: int,
+        limits: tuple[int, int],
         settings: SearchSettings,
         monitor: Monitor,
         rng: np.random.Generator,
@@ -49,7 +50,7 @@ class SampledSearch:
     ) -> None:
         self.position = start
         self._problem = problem
-        self._max_clusters = max_clusters
+        self._max_dims, self._max_clusters = limits
         self._settings = settings
         self._monitor = monitor
         self._rng = rng
@@ -68,14 +69,14 @@ class SampledSearch:
     def finish(self) -> tuple[Solution, float]:
         """Fit the variances in full. Return the result, and the standard error of its ELBO."""
         problem, prior, groups = self._problem, self.position.prior, self._groups()
-        cloud = Cloud.at_rest(*(part.copy() for part in self.position.cloud[:3]))
 
         def draw() -> Tiling:
             return self._draw(groups, _LAST_DRAWS_A_COUNT)
 
-        closing.fit_variances(problem, cloud, prior, draw())
-        error = closing.standard_error(problem, cloud, draw)
-        found = closing.estimate(problem, cloud, draw())
+        error = closing.standard_error(problem, self.position.cloud, draw)
+        cloud, found = closing.with_fitted_variances(
+            problem, self.position.cloud, prior, draw, error
+        )
         if not math.isfinite(found.value):
             raise DivergenceError(f"the rates overflow {problem.dtype}; try likelihood='exact'")
         return closing.solution(problem, cloud, prior, found), error
@@ -85,9 +86,8 @@ class SampledSearch:
         cloud, prior = self.position.cloud, self.position.prior
         return closing.solution(self._problem, cloud, prior, closing.guess(self._problem, cloud))
 
-    @property
-    def _tolerance(self) -> float:
-        return self._settings.tol * (self.position.cloud.means.size + self._problem.n_words)
+    def _in_nats(self, tol: float) -> float:
+        return tol * (self.position.cloud.means.size + self._problem.n_words)
 
     def _groups(self) -> Groups:
         problem = self._problem
@@ -108,7 +108,8 @@ class SampledSearch:
         for _ in range(_SWEEPS_A_ROUND):
             worths = self._sweep(self._draw(groups, _DRAWS_A_COUNT), 1)
         slack = _ROUGH if before.stage == "rough" else _FINE
-        is_level = abs(self.position.elbo - before.elbo) < slack * self._tolerance
+        tol, rise = self._settings.tol, (self.position.elbo - before.elbo) / slack
+        is_level = -self._in_nats(max(tol, SearchSettings.tol)) < rise < self._in_nats(tol)
         if self._held_prior is None:
             self.position = self._moved(self.position, worths, is_level)
         elif is_level:
@@ -123,6 +124,9 @@ class SampledSearch:
             cloud, prior = moves.with_dimensions(problem, cloud, prior, kept)
             is_level = len(kept) > _FEW_DROPPED * len(worths)
 
+        if is_level and position.stage == "rough" and (other := self._restart(position)):
+            return other
+
         stage, n_fine_rounds = position.stage, position.n_fine_rounds + (position.stage == "fine")
         if stage == "rough":
             cloud = moves.on_principal_axes(problem, cloud)
@@ -136,6 +140,18 @@ class SampledSearch:
             stage = "cooling"
         return replace(position, cloud=cloud, prior=prior, stage=stage, n_fine_rounds=n_fine_rounds)
 
+    def _restart(self, position: Position) -> Position | None:
+        """If no dimension lives, try a bold start. If that does no better, go back."""
+        problem, to_beat = self._problem, position.elbo_to_beat
+        if math.isnan(to_beat) and strengths_of(*position.cloud[:2]).max() <= 1:
+            cloud, to_beat = bold_cloud(problem, self._max_dims, self._rng), position.elbo
+        elif position.elbo < to_beat + _ROUGH * self._in_nats(SearchSettings.tol):
+            cloud, to_beat = first_cloud(problem, 1, self._rng), -math.inf
+        else:
+            return None
+        prior = SweepPrior.single(cloud, problem.threads)
+        return Position(cloud, prior, n_sweeps=position.n_sweeps, elbo_to_beat=to_beat)
+
     def _sweep(self, tiling: Tiling, share: float) -> Floats:
         """Step the words and then the prior. Return each dimension's worth."""
         position, prior = self.position, self.position.prior
@@ -143,7 +159,7 @@ class SampledSearch:
         fitted, prior_bound = SweepPrior.fit(swept.tally, prior.weights)
         elbo, rate = swept.words_bound + prior_bound, position.rate
 
-        is_setback = not elbo > position.elbo - _SETBACK * self._tolerance
+        is_setback = not elbo > position.elbo - self._in_nats(_SETBACK)
         rate = rate / 2 if is_setback else min(1.2 * rate, FULL_RATE)
         if rate < _SLOWEST:
             raise DivergenceError("the sampled steps do not settle; try likelihood='exact'")

@@ -11,12 +11,24 @@ _KRYLOV_BLOCKS = 6
 _SPARE_COLUMNS = 12
 _CAUTION = 0.3  # a start that overshoots costs far more sweeps than one that falls short
 _LONGEST_START = 1.0
+_BOLD_DIMS = 8
 _LEAST_PRIOR_VARIANCE = 0.01
 
 
 def first_cloud(problem: Problem, dims: int, rng: np.random.Generator) -> Cloud:
     """Start from short vectors along the top eigenvectors of a PMI-like matrix."""
     means = _spectral_means(problem, dims, rng)
+    return _at_rest(problem, means, _guessed_variances(problem, means))
+
+
+def bold_cloud(problem: Problem, most_dims: int, rng: np.random.Generator) -> Cloud:
+    """Start from long vectors in a few dimensions.
+
+    With only a few partners for each word, as in a sparse graph, zero vectors are a local optimum
+    into which short ones fall.
+    """
+    means = _spectral_means(problem, min(most_dims, _BOLD_DIMS), rng)
+    means *= _LONGEST_START / (np.linalg.norm(means, axis=1, keepdims=True) + 1e-20)
     return _at_rest(problem, means, _guessed_variances(problem, means))
 
 

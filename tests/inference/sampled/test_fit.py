@@ -174,3 +174,21 @@ def test_it_is_saved_and_loaded(fit, tmp_path):
     loaded = bnglove.load(tmp_path / "saved")
     assert (loaded.settings, loaded.elbo_error) == (fit.settings, fit.elbo_error)
     assert loaded.neighbours("w3") == fit.neighbours("w3")
+
+
+def test_a_tolerance_below_the_noise_still_ends(fit, truth):
+    tight = sampled(truth.counts, max_dims=20, tol=1e-7)
+    assert tight.converged
+    assert tight.elbo > fit.elbo - 200
+
+
+def test_the_last_passes_never_undo_the_sweeps():
+    counts = bnglove.count([[f"w{i}-{j}" for j in range(3)] for i in range(400)] * 50)
+    fit = sampled(counts, max_dims=20)
+    assert fit.elbo > fit.trace[-1].elbo - 0.05 * abs(fit.elbo)
+
+
+def test_words_with_one_partner_are_not_taken_for_independent():
+    counts = bnglove.count([[f"a{n}", f"b{n}"] for n in range(600)] * 50)
+    embedding = sampled(counts, max_dims=30).embedding
+    assert np.median([embedding.similarity(f"a{n}", f"b{n}") for n in range(600)]) > 0.9
