@@ -5,10 +5,10 @@ from pkgutil import extend_path
 # A source folder that shadows an installed copy borrows that copy's compiled extension.
 __path__ = extend_path(__path__, __name__)
 
-from bnglove import report
+from bnglove import methods, report
 from bnglove.corpus import Corpus, Tokenizer, read_corpus, read_texts
 from bnglove.counting import Counts, count
-from bnglove.embedding import Embedding, Score
+from bnglove.embedding import Embedding, Score, TopicEmbedding
 from bnglove.inference import (
     DivergenceError,
     Fit,
@@ -38,9 +38,11 @@ __all__ = [
     "Simulation",
     "StanModel",
     "Tokenizer",
+    "TopicEmbedding",
     "count",
     "fit",
     "load",
+    "methods",
     "read_corpus",
     "read_texts",
     "report",

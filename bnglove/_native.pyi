@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from bnglove.support.arrays import Floats, Ints
 
 TILE_ROWS: int
-ROW_PADDING: int
+SHARD: int
 
 def simd_variants() -> list[str]: ...
 
@@ -55,6 +55,51 @@ def sum_counted(
     simd: str,
     threads: int,
 ) -> None: ...
+
+class Loss:
+    def targets_of(self, word: int, seed: int, /) -> tuple[list[int], list[float]]: ...
+
+class NegativeSampling(Loss):
+    def __init__(self, weights: Floats, n_draws: int, /) -> None: ...
+
+class HierarchicalSoftmax(Loss):
+    def __init__(self, weights: Ints | Floats, /) -> None: ...
+
+def train_windows(
+    inputs: Floats,
+    outputs: Floats,
+    width: int,
+    loss: Loss,
+    tokens: Ints,
+    extras: Ints | None,
+    window: int,
+    from_mean: bool,
+    rates: tuple[float, float],
+    seed: int,
+    simd: str,
+) -> float: ...
+def train_cells(
+    left: Floats,
+    right: Floats,
+    width: int,
+    rows: Ints,
+    columns: Ints,
+    targets: Floats,
+    weights: Floats,
+    rate: float,
+    level: Floats | None,
+    simd: str,
+) -> float: ...
+def train_swivel(
+    left: Floats,
+    right: Floats,
+    width: int,
+    blocks: Ints,
+    places: Ints,
+    counts: Floats,
+    rate: float,
+    simd: str,
+) -> float: ...
 
 class ScannedText: ...
 

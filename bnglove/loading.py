@@ -3,7 +3,7 @@
 from typing import Any
 
 from bnglove.counting import Counts
-from bnglove.embedding import Embedding
+from bnglove.embedding import Embedding, TopicEmbedding
 from bnglove.inference import Fit, checkpoint
 from bnglove.support.archive import open_archive
 from bnglove.support.checks import check_choice, check_flag
@@ -12,6 +12,7 @@ from bnglove.support.reading import AnyPath
 _READERS = {
     "Counts": Counts._from_record,
     "Embedding": Embedding._from_record,
+    "TopicEmbedding": TopicEmbedding._from_record,
     "Fit": Fit._from_record,
 }
 

@@ -14,7 +14,13 @@ namespace bnglove {
 
 template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+template <class T>
+using Exact = py::array_t<T, py::array::c_style>;  // never a converted copy
 using Shape = std::vector<std::size_t>;
+
+inline void require(bool holds, const char* message) {
+  if (!holds) throw std::invalid_argument(message);
+}
 
 inline std::string describe(const Shape& shape) {
   std::string text;
@@ -37,5 +43,6 @@ inline void raise_pending_signal() {
 }
 
 void bind_row_sums(py::module_& module);
+void bind_methods(py::module_& module);
 
 }  // namespace bnglove

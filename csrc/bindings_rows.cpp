@@ -8,13 +8,6 @@ namespace bnglove {
 namespace {
 
 template <class Real>
-using Exact = py::array_t<Real, py::array::c_style>;  // never a converted copy
-
-void require(bool holds, const char* message) {
-  if (!holds) throw std::invalid_argument(message);
-}
-
-template <class Real>
 RowFactors<Real> row_factors(const Exact<Real>& left, const Exact<Real>& right, std::size_t width) {
   require(right.ndim() == 2, "right must be a matrix");
   const std::size_t n_words = right.shape(0), stride = right.shape(1);
@@ -115,7 +108,6 @@ void bind_precision(py::module_& module) {
 
 void bind_row_sums(py::module_& module) {
   module.attr("TILE_ROWS") = kPanel;
-  module.attr("ROW_PADDING") = kRowPadding;
   bind_precision<float>(module);
   bind_precision<double>(module);
 }

@@ -14,6 +14,7 @@ MAY_IMPORT = {
     "model": {"support", "corpus", "counting"},
     "embedding": {"support"},
     "inference": {"support", "corpus", "counting", "model", "embedding"},
+    "methods": {"support", "corpus", "counting", "embedding"},
     "report": {"support", "embedding", "inference"},
 }
 PAGES_WITH_CODE = [

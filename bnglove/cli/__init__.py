@@ -4,6 +4,7 @@ import click
 
 from bnglove import __version__
 from bnglove.cli.check_stan import check_stan
+from bnglove.cli.compare import compare
 from bnglove.cli.count import count
 from bnglove.cli.demo import demo
 from bnglove.cli.evaluate import evaluate
@@ -17,7 +18,7 @@ from bnglove.cli.similar import similar
 
 @click.group(
     cls=Commands,
-    commands=[demo, count, fit, report, info, similar, evaluate, export, check_stan],
+    commands=[demo, count, fit, report, info, similar, evaluate, compare, export, check_stan],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="bnglove")

@@ -16,11 +16,7 @@ from bnglove.support.archive import check_archive_path
 @options.reading_options
 @options.counting_options
 @click.option("--ordered", is_flag=True, help="Count (earlier, later) apart from its reverse.")
-@click.option(
-    "--weights",
-    type=click.Choice(["flat", "harmonic"]),
-    help="A pair adds 1, or 1 / distance. A fit needs flat.  [default: flat]",
-)
+@options.weights_option
 @options.seed_option
 @options.threads_option
 @options.scheduler_option

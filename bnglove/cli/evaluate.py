@@ -14,10 +14,8 @@ from bnglove.cli.printing import print_json, print_rows
 @click.command()
 @options.file_options
 @click.argument("pairs", nargs=-1, metavar="[PAIRS]...")
-@click.option(
-    "--analogies", multiple=True, metavar="FILE", help="Questions of four words. Repeatable."
-)
-@click.option("--case-sensitive", is_flag=True, help="Tell Cat from cat.")
+@options.analogies_option
+@options.case_option
 @options.scaling_option
 @options.json_option
 def evaluate(
@@ -45,11 +43,13 @@ def evaluate(
             score = vectors.evaluate_word_pairs(path, **how)
         except ValueError as error:
             raise ValueError(f"{error} (a file of analogies goes after --analogies)") from None
-        results.append({"set": path, "measure": "spearman", **_fields(score)})
+        results.append({"set": path, "measure": "spearman", **score_fields(score)})
     for path in analogies:
         score = vectors.evaluate_word_analogies(path, **how)
-        sections = {name: _fields(part) for name, part in score.sections.items()}
-        results.append({"set": path, "measure": "accuracy", **_fields(score), "sections": sections})
+        sections = {name: score_fields(part) for name, part in score.sections.items()}
+        results.append(
+            {"set": path, "measure": "accuracy", **score_fields(score), "sections": sections}
+        )
 
     if as_json:
         print_json(results)
@@ -57,8 +57,10 @@ def evaluate(
         print_rows([("set", "measure", "score", "coverage"), *map(_row, results)])
 
 
-def _fields(score: Score) -> dict[str, Any]:
-    return {name: getattr(score, name) for name in ("score", "coverage", "n_scored", "n_total")}
+def score_fields(score: Score, seed: int = 0) -> dict[str, Any]:
+    """Return a score as JSON has it, with its 90% interval."""
+    fields = {name: getattr(score, name) for name in ("score", "coverage", "n_scored", "n_total")}
+    return fields | dict(zip(("low", "high"), score.interval(seed=seed), strict=True))
 
 
 def _row(result: dict[str, Any]) -> tuple[str, ...]:

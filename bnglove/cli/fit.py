@@ -9,20 +9,16 @@ import click
 import bnglove
 from bnglove.cli import options
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import check_apart, check_not_read, connected, fit_of, gather_counts
+from bnglove.cli.inputs import check_apart, check_not_read, connected, fit_of
 from bnglove.cli.messages import INTERRUPTED
+from bnglove.cli.methods import BAYESIAN, METHODS, MethodName, method_options
 from bnglove.cli.printing import printable
-from bnglove.inference.fitting import check_options
+from bnglove.cli.training import Trainer
 from bnglove.inference.request import MOST_EXACT_WORDS
 from bnglove.report.page import check_installed
 from bnglove.support.archive import check_archive_path
 from bnglove.support.reading import check_path
 from bnglove.support.writing import check_writable
-
-_FITTING = (
-    *("max_dims", "max_clusters", "algorithm", "likelihood", "max_iter", "tol", "dtype"),
-    *("checkpoint", "device", "device_memory"),
-)
 
 
 @click.command()
@@ -31,8 +27,15 @@ _FITTING = (
 @click.option("--report", metavar="HTML", help="Also write the report here.")
 @options.reading_options
 @options.counting_options
-@options.number_option("--max-dims", "A limit on the dimensions.  [default: 200]")
-@options.number_option("--max-clusters", "A limit on the clusters.  [default: 100]")
+@options.weights_option
+@click.option(
+    "--method",
+    type=MethodName(),
+    default=BAYESIAN,
+    metavar="NAME",
+    help=f"The Bayesian model, or one of {', '.join(METHODS)}.  [default: {BAYESIAN}]",
+)
+@options.limit_options
 @click.option(
     "--algorithm",
     type=click.Choice(["deterministic", "advi"]),
@@ -58,6 +61,7 @@ _FITTING = (
 )
 @click.option("--device", metavar="NAME", help="Sum over pairs through PyTorch, as on cuda.")
 @click.option("--device-memory", metavar="SIZE", help="What to use there.  [default: 60% of free]")
+@method_options
 @options.seed_option
 @options.threads_option
 @options.scheduler_option
@@ -67,6 +71,7 @@ def fit(
     inputs: tuple[str, ...],
     output: str,
     report: str | None,
+    method: str,
     init: str | None,
     seed: int,
     threads: int | None,
@@ -77,8 +82,8 @@ def fit(
 ) -> None:
     """Fit word vectors to text or to saved counts.
 
-    INPUT is files, folders, archives, patterns, or - for standard input. Ctrl-C keeps the fit so
-    far, and never replaces a file with it.
+    INPUT is files, folders, archives, patterns, or - for standard input. Ctrl-C keeps the
+    Bayesian fit so far, and never replaces a file with it.
     """
     check_archive_path(output)
     check_not_read(output, inputs, others)
@@ -90,28 +95,28 @@ def fit(
     if (checkpoint := others["checkpoint"]) is not None:
         check_apart(checkpoint, [*inputs, init, output, report])
 
-    counting = options.typed(others)
-    fitting = {name: counting.pop(name) for name in _FITTING if name in counting}
-    if fitting.get("algorithm") == "advi" and "tol" in fitting:
+    typed = options.typed(others)
+    if typed.get("algorithm") == "advi" and "tol" in typed:
         raise click.UsageError("--tol does not apply to --algorithm advi.")
-    check_options(**fitting, client=scheduler)
-    earlier = None if init is None else fit_of(bnglove.load(init), init)
-
-    work: dict[str, Any] = {
-        "client": connected(scheduler),
-        "threads": threads,
-        "progress": progress,
-    }
-    counts = gather_counts(inputs, counting, seed, **work)
+    if method == BAYESIAN and typed.get("weights") == "harmonic":
+        raise click.UsageError("The Bayesian model needs whole counts, so --weights flat.")
+    if method != BAYESIAN and init is not None:
+        raise ValueError(f"--init does not apply to {method}")
+    if method != BAYESIAN and METHODS[method].needs_text and scheduler is not None:
+        raise ValueError(f"--scheduler does not apply to {method}")
+    start = {} if init is None else {"init": fit_of(bnglove.load(init), init)}
+    work = {"threads": threads, "progress": progress}
+    trainer = Trainer(inputs, [method], typed, seed, connected(scheduler), **work)
 
     result = None
     try:
-        result = bnglove.fit(counts, init=earlier, seed=seed, **work, **fitting)
-        result.dispersion  # noqa: B018 (it is then saved, for later commands)
+        result = trainer.train(method, **start)
+        if isinstance(result, bnglove.Fit):
+            result.dispersion  # noqa: B018 (it is then saved, for later commands)
         result.save(output)
     except KeyboardInterrupt as interruption:
         so_far = getattr(interruption, "fit", result)
-        if so_far is None:
+        if not isinstance(so_far, bnglove.Fit):
             raise
         _keep(so_far, output, checkpoint, as_json)
     if checkpoint is not None:

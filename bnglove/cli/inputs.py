@@ -1,18 +1,19 @@
 """From the files named on the command line to counts, fits and vectors."""
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
 import numpy as np
 
 import bnglove
-from bnglove import Counts, Embedding, Fit
+from bnglove import Corpus, Counts, Embedding, Fit
 from bnglove.cli.messages import warn
 from bnglove.cli.options import COUNT_FORMATS, as_flag
 from bnglove.corpus.files import STANDARD_INPUT, Selection, expand_pattern, find_files
 from bnglove.corpus.word_lists import read_word_list
-from bnglove.counting.counter import check_options
+from bnglove.counting.counter import checked_options
 from bnglove.support.archive import is_archive, is_our_output
 from bnglove.support.extras import require
 from bnglove.support.reading import check_path, content_suffix
@@ -21,6 +22,7 @@ GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
 
 _TOKENIZING = ("lowercase", "nfkc", "stop_words", "pos", "base_forms")
 _READING = ("format", "encoding", "column", "unit", "skip_lines", "include", "exclude")
+TEXT_OPTIONS = ("tokenizer", *_TOKENIZING, *_READING)
 _MUST_MATCH = ("window", "weights", "binary", "keep_gaps", "subsample", "tokenizer", *_TOKENIZING)
 
 
@@ -42,30 +44,41 @@ def gather_counts(
     if options.get("format") in COUNT_FORMATS:
         return _ready_counts(inputs, **options)
 
+    read, counting = prepare_text(options, seed)
+    if saved := _saved_files(inputs):
+        _refuse(options, f"{saved[0]} is already counted")
+        return _added([counts_of(bnglove.load(path), path) for path in saved])
+
+    counts = bnglove.count(read(inputs, lazy=True), **counting, seed=seed, client=client, **work)
+    assert counts.frequencies is not None
+    if len(absent := np.flatnonzero(counts.frequencies == 0)):
+        warn(f"{len(absent):,} listed word(s) never occur, such as {counts.words[absent[0]]!r}.")
+    return counts
+
+
+def prepare_text(
+    options: dict[str, Any], seed: int
+) -> tuple[Callable[..., Corpus], dict[str, Any]]:
+    """Check the options. Return `read_corpus` with its own, and those that are left for `count`."""
     counting = dict(options)
     for name in {"stop_words", "vocabulary"} & set(counting):
         counting[name] = read_word_list(counting[name])
     kind = counting.pop("tokenizer", "whitespace")
     tokenizer = bnglove.Tokenizer(kind, **_taken(counting, _TOKENIZING))
     reading = _taken(counting, _READING)
-    check_options(**counting, seed=seed)  # reading can take minutes
+    checked_options(**counting, seed=seed)  # reading can take minutes
     if "vocabulary" in counting:
         for name in {"min_count", "min_docfreq", "max_words"} & set(counting):
             raise ValueError(f"--vocabulary fixes the words, so {as_flag(name)} cannot apply")
         counting["vocabulary"] = list(
             dict.fromkeys(map(tokenizer._spelled, counting["vocabulary"]))
         )
+    return functools.partial(bnglove.read_corpus, tokenizer=tokenizer, **reading), counting
 
-    if saved := _saved_files(inputs):
-        _refuse(options, f"{saved[0]} is already counted")
-        return _added([counts_of(bnglove.load(path), path) for path in saved])
 
-    corpus = bnglove.read_corpus(inputs, tokenizer=tokenizer, lazy=True, **reading)
-    counts = bnglove.count(corpus, **counting, seed=seed, client=client, **work)
-    assert counts.frequencies is not None
-    if len(absent := np.flatnonzero(counts.frequencies == 0)):
-        warn(f"{len(absent):,} listed word(s) never occur, such as {counts.words[absent[0]]!r}.")
-    return counts
+def is_counted(inputs: Sequence[str], options: dict[str, Any]) -> bool:
+    """Whether the inputs hold counts, and not text."""
+    return options.get("format") in COUNT_FORMATS or bool(_saved_files(inputs))
 
 
 def _saved_files(inputs: Sequence[str]) -> list[str]:

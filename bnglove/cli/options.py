@@ -101,6 +101,20 @@ scaling_option = click.option(
     "--scaling", type=click.Choice(list(SCALINGS)), help="Of a fit's vectors.  [default: raw]"
 )
 
+analogies_option = click.option(
+    "--analogies", multiple=True, metavar="FILE", help="Questions of four words. Repeatable."
+)
+case_option = click.option("--case-sensitive", is_flag=True, help="Tell Cat from cat.")
+weights_option = click.option(
+    "--weights",
+    type=click.Choice(["flat", "harmonic"]),
+    help="A pair adds 1, or 1 / distance. The Bayesian model needs flat.  [default: flat]",
+)
+limit_options = together(
+    number_option("--max-dims", "A limit on the Bayesian model's dimensions.  [default: 200]"),
+    number_option("--max-clusters", "A limit on its clusters.  [default: 100]"),
+)
+
 # FILE, as a saved file or as vectors from elsewhere
 file_options = together(
     click.argument("file"),

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from bnglove.counting.matrices import Csr
 from bnglove.counting.row_kernels import Cells
-from bnglove.support.arrays import Ints, Numbers
+from bnglove.support.arrays import Csr, Ints, Numbers
 from bnglove.support.spool import Spool, in_blocks
 
 _MOST_NARROW_CELLS = 2**31 - 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.counting.occurrences import Occurrences, Sieve, locate_words, tokens_in
-from bnglove.counting.plan import Options
+from bnglove.counting.options import Options
 from bnglove.support.arrays import Ints
 from bnglove.support.checks import TooLargeError
 from bnglove.support.spool import Spool

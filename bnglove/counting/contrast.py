@@ -6,10 +6,9 @@ This is all that a fit needs to know of the documents to see how bursty the text
 import numpy as np
 from scipy import sparse
 
-from bnglove.counting.matrices import Csr
 from bnglove.counting.occurrences import Occurrences, scramble
 from bnglove.counting.row_kernels import Cells, Rule, add_windows, drain, new_row
-from bnglove.support.arrays import Ints, Numbers
+from bnglove.support.arrays import Csr, Ints, Numbers
 from bnglove.support.jit import kernel
 
 _SAMPLED_WORDS = 256

@@ -7,6 +7,7 @@ import numpy as np
 
 from bnglove.corpus.documents import Corpus
 from bnglove.counting.counts import Counts
+from bnglove.counting.options import Options
 from bnglove.support.arrays import Numbers
 from bnglove.support.checks import (
     brief,
@@ -92,78 +93,66 @@ def count(
     -------
     Counts
     """
-    check_options(
-        window=window,
-        min_count=min_count,
-        min_docfreq=min_docfreq,
-        max_words=max_words,
-        keep_gaps=keep_gaps,
-        ordered=ordered,
-        binary=binary,
-        weights=weights,
-        subsample=subsample,
-        seed=seed,
-        memory=memory,
-    )
-    n_threads = resolve_threads(threads)
+    given = {
+        "window": window,
+        "min_count": min_count,
+        "min_docfreq": min_docfreq,
+        "max_words": max_words,
+        "vocabulary": vocabulary,
+        "keep_gaps": keep_gaps,
+        "ordered": ordered,
+        "binary": binary,
+        "weights": weights,
+        "subsample": subsample,
+        "seed": seed,
+    }
+    options, n_threads = checked_options(**given, memory=memory), resolve_threads(threads)
     if progress is not None:
         check_flag("progress", progress)
-    index = None if vocabulary is None else WordIndex(vocabulary, "vocabulary")
-    if index is not None and not index.words:
-        raise ValueError("vocabulary is empty; give at least one word, or leave it out")
 
     # These load numba.
     from bnglove.counting.on_cluster import count_on_cluster
-    from bnglove.counting.plan import Options
     from bnglove.counting.streaming import count_here
 
-    options = Options(
-        index=index,
-        min_count=min_count,
-        min_docfreq=min_docfreq,
-        max_words=max_words,
-        weights=_distance_weights(window, weights, binary),
-        keep_gaps=bool(keep_gaps),
-        ordered=bool(ordered),
-        binary=bool(binary),
-        subsample=subsample,
-        seed=seed,
-        memory=check_bytes("memory", memory),
-    )
     if client is None:
         counts = count_here(corpus, options, n_threads, progress)
     else:
         counts = count_on_cluster(corpus, options, Cluster(client), n_threads, progress)
-
-    thresholds = {"min_count": min_count, "min_docfreq": min_docfreq, "max_words": max_words}
-    counts.settings = {
-        "window": window,
-        **(thresholds if vocabulary is None else {"vocabulary": "given"}),
-        "keep_gaps": keep_gaps,
-        "ordered": ordered,
-        "binary": binary,
-        "weights": weights if isinstance(weights, str) else list(map(float, weights)),
-        "subsample": subsample,
-        "seed": seed,
-        "corpus": dict(corpus.settings) if isinstance(corpus, Corpus) else {},
-    }
+    counts.settings = settings_of(corpus, **given)
     return counts
 
 
-def check_options(**given: Any) -> None:
-    """Check options of `count`, with no corpus."""
+def checked_options(**given: Any) -> Options:
+    """Check options of `count`, with no corpus, and fill in the defaults."""
     options = (count.__kwdefaults__ or {}) | given
-    for name in ("keep_gaps", "ordered", "binary"):
-        check_flag(name, options[name])
-    for name in ("min_count", "min_docfreq"):
-        check_integer(name, options[name], least=0)
-    if options["max_words"] is not None:
-        check_integer("max_words", options["max_words"])
-    if options["subsample"] is not None:
-        check_positive("subsample", options["subsample"], below=1)
-    check_seed(options["seed"])
-    check_bytes("memory", options["memory"])
-    _distance_weights(options["window"], options["weights"], options["binary"])
+    flags = {name: check_flag(name, options[name]) for name in ("keep_gaps", "ordered", "binary")}
+    max_words, subsample, vocabulary = map(options.get, ("max_words", "subsample", "vocabulary"))
+    index = None if vocabulary is None else WordIndex(vocabulary, "vocabulary")
+    if index is not None and not index.words:
+        raise ValueError("vocabulary is empty; give at least one word, or leave it out")
+
+    return Options(
+        index=index,
+        min_count=check_integer("min_count", options["min_count"], least=0),
+        min_docfreq=check_integer("min_docfreq", options["min_docfreq"], least=0),
+        max_words=None if max_words is None else check_integer("max_words", max_words),
+        weights=_distance_weights(options["window"], options["weights"], flags["binary"]),
+        subsample=None if subsample is None else check_positive("subsample", subsample, below=1),
+        seed=check_seed(options["seed"]),
+        memory=check_bytes("memory", options["memory"]),
+        **flags,
+    )
+
+
+def settings_of(corpus: object, **given: Any) -> dict[str, Any]:
+    """Return checked options of `count` as a file keeps them."""
+    if given.pop("vocabulary") is not None:
+        thresholds = "min_count", "min_docfreq", "max_words"
+        given = {name: given[name] for name in given if name not in thresholds}
+        given["vocabulary"] = "given"
+    if not isinstance(given.get("weights", ""), str):
+        given["weights"] = list(map(float, given["weights"]))
+    return given | {"corpus": dict(corpus.settings) if isinstance(corpus, Corpus) else {}}
 
 
 def _distance_weights(window: object, weights: object, binary: bool) -> Numbers | None:

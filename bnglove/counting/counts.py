@@ -7,15 +7,17 @@ import numpy as np
 from scipy import sparse
 
 from bnglove.counting import glove_files, matrices, tables
-from bnglove.counting.matrices import Csr
 from bnglove.support.archive import Record, write_archive
-from bnglove.support.arrays import Ints
+from bnglove.support.arrays import Csr, Ints
 from bnglove.support.checks import brief, check_flag
 from bnglove.support.extras import require
 from bnglove.support.reading import AnyPath
+from bnglove.support.saved_matrix import matrix_content, read_matrix
 from bnglove.support.spool import in_blocks
 from bnglove.support.words import WordIndex
 from bnglove.support.writing import write_table
+
+_LARGEST_COUNT = 2**53  # above it, float64 skips integers
 
 
 class Contrast(NamedTuple):
@@ -233,17 +235,16 @@ class Counts:
             "words": self.words,
             "ordered": self.ordered,
             "settings": self.settings,
-            "matrix": matrices.matrix_content(self.matrix),
+            "matrix": matrix_content(self.matrix),
             "frequencies": self._frequencies,
-            "contrast": contrast
-            and {"words": contrast.words, **matrices.matrix_content(contrast.rows)},
+            "contrast": contrast and {"words": contrast.words, **matrix_content(contrast.rows)},
         }
 
     @classmethod
     def _from_record(cls, record: Record) -> "Counts":
         index = WordIndex(record.value("words", list))
         n_words = len(index.words)
-        matrix = matrices.read_matrix(record.part("matrix"), (n_words, n_words))
+        matrix = read_matrix(record.part("matrix"), (n_words, n_words))
         counts = cls._from_checked(matrix, index, record.value("ordered", bool))
         counts._check_as_saved()
         counts.settings = record.value("settings", dict)
@@ -254,7 +255,7 @@ class Counts:
             words = part.array("words", "i4 i8", (None,))
             if not 0 <= words.min() <= words.max() < n_words or len(set(words)) < len(words):
                 raise ValueError("the contrast names words that the counts do not have")
-            counts._contrast = Contrast(words, matrices.read_matrix(part, (len(words), n_words)))
+            counts._contrast = Contrast(words, read_matrix(part, (len(words), n_words)))
         return counts
 
     def __getitem__(self, pair: tuple[str, str]) -> float:
@@ -330,6 +331,29 @@ class Counts:
         filled = np.flatnonzero(np.diff(matrix.indptr))
         if not self.ordered and (matrix.indices[matrix.indptr[filled]] < filled).any():
             raise ValueError("the counts are unordered, and have a cell below the diagonal")
+
+
+def check_symmetric_counts(counts: Counts) -> Counts:
+    """Return `counts` if vectors can be fitted to them."""
+    if not isinstance(counts, Counts):
+        raise TypeError(
+            f"expected Counts, got {brief(counts)}; make them with bnglove.count(corpus) or "
+            "bnglove.Counts(matrix, words)"
+        )
+    if counts.ordered:
+        raise ValueError("the model is symmetric, and these counts are ordered; pass .unordered()")
+
+    values = counts.matrix.data
+    if not values.any():
+        raise ValueError(
+            "all counts are zero, so there is nothing to fit; count more text, or use a wider "
+            "window or a lower min_count"
+        )
+    out_of_range = ~((values >= 0) & (values <= _LARGEST_COUNT))
+    if out_of_range.any():
+        cell = describe_cell(counts, int(out_of_range.argmax()))
+        raise ValueError(f"counts must lie between 0 and 2**53, but {cell}")
+    return counts
 
 
 def describe_cell(counts: Counts, position: int) -> str:

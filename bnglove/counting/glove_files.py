@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bnglove.counting.matrices import Csr, from_cells, upper_triangle
-from bnglove.support.arrays import Ints
+from bnglove.counting.matrices import from_cells, upper_triangle
+from bnglove.support.arrays import Csr, Ints
 from bnglove.support.checks import brief
 from bnglove.support.reading import AnyPath, check_path, file_lines, open_bytes
 from bnglove.support.words import WordIndex

@@ -1,16 +1,13 @@
 """Bringing users' matrices and lists of cells into the one form that `Counts` keeps."""
 
 import itertools
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from bnglove.support.archive import Record
-from bnglove.support.arrays import Ints, Numbers
+from bnglove.support.arrays import Csr, Ints, Numbers
 from bnglove.support.checks import brief
-
-Csr: TypeAlias = "sparse.csr_array[Any, tuple[int, int]]"
 
 _ROUNDING = 1e-9  # the two triangles may have been summed in different orders
 
@@ -89,21 +86,3 @@ def cut_rows(offsets: Ints, n_spans: int) -> list[tuple[int, int]]:
     """Cut rows into at most `n_spans` spans, with about as many cells each."""
     inner = np.searchsorted(offsets, np.arange(1, n_spans) * offsets[-1] // n_spans)
     return list(itertools.pairwise(np.unique([0, *inner, len(offsets) - 1]).tolist()))
-
-
-def matrix_content(matrix: Csr) -> dict[str, Any]:
-    """Return what a saved file holds of a matrix."""
-    return {"values": matrix.data, "columns": matrix.indices, "offsets": matrix.indptr}
-
-
-def read_matrix(record: Record, shape: tuple[int, int]) -> Csr:
-    """Undo `matrix_content`, checking every index."""
-    values = record.array("values", "i8 f8", (None,))
-    columns = record.array("columns", "i4 i8", values.shape)
-    offsets = record.array("offsets", "i4 i8", (shape[0] + 1,))
-    if offsets[0] != 0 or offsets[-1] != len(values) or (offsets[1:] < offsets[:-1]).any():
-        raise ValueError("the offsets of the rows do not rise from 0 to the number of cells")
-    if len(columns) and not 0 <= columns.min() <= columns.max() < shape[1]:
-        raise ValueError("a column lies outside the matrix")
-    arrays: Any = values, columns, offsets
-    return sparse.csr_array(arrays, shape=shape)

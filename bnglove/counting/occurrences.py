@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
-from bnglove.support.arrays import Floats, Ints
+from bnglove.support.arrays import Floats, Ints, Numbers
 from bnglove.support.jit import kernel
 from bnglove.support.threads import ordered_map, run_all
 
@@ -61,6 +61,13 @@ class Sieve:
         if self._chances is not None:
             _thin(tokens, self._chances, self.gap, self._seed, tokens_before)
         return _tally_and_close_gaps(tokens, self.gap, self._keep_gaps)
+
+    def survivors(self, tokens: Ints, tokens_before: int) -> Numbers:
+        """Return which of some renumbered tokens outlive the subsampling."""
+        tokens = tokens.copy()
+        if self._chances is not None:
+            _thin(tokens, self._chances, self.gap, self._seed, tokens_before)
+        return tokens != self.gap
 
 
 def tokens_in(ids: Ints) -> int:

@@ -23,14 +23,14 @@ from bnglove.corpus.unsegmented import unsegmented_warning
 from bnglove.counting.cell_store import Rows
 from bnglove.counting.chunks import Start
 from bnglove.counting.counts import Counts
-from bnglove.counting.matrices import Csr
 from bnglove.counting.merging import add_up
 from bnglove.counting.occurrences import tokens_in
-from bnglove.counting.plan import Options, Plan
+from bnglove.counting.options import Options
+from bnglove.counting.plan import Plan
 from bnglove.counting.remote import RemoteCounts, block_spans
 from bnglove.counting.streaming import Counted, count_stream
 from bnglove.counting.vocabulary import Census, take_census
-from bnglove.support.arrays import Ints
+from bnglove.support.arrays import Csr, Ints
 from bnglove.support.cluster import Cluster
 from bnglove.support.progress import progress_bar
 

@@ -1,4 +1,4 @@
-"""What `count` was asked, and what follows from it once the words are tallied."""
+"""What follows from the options of `count` once the words are tallied."""
 
 from dataclasses import dataclass
 
@@ -6,62 +6,11 @@ import numpy as np
 
 from bnglove.counting.contrast import sample_words
 from bnglove.counting.counts import Contrast, Counts
-from bnglove.counting.matrices import Csr
 from bnglove.counting.occurrences import Sieve
+from bnglove.counting.options import Options
 from bnglove.counting.vocabulary import Census, choose_words, keep_probabilities
-from bnglove.support.arrays import Floats, Ints, Numbers
+from bnglove.support.arrays import Csr, Floats, Ints
 from bnglove.support.words import WordIndex
-
-# A chunk takes 16 bytes a token, so half of the budget. The cells in memory take 40%.
-_BUDGET_A_TOKEN = 32
-_BUDGET_A_CELL = 30
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The checked options of `count`."""
-
-    index: WordIndex | None
-    min_count: int
-    min_docfreq: int
-    max_words: int | None
-    weights: Numbers | None  # by distance, or None for whole documents
-    keep_gaps: bool
-    ordered: bool
-    binary: bool
-    subsample: float | None
-    seed: int
-    memory: int
-
-    @property
-    def chunk_length(self) -> int:
-        """How many ids are counted at a time."""
-        return self.memory // _BUDGET_A_TOKEN
-
-    @property
-    def most_cells(self) -> int:
-        """How many cells may stay in memory."""
-        return self.memory // _BUDGET_A_CELL
-
-    @property
-    def tallies_documents(self) -> bool:
-        """Whether the choice of words needs their numbers of documents."""
-        return self.index is None and self.min_docfreq > 1
-
-    @property
-    def needs_whole_documents(self) -> bool:
-        """Whether a pair's count can depend on tokens at any distance."""
-        return self.weights is None or self.binary
-
-    @property
-    def halves_diagonal(self) -> bool:
-        """Whether a pair of a word with itself is seen from both ends."""
-        return not self.ordered and not self.binary
-
-    @property
-    def dtype(self) -> np.dtype[np.generic]:
-        """Of the counts."""
-        return np.dtype(np.int64) if self.weights is None else self.weights.dtype
 
 
 @dataclass(frozen=True)
@@ -103,10 +52,10 @@ class Plan:
         shares = 1 if self.keep_probabilities is None else np.minimum(self.keep_probabilities, 1)
         return int((self.frequencies * shares).sum())
 
-    def sieve(self, places: Ints) -> Sieve:
+    def sieve(self, places: Ints, is_thinned: bool = True) -> Sieve:
         """Return the sieve of a stream whose words have these places."""
-        options = self.options
-        return Sieve(places, self.n_words, self.keep_probabilities, options.keep_gaps, options.seed)
+        chances = self.keep_probabilities if is_thinned else None
+        return Sieve(places, self.n_words, chances, self.options.keep_gaps, self.options.seed)
 
     def completed(self, counts: Counts, contrast: "Csr | None") -> Counts:
         """Give the counts what they remember of the text."""

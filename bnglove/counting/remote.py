@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from bnglove.counting.counts import Counts
-from bnglove.counting.matrices import Csr, cut_rows
-from bnglove.support.arrays import Ints
+from bnglove.counting.matrices import cut_rows
+from bnglove.support.arrays import Csr, Ints
 from bnglove.support.cluster import Cluster
 from bnglove.support.words import WordIndex
 

@@ -1,7 +1,7 @@
 """Counts within a budget of memory: chunk by chunk, and then a merge."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +12,13 @@ from bnglove.counting.cell_store import CellStore
 from bnglove.counting.chunks import Start, chunks_of
 from bnglove.counting.contrast import contrast_rows
 from bnglove.counting.counts import Counts
-from bnglove.counting.matrices import Csr
 from bnglove.counting.merging import merge_chunks
-from bnglove.counting.plan import Options, Plan
+from bnglove.counting.options import Options
+from bnglove.counting.plan import Plan
 from bnglove.counting.row_kernels import Rule
 from bnglove.counting.rows import count_rows
 from bnglove.counting.vocabulary import take_census
-from bnglove.support.arrays import Ints
+from bnglove.support.arrays import Csr, Ints
 from bnglove.support.progress import progress_bar
 from bnglove.support.spool import Spool
 
@@ -30,10 +30,19 @@ class Counted(NamedTuple):
     contrast: "Csr | None"
 
 
-def count_here(
+class Survey(NamedTuple):
+    """A corpus that has been read, and its chosen words."""
+
+    ids: Ints | Spool
+    plan: Plan
+    places: Ints  # in the vocabulary, of each id
+
+
+@contextmanager
+def surveyed(
     corpus: Iterable[Iterable[str]], options: Options, threads: int, progress: bool | None
-) -> Counts:
-    """Count in this process."""
+) -> Iterator[Survey]:
+    """Read the corpus once, to disk if need be, and choose its words."""
     with ExitStack() as stack:
         ids: Ints | Spool
         if isinstance(content := content_of(corpus), TokenStream):
@@ -47,6 +56,14 @@ def count_here(
         census = take_census(words, ids, options.tallies_documents, options.chunk_length, threads)
         plan, places = Plan.of(options, census)
         del words, census  # most of the words are too rare to keep
+        yield Survey(ids, plan, places)
+
+
+def count_here(
+    corpus: Iterable[Iterable[str]], options: Options, threads: int, progress: bool | None
+) -> Counts:
+    """Count in this process."""
+    with surveyed(corpus, options, threads, progress) as (ids, plan, places):
         matrix, contrast = count_stream(ids, places, plan, None, threads, progress)
     return plan.completed(Counts._from_checked(matrix, plan.index, options.ordered), contrast)
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from bnglove.counting.matrices import Csr, from_cells
+from bnglove.counting.matrices import from_cells
+from bnglove.support.arrays import Csr
 from bnglove.support.checks import brief, check_finite, check_integer
 from bnglove.support.reading import AnyPath, decoded, open_bytes
 from bnglove.support.triples import checked_triples

@@ -1,7 +1,7 @@
 """Vectors of documents."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -13,12 +13,16 @@ from bnglove.support.words import WordIndex, token_list
 _DOCUMENTS_AT_A_TIME = 1024
 
 
-def mean_vectors(vectors: Floats, index: WordIndex, documents: Iterable[Iterable[str]]) -> Floats:
-    """Return each document's mean over its known tokens, or zero if it has none."""
+def token_lists(documents: Iterable[Iterable[str]]) -> Iterator[list[str]]:
+    """Return a user's documents one by one."""
     if isinstance(documents, str | bytes) or not isinstance(documents, Iterable):
         raise TypeError(f"documents must be a Corpus or token lists, got {brief(documents)}")
-    pending = (token_list(tokens, f"document {n}") for n, tokens in enumerate(documents))
+    return (token_list(tokens, f"document {n}") for n, tokens in enumerate(documents))
 
+
+def mean_vectors(vectors: Floats, index: WordIndex, documents: Iterable[Iterable[str]]) -> Floats:
+    """Return each document's mean over its known tokens, or zero if it has none."""
+    pending = token_lists(documents)
     means = [np.empty((0, vectors.shape[1]), vectors.dtype)]
     while batch := list(itertools.islice(pending, _DOCUMENTS_AT_A_TIME)):
         places = index.places_of(itertools.chain.from_iterable(batch))

@@ -12,11 +12,13 @@ import numpy as np
 
 from bnglove.embedding.search import nearest, unit_vectors
 from bnglove.support.arrays import Floats
-from bnglove.support.checks import brief, check_finite
+from bnglove.support.checks import brief, check_finite, check_positive, check_seed
 from bnglove.support.reading import AnyPath, file_lines
 from bnglove.support.triples import checked_triples, unquoted
 
 _MARKS = re.compile(r"\s*[\t,;]\s*")
+
+_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,49 @@ class Score:
     n_scored: int
     n_total: int
     sections: dict[str, "Score"] = field(default_factory=dict, repr=False)
+    _pairs: tuple[Floats, Floats] | None = field(default=None, repr=False, compare=False)
 
     @property
     def coverage(self) -> float:
         """The share of the questions that could be scored."""
         return self.n_scored / self.n_total
+
+    def interval(self, *, prob: float = 0.9, seed: int = 0) -> tuple[float, float]:
+        """Return a bootstrap interval: how the score would vary with other such questions.
+
+        Parameters
+        ----------
+        prob : float
+        seed : int
+
+        Returns
+        -------
+        low, high : float
+            Percentiles of 1,000 resamples of the scored questions. NaN if the score is.
+        """
+        check_positive("prob", prob, below=1)
+        rng, n = np.random.default_rng(check_seed(seed)), self.n_scored
+        if math.isnan(self.score):
+            return math.nan, math.nan
+        if self._pairs is None:
+            scores = rng.binomial(n, self.score, _RESAMPLES) / n
+        else:
+            (cosines, judgements), draws = (
+                self._pairs,
+                (rng.integers(n, size=n) for _ in range(_RESAMPLES)),
+            )
+            scores = np.array([_correlation(cosines[each], judgements[each]) for each in draws])
+        low, high = np.nanquantile(scores, [(1 - prob) / 2, (1 + prob) / 2]).tolist()
+        return low, high
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    """Return Spearman's, or NaN if either is constant."""
+    from scipy.stats import rankdata
+
+    if len(first) == 0 or np.ptp(first) == 0 or np.ptp(second) == 0:
+        return math.nan
+    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
 
 
 class Spellings:
@@ -61,8 +101,6 @@ class Spellings:
 
 def score_pairs(directions: Floats, spellings: Spellings, pairs: Any, encoding: str) -> Score:
     """Correlate cosines with judgements."""
-    from scipy.stats import spearmanr
-
     rows = list(checked_triples(pairs, "pairs", encoding))
     if not rows:
         raise ValueError("there are no pairs to score")
@@ -72,9 +110,8 @@ def score_pairs(directions: Floats, spellings: Spellings, pairs: Any, encoding: 
 
     first, second = directions[places[is_known].T]
     cosines, judgements = np.einsum("nd,nd->n", first, second), judgements[is_known]
-    is_defined = len(set(cosines)) > 1 and len(set(judgements)) > 1
-    correlation = spearmanr(cosines, judgements).statistic if is_defined else math.nan
-    return Score(float(correlation), int(is_known.sum()), len(rows))
+    correlation = _correlation(cosines, judgements)
+    return Score(correlation, len(cosines), len(rows), _pairs=(cosines, judgements))
 
 
 def score_analogies(

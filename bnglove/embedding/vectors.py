@@ -42,6 +42,8 @@ class Embedding:
         What made the vectors, if bnglove did. It is saved with them.
     """
 
+    _KIND = "Embedding"  # in a saved file
+
     def __init__(self, vectors: ArrayLike, words: Iterable[str]) -> None:
         self._adopt(np.array(check_finite("vectors", vectors), order="C"), words, {})
 
@@ -220,8 +222,10 @@ class Embedding:
         ----------
         path : path
         """
-        content = {"words": self.words, "settings": self.settings, "vectors": self.vectors}
-        write_archive(path, "Embedding", content)
+        write_archive(path, self._KIND, self._content())
+
+    def _content(self) -> dict[str, Any]:
+        return {"words": self.words, "settings": self.settings, "vectors": self.vectors}
 
     @classmethod
     def _from_record(cls, record: Record) -> "Embedding":
@@ -279,7 +283,7 @@ class Embedding:
         vectors, words = word2vec_files.read_vectors(
             path, check_flag("binary", binary), no_header, most, encoding
         )
-        return cls._around(vectors, words, {})
+        return Embedding._around(vectors, words, {})
 
     def to_gensim(self) -> Any:
         """Return a copy as gensim's ``KeyedVectors``, in single precision."""
@@ -303,7 +307,7 @@ class Embedding:
         keyed = getattr(keyed_vectors, "wv", keyed_vectors)
         if not hasattr(keyed, "index_to_key"):
             raise TypeError(f"expected gensim's KeyedVectors, got {brief(keyed_vectors)}")
-        return cls(keyed.vectors, keyed.index_to_key)
+        return Embedding(keyed.vectors, keyed.index_to_key)
 
     def save_projector(self, folder: AnyPath, *, metadata: Mapping[str, Any] | None = None) -> None:
         """Write the files of TensorBoard's projector, for ``tensorboard --logdir FOLDER``.

@@ -11,9 +11,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from bnglove.inference.gaussian import Gaussian, draw_elbo
-from bnglove.inference.monitor import DivergenceError, Ending
+from bnglove.inference.monitor import Ending
 from bnglove.support.arrays import Floats
-from bnglove.support.checks import check_flag, check_integer, check_positive
+from bnglove.support.checks import DivergenceError, check_flag, check_integer, check_positive
 
 _ETAS = (100.0, 10.0, 1.0, 0.1, 0.01)
 _DROPS_A_DRAW = 10

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from bnglove.inference.monitor import DivergenceError
 from bnglove.model import Model
 from bnglove.model.layout import log_sigmoid
 from bnglove.support.arrays import Floats
+from bnglove.support.checks import DivergenceError
 
 LogDensity: TypeAlias = Callable[[Floats], float]
 

@@ -12,10 +12,6 @@ class FitWarning(UserWarning):
     """A fit was returned, with a caveat that `Fit.notes` repeats."""
 
 
-class DivergenceError(ValueError):
-    """The optimiser left the range in which the model's rates are finite."""
-
-
 @dataclass(frozen=True)
 class Round:
     """The fit that would be returned after one round of steps.

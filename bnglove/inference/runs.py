@@ -12,9 +12,10 @@ from bnglove.inference.deterministic.search import Search, SearchSettings, first
 from bnglove.inference.engine_likelihood import EngineLikelihood
 from bnglove.inference.expected_rates import Likelihood
 from bnglove.inference.gaussian import Gaussian, estimate_elbo
-from bnglove.inference.monitor import DivergenceError, Monitor
+from bnglove.inference.monitor import Monitor
 from bnglove.inference.request import Outcome, Request, all_dimensions_live
 from bnglove.model.layout import Layout
+from bnglove.support.checks import DivergenceError
 
 _ADVI_TRUNCATION = 20
 

@@ -7,7 +7,6 @@ a dead worker held.
 import numpy as np
 
 from bnglove.counting import Counts
-from bnglove.counting.matrices import Csr
 from bnglove.counting.remote import RemoteCounts, block_spans, whole_rows
 from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.model.row_kernels import log_ratios
@@ -22,7 +21,7 @@ from bnglove.model.rows import (
     times_rows,
 )
 from bnglove.model.summary import Summary, cell_checksum, cell_sums
-from bnglove.support.arrays import Floats, Ints
+from bnglove.support.arrays import Csr, Floats, Ints
 from bnglove.support.cluster import Cluster
 
 _TASKS_A_THREAD = 2

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-from bnglove.counting.matrices import Csr
 from bnglove.model.row_kernels import log_ratios, symmetric_rows
 from bnglove.model.rows import (
     CountRows,
@@ -14,7 +13,7 @@ from bnglove.model.rows import (
     sum_samples,
     times_rows,
 )
-from bnglove.support.arrays import Floats
+from bnglove.support.arrays import Csr, Floats
 
 
 class LocalRows:

@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove.counting.counts import Counts, describe_cell
+from bnglove.counting.counts import Counts, check_symmetric_counts, describe_cell
 from bnglove.model.summary import Summary, cell_sums
 from bnglove.support.arrays import Floats
-from bnglove.support.checks import brief, check_choice
+from bnglove.support.checks import check_choice
 from bnglove.support.native import native, simd_variant
-
-_LARGEST_COUNT = 2**53  # above it, float64 skips integers
 
 
 class PairSums(NamedTuple):
@@ -26,24 +24,7 @@ class PairSums(NamedTuple):
 
 def check_poisson_counts(counts: Counts) -> Counts:
     """Return `counts` if the model can describe them."""
-    if not isinstance(counts, Counts):
-        raise TypeError(
-            f"expected Counts, got {brief(counts)}; make them with bnglove.count(corpus) or "
-            "bnglove.Counts(matrix, words)"
-        )
-    if counts.ordered:
-        raise ValueError("the model is symmetric, and these counts are ordered; pass .unordered()")
-
-    values = counts.matrix.data
-    if not values.any():
-        raise ValueError(
-            "all counts are zero, so there is nothing to fit; count more text, or use a wider "
-            "window or a lower min_count"
-        )
-    out_of_range = ~((values >= 0) & (values <= _LARGEST_COUNT))
-    if out_of_range.any():
-        cell = describe_cell(counts, int(out_of_range.argmax()))
-        raise ValueError(f"counts must lie between 0 and 2**53, but {cell}")
+    values = check_symmetric_counts(counts).matrix.data
     if values.dtype.kind == "f" and (fractional := values != np.round(values)).any():
         cell = describe_cell(counts, int(fractional.argmax()))
         raise ValueError(

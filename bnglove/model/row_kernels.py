@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bnglove.counting.matrices import Csr, cut_rows
+from bnglove.counting.matrices import cut_rows
 from bnglove.model.rows import CountRows
-from bnglove.support.arrays import Floats, Ints, Numbers
+from bnglove.support.arrays import Csr, Floats, Ints, Numbers
 from bnglove.support.jit import kernel
 from bnglove.support.threads import run_all
 

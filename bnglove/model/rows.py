@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from bnglove.support.arrays import Floats, Ints, Numbers
+from bnglove.support.arrays import Floats, Ints, padded_zeros
 from bnglove.support.native import native, simd_variant
 
 Product: TypeAlias = Callable[[Floats], Floats]
@@ -54,8 +54,8 @@ class Factors(NamedTuple):
     @classmethod
     def zeros(cls, n_words: int, width: int, dtype: str) -> "Factors":
         """Return factors to fill in."""
-        shape = n_words, -(-width // native.ROW_PADDING) * native.ROW_PADDING
-        return cls(aligned_zeros(shape, dtype), aligned_zeros(shape, dtype), width)
+        left, right = (padded_zeros(n_words, width, dtype) for _ in range(2))
+        return cls(left, right, width)
 
 
 class RowSums(NamedTuple):
@@ -73,14 +73,6 @@ class RowEngine(Protocol):
 
     def log_ratio_product(self, shares: Floats) -> Product:
         """Return multiplication by the matrix of `row_kernels.log_ratios`, in float32."""
-
-
-def aligned_zeros(shape: tuple[int, int], dtype: str) -> Numbers:
-    """Return zeros that start on a cache line, so that a row spans as few as it can."""
-    n_bytes = shape[0] * shape[1] * np.dtype(dtype).itemsize
-    memory = np.zeros(n_bytes + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + n_bytes].view(dtype).reshape(shape)
 
 
 def sum_samples(factors: Factors, tiling: Tiling, threads: int) -> Floats:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from bnglove.counting.matrices import Csr, cut_rows
-from bnglove.support.arrays import Floats, Numbers
+from bnglove.counting.matrices import cut_rows
+from bnglove.support.arrays import Csr, Floats, Numbers
 
 _CELLS_AT_A_TIME = 2**20
 

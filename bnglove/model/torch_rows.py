@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bnglove.counting.matrices import Csr, cut_rows
+from bnglove.counting.matrices import cut_rows
 from bnglove.model.row_kernels import log_ratios, symmetric_rows
 from bnglove.model.rows import CountRows, Factors, Product, RowSums, Tiling
 from bnglove.model.torch_device import Device
-from bnglove.support.arrays import Floats
+from bnglove.support.arrays import Csr, Floats
 from bnglove.support.native import native
 
 _ARRAYS_LIKE_A_FACTOR = 6  # the two factors, the two sums, and one of them in float64

@@ -23,6 +23,10 @@ class TooLargeError(ValueError):
     """The work would need more memory than this machine has."""
 
 
+class DivergenceError(ValueError):
+    """An optimiser's numbers overflowed, or ran away."""
+
+
 def brief(value: object) -> str:
     """Return a repr that is short enough for a message."""
     shortener = reprlib.Repr()
@@ -48,6 +52,15 @@ def check_positive(name: str, value: object, below: float = math.inf) -> float:
     if not 0 < float(value) < below:
         limit = "finite" if below == math.inf else f"below {below:g}"
         raise ValueError(f"{name} must be above 0 and {limit}, got {value}")
+    return float(value)
+
+
+def check_between(name: str, value: object, least: float, most: float) -> float:
+    """Return `value` as a float from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, got {brief(value)}")
+    if not least <= float(value) <= most:
+        raise ValueError(f"{name} must be from {least:g} to {most:g}, got {value}")
     return float(value)
 
 

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "training.h"
+
 namespace bnglove {
 
 // A tile is kTileRows x kPanel pairs of words. Both divide by every register block.
@@ -131,6 +133,7 @@ struct Kernels {
   PairKernels<float> single_precision;
   PairKernels<double> double_precision;
   double (*mixture)(const MixturePanel&);
+  TrainingKernels training;
 
   template <class Real>
   const PairKernels<Real>& pairs() const {

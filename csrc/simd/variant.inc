@@ -9,6 +9,8 @@
 #include "pair_tile.inc"
 #include "row_tile.inc"
 #include "mixture_panel.inc"
+#include "logistic.inc"
+#include "adagrad.inc"
 // clang-format on
 
 extern const Kernels kKernels;
@@ -17,4 +19,5 @@ const Kernels kKernels{
     kVectorBytes,
     {pair_tile<float>, flush<float>, sampled_rows<float>, counted_row<float>},
     {pair_tile<double>, flush<double>, sampled_rows<double>, counted_row<double>},
-    mixture_panel};
+    mixture_panel,
+    {logistic_step, add_row, cell_steps, swivel_block}};

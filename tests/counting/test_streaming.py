@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.counting import cell_store, chunks, contrast, merging, plan
+from bnglove.counting import cell_store, chunks, contrast, merging
+from bnglove.counting import options as budgets
 from tests.helpers import as_text, assert_same_counts, run_python, zipf_documents
 
 OPTIONS = [
@@ -25,8 +26,8 @@ def count_in_tiny_chunks(monkeypatch):
 
     def count(documents, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(plan, "_BUDGET_A_TOKEN", 20_000)
-            patch.setattr(plan, "_BUDGET_A_CELL", 10_000)
+            patch.setattr(budgets, "_BUDGET_A_TOKEN", 20_000)
+            patch.setattr(budgets, "_BUDGET_A_CELL", 10_000)
             patch.setattr(chunks, "_IDS_A_LOOK", 7)
             patch.setattr(merging, "_CELLS_A_TASK", (300, 300))
             return bnglove.count(documents, memory="1MB", **options)

@@ -8,7 +8,7 @@ import numpy as np
 from bnglove.inference.deterministic.search import SearchSettings
 from bnglove.inference.deterministic.state import Solution
 from bnglove.inference.expected_rates import strengths_of
-from bnglove.inference.monitor import DivergenceError, Ending, Halt, Monitor
+from bnglove.inference.monitor import Ending, Halt, Monitor
 from bnglove.inference.sampled import closing, moves
 from bnglove.inference.sampled.position import FULL_RATE, Position
 from bnglove.inference.sampled.prior import SweepPrior
@@ -17,6 +17,7 @@ from bnglove.inference.sampled.sweep import Problem, sweep
 from bnglove.inference.sampled.tiles import Groups, draw_tiling, group_words
 from bnglove.model.rows import Tiling
 from bnglove.support.arrays import Floats
+from bnglove.support.checks import DivergenceError
 
 _SWEEPS_A_ROUND = 4
 _COOLING = (0.6, 0.4, 0.25, 0.1)  # of the rate, in the last round

@@ -1,0 +1,101 @@
+"""The classic methods by their names on the command line, and their options."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn
+
+import click
+
+from bnglove import Counts, Embedding, methods
+from bnglove.cli import options
+
+BAYESIAN = "bnglove"
+
+
+class Method(NamedTuple):
+    """A function of `bnglove.methods`."""
+
+    train: Callable[..., Embedding]
+    needs_text: bool
+
+    def takes(self, option: str) -> bool:
+        """Whether the function has this option."""
+        return option in inspect.signature(self.train).parameters
+
+    def check(self, given: dict[str, Any]) -> None:
+        """Check options before any text is read, by a call that stops at its empty input."""
+        with suppress(_OptionsPassed):
+            self.train(_NoInput(), **given)
+
+
+class _OptionsPassed(Exception):
+    pass
+
+
+class _NoInput(Counts):
+    """Every method checks its options before it looks at its counts or its text."""
+
+    def __init__(self) -> None:
+        pass
+
+    def __iter__(self) -> NoReturn:  # type: ignore[override]
+        raise _OptionsPassed
+
+    ordered = property(__iter__)
+
+
+METHODS = {
+    "ppmi-svd": Method(methods.ppmi_svd, False),
+    "lsa": Method(methods.lsa, True),
+    "glove": Method(methods.glove, False),
+    "swivel": Method(methods.swivel, False),
+    "rand-walk": Method(methods.rand_walk, False),
+    "word2vec": Method(methods.word2vec, True),
+    "cbow": Method(functools.partial(methods.word2vec, architecture="cbow"), True),
+    "topic-vectors": Method(methods.topic_vectors, True),
+}
+
+
+class MethodName(click.Choice):  # type: ignore[type-arg]
+    """Also takes the name of the function, and skipgram."""
+
+    def __init__(self) -> None:
+        super().__init__([BAYESIAN, *METHODS])
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """Return the listed name."""
+        name = str(value).lower().replace("_", "-")
+        return super().convert("word2vec" if name == "skipgram" else name, param, ctx)
+
+
+def _number(flag: str, description: str) -> options.Decorator:
+    return click.option(flag, type=float, metavar="X", help=description)
+
+
+def _choice(flag: str, choices: Iterable[str], description: str) -> options.Decorator:
+    return click.option(flag, type=click.Choice(list(choices)), help=description)
+
+
+_OPTIONS = {
+    "dims": options.number_option("--dims", "Dimensions of a classic method.  [default: 100]"),
+    "epochs": options.number_option("--epochs", "Passes over the data.  [default: by method]"),
+    "learning_rate": _number(
+        "--learning-rate", "Lower it if a run diverges.  [default: by method]"
+    ),
+    "loss": _choice("--loss", ["negative", "hierarchical"], "Of word2vec and cbow."),
+    "negative": options.number_option("--negative", "Their noise words.  [default: 5]"),
+    "x_max": _number("--x-max", "Where the weights of glove and rand-walk level off."),
+    "alpha": _number("--alpha", "The power in glove's weights.  [default: 0.75]"),
+    "vectors": _choice("--vectors", ["sum", "word", "joined"], "Which of glove's to keep."),
+    "shift": _number("--shift", "Of ppmi-svd.  [default: 1]"),
+    "smoothing": _number("--smoothing", "The power of its contexts' counts.  [default: 1]"),
+    "power": _number("--power", "Of the singular values, in ppmi-svd and lsa.  [default: 0.5]"),
+    "weighting": _choice("--weighting", ["tfidf", "raw"], "Of lsa."),
+    "topics": options.number_option("--topics", "Of topic-vectors.  [default: 200]"),
+    "lda_iterations": options.number_option("--lda-iterations", "Likewise.  [default: 100]"),
+    "combination": _choice("--combination", ["tcv", "twe"], "Likewise."),
+}
+OPTION_NAMES = tuple(_OPTIONS)
+method_options = options.together(*_OPTIONS.values())

@@ -1,0 +1,98 @@
+"""Runs one or several methods on the inputs of a command, reading and counting once."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import bnglove
+from bnglove import Corpus, Counts, Embedding, Fit
+from bnglove.cli.inputs import TEXT_OPTIONS, gather_counts, is_counted, prepare_text
+from bnglove.cli.methods import BAYESIAN, METHODS, OPTION_NAMES
+from bnglove.cli.options import as_flag
+from bnglove.inference.fitting import check_options
+
+FITTING = (
+    *("max_dims", "max_clusters", "algorithm", "likelihood", "max_iter", "tol", "dtype"),
+    *("checkpoint", "device", "device_memory"),
+)
+
+
+class Trainer:
+    """`typed` is what the user gave. Each option goes to the methods that have it."""
+
+    def __init__(
+        self,
+        inputs: Sequence[str],
+        names: Sequence[str],
+        typed: dict[str, Any],
+        seed: int,
+        client: Any = None,
+        **work: Any,
+    ) -> None:
+        self._inputs, self._seed, self._client, self._work = inputs, seed, client, work
+        self._typed = typed
+        self._counting = {k: v for k, v in typed.items() if k not in (*FITTING, *OPTION_NAMES)}
+        self._from_text = [name for name in names if name in METHODS and METHODS[name].needs_text]
+        self.seconds: dict[str, float] = {}
+
+        if self._from_text and is_counted(inputs, typed):
+            raise ValueError(f"{self._from_text[0]} needs text, and {inputs[0]} holds counts")
+        for option in typed:
+            if not any(self._applies(option, name) for name in names):
+                raise ValueError(f"{as_flag(option)} does not apply to {' or '.join(names)}")
+        for name in names:
+            if name == BAYESIAN:
+                check_options(**self._options_of(name), client=client)
+            else:
+                METHODS[name].check(self._options_of(name))
+
+    def prepare(self) -> None:
+        """Count now, so that a fault of the input is not taken for one method's."""
+        self._counts  # noqa: B018
+
+    def train(self, name: str, **more: Any) -> Fit | Embedding:
+        """Run a method, and record its seconds without those of reading and counting."""
+        options = self._options_of(name) | self._work | more
+        if name in self._from_text:
+            source, counting = self._text
+            options |= {key: counting[key] for key in counting if METHODS[name].takes(key)}
+        else:
+            source = self._counts  # type: ignore[assignment]
+        train: Any = METHODS[name].train if name in METHODS else bnglove.fit
+        if name == BAYESIAN:
+            options["client"] = self._client
+
+        start = time.perf_counter()
+        result = train(source, seed=self._seed, **options)
+        self.seconds[name] = time.perf_counter() - start
+        return result
+
+    def _applies(self, option: str, name: str) -> bool:
+        if name in self._from_text:
+            return option in TEXT_OPTIONS or METHODS[name].takes(option)
+        return option in self._counting or option in self._options_of(name)
+
+    def _options_of(self, name: str) -> dict[str, Any]:
+        own = FITTING if name == BAYESIAN else filter(METHODS[name].takes, OPTION_NAMES)
+        return {option: self._typed[option] for option in own if option in self._typed}
+
+    @cached_property
+    def _text(self) -> tuple[Corpus, dict[str, Any]]:
+        start = time.perf_counter()
+        read, counting = prepare_text(self._counting, self._seed)
+        corpus = read(self._inputs, **self._work)
+        self.seconds["reading"] = time.perf_counter() - start
+        return corpus, counting
+
+    @cached_property
+    def _counts(self) -> Counts:
+        text = self._text if self._from_text else None
+        start = time.perf_counter()
+        if text is None:
+            given = self._inputs, self._counting, self._seed, self._client
+            counts = gather_counts(*given, **self._work)
+        else:
+            counts = bnglove.count(text[0], **text[1], seed=self._seed, **self._work)
+        self.seconds["counting"] = time.perf_counter() - start
+        return counts

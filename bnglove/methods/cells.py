@@ -1,0 +1,72 @@
+"""Weighted least squares on the non-zero cells, by lock-free AdaGrad: the loop of GloVe."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove.methods.run import Training
+from bnglove.methods.tables import AdagradTable
+from bnglove.support.arrays import Csr, Floats, Ints
+from bnglove.support.native import native, simd_variant
+from bnglove.support.threads import ordered_map
+
+_NUMBERS_A_TASK = 2**23  # cells times their width
+_WORSE_THAN_NOTHING = 10  # times the loss of zero vectors
+
+
+class Cells(NamedTuple):
+    """Some cells of the upper triangle, in random order."""
+
+    rows: Ints
+    columns: Ints
+    targets: Floats  # log X
+    weights: Floats
+
+
+def shuffled_cells(upper: Csr, weigh: Callable[[Floats], Floats], run: Training) -> list[Cells]:
+    """Deal out the cells, for one visit from each side. So a diagonal one has half its weight."""
+    rows = np.repeat(np.arange(upper.shape[0], dtype=np.int32), np.diff(upper.indptr))
+    n_parts = 1 + upper.nnz * (run.dims + 16) // _NUMBERS_A_TASK
+
+    def deal(task: tuple[int, int]) -> Cells:
+        part, seed = task
+        places = np.random.default_rng(seed).permutation(np.arange(part, upper.nnz, n_parts))
+        places = places[upper.data[places] > 0]
+        own_rows, columns = rows[places], upper.indices[places].astype(np.int32)
+        ends = 1.0 + (own_rows == columns)
+        counts = upper.data[places] * ends
+        weights = weigh(counts) / ends
+        return Cells(own_rows, columns, np.log(counts).astype("f4"), weights.astype("f4"))
+
+    seeds = run.rng.integers(2**63, size=n_parts).tolist()
+    return list(ordered_map(deal, enumerate(seeds), run.threads))
+
+
+def train_cells(
+    parts: list[Cells],
+    left: AdagradTable,
+    right: AdagradTable,
+    level: Floats | None,
+    run: Training,
+) -> None:
+    """Run the epochs, and record each one's mean loss. With a `level`, the tables are tied."""
+    simd = simd_variant()
+
+    def tasks_of(epoch: int) -> Iterator[list[Cells]]:
+        mirrored = [part._replace(rows=part.columns, columns=part.rows) for part in parts]
+        both = parts + mirrored
+        yield [both[n] for n in run.rng.permutation(len(both))]
+
+    def work(cells: Cells) -> float:
+        own = None if level is None else level.copy()  # a shared one would be fought over
+        loss = native.train_cells(left.rows, right.rows, left.width, *cells, run.rate, own, simd)
+        if level is not None and own is not None:
+            level[:] = own
+        return loss
+
+    losses = run.train(tasks_of, 2 * len(parts), work, [left.values, right.values])
+    untrained = sum(float((part.weights * (1 + np.square(part.targets))).sum()) for part in parts)
+    run.check_sound(losses[-1] <= _WORSE_THAN_NOTHING * untrained)
+    n_cells = sum(2 * len(part.rows) - int(np.sum(part.rows == part.columns)) for part in parts)
+    run.settings["losses"] = [loss / n_cells for loss in losses]

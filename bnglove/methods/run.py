@@ -1,0 +1,100 @@
+"""What every method shares: its common options, its loop over epochs, and its result."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bnglove.embedding import Embedding
+from bnglove.support.arrays import Floats
+from bnglove.support.checks import (
+    DivergenceError,
+    check_flag,
+    check_integer,
+    check_memory,
+    check_positive,
+    check_seed,
+)
+from bnglove.support.progress import progress_bar
+from bnglove.support.threads import ordered_map, resolve_threads
+
+MOST_DIMS = 10_000
+
+_LARGEST_ENTRY = 1e3  # log counts and logits are sums of their products
+
+Task = TypeVar("Task")
+
+
+class Run:
+    """One call of a method. `options` are its own, which it has checked."""
+
+    def __init__(
+        self,
+        method: str,
+        dims: int,
+        seed: int,
+        threads: int | None,
+        progress: bool | None,
+        **options: Any,
+    ) -> None:
+        self.dims = check_integer("dims", dims, most=MOST_DIMS)
+        self.rng = np.random.default_rng(check_seed(seed))
+        self.threads = resolve_threads(threads)
+        self.progress = None if progress is None else check_flag("progress", progress)
+        self.settings = {"method": method, "dims": self.dims, "seed": int(seed), **options}
+
+    def check_memory(self, n_words: int, bytes_a_number: int, other_bytes: int = 0) -> None:
+        """Refuse a size that this machine cannot hold."""
+        check_memory(
+            n_words * (self.dims + 16) * bytes_a_number + other_bytes,
+            f"{self.settings['method']} on {n_words:,} words with {self.dims:,} dimensions",
+            "lower dims, or use a lower max_words",
+        )
+
+    def embedding(self, vectors: Floats, words: list[str], counted: dict[str, Any]) -> Embedding:
+        """Return the result, given the settings of its counts or its corpus."""
+        vectors = np.array(vectors, np.float32, order="C")
+        return Embedding._around(vectors, words, self.settings | {"counts": dict(counted)})
+
+
+class Training(Run):
+    """A run by stochastic gradient steps."""
+
+    def __init__(self, *common: Any, epochs: int, learning_rate: float, **options: Any) -> None:
+        self.epochs = check_integer("epochs", epochs, most=1_000_000)
+        self.rate = check_positive("learning_rate", learning_rate)
+        super().__init__(*common, **options, epochs=self.epochs, learning_rate=self.rate)
+
+    def train(
+        self,
+        tasks_of: Callable[[int], Iterable[Iterable[Task]]],
+        n_tasks: int,
+        work: Callable[[Task], float],
+        tables: Iterable[Floats],
+    ) -> list[float]:
+        """Run the epochs, and return the sum of what `work` returned in each.
+
+        An epoch has `n_tasks` tasks, in groups. A group's run at the same time.
+        """
+        tables, losses = list(tables), []
+        label, total = self.settings["method"], self.epochs * n_tasks
+        with progress_bar(label, total, "steps", self.progress) as advance:
+            for epoch in range(self.epochs):
+                losses.append(0.0)
+                for group in tasks_of(epoch):
+                    for loss in ordered_map(work, group, self.threads):
+                        losses[-1] += loss
+                        self.check_sound(math.isfinite(loss))
+                        advance(1, f"epoch {epoch + 1} of {self.epochs}")
+                extremes = [extreme for table in tables for extreme in (table.min(), table.max())]
+                self.check_sound(bool(np.abs(extremes).max() < _LARGEST_ENTRY))
+        return losses
+
+    def check_sound(self, is_sound: bool) -> None:
+        """Raise unless training is on course."""
+        if not is_sound:
+            raise DivergenceError(
+                f"{self.settings['method']} diverged with learning_rate={self.rate:g}; try a "
+                "lower learning rate"
+            )

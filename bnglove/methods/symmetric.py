@@ -1,0 +1,20 @@
+"""The full symmetric counts, in which a word's pair with itself is seen from both ends."""
+
+import numpy as np
+from scipy import sparse
+
+from bnglove.counting.counts import Counts, check_symmetric_counts
+from bnglove.support.arrays import Csr
+
+
+def checked_upper(counts: Counts) -> Csr:
+    """Return the upper triangle of counts that a method can use."""
+    check_symmetric_counts(counts).matrix.check_format(full_check=True)  # SciPy's loops trust it
+    counts._check_as_saved()
+    return counts.matrix
+
+
+def symmetric_counts(counts: Counts) -> Csr:
+    """Return X in float64, with twice the diagonal that `Counts` keeps."""
+    upper = checked_upper(counts).astype(np.float64, copy=False)
+    return sparse.csr_array(upper + upper.T)

@@ -1,0 +1,67 @@
+"""A corpus as the methods from text see it: chosen words, and runs of their tokens."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bnglove.counting.counter import checked_options, settings_of
+from bnglove.counting.streaming import Survey, surveyed
+from bnglove.methods.run import Run
+from bnglove.support.arrays import Csr, Ints
+
+_IDS_A_RUN = 2**22
+
+
+class Text:
+    """Its tokens are numbered by `words`, with V + 1 at the end of each document."""
+
+    def __init__(self, survey: Survey, settings: dict[str, Any]) -> None:
+        self._ids, self.plan, self._places = survey
+        self.settings = settings
+        self.words = self.plan.index.words
+        self.n_ids = len(self._ids)
+        self._sieve = self.plan.sieve(self._places)
+
+    def tokens(self, start: int, end: int, epoch: int = 0) -> Ints:
+        """Return what is left of some of the ids. Each epoch subsamples them anew."""
+        return self._sieve.select(self._ids[start:end], epoch * self.n_ids + start)[0]
+
+    def all_tokens(self) -> Iterator[Ints]:
+        """Yield every token of the chosen words, in runs, with no subsampling."""
+        sieve = self.plan.sieve(self._places, is_thinned=False)
+        for start in range(0, self.n_ids, _IDS_A_RUN):
+            yield sieve.select(self._ids[start : start + _IDS_A_RUN], start)[0]
+
+    def by_document(self) -> Csr:
+        """Return each word's count in each document that has any, as float64."""
+        n_words, n_documents, parts = len(self.words), 0, []
+        for tokens in self.all_tokens():
+            is_word = tokens < n_words
+            documents = np.cumsum(~is_word)
+            keys = documents[is_word] * n_words + tokens[is_word]
+            keys, counts = np.unique(keys, return_counts=True)
+            parts.append([keys % n_words, keys // n_words + n_documents, counts])
+            n_documents += len(tokens) - np.count_nonzero(is_word)
+
+        words, documents, counts = map(np.concatenate, zip(*parts, strict=True))
+        columns = np.cumsum(np.diff(documents, prepend=documents[0]) > 0)
+        cells = counts.astype(np.float64), (words.astype(np.int32), columns.astype(np.int32))
+        return sparse.csr_array(cells, shape=(n_words, columns[-1] + 1))
+
+
+@contextmanager
+def open_text(corpus: Iterable[Iterable[str]], run: Run, **counting: Any) -> Iterator[Text]:
+    """Read a corpus once, given options of `count`."""
+    counting["seed"] = run.settings["seed"]
+    with surveyed(corpus, checked_options(**counting), run.threads, run.progress) as survey:
+        if not survey.plan.frequencies.any():
+            raise ValueError("no word of the vocabulary is in the corpus; tokenise both alike")
+        yield Text(survey, settings_of(corpus, **counting))
+
+
+def inverse_document_frequencies(by_document: Csr) -> Any:
+    """Return 1 + log((1 + documents) / (1 + documents with the word))."""
+    return 1 + np.log((1 + by_document.shape[1]) / (1 + np.diff(by_document.indptr)))
