@@ -6,10 +6,10 @@ import platform
 import warnings
 from importlib.metadata import version
 
-from benchmarks import counting, fitting, gradient, scale, using, vocabulary
+from benchmarks import classic, counting, fitting, gradient, scale, using, vocabulary
 from benchmarks.data import MissingError
 from benchmarks.measure import THREAD_COUNTS
-from benchmarks.studies import halves, nuts, scalings, simulated
+from benchmarks.studies import halves, nuts, random_walk, scalings, simulated, topics
 from bnglove import FitWarning
 from bnglove.support.native import simd_variant
 
@@ -30,6 +30,12 @@ TABLES = {
     "streaming": scale.streaming,
     "cluster": scale.cluster,
     "device": scale.device,
+    "word2vec": classic.against_gensim,
+    "glove": classic.against_rsparse,
+    "svd": classic.against_scikit_learn,
+    "compare": classic.compare,
+    "rand-walk": random_walk.recovery,
+    "topics": topics.in_context,
     "neighbours": using.against_gensim,
     "start-up": using.start_up,
     "report": using.report,

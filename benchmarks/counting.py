@@ -1,12 +1,10 @@
 """Counting Wikipedia part AA against quanteda and plain Python."""
 
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import bnglove
-from benchmarks.data import MissingError, wikipedia_file
+from benchmarks.data import find_rscript, wikipedia_file
 from benchmarks.measure import (
     THREAD_COUNTS,
     in_new_process,
@@ -27,9 +25,7 @@ def _whole_process_megabytes(path, threads):
 
 
 def against_quanteda():
-    rscript = os.environ.get("RSCRIPT") or shutil.which("Rscript")
-    if not rscript:
-        raise MissingError("install r-quanteda from conda-forge, and set RSCRIPT to its Rscript")
+    rscript = find_rscript("r-quanteda")
     path = wikipedia_file()
     corpus = bnglove.read_corpus(path)
     n_cells = bnglove.count(corpus).matrix.nnz

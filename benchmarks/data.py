@@ -4,6 +4,7 @@ import functools
 import lzma
 import os
 import re
+import shutil
 import tarfile
 import unicodedata
 from pathlib import Path
@@ -24,6 +25,12 @@ def data_folder():
     if not os.environ.get("BNGLOVE_DATA"):
         raise MissingError("set BNGLOVE_DATA to the folder that docs/data.md describes")
     return Path(os.environ["BNGLOVE_DATA"])
+
+
+def find_rscript(package):
+    if rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript"):
+        return rscript
+    raise MissingError(f"install {package} from conda-forge, and set RSCRIPT to its Rscript")
 
 
 def tokenised_file(name, make_documents):
@@ -50,14 +57,19 @@ def livedoor_counts():
     return count_as_published(bnglove.read_corpus(livedoor_file()))
 
 
+def english_tokens(text):
+    """Lower case, accents stripped, runs of a-z and 0-9."""
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
+    return re.findall("[a-z0-9]+", plain)
+
+
 def wikipedia_file(part="AA"):
-    """Part AA or AB, an article a line: lower case, accents stripped, runs of a-z and 0-9."""
+    """Part AA or AB, an article a line."""
 
     def articles():
         packed = (data_folder() / "data" / "en" / f"enwiki-2018-{part}.txt.xz").read_bytes()
         for text in re.findall(r"<doc .*?\n(.*?)</doc>", lzma.decompress(packed).decode(), re.S):
-            plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
-            yield re.findall("[a-z0-9]+", plain)
+            yield english_tokens(text)
 
     return tokenised_file(f"wikipedia-{part}", articles)
 

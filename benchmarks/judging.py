@@ -41,13 +41,16 @@ def _newsgroups_labels():
 
 
 def newsgroups_accuracy(embedding):
-    """Of a linear SVM on the posts' mean vectors, with the standard split by date."""
+    """Of a linear SVM on the posts' vectors, with the standard split by date."""
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import Normalizer, StandardScaler
     from sklearn.svm import LinearSVC
 
-    groups, is_training = _newsgroups_labels()
     features = embedding.document_vectors(bnglove.read_corpus(newsgroups_file()))
-    classifier = make_pipeline(StandardScaler(), Normalizer(), LinearSVC())
+    return accuracy_on(features, make_pipeline(StandardScaler(), Normalizer(), LinearSVC()))
+
+
+def accuracy_on(features, classifier):
+    groups, is_training = _newsgroups_labels()
     classifier.fit(features[is_training], groups[is_training])
     return classifier.score(features[~is_training], groups[~is_training])

@@ -1,4 +1,4 @@
-# Prints the seconds and the loss of each epoch of rsparse's GloVe on a file of cells.
+# Prints the seconds of rsparse's GloVe on a file of cells, and writes its vectors over that file.
 # Arguments: the file, its cells, the words, threads, epochs, x_max and the learning rate.
 suppressMessages({
   library(Matrix)
@@ -25,4 +25,4 @@ seconds <- system.time(
 stream <- file(arguments[1], "wb")
 writeBin(as.double(c(t(words), model$components, model$bias_i, model$bias_j)), stream)
 close(stream)
-cat(seconds, model$get_history()$cost_history, "\n")
+cat(seconds, "\n")

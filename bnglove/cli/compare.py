@@ -74,7 +74,7 @@ def compare(
     trainer = Trainer(inputs, names, typed, seed, threads=threads, progress=progress)
     trainer.prepare()
 
-    results = []
+    results: list[dict[str, Any]] = []
     for name in names:
         try:
             vectors = _vectors(trainer, name)

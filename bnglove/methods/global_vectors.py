@@ -18,8 +18,8 @@ def glove(
     *,
     dims: int = 100,
     epochs: int = 15,
-    learning_rate: float = 0.1,
-    x_max: float = 100,
+    learning_rate: float = 0.15,
+    x_max: float = 10,
     alpha: float = 0.75,
     vectors: Literal["sum", "word", "joined"] = "sum",
     seed: int = 0,
@@ -37,7 +37,7 @@ def glove(
     dims, epochs : int
     learning_rate : float
     x_max, alpha : float
-        f(x) = min(1, x / x_max)^alpha.
+        f(x) = min(1, x / x_max)^alpha. The paper has x_max=100, for billions of tokens.
     vectors : {"sum", "word", "joined"}
         u + v, u alone, or u and then v, which is twice as long.
     seed, threads, progress

@@ -17,7 +17,7 @@ def rand_walk(
     dims: int = 100,
     epochs: int = 15,
     learning_rate: float = 0.1,
-    x_max: float = 100,
+    x_max: float = 10,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,

@@ -56,7 +56,7 @@ def swivel(
     *,
     dims: int = 100,
     epochs: int | None = None,
-    learning_rate: float = 0.3,
+    learning_rate: float = 0.1,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -106,7 +106,7 @@ def swivel(
         table.freeze(run.dims + side, offsets)
         table.freeze(run.dims + 1 - side, 1)
 
-    _train(shards, *tables, run)
+    _train(shards, tables[0], tables[1], run)
     vectors = (tables[0].values + tables[1].values)[shards.places, : run.dims]
     vectors[totals == 0] = 0
     return run.embedding(vectors, counts.words, counts.settings)

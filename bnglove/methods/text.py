@@ -44,7 +44,7 @@ class Text:
             keys = documents[is_word] * n_words + tokens[is_word]
             keys, counts = np.unique(keys, return_counts=True)
             parts.append([keys % n_words, keys // n_words + n_documents, counts])
-            n_documents += len(tokens) - np.count_nonzero(is_word)
+            n_documents += len(tokens) - int(np.count_nonzero(is_word))
 
         words, documents, counts = map(np.concatenate, zip(*parts, strict=True))
         columns = np.cumsum(np.diff(documents, prepend=documents[0]) > 0)

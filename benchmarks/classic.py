@@ -1,0 +1,152 @@
+"""The classic methods against their usual implementations, on Wikipedia AA with 100 dimensions."""
+
+import itertools
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+import bnglove
+from benchmarks import judging
+from benchmarks.data import find_rscript, wikipedia_file
+from benchmarks.measure import THREAD_COUNTS, print_table
+from benchmarks.peers import word2vec
+from bnglove import methods
+from bnglove.methods import global_vectors
+
+THREADS = max(THREAD_COUNTS)
+GLOVE = {"x_max": 10, "learning_rate": 0.15}  # rsparse's default rate, and its example's x_max
+RSPARSE_EPOCHS = 10  # its default
+
+
+def timed(work, *arguments, **options):
+    start = time.perf_counter()
+    result = work(*arguments, **options)
+    return result, time.perf_counter() - start
+
+
+def against_gensim():
+    import gensim.models  # noqa: F401 (before the clock starts)
+
+    path = word2vec.with_short_lines(wikipedia_file())
+    methods.word2vec([["a", "b"] * 9], subsample=0.9)  # fills numba's cache
+
+    def row(loss, architecture):
+        options = {"architecture": architecture, "loss": loss}
+        ours, our_time = timed(lambda: methods.word2vec(bnglove.read_corpus(path), **options))
+        tree = {"hs": 1, "negative": 0} if loss == "hierarchical" else {}
+        theirs, their_time = timed(word2vec.train, path, THREADS, sg=architecture != "cbow", **tree)
+        scores = zip(*map(judging.english_scores, (ours, theirs)), strict=True)
+        times = f"{our_time:.0f} / {their_time:.0f}", f"{their_time / our_time:.1f}×"
+        return f"{architecture}, {loss}", *times, *(f"{a:.3f} / {b:.3f}" for a, b in scores)
+
+    print_table(
+        f"word2vec from a file, ours / gensim's, {THREADS} threads",
+        ["Method", "Seconds", "Speed", *judging.ENGLISH],
+        itertools.starmap(
+            row, itertools.product(["negative", "hierarchical"], ["skipgram", "cbow"])
+        ),
+    )
+
+
+def _glove_loss(cells, left, right):
+    """The mean cost of a million cells off the diagonal, both ways round, given (u, b) and (v, c)."""
+    chosen = np.random.default_rng(0).choice(np.flatnonzero(cells.row != cells.col), 500_000)
+    counts, ends = cells.data[chosen], (cells.row[chosen], cells.col[chosen])
+    misses = [
+        np.einsum("nd,nd->n", left[i, :-1], right[j, :-1])
+        + left[i, -1]
+        + right[j, -1]
+        - np.log(counts)
+        for i, j in (ends, ends[::-1])
+    ]
+    return 0.5 * np.mean(np.minimum(counts / GLOVE["x_max"], 1) ** 0.75 * np.square(misses))
+
+
+def _rsparse(cells):
+    n_words = cells.shape[0]
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "cells")
+        parts = cells.row.astype("i4"), cells.col.astype("i4"), cells.data.astype("f8")
+        file.write_bytes(b"".join(part.tobytes() for part in parts))
+        numbers = cells.nnz, n_words, THREADS, RSPARSE_EPOCHS, *GLOVE.values()
+        script = Path(__file__).parent / "peers" / "glove.R"
+        command = [find_rscript("r-rsparse"), script, file, *map(str, numbers)]
+        seconds = float(subprocess.check_output(command).split()[-1])
+        vectors, biases = np.split(np.fromfile(file), [200 * n_words])
+    return *np.dstack([vectors.reshape(2, n_words, 100), biases.reshape(2, n_words)]), seconds
+
+
+def against_rsparse():
+    counts = bnglove.count(bnglove.read_corpus(wikipedia_file()))
+    cells = counts.matrix.tocoo()
+
+    def row(name, epochs, seconds, left, right):
+        embedding = bnglove.Embedding((left + right)[:, :-1], counts.words)
+        scores = (f"{score:.3f}" for score in judging.english_scores(embedding))
+        speed = f"{seconds:.0f}", f"{their_time / seconds:.1f}×"
+        return name, epochs, *speed, f"{_glove_loss(cells, left, right):.4f}", *scores
+
+    def ours(epochs):
+        """The biases are not returned, so they are taken from the tables."""
+        with patch.object(global_vectors, "train_cells", wraps=global_vectors.train_cells) as spy:
+            seconds = timed(methods.glove, counts, epochs=epochs, **GLOVE)[1]
+        words, contexts = (table.values for table in spy.call_args.args[1:3])
+        return seconds, words[:, :101], contexts[:, [*range(100), 101]]
+
+    def rows():
+        yield row("rsparse", RSPARSE_EPOCHS, their_time, *theirs)
+        for epochs in (3, 4, 6, 8, 10, 12, 15, 20, 30):
+            result = ours(epochs)
+            if _glove_loss(cells, *result[1:]) <= _glove_loss(cells, *theirs):
+                break
+        yield row("Ours", epochs, *result)
+
+    *theirs, their_time = _rsparse(cells)
+    header = ["GloVe", "Epochs", "Seconds", "Speed", "Loss", *judging.ENGLISH]
+    print_table(f"To the loss that rsparse reaches, {THREADS} threads", header, rows())
+
+
+def against_scikit_learn():
+    from scipy.linalg import subspace_angles
+    from sklearn.decomposition import TruncatedSVD
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    corpus = bnglove.read_corpus(wikipedia_file())
+    counts = bnglove.count(corpus)
+    methods.lsa([["a", "b"] * 9])  # fills numba's cache
+    by_document = TfidfVectorizer(analyzer=list, vocabulary=counts.words).fit_transform(corpus).T
+
+    def row(name, method, source, matrix):
+        ours, our_time = timed(method, source)
+        matrix = matrix.tocsr().astype(np.float32)
+        cells = [name, f"{our_time:.1f}"]
+        for algorithm in ("arpack", "randomized"):
+            solver = TruncatedSVD(100, algorithm=algorithm, random_state=0)
+            theirs, their_time = timed(solver.fit_transform, matrix)
+            angle = np.degrees(
+                subspace_angles(ours.vectors.astype(float), theirs.astype(float)).max()
+            )
+            cells += [f"{their_time:.1f}, {their_time / our_time:.1f}×", f"{angle:.2f}°"]
+        return cells
+
+    cases = [
+        ("PPMI-SVD", methods.ppmi_svd, counts, methods.pmi(counts)),
+        ("LSA", methods.lsa, corpus, by_document),
+    ]
+    header = ["Method", "Ours, s", "ARPACK, s", "Largest angle", "Randomised, s", "Largest angle"]
+    title = "Ours from counts or tokens, against TruncatedSVD on the ready float32 matrix"
+    print_table(title, header, itertools.starmap(row, cases))
+
+
+def compare():
+    command = [sys.executable, "-m", "bnglove", "compare", wikipedia_file(), "--max-dims", "100"]
+    command += ["--methods", "ppmi-svd,lsa,glove,swivel,rand-walk,word2vec,cbow"]
+    command += [f"--pairs={judging.evaluation_file(name)}" for name in judging.JUDGEMENTS.values()]
+    command += [f"--analogies={judging.evaluation_file('questions-words.txt')}"]
+    print("\nbnglove compare on Wikipedia AA\n", flush=True)
+    subprocess.run(command, check=True)
