@@ -19,7 +19,7 @@ from bnglove import methods
 from bnglove.methods import global_vectors
 
 THREADS = max(THREAD_COUNTS)
-GLOVE = {"x_max": 10, "learning_rate": 0.15}  # rsparse's default rate, and its example's x_max
+GLOVE = {"x_max": 10, "learning_rate": 0.15}  # the rate is rsparse's default
 RSPARSE_EPOCHS = 10  # its default
 
 
@@ -54,7 +54,7 @@ def against_gensim():
 
 
 def _glove_loss(cells, left, right):
-    """The mean cost of a million cells off the diagonal, both ways round, given (u, b) and (v, c)."""
+    """The mean cost of some cells off the diagonal, both ways round, given (u, b) and (v, c)."""
     chosen = np.random.default_rng(0).choice(np.flatnonzero(cells.row != cells.col), 500_000)
     counts, ends = cells.data[chosen], (cells.row[chosen], cells.col[chosen])
     misses = [
@@ -72,7 +72,8 @@ def _rsparse(cells):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "cells")
         parts = cells.row.astype("i4"), cells.col.astype("i4"), cells.data.astype("f8")
-        file.write_bytes(b"".join(part.tobytes() for part in parts))
+        order = np.random.default_rng(0).permutation(cells.nnz)  # it diverges on sorted cells
+        file.write_bytes(b"".join(part[order].tobytes() for part in parts))
         numbers = cells.nnz, n_words, THREADS, RSPARSE_EPOCHS, *GLOVE.values()
         script = Path(__file__).parent / "peers" / "glove.R"
         command = [find_rscript("r-rsparse"), script, file, *map(str, numbers)]
@@ -82,7 +83,7 @@ def _rsparse(cells):
 
 
 def against_rsparse():
-    counts = bnglove.count(bnglove.read_corpus(wikipedia_file()))
+    counts = bnglove.count(bnglove.read_corpus(wikipedia_file()), weights="harmonic")
     cells = counts.matrix.tocoo()
 
     def row(name, epochs, seconds, left, right):

@@ -120,15 +120,12 @@ def against_exact():
 
     def rows():
         for likelihood, seed in (("exact", 0), ("sampled", 0), ("sampled", 1)):
-            start = time.perf_counter()
             fit = bnglove.fit(counts, max_dims=100, likelihood=likelihood, seed=seed)
-            duration = time.perf_counter() - start
             cosines, widths, labels = found = described(fit)
             if likelihood == "exact":
                 exact = found
             yield (
                 f"{likelihood}, seed {seed}",
-                f"{duration:.0f}",
                 f"{fit.elbo:,.0f} ± {fit.elbo_error:.0f}",
                 "{:,.0f} ± {:.0f}".format(*monte_carlo_elbo(fit, 16)),
                 fit.n_dims,
@@ -139,7 +136,7 @@ def against_exact():
                 *(f"{score:.3f}" for score in judging.english_scores(fit.embedding)),
             )
 
-    header = ["Likelihood", "Seconds", "`fit.elbo`", "Monte Carlo ELBO", "Dimensions", "Clusters"]
+    header = ["Likelihood", "`fit.elbo`", "Monte Carlo ELBO", "Dimensions", "Clusters"]
     header += ["Cosines, r", "Interval widths", "Clusters, AMI", *judging.ENGLISH]
     print_table("The 10,000 most frequent words of Wikipedia AA", header, rows())
 

@@ -114,6 +114,12 @@ class TestVersion1:
         assert embedding.vectors.tolist() == [[1, 0.5], [-2, 0]]
         assert embedding.settings == {"origin": "by hand"}
 
+    def test_topic_embedding(self):
+        embedding = bnglove.load(self.folder / "version-1.topics")
+        assert embedding.words == ["bank", "river", "loan"]
+        assert embedding.topic_words(1) == ["loan", "bank"]
+        assert embedding.vector_in_context("bank", ["loan"]).tolist() == [0, 2, 2, 0]
+
     def test_fit(self):
         fit = bnglove.load(self.folder / "version-1.fit")
         assert (len(fit.words), fit.n_dims, fit.n_clusters, fit.converged) == (16, 1, 2, True)

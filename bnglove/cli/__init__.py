@@ -26,6 +26,6 @@ def main() -> None:
     """Word vectors that choose their own dimensions and clusters, with error bars.
 
     \b
-      bnglove fit texts/ --tokenizer words --max-words 2000 -o my.fit --report my.html
+      bnglove fit texts/ --tokenizer words -o my.fit --report my.html
       bnglove similar my.fit cat
     """  # noqa: D301 (click reads \b as "do not rewrap")

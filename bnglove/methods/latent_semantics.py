@@ -53,7 +53,7 @@ def lsa(
     run = Run("lsa", dims, seed, threads, progress, weighting=weighting, power=power)
     choice = {"min_count": min_count, "min_docfreq": min_docfreq, "max_words": max_words}
     with open_text(corpus, run, **choice, vocabulary=vocabulary) as text:
-        matrix = text.by_document()
+        matrix = text.by_document(run.threads)
 
     if weighting == "tfidf":
         matrix.data *= np.repeat(inverse_document_frequencies(matrix), np.diff(matrix.indptr))

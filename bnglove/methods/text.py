@@ -10,9 +10,10 @@ from scipy import sparse
 from bnglove.counting.counter import checked_options, settings_of
 from bnglove.counting.streaming import Survey, surveyed
 from bnglove.methods.run import Run
-from bnglove.support.arrays import Csr, Ints
+from bnglove.support.arrays import Csr, Floats, Ints
+from bnglove.support.threads import ordered_map
 
-_IDS_A_RUN = 2**22
+_IDS_A_RUN = 2**17  # sorted in cache
 
 
 class Text:
@@ -35,16 +36,19 @@ class Text:
         for start in range(0, self.n_ids, _IDS_A_RUN):
             yield sieve.select(self._ids[start : start + _IDS_A_RUN], start)[0]
 
-    def by_document(self) -> Csr:
+    def by_document(self, threads: int) -> Csr:
         """Return each word's count in each document that has any, as float64."""
         n_words, n_documents, parts = len(self.words), 0, []
-        for tokens in self.all_tokens():
+
+        def tally(tokens: Ints) -> tuple[Ints, Ints, Ints, int]:
             is_word = tokens < n_words
-            documents = np.cumsum(~is_word)
-            keys = documents[is_word] * n_words + tokens[is_word]
+            keys = (np.cumsum(~is_word) << 32 | tokens)[is_word]
             keys, counts = np.unique(keys, return_counts=True)
-            parts.append([keys % n_words, keys // n_words + n_documents, counts])
-            n_documents += len(tokens) - int(np.count_nonzero(is_word))
+            return keys & 0xFFFFFFFF, keys >> 32, counts, int(np.count_nonzero(~is_word))
+
+        for words, documents, counts, n_ended in ordered_map(tally, self.all_tokens(), threads):
+            parts.append((words, documents + n_documents, counts))
+            n_documents += n_ended
 
         words, documents, counts = map(np.concatenate, zip(*parts, strict=True))
         columns = np.cumsum(np.diff(documents, prepend=documents[0]) > 0)
@@ -62,6 +66,6 @@ def open_text(corpus: Iterable[Iterable[str]], run: Run, **counting: Any) -> Ite
         yield Text(survey, settings_of(corpus, **counting))
 
 
-def inverse_document_frequencies(by_document: Csr) -> Any:
+def inverse_document_frequencies(by_document: Csr) -> Floats:
     """Return 1 + log((1 + documents) / (1 + documents with the word))."""
     return 1 + np.log((1 + by_document.shape[1]) / (1 + np.diff(by_document.indptr)))

@@ -84,7 +84,7 @@ def topic_vectors(
         n_words = len(text.words)
         run.check_memory(n_words, 20, _BYTES_A_TOKEN * text.n_ids + 8 * n_words * topics)
         tokens = np.concatenate(list(text.all_tokens()))
-        idf = inverse_document_frequencies(text.by_document())
+        idf = inverse_document_frequencies(text.by_document(run.threads))
     assigned, alpha = assign_topics(tokens, n_words, topics, lda_iterations, run)
 
     def select(start: int, end: int, epoch: int) -> tuple[Ints, Ints]:

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from bnglove import Embedding
+from bnglove import Embedding, Score
 
 
 def test_queries_equal_gensims(embedding):
@@ -82,3 +82,18 @@ def test_published_sets_as_shipped(data_folder, name, n_pairs, first, second):
     score = embedding.evaluate_word_pairs(data_folder / "data" / "eval" / name)
     assert score.n_total == n_pairs
     assert score.score > 0.8
+
+
+def test_intervals_agree_with_the_textbook_formulas():
+    rng = np.random.default_rng(0)
+    embedding = Embedding(rng.normal(size=(400, 3)), map(str, range(400)))
+    pairs = [(str(n), str(n + 1)) for n in range(399)]
+    result = embedding.evaluate_word_pairs(
+        [(*pair, embedding.similarity(*pair) + rng.normal()) for pair in pairs]
+    )
+    fisher = np.tanh(np.arctanh(result.score) + np.array([-1.645, 1.645]) * (1.06 / 396) ** 0.5)
+    assert result.interval() == pytest.approx(fisher, abs=0.015)
+
+    normal = 0.3 + np.array([-1.96, 1.96]) * (0.3 * 0.7 / 1000) ** 0.5
+    assert Score(0.3, 1000, 2000).interval(prob=0.95) == pytest.approx(normal, abs=0.005)
+    assert np.isnan(embedding.evaluate_word_pairs([("x", "y", 1)]).interval()).all()
