@@ -82,7 +82,7 @@ def compare(
                 {"set": path, "measure": measure, **score_fields(score, seed)}
                 for path, measure, score in scores_of(vectors)
             ]
-        except ValueError as error:  # the others' work is not lost
+        except (ValueError, MemoryError) as error:  # the others' work is not lost
             warn(f"{name} failed: {error}")
             results.append({"method": name, "error": str(error)})
             continue

@@ -50,10 +50,14 @@ def gather_counts(
         return _added([counts_of(bnglove.load(path), path) for path in saved])
 
     counts = bnglove.count(read(inputs, lazy=True), **counting, seed=seed, client=client, **work)
-    assert counts.frequencies is not None
-    if len(absent := np.flatnonzero(counts.frequencies == 0)):
-        warn(f"{len(absent):,} listed word(s) never occur, such as {counts.words[absent[0]]!r}.")
+    warn_of_absent(counts.words, counts.frequencies)
     return counts
+
+
+def warn_of_absent(words: list[str], occurrences: Any) -> None:
+    """Warn of the words of --vocabulary for which `occurrences` is zero."""
+    if len(absent := np.flatnonzero(occurrences == 0)):
+        warn(f"{len(absent):,} listed word(s) never occur, such as {words[absent[0]]!r}.")
 
 
 def prepare_text(
@@ -61,6 +65,8 @@ def prepare_text(
 ) -> tuple[Callable[..., Corpus], dict[str, Any]]:
     """Check the options. Return `read_corpus` with its own, and those that are left for `count`."""
     counting = dict(options)
+    if counting.get("subsample") == 0:
+        counting["subsample"] = None
     for name in {"stop_words", "vocabulary"} & set(counting):
         counting[name] = read_word_list(counting[name])
     kind = counting.pop("tokenizer", "whitespace")

@@ -180,7 +180,12 @@ counting_options = together(
     click.option("--vocabulary", metavar="FILE", help="The words to keep, one a line, in UTF-8."),
     click.option("--keep-gaps", is_flag=True, help="Let dropped tokens keep their places."),
     click.option("--binary", is_flag=True, help="Count a pair at most once in a document."),
-    click.option("--subsample", type=float, metavar="T", help="Thin frequent words, as by 1e-3."),
+    click.option(
+        "--subsample",
+        type=float,
+        metavar="T",
+        help="Thin frequent words; 0 is off.  [default: off, but 1e-3 for the methods of word2vec]",
+    ),
     click.option(
         "--memory",
         metavar="SIZE",

@@ -7,7 +7,7 @@ from typing import Any
 
 import bnglove
 from bnglove import Corpus, Counts, Embedding, Fit
-from bnglove.cli.inputs import TEXT_OPTIONS, gather_counts, is_counted, prepare_text
+from bnglove.cli.inputs import TEXT_OPTIONS, gather_counts, is_counted, prepare_text, warn_of_absent
 from bnglove.cli.methods import BAYESIAN, METHODS, OPTION_NAMES
 from bnglove.cli.options import as_flag
 from bnglove.inference.fitting import check_options
@@ -45,7 +45,7 @@ class Trainer:
             if name == BAYESIAN:
                 check_options(**self._options_of(name), client=client)
             else:
-                METHODS[name].check(self._options_of(name))
+                self._check(name)
 
     def prepare(self) -> None:
         """Count now, so that a fault of the input is not taken for one method's."""
@@ -66,7 +66,17 @@ class Trainer:
         start = time.perf_counter()
         result = train(source, seed=self._seed, **options)
         self.seconds[name] = time.perf_counter() - start
+        if "vocabulary" in self._typed and "counting" not in self.seconds:
+            warn_of_absent(result.words, result.vectors.any(axis=1))
         return result
+
+    def _check(self, name: str) -> None:
+        options = self._options_of(name)
+        if METHODS[name].takes("window") and "window" in self._typed:
+            options["window"] = self._typed["window"]
+            if options["window"] == "document":
+                raise ValueError(f"{name} needs a window in tokens; leave it or the method out")
+        METHODS[name].check(options)
 
     def _applies(self, option: str, name: str) -> bool:
         if name in self._from_text:
@@ -94,5 +104,6 @@ class Trainer:
             counts = gather_counts(*given, **self._work)
         else:
             counts = bnglove.count(text[0], **text[1], seed=self._seed, **self._work)
+            warn_of_absent(counts.words, counts.frequencies)
         self.seconds["counting"] = time.perf_counter() - start
         return counts

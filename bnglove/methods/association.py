@@ -87,4 +87,4 @@ def ppmi_svd(
             "zero; lower shift, or count more text"
         )
     vectors = singular_vectors(matrix, power, run, is_symmetric=smoothing == 1)
-    return run.embedding(vectors, counts.words, counts.settings)
+    return run.embedding(vectors, counts.words, counts.settings, np.diff(matrix.indptr) > 0)

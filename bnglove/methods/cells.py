@@ -1,6 +1,6 @@
 """Weighted least squares on the non-zero cells, by lock-free AdaGrad: the loop of GloVe."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from bnglove.support.native import native, simd_variant
 from bnglove.support.threads import ordered_map
 
 _NUMBERS_A_TASK = 2**23  # cells times their width
-_WORSE_THAN_NOTHING = 10  # times the loss of zero vectors
 
 
 class Cells(NamedTuple):
@@ -24,8 +23,10 @@ class Cells(NamedTuple):
     weights: Floats
 
 
-def shuffled_cells(upper: Csr, weigh: Callable[[Floats], Floats], run: Training) -> list[Cells]:
+def shuffled_cells(upper: Csr, x_max: float, alpha: float, run: Training) -> list[Cells]:
     """Deal out the cells, for one visit from each side. So a diagonal one has half its weight."""
+    # Scaling all the weights changes no optimum, and tiny ones would leave AdaGrad standing.
+    x_max = min(x_max, max(upper.data.max(), 2 * upper.diagonal().max()))
     rows = np.repeat(np.arange(upper.shape[0], dtype=np.int32), np.diff(upper.indptr))
     n_parts = 1 + upper.nnz * (run.dims + 16) // _NUMBERS_A_TASK
 
@@ -36,7 +37,7 @@ def shuffled_cells(upper: Csr, weigh: Callable[[Floats], Floats], run: Training)
         own_rows, columns = rows[places], upper.indices[places].astype(np.int32)
         ends = 1.0 + (own_rows == columns)
         counts = upper.data[places] * ends
-        weights = weigh(counts) / ends
+        weights = np.minimum(counts / x_max, 1) ** alpha / ends
         return Cells(own_rows, columns, np.log(counts).astype("f4"), weights.astype("f4"))
 
     seeds = run.rng.integers(2**63, size=n_parts).tolist()
@@ -65,8 +66,10 @@ def train_cells(
             level[:] = own
         return loss
 
+    # This is the loss of zero vectors, with a margin.
+    start = 0 if level is None else level[0]
+    most = sum(float(part.weights @ (1 + np.square(part.targets - start))) for part in parts)
     losses = run.train(tasks_of, 2 * len(parts), work, [left.values, right.values])
-    untrained = sum(float((part.weights * (1 + np.square(part.targets))).sum()) for part in parts)
-    run.check_sound(losses[-1] <= _WORSE_THAN_NOTHING * untrained)
+    run.check_sound(losses[-1] <= most)
     n_cells = sum(2 * len(part.rows) - int(np.sum(part.rows == part.columns)) for part in parts)
     run.settings["losses"] = [loss / n_cells for loss in losses]

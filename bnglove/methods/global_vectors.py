@@ -8,7 +8,7 @@ from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.methods.cells import shuffled_cells, train_cells
 from bnglove.methods.run import Training
-from bnglove.methods.symmetric import checked_upper
+from bnglove.methods.symmetric import checked_upper, have_pairs
 from bnglove.methods.tables import AdagradTable, fill_at_random
 from bnglove.support.checks import check_between, check_choice, check_positive
 
@@ -37,7 +37,8 @@ def glove(
     dims, epochs : int
     learning_rate : float
     x_max, alpha : float
-        f(x) = min(1, x / x_max)^alpha. The paper has x_max=100, for billions of tokens.
+        f(x) = min(1, x / x_max)^alpha. The paper has x_max=100, for billions of tokens. If no
+        count reaches x_max, the largest takes its place.
     vectors : {"sum", "word", "joined"}
         u + v, u alone, or u and then v, which is twice as long.
     seed, threads, progress
@@ -67,9 +68,9 @@ def glove(
     for table, constant in zip(tables, (run.dims + 1, run.dims), strict=True):
         fill_at_random(table.values, 0.5 / run.dims, run.rng)
         table.freeze(constant, 1)
-    cells = shuffled_cells(upper, lambda x: np.minimum(x / x_max, 1) ** alpha, run)
+    cells = shuffled_cells(upper, x_max, alpha, run)
     train_cells(cells, words, contexts, None, run)
 
     u, v = (table.values[:, : run.dims] for table in tables)
     chosen = u if vectors == "word" else u + v if vectors == "sum" else np.hstack([u, v])
-    return run.embedding(chosen, counts.words, counts.settings)
+    return run.embedding(chosen, counts.words, counts.settings, have_pairs(upper))

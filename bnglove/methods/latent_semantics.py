@@ -58,4 +58,4 @@ def lsa(
     if weighting == "tfidf":
         matrix.data *= np.repeat(inverse_document_frequencies(matrix), np.diff(matrix.indptr))
         matrix.data /= np.sqrt(np.bincount(matrix.indices, np.square(matrix.data)))[matrix.indices]
-    return run.embedding(singular_vectors(matrix, power, run), text.words, text.settings)
+    return text.embedding(singular_vectors(matrix, power, run), run)

@@ -102,4 +102,4 @@ def word2vec(
             window=window,
             from_mean=architecture == "cbow",
         )
-        return run.embedding(train_windows(windows, run), text.words, text.settings)
+        return text.embedding(train_windows(windows, run), run)

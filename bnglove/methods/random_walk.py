@@ -6,7 +6,7 @@ from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.methods.cells import shuffled_cells, train_cells
 from bnglove.methods.run import Training
-from bnglove.methods.symmetric import checked_upper
+from bnglove.methods.symmetric import checked_upper, have_pairs
 from bnglove.methods.tables import AdagradTable, fill_at_random
 from bnglove.support.checks import check_positive
 
@@ -33,6 +33,7 @@ def rand_walk(
     learning_rate : float
         Of AdaGrad.
     x_max : float
+        As in `glove`.
     seed, threads, progress
         As in `bnglove.fit`.
 
@@ -54,9 +55,9 @@ def rand_walk(
 
     table = AdagradTable(len(counts.words), run.dims)
     fill_at_random(table.values, 0.5 / run.dims**0.5, run.rng)
-    cells = shuffled_cells(upper, lambda x: np.minimum(x / x_max, 1), run)
+    cells = shuffled_cells(upper, x_max, 1, run)
     lowest = min(part.targets.min(initial=np.inf) for part in cells)
     level = np.array([lowest - 1, 1], np.float32)  # squares can only add to it
     train_cells(cells, table, table, level, run)
     run.settings["level"] = float(level[0])
-    return run.embedding(table.values, counts.words, counts.settings)
+    return run.embedding(table.values, counts.words, counts.settings, have_pairs(upper))

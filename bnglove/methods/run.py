@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bnglove.embedding import Embedding
-from bnglove.support.arrays import Floats
+from bnglove.support.arrays import Floats, Numbers
 from bnglove.support.checks import (
     DivergenceError,
     check_flag,
@@ -52,9 +52,12 @@ class Run:
             "lower dims, or use a lower max_words",
         )
 
-    def embedding(self, vectors: Floats, words: list[str], counted: dict[str, Any]) -> Embedding:
-        """Return the result, given the settings of its counts or its corpus."""
+    def embedding(
+        self, vectors: Floats, words: list[str], counted: dict[str, Any], is_seen: Numbers
+    ) -> Embedding:
+        """Return the result, given the settings of its input. Words with no data get zeros."""
         vectors = np.array(vectors, np.float32, order="C")
+        vectors[~is_seen] = 0
         return Embedding._around(vectors, words, self.settings | {"counts": dict(counted)})
 
 

@@ -17,7 +17,6 @@ from bnglove.support.native import native, simd_variant
 _FEWEST_STEPS = 1000  # for each word, with the default epochs
 _NUMBERS_A_TASK = 2**26  # pairs times their width
 _FIRST_SQUARE = 0.1
-_WORSE_THAN_THE_START = 10
 
 
 class Shards(NamedTuple):
@@ -95,6 +94,7 @@ def swivel(
     if epochs is None:
         run.epochs = run.settings["epochs"] = -(-_FEWEST_STEPS // n_shards)
     shards = Shards.of(matrix, totals)
+    most_loss = _loss_of_zeros(matrix, totals)
     del matrix
 
     # With features (u, o, 1) and (v, 1, o), a product is u_i·v_j less the PMI of a count of 1.
@@ -106,13 +106,22 @@ def swivel(
         table.freeze(run.dims + side, offsets)
         table.freeze(run.dims + 1 - side, 1)
 
-    _train(shards, tables[0], tables[1], run)
+    losses = _train(shards, tables[0], tables[1], run)
+    run.check_sound(losses[-1] <= most_loss)
+    run.settings["losses"] = [float(np.float32(loss / shards.cells.nnz)) for loss in losses]
     vectors = (tables[0].values + tables[1].values)[shards.places, : run.dims]
-    vectors[totals == 0] = 0
-    return run.embedding(vectors, counts.words, counts.settings)
+    return run.embedding(vectors, counts.words, counts.settings, totals > 0)
 
 
-def _train(shards: Shards, words: AdagradTable, contexts: AdagradTable, run: Training) -> None:
+def _loss_of_zeros(matrix: Csr, totals: Floats) -> float:
+    """Return twice what the pairs with a count cost with zero vectors, and a margin."""
+    expected = np.repeat(totals / totals.sum(), np.diff(matrix.indptr)) * totals[matrix.indices]
+    return float((0.1 + 0.25 * np.sqrt(matrix.data)) @ (0.5 + np.log(matrix.data / expected) ** 2))
+
+
+def _train(
+    shards: Shards, words: AdagradTable, contexts: AdagradTable, run: Training
+) -> list[float]:
     n_shards, simd = len(shards.edges) - 1, simd_variant()
     n_tasks = min(
         n_shards, max(run.threads, n_shards * native.SHARD**2 * words.width // _NUMBERS_A_TASK)
@@ -129,6 +138,4 @@ def _train(shards: Shards, words: AdagradTable, contexts: AdagradTable, run: Tra
         tables = words.rows, contexts.rows, words.width
         return native.train_swivel(*tables, blocks, spots, counts, run.rate, simd)
 
-    losses = run.train(tasks_of, n_shards * n_tasks, work, [words.values, contexts.values])
-    run.check_sound(losses[-1] <= _WORSE_THAN_THE_START * (losses[0] + len(counts)))
-    run.settings["losses"] = [float(np.float32(loss / len(counts))) for loss in losses]
+    return run.train(tasks_of, n_shards * n_tasks, work, [words.values, contexts.values])

@@ -1,7 +1,9 @@
 """Vectors from SciPy's truncated SVD, with the products shared among threads."""
 
+import inspect
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +17,9 @@ from bnglove.support.progress import progress_bar
 _MOST_DENSE = 500  # rows or columns
 _FEWEST_CELLS_A_THREAD = 2**17
 _TOLERANCE = 1e-5
-_ROUNDING = 1e-3  # of the largest singular value, in a Gram matrix in float32
+
+# Of the largest singular value: smaller ones are lost to rounding in a Gram matrix.
+_ROUNDING = {"float32": 3e-3, "float64": 1e-6}
 
 
 def singular_vectors(matrix: Csr, power: float, run: Run, is_symmetric: bool = False) -> Floats:
@@ -26,29 +30,31 @@ def singular_vectors(matrix: Csr, power: float, run: Run, is_symmetric: bool = F
         return vectors
 
     scale = np.abs(matrix.data).max()
-    scaled = sparse.csr_array(matrix.astype(np.float32) / np.float32(scale))
-    with serial_blas():
-        values, left = _leading(scaled, is_symmetric, run)
-    order = np.argsort(-values, kind="stable")[: run.dims]
-    order = order[values[order] > _ROUNDING * values.max()]
-    values, left = values[order], left[:, order]
+    is_small = min(matrix.shape) <= max(_MOST_DENSE, 2 * run.dims)
+    for dtype in ["float64"] if is_small else _ROUNDING:
+        scaled = sparse.csr_array(matrix.astype(dtype) * np.dtype(dtype).type(1 / scale))
+        with serial_blas():
+            values, left = _leading(scaled, is_symmetric, is_small, run)
+        is_real = values > _ROUNDING[dtype] * values.max()
+        if is_real.all():
+            break
+    values, left = values[is_real], left[:, is_real]
 
     signs = np.sign(left[np.abs(left).argmax(axis=0), np.arange(len(values))])
     vectors[:, : len(values)] = left * (signs * (scale * values) ** power)
-    vectors[np.diff(matrix.indptr) == 0] = 0  # or their rounding would have a direction
     return vectors
 
 
-def _leading(matrix: Csr, is_symmetric: bool, run: Run) -> tuple[Floats, Floats]:
-    """Return singular values, and their left vectors, in any order."""
+def _leading(matrix: Csr, is_symmetric: bool, is_small: bool, run: Run) -> tuple[Floats, Floats]:
+    """Return the largest singular values in order, and their left vectors."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     is_tall, size = matrix.shape[0] > matrix.shape[1], min(matrix.shape)
     transposed = matrix if is_symmetric else sparse.csr_array(matrix.T)
     first, second = (matrix, transposed) if is_tall else (transposed, matrix)
 
-    if size <= max(_MOST_DENSE, 2 * run.dims):
-        squares, axes = np.linalg.eigh((second.astype(np.float64) @ first).toarray())
+    if is_small:
+        squares, axes = np.linalg.eigh((second @ first).toarray())
     else:
         with (
             ThreadPoolExecutor(run.threads) as pool,
@@ -62,13 +68,15 @@ def _leading(matrix: Csr, is_symmetric: bool, run: Run) -> tuple[Floats, Floats]
                 advance(len(steps), "")
                 return vector
 
-            operator = LinearOperator((size, size), multiply, dtype=np.float32)
-            start = run.rng.standard_normal(size, np.float32)
-            found, axes = eigsh(operator, run.dims, v0=start, tol=_TOLERANCE)
+            operator = LinearOperator((size, size), multiply, dtype=matrix.dtype)
+            seeded: dict[str, Any] = {"v0": run.rng.standard_normal(size).astype(matrix.dtype)}
+            if "rng" in inspect.signature(eigsh).parameters:  # newer SciPy restarts at random
+                seeded["rng"] = run.rng
+            found, axes = eigsh(operator, run.dims, tol=_TOLERANCE, **seeded)
         squares = np.square(found) if is_symmetric else found
 
     kept = np.argsort(-squares, kind="stable")[: run.dims]
-    values, axes = np.sqrt(np.maximum(squares[kept], 1e-30)), axes[:, kept].astype(np.float32)
+    values, axes = np.sqrt(np.maximum(squares[kept], 1e-30)), axes[:, kept]
     return values, (matrix @ axes) / values if is_tall else axes
 
 

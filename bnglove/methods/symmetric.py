@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from bnglove.counting.counts import Counts, check_symmetric_counts
-from bnglove.support.arrays import Csr
+from bnglove.support.arrays import Csr, Numbers
 
 
 def checked_upper(counts: Counts) -> Csr:
@@ -18,3 +18,9 @@ def symmetric_counts(counts: Counts) -> Csr:
     """Return X in float64, with twice the diagonal that `Counts` keeps."""
     upper = checked_upper(counts).astype(np.float64, copy=False)
     return sparse.csr_array(upper + upper.T)
+
+
+def have_pairs(upper: Csr) -> Numbers:
+    """Return which words have any count."""
+    ones = np.ones(upper.shape[0])
+    return upper @ ones + ones @ upper > 0

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from bnglove.counting.counter import checked_options, settings_of
 from bnglove.counting.streaming import Survey, surveyed
+from bnglove.embedding import Embedding
 from bnglove.methods.run import Run
 from bnglove.support.arrays import Csr, Floats, Ints
 from bnglove.support.threads import ordered_map
@@ -35,6 +36,10 @@ class Text:
         sieve = self.plan.sieve(self._places, is_thinned=False)
         for start in range(0, self.n_ids, _IDS_A_RUN):
             yield sieve.select(self._ids[start : start + _IDS_A_RUN], start)[0]
+
+    def embedding(self, vectors: Floats, run: Run) -> Embedding:
+        """Return the result of a run on this text."""
+        return run.embedding(vectors, self.words, self.settings, self.plan.frequencies > 0)
 
     def by_document(self, threads: int) -> Csr:
         """Return each word's count in each document that has any, as float64."""

@@ -101,4 +101,4 @@ def topic_vectors(
     cells = np.ones(np.count_nonzero(is_word), np.int64), (tokens[is_word], assigned[is_word])
     counts = sparse.csr_array(cells, shape=(n_words, topics))
     found = Topics(own_vectors.copy(), counts, alpha, WORD_PRIOR, idf, combination)
-    return TopicEmbedding._of(run.embedding(word_vectors, text.words, text.settings), found)
+    return TopicEmbedding._of(text.embedding(word_vectors, run), found)

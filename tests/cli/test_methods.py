@@ -45,6 +45,13 @@ def test_options_reach_the_method(documents):
         assert bnglove.load(path).vectors.tobytes() == expected.vectors.tobytes()
 
 
+def test_subsampling_can_be_turned_off_and_absent_words_are_named(write):
+    options = ["--method", "word2vec", "--subsample", "0", "--vocabulary"]
+    result = run("fit", "text.txt", "-o", "out", *options, write("dog\nyeti\npet\n", "words.txt"))
+    assert "never occur, such as 'yeti'" in result.stderr
+    assert bnglove.load("out").settings["counts"]["subsample"] is None
+
+
 def test_a_report_is_written():
     run_json("fit", "my.counts", "-o", "out", "--method", "ppmi_svd", "--report", "out.html")
     assert "dog" in Path("out.html").read_text()
@@ -59,6 +66,8 @@ def test_a_report_is_written():
         ("text.txt --method lsa --window 2", "--window does not apply to lsa"),
         ("text.txt --method lsa --init my.fit", "--init does not apply to lsa"),
         ("text.txt --method glove --learning-rate 1e9", "with --learning-rate"),
+        ("bad.txt --method cbow --window document", "cbow needs a window in tokens"),
+        ("bad.txt --method cbow --window 2000", "window must be at most"),
         ("text.txt --method fasttext", "is not one of"),
         ("bad.txt --method swivel --epochs 0", "epochs must be at least 1"),
         ("bad.txt --method cbow --negative 0", "negative must be at least 1"),

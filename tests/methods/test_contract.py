@@ -161,3 +161,17 @@ def test_ctrl_c_stops_it_and_its_threads(name, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         train(name, documents, threads=3, **({"epochs": 10**6} if name in TRAINED else {}))
     assert threading.active_count() <= before
+
+
+@every_method
+def test_a_word_with_no_data_gets_zeros(name):
+    embedding = train(name, DOCUMENTS, vocabulary=["a0", "absent", "a1", "b0", "b1"], dims=3)
+    assert embedding.vectors.any(axis=1).tolist() == [True, False, True, True, True]
+
+
+@pytest.mark.parametrize("name", ["glove", "swivel", "rand_walk"])
+def test_a_result_worse_than_no_training_is_divergence(name):
+    counts = bnglove.simulate(400, mean_count=3).counts
+    with pytest.raises(bnglove.DivergenceError):
+        FROM_COUNTS[name](counts, dims=50, epochs=2, learning_rate=20)
+    FROM_COUNTS[name](counts, dims=50, epochs=1)

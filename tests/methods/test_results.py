@@ -142,3 +142,27 @@ def test_word2vec_streams_a_lazy_corpus_to_the_same_result(write):
 def test_noise_words_are_refused_with_a_tree():
     with pytest.raises(ValueError, match="negative= cannot apply"):
         methods.word2vec([["a"]], loss="hierarchical", negative=5)
+
+
+@pytest.mark.parametrize("n_short", [150, 600])
+def test_one_enormous_document_hides_no_dimension(n_short):
+    short = np.random.default_rng(0).integers(700, size=(n_short, 50)).astype(str).tolist()
+    embedding = methods.lsa([["1", "2"] * 50_000, *short], dims=20, weighting="raw", power=1)
+    vectorizer = TfidfVectorizer(
+        analyzer=list, vocabulary=embedding.words, use_idf=False, norm=None
+    )
+    matrix = vectorizer.fit_transform([["1", "2"] * 50_000, *short]).T.toarray()
+    assert_is_the_svd(embedding.vectors, matrix, 1)
+
+
+@pytest.mark.parametrize("method", [methods.glove, methods.rand_walk])
+def test_the_scale_of_tiny_counts_does_not_stop_training(method):
+    counts = bnglove.count(topical_documents())
+    shares = bnglove.Counts(counts.matrix / counts.matrix.sum(), counts.words)
+    embedding = method(shares, dims=8, epochs=100, threads=1)
+    assert {word[0] for word, _ in embedding.most_similar("a0", topn=5)} == {"a"}
+
+
+def test_many_noise_words_do_not_overshoot():
+    embedding = methods.word2vec(zipf_documents(0, 200, 500, 99), dims=20, negative=1000, epochs=1)
+    assert abs(embedding.vectors).max() < 5
