@@ -3,7 +3,6 @@
 import pickle
 import signal
 import threading
-import time
 
 import numpy as np
 import pytest
@@ -143,7 +142,7 @@ def test_progress_is_shown_only_on_request(name, capsys):
 
 @every_method
 def test_ctrl_c_stops_it_and_its_threads(name, monkeypatch):
-    """The signal comes with the first report of progress, in work that would take hours."""
+    """It comes with the first report of progress, in work that would take hours."""
     documents = np.random.default_rng(0).integers(900, size=(1000, 30)).astype(str).tolist()
 
     class Bar:
@@ -151,7 +150,7 @@ def test_ctrl_c_stops_it_and_its_threads(name, monkeypatch):
             pass
 
         def __enter__(self):
-            return lambda *_: (signal.raise_signal(signal.SIGINT), time.sleep(9))
+            return lambda *_: signal.default_int_handler(signal.SIGINT, None)
 
         def __exit__(self, *_):
             pass
