@@ -113,7 +113,10 @@ def content_of(documents: object) -> TokenStream | Source | None:
     return documents._content if isinstance(documents, Corpus) else None
 
 
-def token_stream(documents: Iterable[Iterable[str]]) -> TokenStream:
+def token_stream(
+    documents: Iterable[Iterable[str]], threads: int | None = None, progress: bool | None = None
+) -> TokenStream:
     """Return all the ids in memory, with no copy if they are there already."""
-    content = content_of(documents)
-    return content if isinstance(content, TokenStream) else collected(token_batches(documents))
+    if isinstance(content := content_of(documents), TokenStream):
+        return content
+    return collected(token_batches(documents, threads, progress))

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bnglove.corpus.documents import content_of, token_batches
+from bnglove.corpus.documents import content_of, token_stream
 from bnglove.corpus.source import Source
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream, collected
 from bnglove.corpus.tokenizer import Tokenizer
@@ -57,7 +57,7 @@ def count_on_cluster(
     if isinstance(source, Source) and source.is_repeatable and source.files:
         streams = cluster.map(_read, source.parts(_part_size(source.n_bytes, cluster)))
     else:
-        whole, source = collected(token_batches(corpus, threads, progress)), None
+        whole, source = token_stream(corpus, threads, progress), None
         streams = list(map(cluster.send, _cut(whole, _part_size(whole.ids.nbytes, cluster) // 4)))
 
     tokenizer = source and source.tokenizer

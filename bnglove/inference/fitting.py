@@ -289,8 +289,9 @@ def check_options(
         "client=": client is not None,
         "device=": device is not None,
     }
-    for option in filter(for_default.get, for_default) if algorithm == "advi" else ():
-        raise ValueError(f"{option} is for the default algorithm, and not for algorithm='advi'")
+    for option, is_given in for_default.items():
+        if is_given and algorithm == "advi":
+            raise ValueError(f"{option} is for the default algorithm, and not for algorithm='advi'")
 
     names = {key: [f.name for f in dataclasses.fields(kind)] for key, kind in _SETTINGS.items()}
     for name in settings:
