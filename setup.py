@@ -18,7 +18,7 @@ native = Pybind11Extension(
     sources=files("*.cpp"),
     depends=files("*.h", "*.inc"),
     cxx_std=17,
-    extra_compile_args=["-O3", "-ffp-contract=fast", "-fno-wrapv", "-pthread"],
+    extra_compile_args=["-O3", "-ffp-contract=fast", "-fno-math-errno", "-fno-wrapv", "-pthread"],
     extra_link_args=["-pthread"],
 )
 

@@ -6,7 +6,7 @@ import platform
 import warnings
 from importlib.metadata import version
 
-from benchmarks import classic, counting, fitting, gradient, scale, using, vocabulary
+from benchmarks import classic, counting, fitting, gradient, graphs, scale, using, vocabulary
 from benchmarks.data import MissingError
 from benchmarks.measure import THREAD_COUNTS
 from benchmarks.studies import halves, nuts, random_walk, scalings, simulated, topics
@@ -36,6 +36,9 @@ TABLES = {
     "compare": classic.compare,
     "rand-walk": random_walk.recovery,
     "topics": topics.in_context,
+    "wordnet": graphs.wordnet,
+    "poincare": graphs.against_gensim,
+    "co-authors": graphs.co_authors,
     "neighbours": using.against_gensim,
     "start-up": using.start_up,
     "report": using.report,

@@ -4,7 +4,6 @@ import itertools
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,7 +12,7 @@ import numpy as np
 import bnglove
 from benchmarks import judging
 from benchmarks.data import find_rscript, wikipedia_file
-from benchmarks.measure import THREAD_COUNTS, print_table
+from benchmarks.measure import THREAD_COUNTS, print_table, timed
 from benchmarks.peers import word2vec
 from bnglove import methods
 from bnglove.methods import global_vectors
@@ -21,12 +20,6 @@ from bnglove.methods import global_vectors
 THREADS = max(THREAD_COUNTS)
 GLOVE = {"x_max": 10, "learning_rate": 0.15}  # the rate is rsparse's default
 RSPARSE_EPOCHS = 10  # its default
-
-
-def timed(work, *arguments, **options):
-    start = time.perf_counter()
-    result = work(*arguments, **options)
-    return result, time.perf_counter() - start
 
 
 def against_gensim():

@@ -12,10 +12,15 @@ from bnglove.support.threads import resolve_threads
 THREAD_COUNTS = sorted({1, resolve_threads(None)})
 
 
-def seconds(work):
+def timed(work, *arguments, **options):
+    """The result of `work`, and its seconds."""
     start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    result = work(*arguments, **options)
+    return result, time.perf_counter() - start
+
+
+def seconds(work):
+    return timed(work)[1]
 
 
 def median_seconds(work, repeats):

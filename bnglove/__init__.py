@@ -7,8 +7,8 @@ __path__ = extend_path(__path__, __name__)
 
 from bnglove import methods, report
 from bnglove.corpus import Corpus, Tokenizer, read_corpus, read_texts
-from bnglove.counting import Counts, count
-from bnglove.embedding import Embedding, Score, TopicEmbedding
+from bnglove.counting import Counts, count, read_edges, split_edges, transitive_closure
+from bnglove.embedding import EdgeScore, Embedding, Score, TopicEmbedding
 from bnglove.inference import (
     DivergenceError,
     Fit,
@@ -27,6 +27,7 @@ __all__ = [
     "Corpus",
     "Counts",
     "DivergenceError",
+    "EdgeScore",
     "Embedding",
     "Fit",
     "FitInterrupted",
@@ -44,7 +45,10 @@ __all__ = [
     "load",
     "methods",
     "read_corpus",
+    "read_edges",
     "read_texts",
     "report",
     "simulate",
+    "split_edges",
+    "transitive_closure",
 ]

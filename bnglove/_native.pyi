@@ -65,6 +65,39 @@ class NegativeSampling(Loss):
 class HierarchicalSoftmax(Loss):
     def __init__(self, weights: Ints | Floats, /) -> None: ...
 
+class AliasSampler:
+    def __init__(self, weights: Floats, /) -> None: ...
+
+class Graph:
+    def __init__(self, offsets: Ints, targets: Ints, weights: Floats, /) -> None: ...
+
+class DistanceLoss:
+    def __init__(
+        self, width: int, n_noise: int, is_ball: bool, radius: float, temperature: float
+    ) -> None: ...
+
+def train_line(
+    inputs: Floats,
+    outputs: Floats,
+    width: int,
+    loss: Loss,
+    graph: Graph,
+    n_edges: int,
+    rates: tuple[float, float],
+    seed: int,
+    simd: str,
+) -> float: ...
+def train_points(
+    points: Floats,
+    loss: DistanceLoss,
+    noise: AliasSampler,
+    spares_neighbours: bool,
+    graph: Graph,
+    n_edges: int,
+    rates: tuple[float, float],
+    seed: int,
+    simd: str,
+) -> float: ...
 def train_windows(
     inputs: Floats,
     outputs: Floats,

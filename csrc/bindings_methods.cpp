@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "bindings.h"
+#include "edges.h"
 #include "memory.h"
 #include "windows.h"
 
@@ -116,6 +117,39 @@ double swivel(Exact<float> left, Exact<float> right, std::size_t width,
   return loss;
 }
 
+Graph graph_of(const Array<std::int64_t>& offsets, const Array<std::int32_t>& targets,
+               const Array<double>& weights) {
+  const std::size_t n_edges = targets.size();
+  require(offsets.size() > 1 && offsets.size() <= INT32_MAX, "too few nodes, or too many");
+  check_shape("weights", weights, {n_edges});
+  py::gil_scoped_release no_gil;
+  return Graph(offsets.size() - 1, offsets.data(), targets.data(), weights.data(), n_edges);
+}
+
+double line(Exact<float> inputs, Exact<float> outputs, std::size_t width, const Loss& loss,
+            const Graph& graph, std::size_t n_edges, std::pair<double, double> rates,
+            std::uint64_t seed, const std::string& simd) {
+  const Table in = table_of(inputs, width, 1), out = table_of(outputs, width, 1);
+  check_shape("inputs", inputs, {graph.n_nodes(), out.stride});
+  require(out.n_rows == in.n_rows && loss.n_words() == in.n_rows, "the nodes differ in number");
+  py::gil_scoped_release no_gil;
+  const EdgePass pass{n_edges, rates.first, rates.second, seed};
+  return train_line(graph, pass, in, out, loss, kernels_named(simd).training);
+}
+
+double points(Exact<double> rows, const DistanceLoss& loss, const AliasSampler& noise,
+              bool spares_neighbours, const Graph& graph, std::size_t n_edges,
+              std::pair<double, double> rates, std::uint64_t seed, const std::string& simd) {
+  const std::size_t stride = round_up(loss.width, kRowPadding);
+  check_shape("points", rows, {graph.n_nodes(), stride});
+  require(noise.size() == graph.n_nodes(), "the nodes differ in number");
+  const Points table{rows.mutable_data(), stride};
+  py::gil_scoped_release no_gil;
+  const EdgePass pass{n_edges, rates.first, rates.second, seed};
+  return train_points(graph, pass, table, noise, spares_neighbours, loss,
+                      kernels_named(simd).training);
+}
+
 }  // namespace
 
 void bind_methods(py::module_& module) {
@@ -132,6 +166,18 @@ void bind_methods(py::module_& module) {
         return HierarchicalSoftmax(weights.data(), weights.size());
       }));
 
+  py::class_<AliasSampler>(module, "AliasSampler").def(py::init([](const Array<double>& weights) {
+    return AliasSampler(weights.data(), weights.size());
+  }));
+  py::class_<Graph>(module, "Graph").def(py::init(&graph_of));
+  py::class_<DistanceLoss>(module, "DistanceLoss")
+      .def(py::init<std::size_t, std::size_t, bool, double, double>(), "width"_a, "n_noise"_a,
+           "is_ball"_a, "radius"_a, "temperature"_a);
+
+  module.def("train_line", line, "inputs"_a.noconvert(), "outputs"_a.noconvert(), "width"_a,
+             "loss"_a, "graph"_a, "n_edges"_a, "rates"_a, "seed"_a, "simd"_a);
+  module.def("train_points", points, "points"_a.noconvert(), "loss"_a, "noise"_a,
+             "spares_neighbours"_a, "graph"_a, "n_edges"_a, "rates"_a, "seed"_a, "simd"_a);
   module.def("train_windows", windows, "inputs"_a.noconvert(), "outputs"_a.noconvert(), "width"_a,
              "loss"_a, "tokens"_a, "extras"_a, "window"_a, "from_mean"_a, "rates"_a, "seed"_a,
              "simd"_a);

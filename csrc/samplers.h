@@ -38,7 +38,9 @@ class AliasSampler {
     const std::uint64_t bits = random.bits();
     const std::size_t own = (bits >> 32) * slots_.size() >> 32;
     const Slot slot = slots_[own];
-    return static_cast<std::uint32_t>(bits) < slot.threshold ? own : slot.alias;
+    // No branch, which would often be mispredicted while the slot is still on its way.
+    const std::size_t is_own = static_cast<std::uint32_t>(bits) < slot.threshold;
+    return slot.alias ^ ((own ^ slot.alias) & -is_own);
   }
 
  private:

@@ -50,17 +50,13 @@ def from_cells(rows: Ints, columns: Ints, values: Numbers, words: list[str]) -> 
 
 def upper_triangle(matrix: Csr, words: list[str]) -> Csr:
     """Return the upper triangle of a triangular or symmetric matrix."""
-    above = sparse.triu(matrix, 1, format="csr")
-    below = sparse.tril(matrix, -1, format="csr")
-    if below.nnz == 0:
+    if sparse.tril(matrix, -1).nnz == 0:
         return matrix
-    if above.nnz == 0:
+    if sparse.triu(matrix, 1).nnz == 0:
         return sparse.csr_array(matrix.T)
 
-    rounding = _ROUNDING if matrix.dtype.kind == "f" else 0
-    rows, columns = (abs(above - below.T) > rounding * above).nonzero()
-    if len(rows):
-        row, column = rows[0], columns[0]
+    if (pair := first_asymmetry(matrix)) is not None:
+        row, column = pair
         first, second = words[row], words[column]
         raise ValueError(
             f"the counts are neither triangular nor symmetric: ({first!r}, {second!r}) is "
@@ -68,6 +64,14 @@ def upper_triangle(matrix: Csr, words: list[str]) -> Csr:
             "order matters, pass ordered=True, and .unordered() will add the two"
         )
     return sparse.csr_array(sparse.triu(matrix, format="csr"))
+
+
+def first_asymmetry(matrix: Csr) -> tuple[int, int] | None:
+    """Return a cell above the diagonal that differs from its mirror image, if there is one."""
+    above, below = sparse.triu(matrix, 1, format="csr"), sparse.tril(matrix, -1, format="csr")
+    rounding = _ROUNDING if matrix.dtype.kind == "f" else 0
+    rows, columns = (abs(above - below.T) > rounding * above).nonzero()
+    return (int(rows[0]), int(columns[0])) if len(rows) else None
 
 
 def folded(matrix: Csr) -> Csr:

@@ -8,7 +8,6 @@ import itertools
 import json
 import warnings
 import zlib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -33,6 +32,7 @@ from bnglove.counting.vocabulary import Census, take_census
 from bnglove.support.arrays import Csr, Ints
 from bnglove.support.cluster import Cluster
 from bnglove.support.progress import progress_bar
+from bnglove.support.words import numbering
 
 _PARTS_A_THREAD = 2
 _MOST_BYTES_A_PART = 2**27
@@ -112,20 +112,20 @@ def _awaited(
 def _joined(parts: Iterable[_Tallied]) -> tuple[Census, list[Start], list[int]]:
     """Return the census of the whole corpus, and each part's start and checksum."""
     checksums = []
-    numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    numbers_of = numbering()
     totals, starts, by_document = np.zeros((2, 0), np.int64), [Start()], False
     for (words, frequencies, n_documents), size, checksum, warning in parts:
         checksums.append(checksum)
         if warning and len(starts) == 1:
             warnings.warn(warning, stacklevel=4)
-        numbers = np.array(list(map(numbering.__getitem__, words)), np.int64)
-        totals = np.pad(totals, [(0, 0), (0, len(numbering) - totals.shape[1])])
+        numbers = np.array(list(map(numbers_of.__getitem__, words)), np.int64)
+        totals = np.pad(totals, [(0, 0), (0, len(numbers_of) - totals.shape[1])])
         totals[0, numbers] += frequencies
         if by_document := n_documents is not None:
             totals[1, numbers] += n_documents
         starts.append(Start(*np.add(starts[-1], size).tolist()))
     return (
-        Census(list(numbering), totals[0], totals[1] if by_document else None),
+        Census(list(numbers_of), totals[0], totals[1] if by_document else None),
         starts[:-1],
         checksums,
     )

@@ -1,9 +1,7 @@
 """Counts as rows of (word, word, count), and as the data of the Stan program."""
 
-import itertools
 import json
 from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -14,7 +12,7 @@ from bnglove.support.arrays import Csr
 from bnglove.support.checks import brief, check_finite, check_integer
 from bnglove.support.reading import AnyPath, decoded, open_bytes
 from bnglove.support.triples import checked_triples
-from bnglove.support.words import WordIndex
+from bnglove.support.words import WordIndex, numbering
 
 HEADER = ("word_1", "word_2", "count")
 
@@ -24,18 +22,18 @@ _ROWS_AT_A_TIME = 2**16
 def read_table(table: Any, words: Iterable[str] | None, encoding: str) -> tuple[Csr, WordIndex]:
     """Return the cells as they are listed. Without `words`, words come by first appearance."""
     given = None if words is None else WordIndex(words)
-    numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    numbers = numbering()
     places, values = array("q"), []
     for first, second, value in checked_triples(table, "table", encoding):
-        places.extend((numbering[first], numbering[second]))
+        places.extend((numbers[first], numbers[second]))
         values.append(value)
     if not values and given is None:
         raise ValueError("the table has no rows")
 
-    index = given or WordIndex(list(numbering))
-    renumbering = index.places_of(numbering)
+    index = given or WordIndex(list(numbers))
+    renumbering = index.places_of(numbers)
     if (renumbering < 0).any():
-        absent = list(numbering)[renumbering.argmin()]
+        absent = list(numbers)[renumbering.argmin()]
         raise ValueError(f"the table has {brief(absent)}, and words= does not; add it there")
     rows, columns = renumbering[np.array(places, np.int64).reshape(-1, 2).T]
     listed = np.array(values)

@@ -2,6 +2,7 @@
 
 from bnglove.embedding.evaluation import Score
 from bnglove.embedding.in_context import TopicEmbedding
+from bnglove.embedding.ranking import EdgeScore
 from bnglove.embedding.vectors import Embedding
 
-__all__ = ["Embedding", "Score", "TopicEmbedding"]
+__all__ = ["EdgeScore", "Embedding", "Score", "TopicEmbedding"]

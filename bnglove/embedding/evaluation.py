@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bnglove.embedding.search import nearest, unit_vectors
+from bnglove.embedding.geometry import Geometry
 from bnglove.support.arrays import Floats
 from bnglove.support.checks import brief, check_finite, check_positive, check_seed
 from bnglove.support.reading import AnyPath, file_lines
@@ -67,11 +67,13 @@ class Score:
         if self._pairs is None:
             scores = rng.binomial(n, self.score, _RESAMPLES) / n
         else:
-            (cosines, judgements), draws = (
+            (similarities, judgements), draws = (
                 self._pairs,
                 (rng.integers(n, size=n) for _ in range(_RESAMPLES)),
             )
-            scores = np.array([_correlation(cosines[each], judgements[each]) for each in draws])
+            scores = np.array(
+                [_correlation(similarities[each], judgements[each]) for each in draws]
+            )
         low, high = np.nanquantile(scores, [(1 - prob) / 2, (1 + prob) / 2]).tolist()
         return low, high
 
@@ -99,8 +101,8 @@ class Spellings:
         return self._places.get(self._key(word), [])
 
 
-def score_pairs(directions: Floats, spellings: Spellings, pairs: Any, encoding: str) -> Score:
-    """Correlate cosines with judgements."""
+def score_pairs(space: Geometry, spellings: Spellings, pairs: Any, encoding: str) -> Score:
+    """Correlate similarities with judgements."""
     rows = list(checked_triples(pairs, "pairs", encoding))
     if not rows:
         raise ValueError("there are no pairs to score")
@@ -108,15 +110,12 @@ def score_pairs(directions: Floats, spellings: Spellings, pairs: Any, encoding: 
     places = np.array([[(spellings.of(word) or [-1])[0] for word in row[:2]] for row in rows])
     is_known = (places >= 0).all(axis=1)
 
-    first, second = directions[places[is_known].T]
-    cosines, judgements = np.einsum("nd,nd->n", first, second), judgements[is_known]
-    correlation = _correlation(cosines, judgements)
-    return Score(correlation, len(cosines), len(rows), _pairs=(cosines, judgements))
+    similarities, judgements = space.similarities(*places[is_known].T), judgements[is_known]
+    correlation = _correlation(similarities, judgements)
+    return Score(correlation, len(similarities), len(rows), _pairs=(similarities, judgements))
 
 
-def score_analogies(
-    directions: Floats, spellings: Spellings, analogies: Any, encoding: str
-) -> Score:
+def score_analogies(space: Geometry, spellings: Spellings, analogies: Any, encoding: str) -> Score:
     """Answer a : b :: c : ? with the word nearest to b - a + c, other than those three."""
     questions = list(_questions(analogies, encoding))
     if not questions:
@@ -126,8 +125,8 @@ def score_analogies(
     known = list(filter(all, places))
 
     given = np.array([[a[0], b[0], c[0]] for a, b, c, _ in known], np.int64).reshape(-1, 3)
-    queries = directions[given[:, 1]] - directions[given[:, 0]] + directions[given[:, 2]]
-    answers = nearest(directions, unit_vectors(queries), 1, [a + b + c for a, b, c, _ in known])
+    queries = space.points[given[:, 1]] - space.points[given[:, 0]] + space.points[given[:, 2]]
+    answers = space.nearest(queries, 1, [a + b + c for a, b, c, _ in known])
     is_right = np.zeros(len(questions), bool)
     is_right[is_known] = [
         len(found) == 1 and found[0] in question[3]

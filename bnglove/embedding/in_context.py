@@ -83,7 +83,7 @@ class TopicEmbedding(Embedding):
     @classmethod
     def _of(cls, words: Embedding, topics: Topics) -> "TopicEmbedding":
         embedding = cls.__new__(cls)
-        embedding._adopt(words.vectors, words.words, words.settings)
+        embedding._adopt(words.vectors, words.words, words.settings, "cosine")
         embedding._topics = topics
         return embedding
 

@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,11 +10,21 @@ from numpy.typing import ArrayLike
 from bnglove.embedding import evaluation, word2vec_files
 from bnglove.embedding.documents import mean_vectors
 from bnglove.embedding.evaluation import Score, Spellings
+from bnglove.embedding.geometry import GEOMETRIES, ball_depths, check_inside, recentre
 from bnglove.embedding.projector import write_projector
-from bnglove.embedding.search import check_has_dimensions, nearest, unit_vectors
+from bnglove.embedding.ranking import EdgeScore, score_edges
+from bnglove.embedding.search import check_has_dimensions
+from bnglove.support.adjacency import Edges
 from bnglove.support.archive import Record, write_archive
 from bnglove.support.arrays import Floats
-from bnglove.support.checks import brief, check_finite, check_flag, check_integer
+from bnglove.support.checks import (
+    brief,
+    check_between,
+    check_choice,
+    check_finite,
+    check_flag,
+    check_integer,
+)
 from bnglove.support.extras import require
 from bnglove.support.reading import AnyPath
 from bnglove.support.words import WordIndex
@@ -35,6 +44,9 @@ class Embedding:
     vectors : array_like, shape (V, D)
         Copied. float32 stays float32, and anything else becomes float64.
     words : iterable of str, length V
+    geometry : {"cosine", "euclidean", "poincare"}
+        What makes two words similar: their cosine, or a short distance, which in the Poincaré
+        ball is hyperbolic. With a distance, the similarity is minus the distance.
 
     Attributes
     ----------
@@ -44,27 +56,36 @@ class Embedding:
 
     _KIND = "Embedding"  # in a saved file
 
-    def __init__(self, vectors: ArrayLike, words: Iterable[str]) -> None:
-        self._adopt(np.array(check_finite("vectors", vectors), order="C"), words, {})
+    def __init__(
+        self, vectors: ArrayLike, words: Iterable[str], *, geometry: str = "cosine"
+    ) -> None:
+        self._adopt(np.array(check_finite("vectors", vectors), order="C"), words, {}, geometry)
 
-    def _adopt(self, vectors: Floats, words: Iterable[str], settings: dict[str, Any]) -> None:
+    def _adopt(
+        self, vectors: Floats, words: Iterable[str], settings: dict[str, Any], geometry: str
+    ) -> None:
         self._index = WordIndex(words)
         self._vectors = vectors
-        self._vectors.flags.writeable = False  # the unit vectors are cached
+        self._vectors.flags.writeable = False  # the geometry caches what follows from them
         self.settings = settings
         if vectors.ndim != 2 or len(vectors) != len(self.words):
             raise ValueError(
                 f"vectors has shape {vectors.shape}, and {len(self.words)} words need "
                 f"shape ({len(self.words)}, dimensions)"
             )
+        self._space = GEOMETRIES[check_choice("geometry", geometry, GEOMETRIES)](vectors)
 
     @classmethod
     def _around(
-        cls, vectors: Floats, words: Iterable[str], settings: dict[str, Any]
+        cls,
+        vectors: Floats,
+        words: Iterable[str],
+        settings: dict[str, Any],
+        geometry: str = "cosine",
     ) -> "Embedding":
         """Wrap finite vectors without copying them."""
         embedding = cls.__new__(cls)
-        embedding._adopt(vectors, words, settings)
+        embedding._adopt(vectors, words, settings, geometry)
         return embedding
 
     @property
@@ -77,10 +98,57 @@ class Embedding:
         """The vectors, one a row; read-only."""
         return self._vectors
 
+    @property
+    def geometry(self) -> str:
+        """One of "cosine", "euclidean" and "poincare"."""
+        return self._space.name
+
     def similarity(self, a: str, b: str) -> float:
-        """Return the cosine of two words' vectors, or 0 if either is zero."""
-        first, second = unit_vectors(self.vectors[[self._index.find(a), self._index.find(b)]])
-        return float(np.clip(first @ second, -1, 1))
+        """Return two words' cosine, or 0 if either is zero. Other geometries give -`distance`."""
+        first, second = np.array([[self._index.find(a)], [self._index.find(b)]])
+        return float(self._space.similarities(first, second)[0])
+
+    def distance(self, a: str, b: str) -> float:
+        """Return the hyperbolic or Euclidean distance of two words, or 1 minus their cosine."""
+        return (self.geometry == "cosine") - self.similarity(a, b)
+
+    def depth(self, word: str) -> float:
+        """Return a node's distance from the centre of the Poincaré ball. General nodes are near."""
+        return float(ball_depths(self._in_ball("depth")[self._index.find(word)]))
+
+    def is_a(self, a: str, b: str, *, penalty: float = 1000) -> float:
+        """Score "`a` is a kind of `b`" in the Poincaré ball. The higher, the likelier.
+
+        Parameters
+        ----------
+        a, b : str
+        penalty : float
+            For `b` lying farther out than `a`.
+
+        Returns
+        -------
+        float
+            -(1 + penalty (|b| - |a|)) distance(a, b), as in Nickel and Kiela (2017).
+        """
+        pair = self._in_ball("is_a")[[self._index.find(a), self._index.find(b)]]
+        inner, outer = np.linalg.norm(pair, axis=1).tolist()[::-1]
+        factor = 1 + check_between("penalty", penalty, 0, 1e100) * (inner - outer)
+        return factor * self.similarity(a, b)
+
+    def recentred(self, word: str) -> "Embedding":
+        """Return a copy of a Poincaré embedding with `word` at the centre and the same distances.
+
+        Parameters
+        ----------
+        word : str
+
+        Returns
+        -------
+        Embedding
+        """
+        points = self._in_ball("recentred")
+        moved = recentre(points, points[self._index.find(word)])
+        return Embedding._around(moved, self.words, self.settings | {"centre": word}, "poincare")
 
     def most_similar(
         self,
@@ -88,25 +156,27 @@ class Embedding:
         negative: Term | Iterable[Term] | None = None,
         topn: int = 10,
     ) -> list[tuple[str, float]]:
-        """Return the nearest words by cosine, other than those given.
+        """Return the most similar words, other than those given.
 
         Parameters
         ----------
         positive, negative : str, vector, or list of those
             The query adds up the first and subtracts the second. As in gensim, words count as
-            unit vectors, and vectors as they are.
+            unit vectors for cosines, and vectors as they are. The Poincaré ball takes one term.
         topn : int
 
         Returns
         -------
         list of (str, float)
-            At most `topn` words with their cosines, nearest first. Ties keep the words' order.
+            At most `topn` words with their similarities, nearest first. Ties keep the words' order.
         """
         if isinstance(negative, numbers.Integral):
             raise TypeError(f"the second argument is negative=; pass topn={negative} by name")
         added, subtracted = (_terms(given) for given in (positive, negative))
         if not added and not subtracted:
             raise ValueError("there is nothing to look for; give at least one word or vector")
+        if len(added) != 1 or subtracted:
+            self._check_flat("adding and subtracting words")
 
         vectors, excluded = self._as_queries(added + subtracted)
         signs = np.repeat([1.0, -1.0], [len(added), len(subtracted)])
@@ -158,6 +228,7 @@ class Embedding:
         ndarray, shape (documents, D)
             Zero for a document with no known token.
         """
+        self._check_flat("a mean of vectors")
         return mean_vectors(self.vectors, self._index, documents)
 
     def evaluate_word_pairs(
@@ -167,7 +238,7 @@ class Embedding:
         case_insensitive: bool = True,
         encoding: str = "utf-8",
     ) -> Score:
-        """Correlate the cosines of pairs with people's judgements of them.
+        """Correlate the similarities of pairs with people's judgements of them.
 
         Parameters
         ----------
@@ -183,7 +254,7 @@ class Embedding:
             Spearman's correlation over the pairs of known words, and their share of all.
         """
         spellings = Spellings(self.words, check_flag("case_insensitive", case_insensitive))
-        return evaluation.score_pairs(self._directions, spellings, pairs, encoding)
+        return evaluation.score_pairs(self._space, spellings, pairs, encoding)
 
     def evaluate_word_analogies(
         self,
@@ -209,11 +280,39 @@ class Embedding:
         Score
             The accuracy over the questions of known words, and their share of all.
         """
+        self._check_flat("an analogy")
         if restrict_vocab is not None:
             check_integer("restrict_vocab", restrict_vocab)
         used = slice(restrict_vocab)
         spellings = Spellings(self.words[used], check_flag("case_insensitive", case_insensitive))
-        return evaluation.score_analogies(self._directions[used], spellings, analogies, encoding)
+        space = self._space if restrict_vocab is None else type(self._space)(self.vectors[used])
+        return evaluation.score_analogies(space, spellings, analogies, encoding)
+
+    def evaluate_edges(
+        self,
+        edges: Edges,
+        *,
+        known: Edges | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> EdgeScore:
+        """Rank each node's neighbours among its non-neighbours, by similarity.
+
+        Parameters
+        ----------
+        edges : Counts
+            The fitted edges, to score reconstruction, or held-out ones. A directed edge is ranked
+            from its source, and an undirected one from both ends. Weights are ignored.
+        known : Counts, optional
+            With held-out `edges`, the fitted ones, so that they do not count as non-neighbours.
+        threads, progress
+            As in `bnglove.fit`.
+
+        Returns
+        -------
+        EdgeScore
+        """
+        return score_edges(self._space.ordering(), self._index, edges, known, threads, progress)
 
     def save(self, path: AnyPath) -> None:
         """Save in bnglove's own format, for `load`. An old file is replaced whole or not at all.
@@ -225,18 +324,27 @@ class Embedding:
         write_archive(path, self._KIND, self._content())
 
     def _content(self) -> dict[str, Any]:
-        return {"words": self.words, "settings": self.settings, "vectors": self.vectors}
+        return {
+            "words": self.words,
+            "settings": self.settings,
+            "vectors": self.vectors,
+            "geometry": self.geometry,
+        }
 
     @classmethod
     def _from_record(cls, record: Record) -> "Embedding":
         words = record.value("words", list)
         vectors = check_finite("vectors", record.array("vectors", "f4 f8", (len(words), None)))
-        return cls._around(vectors, words, record.value("settings", dict))
+        geometry = record.value("geometry", str) if "geometry" in record else "cosine"
+        return cls._around(vectors, words, record.value("settings", dict), geometry)
 
     def save_word2vec_format(
         self, path: AnyPath, *, binary: bool = False, write_header: bool = True
     ) -> None:
         """Write the vectors in single precision. A word with a space in it is refused.
+
+        The format keeps no geometry. Points of the Poincaré ball go only into text, with all their
+        digits.
 
         Parameters
         ----------
@@ -248,7 +356,13 @@ class Embedding:
         """
         if check_flag("binary", binary) > check_flag("write_header", write_header):
             raise ValueError("the binary format cannot be read without its header")
-        word2vec_files.write_vectors(path, self.vectors, self.words, binary, write_header)
+        is_exact = self.geometry == "poincare"
+        if is_exact and binary:
+            raise ValueError(
+                "the binary format's single precision cannot tell apart points near the rim of the "
+                "Poincaré ball; write text, or use save"
+            )
+        word2vec_files.write_vectors(path, self.vectors, self.words, binary, write_header, is_exact)
 
     @classmethod
     def load_word2vec_format(
@@ -258,6 +372,7 @@ class Embedding:
         binary: bool = False,
         no_header: bool | None = None,
         limit: int | None = None,
+        geometry: str = "cosine",
         encoding: str = "utf-8",
     ) -> "Embedding":
         """Read the vectors of word2vec, GloVe or fastText (.vec), in single precision.
@@ -271,6 +386,8 @@ class Embedding:
             By default, a first line of two whole numbers is the header.
         limit : int, optional
             Read only this many words.
+        geometry : str
+            As in `Embedding`. Text for the Poincaré ball is read in double precision.
         encoding : str
 
         Returns
@@ -280,21 +397,27 @@ class Embedding:
         if no_header is not None and check_flag("no_header", no_header) and binary:
             raise ValueError("the binary format cannot be read without its header")
         most = None if limit is None else check_integer("limit", limit)
+        dtype = "f8" if check_choice("geometry", geometry, GEOMETRIES) == "poincare" else "f4"
         vectors, words = word2vec_files.read_vectors(
-            path, check_flag("binary", binary), no_header, most, encoding
+            path, check_flag("binary", binary), no_header, most, encoding, dtype
         )
-        return Embedding._around(vectors, words, {})
+        return Embedding._around(vectors, words, {}, geometry)
 
     def to_gensim(self) -> Any:
-        """Return a copy as gensim's ``KeyedVectors``, in single precision."""
+        """Return a copy as gensim's ``KeyedVectors``, or its ``PoincareKeyedVectors``."""
         check_has_dimensions(self.vectors)
-        keyed = require("gensim.models", "gensim").KeyedVectors(self.vectors.shape[1])
-        keyed.add_vectors(list(self.words), self.vectors.astype(np.float32))
+        dims = self.vectors.shape[1]
+        if self.geometry == "poincare":
+            module = require("gensim.models.poincare", "gensim")
+            keyed = module.PoincareKeyedVectors(dims, 0, dtype=np.float64)
+        else:
+            keyed = require("gensim.models", "gensim").KeyedVectors(dims)
+        keyed.add_vectors(list(self.words), self.vectors.astype(keyed.vectors.dtype))
         return keyed
 
     @classmethod
     def from_gensim(cls, keyed_vectors: Any) -> "Embedding":
-        """Copy gensim's ``KeyedVectors``, or those of a model such as ``Word2Vec``.
+        """Copy gensim's ``KeyedVectors``, or those of a model such as ``PoincareModel``.
 
         Parameters
         ----------
@@ -304,10 +427,11 @@ class Embedding:
         -------
         Embedding
         """
-        keyed = getattr(keyed_vectors, "wv", keyed_vectors)
+        keyed = getattr(keyed_vectors, "wv", getattr(keyed_vectors, "kv", keyed_vectors))
         if not hasattr(keyed, "index_to_key"):
             raise TypeError(f"expected gensim's KeyedVectors, got {brief(keyed_vectors)}")
-        return Embedding(keyed.vectors, keyed.index_to_key)
+        geometry = "poincare" if hasattr(keyed, "difference_in_hierarchy") else "cosine"
+        return Embedding(keyed.vectors, keyed.index_to_key, geometry=geometry)
 
     def save_projector(self, folder: AnyPath, *, metadata: Mapping[str, Any] | None = None) -> None:
         """Write the files of TensorBoard's projector, for ``tensorboard --logdir FOLDER``.
@@ -319,13 +443,25 @@ class Embedding:
             Further columns, each in the order of the words or indexed by them, such as
             ``fit.word_table()``.
         """
+        self._check_flat("the projector's distance")
         if metadata is not None and not hasattr(metadata, "keys"):
             raise TypeError(f"metadata must be a dict of columns, got {brief(metadata)}")
         write_projector(folder, self.vectors, self.words, {} if metadata is None else metadata)
 
-    @cached_property
-    def _directions(self) -> Floats:
-        return unit_vectors(self.vectors)
+    def _in_ball(self, operation: str) -> Floats:
+        if self.geometry != "poincare":
+            raise ValueError(
+                f"{operation} needs points of the Poincaré ball, as from bnglove.methods.poincare, "
+                f"and this embedding's geometry is {self.geometry}"
+            )
+        return self._space.points
+
+    def _check_flat(self, operation: str) -> None:
+        if self.geometry == "poincare":
+            raise ValueError(
+                f"{operation} has no meaning in the Poincaré ball; ask for the neighbours of one "
+                "word, or for distance, depth or is_a"
+            )
 
     def _as_queries(self, terms: list[Term]) -> tuple[Floats, list[list[int]]]:
         """Return a vector for each term, and the place to leave out if it is a word."""
@@ -334,7 +470,7 @@ class Embedding:
         for row, term in zip(vectors, terms, strict=True):
             if isinstance(term, str):
                 excluded.append([self._index.find(term)])
-                row[:] = self._directions[excluded[-1][0]]
+                row[:] = self._space.points[excluded[-1][0]]
             elif np.shape(term) == row.shape:
                 excluded.append([])
                 row[:] = check_finite("a query", term)
@@ -342,17 +478,17 @@ class Embedding:
                 raise TypeError(
                     f"a query must be a word or a vector of {len(row)} numbers, got {brief(term)}"
                 )
+        if self.geometry == "poincare":
+            check_inside("the queries", vectors)
         return vectors, excluded
 
     def _nearest(
         self, queries: Floats, topn: int, excluded: list[list[int]]
     ) -> list[list[tuple[str, float]]]:
-        found = nearest(
-            self._directions, unit_vectors(queries), check_integer("topn", topn), excluded
-        )
+        found = self._space.nearest(queries, check_integer("topn", topn), excluded)
         return [
-            list(zip(map(self.words.__getitem__, places.tolist()), cosines.tolist(), strict=True))
-            for places, cosines in found
+            list(zip(map(self.words.__getitem__, places.tolist()), scores.tolist(), strict=True))
+            for places, scores in found
         ]
 
     def __getitem__(self, words: str | Iterable[str]) -> Floats:
@@ -370,10 +506,11 @@ class Embedding:
         return len(self.words)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self)._around, (self.vectors, list(self.words), self.settings)
+        return type(self)._around, (self.vectors, list(self.words), self.settings, self.geometry)
 
     def __repr__(self) -> str:
-        return f"<Embedding: {len(self):,} words, {self.vectors.shape[1]} dimensions>"
+        geometry = "" if self.geometry == "cosine" else f", {self.geometry}"
+        return f"<Embedding: {len(self):,} words, {self.vectors.shape[1]} dimensions{geometry}>"
 
 
 def _terms(given: Any) -> list[Term]:

@@ -26,34 +26,39 @@ _NUMBERS_AS_TEXT = re.compile(rb"-?\d+\.\d+[-+\d.eE ]{12}")
 
 
 def write_vectors(
-    path: AnyPath, vectors: Floats, words: list[str], binary: bool, has_header: bool
+    path: AnyPath, vectors: Floats, words: list[str], binary: bool, has_header: bool, is_exact: bool
 ) -> None:
-    """Write in single precision, which is what every reader keeps."""
+    """Write in single precision, which is what most readers keep, or as exact text."""
     check_has_dimensions(vectors)
     check_unspaced(words, "the word2vec format")
     if vectors.size and np.abs(vectors).max() > np.finfo(_FLOAT).max:
         raise ValueError("the vectors overflow the format's single precision; scale them down")
 
-    row_format = "%s" + " %.9g" * vectors.shape[1] + "\n"
+    row_format = "%s" + (" %r" if is_exact else " %.9g") * vectors.shape[1] + "\n"
     with replacing_packed(path) as stream:
         if has_header:
             stream.write(b"%d %d\n" % vectors.shape)
         for word, vector in zip(words, vectors, strict=True):
-            single = vector.astype(_FLOAT)
+            numbers = vector if is_exact else vector.astype(_FLOAT)
             if binary:
-                stream.write(b"%b %b\n" % (word.encode(), single.tobytes()))
+                stream.write(b"%b %b\n" % (word.encode(), numbers.tobytes()))
             else:
-                stream.write((row_format % (word, *single.tolist())).encode())
+                stream.write((row_format % (word, *numbers.tolist())).encode())
 
 
 def read_vectors(
-    path: AnyPath, binary: bool, no_header: bool | None, limit: int | None, encoding: str
+    path: AnyPath,
+    binary: bool,
+    no_header: bool | None,
+    limit: int | None,
+    encoding: str,
+    dtype: str,
 ) -> tuple[Floats, list[str]]:
     """Read a file. Memory grows with what it holds, never with what its header claims."""
     if binary:
         vectors, words = _read_binary(path, limit, check_encoding(encoding))
     else:
-        vectors, words = _read_text(path, no_header, limit, encoding)
+        vectors, words = _read_text(path, no_header, limit, encoding, dtype)
 
     is_finite = np.isfinite(vectors).all(axis=1)
     if not is_finite.all():
@@ -84,7 +89,7 @@ def _check_length(n_read: int, n_claimed: int | None, limit: int | None, path: A
 
 
 def _read_text(
-    path: AnyPath, no_header: bool | None, limit: int | None, encoding: str
+    path: AnyPath, no_header: bool | None, limit: int | None, encoding: str, dtype: str
 ) -> tuple[Floats, list[str]]:
     rows = _text_rows(path, encoding)
     first = next(rows, None)
@@ -108,12 +113,12 @@ def _read_text(
         )
 
     words: list[str] = []
-    blocks = [np.empty((0, _check_dims(dims, path)), _FLOAT)]
+    blocks = [np.empty((0, _check_dims(dims, path)), dtype)]
     rows = itertools.islice(rows, limit)
     while batch := list(itertools.islice(rows, 1 + _NUMBERS_AT_A_TIME // dims)):
         batch_words, numbers = zip(*(_split_row(*row, dims, path) for row in batch), strict=True)
         words += batch_words
-        blocks.append(_parse_numbers(numbers, [line for line, _ in batch], path))
+        blocks.append(_parse_numbers(numbers, [line for line, _ in batch], path, dtype))
     _check_length(len(words), n_claimed, limit, path)
     return np.concatenate(blocks), words
 
@@ -154,9 +159,9 @@ def _split_row(line: int, row: str, dims: int, path: AnyPath) -> tuple[str, str]
     return " ".join(word), numbers
 
 
-def _parse_numbers(rows: tuple[str, ...], lines: list[int], path: AnyPath) -> Floats:
+def _parse_numbers(rows: tuple[str, ...], lines: list[int], path: AnyPath, dtype: str) -> Floats:
     try:
-        return np.loadtxt(rows, _FLOAT, comments=None, delimiter=" ", ndmin=2)
+        return np.loadtxt(rows, dtype, comments=None, delimiter=" ", ndmin=2)
     except ValueError:
         if len(rows) == 1:
             raise ValueError(
@@ -164,7 +169,7 @@ def _parse_numbers(rows: tuple[str, ...], lines: list[int], path: AnyPath) -> Fl
                 f"{brief(rows[0])}"
             ) from None
     halves = slice(len(rows) // 2), slice(len(rows) // 2, None)
-    return np.concatenate([_parse_numbers(rows[half], lines[half], path) for half in halves])
+    return np.concatenate([_parse_numbers(rows[half], lines[half], path, dtype) for half in halves])
 
 
 def _read_binary(path: AnyPath, limit: int | None, encoding: str) -> tuple[Floats, list[str]]:

@@ -12,6 +12,8 @@ import numpy as np
 from bnglove.counting import Counts
 from bnglove.counting.counts import align
 from bnglove.embedding import Embedding
+from bnglove.embedding.geometry import Ordering
+from bnglove.embedding.ranking import EdgeScore, score_edges
 from bnglove.embedding.search import largest
 from bnglove.inference import intervals, prediction, storage, tables
 from bnglove.inference.deterministic.placement import place_words, with_absent_words_kept
@@ -354,6 +356,29 @@ class Fit:
         shared = self._over(counts, [self.words[place] for place in places])
         with np.errstate(over="ignore", invalid="ignore"):
             return prediction.log_likelihood(shared, self._posterior.words.rows(places), exposure)
+
+    def evaluate_edges(
+        self,
+        edges: Counts,
+        *,
+        known: Counts | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> EdgeScore:
+        """Rank each node's neighbours among its non-neighbours, by their predicted count.
+
+        Parameters
+        ----------
+        edges, known, threads, progress
+            As in `Embedding.evaluate_edges`.
+
+        Returns
+        -------
+        EdgeScore
+        """
+        offsets, means, left, right = self._posterior.words.pair_factors()
+        ordering = Ordering.by_product(np.hstack([means, left]), np.hstack([means, right]), offsets)
+        return score_edges(ordering, self.model.counts._index, edges, known, threads, progress)
 
     def place(self, counts: Counts) -> "Fit":
         """Add the new words of `counts`, leaving the present vectors and clusters as they are.

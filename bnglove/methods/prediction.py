@@ -4,15 +4,12 @@ from collections.abc import Iterable
 from typing import Literal
 
 from bnglove.embedding import Embedding
-from bnglove.methods.run import Training
+from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training
 from bnglove.methods.windows import Windows, train_windows
 from bnglove.support.checks import check_choice, check_integer
 from bnglove.support.native import native
 
-MOST_NOISE_WORDS = 1000
 WIDEST_WINDOW = 1000
-
-_NOISE_POWER = 0.75
 
 
 def word2vec(
@@ -73,9 +70,7 @@ def word2vec(
 
     check_choice("architecture", architecture, ("skipgram", "cbow"))
     if check_choice("loss", loss, ("negative", "hierarchical")) == "negative":
-        negative = check_integer(
-            "negative", 5 if negative is None else negative, most=MOST_NOISE_WORDS
-        )
+        negative = check_integer("negative", 5 if negative is None else negative, most=MOST_NOISE)
     elif negative is not None:
         raise ValueError("loss='hierarchical' draws no noise words, so negative= cannot apply")
     window = check_integer("window", window, most=WIDEST_WINDOW)
@@ -96,7 +91,7 @@ def word2vec(
             loss=(
                 native.HierarchicalSoftmax(frequencies)
                 if negative is None
-                else native.NegativeSampling(frequencies**_NOISE_POWER, negative)
+                else native.NegativeSampling(frequencies**NOISE_POWER, negative)
             ),
             n_targets=len(frequencies).bit_length() if negative is None else 1 + negative,
             window=window,

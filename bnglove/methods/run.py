@@ -20,7 +20,10 @@ from bnglove.support.progress import progress_bar
 from bnglove.support.threads import ordered_map, resolve_threads
 
 MOST_DIMS = 10_000
+MOST_NOISE = 1000  # words or nodes for each true one
+NOISE_POWER = 0.75
 
+_LAST_SHARE = 0.004  # of a falling rate
 _LARGEST_ENTRY = 1e3  # log counts and logits are sums of their products
 
 Task = TypeVar("Task")
@@ -69,27 +72,32 @@ class Training(Run):
         self.rate = check_positive("learning_rate", learning_rate)
         super().__init__(*common, **options, epochs=self.epochs, learning_rate=self.rate)
 
+    def falling_rate(self, share_done: float) -> float:
+        """Return a rate that falls in a straight line to nearly zero."""
+        return self.rate * (1 - (1 - _LAST_SHARE) * share_done)
+
     def train(
         self,
         tasks_of: Callable[[int], Iterable[Iterable[Task]]],
         n_tasks: int,
         work: Callable[[Task], float],
         tables: Iterable[Floats],
+        n_rounds: int | None = None,
     ) -> list[float]:
-        """Run the epochs, and return the sum of what `work` returned in each.
+        """Run the rounds, by default one an epoch. Return the sum of what `work` gave in each.
 
-        An epoch has `n_tasks` tasks, in groups. A group's run at the same time.
+        A round has `n_tasks` tasks, in groups. A group's run at the same time.
         """
-        tables, losses = list(tables), []
-        label, total = self.settings["method"], self.epochs * n_tasks
-        with progress_bar(label, total, "steps", self.progress) as advance:
-            for epoch in range(self.epochs):
+        tables, losses, n_rounds = list(tables), [], n_rounds or self.epochs
+        label = self.settings["method"]
+        with progress_bar(label, n_rounds * n_tasks, "steps", self.progress) as advance:
+            for number in range(n_rounds):
                 losses.append(0.0)
-                for group in tasks_of(epoch):
+                for group in tasks_of(number):
                     for loss in ordered_map(work, group, self.threads):
                         losses[-1] += loss
                         self.check_sound(math.isfinite(loss))
-                        advance(1, f"epoch {epoch + 1} of {self.epochs}")
+                        advance(1, f"epoch {number * self.epochs // n_rounds + 1} of {self.epochs}")
                 extremes = [extreme for table in tables for extreme in (table.min(), table.max())]
                 self.check_sound(bool(np.abs(extremes).max() < _LARGEST_ENTRY))
         return losses

@@ -10,7 +10,6 @@ from bnglove.support.native import native, simd_variant
 
 _PRODUCTS_A_TASK = 2**28  # of two numbers
 _IDS_A_TASK = 2**7, 2**16  # the fewest and the most
-_LAST_SHARE = 0.004  # of the rate
 
 
 class Windows(NamedTuple):
@@ -42,15 +41,12 @@ def train_windows(windows: Windows, run: Training) -> Floats:
         seeds = run.rng.integers(2**63, size=len(starts)).tolist()
         yield [(epoch, start, seed) for start, seed in zip(starts, seeds, strict=True)]
 
-    def rate_at(epoch: int, position: int) -> float:
-        return run.rate * (1 - (1 - _LAST_SHARE) * (epoch + position / n_ids) / run.epochs)
-
     def work(task: tuple[int, int, int]) -> float:
         epoch, start, seed = task
         end = min(start + step, n_ids)
         tokens, extras = windows.select(start, end, epoch)
-        rates = rate_at(epoch, start), rate_at(epoch, end)
-        how = windows.window, windows.from_mean, rates, seed, simd
+        first, last = (run.falling_rate((epoch + at / n_ids) / run.epochs) for at in (start, end))
+        how = windows.window, windows.from_mean, (first, last), seed, simd
         return native.train_windows(inputs, outputs, run.dims, windows.loss, tokens, extras, *how)
 
     errors = run.train(tasks_of, len(starts), work, [inputs, outputs])

@@ -15,7 +15,7 @@ from bnglove.support.reading import AnyPath, file_lines
 from bnglove.support.writing import from_cell
 
 _SAMPLED_LINES = 200
-_NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?\s*")
+NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?\s*")
 _AMBIGUOUS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
 _QUOTED = re.compile(r'"([^"]*(?:""[^"]*)*)"')
 _SPACES = re.compile(r"[ \t]+")
@@ -71,14 +71,14 @@ def read_triples(path: AnyPath, encoding: str) -> Iterator[tuple[str, str, float
     shape = _commonest_shape(sample, path)
 
     has_begun = has_header = False
-    for line, cells in _rows(itertools.chain(sample, lines), shape.delimiter, path):
+    for line, cells in split_rows(itertools.chain(sample, lines), shape.delimiter, path):
         is_full = shape.number < len(cells) <= shape.width
-        if is_full and _NUMBER.fullmatch(cells[shape.number]):
+        if is_full and NUMBER.fullmatch(cells[shape.number]):
             has_begun = True
             first, second = cells[shape.first : shape.first + 2]
             if not first or not second:
                 raise ValueError(f"{path}, line {line}: a word is missing from {brief(cells)}")
-            number = _number(cells[shape.number], shape.delimiter, path, line)
+            number = plain_number(cells[shape.number], shape.delimiter, path, line)
             yield from_cell(first), from_cell(second), number
         elif not cells or cells[0].startswith("#"):
             continue
@@ -91,7 +91,9 @@ def read_triples(path: AnyPath, encoding: str) -> Iterator[tuple[str, str, float
             has_header |= is_full
 
 
-def _rows(lines: Iterable[str], delimiter: str, path: AnyPath) -> Iterator[tuple[int, list[str]]]:
+def split_rows(
+    lines: Iterable[str], delimiter: str, path: AnyPath
+) -> Iterator[tuple[int, list[str]]]:
     """Yield each row's line number and cells, less any empty cells at the end."""
     rows: Iterator[list[str]]
     if delimiter == " ":
@@ -117,7 +119,7 @@ def _rows(lines: Iterable[str], delimiter: str, path: AnyPath) -> Iterator[tuple
 def _commonest_shape(sample: list[str], path: AnyPath) -> _Shape:
     best: tuple[int, _Shape] | None = None
     for delimiter in "\t;, ":
-        rows = [cells for _, cells in _rows(sample, delimiter, path) if len(cells) >= 3]
+        rows = [cells for _, cells in split_rows(sample, delimiter, path) if len(cells) >= 3]
         votes = Counter(_first_number(cells) for cells in rows)
         del votes[None]
         if not votes:
@@ -145,10 +147,10 @@ def _commonest_shape(sample: list[str], path: AnyPath) -> _Shape:
 
 
 def _first_number(cells: list[str]) -> int | None:
-    return next((n for n in range(2, len(cells)) if _NUMBER.fullmatch(cells[n])), None)
+    return next((n for n in range(2, len(cells)) if NUMBER.fullmatch(cells[n])), None)
 
 
-def _number(cell: str, delimiter: str, path: AnyPath, line: int) -> float:
+def plain_number(cell: str, delimiter: str, path: AnyPath, line: int) -> float:
     """Read a number, which may have a decimal comma. Whole ones stay exact."""
     if cell.isdecimal() and len(cell) < 19:
         return int(cell)

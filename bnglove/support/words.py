@@ -1,6 +1,7 @@
 """An ordered list of distinct words, with look-up."""
 
-from collections import Counter
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Set
 from typing import Any, NoReturn
 
@@ -79,6 +80,12 @@ class WordIndex:
     def places_of(self, words: Iterable[str]) -> Ints:
         """Return the position of each word, or -1."""
         return np.array([self.positions.get(word, -1) for word in words], dtype=np.int64)
+
+
+def numbering(first_words: Iterable[str] = ()) -> defaultdict[str, int]:
+    """Return a dict that gives each new word the next number, after some distinct `first_words`."""
+    numbers = itertools.count()
+    return defaultdict(numbers.__next__, zip(first_words, numbers, strict=False))
 
 
 def token_list(document: Iterable[str], name: str) -> list[str]:

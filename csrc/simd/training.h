@@ -1,5 +1,5 @@
-// What the leaf kernels of the classic methods take. They work in float32, on rows that are
-// zero-padded to kRowPadding, and which other threads may be changing.
+// What the leaf kernels of the classic methods take. They work on rows that are zero-padded to
+// kRowPadding, and which other threads may be changing.
 #pragma once
 
 #include <cstddef>
@@ -61,6 +61,33 @@ struct SwivelBlock {
   float* scratch;  // [2 kShard + left.stride][kShard], finite
 };
 
+// No point of the ball has a smaller 1 - |x|^2. That is a depth of 16.8.
+constexpr double kLeastRoom = 2e-7;
+
+// With d the distance from an edge's source: the softmax of -d over its target and the noise
+// nodes, or with a temperature the cross-entropy of P(edge) = 1 / (1 + exp((d - radius) / t)).
+struct DistanceLoss {
+  std::size_t width;
+  std::size_t n_noise;
+  bool is_ball;  // or else Euclidean
+  double radius;
+  double temperature;  // 0 for the softmax
+};
+
+// A step for each edge in turn. They share the noise nodes, which step once, at the end. Points
+// may repeat. The ball needs float64: most points lie within 1e-4 of its rim.
+struct DistanceBatch : DistanceLoss {
+  std::size_t n_edges;
+  double* const* sources;    // [n_edges]
+  double* const* targets;    // [n_edges]
+  double* const* noise;      // [n_noise]
+  const double* is_counted;  // [n_edges][mask_stride]: 1, then 1 or 0 for each noise node, then 0
+  std::size_t mask_stride;   // 1 + n_noise, padded
+  double rate;
+  double* scratch;  // [2 width + 5][mask_stride], zero before the first batch
+  double* row;      // scratch, zero-padded
+};
+
 struct TrainingKernels {
   // Returns the sum of |label - sigmoid|.
   float (*logistic_step)(const LogisticStep&);
@@ -69,10 +96,12 @@ struct TrainingKernels {
   // These return the loss before the step: Swivel's of the pairs with a count.
   double (*cell_steps)(const CellSteps&);
   double (*swivel_block)(const SwivelBlock&);
+  double (*distance_batch)(const DistanceBatch&);
 };
 
-inline void prefetch_row(const float* row, std::size_t width) {
-  for (std::size_t f = 0; f < width; f += 64 / sizeof(float)) __builtin_prefetch(row + f);
+template <class Real>
+void prefetch_row(const Real* row, std::size_t width) {
+  for (std::size_t f = 0; f < width; f += 64 / sizeof(Real)) __builtin_prefetch(row + f);
 }
 
 }  // namespace bnglove

@@ -11,6 +11,7 @@
 #include "mixture_panel.inc"
 #include "logistic.inc"
 #include "adagrad.inc"
+#include "distances.inc"
 // clang-format on
 
 extern const Kernels kKernels;
@@ -20,4 +21,4 @@ const Kernels kKernels{
     {pair_tile<float>, flush<float>, sampled_rows<float>, counted_row<float>},
     {pair_tile<double>, flush<double>, sampled_rows<double>, counted_row<double>},
     mixture_panel,
-    {logistic_step, add_row, cell_steps, swivel_block}};
+    {logistic_step, add_row, cell_steps, swivel_block, distance_batch}};

@@ -1,0 +1,173 @@
+"""How near two vectors are: by cosine, by Euclidean distance, or in the Poincaré ball."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove.embedding.search import check_has_dimensions, largest, nearest, unit_vectors
+from bnglove.support.arrays import Floats, Ints
+
+_SMALLEST_ROOM = 1e-15
+_KEYS_AT_A_TIME = 2**22
+
+
+class Ordering(NamedTuple):
+    """Node i ranks node j by scales_j |queries_i - points_j|² + offsets_j, least first."""
+
+    queries: Floats
+    points: Floats
+    scales: Floats
+    offsets: Floats
+
+    @classmethod
+    def by_product(cls, left: Floats, right: Floats, biases: Floats) -> "Ordering":
+        """Rank by left_i · right_j + biases_j, greatest first."""
+        return cls(left, right, np.ones(len(right)), -2 * biases - _squared(right))
+
+
+def _squared(vectors: Floats) -> Floats:
+    return np.einsum("...d,...d->...", vectors, vectors)
+
+
+def room(points: Floats) -> Floats:
+    """Return 1 - |x|²."""
+    return 1 - _squared(points)
+
+
+def ball_distances(first: Floats, second: Floats) -> Floats:
+    """Return arcosh(1 + 2|x - y|² / ((1 - |x|²)(1 - |y|²))), in a form that is exact near 0."""
+    return 2 * np.arcsinh(np.sqrt(_squared(first - second) / (room(first) * room(second))))
+
+
+def ball_depths(points: Floats) -> Floats:
+    """Return the distances from the origin."""
+    return ball_distances(points, np.zeros(points.shape[-1]))
+
+
+def recentre(points: Floats, centre: Floats) -> Floats:
+    """Return the Möbius sums (-centre) ⊕ x: the isometry that takes `centre` to the origin."""
+    gaps = points - centre
+    squares, spare = _squared(gaps)[:, None], room(centre)
+    moved = (spare * gaps - squares * centre) / (squares + spare * room(points)[:, None])
+    return moved / np.sqrt(np.maximum(_squared(moved) + _SMALLEST_ROOM, 1))[:, None]
+
+
+class Cosine:
+    """Only directions count. A zero vector has cosine 0 with all."""
+
+    name = "cosine"
+
+    def __init__(self, vectors: Floats) -> None:
+        self._vectors = vectors
+
+    @cached_property
+    def points(self) -> Floats:
+        """What stands for each word in a query."""
+        return unit_vectors(self._vectors)
+
+    def similarities(self, first: Ints, second: Ints) -> Floats:
+        """Return those of the listed pairs of words."""
+        a, b = (unit_vectors(self._vectors[places]) for places in (first, second))
+        return np.einsum("nd,nd->n", a, b).clip(-1, 1)
+
+    def nearest(
+        self, queries: Floats, topn: int, excluded: Sequence[Sequence[int]]
+    ) -> Iterator[tuple[Ints, Floats]]:
+        """Yield each query's nearest words and their similarities, less those it excludes."""
+        return nearest(self.points, unit_vectors(queries), topn, excluded)
+
+    def ordering(self) -> Ordering:
+        """Return how words rank each other."""
+        return Ordering.by_product(self.points, self.points, np.zeros(len(self.points)))
+
+
+class Euclidean:
+    """Similarity is minus the distance. The methods are those of `Cosine`."""
+
+    name = "euclidean"
+
+    def __init__(self, vectors: Floats) -> None:
+        check_has_dimensions(vectors)
+        self._vectors = vectors
+
+    @cached_property
+    def points(self) -> Floats:  # noqa: D102
+        return self._vectors.astype(np.float64, copy=False)
+
+    @cached_property
+    def _scales(self) -> Floats:
+        return np.ones(len(self.points))
+
+    def _distances(self, first: Floats, second: Floats) -> Floats:
+        return np.sqrt(_squared(first - second))
+
+    def similarities(self, first: Ints, second: Ints) -> Floats:  # noqa: D102
+        return 0 - self._distances(self.points[first], self.points[second])
+
+    def nearest(  # noqa: D102
+        self, queries: Floats, topn: int, excluded: Sequence[Sequence[int]]
+    ) -> Iterator[tuple[Ints, Floats]]:
+        for query, ceilings, left_out in zip(
+            queries, self.ceilings(queries), excluded, strict=True
+        ):
+            ceilings[list(left_out)] = -np.inf
+            n_wanted = min(topn, len(ceilings) - len(set(left_out)))
+            places = largest(ceilings, n_wanted)
+            if n_wanted:  # any other whose ceiling reaches the worst of these may be nearer
+                worst = (-self._scales[places] * _squared(self.points[places] - query)).min()
+                places = np.flatnonzero(ceilings >= worst)
+            scores = 0 - self._distances(query, self.points[places])
+            best = largest(scores, n_wanted)
+            yield places[best], scores[best]
+
+    def ceilings(self, queries: Floats) -> Iterator[Floats]:
+        """Yield for each query x a close upper bound on every -scale |x - y|², by one product."""
+        step = max(1, _KEYS_AT_A_TIME // max(len(self.points), 1))
+        for start in range(0, len(queries), step):
+            batch = queries[start : start + step]
+            yield from (
+                np.column_stack([batch, _squared(batch), np.ones(len(batch))]) @ self._factors
+            )
+
+    @cached_property
+    def _factors(self) -> Floats:
+        short = 1 - 4 * (self.points.shape[1] + 4) * np.finfo(float).eps  # it outweighs rounding
+        lengths = np.full(len(self.points), -short), -short * _squared(self.points)
+        return np.vstack([2 * self.points.T, *lengths]) * self._scales
+
+    def ordering(self) -> Ordering:  # noqa: D102
+        return Ordering(self.points, self.points, self._scales, np.zeros(len(self.points)))
+
+
+class Ball(Euclidean):
+    """Hyperbolic distance, within the open unit ball."""
+
+    name = "poincare"
+
+    def __init__(self, vectors: Floats) -> None:
+        super().__init__(vectors)
+        check_inside("vectors", self.points)
+
+    @cached_property
+    def _scales(self) -> Floats:
+        return 1 / room(self.points)
+
+    def _distances(self, first: Floats, second: Floats) -> Floats:
+        return ball_distances(first, second)
+
+
+def check_inside(name: str, points: Floats) -> None:
+    """Refuse points on or beyond the rim of the ball."""
+    is_inside = room(points) > 0
+    if not is_inside.all():
+        row = is_inside.argmin()
+        raise ValueError(
+            f"points of the Poincaré ball have norms below 1, and row {row} of {name} has "
+            f"{np.linalg.norm(points[row]):.9g}"
+        )
+
+
+Geometry = Cosine | Euclidean
+GEOMETRIES: dict[str, type[Geometry]] = {each.name: each for each in (Cosine, Euclidean, Ball)}

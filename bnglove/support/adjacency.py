@@ -1,0 +1,58 @@
+"""Counts seen as a graph, also by the layers that may not import `Counts`."""
+
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from scipy import sparse
+
+from bnglove.support.arrays import Csr, Ints
+from bnglove.support.checks import brief
+
+
+@runtime_checkable
+class Edges(Protocol):
+    """What a graph needs of `Counts`."""
+
+    @property
+    def words(self) -> list[str]:
+        """The nodes."""
+
+    @property
+    def matrix(self) -> Csr:
+        """The weights."""
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the edges are directed."""
+
+
+def check_edges(name: str, edges: Any) -> Edges:
+    """Return `edges` if they are `Counts`."""
+    if not isinstance(edges, Edges):
+        raise TypeError(
+            f"{name} must be Counts, got {brief(edges)}; make them with bnglove.read_edges"
+        )
+    edges.matrix.check_format(full_check=True)  # SciPy's loops trust it
+    return edges
+
+
+def adjacency(edges: Edges, places: Ints | None = None, n_places: int = 0) -> Csr:
+    """Return each node's edges out, without self-loops. An undirected edge goes both ways.
+
+    With `places`, the nodes are renumbered, and those at -1 are left out.
+    """
+    cells = edges.matrix.tocoo()
+    rows, columns = cells.row, cells.col
+    is_kept = (rows != columns) & (cells.data != 0)
+    if places is not None:
+        rows, columns = places[rows], places[columns]
+        is_kept &= (rows >= 0) & (columns >= 0)
+    size = len(edges.words) if places is None else n_places
+    weights = cells.data[is_kept].astype(np.float64)
+    matrix = sparse.csr_array((weights, (rows[is_kept], columns[is_kept])), shape=(size, size))
+    return matrix if edges.ordered else sparse.csr_array(matrix + matrix.T)
+
+
+def sources_of(matrix: Csr) -> Ints:
+    """Return the row of each stored cell."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
