@@ -14,11 +14,24 @@ from bnglove.cli.info import info
 from bnglove.cli.messages import Commands
 from bnglove.cli.report import report
 from bnglove.cli.similar import similar
+from bnglove.cli.split import split
 
 
 @click.group(
     cls=Commands,
-    commands=[demo, count, fit, report, info, similar, evaluate, compare, export, check_stan],
+    commands=[
+        demo,
+        count,
+        fit,
+        report,
+        info,
+        similar,
+        evaluate,
+        compare,
+        split,
+        export,
+        check_stan,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="bnglove")

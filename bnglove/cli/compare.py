@@ -9,13 +9,15 @@ import click
 from bnglove import Embedding, Fit, FitWarning, Score
 from bnglove.cli import options
 from bnglove.cli.evaluate import score_fields
-from bnglove.cli.inputs import is_counted
+from bnglove.cli.graphs import edge_fields, edge_options
+from bnglove.cli.inputs import holds_edges, is_counted
 from bnglove.cli.messages import warn
 from bnglove.cli.methods import BAYESIAN, METHODS, MethodName, method_options
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.cli.training import Trainer
 
-_QUICK_METHODS = (BAYESIAN, "ppmi-svd", "lsa", "glove", "word2vec", "cbow")
+_QUICK_METHODS = (BAYESIAN, "ppmi-svd", "lsa", "glove", "word2vec", "cbow", "poincare")
+_GRAPH_METHODS = (BAYESIAN, "poincare", "euclidean", "line")
 
 
 @click.command()
@@ -27,12 +29,19 @@ _QUICK_METHODS = (BAYESIAN, "ppmi-svd", "lsa", "glove", "word2vec", "cbow")
     multiple=True,
     metavar="NAMES",
     help=f"Any of {BAYESIAN}, {', '.join(METHODS)}, with commas; or all.  "
-    f"[default: {','.join(_QUICK_METHODS)}]",
+    f"[default: {','.join(_QUICK_METHODS)}; for a graph {','.join(_GRAPH_METHODS)}]",
 )
 @click.option("--pairs", multiple=True, metavar="FILE", help="Judged pairs of words. Repeatable.")
 @options.analogies_option
+@click.option(
+    "--held-out",
+    type=float,
+    metavar="SHARE",
+    help="Score a graph on this share of its edges, unseen.  [default: on the fitted edges]",
+)
 @options.case_option
 @options.reading_options
+@edge_options
 @options.counting_options
 @options.limit_options
 @method_options
@@ -45,6 +54,7 @@ def compare(
     listed: tuple[str, ...],
     pairs: tuple[str, ...],
     analogies: tuple[str, ...],
+    held_out: float | None,
     case_sensitive: bool,
     seed: int,
     threads: int | None,
@@ -52,84 +62,104 @@ def compare(
     as_json: bool,
     **others: Any,
 ) -> None:
-    """Train several methods on one corpus, and score them.
+    """Train several methods on one corpus or graph, and score them.
 
-    INPUT is text, or saved counts for the methods that need no more. It is read and counted once.
-    Each option goes to the methods that have it. The Bayesian model is always among them.
+    INPUT is text, edges, or saved counts for the methods that need no more. It is read and counted
+    once. Each option goes to the methods that have it. The Bayesian model is always among them.
     """
 
-    def scores_of(vectors: Embedding) -> list[tuple[str, str, Score]]:
+    def scores_of(vectors: Embedding) -> list[dict[str, Any]]:
         how: dict[str, Any] = {"case_insensitive": not case_sensitive}
+        scores = [(path, "spearman", vectors.evaluate_word_pairs(path, **how)) for path in pairs]
+        for path in analogies:
+            if vectors.geometry == "poincare":  # it has no analogies
+                score = Score(math.nan, 0, trial.evaluate_word_analogies(path).n_total)
+            else:
+                score = vectors.evaluate_word_analogies(path, **how)
+            scores.append((path, "accuracy", score))
         return [
-            *((path, "spearman", vectors.evaluate_word_pairs(path, **how)) for path in pairs),
-            *(
-                (path, "accuracy", vectors.evaluate_word_analogies(path, **how))
-                for path in analogies
-            ),
+            {"set": path, "measure": measure, **score_fields(score, seed)}
+            for path, measure, score in scores
         ]
 
-    scores_of(Embedding([[1]], ["a"]))  # a faulty file is found before the work
+    scores_of(trial := Embedding([[1]], ["a"]))  # a faulty file is found before the work
     typed = options.typed(others)
-    names = _names(listed, is_counted(inputs, typed))
-    trainer = Trainer(inputs, names, typed, seed, threads=threads, progress=progress)
-    trainer.prepare()
+    work: dict[str, Any] = {"threads": threads, "progress": progress}
+    is_graph = holds_edges(inputs, typed)
+    if held_out is not None and not is_graph:
+        raise ValueError("--held-out applies only to a graph, as read with --format edges")
+    names = _names(
+        listed, is_counted(inputs, typed), _GRAPH_METHODS if is_graph else _QUICK_METHODS
+    )
+    trainer = Trainer(inputs, names, typed, seed, **work)
+    tested = trainer.counts  # now, so that a fault of the input is not taken for one method's
+    if held_out is not None:
+        tested = trainer.hold_out(held_out)
+
+    def outcome(name: str) -> dict[str, Any]:
+        result = _trained(trainer, name)
+        vectors = result.embedding if isinstance(result, Fit) else result
+        sizes = {"n_words": len(vectors), "n_dims": vectors.vectors.shape[1]}
+        fields = {"seconds": trainer.seconds[name], **sizes, "scores": scores_of(vectors)}
+        if is_graph:
+            fields["edges"] = edge_fields(
+                result.evaluate_edges(tested, known=trainer.counts, **work)
+            )
+        return fields
 
     results: list[dict[str, Any]] = []
     for name in names:
         try:
-            vectors = _vectors(trainer, name)
-            scores = [
-                {"set": path, "measure": measure, **score_fields(score, seed)}
-                for path, measure, score in scores_of(vectors)
-            ]
+            results.append({"method": name, **outcome(name)})
         except (ValueError, MemoryError) as error:  # the others' work is not lost
             warn(f"{name} failed: {error}")
             results.append({"method": name, "error": str(error)})
-            continue
-        sizes = {"n_words": len(vectors), "n_dims": vectors.vectors.shape[1]}
-        results.append(
-            {"method": name, "seconds": trainer.seconds[name], **sizes, "scores": scores}
-        )
 
     shared = {stage: time for stage, time in trainer.seconds.items() if stage not in names}
     if as_json:
         print_json({"seconds": shared, "methods": results})
     else:
-        _print_table(results, shared, [*pairs, *analogies])
+        _print_table(results, shared, [*pairs, *analogies], is_graph)
     if any("error" in result for result in results):
         click.get_current_context().exit(1)
 
 
-def _names(listed: tuple[str, ...], has_no_text: bool) -> list[str]:
+def _names(listed: tuple[str, ...], has_no_text: bool, defaults: tuple[str, ...]) -> list[str]:
     given = [name.strip() for names in listed for name in names.split(",")]
     if given in ([], ["all"]):
         usable = [name for name in METHODS if not (has_no_text and METHODS[name].needs_text)]
-        given = [name for name in usable if given or name in _QUICK_METHODS]
+        given = [name for name in usable if given or name in defaults]
     context = click.get_current_context()
     chosen = (MethodName().convert(name, None, context) for name in given)
     return list(dict.fromkeys([BAYESIAN, *chosen]))
 
 
-def _vectors(trainer: Trainer, name: str) -> Embedding:
+def _trained(trainer: Trainer, name: str) -> Fit | Embedding:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FitWarning)
         result = trainer.train(name)
-    if not isinstance(result, Fit):
-        return result
-    for note in result.notes:
+    for note in result.notes if isinstance(result, Fit) else []:
         warn(f"{name}: {note}")
-    return result.embedding
+    return result
 
 
-def _print_table(results: list[dict[str, Any]], shared: dict[str, float], sets: list[str]) -> None:
-    rows = [["method", "seconds", "dims", *map(click.format_filename, sets, [True] * len(sets))]]
+def _print_table(
+    results: list[dict[str, Any]], shared: dict[str, float], sets: list[str], is_graph: bool
+) -> None:
+    ranking = ["mean rank", "MAP"] * is_graph
+    titles = [click.format_filename(path, shorten=True) for path in sets]
+    rows = [["method", "seconds", "dims", *ranking, *titles]]
     trained = [result for result in results if "error" not in result]
     for result in trained:
-        costs = f"{result['seconds']:.1f}", str(result["n_dims"])
-        rows.append([result["method"], *costs, *map(_with_interval, result["scores"])])
+        cells = [result["method"], f"{result['seconds']:.1f}", str(result["n_dims"])]
+        if is_graph:
+            cells += "{mean_rank:.2f} {mean_average_precision:.3f}".format(
+                **result["edges"]
+            ).split()
+        rows.append([*cells, *map(_with_interval, result["scores"])])
     if sets and trained:  # every method has the same words
         covered = ("{n_scored:,} of {n_total:,}".format(**score) for score in trained[0]["scores"])
-        rows.append(["coverage", "", "", *covered])
+        rows.append(["coverage", *[""] * (2 + len(ranking)), *covered])
     print_rows(rows)
 
     stages = ", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in shared.items())

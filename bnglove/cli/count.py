@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from bnglove.cli import options
+from bnglove.cli.graphs import edge_options
 from bnglove.cli.info import print_summary
 from bnglove.cli.inputs import check_apart, check_not_read, connected, gather_counts
 from bnglove.support.archive import check_archive_path
@@ -14,6 +15,7 @@ from bnglove.support.archive import check_archive_path
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @options.output_option("Where to save the counts.")
 @options.reading_options
+@edge_options
 @options.counting_options
 @click.option("--ordered", is_flag=True, help="Count (earlier, later) apart from its reverse.")
 @options.weights_option
@@ -32,7 +34,7 @@ def count(
     as_json: bool,
     **others: Any,
 ) -> None:
-    """Count which words occur together.
+    """Count which words occur together, or read a graph.
 
     INPUT is files, folders, archives, patterns, or - for standard input. Saved counts are added up.
     """

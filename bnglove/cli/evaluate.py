@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from bnglove import Score
+from bnglove import Fit, Score
 from bnglove.cli import options
+from bnglove.cli.graphs import edge_fields, edge_options, open_edges, refuse_edge_options
 from bnglove.cli.inputs import open_file, vectors_of
 from bnglove.cli.printing import print_json, print_rows
 
@@ -15,8 +16,13 @@ from bnglove.cli.printing import print_json, print_rows
 @options.file_options
 @click.argument("pairs", nargs=-1, metavar="[PAIRS]...")
 @options.analogies_option
+@click.option("--edges", metavar="FILE", help="An edge list or saved counts, to rank.")
+@click.option("--known", metavar="FILE", help="The fitted edges, if --edges were held out.")
+@edge_options
 @options.case_option
 @options.scaling_option
+@options.threads_option
+@options.progress_option
 @options.json_option
 def evaluate(
     file: str,
@@ -24,17 +30,27 @@ def evaluate(
     encoding: str,
     pairs: tuple[str, ...],
     analogies: tuple[str, ...],
+    edges: str | None,
+    known: str | None,
     case_sensitive: bool,
     scaling: str | None,
+    threads: int | None,
+    progress: bool | None,
     as_json: bool,
+    **others: Any,
 ) -> None:
-    """Score vectors on similarity and analogy sets.
+    """Score vectors on similarity and analogy sets, or on the edges of a graph.
 
     FILE is a fit or vectors. Each of PAIRS has rows of two words and people's judgement of them.
     """
-    if not pairs and not analogies:
-        raise click.UsageError("Give a file of pairs, or --analogies FILE.")
-    vectors = vectors_of(open_file(file, binary, encoding), file, scaling)
+    if not pairs and not analogies and edges is None:
+        raise click.UsageError("Give a file of pairs, --analogies FILE or --edges FILE.")
+    if edges is None:
+        refuse_edge_options(options.typed(others), "--edges")
+        if known is not None:
+            raise click.UsageError("--known goes with --edges.")
+    content = open_file(file, binary, encoding)
+    vectors = vectors_of(content, file, scaling)
     how: dict[str, Any] = {"case_insensitive": not case_sensitive, "encoding": encoding}
 
     results = []
@@ -50,6 +66,21 @@ def evaluate(
         results.append(
             {"set": path, "measure": "accuracy", **score_fields(score), "sections": sections}
         )
+    if edges is not None:
+        reading = options.typed(others) | {"encoding": encoding}
+        ranker = content if isinstance(content, Fit) and scaling is None else vectors
+        ranked = ranker.evaluate_edges(
+            open_edges(edges, reading),
+            known=None if known is None else open_edges(known, reading),
+            threads=threads,
+            progress=progress,
+        )
+        fields = edge_fields(ranked)
+        measures = {name: fields.pop(name) for name in ("mean_rank", "mean_average_precision")}
+        results += [
+            {"set": edges, "measure": name, "score": value, **fields}
+            for name, value in measures.items()
+        ]
 
     if as_json:
         print_json(results)

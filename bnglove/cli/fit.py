@@ -8,6 +8,7 @@ import click
 
 import bnglove
 from bnglove.cli import options
+from bnglove.cli.graphs import edge_options, is_graph
 from bnglove.cli.info import print_summary
 from bnglove.cli.inputs import check_apart, check_not_read, connected, fit_of
 from bnglove.cli.messages import INTERRUPTED
@@ -26,6 +27,7 @@ from bnglove.support.writing import check_writable
 @options.output_option("Where to save the fit.")
 @click.option("--report", metavar="HTML", help="Also write the report here.")
 @options.reading_options
+@edge_options
 @options.counting_options
 @options.weights_option
 @click.option(
@@ -80,7 +82,7 @@ def fit(
     as_json: bool,
     **others: Any,
 ) -> None:
-    """Fit word vectors to text or to saved counts.
+    """Fit word vectors to text, a graph or saved counts.
 
     INPUT is files, folders, archives, patterns, or - for standard input. Ctrl-C keeps the
     Bayesian fit so far, and never replaces a file with it.
@@ -124,8 +126,12 @@ def fit(
 
     if report is not None:
         title = Path(output).stem
+        has_counts = method == BAYESIAN or not METHODS[method].needs_text
+        edges = trainer.counts if has_counts and is_graph(trainer.counts) else None
         try:
-            bnglove.report.write_report(result, report, title=title, seed=seed, progress=progress)
+            bnglove.report.write_report(
+                result, report, edges=edges, title=title, seed=seed, progress=progress
+            )
         except KeyboardInterrupt:
             click.echo(printable(f"The finished fit is in {output}, with no report."), err=True)
             raise

@@ -63,7 +63,7 @@ def _summary(content: Counts | Fit | Embedding) -> dict[str, Any]:
     if isinstance(content, Counts):
         return summary | dict(zip(("n_pairs", "total"), content._sizes(), strict=True))
     if isinstance(content, Embedding):
-        return summary | {"n_dims": content.vectors.shape[1]}
+        return summary | {"n_dims": content.vectors.shape[1], "geometry": content.geometry}
     summary["likelihood"] = content.settings.get("likelihood", "exact")
     names = ("n_dims", "n_clusters", "elbo", "converged", "notes")
     return summary | {name: getattr(content, name) for name in names}

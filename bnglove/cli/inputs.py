@@ -9,8 +9,9 @@ import numpy as np
 
 import bnglove
 from bnglove import Corpus, Counts, Embedding, Fit
+from bnglove.cli.graphs import EDGE_OPTIONS, is_graph, read_edge_lists, refuse_edge_options
 from bnglove.cli.messages import warn
-from bnglove.cli.options import COUNT_FORMATS, as_flag
+from bnglove.cli.options import READY_FORMATS, as_flag
 from bnglove.corpus.files import STANDARD_INPUT, Selection, expand_pattern, find_files
 from bnglove.corpus.word_lists import read_word_list
 from bnglove.counting.counter import checked_options
@@ -41,7 +42,7 @@ def gather_counts(
     inputs: Sequence[str], options: dict[str, Any], seed: int, client: Any, **work: Any
 ) -> Counts:
     """Count text, or add up saved counts. `work` is the threads and the progress."""
-    if options.get("format") in COUNT_FORMATS:
+    if options.get("format") in READY_FORMATS:
         return _ready_counts(inputs, **options)
 
     read, counting = prepare_text(options, seed)
@@ -64,6 +65,7 @@ def prepare_text(
     options: dict[str, Any], seed: int
 ) -> tuple[Callable[..., Corpus], dict[str, Any]]:
     """Check the options. Return `read_corpus` with its own, and those that are left for `count`."""
+    refuse_edge_options(options, "--format edges")
     counting = dict(options)
     if counting.get("subsample") == 0:
         counting["subsample"] = None
@@ -84,7 +86,15 @@ def prepare_text(
 
 def is_counted(inputs: Sequence[str], options: dict[str, Any]) -> bool:
     """Whether the inputs hold counts, and not text."""
-    return options.get("format") in COUNT_FORMATS or bool(_saved_files(inputs))
+    return options.get("format") in READY_FORMATS or bool(_saved_files(inputs))
+
+
+def holds_edges(inputs: Sequence[str], options: dict[str, Any]) -> bool:
+    """Whether the inputs are a graph."""
+    if "format" in options:
+        return options["format"] == "edges"
+    saved = [counts_of(bnglove.load(path, mmap=True), path) for path in _saved_files(inputs)]
+    return bool(saved) and all(map(is_graph, saved))
 
 
 def _saved_files(inputs: Sequence[str]) -> list[str]:
@@ -119,6 +129,12 @@ def _refuse(options: Iterable[str], reason: str) -> None:
 
 
 def _ready_counts(inputs: Sequence[str], format: str, **options: Any) -> Counts:
+    if format == "edges":
+        reading = _taken(options, (*EDGE_OPTIONS, "encoding"))
+        _refuse(options, "--format edges is already counted")
+        return read_edge_lists(inputs, **reading)
+
+    refuse_edge_options(options, "--format edges")
     taken = _taken(options, () if format == "stan-data" else ("encoding", "ordered"))
     has_words = format != "glove-counts" and "vocabulary" in options
     words = read_word_list(options.pop("vocabulary")) if has_words else None

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, get_args
 
 import click
 
@@ -19,10 +19,16 @@ class Method(NamedTuple):
 
     train: Callable[..., Embedding]
     needs_text: bool
+    takes_direction: bool = False
 
     def takes(self, option: str) -> bool:
         """Whether the function has this option."""
         return option in inspect.signature(self.train).parameters
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        """The choices of its option `loss`."""
+        return get_args(inspect.signature(self.train).parameters["loss"].annotation)
 
     def check(self, given: dict[str, Any]) -> None:
         """Check options before any text is read, by a call that stops at its empty input."""
@@ -43,7 +49,7 @@ class _NoInput(Counts):
     def __iter__(self) -> NoReturn:  # type: ignore[override]
         raise _OptionsPassed
 
-    ordered = property(__iter__)
+    words = matrix = ordered = property(__iter__)
 
 
 METHODS = {
@@ -55,6 +61,9 @@ METHODS = {
     "word2vec": Method(methods.word2vec, True),
     "cbow": Method(functools.partial(methods.word2vec, architecture="cbow"), True),
     "topic-vectors": Method(methods.topic_vectors, True),
+    "poincare": Method(methods.poincare, False, True),
+    "euclidean": Method(functools.partial(methods.poincare, geometry="euclidean"), False, True),
+    "line": Method(methods.line, False, True),
 }
 
 
@@ -79,13 +88,23 @@ def _choice(flag: str, choices: Iterable[str], description: str) -> options.Deco
 
 
 _OPTIONS = {
-    "dims": options.number_option("--dims", "Dimensions of a classic method.  [default: 100]"),
+    "dims": options.number_option(
+        "--dims", "Of a classic method.  [default: 100, but 10 for poincare and euclidean]"
+    ),
     "epochs": options.number_option("--epochs", "Passes over the data.  [default: by method]"),
     "learning_rate": _number(
         "--learning-rate", "Lower it if a run diverges.  [default: by method]"
     ),
-    "loss": _choice("--loss", ["negative", "hierarchical"], "Of word2vec and cbow."),
-    "negative": options.number_option("--negative", "Their noise words.  [default: 5]"),
+    "loss": _choice(
+        "--loss",
+        ["negative", "hierarchical", "softmax", "logistic"],
+        "Two of word2vec and cbow, and two of poincare and euclidean.",
+    ),
+    "negative": options.number_option("--negative", "Noise words or nodes.  [default: by method]"),
+    "noise": _choice("--noise", ["auto", "uniform", "degree"], "How poincare draws them."),
+    "radius": _number("--radius", "Of the logistic loss.  [default: 7]"),
+    "temperature": _number("--temperature", "Likewise.  [default: 1]"),
+    "order": _choice("--order", ["both", "first", "second"], "Of line."),
     "x_max": _number("--x-max", "Where the weights of glove and rand-walk level off."),
     "alpha": _number("--alpha", "The power in glove's weights.  [default: 0.75]"),
     "vectors": _choice("--vectors", ["sum", "word", "joined"], "Which of glove's to keep."),

@@ -13,6 +13,7 @@ Decorator = Callable[[Any], Any]
 
 TEXT_FORMATS = ("text", "csv", "tsv", "jsonl", "parquet")
 COUNT_FORMATS = ("pairs", "stan-data", "glove-counts")
+READY_FORMATS = (*COUNT_FORMATS, "edges")
 POSITIVE = click.IntRange(min=1)
 
 
@@ -130,9 +131,9 @@ file_options = together(
 reading_options = together(
     click.option(
         "--format",
-        type=click.Choice(TEXT_FORMATS + COUNT_FORMATS),
+        type=click.Choice(TEXT_FORMATS + READY_FORMATS),
         metavar="FORMAT",
-        help=f"Documents: {', '.join(TEXT_FORMATS)}. Ready counts: {', '.join(COUNT_FORMATS)}.  "
+        help=f"Documents: {', '.join(TEXT_FORMATS)}. Ready counts: {', '.join(READY_FORMATS)}.  "
         "[default: by each file's ending]",
     ),
     encoding_option,

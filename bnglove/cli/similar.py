@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bnglove import Fit
+from bnglove import Embedding, Fit
 from bnglove.cli import options
 from bnglove.cli.inputs import fit_of, open_file, vectors_of
 from bnglove.cli.printing import print_json, print_rows
@@ -31,7 +31,7 @@ def similar(
     """List the nearest words to each WORD.
 
     FILE is a fit or vectors. A fit adds an interval for each cosine, and each word's probability
-    of belonging in the list.
+    of belonging in the list. A Poincaré embedding gives distances and depths.
     """
     given = options.typed(others)
     if analogy and (len(words) != 3 or "prob" in given):
@@ -48,13 +48,20 @@ def similar(
             words, pairs = (f"{b} - {a} + {c}",), [vectors.analogy(a, b, c, topn)]
         else:
             pairs = vectors.most_similar_batch(words, topn)
-        found = [[{"word": word, "similarity": cosine} for word, cosine in each] for each in pairs]
+        found = [[_fields(vectors, *pair) for pair in each] for each in pairs]
 
     rows = [{"query": word, **row} for word, each in zip(words, found, strict=True) for row in each]
     if as_json:
         print_json(rows)
     elif rows:
         print_rows([list(rows[0]), *([_shown(cell) for cell in row.values()] for row in rows)])
+
+
+def _fields(vectors: Embedding, word: str, similarity: float) -> dict[str, Any]:
+    if vectors.geometry == "cosine":
+        return {"word": word, "similarity": similarity}
+    depth = {"depth": vectors.depth(word)} if vectors.geometry == "poincare" else {}
+    return {"word": word, "distance": 0 - similarity, **depth}
 
 
 def _shown(cell: str | float) -> str:

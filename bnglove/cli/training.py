@@ -7,6 +7,7 @@ from typing import Any
 
 import bnglove
 from bnglove import Corpus, Counts, Embedding, Fit
+from bnglove.cli.graphs import is_graph
 from bnglove.cli.inputs import TEXT_OPTIONS, gather_counts, is_counted, prepare_text, warn_of_absent
 from bnglove.cli.methods import BAYESIAN, METHODS, OPTION_NAMES
 from bnglove.cli.options import as_flag
@@ -47,18 +48,23 @@ class Trainer:
             else:
                 self._check(name)
 
-    def prepare(self) -> None:
-        """Count now, so that a fault of the input is not taken for one method's."""
-        self._counts  # noqa: B018
+    def hold_out(self, share: float) -> Counts:
+        """Return some edges of the graph, and train on the others from now on."""
+        self.counts, held_out = bnglove.split_edges(self.counts, share, seed=self._seed)
+        return held_out
 
     def train(self, name: str, **more: Any) -> Fit | Embedding:
         """Run a method, and record its seconds without those of reading and counting."""
         options = self._options_of(name) | self._work | more
+        source: Corpus | Counts
         if name in self._from_text:
             source, counting = self._text
             options |= {key: counting[key] for key in counting if METHODS[name].takes(key)}
         else:
-            source = self._counts  # type: ignore[assignment]
+            is_symmetric = name == BAYESIAN or not METHODS[name].takes_direction
+            source = (
+                self.counts.unordered() if is_symmetric and is_graph(self.counts) else self.counts
+            )
         train: Any = METHODS[name].train if name in METHODS else bnglove.fit
         if name == BAYESIAN:
             options["client"] = self._client
@@ -80,12 +86,16 @@ class Trainer:
 
     def _applies(self, option: str, name: str) -> bool:
         if name in self._from_text:
-            return option in TEXT_OPTIONS or METHODS[name].takes(option)
+            is_own = option in self._options_of(name) or option in self._counting
+            return option in TEXT_OPTIONS or (is_own and METHODS[name].takes(option))
         return option in self._counting or option in self._options_of(name)
 
     def _options_of(self, name: str) -> dict[str, Any]:
         own = FITTING if name == BAYESIAN else filter(METHODS[name].takes, OPTION_NAMES)
-        return {option: self._typed[option] for option in own if option in self._typed}
+        given = {option: self._typed[option] for option in own if option in self._typed}
+        if "loss" in given and given["loss"] not in METHODS[name].losses:
+            del given["loss"]
+        return given
 
     @cached_property
     def _text(self) -> tuple[Corpus, dict[str, Any]]:
@@ -96,7 +106,8 @@ class Trainer:
         return corpus, counting
 
     @cached_property
-    def _counts(self) -> Counts:
+    def counts(self) -> Counts:
+        """The counts of the inputs, made on first use."""
         text = self._text if self._from_text else None
         start = time.perf_counter()
         if text is None:

@@ -131,17 +131,21 @@ class EdgeFile:
             if cells:
                 yield number, cells
 
-    def _fitness(self, sample: list[str], delimiter: str) -> tuple[int, int]:
-        """Return how many rows would have two nodes, and how many a weight too."""
+    def _fitness(self, sample: list[str], delimiter: str) -> tuple[int, int, int]:
+        """Return how many rows would be sound, would have a weight, and would have two cells."""
         try:
             rows = [cells for _, cells in self._rows(iter(sample), delimiter) if len(cells) > 1]
         except ValueError:
-            return 0, 0
-        if delimiter == " ":  # it would split names, where another mark splits the cells
-            rows = [cells for cells in rows if not cells[0].endswith((",", ";"))]
-            rows = [cells for cells in rows if len(cells) == 2 or NUMBER.fullmatch(cells[2])]
+            return 0, 0, 0
         n_weighted = sum(len(cells) > 2 and bool(NUMBER.fullmatch(cells[2])) for cells in rows)
-        return len(rows), n_weighted * (delimiter != " " or not any("\t" in row for row in sample))
+        if delimiter != " ":
+            return len(rows), n_weighted, len(rows)
+
+        # Spaces may be within names, or padding, where another mark splits the cells.
+        plain = [cells for cells in rows if not cells[0].endswith((",", ";"))]
+        n_sound = sum(len(cells) == 2 or bool(NUMBER.fullmatch(cells[2])) for cells in plain)
+        has_tabs = any("\t" in line for line in sample)
+        return n_sound, 0 if has_tabs else min(n_weighted, n_sound), len(plain)
 
     def _columns(self, rows: list[list[str]]) -> Columns:
         if self._header is False or not rows:

@@ -88,7 +88,7 @@ def read_edges(
 
 
 def _added(edges: Iterable[Edge], nodes: Iterable[str] = ()) -> tuple[Csr, list[str], bool]:
-    """Return the matrix of the edges as they are listed, its nodes, and whether any had a weight."""
+    """Return the edges as they are listed, their nodes, and whether any had a weight."""
     numbers_of = numbering(nodes)
     places, weights, has_weights = array("q"), array("d"), False
     for source, target, weight in edges:

@@ -77,7 +77,7 @@ def _from_the_top(parents: list[list[int]], words: list[str]) -> list[int]:
     if len(cycle) > _LONGEST_CYCLE_SHOWN:
         cycle[_LONGEST_CYCLE_SHOWN - 2 : -2] = [f"({len(cycle) - _LONGEST_CYCLE_SHOWN:,} more)"]
     raise ValueError(
-        f"a hierarchy can have no cycle, and this has {' -> '.join(cycle)}; remove one of those edges"
+        f"a hierarchy can have no cycle, and this has {' -> '.join(cycle)}; remove one of them"
     )
 
 

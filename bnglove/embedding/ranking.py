@@ -60,7 +60,7 @@ def score_edges(
     wanted = over_our_nodes("edges", edges)
     excluded = wanted + sparse.eye_array(n_nodes)
     if known is not None:
-        excluded += over_our_nodes("known", known)
+        excluded = excluded + over_our_nodes("known", known)
         if known.ordered != edges.ordered:
             raise ValueError("of edges and known, only one is directed; read both in the same way")
     n_total = int(edges.matrix.count_nonzero() - np.count_nonzero(edges.matrix.diagonal()))

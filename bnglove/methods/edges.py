@@ -43,7 +43,7 @@ def native_graph(links: Csr) -> native.Graph:
 
 def degrees(links: Csr) -> Floats:
     """Return each node's weight, in and out."""
-    return links.sum(axis=0) + links.sum(axis=1)
+    return np.add(links.sum(axis=0), links.sum(axis=1), dtype=np.float64)
 
 
 def set_default_epochs(links: Csr, draws_a_node: int, run: Training) -> None:

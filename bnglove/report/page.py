@@ -6,11 +6,13 @@ from typing import Any
 from bnglove.embedding import Embedding
 from bnglove.inference import Fit, tables
 from bnglove.report.figures import plot_counts, plot_dimension_weights, plot_elbo
+from bnglove.report.links import MOST_LINKS_A_NODE
 from bnglove.report.page_data import PROB, word_data
 from bnglove.report.projection import MOST_ANCHORS, project
 from bnglove.report.style import cluster_colour
 from bnglove.report.subject import Subject
 from bnglove.report.word_map import map_background
+from bnglove.support.adjacency import Edges
 from bnglove.support.checks import brief, check_seed
 from bnglove.support.extras import require
 from bnglove.support.reading import AnyPath
@@ -33,6 +35,7 @@ def write_report(
     source: Fit | Embedding,
     path: AnyPath,
     *,
+    edges: Edges | None = None,
     title: str = "Word vectors",
     seed: int = 0,
     progress: bool | None = None,
@@ -42,14 +45,16 @@ def write_report(
     Parameters
     ----------
     source : Fit or Embedding
-        An embedding gets only the map and the search box.
+        An embedding gets only the map and the search box. That of the Poincaré ball is its disc.
     path : path
+    edges : Counts, optional
+        A graph to draw between the words.
     title : str
     seed : int
     progress : bool, optional
         Whether to draw bars on standard error. By default, only on a terminal.
     """
-    subject, seed = Subject.of(source), check_seed(seed)
+    subject, seed = Subject.of(source, edges), check_seed(seed)
     if not isinstance(title, str):
         raise TypeError(f"title must be a string, got {brief(title)}")
     check_writable(path)
@@ -58,7 +63,7 @@ def write_report(
     figures, words = {}, None
     if subject.vectors.shape[1]:
         projection = project(subject, seed, progress)
-        figures["map"] = map_background(projection)
+        figures["map"] = map_background(projection, subject.geometry == "poincare")
         words = word_data(subject, projection, progress)
     if subject.fit is not None:
         figures["weights"] = plot_dimension_weights(subject.fit, prob=PROB)
@@ -71,6 +76,9 @@ def write_report(
         fit=subject.fit,
         n_words=len(subject.words),
         n_dims=subject.vectors.shape[1],
+        geometry=subject.geometry,
+        has_edges=edges is not None,
+        most_links=MOST_LINKS_A_NODE,
         most_anchors=MOST_ANCHORS,
         clusters=_cluster_rows(subject),
         settings={name: text for name, text in settings.items() if name not in _NAMES_OF_FILES},

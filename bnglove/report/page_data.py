@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bnglove.embedding.search import nearest, unit_vectors
+from bnglove.embedding.geometry import GEOMETRIES
+from bnglove.embedding.search import unit_vectors
 from bnglove.inference.result import DEFAULT_SCALING
+from bnglove.report.disc import depth_factor
 from bnglove.report.projection import Projection
 from bnglove.report.style import LONGEST_LABEL, cluster_colour
 from bnglove.report.subject import Subject
@@ -21,14 +23,21 @@ _WORDS_AT_A_TIME = 1000
 
 def word_data(subject: Subject, projection: Projection, progress: bool | None) -> dict[str, Any]:
     """Return the words as JSON. Arrays are base64, and cosines are in hundredths."""
-    neighbours, cosines = _neighbours(subject, progress)
-    clusters = range(subject.clusters.max() + 1)
-    return {
+    neighbours, similarities = _neighbours(subject, progress)
+    clusters = range(projection.colours.max() + 1)
+    if subject.geometry == "cosine":
+        nearness = {"cosines": _packed(np.round(100 * similarities), "i1")}
+    else:
+        nearness = {"distances": _packed(0 - similarities[:, :, 0], "<f4")}
+    is_disc = subject.geometry == "poincare"
+    return nearness | {
         "words": subject.words,
-        "positions": _packed(projection.positions, "<f4"),
-        "clusters": _packed(subject.clusters, "<i4"),
+        "positions": _packed(projection.positions, "<f8" if is_disc else "<f4"),
+        "depthFactor": depth_factor(projection.positions) if is_disc else None,
+        "links": _packed(subject.links, "<i4"),
+        "clusters": _packed(projection.colours, "<i4"),
         "neighbours": _packed(neighbours, "<i4"),
-        "cosines": _packed(np.round(100 * cosines), "i1"),
+        "isDisc": is_disc,
         "isFit": subject.fit is not None,
         "dotColours": [cluster_colour(cluster) for cluster in clusters],
         "textColours": [cluster_colour(cluster, for_text=True) for cluster in clusters],
@@ -41,16 +50,18 @@ def _packed(values: Numbers, dtype: str) -> str:
 
 
 def _neighbours(subject: Subject, progress: bool | None) -> tuple[Ints, Floats]:
-    """Return ranks (V, n), and each one's cosine with the ends of its interval (V, n, 3)."""
+    """Return ranks (V, n), and each one's similarity with the ends of its interval (V, n, 3)."""
     n_words, fit = len(subject.words), subject.fit
     topn = min(_NEIGHBOURS, n_words - 1)
-    directions = unit_vectors(subject.vectors).astype(np.float32)
+    is_cosine = subject.geometry == "cosine"
+    vectors = unit_vectors(subject.vectors).astype(np.float32) if is_cosine else subject.vectors
+    space = GEOMETRIES[subject.geometry](vectors)
     ranks, cosines = np.empty((n_words, topn), np.int64), np.zeros((n_words, topn, 3))
 
     with progress_bar("finding neighbours", n_words, "words", progress) as advance:
         for start in range(0, n_words, _WORDS_AT_A_TIME):
             batch = np.arange(start, min(start + _WORDS_AT_A_TIME, n_words))
-            found = nearest(directions, directions[batch], topn, batch[:, None].tolist())
+            found = space.nearest(space.points[batch], topn, batch[:, None].tolist())
             ranks[batch], cosines[batch, :, 0] = zip(*found, strict=True)
             if fit is not None:
                 first, second = subject.places[[batch.repeat(topn), ranks[batch].ravel()]]

@@ -6,8 +6,9 @@ import numpy as np
 
 from bnglove.embedding.search import check_has_dimensions, unit_vectors
 from bnglove.inference import Fit
+from bnglove.report.disc import disc_positions, sectors
 from bnglove.report.subject import Subject
-from bnglove.support.arrays import Floats
+from bnglove.support.arrays import Floats, Ints
 from bnglove.support.extras import require
 from bnglove.support.progress import progress_bar
 
@@ -28,6 +29,7 @@ class Projection(NamedTuple):
     """A map of the ranked words."""
 
     positions: Floats  # (V, 2)
+    colours: Ints  # (V,)
     enclosed_mass: Floats | None  # (y, x): the probability that G falls somewhere denser
 
 
@@ -35,9 +37,12 @@ def project(subject: Subject, seed: int, progress: bool | None) -> Projection:
     """Lay out the most frequent words, then place the others and draws of G among them."""
     check_has_dimensions(subject.vectors)
     points = subject.vectors
+    if subject.geometry == "poincare":
+        positions = disc_positions(points, progress)
+        return Projection(positions, sectors(positions), None)
     if subject.fit is not None:
         points = np.concatenate([points, _new_words(subject.fit, seed)])
-    if points.shape[1] >= _FEWEST_DIMS_FOR_COSINES:
+    if subject.geometry == "cosine" and points.shape[1] >= _FEWEST_DIMS_FOR_COSINES:
         points = unit_vectors(points)
     else:
         points = points / (np.abs(points).max() or 1)
@@ -51,7 +56,7 @@ def project(subject: Subject, seed: int, progress: bool | None) -> Projection:
     low, high = positions[:n_words].min(axis=0), positions[:n_words].max(axis=0)
     positions = (2 * positions - (low + high)) / np.where(high > low, high - low, 1)
     mass = None if subject.fit is None else enclosed_mass(positions[n_words:])
-    return Projection(positions[:n_words], mass)
+    return Projection(positions[:n_words], subject.clusters, mass)
 
 
 def _new_words(fit: Fit, seed: int) -> Floats:

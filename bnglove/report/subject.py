@@ -5,42 +5,66 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove.embedding import Embedding
+from bnglove.embedding.geometry import room
 from bnglove.inference import Fit
-from bnglove.support.arrays import Floats, Ints
+from bnglove.report.links import drawn_links
+from bnglove.support.adjacency import Edges, adjacency, check_edges
+from bnglove.support.arrays import Floats, Ints, Numbers
 from bnglove.support.checks import brief
 
 
 class Subject(NamedTuple):
-    """Words by rank, the most frequent first. Those of an `Embedding` keep their order."""
+    """Words by rank: the most frequent first, or those with the most edges.
+
+    Without either, an `Embedding` keeps its order, but for the Poincaré ball's order of depth.
+    """
 
     fit: Fit | None
     places: Ints  # of each ranked word in the source
     words: list[str]
     vectors: Floats
     clusters: Ints
+    geometry: str
+    links: Ints  # (N, 2): the ranks at the ends of the edges to draw
 
     @classmethod
-    def of(cls, source: Fit | Embedding) -> "Subject":
+    def of(cls, source: Fit | Embedding, edges: Edges | None = None) -> "Subject":
         """Rank the words of a user's argument."""
-        if isinstance(source, Embedding):
-            if not source.words:
-                raise ValueError("the embedding has no words to show")
-            places = np.arange(len(source))
-            return cls(None, places, source.words, source.vectors, np.zeros_like(places))
-        if not isinstance(source, Fit):
+        if not isinstance(source, Fit | Embedding):
             raise TypeError(f"expected a Fit or an Embedding, got {brief(source)}")
+        fit, embedding = (source, source.embedding) if isinstance(source, Fit) else (None, source)
+        if not embedding.words:
+            raise ValueError("the embedding has no words to show")
 
-        frequencies = source.model.counts.frequencies
-        sizes = source.model._kernel.margins if frequencies is None else frequencies
-        places = np.argsort(-sizes, kind="stable")
-        words = [source.words[place] for place in places]
-        vectors = source.embedding.vectors[places]
-        return cls(source, places, words, vectors, source.cluster_labels[places])
+        if edges is None:
+            places = np.argsort(-_prominence(fit, embedding), kind="stable")
+            links = np.empty((0, 2), np.int64)
+        else:
+            ours = embedding._index.places_of(check_edges("edges", edges).words)
+            graph = adjacency(edges, ours, len(embedding))
+            if graph.nnz == 0:
+                raise ValueError("no edge joins two of the words, so these are another graph's")
+            places = np.argsort(-(graph.sum(axis=0) + graph.sum(axis=1)), kind="stable")
+            links = np.argsort(places)[drawn_links(graph, edges.ordered)]
+
+        words = [embedding.words[place] for place in places]
+        clusters = np.zeros_like(places) if fit is None else fit.cluster_labels[places]
+        vectors = embedding.vectors[places]
+        return cls(fit, places, words, vectors, clusters, embedding.geometry, links)
 
     def ranks_of(self, words: list[str]) -> list[int]:
         """Return the ranks of some of the fit's words."""
         assert self.fit is not None
         return np.argsort(self.places)[list(map(self.fit._find, words))].tolist()
+
+
+def _prominence(fit: Fit | None, embedding: Embedding) -> Numbers:
+    if fit is not None:
+        frequencies = fit.model.counts.frequencies
+        return fit.model._kernel.margins if frequencies is None else frequencies
+    if embedding.geometry == "poincare":
+        return room(embedding.vectors)
+    return np.zeros(len(embedding))
 
 
 def check_fit(fit: object) -> Fit:

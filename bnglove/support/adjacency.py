@@ -42,7 +42,8 @@ def adjacency(edges: Edges, places: Ints | None = None, n_places: int = 0) -> Cs
     With `places`, the nodes are renumbered, and those at -1 are left out.
     """
     cells = edges.matrix.tocoo()
-    rows, columns = cells.row, cells.col
+    rows: Ints = cells.row
+    columns: Ints = cells.col
     is_kept = (rows != columns) & (cells.data != 0)
     if places is not None:
         rows, columns = places[rows], places[columns]

@@ -4,14 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import ActionChains
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.by import By
-from selenium.webdriver.support.ui import WebDriverWait
 
 import bnglove
 from bnglove.report import projection, write_report
 from tests.helpers import names
+from tests.report.browser import labels, search, texts, trace, until
 
 MARKUP = [
     "</script><script>window.ran=1</script>",
@@ -39,31 +39,6 @@ def report(fit, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
     write_report(fit, path, title="<i>ニュース</i>")
     return path
-
-
-def texts(page, selector):
-    script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
-    return page.execute_script(script, selector)
-
-
-def labels(page):
-    return texts(page, "#map .textpoint text")
-
-
-def trace(page, name):
-    return page.execute_script(
-        "return document.getElementById('map').data.find(t => t.name == arguments[0])", name
-    )
-
-
-def until(page, condition):
-    WebDriverWait(page, 20, 0.05).until(lambda _: condition())
-
-
-def search(page, word):
-    box = page.find_element(By.ID, "search")
-    box.clear()
-    box.send_keys(word, Keys.ENTER)
 
 
 def assert_no_labels_overlap(page):

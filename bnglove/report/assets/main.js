@@ -1,11 +1,13 @@
 const byId = (id) => document.getElementById(id);
 
 async function explore(words, background) {
-  const map = new WordMap(byId("map"), background, words);
+  const { isDisc } = words.data;
+  const map = new (isDisc ? Disc : WordMap)(byId("map"), background, words);
+  const describe = (word) => showNeighbours(words, word, isDisc ? Disc.depth(map.point(word)) : undefined);
 
   async function choose(word, shouldTravel) {
     const neighbours = words.neighbours(word).map((each) => each.word);
-    showNeighbours(words, word);
+    describe(word);
     await map.mark([word, ...neighbours]);
     if (shouldTravel) await map.viewAround(word, neighbours);
   }
@@ -15,10 +17,11 @@ async function explore(words, background) {
     await map.viewAll();
   }
 
-  await map.open((word) => choose(word, false));
+  await map.open((word) => choose(word, isDisc));
   await map.draw();
-  showNeighbours(words, 0);
+  describe(0);
 
+  if (isDisc) byId("spread").onchange = (event) => map.setSpread(event.target.checked);
   byId("zoom-in").onclick = () => map.zoom(2);
   byId("zoom-out").onclick = () => map.zoom(0.5);
   byId("reset").onclick = () => showAll(null);

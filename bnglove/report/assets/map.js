@@ -1,6 +1,7 @@
 // Draws only the most frequent words in view, so that any vocabulary is as quick as a small one.
 class WordMap {
   static MOST_DOTS = 2500;
+  static MOST_LINKS = 5000;
   static FONT_SIZE = 13;
   static LABEL_HEIGHT = 22;
   static LABEL_GAP = 14;
@@ -12,6 +13,7 @@ class WordMap {
     this.ruler.font = `${WordMap.FONT_SIZE}px ${background.layout.template.layout.font.family}`;
     this.marked = []; // the chosen word, then its neighbours
     this.cluster = null;
+    this.order = Int32Array.from(words.names.keys()); // in which words get dots and labels
   }
 
   async open(onChoose) {
@@ -51,12 +53,12 @@ class WordMap {
     return this.view(scaled(this.element.layout.xaxis), scaled(this.element.layout.yaxis));
   }
 
-  // Returns the words to stress and the others, each by rank.
+  // Returns the words to stress and the others, each in order.
   inView() {
     const { words, element } = this;
     const [[left, right], [bottom, top]] = [element.layout.xaxis.range, element.layout.yaxis.range];
     const [stressed, others] = [[], []];
-    for (let word = 0; word < words.names.length; word++) {
+    for (const word of this.order) {
       const [x, y] = [words.x(word), words.y(word)];
       if (x < left || x > right || y < bottom || y > top || this.marked.includes(word)) continue;
       const isStressed = this.cluster === null || words.clusters[word] === this.cluster;
@@ -100,14 +102,32 @@ class WordMap {
     };
   }
 
+  path(first, second) {
+    return [first, second].map((word) => [this.words.x(word), this.words.y(word)]);
+  }
+
+  // Returns one trace of the edges that `isDrawn` accepts.
+  lines(name, isDrawn, line) {
+    const { links } = this.words;
+    const paths = [];
+    for (let n = 0; n < links.length && paths.length < WordMap.MOST_LINKS; n += 2) {
+      if (isDrawn(links[n], links[n + 1])) paths.push([...this.path(links[n], links[n + 1]), [null, null]]);
+    }
+    const [x, y] = [0, 1].map((axis) => paths.flat().map((point) => point[axis]));
+    return { name, x, y, mode: "lines", line, hoverinfo: "skip" };
+  }
+
   draw() {
     const { words, marked } = this;
     const [stressed, others] = this.inView();
     const labelled = this.withRoom([...marked, ...stressed]);
     const colours = (chosen) => chosen.map((word) => words.dotColour(word));
     const size = stressed.length > 500 ? 5 : 7;
+    const shown = new Set([...marked, ...stressed]);
 
     const traces = [
+      this.lines("edges", (a, b) => shown.has(a) && shown.has(b), { color: "#c3cedb", width: 0.7 }),
+      this.lines("own edges", (a, b) => a === marked[0] || b === marked[0], { color: "#52606d", width: 1.2 }),
       this.trace("others", others, { marker: { size: 4, color: "#c5cdd6" } }),
       this.trace("words", stressed, { marker: { size, opacity: 0.6, color: colours(stressed) } }),
       this.trace("marked", marked, {

@@ -7,6 +7,10 @@ function made(tag, className, ...children) {
   return element;
 }
 
+function row(...cells) {
+  return made("tr", "", ...cells.map((children) => made("td", "", ...children)));
+}
+
 function wordButton(words, word) {
   const button = made("button", "word", words.names[word]);
   button.dataset.word = word;
@@ -22,30 +26,26 @@ function showMatches(words, typed) {
   return found;
 }
 
-function showNeighbours(words, word) {
+function showNeighbours(words, word, depth) {
   const { isFit } = words.data;
   const neighbours = words.neighbours(word);
   const least = neighbours.some((each) => Math.min(each.low, each.cosine) < 0) ? -1 : 0;
   const percent = (cosine) => (100 * (cosine - least)) / (1 - least);
 
-  const rows = neighbours.map(({ word: other, cosine, low, high }) => {
+  const rows = neighbours.map(({ word: other, cosine, low, high, distance }) => {
+    if (distance !== undefined) return row([wordButton(words, other)], [distance.toFixed(2)], []);
     const [interval, estimate] = [made("div", "interval"), made("div", "estimate")];
     interval.style.left = `${percent(low)}%`;
     interval.style.width = `${percent(high) - percent(low)}%`;
     estimate.style.left = `${percent(cosine)}%`;
     const ends = isFit ? made("small", "", `${low.toFixed(2)} to ${high.toFixed(2)}`) : "";
-    const cells = [
-      [wordButton(words, other)],
-      [cosine.toFixed(2), ends],
-      [made("div", "track", interval, estimate)],
-    ];
-    return made("tr", "", ...cells.map((children) => made("td", "", ...children)));
+    return row([wordButton(words, other)], [cosine.toFixed(2), ends], [made("div", "track", interval, estimate)]);
   });
 
   const rank = `No. ${(word + 1).toLocaleString("en")}`;
+  let facts = isFit ? `${rank} by frequency, in cluster ${words.clusters[word]}` : `${rank} in the list`;
+  if (depth !== undefined) facts = `At depth ${depth.toFixed(2)}`;
   document.getElementById("neighbours").replaceChildren(...rows);
   document.getElementById("chosen").textContent = words.names[word];
-  document.getElementById("chosen-facts").textContent = isFit
-    ? `${rank} by frequency, in cluster ${words.clusters[word]}`
-    : `${rank} in the list`;
+  document.getElementById("chosen-facts").textContent = facts;
 }

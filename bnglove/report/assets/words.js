@@ -9,10 +9,12 @@ class Words {
     };
     this.data = data;
     this.names = data.words;
-    this.positions = unpacked(data.positions, Float32Array);
+    this.positions = unpacked(data.positions, data.isDisc ? Float64Array : Float32Array);
+    this.links = unpacked(data.links, Int32Array);
     this.clusters = unpacked(data.clusters, Int32Array);
     this.ranks = unpacked(data.neighbours, Int32Array);
-    this.cosines = unpacked(data.cosines, Int8Array);
+    this.cosines = unpacked(data.cosines ?? "", Int8Array);
+    this.distances = unpacked(data.distances ?? "", Float32Array);
   }
 
   x(word) { return this.positions[2 * word]; }
@@ -31,7 +33,7 @@ class Words {
     return Array.from({ length: each }, (_, n) => {
       const at = word * each + n;
       const [cosine, low, high] = [0, 1, 2].map((part) => this.cosines[3 * at + part] / 100);
-      return { word: this.ranks[at], cosine, low, high };
+      return { word: this.ranks[at], cosine, low, high, distance: this.distances[at] };
     });
   }
 

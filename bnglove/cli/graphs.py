@@ -1,0 +1,74 @@
+"""Graphs on the command line: their options, their files and their scores."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+import bnglove
+from bnglove import Counts, EdgeScore
+from bnglove.cli import options
+from bnglove.support.archive import is_archive
+
+_OPTIONS = {
+    "directed": click.option(
+        "--directed", is_flag=True, help="Edges go from the first node to the second."
+    ),
+    "reverse": click.option("--reverse", is_flag=True, help="Turn directed edges round."),
+    "closure": click.option(
+        "--closure", is_flag=True, help="Join each node to all its ancestors. Implies --directed."
+    ),
+    "weighted": click.option(
+        "--weighted/--unweighted", default=True, help="Whether weights and repeats of edges count."
+    ),
+    "header": click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether an edge list has one.  [default: by its first rows]",
+    ),
+    "comments": click.option(
+        "--comments", metavar="SIGNS", help="What starts a comment there.  [default: #%]"
+    ),
+}
+EDGE_OPTIONS = tuple(_OPTIONS)
+edge_options = options.together(*_OPTIONS.values())
+
+
+def read_edge_lists(paths: Sequence[str], closure: bool = False, **reading: Any) -> Counts:
+    """Read and add up edge lists."""
+    if closure:
+        reading["directed"] = True
+    first, *others = (bnglove.read_edges(path, **reading) for path in paths)
+    edges = sum(others, first)
+    return bnglove.transitive_closure(edges) if closure else edges
+
+
+def open_edges(path: str, typed: dict[str, Any]) -> Counts:
+    """Open saved counts, or read an edge list with the typed options."""
+    if not is_archive(path):
+        return read_edge_lists([path], **typed)
+    edges = bnglove.load(path)
+    if not isinstance(edges, Counts):
+        raise ValueError(f"{path} holds vectors, and this needs edges")
+    if typed.get("directed") and not edges.ordered:
+        raise ValueError(f"{path} was saved as undirected; give the edge list with --directed")
+    for name in sorted(typed.keys() - {"directed", "closure", "encoding"}):
+        raise ValueError(f"{path} is already read, so {options.as_flag(name)} cannot apply")
+    return bnglove.transitive_closure(edges) if typed.get("closure") else edges
+
+
+def refuse_edge_options(typed: dict[str, Any], needed: str) -> None:
+    """Refuse them where no edges are read."""
+    for name in filter(typed.__contains__, EDGE_OPTIONS):
+        raise ValueError(f"{options.as_flag(name)} applies only with {needed}")
+
+
+def is_graph(counts: Counts) -> bool:
+    """Whether counts were read as edges."""
+    return bool(counts.settings.get("graph"))
+
+
+def edge_fields(score: EdgeScore) -> dict[str, Any]:
+    """Return a score as JSON has it."""
+    return dataclasses.asdict(score) | {"coverage": score.coverage}

@@ -1,0 +1,184 @@
+"""Reading graphs, their closure, and held-out edges."""
+
+import gzip
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import bnglove
+from bnglove import read_edges, split_edges, transitive_closure
+
+PLAIN = {("cat", "pet"): 1, ("dog", "pet"): 1, ("pet", "animal"): 1}
+WEIGHTED = {("cat", "pet"): 2, ("dog", "pet"): 0.5, ("pet", "animal"): 1}
+
+
+def listed(edges):
+    return {(a, b): weight for a, b, weight in edges.to_table().itertuples(index=False)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat\tpet\ndog\tpet\npet\tanimal",
+        "\ufeffcat,pet\r\ndog,pet\r\n\r\npet,animal\r\n,\r\n",
+        "cat, pet\ndog , pet\npet, animal\n",
+        '"cat";"pet"\n"dog";"pet"\n"pet";"animal"\n',
+        "  cat   pet \ndog\tpet\npet animal # the top\n",
+        "# a graph, of pets\n% 3 edges\ncat pet\n#dog wolf\ndog pet\npet animal\n",
+        "source,target\ncat,pet\ndog,pet\npet,animal\n",
+        "FromNodeId\tToNodeId\ncat\tpet\ndog\tpet\npet\tanimal\n",
+        "parent,child\npet,cat\npet,dog\nanimal,pet\n",
+        ",id1,id2\n0,cat,pet\n1,dog,pet\n2,pet,animal\n",
+        '"from" "to"\n"1" "cat" "pet"\n"2" "dog" "pet"\n"3" "pet" "animal"\n',
+        "from,to,year\ncat,pet,1990\ndog,pet,1991\npet,animal,1992\n",
+        "cat pet {}\ndog pet {}\npet animal {'colour': 'red'}\n",
+    ],
+)
+def test_lists_as_people_have_them(text, write):
+    assert listed(read_edges(write(text), directed=True)) == PLAIN
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat pet 2\ndog pet .5\npet animal\n",
+        "cat pet 2\ndog pet 0,5\npet animal 1\n",
+        "cat pet 2,0\ndog pet 0,5\npet animal 1,0\n",
+        "a;b;how much\ncat;pet;2\ndog;pet;0,5\npet;animal;1\n",
+        "cat pet 1 1700000000\ncat pet 1 1700000001\ndog pet 5e-1 17\npet animal 1 18\n",
+        "Source,Target,Type,Weight\ncat,pet,Directed,2\ndog,pet,Directed,0.5\npet,animal,,\n",
+        "cat pet {'weight': 2, 'kind': 'a'}\ndog pet {'weight': 0.5}\npet animal {}\n",
+    ],
+)
+def test_weights(text, write):
+    assert listed(read_edges(write(text), directed=True)) == WEIGHTED
+    assert listed(read_edges(write(text), directed=True, weighted=False)) == PLAIN
+
+
+def test_names_keep_their_spaces_and_signs(write):
+    edges = read_edges(write("Route 66\tSt. Louis, MO\n'hood\tC#\nnan\t007\n"))
+    assert edges.words == ["Route 66", "St. Louis, MO", "'hood", "C#", "nan", "007"]
+    assert read_edges(write("New York,Los Angeles\n")).words == ["New York", "Los Angeles"]
+    assert read_edges(write("#a #b\n"), comments="").words == ["#a", "#b"]
+
+
+def test_a_header_is_known_by_its_names_or_by_the_numbers_below(write):
+    assert read_edges(write("x y\n1 2\n2 3\n3 4\n")).words == ["1", "2", "3", "4"]
+    assert read_edges(write("x y\na b\n")).words == ["x", "y", "a", "b"]
+    assert read_edges(write("x y\na b\n"), header=True).words == ["a", "b"]
+    assert read_edges(write("from to\n"), header=False).words == ["from", "to"]
+
+
+def test_repeats_add_up_and_both_ways_are_one_edge(write):
+    path = write(gzip.compress(b"a b\nb a\nb c\nb c\nc c\nd a\n"), "edges.txt.gz")
+    assert listed(read_edges(path)) == {("a", "b"): 1, ("a", "d"): 1, ("b", "c"): 2, ("c", "c"): 1}
+    backwards = read_edges(path, directed=True, reverse=True)
+    assert (backwards["c", "b"], backwards["b", "c"], backwards["a", "b"]) == (2, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a b\n# note\nc\nd e\n", "text.txt, line 3: expected two nodes"),
+        ("a,b\nc,d\n,e\n", "line 3: expected two nodes"),
+        ("a b 1\nc d 2\ne f many\n", "line 3: 'many' is not a weight"),
+        ("a b 1\nc d nan\n", "line 2: 'nan' is not a weight"),
+        ("a b 1\nc d -2\n", "line 2: the weight -2.0 is negative"),
+        ("a b 1e999\n", "line 1: '1e999' is not a plain number"),
+        ("a b {'weight': 'x'}\n", "line 1: no plain weight"),
+        ("from,to\na,b\nc,d,e\n", "line 3: the header names 2 columns"),
+        ("me #cats\n#cats you\n", "line 2: this looks like a comment"),
+        ("%%MatrixMarket matrix\n3 3 1\n1 2 1\n", "line 1: .*mmread"),
+        ("a b 1\nb a 2\n", r"\('a', 'b'\) has weight 1 and its reverse has 2"),
+        ("# nothing\n\n", "has no edges"),
+        ("a b\n".encode("utf-16"), "encoding="),
+    ],
+)
+def test_a_faulty_list_names_its_fault(text, message, write):
+    with pytest.raises(ValueError, match=message):
+        read_edges(write(text))
+
+
+def test_a_fault_far_down_has_its_line(write):
+    with pytest.raises(ValueError, match="line 3002"):
+        read_edges(write("# top\n" + "a,b\n" * 3000 + "c\n"))
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])
+def test_networkx_and_scipy(kind):
+    graph = kind()
+    graph.add_nodes_from(range(5))
+    graph.add_weighted_edges_from([(1, 0, 2), (0, 1, 3), (2, 2, 4), (3, 1, 0.5)])
+    matrix = nx.to_scipy_sparse_array(graph)
+    expected = matrix if graph.is_directed() else sparse.triu(matrix)
+    for edges in (read_edges(graph), read_edges(matrix, directed=graph.is_directed())):
+        assert (edges.words, edges.ordered) == (list("01234"), graph.is_directed())
+        np.testing.assert_array_equal(edges.matrix.toarray(), expected.toarray())
+
+
+def test_rows_and_frames():
+    rows = [(a, b, weight) for (a, b), weight in WEIGHTED.items()]
+    frame = pd.DataFrame(rows, columns=["source", "target", "weight"])
+    for source in (iter(rows), frame, frame[["weight", "target", "source"]]):
+        assert listed(read_edges(source, directed=True)) == WEIGHTED
+    assert read_edges(np.array([[7, 8], [8, 9], [9, 7]])).words == ["7", "8", "9"]
+    for source in (["ab"], [(1.5, 2)], [("a", "b", "c")], {"a": "b"}, np.eye(3), 5):
+        with pytest.raises(TypeError):
+            read_edges(source)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_closure_is_that_of_networkx(seed):
+    pairs = np.sort(np.random.default_rng(seed).integers(40, size=(70, 2))).astype(str).tolist()
+    expected = nx.transitive_closure_dag(nx.DiGraph((a, b) for a, b in pairs if a != b))
+    closure = transitive_closure(read_edges(pairs, directed=True))
+    assert listed(closure) == dict.fromkeys(expected.edges, 1)
+
+
+def test_a_cycle_is_shown():
+    with pytest.raises(ValueError, match=r"'a' -> 'b' -> 'c' -> 'a'"):
+        transitive_closure(
+            read_edges([("a", "b"), ("b", "c"), ("c", "a"), ("d", "a")], directed=True)
+        )
+    with pytest.raises(ValueError, match=r"\(4,981 more\) -> '4999' -> '0'"):
+        transitive_closure(read_edges(nx.cycle_graph(5000, nx.DiGraph)))
+    with pytest.raises(ValueError, match="directed=True"):
+        transitive_closure(read_edges([("a", "b")]))
+
+
+def test_a_closure_beyond_memory_is_refused():
+    with pytest.raises(ValueError, match="closure of 44,999,850,000 edges"):
+        transitive_closure(read_edges(sparse.eye_array(300_000, k=1), directed=True))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_split_leaves_every_node_an_edge(directed):
+    edges = read_edges(nx.gnm_random_graph(100, 300, seed=0, directed=directed))
+    training, held_out = split_edges(edges, 0.3, seed=1)
+    assert listed(training + held_out) == listed(edges)
+    assert held_out.matrix.nnz == 90
+    assert listed(held_out) == listed(split_edges(edges, 0.3, seed=1)[1])
+    assert listed(held_out) != listed(split_edges(edges, 0.3, seed=2)[1])
+
+    def ends(graph):
+        sources, targets = map(set, zip(*listed(graph), strict=True))
+        return (sources, targets) if directed else sources | targets
+
+    assert ends(training) == ends(edges)
+    with pytest.raises(ValueError, match="only 0 of 5 edges"):
+        split_edges(read_edges(nx.star_graph(5)))
+
+
+def test_the_published_graphs(data_folder):
+    folder = data_folder / "data" / "graphs"
+    edges = bnglove.read_edges(folder / "ca-GrQc.txt")
+    assert (len(edges.words), edges.matrix.sum(), edges.matrix.diagonal().sum()) == (
+        5242,
+        14496,
+        12,
+    )
+    hypernyms = read_edges(folder / "wordnet_noun_hypernyms.tsv.xz", directed=True)
+    assert transitive_closure(hypernyms).matrix.nnz == 743_241
