@@ -144,8 +144,9 @@ class EdgeFile:
         # Spaces may be within names, or padding, where another mark splits the cells.
         plain = [cells for cells in rows if not cells[0].endswith((",", ";"))]
         n_sound = sum(len(cells) == 2 or bool(NUMBER.fullmatch(cells[2])) for cells in plain)
-        has_tabs = any("\t" in line for line in sample)
-        return n_sound, 0 if has_tabs else min(n_weighted, n_sound), len(plain)
+        if 2 * sum("\t" in line.strip() for line in sample) > len(rows):
+            return 0, 0, 0
+        return n_sound, min(n_weighted, n_sound), len(plain)
 
     def _columns(self, rows: list[list[str]]) -> Columns:
         if self._header is False or not rows:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnglove.embedding.geometry import Ball, ball_depths
+from bnglove.embedding.geometry import Euclidean, ball_depths, room
 from bnglove.support.arrays import Floats, Ints
 from bnglove.support.progress import progress_bar
 
@@ -13,39 +13,39 @@ _TYPICAL_RADIUS = 0.8
 def disc_positions(points: Floats, progress: bool | None) -> Floats:
     """Return points of two dimensions as they are, and lay out any others as a tree.
 
-    There each keeps its depth, and lies in the wedge of the nearest point that is less deep.
+    There each lies in the wedge of the shallower point that is nearest in the ball's coordinates,
+    which near the rim means in direction. The nth shallowest is at depth log n, since the disc's
+    room grows as exp(depth).
     """
     if points.shape[1] <= 2:
         return np.pad(points.astype(np.float64), [(0, 0), (0, 2 - points.shape[1])])
-    radii = np.linalg.norm(points.astype(np.float64), axis=1)
-    order = np.argsort(radii, kind="stable")
-    angles = np.empty(len(points))
-    angles[order] = _wedge_middles(_parents(Ball(points[order]), progress))
-    return radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    order = np.argsort(-room(points), kind="stable")
+    angles = _wedge_middles(_parents(Euclidean(points[order]), progress))
+    radii = np.tanh(np.log1p(np.arange(len(points))) / 2)
+    return (radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]))[np.argsort(order)]
 
 
-def _parents(ball: Ball, progress: bool | None) -> list[int]:
+def _parents(space: Euclidean, progress: bool | None) -> list[int]:
     """Return the nearest earlier point to each. The first is its own."""
     parents = []
-    with progress_bar("mapping", len(ball.points), "points", progress) as advance:
-        for node, ceilings in enumerate(ball.ceilings(ball.points)):
+    with progress_bar("mapping", len(space.points), "points", progress) as advance:
+        for node, ceilings in enumerate(space.ceilings(space.points)):
             parents.append(int(ceilings[: max(node, 1)].argmax()))
             advance(1, "")
     return parents
 
 
 def _wedge_middles(parents: list[int]) -> Floats:
-    """Give each node a share of its parent's wedge, by its number of leaves."""
-    widths = [0] * len(parents)
+    """Give each node a share of its parent's wedge, by the size of its subtree."""
+    widths = [1] * len(parents)
     for node in reversed(range(1, len(parents))):
-        widths[node] = widths[node] or 1
         widths[parents[node]] += widths[node]
 
     starts, free = [0] * len(parents), [0] * len(parents)
     for node in range(1, len(parents)):
         starts[node] = free[node] = free[parents[node]]
         free[parents[node]] += widths[node]
-    return 2 * np.pi * (np.array(starts) + np.array(widths) / 2) / max(widths[0], 1)
+    return 2 * np.pi * (np.array(starts) + np.array(widths) / 2) / widths[0]
 
 
 def sectors(positions: Floats) -> Ints:

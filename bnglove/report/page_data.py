@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bnglove.embedding.geometry import GEOMETRIES
+from bnglove.embedding.geometry import GEOMETRIES, ball_depths
 from bnglove.embedding.search import unit_vectors
 from bnglove.inference.result import DEFAULT_SCALING
 from bnglove.report.disc import depth_factor
@@ -34,6 +34,7 @@ def word_data(subject: Subject, projection: Projection, progress: bool | None) -
         "words": subject.words,
         "positions": _packed(projection.positions, "<f8" if is_disc else "<f4"),
         "depthFactor": depth_factor(projection.positions) if is_disc else None,
+        "depths": _packed(ball_depths(subject.vectors), "<f4") if is_disc else "",
         "links": _packed(subject.links, "<i4"),
         "clusters": _packed(projection.colours, "<i4"),
         "neighbours": _packed(neighbours, "<i4"),

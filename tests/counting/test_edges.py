@@ -83,6 +83,7 @@ def test_repeats_add_up_and_both_ways_are_one_edge(write):
     ("text", "message"),
     [
         ("a b\n# note\nc\nd e\n", "text.txt, line 3: expected two nodes"),
+        ("My graph\na\tb\nc\td\n", "line 1: expected two nodes"),
         ("a,b\nc,d\n,e\n", "line 3: expected two nodes"),
         ("a b 1\nc d 2\ne f many\n", "line 3: 'many' is not a weight"),
         ("a b 1\nc d nan\n", "line 2: 'nan' is not a weight"),

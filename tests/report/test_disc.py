@@ -55,10 +55,10 @@ def test_a_flat_map_has_edges_too(browse, tmp_path):
     assert texts(page, "th")[1] == "Distance"
 
 
-def test_more_dimensions_keep_their_depths_and_their_branches():
+def test_more_dimensions_keep_their_order_of_depth_and_their_branches():
     ball = bnglove.methods.poincare(TREE, dims=5, threads=1)
     disc = bnglove.Embedding(disc_positions(ball.vectors, False), ball.words, geometry="poincare")
-    np.testing.assert_allclose(list(map(disc.depth, ball)), list(map(ball.depth, ball)), 1e-6)
+    assert sorted(disc, key=disc.depth) == sorted(ball, key=ball.depth)
     assert disc.evaluate_edges(TREE).mean_average_precision > 0.6
 
     lines, dots, _ = plot_word_map(ball, edges=TREE).data

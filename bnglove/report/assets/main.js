@@ -3,11 +3,10 @@ const byId = (id) => document.getElementById(id);
 async function explore(words, background) {
   const { isDisc } = words.data;
   const map = new (isDisc ? Disc : WordMap)(byId("map"), background, words);
-  const describe = (word) => showNeighbours(words, word, isDisc ? Disc.depth(map.point(word)) : undefined);
 
   async function choose(word, shouldTravel) {
     const neighbours = words.neighbours(word).map((each) => each.word);
-    describe(word);
+    showNeighbours(words, word);
     await map.mark([word, ...neighbours]);
     if (shouldTravel) await map.viewAround(word, neighbours);
   }
@@ -19,7 +18,7 @@ async function explore(words, background) {
 
   await map.open((word) => choose(word, isDisc));
   await map.draw();
-  describe(0);
+  showNeighbours(words, 0);
 
   if (isDisc) byId("spread").onchange = (event) => map.setSpread(event.target.checked);
   byId("zoom-in").onclick = () => map.zoom(2);

@@ -26,8 +26,8 @@ function showMatches(words, typed) {
   return found;
 }
 
-function showNeighbours(words, word, depth) {
-  const { isFit } = words.data;
+function showNeighbours(words, word) {
+  const { isFit, isDisc } = words.data;
   const neighbours = words.neighbours(word);
   const least = neighbours.some((each) => Math.min(each.low, each.cosine) < 0) ? -1 : 0;
   const percent = (cosine) => (100 * (cosine - least)) / (1 - least);
@@ -44,7 +44,7 @@ function showNeighbours(words, word, depth) {
 
   const rank = `No. ${(word + 1).toLocaleString("en")}`;
   let facts = isFit ? `${rank} by frequency, in cluster ${words.clusters[word]}` : `${rank} in the list`;
-  if (depth !== undefined) facts = `At depth ${depth.toFixed(2)}`;
+  if (isDisc) facts = `At depth ${words.depths[word].toFixed(2)}`;
   document.getElementById("neighbours").replaceChildren(...rows);
   document.getElementById("chosen").textContent = words.names[word];
   document.getElementById("chosen-facts").textContent = facts;

@@ -10,6 +10,7 @@ class Words {
     this.data = data;
     this.names = data.words;
     this.positions = unpacked(data.positions, data.isDisc ? Float64Array : Float32Array);
+    this.depths = unpacked(data.depths, Float32Array);
     this.links = unpacked(data.links, Int32Array);
     this.clusters = unpacked(data.clusters, Int32Array);
     this.ranks = unpacked(data.neighbours, Int32Array);
