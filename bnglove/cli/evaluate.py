@@ -27,6 +27,7 @@ from bnglove.cli.printing import print_json, print_rows
 def evaluate(
     file: str,
     binary: bool | None,
+    geometry: str | None,
     encoding: str,
     pairs: tuple[str, ...],
     analogies: tuple[str, ...],
@@ -49,7 +50,11 @@ def evaluate(
         refuse_edge_options(options.typed(others), "--edges")
         if known is not None:
             raise click.UsageError("--known goes with --edges.")
-    content = open_file(file, binary, encoding)
+    if known is not None and others["closure"]:
+        raise click.UsageError(
+            "--closure would add fitted edges to held-out ones; split the closure."
+        )
+    content = open_file(file, binary, geometry, encoding)
     vectors = vectors_of(content, file, scaling)
     how: dict[str, Any] = {"case_insensitive": not case_sensitive, "encoding": encoding}
 

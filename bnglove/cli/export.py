@@ -8,6 +8,7 @@ import click
 from bnglove import Counts, Embedding, Fit, Model
 from bnglove.cli import options
 from bnglove.cli.inputs import GLOVE_FILES, check_apart, counts_of, fit_of, open_file, vectors_of
+from bnglove.cli.messages import warn
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.inference import tables
 from bnglove.support.reading import check_path, content_suffix
@@ -33,6 +34,7 @@ _LISTED_WORDS = 10
 def export(
     file: str,
     binary: bool | None,
+    geometry: str | None,
     encoding: str,
     output: str,
     format: str | None,
@@ -57,7 +59,7 @@ def export(
     if scaling is not None and chosen not in _OF_VECTORS:
         raise click.UsageError(f"--scaling is for vectors, and --format {chosen} has none.")
     check_apart(output, [file])
-    content = open_file(file, binary, encoding)
+    content = open_file(file, binary, geometry, encoding)
 
     if chosen in _OF_VECTORS:
         clusters = {"cluster": content.cluster_labels} if isinstance(content, Fit) else None
@@ -87,6 +89,8 @@ def _write_vectors(vectors: Embedding, format: str, output: str, metadata: Any) 
     else:
         is_binary = format == "word2vec-binary"
         vectors.save_word2vec_format(output, binary=is_binary, write_header=format != "glove")
+        if vectors.geometry != "cosine":
+            warn(f"This format keeps no geometry; read it with --geometry {vectors.geometry}.")
 
 
 def _write_of_fit(fit: Fit, format: str, output: str) -> None:

@@ -9,8 +9,10 @@ import click
 import bnglove
 from bnglove import Counts, EdgeScore
 from bnglove.cli import options
+from bnglove.corpus.files import expand_pattern
 from bnglove.support.archive import is_archive
 
+_DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _OPTIONS = {
     "directed": click.option(
         "--directed", is_flag=True, help="Edges go from the first node to the second."
@@ -21,6 +23,14 @@ _OPTIONS = {
     ),
     "weighted": click.option(
         "--weighted/--unweighted", default=True, help="Whether weights and repeats of edges count."
+    ),
+    "columns": click.option(
+        "--columns",
+        metavar="A,B[,W]",
+        help="Of the two nodes and the weight: names, or numbers from 0.  [default: by the header]",
+    ),
+    "delimiter": click.option(
+        "--delimiter", type=click.Choice(list(_DELIMITERS)), help="[default: by the first rows]"
     ),
     "header": click.option(
         "--header/--no-header",
@@ -39,7 +49,15 @@ def read_edge_lists(paths: Sequence[str], closure: bool = False, **reading: Any)
     """Read and add up edge lists."""
     if closure:
         reading["directed"] = True
-    first, *others = (bnglove.read_edges(path, **reading) for path in paths)
+    if "delimiter" in reading:
+        reading["delimiter"] = _DELIMITERS[reading["delimiter"]]
+    if "columns" in reading:
+        listed = reading["columns"].split(",")
+        if len(listed) not in (2, 3):
+            raise ValueError("--columns takes two or three, with commas between")
+        reading["columns"] = list(map(int, listed)) if all(map(str.isdecimal, listed)) else listed
+    files = [file for path in paths for file in expand_pattern(path)]
+    first, *others = (bnglove.read_edges(file, **reading) for file in files)
     edges = sum(others, first)
     return bnglove.transitive_closure(edges) if closure else edges
 

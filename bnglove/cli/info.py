@@ -17,9 +17,11 @@ _TYPICAL_WORDS = 8
 @click.command()
 @options.file_options
 @options.json_option
-def info(file: str, binary: bool | None, encoding: str, as_json: bool) -> None:
+def info(
+    file: str, binary: bool | None, geometry: str | None, encoding: str, as_json: bool
+) -> None:
     """Describe saved counts, a fit or vectors."""
-    content = open_file(file, binary, encoding)
+    content = open_file(file, binary, geometry, encoding)
     details = _details(content)
     if as_json:
         print_json({"file": file} | _summary(content) | details)

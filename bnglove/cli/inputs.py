@@ -152,13 +152,19 @@ def _ready_counts(inputs: Sequence[str], format: str, **options: Any) -> Counts:
     return sum(others, first)
 
 
-def open_file(file: str, binary: bool | None, encoding: str) -> Counts | Fit | Embedding:
+def open_file(
+    file: str, binary: bool | None, geometry: str | None, encoding: str
+) -> Counts | Fit | Embedding:
     """Open a saved file, or vectors in the format of word2vec or GloVe."""
     if is_archive(file):
+        if geometry is not None:
+            raise ValueError(f"{file} knows its geometry, so --geometry cannot apply")
         return bnglove.load(file, mmap=True)
     is_binary = content_suffix(file) == ".bin" if binary is None else binary
     try:
-        return Embedding.load_word2vec_format(file, binary=is_binary, encoding=encoding)
+        return Embedding.load_word2vec_format(
+            file, binary=is_binary, geometry=geometry or "cosine", encoding=encoding
+        )
     except ValueError as error:
         raise ValueError(
             f"{file} is neither a file that bnglove saved nor word vectors (text needs bnglove "

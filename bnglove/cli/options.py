@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from bnglove.corpus.tokenizer import KINDS
+from bnglove.embedding.geometry import GEOMETRIES
 from bnglove.inference.posterior import SCALINGS
 
 Decorator = Callable[[Any], Any]
@@ -124,6 +125,11 @@ file_options = together(
         "binary",
         default=None,
         help="Which of word2vec's formats FILE is in.  [default: binary if it ends in .bin]",
+    ),
+    click.option(
+        "--geometry",
+        type=click.Choice(list(GEOMETRIES)),
+        help="Of vectors in those formats, which do not keep it.  [default: cosine]",
     ),
     encoding_option,
 )

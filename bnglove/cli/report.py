@@ -24,6 +24,7 @@ from bnglove.report import write_report
 def report(
     file: str,
     binary: bool | None,
+    geometry: str | None,
     encoding: str,
     output: str,
     title: str | None,
@@ -43,7 +44,7 @@ def report(
         refuse_edge_options(reading, "--edges")
     else:
         graph = open_edges(edges, reading | {"encoding": encoding})
-    source = fit_or_vectors(open_file(file, binary, encoding), file)
+    source = fit_or_vectors(open_file(file, binary, geometry, encoding), file)
     write_report(
         source, output, edges=graph, title=title or Path(file).stem, seed=seed, progress=progress
     )

@@ -21,6 +21,7 @@ from bnglove.cli.printing import print_json, print_rows
 def similar(
     file: str,
     binary: bool | None,
+    geometry: str | None,
     encoding: str,
     words: tuple[str, ...],
     topn: int,
@@ -36,7 +37,7 @@ def similar(
     given = options.typed(others)
     if analogy and (len(words) != 3 or "prob" in given):
         raise click.UsageError("--analogy takes three words, as in man king woman, and no --prob.")
-    content = open_file(file, binary, encoding)
+    content = open_file(file, binary, geometry, encoding)
 
     if not analogy and (isinstance(content, Fit) or given):
         fit = fit_of(content, file)

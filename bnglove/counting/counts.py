@@ -52,7 +52,7 @@ class Counts:
     frequencies : ndarray of int, shape (V,), or None
     settings : dict
         The options of `count` and, under ``"corpus"``, those of reading. Edges have only
-        ``"graph"``, and other counts nothing.
+        ``"graph"`` and ``"ordered"``, and other counts nothing.
     """
 
     _contrast: Contrast | None = None  # kept by `count`, for the dispersion of a fit

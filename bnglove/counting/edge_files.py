@@ -4,9 +4,16 @@ import ast
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, NoReturn
 
+from bnglove.counting.edge_columns import (
+    MISSING,
+    Columns,
+    chosen_columns,
+    header_columns,
+    is_header,
+)
 from bnglove.support.checks import brief
 from bnglove.support.reading import AnyPath, file_lines
 from bnglove.support.triples import NUMBER, plain_number, split_rows
@@ -15,13 +22,7 @@ from bnglove.support.writing import from_cell
 _SAMPLED_LINES = 1000
 _ATTRIBUTES = re.compile(r"[ \t,;](\{(?:['\"].*)?\})\s*$")  # as NetworkX writes them
 _LONGEST_ATTRIBUTES = 10_000
-_SIGNS = re.compile(r"[\W_]+")
-_END = r"(?:node|vertex)?(?:id|name|label)?"
-_SOURCE = re.compile(f"(?:source|src|from|start|child|descendant|hyponym){_END}")
-_TARGET = re.compile(f"(?:target|tgt|dst|dest|destination|to|end|parent|ancestor|hypernym){_END}")
-_NUMBERED = re.compile(r"(node|vertex|id|word|name|nodeid)[1a] \1[2b]")
-_WEIGHT = re.compile("(?:edge)?weights?|count|frequency|freq|value|strength")
-_NOT_A_WEIGHT = re.compile("time|timestamp|date|year|type|label|id|key")
+DELIMITERS = ("\t", ";", ",", " ")
 
 
 class Edge(NamedTuple):
@@ -32,54 +33,33 @@ class Edge(NamedTuple):
     weight: float | None
 
 
-class Columns(NamedTuple):
-    """Where a row has its parts."""
+class Layout(NamedTuple):
+    """What the user said of a table. None is left to its content."""
 
-    source: int = 0
-    target: int = 1
-    weight: int | None = 2
-    n_named: int | None = None  # by a header
+    columns: Sequence[str] | Sequence[int] | None
+    header: bool | None
+    delimiter: str | None
+    weighted: bool
+    reverse: bool
 
-
-def columns_named(header: list[str]) -> Columns | None:
-    """Return the columns of a header, or None if it has no usual names for an edge's ends."""
-    names = [_SIGNS.sub("", cell.lower()) for cell in header]
-
-    def first(pattern: re.Pattern[str]) -> int | None:
-        return next((n for n, name in enumerate(names) if pattern.fullmatch(name)), None)
-
-    source, target = first(_SOURCE), first(_TARGET)
-    if source is None or target is None:
-        pairs = enumerate(map(" ".join, itertools.pairwise(names)))
-        source = next((n for n, pair in pairs if _NUMBERED.fullmatch(pair)), None)
-        if source is None:
-            return None
-        target = source + 1
-    return _with_weight(header, source, target)
-
-
-def columns_in_order(header: list[str]) -> Columns:
-    """Return the columns of any header. An unnamed first column numbers the rows."""
-    source = int(len(header) > 2 and not header[0])
-    return _with_weight(header, source, source + 1)
-
-
-def _with_weight(header: list[str], source: int, target: int) -> Columns:
-    names = [_SIGNS.sub("", cell.lower()) for cell in header]
-    others = [n for n, name in enumerate(names) if name and n not in (source, target)]
-    named = [n for n in others if _WEIGHT.fullmatch(names[n])]
-    if not named and len(others) == 1 and not _NOT_A_WEIGHT.fullmatch(names[others[0]]):
-        named = others
-    return Columns(source, target, named[0] if named else None, len(header))
+    def columns_of(self, header: list[str] | None) -> Columns:
+        """Return the columns of a table with this header, or with none."""
+        if self.columns is not None:
+            return chosen_columns(self.columns, header)
+        columns = Columns() if header is None else header_columns(header)
+        if columns.is_hierarchy and self.reverse:
+            raise ValueError(
+                f"the header {brief(header)} already gives edges from children to parents; drop "
+                "reverse=True, or choose the order with columns="
+            )
+        return columns
 
 
 class EdgeFile:
     """Iterates over the edges of one file."""
 
-    def __init__(
-        self, path: AnyPath, header: bool | None, weighted: bool, comments: str, encoding: str
-    ) -> None:
-        self._path, self._header, self._weighted = path, header, weighted
+    def __init__(self, path: AnyPath, layout: Layout, comments: str, encoding: str) -> None:
+        self._path, self._layout = path, layout
         self._comments, self._encoding = tuple(comments), encoding
         self._comment_starts: dict[str, int] = {}
         self._attributes: dict[int, str] = {}  # by line
@@ -92,7 +72,9 @@ class EdgeFile:
             sample.append(line)
             n_filled += not line.isspace()
 
-        delimiter = max("\t;, ", key=lambda each: self._fitness(sample, each))
+        delimiter = self._layout.delimiter or max(
+            DELIMITERS, key=lambda each: self._fitness(sample, each)
+        )
         rows = self._rows(itertools.chain(sample, lines), delimiter)
         first_rows = list(itertools.islice(rows, _SAMPLED_LINES))
         columns = self._columns([cells for _, cells in first_rows])
@@ -146,32 +128,30 @@ class EdgeFile:
         n_sound = sum(len(cells) == 2 or bool(NUMBER.fullmatch(cells[2])) for cells in plain)
         if 2 * sum("\t" in line.strip() for line in sample) > len(rows):
             return 0, 0, 0
-        return n_sound, min(n_weighted, n_sound), len(plain)
+        is_cut_oddly = all("," in cells[1] for cells in rows)
+        return n_sound, 0 if is_cut_oddly else min(n_weighted, n_sound), len(plain)
 
     def _columns(self, rows: list[list[str]]) -> Columns:
-        if self._header is False or not rows:
+        if not rows:
             return Columns()
-        header, body = rows[0], rows[1:]
+        first, body = rows[0], rows[1:]
         is_numbered = bool(body) and all(
-            len(cells) == len(header) + 1 and cells[0] == str(n) for n, cells in enumerate(body, 1)
+            len(cells) == len(first) + 1 and cells[0] == str(n) for n, cells in enumerate(body, 1)
         )
-        padded = [""] * is_numbered + header  # R gives its row numbers no heading
-        if (named := columns_named(padded)) is not None:
-            return named
-
-        def is_a_name(column: int) -> bool:
-            """Whether it is text above numbers."""
-            below = [cells[column] for cells in body if column < len(cells)]
-            is_text = column < len(header) and not NUMBER.fullmatch(header[column])
-            return is_text and bool(below) and all(map(NUMBER.fullmatch, below))
-
-        has_numbered_nodes = len(body) > 2 and is_a_name(0) and is_a_name(1)
-        if self._header or has_numbered_nodes or is_a_name(2):
-            return columns_in_order(padded)
-        return Columns()
+        header = [""] * is_numbered + first  # R gives its row numbers no heading
+        has_header, chosen = self._layout.header, self._layout.columns
+        if has_header is None:
+            has_header = (chosen and isinstance(chosen[0], str)) or is_header(header, body)
+        try:
+            return self._layout.columns_of(header if has_header else None)
+        except ValueError as error:
+            raise ValueError(f"{self._path}: {error}") from None
 
     def _edge(self, line: int, cells: list[str], columns: Columns, delimiter: str) -> Edge:
-        source, target, at, n_named = columns
+        source, target, at, n_named, is_hierarchy = columns
+        has_no_parent = len(cells) <= target or not cells[target] or cells[target] in MISSING
+        if is_hierarchy and has_no_parent and source < len(cells) and cells[source]:
+            return Edge(from_cell(cells[source]), from_cell(cells[source]), 0)  # a root
         if len(cells) <= max(source, target) or not cells[source] or not cells[target]:
             self._fail(line, f"expected two nodes, as in the other rows, got {brief(cells)}")
         if n_named is not None and len(cells) > n_named:
@@ -179,14 +159,14 @@ class EdgeFile:
 
         weight = None
         attributes = self._attributes.pop(line, None)
-        if self._weighted and attributes is not None:
+        if self._layout.weighted and attributes is not None:
             weight = self._weight_among(attributes, line)
-        elif self._weighted and at is not None and at < len(cells) and cells[at]:
+        elif self._layout.weighted and at is not None and at < len(cells) and cells[at]:
             if not NUMBER.fullmatch(cells[at]):
                 self._fail(
                     line,
                     f"{brief(cells[at])} is not a weight, in {brief(cells)}; put quotes around a "
-                    "name that holds the delimiter, or pass weighted=False to ignore that column",
+                    "name that holds the delimiter, or say which cells to read with columns=",
                 )
             weight = plain_number(cells[at], delimiter, self._path, line)
         if weight is not None and weight < 0:

@@ -2,8 +2,9 @@
 
 import numbers
 import os
+import warnings
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from scipy import sparse
 
 from bnglove.counting import matrices
 from bnglove.counting.counts import Counts
-from bnglove.counting.edge_files import Edge, EdgeFile, columns_in_order, columns_named
+from bnglove.counting.edge_columns import MISSING, check_columns
+from bnglove.counting.edge_files import DELIMITERS, Edge, EdgeFile, Layout
 from bnglove.counting.graphs import as_graph
 from bnglove.support.arrays import Csr
-from bnglove.support.checks import brief, check_flag
+from bnglove.support.checks import brief, check_choice, check_flag
 from bnglove.support.words import WordIndex, numbering
 
 
@@ -24,7 +26,9 @@ def read_edges(
     directed: bool | None = None,
     reverse: bool = False,
     weighted: bool = True,
+    columns: Sequence[str] | Sequence[int] | None = None,
     header: bool | None = None,
+    delimiter: str | None = None,
     comments: str = "#%",
     encoding: str = "utf-8",
 ) -> Counts:
@@ -42,12 +46,18 @@ def read_edges(
         By default false, except for a directed NetworkX graph. The edges of a hierarchy must go
         from a descendant to its ancestor.
     reverse : bool
-        Turn each directed edge round, as for rows of an ancestor and then its descendant.
+        Turn each directed edge round, as for rows of an ancestor and then its descendant. A
+        header that names the child and the parent needs no such help.
     weighted : bool
         If false, weights and repeats are ignored, and each edge has weight 1.
+    columns : list of str or of int, optional
+        The source, the target and perhaps the weight, by name or numbered from 0. By default they
+        go by usual names in the header, or are the first three.
     header : bool, optional
         Whether the file's first row names its columns. By default it does if it has usual names,
         such as source and target, or text above numbers.
+    delimiter : str, optional
+        A tab, a comma, a semicolon or a space. By default, the one that suits the file's first rows.
     comments : str
         The characters that start a comment.
     encoding : str
@@ -62,23 +72,37 @@ def read_edges(
         directed = is_networkx and source.is_directed()
     if check_flag("reverse", reverse) > check_flag("directed", directed):
         raise ValueError("undirected edges cannot be reversed; pass directed=True as well")
-    check_flag("weighted", weighted)
+    layout = Layout(
+        None if columns is None else check_columns(columns),
+        None if header is None else check_flag("header", header),
+        None if delimiter is None else check_choice("delimiter", delimiter, DELIMITERS),
+        check_flag("weighted", weighted),
+        reverse,
+    )
     if not isinstance(comments, str):
         raise TypeError(f"comments must be a string of characters, got {brief(comments)}")
 
-    name = "the graph"
+    is_file = isinstance(source, str | os.PathLike)
+    if not is_file and (header is not None or delimiter is not None):
+        raise ValueError("header= and delimiter= apply only to a file")
+    if columns is not None and not (is_file or hasattr(source, "itertuples")):
+        raise ValueError("columns= applies only to a file or a DataFrame")
+
+    name = os.fspath(source) if is_file else "the graph"
     if sparse.issparse(source):
         matrix, words, has_weights = _of_matrix(source)
     elif is_networkx:
         matrix, words, has_weights = _of_networkx(source, weighted)
-    elif isinstance(source, str | os.PathLike):
-        header = None if header is None else check_flag("header", header)
-        matrix, words, has_weights = _added(EdgeFile(source, header, weighted, comments, encoding))
-        name = os.fspath(source)
+    elif is_file:
+        matrix, words, has_weights = _added(EdgeFile(source, layout, comments, encoding))
     else:
-        matrix, words, has_weights = _added(_checked_rows(source, weighted))
+        rows = _rows_of_frame(source, layout) if hasattr(source, "itertuples") else source
+        matrix, words, has_weights = _added(_checked_rows(rows, weighted))
     if not words:
-        raise ValueError(f"{name} has no edges; if its nodes start with # or %, pass comments=''")
+        hint = "; if its nodes start with # or %, pass comments=''" * is_file
+        raise ValueError(f"{name} has no edges{hint}")
+    if is_file:
+        _warn_of_lost_types(words, name)
 
     if not weighted:
         matrix = sparse.csr_array(matrix.astype(bool).astype(np.int64))
@@ -94,7 +118,7 @@ def _added(edges: Iterable[Edge], nodes: Iterable[str] = ()) -> tuple[Csr, list[
     for source, target, weight in edges:
         places.extend((numbers_of[source], numbers_of[target]))
         weights.append(1 if weight is None else weight)
-        has_weights |= weight is not None
+        has_weights |= bool(weight)
     rows, columns = np.array(places, np.int64).reshape(-1, 2).T
     words = list(numbers_of)
     return matrices.from_cells(rows, columns, np.array(weights), words), words, has_weights
@@ -117,12 +141,20 @@ def _of_networkx(graph: Any, weighted: bool) -> tuple[Csr, list[str], bool]:
     return matrix, words, has_weights
 
 
+def _rows_of_frame(frame: Any, layout: Layout) -> Iterator[tuple[Any, ...]]:
+    columns = layout.columns_of(list(map(str, frame.columns)))
+    places = [place for place in columns[:3] if place is not None]
+    if max(places) >= frame.shape[1]:
+        raise ValueError(f"the table has {frame.shape[1]} column(s), too few for these edges")
+    chosen = frame.iloc[:, places].convert_dtypes()  # a gap turns whole numbers into floats
+    is_root = chosen.iloc[:, 1].isna() & columns.is_hierarchy
+    for row, has_no_parent in zip(chosen.itertuples(index=False, name=None), is_root, strict=True):
+        yield (row[0], row[0], 0) if has_no_parent else row
+
+
 def _checked_rows(table: Any, weighted: bool) -> Iterator[Edge]:
-    if hasattr(table, "itertuples"):
-        names = list(map(str, table.columns))
-        places = (columns_named(names) or columns_in_order(names))[:3]
-        chosen = [place for place in places if place is not None and place < len(names)]
-        table = table.iloc[:, chosen].itertuples(index=False, name=None)
+    if isinstance(table, Mapping) and callable(table):  # NetworkX's view of the edges
+        table = table(data=True)
     if isinstance(table, np.ndarray) and table.ndim == 2 and table.shape[0] == table.shape[1]:
         raise TypeError(
             "a square array could be rows of edges or an adjacency matrix; pass its .tolist() for "
@@ -137,6 +169,8 @@ def _checked_rows(table: Any, weighted: bool) -> Iterator[Edge]:
     for number, row in enumerate(table):
         cells = list(row) if isinstance(row, Iterable) and not isinstance(row, str | bytes) else []
         weight = cells[2] if len(cells) == 3 and weighted else None
+        if isinstance(weight, Mapping):
+            weight = weight.get("weight")
         has_nodes = all(isinstance(node, str | numbers.Integral) for node in cells[:2])
         if len(cells) not in (2, 3) or not has_nodes or not isinstance(weight, numbers.Real | None):
             raise TypeError(
@@ -144,6 +178,19 @@ def _checked_rows(table: Any, weighted: bool) -> Iterator[Edge]:
                 f"number as its weight, got {brief(row)}"
             )
         yield Edge(str(cells[0]), str(cells[1]), None if weight is None else float(weight))
+
+
+def _warn_of_lost_types(nodes: list[str], name: str) -> None:
+    known = set(nodes)
+    for node in nodes:
+        if node in MISSING:
+            fault = f"a node {node!r}, which may stand for a missing value"
+        elif node.endswith(".0") and node[:-2].isdecimal() and node[:-2] in known:
+            fault = f"both {node[:-2]!r} and {node!r}, which count as different nodes"
+        else:
+            continue
+        warnings.warn(f"{name} has {fault}.", stacklevel=3)
+        return
 
 
 def _undirected(matrix: Csr, words: list[str], has_weights: bool, name: str) -> Csr:
@@ -154,6 +201,6 @@ def _undirected(matrix: Csr, words: list[str], has_weights: bool, name: str) -> 
             a, b = (words[place] for place in pair)
             raise ValueError(
                 f"in {name}, {brief((a, b))} has weight {matrix[pair]} and its reverse has "
-                f"{matrix[pair[::-1]]}; pass directed=True, and .unordered() will add the two"
+                f"{matrix[pair[::-1]]}; pass directed=True, or weighted=False"
             )
     return sparse.csr_array(sparse.triu(matrix.maximum(matrix.T)))

@@ -20,7 +20,7 @@ _LONGEST_CYCLE_SHOWN = 20
 def as_graph(matrix: Any, nodes: list[str], is_directed: bool) -> Counts:
     """Return counts whose settings say that they are edges."""
     edges = Counts(matrix, nodes, ordered=is_directed)
-    edges.settings = {"graph": True}
+    edges.settings = {"graph": True, "ordered": bool(is_directed)}
     return edges
 
 

@@ -1,6 +1,7 @@
 """`Embedding`: words, their vectors, and what can be done with them."""
 
 import numbers
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -14,12 +15,11 @@ from bnglove.embedding.geometry import GEOMETRIES, ball_depths, check_inside, re
 from bnglove.embedding.projector import write_projector
 from bnglove.embedding.ranking import EdgeScore, score_edges
 from bnglove.embedding.search import check_has_dimensions
-from bnglove.support.adjacency import Edges
+from bnglove.support.adjacency import Edges, check_edges
 from bnglove.support.archive import Record, write_archive
 from bnglove.support.arrays import Floats
 from bnglove.support.checks import (
     brief,
-    check_between,
     check_choice,
     check_finite,
     check_flag,
@@ -116,24 +116,21 @@ class Embedding:
         """Return a node's distance from the centre of the Poincaré ball. General nodes are near."""
         return float(ball_depths(self._in_ball("depth")[self._index.find(word)]))
 
-    def is_a(self, a: str, b: str, *, penalty: float = 1000) -> float:
+    def is_a_score(self, a: str, b: str) -> float:
         """Score "`a` is a kind of `b`" in the Poincaré ball. The higher, the likelier.
 
         Parameters
         ----------
         a, b : str
-        penalty : float
-            For `b` lying farther out than `a`.
 
         Returns
         -------
         float
-            -(1 + penalty (|b| - |a|)) distance(a, b), as in Nickel and Kiela (2017).
+            Minus the detour of going from the centre to `a` by way of `b`: depth(a) - depth(b) -
+            distance(a, b). It is 0 at best, and takes the centre for the root.
         """
-        pair = self._in_ball("is_a")[[self._index.find(a), self._index.find(b)]]
-        inner, outer = np.linalg.norm(pair, axis=1).tolist()[::-1]
-        factor = 1 + check_between("penalty", penalty, 0, 1e100) * (inner - outer)
-        return factor * self.similarity(a, b)
+        self._in_ball("is_a_score")
+        return self.depth(a) - self.depth(b) - self.distance(a, b)
 
     def recentred(self, word: str) -> "Embedding":
         """Return a copy of a Poincaré embedding with `word` at the centre and the same distances.
@@ -312,6 +309,17 @@ class Embedding:
         -------
         EdgeScore
         """
+        fitted = self.settings.get("counts", {})
+        if (
+            fitted.get("graph")
+            and fitted.get("ordered")
+            and not check_edges("edges", edges).ordered
+        ):
+            warnings.warn(
+                "The vectors were fitted to directed edges, and these are not. To score them "
+                "alike, read them with directed=True.",
+                stacklevel=2,
+            )
         return score_edges(self._space.ordering(), self._index, edges, known, threads, progress)
 
     def save(self, path: AnyPath) -> None:
@@ -460,7 +468,7 @@ class Embedding:
         if self.geometry == "poincare":
             raise ValueError(
                 f"{operation} has no meaning in the Poincaré ball; ask for the neighbours of one "
-                "word, or for distance, depth or is_a"
+                "word, or for distance, depth or is_a_score"
             )
 
     def _as_queries(self, terms: list[Term]) -> tuple[Floats, list[list[int]]]:

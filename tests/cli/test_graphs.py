@@ -27,6 +27,8 @@ def test_from_a_taxonomy_to_its_disc():
     ball, (nearest,) = bnglove.load("ball"), run_json("similar", "ball", "n13", "-n", 1)
     assert nearest["distance"] == ball.distance("n13", nearest["word"])
     assert nearest["depth"] == ball.depth(nearest["word"])
+    assert "--geometry poincare" in run("export", "ball", "-o", "ball.txt").stderr
+    assert run_json("similar", "ball.txt", "n13", "-n", 1, "--geometry", "poincare") == [nearest]
     assert run("report", "ball", "-o", "b.html", "--edges", "tree.csv").exit_code == 0
 
 
@@ -61,12 +63,13 @@ def test_compare_has_hyperbolic_word_vectors(write):
     [
         ("count text.txt -o out --directed", "--directed applies only with --format edges"),
         ("count tree.csv -o out --format edges --window 2", "--window cannot apply"),
-        ("count text.txt -o out --format edges", "text.txt, line 1: .* pass --unweighted"),
+        ("count text.txt -o out --format edges", "text.txt, line 1: .* with --columns"),
         ("fit tree.csv -o out --format edges --method line --radius 2", "--radius does not apply"),
         ("fit my.counts -o out --method poincare --loss negative", "--loss does not apply"),
         ("fit absent -o out --method poincare --radius 2", "only to --loss logistic"),
         ("evaluate my.vectors --edges my.fit", "needs edges"),
         ("evaluate my.vectors --edges my.counts --reverse", "--reverse cannot apply"),
+        ("count tree.csv -o out --format edges --columns a,b --delimiter comma", "named 'a'"),
         ("compare text.txt --held-out 0.1", "only to a graph"),
         ("split tree.csv -o same --test same", "would replace"),
         ("report my.vectors -o out.html --edges tree.csv", "another graph's"),

@@ -33,6 +33,11 @@ def listed(edges):
         "parent,child\npet,cat\npet,dog\nanimal,pet\n",
         ",id1,id2\n0,cat,pet\n1,dog,pet\n2,pet,animal\n",
         '"from" "to"\n"1" "cat" "pet"\n"2" "dog" "pet"\n"3" "pet" "animal"\n',
+        "edge_id,source,target\n0,cat,pet\n1,dog,pet\n2,pet,animal\n",
+        "name,parent\ncat,pet\ndog,pet\npet,animal\nanimal,\n",
+        "id,note,parent_id\ncat,a,pet\ndog,b,pet\npet,c,animal\nanimal,d,NA\n",
+        '"V1","V2"\ncat,pet\ndog,pet\npet,animal\n',
+        ",u,v\n0,cat,pet\n1,dog,pet\n2,pet,animal\n",
         "from,to,year\ncat,pet,1990\ndog,pet,1991\npet,animal,1992\n",
         "cat pet {}\ndog pet {}\npet animal {'colour': 'red'}\n",
     ],
@@ -59,8 +64,8 @@ def test_weights(text, write):
 
 
 def test_names_keep_their_spaces_and_signs(write):
-    edges = read_edges(write("Route 66\tSt. Louis, MO\n'hood\tC#\nnan\t007\n"))
-    assert edges.words == ["Route 66", "St. Louis, MO", "'hood", "C#", "nan", "007"]
+    edges = read_edges(write("Route 66\tSt. Louis, MO\n'hood\tC#\n1e3\t007\n"))
+    assert edges.words == ["Route 66", "St. Louis, MO", "'hood", "C#", "1e3", "007"]
     assert read_edges(write("New York,Los Angeles\n")).words == ["New York", "Los Angeles"]
     assert read_edges(write("#a #b\n"), comments="").words == ["#a", "#b"]
 
@@ -70,6 +75,33 @@ def test_a_header_is_known_by_its_names_or_by_the_numbers_below(write):
     assert read_edges(write("x y\na b\n")).words == ["x", "y", "a", "b"]
     assert read_edges(write("x y\na b\n"), header=True).words == ["a", "b"]
     assert read_edges(write("from to\n"), header=False).words == ["from", "to"]
+
+
+def test_what_only_looks_like_a_header_or_a_delimiter(write):
+    assert read_edges(write("n1 n2\nn3 n4\n")).words == ["n1", "n2", "n3", "n4"]
+    assert read_edges(write("child parent 5\n"))["child", "parent"] == 5
+    assert read_edges(write("Dept 10,Building 2\n")).words == ["Dept 10", "Building 2"]
+    assert read_edges(write("a,1 b,2\n"), delimiter=" ").words == ["a,1", "b,2"]
+
+
+def test_columns_can_be_chosen(write):
+    assert listed(read_edges(write("a is b\n"), columns=[0, 2])) == {("a", "b"): 1}
+    path = write("w,x,y\n3,a,b\n")
+    for source in (path, pd.read_csv(path)):
+        assert listed(read_edges(source, columns=["y", "x", "w"])) == {("b", "a"): 3}
+        with pytest.raises(ValueError, match="no column is named 'z'"):
+            read_edges(source, columns=["y", "z"])
+    with pytest.raises(ValueError, match="already gives edges from children"):
+        read_edges(write("parent,child\na,b\n"), directed=True, reverse=True)
+
+
+def test_gaps_in_a_column_of_parents(write):
+    path = write(pd.DataFrame({"id": [1, 2, 3], "parent": [None, 1, 2]}).to_csv())
+    assert listed(read_edges(pd.read_csv(path), directed=True)) == {("2", "1"): 1, ("3", "2"): 1}
+    with pytest.warns(UserWarning, match="both '1' and '1.0'"):
+        read_edges(path)
+    with pytest.warns(UserWarning, match="a node 'NA'"):
+        read_edges(write("a,b\nb,NA\n"))
 
 
 def test_repeats_add_up_and_both_ways_are_one_edge(write):
@@ -86,6 +118,8 @@ def test_repeats_add_up_and_both_ways_are_one_edge(write):
         ("My graph\na\tb\nc\td\n", "line 1: expected two nodes"),
         ("a,b\nc,d\n,e\n", "line 3: expected two nodes"),
         ("a b 1\nc d 2\ne f many\n", "line 3: 'many' is not a weight"),
+        ("a,b,NA\nc,d,2\n", "line 1: 'NA' is not a weight"),
+        ("a,b,two\nb,d,2\n", "line 1: 'two' is not a weight"),
         ("a b 1\nc d nan\n", "line 2: 'nan' is not a weight"),
         ("a b 1\nc d -2\n", "line 2: the weight -2.0 is negative"),
         ("a b 1e999\n", "line 1: '1e999' is not a plain number"),
@@ -123,7 +157,8 @@ def test_networkx_and_scipy(kind):
 def test_rows_and_frames():
     rows = [(a, b, weight) for (a, b), weight in WEIGHTED.items()]
     frame = pd.DataFrame(rows, columns=["source", "target", "weight"])
-    for source in (iter(rows), frame, frame[["weight", "target", "source"]]):
+    view = nx.DiGraph([(a, b, {"weight": weight}) for a, b, weight in rows]).edges
+    for source in (iter(rows), view, frame, frame[["weight", "target", "source"]]):
         assert listed(read_edges(source, directed=True)) == WEIGHTED
     assert read_edges(np.array([[7, 8], [8, 9], [9, 7]])).words == ["7", "8", "9"]
     for source in (["ab"], [(1.5, 2)], [("a", "b", "c")], {"a": "b"}, np.eye(3), 5):

@@ -77,10 +77,11 @@ def test_recentring_keeps_distances():
         assert moved.distance(a, b) == pytest.approx(ball.distance(a, b), rel=1e-7)
 
 
-def test_is_a_favours_the_more_general():
-    ball = in_ball([[0.9, 0], [0.5, 0]])
-    assert ball.is_a("w0", "w1") == pytest.approx(399 * ball.distance("w0", "w1"))
-    assert ball.is_a("w1", "w0", penalty=10) == pytest.approx(-5 * ball.distance("w0", "w1"))
+def test_is_a_favours_what_lies_on_the_way_from_the_centre():
+    ball = in_ball([[0.9, 0], [0.5, 0], [0, 0.5]])
+    assert ball.is_a_score("w0", "w1") == pytest.approx(0)
+    assert ball.is_a_score("w1", "w0") == pytest.approx(-2 * ball.distance("w0", "w1"))
+    assert ball.is_a_score("w0", "w2") < -1
 
 
 def test_what_makes_no_sense_says_so(tmp_path):
@@ -97,7 +98,7 @@ def test_what_makes_no_sense_says_so(tmp_path):
         with pytest.raises(ValueError, match="Poincaré ball"):
             operation()
     flat = Embedding(ball.vectors, ball.words)
-    for operation in (flat.depth, flat.recentred, lambda word: flat.is_a(word, word)):
+    for operation in (flat.depth, flat.recentred, lambda word: flat.is_a_score(word, word)):
         with pytest.raises(ValueError, match="geometry is cosine"):
             operation("w0")
 

@@ -118,7 +118,7 @@ def test_a_tree_fits_in_the_disc_and_not_in_the_plane(threads):
     assert disc.evaluate_edges(TREE).mean_average_precision > 0.9
     assert plane.evaluate_edges(TREE).mean_average_precision < 0.5
     assert disc.depth("0") < disc.depth("1") < disc.depth("4") < disc.depth("40")
-    assert disc.is_a("40", "1") > disc.is_a("1", "40")
+    assert disc.is_a_score("40", "1") > disc.is_a_score("1", "40")
 
 
 @pytest.mark.parametrize(
@@ -180,3 +180,12 @@ def test_wordnet_mammals(data_folder):
     embedding = methods.poincare(edges, dims=5)
     assert embedding.evaluate_edges(edges).mean_average_precision > 0.9
     assert min(embedding, key=embedding.depth) in ("mammal.n.01", "placental.n.01")
+
+    pairs = np.random.default_rng(0).integers(len(embedding), size=(2, 3000))
+    true, false = (
+        [embedding.is_a_score(*map(edges.words.__getitem__, pair)) for pair in np.transpose(each)]
+        for each in (edges.matrix.nonzero(), pairs)
+    )
+    assert np.quantile(true, 0.05) > np.quantile(false, 0.97)
+    with pytest.warns(UserWarning, match="directed=True"):
+        embedding.evaluate_edges(edges.unordered())
