@@ -47,7 +47,7 @@ class Team {
 
     while (queue.run_next(0)) poll_if_due();
     wait_until([&] { return queue.unfinished == 0; });
-    if (queue.failed) std::rethrow_exception(std::exchange(queue.failure, nullptr));
+    if (queue.failed.exchange(false)) std::rethrow_exception(std::exchange(queue.failure, nullptr));
   }
 
  private:

@@ -27,7 +27,9 @@ def _scws(embedding, top=None):
             first, second = (
                 english_tokens(each.replace("<b>", "").replace("</b>", "")) for each in contexts
             )
-            in_context = top and embedding.similarity_in_context(a, first, b, second, top=top)
+            in_context = top and embedding.similarity_in_context(
+                a, first, b, second, top_topics=top
+            )
             cosines.append(in_context if top else embedding.similarity(a, b))
             judgements.append(float(mean))
     return f"{spearmanr(cosines, judgements).statistic:.3f} ({len(cosines):,})"

@@ -23,7 +23,6 @@ _GRAPH_METHODS = (BAYESIAN, "poincare", "euclidean", "line")
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.option(
-    "--method",
     "--methods",
     "listed",
     multiple=True,

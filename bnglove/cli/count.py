@@ -7,7 +7,8 @@ import click
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_options
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import check_apart, check_not_read, connected, gather_counts
+from bnglove.cli.inputs import connected, gather_counts
+from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.support.archive import check_archive_path
 
 

@@ -8,8 +8,8 @@ import click
 from bnglove import Fit, Score
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_fields, edge_options, open_edges, refuse_edge_options
-from bnglove.cli.inputs import open_file, vectors_of
 from bnglove.cli.printing import print_json, print_rows
+from bnglove.cli.saved import open_file, vectors_of
 
 
 @click.command()

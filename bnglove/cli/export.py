@@ -7,12 +7,15 @@ import click
 
 from bnglove import Counts, Embedding, Fit, Model
 from bnglove.cli import options
-from bnglove.cli.inputs import GLOVE_FILES, check_apart, counts_of, fit_of, open_file, vectors_of
+from bnglove.cli.inputs import GLOVE_FILES
 from bnglove.cli.messages import warn
+from bnglove.cli.outputs import check_apart
 from bnglove.cli.printing import print_json, print_rows
+from bnglove.cli.saved import counts_of, fit_of, open_file, vectors_of
 from bnglove.inference import tables
+from bnglove.support.fields import write_table
 from bnglove.support.reading import check_path, content_suffix
-from bnglove.support.writing import is_stream, replacing_packed, write_table
+from bnglove.support.writing import is_stream, replacing_packed
 
 _OF_VECTORS = ("word2vec", "word2vec-binary", "glove", "projector", "embedding")
 _OF_FITS = ("words", "clusters", "dimensions", "stan-inits")
@@ -50,12 +53,15 @@ def export(
       embedding                          vectors, in bnglove's own format
       words, clusters, dimensions        a fit's tables, as CSV or TSV
       stan-data, stan-inits              JSON for CmdStan
-      pairs                              counts, as CSV or TSV of (word, word, count)
+      table                              counts, as CSV or TSV of (word, word, count)
       glove-counts                       counts, as a folder for Stanford GloVe
     """  # noqa: D301 (click reads \b as "do not rewrap")
-    chosen = format or _BY_ENDING.get(content_suffix(output))
+    by_ending = _BY_ENDING.get(content_suffix(output))
+    chosen = format or by_ending
     if chosen is None:
         raise click.UsageError(f"The ending of {output} names no format, so give --format.")
+    if {chosen.replace("glove", "word2vec"), by_ending} == {"word2vec", "word2vec-binary"}:
+        raise click.UsageError(f"The ending of {output} says another format than {chosen}.")
     if scaling is not None and chosen not in _OF_VECTORS:
         raise click.UsageError(f"--scaling is for vectors, and --format {chosen} has none.")
     check_apart(output, [file])
@@ -111,12 +117,12 @@ def _write_of_fit(fit: Fit, format: str, output: str) -> None:
 
 
 def _write_counts(counts: Counts, format: str, output: str) -> None:
-    if format == "pairs":
+    if format == "table":
         counts.save_table(output)
         return
     folder = check_path(output)
     folder.mkdir(exist_ok=True)
-    counts.save_glove_format(*(folder / name for name in GLOVE_FILES))
+    counts.save_glove_counts(*(folder / name for name in GLOVE_FILES))
 
 
 def _write_json(fields: dict[str, Any], output: str) -> None:

@@ -10,10 +10,12 @@ import bnglove
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_options, is_graph
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import check_apart, check_not_read, connected, fit_of
+from bnglove.cli.inputs import connected
 from bnglove.cli.messages import INTERRUPTED
 from bnglove.cli.methods import BAYESIAN, METHODS, MethodName, method_options
+from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import printable
+from bnglove.cli.saved import fit_of
 from bnglove.cli.training import Trainer
 from bnglove.inference.request import MOST_EXACT_WORDS
 from bnglove.report.page import check_installed
@@ -46,7 +48,7 @@ from bnglove.support.writing import check_writable
 @click.option(
     "--likelihood",
     type=click.Choice(["auto", "exact", "sampled"]),
-    help=f"auto is exact up to {MOST_EXACT_WORDS:,} words.  [default: auto]",
+    help=f"auto is exact up to {MOST_EXACT_WORDS:,} words, and more if sparse.  [default: auto]",
 )
 @options.number_option("--max-iter", "A limit on the steps.  [default: 5000]")
 @click.option("--tol", type=float, help="A smaller one converges further.  [default: 0.005]")
@@ -89,6 +91,8 @@ def fit(
     """
     check_archive_path(output)
     check_not_read(output, inputs, others)
+    if method != BAYESIAN:  # whose fit keeps its counts
+        check_apart(output, inputs)
     if report is not None:
         check_writable(report)
         check_apart(report, [*inputs, init, output])

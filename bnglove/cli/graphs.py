@@ -21,11 +21,9 @@ _OPTIONS = {
     "closure": click.option(
         "--closure", is_flag=True, help="Join each node to all its ancestors. Implies --directed."
     ),
-    "weighted": click.option(
-        "--weighted/--unweighted", default=True, help="Whether weights and repeats of edges count."
-    ),
-    "columns": click.option(
-        "--columns",
+    "unweighted": click.option("--unweighted", is_flag=True, help="Give every edge weight 1."),
+    "edge_columns": click.option(
+        "--edge-columns",
         metavar="A,B[,W]",
         help="Of the two nodes and the weight: names, or numbers from 0.  [default: by the header]",
     ),
@@ -45,20 +43,26 @@ EDGE_OPTIONS = tuple(_OPTIONS)
 edge_options = options.together(*_OPTIONS.values())
 
 
-def read_edge_lists(paths: Sequence[str], closure: bool = False, **reading: Any) -> Counts:
+def read_edge_lists(
+    paths: Sequence[str], closure: bool = False, unweighted: bool = False, **reading: Any
+) -> Counts:
     """Read and add up edge lists."""
     if closure:
         reading["directed"] = True
     if "delimiter" in reading:
         reading["delimiter"] = _DELIMITERS[reading["delimiter"]]
-    if "columns" in reading:
-        listed = reading["columns"].split(",")
+    if "edge_columns" in reading:
+        listed = reading.pop("edge_columns").split(",")
         if len(listed) not in (2, 3):
-            raise ValueError("--columns takes two or three, with commas between")
+            raise ValueError("--edge-columns takes two or three, with commas between")
         reading["columns"] = list(map(int, listed)) if all(map(str.isdecimal, listed)) else listed
     files = [file for path in paths for file in expand_pattern(path)]
-    first, *others = (bnglove.read_edges(file, **reading) for file in files)
+    first, *others = (
+        bnglove.read_edges(file, weighted=not unweighted, **reading) for file in files
+    )
     edges = sum(others, first)
+    if unweighted:
+        edges.matrix.data[:] = 1  # files may share an edge
     return bnglove.transitive_closure(edges) if closure else edges
 
 
@@ -72,14 +76,16 @@ def open_edges(path: str, typed: dict[str, Any]) -> Counts:
     if typed.get("directed") and not edges.ordered:
         raise ValueError(f"{path} was saved as undirected; give the edge list with --directed")
     for name in sorted(typed.keys() - {"directed", "closure", "encoding"}):
-        raise ValueError(f"{path} is already read, so {options.as_flag(name)} cannot apply")
+        raise ValueError(
+            f"{path} is already read, so {options.as_flag(name, typed[name])} cannot apply"
+        )
     return bnglove.transitive_closure(edges) if typed.get("closure") else edges
 
 
 def refuse_edge_options(typed: dict[str, Any], needed: str) -> None:
     """Refuse them where no edges are read."""
     for name in filter(typed.__contains__, EDGE_OPTIONS):
-        raise ValueError(f"{options.as_flag(name)} applies only with {needed}")
+        raise ValueError(f"{options.as_flag(name, typed[name])} applies only with {needed}")
 
 
 def is_graph(counts: Counts) -> bool:

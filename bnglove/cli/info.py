@@ -6,8 +6,8 @@ import click
 
 from bnglove import Counts, Embedding, Fit
 from bnglove.cli import options
-from bnglove.cli.inputs import open_file
 from bnglove.cli.printing import print_json, print_rows
+from bnglove.cli.saved import open_file
 from bnglove.inference import tables
 from bnglove.support.settings import settings_in_use
 

@@ -1,4 +1,4 @@
-"""From the files named on the command line to counts, fits and vectors."""
+"""From the INPUT of a command to a corpus or counts."""
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
@@ -8,16 +8,17 @@ import click
 import numpy as np
 
 import bnglove
-from bnglove import Corpus, Counts, Embedding, Fit
+from bnglove import Corpus, Counts
 from bnglove.cli.graphs import EDGE_OPTIONS, is_graph, read_edge_lists, refuse_edge_options
 from bnglove.cli.messages import warn
 from bnglove.cli.options import READY_FORMATS, as_flag
-from bnglove.corpus.files import STANDARD_INPUT, Selection, expand_pattern, find_files
+from bnglove.cli.saved import counts_of
+from bnglove.corpus.files import STANDARD_INPUT, expand_pattern
 from bnglove.corpus.word_lists import read_word_list
 from bnglove.counting.counter import checked_options
-from bnglove.support.archive import is_archive, is_our_output
+from bnglove.support.archive import is_archive
 from bnglove.support.extras import require
-from bnglove.support.reading import check_path, content_suffix
+from bnglove.support.reading import check_path
 
 GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
 
@@ -145,74 +146,8 @@ def _ready_counts(inputs: Sequence[str], format: str, **options: Any) -> Counts:
         files = [check_path(inputs[0]) / name for name in GLOVE_FILES] if is_folder else inputs
         if len(files) != 2:
             raise ValueError(f"give two files like {' and '.join(GLOVE_FILES)}, or their folder")
-        return Counts.load_glove_format(files[0], files[1], **taken)
+        return Counts.load_glove_counts(files[0], files[1], **taken)
 
-    read: Any = Counts.from_table if format == "pairs" else Counts.from_stan_data
+    read: Any = Counts.from_table if format == "table" else Counts.from_stan_data
     first, *others = (read(path, words=words, **taken) for path in inputs)
     return sum(others, first)
-
-
-def open_file(
-    file: str, binary: bool | None, geometry: str | None, encoding: str
-) -> Counts | Fit | Embedding:
-    """Open a saved file, or vectors in the format of word2vec or GloVe."""
-    if is_archive(file):
-        if geometry is not None:
-            raise ValueError(f"{file} knows its geometry, so --geometry cannot apply")
-        return bnglove.load(file, mmap=True)
-    is_binary = content_suffix(file) == ".bin" if binary is None else binary
-    try:
-        return Embedding.load_word2vec_format(
-            file, binary=is_binary, geometry=geometry or "cosine", encoding=encoding
-        )
-    except ValueError as error:
-        raise ValueError(
-            f"{file} is neither a file that bnglove saved nor word vectors (text needs bnglove "
-            f"fit first): {error}"
-        ) from None
-
-
-def counts_of(content: Counts | Fit | Embedding, file: str) -> Counts:
-    """Return saved counts, or those of a fit."""
-    if isinstance(content, Embedding):
-        raise ValueError(f"{file} holds vectors, and this needs counts")
-    return content.model.counts if isinstance(content, Fit) else content
-
-
-def fit_of(content: Counts | Fit | Embedding, file: str) -> Fit:
-    """Return a fit, refusing anything else."""
-    if isinstance(fit := fit_or_vectors(content, file), Fit):
-        return fit
-    raise ValueError(f"{file} holds only vectors, and this needs what bnglove fit saves")
-
-
-def fit_or_vectors(content: Counts | Fit | Embedding, file: str) -> Fit | Embedding:
-    """Return anything that has vectors."""
-    if isinstance(content, Counts):
-        raise ValueError(f"{file} holds counts, which have no vectors yet; run bnglove fit on it")
-    return content
-
-
-def vectors_of(content: Counts | Fit | Embedding, file: str, scaling: str | None) -> Embedding:
-    """Return saved vectors, or those of a fit."""
-    if scaling is not None:
-        return fit_of(content, file).to_embedding(scaling)
-    source = fit_or_vectors(content, file)
-    return source.embedding if isinstance(source, Fit) else source
-
-
-def check_apart(output: str, inputs: Iterable[str | None]) -> None:
-    """Refuse an output that would replace one of the inputs."""
-    target = check_path(output).resolve()
-    for path in filter(None, inputs):
-        if check_path(path).resolve() == target:
-            raise ValueError(f"writing {output} would replace {path}; choose another name")
-
-
-def check_not_read(output: str, inputs: Iterable[str], options: dict[str, Any]) -> None:
-    """Refuse an output that would replace a text or a list of words that the command reads."""
-    if not check_path(output).exists() or is_our_output(output):
-        return
-    selection = Selection.of(options["include"], options["exclude"])
-    texts = find_files([path for path in inputs if not is_archive(path)], selection)
-    check_apart(output, [*texts, options["stop_words"], options["vocabulary"]])

@@ -17,7 +17,7 @@ INTERRUPTED = 130  # a shell's status for Ctrl-C
 
 # name=, name=True, name='value' or name=5, or a bare name_with_underscores
 _ARGUMENT = re.compile(
-    r"(?<![\w/'\"-])(\w+)(?:=(True|False|'[\w-]+'|\d+|\[.*?\])?|(?<=[a-z])(?![\w/']))"
+    r"(?<![\w/'\"-])(\w+)(?:=(True|False|'[\w-]*'|\d+|\[.*?\])?|(?<=[a-z])(?![\w/']))"
 )
 
 
@@ -26,6 +26,10 @@ def in_flags(message: str, command: click.Command | None) -> str:
     options = command.params if command else []
     flags = {option.name: option for option in options if isinstance(option, click.Option)}
 
+    if "edge_columns" in flags:
+        message = message.replace("weighted=False", "unweighted=True")
+        flags["columns"] = flags["edge_columns"]
+
     def rewritten(match: re.Match[str]) -> str:
         name, value = match.groups()
         if name not in flags or not ("_" in name or "=" in match[0]):
@@ -33,7 +37,9 @@ def in_flags(message: str, command: click.Command | None) -> str:
         option = flags[name]
         if value == "False":
             return (option.secondary_opts or [f"no {option.opts[-1]}"])[0]
-        return option.opts[-1] + ("" if value in (None, "True") else " " + value.strip("'"))
+        return option.opts[-1] + (
+            "" if value in (None, "True") else " " + (value.strip("'") or value)
+        )
 
     return printable(_ARGUMENT.sub(rewritten, message))
 

@@ -6,14 +6,14 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from bnglove.corpus.layout import FORMATS as TEXT_FORMATS
 from bnglove.corpus.tokenizer import KINDS
 from bnglove.embedding.geometry import GEOMETRIES
 from bnglove.inference.posterior import SCALINGS
 
 Decorator = Callable[[Any], Any]
 
-TEXT_FORMATS = ("text", "csv", "tsv", "jsonl", "parquet")
-COUNT_FORMATS = ("pairs", "stan-data", "glove-counts")
+COUNT_FORMATS = ("table", "stan-data", "glove-counts")
 READY_FORMATS = (*COUNT_FORMATS, "edges")
 POSITIVE = click.IntRange(min=1)
 
@@ -55,9 +55,9 @@ def typed(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def as_flag(name: str) -> str:
+def as_flag(name: str, value: object = None) -> str:
     """Return how an option is typed."""
-    return "--" + name.replace("_", "-")
+    return ("--no-" if value is False else "--") + name.replace("_", "-")
 
 
 def output_option(description: str) -> Decorator:

@@ -8,7 +8,8 @@ import click
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_options, open_edges, refuse_edge_options
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import check_apart, fit_or_vectors, open_file
+from bnglove.cli.outputs import check_apart
+from bnglove.cli.saved import fit_or_vectors, open_file
 from bnglove.report import write_report
 
 

@@ -6,8 +6,8 @@ import click
 
 from bnglove import Embedding, Fit
 from bnglove.cli import options
-from bnglove.cli.inputs import fit_of, open_file, vectors_of
 from bnglove.cli.printing import print_json, print_rows
+from bnglove.cli.saved import fit_of, open_file, vectors_of
 
 
 @click.command()

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from bnglove.corpus.files import OpenFile
 from bnglove.support.checks import brief, suggest
 from bnglove.support.extras import require
-from bnglove.support.reading import LONGEST_LINE
+from bnglove.support.reading import allow_long_cells
 from bnglove.support.triples import unquoted
 
 _DELIMITERS = ",;\t|"
@@ -93,7 +93,7 @@ def _find_header(
     lines: Iterator[tuple[int, str]], file: str, column: str | None
 ) -> tuple[int, str, list[str], int]:
     """Return the header's line number, the delimiter, the names and the column's position."""
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    allow_long_cells()
     likeliest: list[str] = []
     widths_above: dict[str, int] = {}
     for number, line in itertools.islice(lines, _LINES_ABOVE_A_HEADER):

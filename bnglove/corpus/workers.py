@@ -10,7 +10,7 @@ from typing import Any
 from bnglove.corpus.scanning import batches
 from bnglove.corpus.token_ids import TokenStream, collected, numbered
 from bnglove.corpus.tokenizer import Tokenizer
-from bnglove.support.threads import in_order
+from bnglove.support.threads import in_order, resolve_threads
 
 _BATCH_LENGTH = 50_000  # characters
 _KOREAN_BATCH_LENGTH = 5_000  # for each thread
@@ -51,6 +51,7 @@ def _in_processes(
 ) -> Iterator[TokenStream]:
     import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in the script
 
+    n_workers = min(n_workers, max(2, resolve_threads(None)))  # each is an interpreter
     pool = loky.ProcessPoolExecutor(n_workers, initializer=_ignore_ctrl_c)
     try:
         yield from in_order(pool, functools.partial(_tokenise, pickled), pending, 4 * n_workers)

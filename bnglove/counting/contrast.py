@@ -6,13 +6,12 @@ This is all that a fit needs to know of the documents to see how bursty the text
 import numpy as np
 from scipy import sparse
 
-from bnglove.counting.occurrences import Occurrences, scramble
-from bnglove.counting.row_kernels import Cells, Rule, add_windows, drain, new_row
+from bnglove.counting.occurrences import Occurrences, are_added
+from bnglove.counting.row_kernels import Cells, Rule, drain, new_row
+from bnglove.counting.rows import add_in_slices
 from bnglove.support.arrays import Csr, Ints, Numbers
-from bnglove.support.jit import kernel
 
 _SAMPLED_WORDS = 256
-_LONGEST_UNIT = 10_000  # tokens; a longer document is taken as several
 
 
 def sample_words(frequencies: Ints) -> Ints:
@@ -38,9 +37,9 @@ def contrast_rows(
     columns, values = [], []
     for word in words:
         places = positions[starts[word] : starts[word + 1]]
-        is_added = _are_added(places, origins, first_document)
+        is_added = are_added(places, origins, first_document)
         for rule, half in ((adding, places[is_added]), (subtracting, places[~is_added])):
-            add_windows(Occurrences(tokens, np.array([0, len(half)]), half), rule, 0, row)
+            add_in_slices(tokens, half, rule, row)
         n_cells = drain(row, 0, cells, 0)
         columns.append(cells.columns[:n_cells].copy())
         values.append(cells.values[:n_cells].copy())
@@ -48,15 +47,3 @@ def contrast_rows(
     offsets = np.cumsum([0, *map(len, columns)])
     arrays = np.concatenate(values), np.concatenate(columns), offsets
     return sparse.csr_array(arrays, shape=(len(words), n_words))
-
-
-@kernel
-def _are_added(places: Ints, origins: Ints, first_document: int) -> Numbers:
-    is_added = np.empty(len(places), np.bool_)
-    for n in range(len(places)):
-        place = np.int64(places[n])
-        document = np.searchsorted(origins, place) - 1
-        unit = (place - origins[document] - 1) // _LONGEST_UNIT
-        bits = scramble(scramble(np.uint64(first_document + document + 1)) + np.uint64(unit))
-        is_added[n] = bits >> np.uint64(63)
-    return is_added

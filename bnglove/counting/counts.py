@@ -11,11 +11,11 @@ from bnglove.support.archive import Record, write_archive
 from bnglove.support.arrays import Csr, Ints
 from bnglove.support.checks import brief, check_flag
 from bnglove.support.extras import require
+from bnglove.support.fields import write_table
 from bnglove.support.reading import AnyPath
 from bnglove.support.saved_matrix import matrix_content, read_matrix
 from bnglove.support.spool import in_blocks
 from bnglove.support.words import WordIndex
-from bnglove.support.writing import write_table
 
 _LARGEST_COUNT = 2**53  # above it, float64 skips integers
 
@@ -130,7 +130,7 @@ class Counts:
         return cls(matrices.listed_once(matrix, index.words), index.words)
 
     @classmethod
-    def load_glove_format(
+    def load_glove_counts(
         cls,
         path: AnyPath,
         vocabulary_path: AnyPath,
@@ -208,7 +208,7 @@ class Counts:
         """
         write_table(path, tables.HEADER, tables.table_rows(self.matrix, self.words))
 
-    def save_glove_format(self, path: AnyPath, vocabulary_path: AnyPath) -> None:
+    def save_glove_counts(self, path: AnyPath, vocabulary_path: AnyPath) -> None:
         """Write the files that Stanford GloVe's ``shuffle`` and ``glove`` read.
 
         Parameters

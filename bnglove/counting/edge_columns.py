@@ -94,7 +94,7 @@ def _named(header: list[str]) -> Columns | None:
 
     if (parent := first(_PARENT)) is not None:
         own = "id" if names[parent].endswith("id") else "name|node|term"
-        children = [n for n in map(first, (_CHILD, own, "id")) if n is not None]
+        children = [n for n in (first(_CHILD), first(own), first("id")) if n is not None]
         if children:
             return _with_weight(header, children[0], parent)._replace(is_hierarchy=True)
     source, target = first(_SOURCE), first(_TARGET)

@@ -15,9 +15,9 @@ from bnglove.counting.edge_columns import (
     is_header,
 )
 from bnglove.support.checks import brief
+from bnglove.support.fields import from_cell
 from bnglove.support.reading import AnyPath, file_lines
 from bnglove.support.triples import NUMBER, plain_number, split_rows
-from bnglove.support.writing import from_cell
 
 _SAMPLED_LINES = 1000
 _ATTRIBUTES = re.compile(r"[ \t,;](\{(?:['\"].*)?\})\s*$")  # as NetworkX writes them

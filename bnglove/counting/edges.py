@@ -57,7 +57,7 @@ def read_edges(
         Whether the file's first row names its columns. By default it does if it has usual names,
         such as source and target, or text above numbers.
     delimiter : str, optional
-        A tab, a comma, a semicolon or a space. By default, the one that suits the file's first rows.
+        A tab, a comma, a semicolon or a space. By default, the one that suits the first rows.
     comments : str
         The characters that start a comment.
     encoding : str
@@ -96,8 +96,9 @@ def read_edges(
     elif is_file:
         matrix, words, has_weights = _added(EdgeFile(source, layout, comments, encoding))
     else:
-        rows = _rows_of_frame(source, layout) if hasattr(source, "itertuples") else source
-        matrix, words, has_weights = _added(_checked_rows(rows, weighted))
+        is_frame = hasattr(source, "itertuples")
+        edges = _edges_of_frame(source, layout) if is_frame else _checked_rows(source, weighted)
+        matrix, words, has_weights = _added(edges)
     if not words:
         hint = "; if its nodes start with # or %, pass comments=''" * is_file
         raise ValueError(f"{name} has no edges{hint}")
@@ -141,15 +142,16 @@ def _of_networkx(graph: Any, weighted: bool) -> tuple[Csr, list[str], bool]:
     return matrix, words, has_weights
 
 
-def _rows_of_frame(frame: Any, layout: Layout) -> Iterator[tuple[Any, ...]]:
+def _edges_of_frame(frame: Any, layout: Layout) -> Iterator[Edge]:
     columns = layout.columns_of(list(map(str, frame.columns)))
     places = [place for place in columns[:3] if place is not None]
     if max(places) >= frame.shape[1]:
         raise ValueError(f"the table has {frame.shape[1]} column(s), too few for these edges")
     chosen = frame.iloc[:, places].convert_dtypes()  # a gap turns whole numbers into floats
     is_root = chosen.iloc[:, 1].isna() & columns.is_hierarchy
-    for row, has_no_parent in zip(chosen.itertuples(index=False, name=None), is_root, strict=True):
-        yield (row[0], row[0], 0) if has_no_parent else row
+    yield from _checked_rows(chosen[~is_root].itertuples(index=False, name=None), layout.weighted)
+    for root in map(str, chosen[is_root].iloc[:, 0].dropna()):
+        yield Edge(root, root, 0)
 
 
 def _checked_rows(table: Any, weighted: bool) -> Iterator[Edge]:

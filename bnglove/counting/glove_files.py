@@ -1,6 +1,7 @@
 """The files of Stanford GloVe's `vocab_count` and `cooccur`."""
 
 import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from scipy import sparse
 from bnglove.counting.matrices import from_cells, upper_triangle
 from bnglove.support.arrays import Csr, Ints
 from bnglove.support.checks import brief
-from bnglove.support.reading import AnyPath, check_path, file_lines, open_bytes
+from bnglove.support.fields import check_unspaced
+from bnglove.support.reading import AnyPath, check_path, file_lines, read_whole
 from bnglove.support.words import WordIndex
-from bnglove.support.writing import check_unspaced, replacing_packed
+from bnglove.support.writing import replacing_packed
 
 # Words are numbered from 1. A symmetric window lists a pair both ways, and so `a a` twice.
 _RECORD = np.dtype([("first", "<i4"), ("second", "<i4"), ("value", "<f8")])
@@ -21,7 +23,7 @@ _VOCABULARY_LINE = re.compile(r"[ \t]*([^ \t]+)[ \t]+([0-9]{1,18})\s*")
 def read_vocabulary(path: AnyPath, encoding: str) -> tuple[WordIndex, Ints]:
     """Return the words and their frequencies."""
     words, frequencies = [], []
-    for number, line in enumerate(file_lines(path, encoding), 1):
+    for number, line in enumerate(file_lines(path, encoding, may_be_joined=False), 1):
         if match := _VOCABULARY_LINE.fullmatch(line):
             words.append(match[1])
             frequencies.append(int(match[2]))
@@ -37,8 +39,7 @@ def read_vocabulary(path: AnyPath, encoding: str) -> tuple[WordIndex, Ints]:
 
 def read_cooccurrences(path: AnyPath, words: list[str], ordered: bool) -> Csr:
     """Return the matrix as we keep it."""
-    with open_bytes(path) as stream:
-        content = stream.read()
+    content = read_whole(path, 6)
     if len(content) % _RECORD.itemsize:
         raise ValueError(
             f"{path} is cut short or is not from GloVe's cooccur: its {len(content):,} bytes are "
@@ -71,6 +72,8 @@ def write_glove_files(
     if check_path(path).resolve() == check_path(vocabulary_path).resolve():
         raise ValueError(f"the counts and the vocabulary need two files, and both are {path}")
     check_unspaced(words, "GloVe's vocabulary file")
+    if "<unk>" in words:
+        warnings.warn("GloVe will not save vectors for a vocabulary with <unk>.", stacklevel=3)
     both_ways: Any = sparse.csr_array(matrix + matrix.T)
     if frequencies is None:
         frequencies = np.ceil(both_ways.sum(axis=1)).astype(np.int64)

@@ -11,6 +11,7 @@ from bnglove.support.jit import kernel
 from bnglove.support.threads import ordered_map, run_all
 
 _TOKENS_A_PIECE = 2**24  # a fraction of a second, so that Ctrl-C is seen
+_LONGEST_UNIT = 10_000  # tokens; a longer document is taken as several
 
 
 class Occurrences(NamedTuple):
@@ -111,7 +112,7 @@ def _renumber(ids: Ints, renumbering: Ints) -> Ints:
 
 
 @kernel
-def scramble(bits: np.uint64) -> np.uint64:
+def _scramble(bits: np.uint64) -> np.uint64:
     """Apply the output function of SplitMix64."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -119,14 +120,27 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 
 @kernel
+def are_added(places: Ints, origins: Ints, first_document: int) -> Numbers:
+    """Return the sign of each position's document in the contrast."""
+    is_added = np.empty(len(places), np.bool_)
+    for n in range(len(places)):
+        place = np.int64(places[n])
+        document = np.searchsorted(origins, place) - 1
+        unit = (place - origins[document] - 1) // _LONGEST_UNIT
+        bits = _scramble(_scramble(np.uint64(first_document + document + 1)) + np.uint64(unit))
+        is_added[n] = bits >> np.uint64(63)
+    return is_added
+
+
+@kernel
 def _thin(tokens: Ints, chances: Floats, gap: int, seed: int, tokens_before: int) -> None:
     """Turn tokens into gaps at random. The nth token of the corpus gets the nth random number."""
     step = np.uint64(0x9E3779B97F4A7C15)
-    state = scramble(np.uint64(seed)) + np.uint64(tokens_before) * step
+    state = _scramble(np.uint64(seed)) + np.uint64(tokens_before) * step
     for n in range(len(tokens)):
         if tokens[n] <= gap:
             state += step
-            uniform = (scramble(state) >> np.uint64(11)) * 2.0**-53
+            uniform = (_scramble(state) >> np.uint64(11)) * 2.0**-53
             tokens[n] = gap if uniform >= chances[tokens[n]] else tokens[n]
 
 

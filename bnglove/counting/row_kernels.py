@@ -4,14 +4,18 @@ A row comes out sorted and final, so there is no hashing, no merge, and no depen
 rows are shared among threads. Unsigned indices spare numba's check for negative ones.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
 from bnglove.counting.occurrences import Occurrences
 from bnglove.support.arrays import Ints, Numbers
-from bnglove.support.jit import kernel, prefetch, trailing_zeros
+from bnglove.support.jit import kernel
 
 _LOOK_AHEAD = 24  # positions; their windows are fetched into cache before their turn
 
@@ -52,6 +56,31 @@ def new_row(n_words: int, dtype: DTypeLike, binary: bool = False) -> Row:
         groups=np.zeros(n_groups, dtype=np.bool_),
         stamps=np.zeros(n_words + 1 if binary else 0, dtype=np.int64),
     )
+
+
+def _trailing_zeros(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(numba.int64), generate
+
+
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer, option = ir.IntType(8).as_pointer(), ir.IntType(32)
+        function = builder.module.declare_intrinsic(
+            "llvm.prefetch", [pointer], ir.FunctionType(ir.VoidType(), [pointer, *[option] * 3])
+        )
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        builder.call(function, [address, option(0), option(3), option(1)])  # read, keep, data
+
+    return numba.void(array, numba.int64), generate
+
+
+# For use inside kernels. A prefetch is only a hint, so its index may be out of bounds.
+trailing_zeros: Callable[[int], int] = intrinsic(_trailing_zeros)
+prefetch: Callable[[Numbers, np.int64], None] = intrinsic(_prefetch)
 
 
 @kernel

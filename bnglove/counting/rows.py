@@ -1,17 +1,19 @@
 """Shares the rows of the count matrix among threads."""
 
 import itertools
+import threading
 
 import numpy as np
 
 from bnglove.counting.cell_store import CellStore
 from bnglove.counting.occurrences import Occurrences
-from bnglove.counting.row_kernels import Cells, Rule, fill_rows, new_row
+from bnglove.counting.row_kernels import Cells, Row, Rule, add_windows, fill_rows, new_row
 from bnglove.support.arrays import Ints
 from bnglove.support.progress import Advance
 from bnglove.support.threads import ordered_map
 
 _VISITS_A_TASK = 2**21
+_VISITS_A_SLICE = 2**26  # a fraction of a second, so that Ctrl-C is seen
 _CELLS_A_BUFFER = 2**18
 
 
@@ -26,25 +28,48 @@ def count_rows(
         visits_a_token = np.square(np.diff(rule.boundaries), dtype=np.float64).sum() / len(tokens)
 
     sizes = np.zeros(len(starts) - 1, dtype=np.int64)
-    tasks = _cut_rows(starts, visits_a_token)
-    results = ordered_map(lambda rows: _count_some(occurrences, rule, rows, sizes), tasks, threads)
+    tasks, is_over = _cut_rows(starts, visits_a_token), threading.Event()
+    results = ordered_map(
+        lambda rows: _count_some(occurrences, rule, rows, sizes, is_over), tasks, threads, is_over
+    )
     for rows, parts in zip(tasks, results, strict=True):
         store.append(sizes[rows.start : rows.stop], parts)
         advance(int(starts[rows.stop] - starts[rows.start]), "")
+
+
+def add_in_slices(
+    tokens: Ints, positions: Ints, rule: Rule, row: Row, is_over: threading.Event | None = None
+) -> None:
+    """Add the windows around some positions into the row, in calls of bounded length."""
+    step = 1 + _VISITS_A_SLICE // (2 * len(rule.weights))
+    for start in range(0, len(positions), step):
+        if is_over is None or not is_over.is_set():
+            some = positions[start : start + step]
+            add_windows(Occurrences(tokens, np.array([0, len(some)]), some), rule, 0, row)
 
 
 def _cut_rows(starts: Ints, visits_a_token: float) -> list[range]:
     n_words = len(starts) - 1
     visits_a_task = max(_VISITS_A_TASK, 8 * n_words)  # outweighs making a row of scratch
     task_of_row = starts[:-1] * visits_a_token // visits_a_task
-    edges = [0, *(np.flatnonzero(np.diff(task_of_row)) + 1).tolist(), n_words]
+    is_long = np.diff(starts) * visits_a_token > _VISITS_A_SLICE  # such a row is a task alone
+    is_edge = (np.diff(task_of_row) > 0) | is_long[1:] | is_long[:-1]
+    edges = [0, *(np.flatnonzero(is_edge) + 1).tolist(), n_words]
     return [range(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
-def _count_some(occurrences: Occurrences, rule: Rule, rows: range, sizes: Ints) -> list[Cells]:
+def _count_some(
+    occurrences: Occurrences, rule: Rule, rows: range, sizes: Ints, is_over: threading.Event
+) -> list[Cells]:
     n_words = len(sizes)
     scratch = new_row(n_words, rule.weights.dtype, rule.binary)
     capacity = n_words + min(_CELLS_A_BUFFER, n_words * len(rows))
+    if len(rows) == 1 and not len(rule.boundaries):  # the others take time in the tokens alone
+        tokens, starts, positions = occurrences
+        add_in_slices(
+            tokens, positions[starts[rows.start] : starts[rows.stop]], rule, scratch, is_over
+        )
+        occurrences = occurrences._replace(starts=np.zeros(rows.stop + 1, starts.dtype))
 
     parts = []
     word = rows.start

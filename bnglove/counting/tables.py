@@ -1,5 +1,6 @@
 """Counts as rows of (word, word, count), and as the data of the Stan program."""
 
+import io
 import json
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,7 +11,7 @@ import numpy as np
 from bnglove.counting.matrices import from_cells
 from bnglove.support.arrays import Csr
 from bnglove.support.checks import brief, check_finite, check_integer
-from bnglove.support.reading import AnyPath, decoded, open_bytes
+from bnglove.support.reading import AnyPath, decoded, read_whole
 from bnglove.support.triples import checked_triples
 from bnglove.support.words import WordIndex, numbering
 
@@ -92,7 +93,7 @@ def read_stan_data(
 
 
 def _read_json(path: AnyPath) -> dict[str, Any]:
-    with open_bytes(path) as stream, decoded(stream, path, "utf-8-sig") as text:
+    with decoded(io.BytesIO(read_whole(path, 12)), path, "utf-8-sig") as text:
         content = text.read()
     try:
         fields = json.loads(content)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.counting.occurrences import cut_stream
 from bnglove.support.arrays import Floats, Ints
 from bnglove.support.jit import kernel
@@ -74,7 +73,7 @@ def keep_probabilities(frequencies: Ints, subsample: float | None) -> Floats | N
 def _tally(ids: Ints, n_words: int) -> Ints:
     tally = np.zeros(n_words, dtype=np.int64)
     for word in ids:
-        if word != END_OF_DOCUMENT:
+        if word >= 0:
             tally[np.uint32(word)] += 1
     return tally
 
@@ -83,7 +82,7 @@ def _tally(ids: Ints, n_words: int) -> Ints:
 def _tally_documents(ids: Ints, n_ended: int, last_document: Ints, tally: Ints) -> int:
     """Go on after `n_ended` documents, and return the new number. They are counted from 1."""
     for word in ids:
-        if word == END_OF_DOCUMENT:
+        if word < 0:  # the end of a document
             n_ended += 1
         elif last_document[word] <= n_ended:
             last_document[word] = n_ended + 1

@@ -56,9 +56,9 @@ class Topics:
         return np.hstack([word_vectors, probabilities @ self.vectors])
 
 
-def _likeliest(weights: Floats, top: int) -> Floats:
+def _likeliest(weights: Floats, top_topics: int) -> Floats:
     """Keep the largest of each row, and scale them to add up to 1."""
-    kept = np.argsort(-weights, axis=1, kind="stable")[:, : check_integer("top", top)]
+    kept = np.argsort(-weights, axis=1, kind="stable")[:, : check_integer("top_topics", top_topics)]
     probabilities = np.zeros_like(weights)
     np.put_along_axis(probabilities, kept, np.take_along_axis(weights, kept, axis=1), axis=1)
     return probabilities / probabilities.sum(axis=1, keepdims=True)
@@ -70,8 +70,8 @@ class TopicEmbedding(Embedding):
     As an `Embedding` it holds each word's vector w, out of context. Under a topic, w is joined
     with the topic's vector, so vectors in context, and those of documents, are twice as long.
 
-    A context is a list of tokens, in which unknown ones are passed over. `top` is how many of a
-    word's likeliest topics are kept.
+    A context is a list of tokens, in which unknown ones are passed over. `top_topics` is how many
+    of a word's likeliest topics are kept.
     """
 
     _KIND = "TopicEmbedding"
@@ -125,24 +125,32 @@ class TopicEmbedding(Embedding):
         weights *= topics.shares(topics.likelihoods(words), repeats)
         return weights / weights.sum()
 
-    def vector_in_context(self, word: str, context: Iterable[str], *, top: int = 1) -> Floats:
+    def vector_in_context(
+        self, word: str, context: Iterable[str], *, top_topics: int = 1
+    ) -> Floats:
         """Return the word's vectors under its likeliest topics, weighted by their probabilities.
 
         Parameters
         ----------
         word : str
         context : iterable of str
-        top : int
+        top_topics : int
 
         Returns
         -------
         ndarray, shape (2 D,)
         """
-        probabilities = _likeliest(self.topic_probabilities(word, context)[None], top)
+        probabilities = _likeliest(self.topic_probabilities(word, context)[None], top_topics)
         return self._topics.combined(self[[word]], probabilities)[0]
 
     def similarity_in_context(
-        self, a: str, a_context: Iterable[str], b: str, b_context: Iterable[str], *, top: int = 1
+        self,
+        a: str,
+        a_context: Iterable[str],
+        b: str,
+        b_context: Iterable[str],
+        *,
+        top_topics: int = 1,
     ) -> float:
         """Return the mean cosine over the two words' pairs of topics, by probability (AvgSimC).
 
@@ -150,7 +158,7 @@ class TopicEmbedding(Embedding):
         ----------
         a, b : str
         a_context, b_context : iterable of str
-        top : int
+        top_topics : int
 
         Returns
         -------
@@ -158,7 +166,7 @@ class TopicEmbedding(Embedding):
         """
 
         def mean_direction(word: str, context: Iterable[str]) -> Floats:
-            (probabilities,) = _likeliest(self.topic_probabilities(word, context)[None], top)
+            (probabilities,) = _likeliest(self.topic_probabilities(word, context)[None], top_topics)
             kept = np.flatnonzero(probabilities)
             certain = (kept[:, None] == np.arange(len(probabilities))).astype(np.float64)
             senses = self._topics.combined(self[[word] * len(kept)], certain)
@@ -166,13 +174,15 @@ class TopicEmbedding(Embedding):
 
         return float(np.clip(mean_direction(a, a_context) @ mean_direction(b, b_context), -1, 1))
 
-    def document_vectors(self, documents: Iterable[Iterable[str]], *, top: int = 1) -> Floats:
+    def document_vectors(
+        self, documents: Iterable[Iterable[str]], *, top_topics: int = 1
+    ) -> Floats:
         """Return each document's sum of its words' vectors in it, weighted by TF-IDF.
 
         Parameters
         ----------
         documents : Corpus or iterable of iterable of str
-        top : int
+        top_topics : int
 
         Returns
         -------
@@ -180,10 +190,12 @@ class TopicEmbedding(Embedding):
             Zero for a document with no known token. TF is a word's share of the known tokens.
         """
         topics, sums = self._topics, []
-        check_integer("top", top)
+        check_integer("top_topics", top_topics)
         for words, repeats in map(self._tallied, token_lists(documents)):
             likelihoods = topics.likelihoods(words)
-            probabilities = _likeliest(likelihoods * topics.shares(likelihoods, repeats), top)
+            probabilities = _likeliest(
+                likelihoods * topics.shares(likelihoods, repeats), top_topics
+            )
             weights = repeats * topics.idf[words] / max(1, repeats.sum())
             sums.append(weights @ topics.combined(self.vectors[words], probabilities))
         return np.array(sums, self.vectors.dtype).reshape(len(sums), 2 * self.vectors.shape[1])

@@ -11,8 +11,9 @@ import numpy as np
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.support.arrays import Floats
 from bnglove.support.checks import brief
+from bnglove.support.fields import check_unspaced
 from bnglove.support.reading import AnyPath, check_encoding, file_lines, open_bytes
-from bnglove.support.writing import check_unspaced, replacing_packed
+from bnglove.support.writing import replacing_packed
 
 MOST_DIMS = 1_000_000
 LONGEST_WORD = 2**23  # bytes, in a binary file
@@ -119,6 +120,8 @@ def _read_text(
         batch_words, numbers = zip(*(_split_row(*row, dims, path) for row in batch), strict=True)
         words += batch_words
         blocks.append(_parse_numbers(numbers, [line for line, _ in batch], path, dtype))
+    if n_claimed == len(words) - 1 and words[-1] == "<unk>":  # GloVe adds it uncounted
+        n_claimed = len(words)
     _check_length(len(words), n_claimed, limit, path)
     return np.concatenate(blocks), words
 
@@ -126,7 +129,7 @@ def _read_text(
 def _text_rows(path: AnyPath, encoding: str) -> Iterator[tuple[int, str]]:
     """Yield the lines that are not empty, with single spaces between their fields."""
     try:
-        for number, line in enumerate(file_lines(path, encoding), 1):
+        for number, line in enumerate(file_lines(path, encoding, may_be_joined=False), 1):
             row = line.strip(" \t\n")
             if row:
                 yield number, _GAPS.sub(" ", row) if "\t" in row or "  " in row else row

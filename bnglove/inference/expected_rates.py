@@ -19,6 +19,7 @@ from bnglove.model.rows import Product
 from bnglove.support.arrays import Floats, Ints
 
 LARGEST_VARIANCE = 0.5 - 1e-9
+TRUSTED_VARIANCE = 0.15  # past it, the expansion in s fails
 
 _JUDGING_WORDS = 5000
 

@@ -14,7 +14,13 @@ from bnglove.inference.advi import AdviSettings
 from bnglove.inference.checkpoint import Checkpoint, fingerprint
 from bnglove.inference.deterministic.search import SearchSettings
 from bnglove.inference.monitor import FitWarning, Monitor, Round
-from bnglove.inference.request import MOST_EXACT_WORDS, Earlier, Request
+from bnglove.inference.request import (
+    FEW_PARTNERS,
+    MOST_EXACT_SPARSE_WORDS,
+    MOST_EXACT_WORDS,
+    Earlier,
+    Request,
+)
 from bnglove.inference.result import Fit
 from bnglove.inference.runs import run_advi, run_deterministic
 from bnglove.model.density import LARGEST_TRUNCATION
@@ -84,7 +90,8 @@ def fit(
         Our optimiser, or Stan's stochastic one, which stops far from the optimum.
     likelihood : {"auto", "exact", "sampled"}
         The exact one takes time in V² D. The sampled one estimates the rates of the pairs with no
-        count, and takes time in the non-zero cells times D. "auto" is exact up to 4,000 words.
+        count, and takes time in the non-zero cells times D. "auto" is exact up to 4,000 words,
+        or 30,000 if they have under 50 partners on average, as in most graphs.
         ``Fit.settings["likelihood"]`` says which was used.
     init : Fit, optional
         An earlier fit to start from. `counts` may have other words than it had.
@@ -158,8 +165,7 @@ def fit(
     torch_device = None if device is None else Device(device, device_memory)
     kernel, cluster = _kernel(counts, client)
     if likelihood == "auto":
-        is_large = algorithm != "advi" and len(counts.words) > MOST_EXACT_WORDS
-        likelihood = "sampled" if is_large else "exact"
+        likelihood = "exact" if algorithm == "advi" else _suited_likelihood(counts)
 
     monitor = Monitor(callback)
     request = Request(
@@ -225,6 +231,13 @@ def fit(
     if client is not None:
         result.dispersion  # noqa: B018 (it may need the workers, which may be gone later)
     return result
+
+
+def _suited_likelihood(counts: Counts) -> Literal["exact", "sampled"]:
+    n_words = len(counts.words)
+    if MOST_EXACT_WORDS < n_words <= MOST_EXACT_SPARSE_WORDS:
+        return "exact" if 2 * counts._sizes()[0] < FEW_PARTNERS * n_words else "sampled"
+    return "exact" if n_words <= MOST_EXACT_WORDS else "sampled"
 
 
 def _kernel(counts: Counts, client: Any) -> tuple[PairKernel, Any]:

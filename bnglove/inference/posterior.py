@@ -5,16 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from bnglove.inference.clusters import Clusters, Points, soft_assign
-from bnglove.inference.expected_rates import Words, strengths_of
+from bnglove.inference.expected_rates import TRUSTED_VARIANCE, Words, strengths_of
 from bnglove.inference.gaussian import Gaussian, expected_log_sigmoid, log_expected_sigmoid
 from bnglove.model.layout import Layout, constrain, join_breaks, log_stick
 from bnglove.support.arrays import Floats, Ints
 
 SCALINGS = {"raw": 0.0, "inner": 0.5, "weighted": 1.0}  # the power of ω on β
 DERIVED = ("dimension", "group", "weighted_word_embedding", "G")
-
-# ADVI can leave variances of u past 1/2, where a word's expected rate with itself is infinite.
-_LARGEST_VARIANCE = 0.15
 
 
 def expected_stick(mean: Floats, sd: Floats) -> Floats:
@@ -58,7 +55,8 @@ class Posterior:
         weights = self.dimension_weights
         return Words(
             self.mean["word_embedding"] * np.sqrt(weights),
-            np.clip(np.square(self.sd["word_embedding"]) * weights, 1e-300, _LARGEST_VARIANCE),
+            # ADVI can leave variances past 1/2, where a word's rate with itself is infinite.
+            np.clip(np.square(self.sd["word_embedding"]) * weights, 1e-300, TRUSTED_VARIANCE),
             self.mean["word_intercept"],
             np.square(self.sd["word_intercept"]),
         )

@@ -21,9 +21,14 @@ from bnglove.support.checks import check_memory
 if TYPE_CHECKING:
     from bnglove.model.cluster_rows import ClusterCounts
 
-MOST_DIMS = 200
-MOST_CLUSTERS = 100
+DEFAULT_MAX_DIMS = 200
+DEFAULT_MAX_CLUSTERS = 100
 MOST_EXACT_WORDS = 4000
+
+# Where words have few partners, the sampled steps end far from the optimum. Such counts support few
+# dimensions, so the exact steps are affordable for longer.
+FEW_PARTNERS = 50
+MOST_EXACT_SPARSE_WORDS = 30_000
 
 Position = TypeVar("Position")
 
@@ -58,7 +63,7 @@ class Request:
     @property
     def limits(self) -> tuple[int, int]:
         """The most dimensions and clusters that a search may use."""
-        return self.max_dims or MOST_DIMS, self.max_clusters or MOST_CLUSTERS
+        return self.max_dims or DEFAULT_MAX_DIMS, self.max_clusters or DEFAULT_MAX_CLUSTERS
 
     def engine(self, dtype: str) -> RowEngine:
         """Return what sums over the rows of the counts."""

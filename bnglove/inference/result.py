@@ -173,8 +173,9 @@ class Fit:
         """
         shapes = self.model._layout.shapes
         check_choice("name", name, ("theta", *shapes, *DERIVED))
-        is_large = name == "theta" or "word_" in name.removeprefix("group_word")
-        size = self.model.size if is_large else math.prod(shapes["group_word_embedding"])
+        is_large = name in ("theta", "weighted_word_embedding")
+        size = math.prod(shapes.get(name, shapes["group_word_embedding"]))
+        size = self.model.size if is_large else size
         check_memory(16 * check_integer("n", n) * size, f"{n:,} draws of {name}", "lower n")
         return self._posterior.draws(name, int(n), check_seed(seed))
 
@@ -538,8 +539,11 @@ class Fit:
         matrix = align(counts, index)
         if matrix.nnz == 0:
             raise ValueError("the counts hold no pair of two words that the fit has")
-        kernel = PairKernel(Counts._from_checked(matrix, index, False))
-        return Likelihood(kernel, "float64", self.model.threads)
+        aligned = Counts._from_checked(matrix, index, False)
+        aligned.settings = dict(counts.settings)
+        if counts.frequencies is not None:
+            aligned._frequencies = np.append(counts.frequencies, 0)[counts._index.places_of(words)]
+        return Likelihood(PairKernel(aligned), "float64", self.model.threads)
 
     def _widening(self, dispersion: float | None) -> float:
         return self.dispersion if dispersion is None else check_positive("dispersion", dispersion)

@@ -1,4 +1,4 @@
-"""The classic embedding methods. Each takes `Counts` or a corpus, and returns an `Embedding`."""
+"""The classic embedding methods. From `Counts` or a corpus, all but `pmi` give an `Embedding`."""
 
 from bnglove.methods.association import pmi, ppmi_svd
 from bnglove.methods.global_vectors import glove

@@ -40,8 +40,9 @@ def pmi(counts: Counts, *, positive: bool = True, shift: float = 1, smoothing: f
     totals = matrix @ np.ones(matrix.shape[1])
     smoothed = totals**smoothing
     expected = np.repeat(totals, np.diff(matrix.indptr)) * smoothed[matrix.indices]
-    matrix.data *= smoothed.sum() / shift
+    matrix.data *= smoothed.sum()
     np.log(np.divide(matrix.data, expected, out=matrix.data), out=matrix.data)
+    matrix.data -= np.log(shift)
     if positive:
         np.maximum(matrix.data, 0, out=matrix.data)
         matrix.eliminate_zeros()

@@ -7,6 +7,7 @@ import numpy as np
 
 from bnglove.methods.run import Training
 from bnglove.methods.tables import AdagradTable
+from bnglove.support.adjacency import sources_of
 from bnglove.support.arrays import Csr, Floats, Ints
 from bnglove.support.native import native, simd_variant
 from bnglove.support.threads import ordered_map
@@ -27,7 +28,7 @@ def shuffled_cells(upper: Csr, x_max: float, alpha: float, run: Training) -> lis
     """Deal out the cells, for one visit from each side. So a diagonal one has half its weight."""
     # Scaling all the weights changes no optimum, and tiny ones would leave AdaGrad standing.
     x_max = min(x_max, max(upper.data.max(), 2 * upper.diagonal().max()))
-    rows = np.repeat(np.arange(upper.shape[0], dtype=np.int32), np.diff(upper.indptr))
+    rows = sources_of(upper)
     n_parts = 1 + upper.nnz * (run.dims + 16) // _NUMBERS_A_TASK
 
     def deal(task: tuple[int, int]) -> Cells:

@@ -13,6 +13,7 @@ from bnglove.methods.run import Run
 from bnglove.support.arrays import Csr, Floats
 from bnglove.support.blas import serial_blas
 from bnglove.support.progress import progress_bar
+from bnglove.support.threads import interruptible
 
 _MOST_DENSE = 500  # rows or columns
 _FEWEST_CELLS_A_THREAD = 2**17
@@ -54,7 +55,7 @@ def _leading(matrix: Csr, is_symmetric: bool, is_small: bool, run: Run) -> tuple
     first, second = (matrix, transposed) if is_tall else (transposed, matrix)
 
     if is_small:
-        squares, axes = np.linalg.eigh((second @ first).toarray())
+        squares, axes = interruptible(lambda: np.linalg.eigh((second @ first).toarray()))
     else:
         with (
             ThreadPoolExecutor(run.threads) as pool,

@@ -129,8 +129,11 @@ class StanModel:
         -------
         cmdstanpy.CmdStanMCMC
         """
-        with _stan_threads(self.model.threads):
-            return self._stan.sample(self._data_file, **options)
+        # cmdstanpy runs 4 chains side by side unless told, and sets their threads itself.
+        n_at_once = options.get("parallel_chains") or options.get("chains") or 4
+        threads = max(1, self.model.threads // n_at_once)
+        with _stan_threads(threads):
+            return self._stan.sample(self._data_file, **{"threads_per_chain": threads, **options})
 
 
 @contextmanager

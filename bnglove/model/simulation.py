@@ -77,12 +77,12 @@ def simulate(
     check_integer("dims", dims, least=0)
     check_integer("clusters", clusters, most=n_words)
     check_positive("mean_count", mean_count)
-    check_positive("separation", separation)
+    check_positive("separation", separation, below=1e6)
     check_positive("contrast", contrast, below=10)
     if zipf != 0:
         check_positive("zipf", zipf, below=10)
-    n_bytes = 32 * n_words * (dims + 1) + 40 * n_words**2 * min(mean_count, 1)
-    check_memory(n_bytes, f"simulating {n_words:,} words", "lower n_words or mean_count")
+    n_bytes = 32 * (n_words + dims) * (dims + 1) + 40 * n_words**2 * min(mean_count, 1)
+    check_memory(n_bytes, f"simulating {n_words:,} words", "lower n_words, dims or mean_count")
     rng = np.random.default_rng(check_seed(seed))
 
     labels = rng.permutation(n_words) % clusters

@@ -1,6 +1,7 @@
 """Checks of users' arguments. Each error gives the value received and the remedy."""
 
 import difflib
+import itertools
 import math
 import numbers
 import re
@@ -15,6 +16,7 @@ from bnglove.support.arrays import Floats
 
 _LARGEST_INTEGER = 2**63 - 1
 _LONGEST_TYPO = 200
+_MOST_COMPARED = 30_000  # words, from the first, which are usually the most frequent
 _BYTES = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([KMGT]?)(i?)B?\s*", re.IGNORECASE)
 _FEWEST_BYTES = 10**6
 
@@ -143,5 +145,6 @@ def suggest(typed: str, known: Iterable[str]) -> str:
     for word in known:
         spellings.setdefault(unicodedata.normalize("NFKC", word).casefold(), word)
     folded = unicodedata.normalize("NFKC", typed[:_LONGEST_TYPO]).casefold()
-    close = [spellings[match] for match in difflib.get_close_matches(folded, spellings, n=3)]
+    compared = {*itertools.islice(spellings, _MOST_COMPARED), *({folded} & spellings.keys())}
+    close = [spellings[match] for match in difflib.get_close_matches(folded, compared, n=3)]
     return f"; did you mean {' or '.join(map(repr, close))}?" if close else ""

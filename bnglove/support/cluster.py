@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
 from typing import Any
 
+from scipy import sparse
+
 from bnglove.support.checks import brief
 from bnglove.support.extras import require
 
@@ -26,7 +28,15 @@ def _opened(value: Any) -> Any:
     return value.value if isinstance(value, _Parcel) else value
 
 
+@functools.cache
+def _teach_sizes() -> None:
+    """Older Dask takes SciPy's sparse arrays for weightless, and so would never spill them."""
+    sizeof = require("dask.sizeof", "dask").sizeof
+    sizeof.register(sparse.csr_array)(lambda m: m.data.nbytes + m.indices.nbytes + m.indptr.nbytes)
+
+
 def _run(work: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    _teach_sizes()
     return work(*map(_opened, arguments), **{key: _opened(each) for key, each in options.items()})
 
 
@@ -41,8 +51,10 @@ class Cluster:
         self._timeouts = TimeoutError, self._distributed.TimeoutError  # alike from Python 3.11 on
         if not self.is_open:
             raise ValueError("the Dask client is closed; make a new one")
+        demand = self.client.submit(int, pure=False)  # an adaptive cluster grows only for tasks
         self._await_a_worker()
         self.n_threads: int = max(1, sum(self.client.nthreads().values()))
+        demand.release()
 
     @property
     def is_open(self) -> bool:
@@ -84,7 +96,7 @@ class Cluster:
             with self.client.as_current():
                 self._distributed.wait(futures, _SECONDS_BETWEEN_LOOKS)
         except self._timeouts:
-            return False
+            return any(future.status == "error" for future in futures)
         return True
 
     def _await_a_worker(self) -> None:

@@ -1,6 +1,7 @@
 """Opening users' files, with errors that name the file and the remedy."""
 
 import bz2
+import csv
 import gzip
 import io
 import lzma
@@ -13,13 +14,14 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
-from bnglove.support.checks import brief
+from bnglove.support.checks import brief, check_memory
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 LONGEST_LINE = 100_000_000  # characters, in files that are read by lines
 
+_BYTES_AT_A_TIME = 2**24
 _DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
 _OTHER_ENCODING = "set encoding= to the one it was saved in, such as 'cp932', 'latin-1' or 'utf-16'"
 
@@ -83,6 +85,16 @@ def open_bytes(path: AnyPath) -> Iterator[IO[bytes]]:
         yield content
 
 
+def read_whole(path: AnyPath, bytes_a_byte: int) -> bytearray:
+    """Return a file's content, stopping as soon as what is made of it could not fit in memory."""
+    content = bytearray()
+    with open_bytes(path) as stream:
+        while block := stream.read(_BYTES_AT_A_TIME):
+            content += block
+            check_memory(bytes_a_byte * len(content), f"reading {path}", "use fewer words")
+    return content
+
+
 @contextmanager
 def decoded(stream: IO[bytes], name: AnyPath, encoding: str) -> Iterator[IO[str]]:
     """Read `stream` as text in which every line ends with LF, and leave it open."""
@@ -97,6 +109,11 @@ def decoded(stream: IO[bytes], name: AnyPath, encoding: str) -> Iterator[IO[str]
             text.detach()
 
 
+def allow_long_cells() -> None:
+    """Raise the csv module's limit, which is the process's, to ours for a line."""
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+
+
 def check_plain(text: str, name: AnyPath) -> str:
     """Return `text` unless it is binary data, or UTF-16 read as something else."""
     if "\0" in text:
@@ -107,16 +124,20 @@ def check_plain(text: str, name: AnyPath) -> str:
     return text
 
 
-def text_lines(stream: IO[bytes], name: AnyPath, encoding: str) -> Iterator[str]:
-    """Yield the lines of `stream` with their LF, and without a byte-order mark."""
+def text_lines(
+    stream: IO[bytes], name: AnyPath, encoding: str, may_be_joined: bool = True
+) -> Iterator[str]:
+    """Yield lines with their LF, less a byte-order mark: on any if the file may be joined."""
+    mark = "\ufeff"
     with decoded(stream, name, encoding) as text:
         while line := text.readline(LONGEST_LINE + 1):
             if len(line) > LONGEST_LINE:
                 raise ValueError(f"{name} has a line of over {LONGEST_LINE:,} characters")
-            yield check_plain(line, name).removeprefix("\ufeff")  # joined files have several
+            yield check_plain(line, name).removeprefix(mark)
+            mark *= may_be_joined
 
 
-def file_lines(path: AnyPath, encoding: str) -> Iterator[str]:
+def file_lines(path: AnyPath, encoding: str, may_be_joined: bool = True) -> Iterator[str]:
     """Yield the lines of a text file, which may be compressed."""
     with open_bytes(path) as stream:
-        yield from text_lines(stream, path, encoding)
+        yield from text_lines(stream, path, encoding, may_be_joined)

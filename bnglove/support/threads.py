@@ -1,6 +1,7 @@
 """Python threads for kernels that release the GIL."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -24,9 +25,15 @@ def resolve_threads(threads: int | None) -> int:
 
 
 def ordered_map(
-    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int
+    work: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    threads: int,
+    is_over: threading.Event | None = None,
 ) -> Iterator[Result]:
-    """Yield `work(task)` in order, drawing only a few tasks ahead so that memory stays bounded."""
+    """Yield `work(task)` in order, drawing only a few tasks ahead so that memory stays bounded.
+
+    Running tasks are waited for even after Ctrl-C, so long ones should watch `is_over`.
+    """
     if threads == 1:
         yield from map(work, tasks)
         return
@@ -35,6 +42,8 @@ def ordered_map(
     try:
         yield from in_order(pool, work, tasks, 4 * threads)
     finally:
+        if is_over is not None:
+            is_over.set()
         pool.shutdown(cancel_futures=True)
 
 
@@ -49,6 +58,20 @@ def in_order(
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def interruptible(work: Callable[[], Result]) -> Result:
+    """Return the result of one long call into a library. After Ctrl-C, it runs on unseen."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="bnglove", daemon=True).start()
+    return future.result()
 
 
 def run_all(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) -> None:

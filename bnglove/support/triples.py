@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from bnglove.support.checks import brief
-from bnglove.support.reading import AnyPath, file_lines
-from bnglove.support.writing import from_cell
+from bnglove.support.fields import from_cell
+from bnglove.support.reading import AnyPath, allow_long_cells, file_lines
 
 _SAMPLED_LINES = 200
 NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?\s*")
@@ -101,6 +101,7 @@ def split_rows(
     elif delimiter == "\t":
         rows = ([unquoted(cell.strip(" \n")) for cell in line.split("\t")] for line in lines)
     else:
+        allow_long_cells()
         padding = re.compile(f"(?<! ) +(?={delimiter})")
         lines = (line if '"' in line else padding.sub("", line) for line in lines)
         rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

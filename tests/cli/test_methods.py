@@ -99,7 +99,7 @@ def test_compare_counts_once_and_scores_as_evaluate_does(write, monkeypatch, fit
 
 
 def test_compare_prints_a_table_and_outlives_one_failure(write):
-    options = ["--method", "glove", "--method", "ppmi-svd", "--learning-rate", "1e9", "--pairs"]
+    options = ["--methods", "glove", "--methods", "ppmi-svd", "--learning-rate", "1e9", "--pairs"]
     result = run("compare", "my.counts", *options, write(PAIRS, "pairs.tsv"))
     assert result.exit_code == 1
     assert "glove failed: glove diverged" in result.stderr

@@ -86,7 +86,7 @@ def test_tables_hold_no_formula(fit, form):
     assert not any(cell.startswith("=") for cell in found)
 
 
-@pytest.mark.parametrize("form", ["pairs", "stan-data", "glove-counts"])
+@pytest.mark.parametrize("form", ["table", "stan-data", "glove-counts"])
 def test_counts_go_out_and_come_back(write, fit, form):
     run_json("export", "my.fit", "-o", "out", "--format", form)
     words = ["--vocabulary", write("\n".join(fit.words), "words")] * (form == "stan-data")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.counting import contrast, rows
+from bnglove.counting import occurrences, rows
 from bnglove.support import spool
 from tests.counting import oracle
 from tests.helpers import cells, names, recorded, zipf_documents
@@ -190,7 +190,7 @@ def test_nothing_to_count_names_the_cause():
 def test_the_contrast_adds_or_subtracts_each_document():
     documents = zipf_documents(4)
     counts = bnglove.count([[], *documents], window=3)
-    signs = [2 * contrast._are_added(np.ones(1), np.zeros(1), n)[0] - 1 for n in range(1, 31)]
+    signs = [2 * occurrences.are_added(np.ones(1), np.zeros(1), n)[0] - 1 for n in range(1, 31)]
     assert abs(sum(signs)) < 15
 
     expected = 0
@@ -199,3 +199,11 @@ def test_the_contrast_adds_or_subtracts_each_document():
         expected += sign * (upper + upper.T)
     words, rows = counts._contrast
     np.testing.assert_array_equal(rows.toarray(), expected[words])
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_row_that_is_counted_in_slices(ordered, monkeypatch):
+    documents = np.random.default_rng(0).zipf(1.5, (20, 90)).astype(str).tolist()
+    whole = bnglove.count(documents, ordered=ordered)
+    monkeypatch.setattr("bnglove.counting.rows._VISITS_A_SLICE", 200)
+    assert cells(bnglove.count(documents, ordered=ordered, threads=2)) == cells(whole)

@@ -1,3 +1,4 @@
+import csv
 import json
 import struct
 
@@ -143,11 +144,11 @@ class TestGloveFiles:
     def test_both_ways(self, tmp_path, ordered):
         counts = count(weights="harmonic", ordered=ordered)
         files = tmp_path / "cooccurrence.bin", tmp_path / "vocab.txt"
-        counts.save_glove_format(*files)
+        counts.save_glove_counts(*files)
         assert files[0].read_bytes() == self.as_cooccur_counts(counts.words, not ordered)
         assert files[1].read_text() == "a 3\nb 2\nc 2\n"
 
-        again = Counts.load_glove_format(*files, ordered=ordered)
+        again = Counts.load_glove_counts(*files, ordered=ordered)
         assert cells(again) == cells(counts)
         assert again.frequencies.tolist() == [3, 2, 2]
 
@@ -160,11 +161,21 @@ class TestGloveFiles:
             (self.as_cooccur_counts(list("abc"), False), "ordered=True"),
         ]:
             with pytest.raises(ValueError, match=message):
-                Counts.load_glove_format(write(content), vocabulary)
+                Counts.load_glove_counts(write(content), vocabulary)
         with pytest.raises(ValueError, match="line 2"):
-            Counts.load_glove_format(write(records), write("a 3\nb\n", "vocab.txt"))
+            Counts.load_glove_counts(write(records), write("a 3\nb\n", "vocab.txt"))
 
     def test_a_word_with_a_space_is_refused_before_writing(self, tmp_path):
         with pytest.raises(ValueError, match="'my name'"):
-            count([["my name", "a"]]).save_glove_format(tmp_path / "a.bin", tmp_path / "a.txt")
+            count([["my name", "a"]]).save_glove_counts(tmp_path / "a.bin", tmp_path / "a.txt")
         assert not list(tmp_path.iterdir())
+
+
+def test_a_table_holds_a_very_long_word(tmp_path):
+    counts = Counts([[0, 1], [0, 0]], ["a" * 140_000, "b"])
+    counts.save_table(tmp_path / "table.csv")
+    limit = csv.field_size_limit(131_072)  # its default
+    try:
+        assert Counts.from_table(tmp_path / "table.csv").words == counts.words
+    finally:
+        csv.field_size_limit(limit)

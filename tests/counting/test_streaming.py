@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.counting import cell_store, chunks, contrast, merging
+from bnglove.counting import cell_store, chunks, merging, occurrences
 from bnglove.counting import options as budgets
 from tests.helpers import as_text, assert_same_counts, run_python, zipf_documents
 
@@ -61,7 +61,7 @@ def test_chunks_of_whole_documents_give_the_same_counts(options, count_in_tiny_c
 
 def test_the_contrast_of_a_document_of_many_units_is_the_same():
     documents = [*zipf_documents(0), zipf_documents(3, 1, 500, 10**6)[0], *zipf_documents(1)]
-    assert len(documents[30]) > 20 * contrast._LONGEST_UNIT
+    assert len(documents[30]) > 20 * occurrences._LONGEST_UNIT
     for options in ({}, {"subsample": 1e-3}):
         expected = bnglove.count(documents, **options)
         assert_same_counts(bnglove.count(documents, memory="1MB", **options), expected)

@@ -8,6 +8,7 @@ from google.protobuf import text_format
 from tensorboard.plugins.projector import ProjectorConfig
 from tensorboard.plugins.projector.projector_plugin import _read_tensor_tsv_file
 
+import bnglove
 from bnglove import Embedding
 from bnglove.embedding import word2vec_files
 
@@ -123,3 +124,9 @@ def test_tensorboard_reads_the_projector_files(embedding, tmp_path):
     assert (folder / "metadata.tsv").read_bytes().startswith(b"word\trank\nw0\t0\n")
     with pytest.raises(ValueError, match="cannot hold"):
         Embedding([[1]], ["a\tb"]).save_projector(folder)
+
+
+def test_what_glove_really_writes(write):
+    """A corpus's byte-order mark stays in a word, and the header does not count <unk>."""
+    path = write("\ufeff2 1\nthe 1\n\ufeffthe 2\n<unk> 3\n")
+    assert bnglove.Embedding.load_word2vec_format(path).words == ["the", "\ufeffthe", "<unk>"]

@@ -129,3 +129,10 @@ def test_bad_queries(fitted):
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+def test_placing_keeps_what_is_known_of_the_counts():
+    documents = [["a", "b", "c"] * 9, ["d", "e", "f"] * 9] * 20
+    placed = bnglove.fit(bnglove.count(documents)).place(bnglove.count([["a", "new"] * 7]))
+    assert placed.model.counts.settings["window"] == 5
+    assert placed.model.counts.frequencies.tolist() == [7, 0, 0, 0, 0, 0, 7]

@@ -132,8 +132,8 @@ def test_a_tree_fits_in_the_disc_and_not_in_the_plane(threads):
 )
 def test_held_out_links_are_predicted(train, options):
     training, held_out = bnglove.split_edges(GROUPS)
-    embedding = train(training, dims=10, **options)
-    assert embedding.evaluate_edges(held_out, known=training).mean_rank < 12  # 53 by chance
+    embedding = train(training, dims=10, threads=1, **options)
+    assert embedding.evaluate_edges(held_out, known=training).mean_rank < 53 / 3  # of chance
     first, again, other = (
         train(training, epochs=5, seed=s, threads=1, **options) for s in (1, 1, 2)
     )

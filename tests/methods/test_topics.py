@@ -45,10 +45,10 @@ def test_vectors_and_similarities_follow_their_formulas(embedding, top):
         return probabilities[kept] / probabilities[kept].sum(), vectors
 
     (p, first), (q, second) = senses("bank", A + B), senses("c1", [])
-    found = embedding.vector_in_context("bank", A + B, top=top)
+    found = embedding.vector_in_context("bank", A + B, top_topics=top)
     np.testing.assert_allclose(found, p @ first, atol=1e-6)
     cosines = first @ second.T / np.outer(*(np.linalg.norm(x, axis=1) for x in (first, second)))
-    found = embedding.similarity_in_context("bank", A + B, "c1", [], top=top)
+    found = embedding.similarity_in_context("bank", A + B, "c1", [], top_topics=top)
     assert found == pytest.approx(p @ cosines @ q, abs=1e-6)
 
 
@@ -57,8 +57,10 @@ def test_a_document_is_the_tf_idf_sum_of_its_tokens(embedding):
         return 1 + np.log(301 / (1 + sum(word in each for each in topical_documents())))
 
     tokens = ["a1", "bank", "a1"]
-    expected = sum(idf(w) * embedding.vector_in_context(w, tokens, top=2) for w in tokens) / 3
-    found = embedding.document_vectors([[*tokens, "unknown"], []], top=2)
+    expected = (
+        sum(idf(w) * embedding.vector_in_context(w, tokens, top_topics=2) for w in tokens) / 3
+    )
+    found = embedding.document_vectors([[*tokens, "unknown"], []], top_topics=2)
     np.testing.assert_allclose(found, [expected, np.zeros(20)], atol=1e-5)
 
 
@@ -73,7 +75,7 @@ def test_a_saved_one_gives_the_same_vectors_in_context(embedding, tmp_path):
 def test_mistakes_are_named(embedding):
     with pytest.raises(TypeError, match="context"):
         embedding.vector_in_context("bank", "a1 a2")
-    with pytest.raises(ValueError, match="top must be"):
-        embedding.vector_in_context("bank", A, top=0)
+    with pytest.raises(ValueError, match="top_topics must be"):
+        embedding.vector_in_context("bank", A, top_topics=0)
     with pytest.raises(KeyError):
         embedding.similarity_in_context("bank", A, "absent", B)

@@ -19,7 +19,9 @@ def test_work_before_and_after_a_fork():
         model = bnglove.Model(random_counts(900), threads=3)
         def work():
             counts = bnglove.count([["a", "b"] * 99999], threads=2)
-            return counts["a", "b"], model.log_density(np.zeros(model.size))
+            fit = bnglove.fit(bnglove.simulate(40, dims=2, mean_count=30).counts, threads=2)
+            ball = bnglove.methods.poincare(counts, threads=2).evaluate_edges(counts, threads=2)
+            return counts["a", "b"], model.log_density(np.zeros(model.size)), fit.elbo, ball
 
         expected = work()
         if os.fork() == 0:
@@ -51,23 +53,53 @@ def test_counting_on_two_python_threads_at_once():
     assert results == [cells(bnglove.count(documents))] * 4
 
 
-def test_ctrl_c_stops_a_gradient_that_would_take_hours():
-    printed = run_python("""
-        import signal, numpy as np, scipy.sparse, bnglove
+@pytest.mark.parametrize(
+    ("setup", "work"),
+    [
+        (
+            "n = 1_000_000; model = bnglove.Model(Counts(eye_array(n), names(n)), 8, 1, threads=2)",
+            "model.log_density_gradient(np.zeros(model.size))",
+        ),
+        *(
+            (
+                "bnglove.count([['a'] * 9], window=10**6)",
+                f"bnglove.count([['a'] * 10**6], window=10**6, threads={threads})",
+            )
+            for threads in (1, 2)
+        ),
+        (
+            "edges = bnglove.read_edges([('a', 'b'), ('c', 'd')])",
+            "bnglove.methods.poincare(edges, dims=10_000, negative=1000, epochs=10**6)",
+        ),
+        (
+            "from bnglove.support.threads import interruptible; import time",
+            "interruptible(lambda: time.sleep(10**4))",
+        ),
+    ],
+    ids=["gradient", "one row", "one row in a thread", "poincare", "a library's call"],
+)
+def test_ctrl_c_stops_work_that_would_take_hours(setup, work):
+    printed = run_python(f"""
+        import signal, numpy as np, bnglove
+        from scipy.sparse import eye_array
+        from bnglove import Counts
         from tests.helpers import names
 
-        n = 1_000_000
-        counts = bnglove.Counts(scipy.sparse.eye_array(n), names(n))
-        model = bnglove.Model(counts, dims=8, clusters=1, threads=2)
-        theta = np.zeros(model.size)
+        {setup}
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.alarm(2)
+        signal.alarm(1)
         try:
-            model.log_density_gradient(theta)
+            {work}
         except KeyboardInterrupt:
             print("stopped")
     """)
     assert printed == "stopped"
+
+
+def test_fits_on_several_python_threads_at_once(planted, fitted):
+    with ThreadPoolExecutor(3) as pool:
+        fits = list(pool.map(lambda _: bnglove.fit(planted.counts, threads=2), range(3)))
+    assert {fit.mean.tobytes() for fit in fits} == {fitted.mean.tobytes()}
 
 
 def test_counting_with_nowhere_to_cache():

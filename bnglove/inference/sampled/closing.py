@@ -9,11 +9,10 @@ import numpy as np
 from bnglove.inference.clusters import Points
 from bnglove.inference.deterministic.mixture import Mixture
 from bnglove.inference.deterministic.state import Solution
-from bnglove.inference.expected_rates import Words
+from bnglove.inference.expected_rates import TRUSTED_VARIANCE, Words
 from bnglove.inference.sampled.cloud import Cloud, by_chunks, dots
 from bnglove.inference.sampled.prior import SweepPrior
 from bnglove.inference.sampled.sweep import (
-    LARGEST_VARIANCE,
     Partner,
     Problem,
     expected_log_likelihood,
@@ -89,7 +88,7 @@ def _step_variances(
         precisions = prior.pulls(prior.shares(means, squares))[1]
         pairs = np.maximum(found.pair_information[at], 0)
         information = scales[at, None] * (pairs + 4 * found.own_rates[at, None] * squares)
-        changes = np.minimum(1 / (information + precisions), LARGEST_VARIANCE) - variances
+        changes = np.minimum(1 / (information + precisions), TRUSTED_VARIANCE) - variances
         changes *= share if problem.movable is None else share * problem.movable[at, None]
         variances += changes
         cloud.offsets[at] -= 0.5 * dots(changes, information) / (problem.margins[at] + 1e-20)

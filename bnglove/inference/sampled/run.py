@@ -14,7 +14,7 @@ from bnglove.inference.request import Outcome, Request, all_dimensions_live
 from bnglove.inference.sampled.position import Position
 from bnglove.inference.sampled.prior import SweepPrior
 from bnglove.inference.sampled.search import SampledSearch
-from bnglove.inference.sampled.start import first_cloud, warm_cloud
+from bnglove.inference.sampled.start import KRYLOV_BLOCKS, first_cloud, warm_cloud
 from bnglove.inference.sampled.sweep import Problem
 from bnglove.model.local_rows import LocalRows
 from bnglove.support.arrays import Ints
@@ -29,6 +29,7 @@ def run_sampled(request: Request, settings: SearchSettings, monitor: Monitor) ->
     max_dims, max_clusters = request.limits
     dims, clusters = min(max_dims, request.n_words), min(max_clusters, request.n_words)
     n_bytes = request.n_words * (dims * _BYTES_A_DIMENSION + clusters * _BYTES_A_CLUSTER)
+    n_bytes += 32 * min(KRYLOV_BLOCKS * dims, request.n_words) ** 2  # the start's eigenvectors
     request.check_memory(n_bytes, dims, clusters)
 
     dtype = request.dtype or "float32"

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from bnglove.inference.expected_rates import TRUSTED_VARIANCE
 from bnglove.inference.posterior import Posterior
 from bnglove.inference.sampled.cloud import Cloud, by_chunks, summed
-from bnglove.inference.sampled.sweep import LARGEST_VARIANCE, Problem
+from bnglove.inference.sampled.sweep import Problem
 from bnglove.support.arrays import Floats, Ints
+from bnglove.support.threads import interruptible
 
-_KRYLOV_BLOCKS = 6
+KRYLOV_BLOCKS = 6
 _SPARE_COLUMNS = 12
 _CAUTION = 0.3  # a start that overshoots costs far more sweeps than one that falls short
 _LONGEST_START = 1.0
@@ -64,7 +66,7 @@ def _guessed_variances(problem: Problem, means: Floats) -> Floats:
     squares = problem.chances @ np.square(means - problem.chances @ means)
     priors = np.maximum(squares, _LEAST_PRIOR_VARIANCE)
     information = np.outer(problem.margins.astype(problem.dtype), squares)
-    return np.minimum(1 / (information + 1 / priors), LARGEST_VARIANCE)
+    return np.minimum(1 / (information + 1 / priors), TRUSTED_VARIANCE)
 
 
 def _spectral_means(problem: Problem, dims: int, rng: np.random.Generator) -> Floats:
@@ -83,7 +85,7 @@ def _spectral_means(problem: Problem, dims: int, rng: np.random.Generator) -> Fl
 
     # The first column of the basis is the constant, which the intercepts take.
     width = min(dims + _SPARE_COLUMNS, n_words - 1)
-    basis = np.zeros((n_words, 1 + min(_KRYLOV_BLOCKS * width, n_words - 1)), np.float32)
+    basis = np.zeros((n_words, 1 + min(KRYLOV_BLOCKS * width, n_words - 1)), np.float32)
     basis[:, :1] = roots / np.linalg.norm(roots)
     projected = np.zeros((basis.shape[1],) * 2)
     block: Floats = rng.standard_normal((n_words, width), np.float32) * np.square(roots)
@@ -101,7 +103,7 @@ def _spectral_means(problem: Problem, dims: int, rng: np.random.Generator) -> Fl
         block = roots * product(roots * block)
         projected[:end, start:end] = crossed(basis[:, :end], block)
 
-    values, axes = np.linalg.eigh(projected[1:, 1:], "U")
+    values, axes = interruptible(lambda: np.linalg.eigh(projected[1:, 1:], "U"))
     scaled = np.zeros((len(values), dims))
     scaled[:, : len(values)] = (axes * np.sqrt(np.abs(values)))[:, ::-1][:, :dims]
     means = _CAUTION * times(basis[:, 1:], scaled) / roots

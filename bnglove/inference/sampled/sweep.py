@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnglove.inference.expected_rates import TRUSTED_VARIANCE
 from bnglove.inference.sampled.cloud import Cloud, by_chunks, dots, summed
 from bnglove.inference.sampled.prior import SweepPrior, Tally
 from bnglove.model.layout import INTERCEPT_SD
 from bnglove.model.rows import Factors, RowEngine, RowSums, Tiling
 from bnglove.model.summary import Summary
 from bnglove.support.arrays import Floats, Numbers
-
-LARGEST_VARIANCE = 0.15  # past it, the expansion in s fails
 
 _MOMENTUM = 0.7
 _LONGEST_STEP = 1.0
@@ -233,7 +232,7 @@ def _step(
 
     information = others * (partner.squares + partner.variances)
     information += _CLUMPING * margins * np.square(centres)
-    fitted = np.minimum(1 / (information + precisions), LARGEST_VARIANCE)
+    fitted = np.minimum(1 / (information + precisions), TRUSTED_VARIANCE)
     spreads = np.square(steps) + fitted - variances
     drifts = dots(centres, steps) + 0.5 * dots(
         spreads, (1 - own_shares) * partner.squares + own_shares

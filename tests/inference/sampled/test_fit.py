@@ -95,9 +95,12 @@ def test_same_bytes_on_any_threads(fit, truth):
 
 def test_it_is_chosen_by_the_number_of_words(monkeypatch):
     monkeypatch.setattr(fitting, "MOST_EXACT_WORDS", 16)
+    monkeypatch.setattr(fitting, "FEW_PARTNERS", 3)
     chosen = [bnglove.fit(two_topics(n)).settings["likelihood"] for n in (16, 17)]
     assert chosen == ["exact", "sampled"]
     assert bnglove.fit(two_topics(17), likelihood="exact").settings["likelihood"] == "exact"
+    monkeypatch.setattr(fitting, "FEW_PARTNERS", 50)
+    assert bnglove.fit(two_topics(17)).settings["likelihood"] == "exact"
 
 
 @pytest.mark.filterwarnings("ignore::bnglove.FitWarning")

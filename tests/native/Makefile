@@ -1,0 +1,44 @@
+# Builds the kernels without Python, and runs their tests: make -C tests/native -j2 TARGET...
+#
+#   memory    under AddressSanitizer and UndefinedBehaviorSanitizer
+#   threads   under ThreadSanitizer
+#   clang     built by Clang
+#   arm       cross-built for AArch64, and run by qemu
+#   fuzz      the text scanner under libFuzzer, for SECONDS
+
+SOURCE := ../../csrc
+BUILD ?= ../../build/native
+SECONDS ?= 600
+
+KERNELS := $(filter-out $(SOURCE)/bindings%,$(wildcard $(SOURCE)/*.cpp $(SOURCE)/simd/*.cpp))
+UNITS := $(notdir $(KERNELS:.cpp=.o)) $(patsubst %.cpp,%.o,$(wildcard test_*.cpp)) main.o
+HEADERS := $(wildcard *.h $(SOURCE)/*.h $(SOURCE)/simd/*.h $(SOURCE)/simd/*.inc)
+FLAGS := -std=c++17 -pthread -ffp-contract=fast -fno-math-errno -Wall -Werror -I$(SOURCE)
+vpath %.cpp $(SOURCE) $(SOURCE)/simd
+
+COMPILER_memory := g++ -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+COMPILER_threads := g++ -O1 -g1 -fsanitize=thread
+COMPILER_clang := clang++ -O3
+COMPILER_arm := aarch64-linux-gnu-g++ -O3
+RUNNER_threads := setarch --addr-no-randomize
+RUNNER_arm := qemu-aarch64 -L /usr/aarch64-linux-gnu
+
+define configuration
+$(BUILD)/$(1)/%.o: %.cpp $(HEADERS)
+	@mkdir -p $$(@D)
+	@$(COMPILER_$(1)) $(FLAGS) -c $$< -o $$@
+
+$(1): $(addprefix $(BUILD)/$(1)/,$(UNITS))
+	@$(COMPILER_$(1)) $(FLAGS) $$^ -o $(BUILD)/$(1)/tests
+	$(RUNNER_$(1)) $(BUILD)/$(1)/tests
+endef
+
+.PHONY: all memory threads clang arm fuzz
+all: memory threads clang arm
+$(foreach name,memory threads clang arm,$(eval $(call configuration,$(name))))
+
+fuzz:
+	@mkdir -p $(BUILD)
+	clang++ -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(FLAGS) \
+	  fuzz_scanner.cpp $(SOURCE)/scanner.cpp -o $(BUILD)/fuzz
+	$(BUILD)/fuzz -max_total_time=$(SECONDS) -artifact_prefix=$(BUILD)/

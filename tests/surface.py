@@ -1,0 +1,138 @@
+"""The public names, signatures and flags. `python -m tests.surface` rewrites what records them.
+
+docs/api.md follows the code. tests/recorded/surface.json only grows: it is the promise that a
+program written against a release keeps working.
+"""
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import json
+import re
+import textwrap
+
+import click
+
+from bnglove.cli import main
+from bnglove.inference.advi import AdviSettings
+from bnglove.inference.deterministic.search import SearchSettings
+from tests.helpers import ROOT
+
+MODULES = ("bnglove", "bnglove.methods", "bnglove.report", "bnglove.sklearn")
+REFERENCE = ROOT / "docs" / "api.md"
+PROMISES = ROOT / "tests" / "recorded" / "surface.json"
+
+_SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
+_PROPERTIES = (property, functools.cached_property)
+
+
+def public_objects():
+    """Yield each dotted name with its object. A class is followed by its own members."""
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            if inspect.ismodule(found := getattr(module, name)):
+                continue
+            yield f"{module.__name__}.{name}", found
+            for member, value in vars(found).items() if inspect.isclass(found) else ():
+                is_ours = inspect.getmodule(getattr(value, "__func__", value)) is inspect.getmodule(
+                    found
+                )
+                is_method = is_ours and inspect.isroutine(value)
+                if not member.startswith("_") and (is_method or isinstance(value, _PROPERTIES)):
+                    bound = value if isinstance(value, _PROPERTIES) else getattr(found, member)
+                    yield f"{module.__name__}.{name}.{member}", bound
+
+
+def signature_of(found):
+    """Without annotations or self. None for what users do not call."""
+    if isinstance(found, _PROPERTIES) or (
+        inspect.isclass(found) and issubclass(found, BaseException)
+    ):
+        return None
+    if inspect.isclass(found) and "Parameters\n" not in inspect.getdoc(found):
+        return None
+    parameters = inspect.signature(found).parameters.values()
+    return inspect.Signature(
+        [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+    )
+
+
+def promises():
+    """Return lines that each stay true once they are released."""
+    lines = []
+    for name, found in public_objects():
+        lines.append(name)
+        lines += [f"{name}.{attribute}" for attribute in _attributes(found)]
+        signature = signature_of(found)
+        parameters = [] if signature is None else list(signature.parameters.values())
+        if signature is not None:
+            required = [each.name for each in parameters if each.default is each.empty]
+            lines.append(f"{name} needs ({', '.join(required)})")
+        for place, each in enumerate(parameters):
+            where = "" if each.kind is each.KEYWORD_ONLY else f" at {place}"
+            lines.append(f"{name} takes {each}{where}")
+
+    for settings in (AdviSettings, SearchSettings):
+        lines += [
+            f"bnglove.fit takes {each.name}={each.default}" for each in dataclasses.fields(settings)
+        ]
+
+    for name, command in main.commands.items():
+        required = [each.name for each in command.params if each.required]
+        lines.append(f"$ {name} needs ({', '.join(required)})")
+        for each in command.params:
+            choices = each.type.choices if isinstance(each.type, click.Choice) else []
+            lines += [f"$ {name} {flag}" for flag in (*each.opts, *each.secondary_opts)]
+            lines += [f"$ {name} {each.opts[-1]} {choice}" for choice in choices]
+    return sorted(set(lines))
+
+
+def _sections(found):
+    summary, *rest = _SECTION.split(inspect.getdoc(found))
+    return summary.strip(), dict(zip(rest[::2], rest[1::2], strict=True))
+
+
+def _entries(section):
+    """Return the heads of a NumPy-style section, each with the text that is indented below it."""
+    entries = re.findall(r"^(\S.*)\n?((?: .*\n?)*)", section, re.MULTILINE)
+    return [(head, " ".join(text.split())) for head, text in entries]
+
+
+def _attributes(found):
+    heads = [head for head, _ in _entries(_sections(found)[1].get("Attributes", ""))]
+    return [name for head in heads for name in head.partition(" : ")[0].split(", ")]
+
+
+def _markdown(name, found):
+    summary, sections = _sections(found)
+    signature, is_member = signature_of(found), name.split(".")[-2][0].isupper()
+    title = name.split(".", 1 + name.startswith(MODULES[1:]))[-1] if is_member else name
+    blocks = [f"{'###' if is_member else '##'} `{title}`"]
+    if signature is not None:
+        call = f"{name.rpartition('.')[2]}{signature}"
+        blocks.append(textwrap.fill(call, 100, initial_indent=" " * 4, subsequent_indent=" " * 8))
+    blocks.append(summary)
+    for heading, section in sections.items():
+        items = []
+        for head, text in _entries(section):
+            names, _, kind = head.partition(" : ")
+            item = f"- `{names}`" + f" ({kind})" * bool(kind) + f": {text}" * bool(text)
+            items.append(textwrap.fill(item, 100, subsequent_indent="  ", break_on_hyphens=False))
+        blocks.append("\n".join([f"{heading}:\n", *items]))
+    return "\n\n".join(blocks).replace("``", "`")
+
+
+def reference():
+    """Return docs/api.md."""
+    top = "# API reference\n\n<!-- Made from the docstrings by `python -m tests.surface`. -->"
+    return "\n\n".join([top, *(_markdown(*each) for each in public_objects())]) + "\n"
+
+
+def promised():
+    return json.loads(PROMISES.read_text(encoding="utf-8"))
+
+
+if __name__ == "__main__":
+    REFERENCE.write_text(reference(), encoding="utf-8")
+    PROMISES.write_text(json.dumps(sorted({*promised(), *promises()}), indent=0) + "\n")
