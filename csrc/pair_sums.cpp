@@ -17,7 +17,7 @@ namespace {
 
 // Larger blocks flush less often, and smaller ones keep more threads busy.
 std::size_t block_size(std::size_t n_words) {
-  return kPanel * std::clamp<std::size_t>(n_words / (8 * kPanel), 1, 4);
+  return kPanel * std::clamp<std::size_t>(n_words / (8 * kPanel), 1, 8);
 }
 
 // Sums for some words, each held as a row or as a column of the triangle.

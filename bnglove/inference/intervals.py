@@ -182,11 +182,14 @@ class Similarities:
         step = max(1, _NUMBERS_AT_A_TIME // mean.size)
         for start in range(0, n_draws, step):
             n = min(step, n_draws - start)
-            vectors = (mean + sd * rng.standard_normal((n, *mean.shape))) @ self._whitening
+            # Drawing is the largest cost, so each draw of the words serves twice, with either sign.
+            noise = sd * rng.standard_normal(((n + 1) // 2, *mean.shape))
+            vectors = (mean + np.concatenate([noise, -noise])[:n]) @ self._whitening
             halves = rng.standard_normal((n, rank, rank)) * (metric_sd / np.sqrt(8))
             vectors += vectors @ basis @ (halves + halves.transpose(0, 2, 1)) @ basis.T
-            directions = unit_vectors(vectors)
-            pieces.append(np.einsum("nd,nwd->nw", directions[:, 0], directions[:, 1:]))
+            lengths = np.sqrt(np.einsum("nwd,nwd->nw", vectors, vectors))
+            products = np.einsum("nd,nwd->nw", vectors[:, 0], vectors[:, 1:])
+            pieces.append(products / (lengths[:, :1] * lengths[:, 1:]))
         draws = np.concatenate(pieces)
 
         of_means = self._directions[words[1:]] @ self._directions[words[0]]

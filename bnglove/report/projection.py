@@ -76,6 +76,8 @@ def _principal_plane(points: Floats, n_anchors: int) -> Floats:
 
 def _tsne(points: Floats, start: Floats, seed: int, progress: bool | None) -> Floats:
     """Embed the first points from `start`, and hold them still for the rest."""
+    from bnglove.report.forces import exact_gradient  # it loads numba
+
     rng = np.random.default_rng(seed)
     n_anchors = len(start)
     start = 1e-4 * (start / (start.std() or 1) + 0.01 * rng.standard_normal(start.shape))
@@ -88,6 +90,7 @@ def _tsne(points: Floats, start: Floats, seed: int, progress: bool | None) -> Fl
             n_iter=_STEPS - _STEPS // 3,
             initialization=start,
             neighbors="exact",
+            negative_gradient_method=exact_gradient,
             n_jobs=1,  # its threads are OpenMP's
             callbacks=lambda *_: advance(50, ""),
             callbacks_every_iters=50,

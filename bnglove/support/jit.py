@@ -11,9 +11,14 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` to run without the GIL, and cache it if any folder is writable."""
     try:
-        return numba.njit(nogil=True, cache=True)(function)
+        return numba.njit(nogil=True, cache=True, **options)(function)
     except RuntimeError:  # numba found no place for its cache
-        return numba.njit(nogil=True)(function)
+        return numba.njit(nogil=True, **options)(function)
+
+
+def vectorised_kernel(function: Function) -> Function:
+    """Compile a `kernel` whose sums may go in any order, and whose divisions are not checked."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")

@@ -1,3 +1,5 @@
+import argparse
+import ast
 import pickle
 from pathlib import Path
 
@@ -43,12 +45,12 @@ def test_what_is_not_token_lists(documents, message):
         bnglove.count(documents)
 
 
-def test_docstrings_are_parsed_and_not_run(tmp_path):
-    source = tmp_path / "module.py"
-    source.write_text(
-        '"""top"""\nraise SystemExit\nif x:\n    pass\nelse:\n    class A:\n        "class"\n'
-        '        async def f(self):\n            "method"\n            "not a docstring"\n'
+def test_docstrings_are_those_that_the_parser_finds():
+    source = Path(argparse.__file__).read_text(encoding="utf-8")
+    kinds = ast.Module, ast.ClassDef, ast.FunctionDef
+    nodes = (node for node in ast.walk(ast.parse(source)) if isinstance(node, kinds))
+    expected = filter(None, (ast.get_docstring(node, clean=False) for node in nodes))
+    assert sorted(map(len, map(str.split, docstrings_of(source)))) == sorted(
+        map(len, map(str.split, expected))
     )
-    assert sorted(docstrings_of(source)) == ["class", "method", "top"]
-    source.write_text("print 'python 2'")
-    assert list(docstrings_of(source)) == []
+    assert list(docstrings_of('x = """data"""  # """\nclass A:\n    r"""doc"""')) == ["doc"]

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+from openTSNE.tsne import kl_divergence_bh
+from scipy import sparse
 from scipy.spatial import KDTree
 
 import bnglove
 from bnglove import report
 from bnglove.report import projection
 from bnglove.report.calibration import sample_pairs
+from bnglove.report.forces import exact_gradient
 from bnglove.report.subject import Subject
 from tests.helpers import two_topics
 
@@ -66,3 +69,25 @@ def test_wrong_arguments_are_named(fitted, tmp_path):
         report.write_report(fitted.model.counts, tmp_path / "a.html")
     with pytest.raises(FileNotFoundError, match="folder does not exist"):
         report.write_report(fitted, tmp_path / "absent" / "a.html")
+
+
+@pytest.mark.parametrize("is_placing", [False, True])
+def test_the_gradient_of_the_map_is_the_slope_of_its_loss(is_placing):
+    rng = np.random.default_rng(0)
+    points, anchors = rng.normal(size=(2, 37, 2))
+    shares = rng.random((37, 37)) * (rng.random((37, 37)) < 0.3) * (1 - np.eye(37))
+    shares += shares.T
+    shares /= shares.sum(axis=1, keepdims=True) if is_placing else shares.sum()
+
+    def loss(moved):
+        w = 1 / (1 + np.square(moved[:, None] - (anchors if is_placing else moved)).sum(axis=2))
+        q = w / (w.sum(axis=1, keepdims=True) if is_placing else w.sum() - 37)
+        return -(shares * np.log(q)).sum() / (2 if is_placing else 4)
+
+    shifts = 1e-6 * np.eye(74).reshape(74, 37, 2)
+    slopes = [(loss(points + shift) - loss(points - shift)) / 2e-6 for shift in shifts]
+    given = {"reference_embedding": anchors if is_placing else None}
+    _, gradient = exact_gradient(points, sparse.csr_matrix(shares), **given)
+    np.testing.assert_allclose(gradient.ravel(), slopes, atol=1e-6)
+    _, theirs = kl_divergence_bh(points, sparse.csr_matrix(shares), 1, {"theta": 0}, **given)
+    np.testing.assert_allclose(gradient, theirs, atol=1e-5)

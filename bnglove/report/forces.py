@@ -1,0 +1,74 @@
+"""The exact gradient of t-SNE, for openTSNE's optimiser.
+
+For a few thousand anchors, all the pairs in SIMD lanes are quicker than a tree, and they can use
+our threads where openTSNE's own are OpenMP's.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from bnglove.support.arrays import Csr, Floats, Ints
+from bnglove.support.jit import vectorised_kernel
+from bnglove.support.threads import resolve_threads, run_all
+
+_PAIRS_A_TASK = 2**20
+
+
+def exact_gradient(
+    embedding: Floats, affinities: Csr, reference_embedding: Floats | None = None, **_: Any
+) -> tuple[float, Floats]:
+    """Return no loss, and Σ_j (p_ij - q_ij) w_ij (y_i - y_j), where w = 1 / (1 + |y_i - y_j|²).
+
+    Points that are placed among still ones have q add up to 1 for each, and not over all.
+    """
+    is_placing = reference_embedding is not None
+    points = np.array(embedding, np.float32, order="C")
+    anchors = np.array(
+        (embedding if reference_embedding is None else reference_embedding).T, np.float32, order="C"
+    )
+    rows = affinities.indptr, affinities.indices, affinities.data
+    pulls, pushes, totals = (np.empty((len(points), width)) for width in (2, 2, 1))
+
+    step = 1 + _PAIRS_A_TASK // anchors.shape[1]
+    run_all(
+        lambda start: _add_up(points, anchors, rows, start, start + step, pulls, pushes, totals),
+        range(0, len(points), step),
+        resolve_threads(None),
+    )
+    total = totals if is_placing else totals.sum() - len(points)  # less each one's w with itself
+    return 0.0, pulls - pushes / np.maximum(total, 1e-30)
+
+
+@vectorised_kernel
+def _add_up(
+    points: Floats,
+    anchors: Floats,
+    rows: tuple[Ints, Ints, Floats],
+    start: int,
+    end: int,
+    pulls: Floats,
+    pushes: Floats,
+    totals: Floats,
+) -> None:
+    offsets, partners, shares = rows
+    xs, ys, one = anchors[0], anchors[1], np.float32(1)
+    for i in range(start, min(end, len(points))):
+        x, y = points[i, 0], points[i, 1]
+        total = push_x = push_y = np.float32(0)
+        for j in range(len(xs)):
+            dx, dy = x - xs[j], y - ys[j]
+            w = one / (one + dx * dx + dy * dy)
+            total += w
+            push_x += w * w * dx
+            push_y += w * w * dy
+        totals[i, 0], pushes[i, 0], pushes[i, 1] = total, push_x, push_y
+
+        pull_x = pull_y = 0.0
+        for n in range(offsets[i], offsets[i + 1]):
+            partner = np.uint32(partners[np.uint64(n)])
+            dx, dy = x - xs[partner], y - ys[partner]
+            pull = shares[np.uint64(n)] / (one + dx * dx + dy * dy)
+            pull_x += pull * dx
+            pull_y += pull * dy
+        pulls[i, 0], pulls[i, 1] = pull_x, pull_y
