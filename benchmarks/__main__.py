@@ -1,23 +1,34 @@
-"""Run the peers beside bnglove and print the tables: `python -m benchmarks [NAME...]`."""
+"""Run the peers beside bnglove and print the tables: `python -m benchmarks [--write] [NAME...]`."""
 
 import argparse
+import contextlib
+import io
 import logging
-import platform
+import sys
 import warnings
-from importlib.metadata import version
 
-from benchmarks import classic, counting, fitting, gradient, graphs, scale, using, vocabulary
+from benchmarks import (
+    classic,
+    counting,
+    fitting,
+    gradient,
+    graphs,
+    page,
+    pipeline,
+    scale,
+    using,
+    vocabulary,
+)
 from benchmarks.data import MissingError
-from benchmarks.measure import THREAD_COUNTS
 from benchmarks.studies import halves, nuts, random_walk, scalings, simulated, topics
 from bnglove import FitWarning
-from bnglove.support.native import simd_variant
 
 TABLES = {
     "stan": gradient.against_stan,
     "vectorised-stan": gradient.against_vectorised_stan,
     "jax": gradient.against_jax,
     "gemm": gradient.against_gemm,
+    "gemm-avx2": gradient.against_avx2_gemm,
     "quanteda": counting.against_quanteda,
     "python-count": counting.against_python,
     "optimum": fitting.optimum,
@@ -42,6 +53,10 @@ TABLES = {
     "neighbours": using.against_gensim,
     "start-up": using.start_up,
     "report": using.report,
+    "demo": pipeline.demo,
+    "serial": pipeline.serial_shares,
+    "ten-times": pipeline.ten_times,
+    "leaks": pipeline.leaks,
     "recovery": simulated.recovery,
     "no-structure": simulated.no_structure,
     "coverage": simulated.coverage,
@@ -52,24 +67,37 @@ TABLES = {
 }
 
 
+class Tee(io.StringIO):
+    def write(self, text):
+        print(text, end="", file=sys.__stdout__, flush=True)
+        return super().write(text)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(TABLES))
-    names = parser.parse_args().names or list(TABLES)
+    parser.add_argument(
+        "--write", action="store_true", help="rewrite them in docs/, with the plots"
+    )
+    arguments = parser.parse_args()
+    names = arguments.names or list(TABLES)
     if unknown := set(names) - set(TABLES):
         parser.error(f"no table is named {min(unknown)!r}; choose from {', '.join(TABLES)}")
 
     warnings.simplefilter("ignore", FitWarning)  # several tables set limits on purpose
     logging.getLogger("cmdstanpy").disabled = True
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba"))
-    print(f"{platform.machine()}, {simd_variant()}, {max(THREAD_COUNTS)} cores", end="; ")
-    print(f"Python {platform.python_version()}, {packages}")
-
+    print(page.machine())
     for name in names:
         try:
-            TABLES[name]()
+            with contextlib.redirect_stdout(Tee()) as printed:
+                TABLES[name]()
         except (MissingError, ImportError) as error:
             print(f"\nSkipped {name}: {error}")
+            continue
+        if arguments.write:
+            page.write_table(name, printed.getvalue())
+    if arguments.write:
+        page.draw_plots()
 
 
 if __name__ == "__main__":

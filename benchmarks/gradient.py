@@ -1,13 +1,15 @@
 """The gradient against CmdStan, JAX and the machine's matrix product."""
 
 import functools
+import os
 import statistics
+from unittest import mock
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import bnglove
-from benchmarks.data import generated_counts, livedoor_counts, typical_theta
+from benchmarks.data import MissingError, generated_counts, livedoor_counts, typical_theta
 from benchmarks.measure import (
     THREAD_COUNTS,
     in_new_process,
@@ -16,8 +18,10 @@ from benchmarks.measure import (
     print_table,
 )
 from benchmarks.peers import jax_density, stan
+from bnglove.support.native import native
 
 DTYPES = ("float64", "float32")
+LARGE = 10_000, 12_000_000  # words, and pairs of tokens
 
 
 def our_seconds(counts, dims, dtype, threads, repeats):
@@ -72,19 +76,33 @@ def _gradient_megabytes(counts, dtype):
     return peak_megabytes()
 
 
-def against_gemm():
-    n_words, dims, side = 10_000, 100, 3000
-    counts = generated_counts(n_words, 12_000_000)
+def gigaflops(dtype, threads):
+    """Ours and GEMM's. They alternate, so that both see the same machine."""
+    counts, side = generated_counts(*LARGE), 3000
+    square = np.ones((side, side), dtype)
+    ours, gemm = [], []
+    for _ in range(3):
+        ours.append(3 * 100 * LARGE[0] ** 2 / our_seconds(counts, 100, dtype, threads, 3))
+        with threadpool_limits(threads):
+            gemm.append(2 * side**3 / median_seconds(lambda: square @ square, 1))
+    return statistics.median(ours) / 1e9, statistics.median(gemm) / 1e9
 
-    def gigaflops(dtype, threads):
-        """Alternates the two sides, so that both see the same machine."""
-        square = np.ones((side, side), dtype)
-        ours, gemm = [], []
-        for _ in range(3):
-            ours.append(3 * dims * n_words**2 / our_seconds(counts, dims, dtype, threads, 3))
-            with threadpool_limits(threads):
-                gemm.append(2 * side**3 / median_seconds(lambda: square @ square, 1))
-        return statistics.median(ours) / 1e9, statistics.median(gemm) / 1e9
+
+def against_avx2_gemm():
+    if "avx2" not in native.simd_variants():
+        raise MissingError("this CPU has no AVX2")
+
+    def row(dtype):
+        with mock.patch.dict(os.environ, BNGLOVE_SIMD="avx2", OPENBLAS_CORETYPE="Haswell"):
+            ours, gemm = in_new_process(1, gigaflops, dtype, 1)
+        return dtype, f"{ours:.0f}", f"{gemm:.0f}", f"{ours / gemm:.0%}"
+
+    header = ["dtype", "Ours, GFLOP/s", "GEMM", "Share"]
+    print_table("The same on one thread, with both sides held to AVX2", header, map(row, DTYPES))
+
+
+def against_gemm():
+    counts = generated_counts(*LARGE)
 
     def rows():
         for dtype in DTYPES:

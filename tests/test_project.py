@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from benchmarks.__main__ import TABLES
 from bnglove.cli import main
 from tests import surface
 from tests.helpers import ROOT
@@ -35,6 +36,13 @@ def test_imports_follow_the_layers(layer):
                 modules.update(alias.name for alias in node.names)
     layers = {f"{name}.".split(".")[1] for name in modules if name.startswith("bnglove")}
     assert layers - {layer} <= MAY_IMPORT[layer]
+
+
+def test_every_benchmark_has_its_place_in_the_docs():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert sorted(re.findall(r"^<!-- (?!end)([\w-]+) -->\n[^<]", text, re.MULTILINE)) == sorted(
+        TABLES
+    )
 
 
 def test_what_was_promised_still_holds():

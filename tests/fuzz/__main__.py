@@ -1,6 +1,6 @@
 """Fuzz a reader, with atheris installed: `python -m tests.fuzz vectors|edges|saved [SECONDS]`.
 
-An input that fails is left in the working folder. Add it to test_findings.py.
+An input that fails is left in the working folder. Add it to the reader's tests.
 """
 
 import sys

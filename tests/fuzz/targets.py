@@ -1,4 +1,7 @@
-"""What the fuzzer calls. On any bytes, each reader gives a sound result or a ValueError."""
+"""What the fuzzer calls. On any bytes, each reader gives a sound result or a ValueError.
+
+Each returns whether the bytes were accepted.
+"""
 
 import io
 import warnings
@@ -16,14 +19,18 @@ BETWEEN_MEMBERS = b"\n--member--\n"
 
 def vectors(data, path):
     path.write_bytes(data)
+    is_read = False
     for binary in (False, True):
         with suppress(ValueError), warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # of repeated or undecodable words
             assert np.isfinite(Embedding.load_word2vec_format(path, binary=binary).vectors).all()
+            is_read = True
+    return is_read
 
 
 def edges(data, path):
     path.write_bytes(data)
+    is_read = False
     for read in (bnglove.read_edges, Counts.from_table):
         with suppress(ValueError), warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # of nodes such as NA
@@ -31,6 +38,8 @@ def edges(data, path):
             assert all(counts.words)
             assert (counts.matrix.data > 0).all()
             assert np.isfinite(counts.matrix.data).all()
+            is_read = True
+    return is_read
 
 
 def saved(data, path):
@@ -45,9 +54,9 @@ def saved(data, path):
     try:
         content = bnglove.load(path, mmap=len(data) % 2 == 0)
     except ValueError:
-        return
-    assert content.words is not None
-    assert repr(content)
+        return False
+    assert f"{len(content.words):,} words" in repr(content)
+    return True
 
 
 def _saved_samples():

@@ -1,0 +1,83 @@
+"""Writes tables into docs/benchmarks.md, each between its two marks, and redraws the plots."""
+
+import platform
+import re
+import textwrap
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.measure import THREAD_COUNTS
+from bnglove.support.native import simd_variant
+
+DOCS = Path(__file__).parents[1] / "docs"
+PAGE = DOCS / "benchmarks.md"
+
+PEERS = {
+    "gensim": ("skip-gram", "other-corpora", "word2vec", "neighbours", "wordnet", "poincare"),
+    "jax": ("jax",),
+    "scikit-learn": ("svd", "topics"),
+    "distributed": ("cluster",),
+    "torch": ("device",),
+}
+
+# A table's name, the row, and what to call the last ratio in it.
+PLOTTED = [
+    ("stan", -1, "A gradient in float32 / CmdStan"),
+    ("vectorised-stan", -1, "A gradient in float32 / vectorised Stan"),
+    ("jax", -1, "A gradient in float32 / JAX"),
+    ("quanteda", -1, "Counting / quanteda"),
+    ("skip-gram", 1, "Text to vectors / gensim's skip-gram"),
+    ("word2vec", 0, "Skip-gram / gensim"),
+    ("glove", -1, "GloVe / rsparse"),
+    ("poincare", -1, "Poincaré embeddings / gensim"),
+]
+
+
+def machine():
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba"))
+    cpu = (
+        f"{named[1] if named else platform.machine()}, {simd_variant()}, {max(THREAD_COUNTS)} cores"
+    )
+    return f"{cpu}; Python {platform.python_version()}, {packages}"
+
+
+def region(name):
+    return re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+
+
+def write_table(name, printed):
+    versions = "".join(
+        f", {peer} {version(peer)}" for peer, tables in PEERS.items() if name in tables
+    )
+    caption = textwrap.fill(f"`{name}`: {machine()}{versions}.", 100)
+    text = f"{printed.strip()}\n\n<sub>{caption}</sub>\n"
+    for page in DOCS.glob("*.md"):
+        before = page.read_text(encoding="utf-8")
+        if region(name).search(before):
+            page.write_text(region(name).sub(lambda _: text, before), encoding="utf-8")
+
+
+def rows_of(name):
+    """The body of the region's first table."""
+    text = region(name).search(PAGE.read_text(encoding="utf-8"))[0]
+    return re.search(r"(?:^\|.*\n)+", text, re.MULTILINE)[0].splitlines()[2:]
+
+
+def draw_plots():
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+
+    ratios = {
+        label: float(re.findall(r"([\d,.]+)×", rows_of(name)[row])[-1].replace(",", ""))
+        for name, row, label in reversed(PLOTTED)
+    }
+    figure = Figure((7, 3.2), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(list(ratios), list(ratios.values()), color="#2563a8")
+    axes.bar_label(bars, "{:,.3g}×", padding=3)
+    axes.set(xscale="log", xlim=(1, 3 * max(ratios.values())), xlabel="Times faster")
+    axes.spines[["top", "right"]].set_visible(False)
+    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
+        figure.savefig(DOCS / "speed.svg", metadata={"Date": None, "Creator": None})

@@ -1,0 +1,152 @@
+"""From text to a report: what is serial, what larger sizes cost, the demo, and leaks."""
+
+import gc
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import bnglove
+from benchmarks.data import livedoor_counts, wikipedia_file
+from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, print_table, timed
+
+# Time under the first, or directly in a call that one of the others makes, is shared by threads.
+THREADED_BELOW = "ordered_map"
+THREADED_CALLERS = {"pairs.sums", "pairs.times_counts", "local_rows.sums", "density.log_density"}
+
+
+def serial_seconds(work):
+    """Sample the stack of a run on one thread. Return its seconds, and the serial ones by place."""
+    serial, last = Counter(), time.perf_counter()
+
+    def sample(_, frame):
+        nonlocal last
+        elapsed, last = time.perf_counter() - last, time.perf_counter()
+        places = []
+        while frame:
+            file = Path(frame.f_code.co_filename)
+            if "bnglove" in file.parent.parts[-3:]:
+                places.append((file.stem, frame.f_code.co_name))
+            frame = frame.f_back
+        is_threaded = any(name == THREADED_BELOW for _, name in places)
+        if places and not is_threaded and ".".join(places[0]) not in THREADED_CALLERS:
+            serial[places[0][0]] += elapsed
+
+    signal.signal(signal.SIGALRM, sample)
+    signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+    result, total = timed(work)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return result, total, serial
+
+
+def _stages():
+    warnings.simplefilter("ignore", bnglove.FitWarning)
+    rows = []
+
+    def stage(name, work):
+        result, total, serial = serial_seconds(work)
+        share = serial.total() / total
+        largest = ", ".join(f"`{file}` {time / total:.0%}" for file, time in serial.most_common(3))
+        rows.append([name, f"{total:.1f}", f"{share:.0%}", f"{16 / (1 + 15 * share):.1f}", largest])
+        return result
+
+    def report(fit):
+        with tempfile.TemporaryDirectory() as folder:
+            bnglove.report.write_report(fit, Path(folder, "report.html"))
+
+    small = bnglove.fit(
+        bnglove.count([["a", "b", "c"] * 9, [*"defghijklmn"] * 9] * 9), likelihood="sampled"
+    )
+    report(small)  # imports and compiles
+    path, news = wikipedia_file(), livedoor_counts()
+    corpus = stage("Wikipedia AA: reading", lambda: bnglove.read_corpus(path))
+    counts = stage("counting", lambda: bnglove.count(corpus))
+    stage("fitting, `max_dims=100`", lambda: bnglove.fit(counts, max_dims=100))
+    fit = stage("livedoor: fitting", lambda: bnglove.fit(news))
+    stage("the report", lambda: report(fit))
+    return rows
+
+
+def serial_shares():
+    header = ["Stage", "Seconds", "Serial", "Gain on 16 cores, at most", "Largest serial modules"]
+    print_table(
+        "The share of one core's time that threads cannot divide",
+        header,
+        in_new_process(1, _stages),
+    )
+
+
+def _sized(n_words, dims, token_length):
+    warnings.simplefilter("ignore", bnglove.FitWarning)
+    rng = np.random.default_rng(0)
+    names = np.array([str(n).rjust(token_length, "w") for n in range(n_words)], dtype=object)
+    topics = rng.integers(20, size=(2 * n_words, 1))
+    ids = (n_words // 20 * rng.random((2 * n_words, 50)) ** 2).astype(int) * 20 + topics
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "text.txt")
+        with path.open("w") as text:
+            text.writelines(" ".join(names[document]) + "\n" for document in ids)
+        counts, counting = timed(lambda: bnglove.count(bnglove.read_corpus(path)))
+    fitting = timed(bnglove.fit, counts, max_dims=dims)[1]
+    return f"{counting:.1f}", f"{fitting:.1f}", f"{peak_megabytes():,.0f}"
+
+
+def ten_times():
+    cases = [(10_000, 50, 8), (100_000, 50, 8), (10_000, 500, 8), (10_000, 50, 80)]
+    rows = (
+        [*map("{:,}".format, case), *in_new_process(max(THREAD_COUNTS), _sized, *case)]
+        for case in cases
+    )
+    header = [
+        "Words",
+        "`max_dims`",
+        "Letters a token",
+        "Reading and counting, s",
+        "Fitting, s",
+        "Peak MB",
+    ]
+    print_table("Generated text of 20 topics and 100 tokens a word", header, rows)
+
+
+def demo():
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "bnglove", "demo", "-o", Path(folder, "demo.html")]
+        subprocess.check_output(command)
+        printed, total = timed(subprocess.check_output, command, text=True)
+    stages = dict(re.findall(r"^(\w+) +([\d.]+) s ", printed, re.MULTILINE))
+    header = [*map(str.capitalize, stages), "Start to end"]
+    print_table(
+        "The second run of the demo, in seconds", header, [[*stages.values(), f"{total:.1f}"]]
+    )
+
+
+def _held_after(n_fits):
+    warnings.simplefilter("ignore", bnglove.FitWarning)
+    counts, process, rows = bnglove.simulate(60, dims=2, mean_count=20).counts, psutil.Process(), []
+    for number in range(1, n_fits + 1):
+        likelihood = "exact" if number % 4 else "sampled"
+        bnglove.fit(counts, seed=number, likelihood=likelihood, threads=2).embedding.most_similar(
+            "w0"
+        )
+        if number in (n_fits // 10, n_fits):
+            gc.collect()
+            megabytes = f"{process.memory_info().rss / 1e6:.1f}"
+            held = len(gc.get_objects()), threading.active_count(), process.num_fds()
+            rows.append([f"{number:,}", megabytes, *map("{:,}".format, held)])
+    return rows
+
+
+def leaks():
+    header = ["Fits", "Resident MB", "Python's objects", "Threads", "Open files"]
+    print_table(
+        "What a process holds after many fits", header, in_new_process(2, _held_after, 1000)
+    )

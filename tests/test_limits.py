@@ -1,0 +1,53 @@
+"""Past each limit of docs/limits.md, the refusal comes within a cap on memory and CPU time."""
+
+import os
+
+from tests.helpers import run_python
+
+CAPPED = """
+    import gzip, resource, sys, numpy as np, scipy.sparse, bnglove
+    from pathlib import Path
+    from bnglove import Counts, Embedding, methods
+    from tests.helpers import names, two_topics
+
+    resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
+
+    def file(name, content):
+        Path({folder!r}, name).write_bytes(content)
+        return Path({folder!r}, name)
+
+    endless = file("endless.txt.gz", gzip.compress(b"a" * 10**7) * 2000)  # one line of 20 GB
+    sparse = Counts(scipy.sparse.eye_array(10**5, k=1), names(10**5))
+    for case in {cases!r}:
+        try:
+            eval(case)
+            print("accepted")
+        except ValueError as error:
+            print(ascii(str(error)))
+"""
+REFUSALS = {
+    "bnglove.count(bnglove.read_corpus(endless))": "2,000,000",
+    "bnglove.read_corpus(endless, tokenizer='words', lazy=False)": "100,000,000",
+    "bnglove.read_edges(endless)": "100,000,000",
+    "Counts.from_table(endless)": "100,000,000",
+    "Embedding.load_word2vec_format(endless)": "100,000,000",
+    "Embedding.load_word2vec_format(file('v', b'1 1000001\\n'))": "1,000,000",
+    "Embedding.load_word2vec_format(file('v', b'99999999999 999999\\n'), binary=True)": "cut short",
+    "Embedding.load_word2vec_format(file('v', b'1 1\\n' + b'a' * 10**7), binary=True)": "8,388,608",
+    "Counts.from_stan_data(dict(word_type=10**12, word_1=[1], word_2=[1], count=[1]))": "at most",
+    "bnglove.count([['a']], window=10**6 + 1)": "1,000,000",
+    "bnglove.Model(two_topics(), dims=10**6 + 1)": "1,000,000",
+    "bnglove.fit(sparse, max_dims=10**5, likelihood='exact')": "GB",
+    "bnglove.fit(sparse, max_dims=10**5, likelihood='sampled')": "GB",
+    "bnglove.simulate(4, dims=10**6, clusters=2)": "GB",
+    "methods.poincare(sparse, dims=10**4 + 1)": "10,000",
+    "methods.line(sparse, negative=1001)": "1,000",
+}
+
+
+def test_refusals(tmp_path):
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+    printed = run_python(CAPPED.format(folder=str(tmp_path), cases=list(REFUSALS)), env=environment)
+    for (case, expected), message in zip(REFUSALS.items(), printed.splitlines(), strict=True):
+        assert expected in message, case
