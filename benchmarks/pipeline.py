@@ -1,6 +1,7 @@
 """From text to a report: what is serial, what larger sizes cost, the demo, and leaks."""
 
 import gc
+import linecache
 import re
 import signal
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -19,9 +21,9 @@ import bnglove
 from benchmarks.data import livedoor_counts, wikipedia_file
 from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, print_table, timed
 
-# Time under the first, or directly in a call that one of the others makes, is shared by threads.
-THREADED_BELOW = "ordered_map"
-THREADED_CALLERS = {"pairs.sums", "pairs.times_counts", "local_rows.sums", "density.log_density"}
+# Threads share what runs under this line of `ordered_map`, and the native calls of these functions.
+THREADED_LINE = "yield work(task)"
+THREADED_CALLERS = {"sums", "times_counts", "sum_samples", "sum_counted", "log_density"}
 
 
 def serial_seconds(work):
@@ -31,15 +33,13 @@ def serial_seconds(work):
     def sample(_, frame):
         nonlocal last
         elapsed, last = time.perf_counter() - last, time.perf_counter()
-        places = []
-        while frame:
-            file = Path(frame.f_code.co_filename)
-            if "bnglove" in file.parent.parts[-3:]:
-                places.append((file.stem, frame.f_code.co_name))
-            frame = frame.f_back
-        is_threaded = any(name == THREADED_BELOW for _, name in places)
-        if places and not is_threaded and ".".join(places[0]) not in THREADED_CALLERS:
-            serial[places[0][0]] += elapsed
+        stack = [each for each, _ in traceback.walk_stack(frame)]
+        ours = [each for each in stack if each.f_globals.get("__name__", "").startswith("bnglove.")]
+        lines = (
+            linecache.getline(each.f_code.co_filename, each.f_lineno or 0).strip() for each in ours
+        )
+        if ours and ours[0].f_code.co_name not in THREADED_CALLERS and THREADED_LINE not in lines:
+            serial[ours[0].f_globals["__name__"].removeprefix("bnglove.")] += elapsed
 
     signal.signal(signal.SIGALRM, sample)
     signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)

@@ -87,7 +87,8 @@ def assert_same_counts(found, expected):
     for first, second in pairs:
         np.testing.assert_array_equal(first.indptr, second.indptr)
         np.testing.assert_array_equal(first.indices, second.indices)
-        np.testing.assert_allclose(first.data, second.data, rtol=1e-12, strict=True)
+        np.testing.assert_allclose(first.data, second.data, rtol=1e-12)
+        assert first.dtype == second.dtype
 
 
 def central_differences(function, point, step=1e-5):

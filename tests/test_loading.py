@@ -221,6 +221,12 @@ class TestDamage:
         with pytest.raises(ValueError, match="damaged"):
             bnglove.load(path)
 
+    @pytest.mark.parametrize("factor", [0, 1e200])
+    def test_standard_deviations_out_of_range(self, path, factor):
+        self.rewrite(path, "sd.npy", lambda old: self.npy(np.load(io.BytesIO(old)) * factor))
+        with pytest.raises(ValueError, match="standard deviation"):
+            bnglove.load(path)
+
     def test_a_pickle_is_never_run(self, path, tmp_path):
         class Trap:
             def __reduce__(self):

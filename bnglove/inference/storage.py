@@ -20,6 +20,8 @@ from bnglove.support.checks import (
 if TYPE_CHECKING:
     from bnglove.inference.result import Fit
 
+_LARGEST_SD = 1e150  # its square must be finite
+
 
 def fit_content(fit: "Fit") -> dict[str, Any]:
     """Return the entries of docs/file-format.md."""
@@ -49,8 +51,8 @@ def fit_fields(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
     # The arrays come first: sizes that the file does not back up allocate nothing.
     shape = (Layout(n_words, dims, clusters).size,)
     mean, sd = (check_finite(name, record.array(name, "f8", shape)) for name in ("mean", "sd"))
-    if sd.min() <= 0:
-        raise ValueError("a standard deviation is not above zero")
+    if sd.min() <= 0 or sd.max() > _LARGEST_SD:
+        raise ValueError("a standard deviation is not above zero, or is enormous")
     check_memory(
         24 * (n_words * clusters + dims * dims),
         f"a fit of {n_words:,} words, {dims:,} dimensions and {clusters:,} clusters",

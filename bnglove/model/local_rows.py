@@ -33,5 +33,5 @@ class LocalRows:
 
     def log_ratio_product(self, shares: Floats) -> Product:
         """Return multiplication by the matrix of `log_ratios`, in float32."""
-        ratios = log_ratios(self._rows, shares)
+        ratios = log_ratios(self._rows, shares, self._threads)
         return lambda block: times_rows(ratios, block, self._threads)

@@ -9,6 +9,7 @@ from bnglove.support.jit import kernel
 from bnglove.support.threads import run_all
 
 _CELLS_A_TASK = 2**22
+_RATIOS_A_TASK = 2**19
 _MOST_TASKS = 64  # each one searches all the rows above its own
 
 
@@ -57,19 +58,24 @@ def _mirror(
             out_values[cursors[row - first] : offsets[row + 1]] = values[low : starts[row + 1]]
 
 
-def log_ratios(rows: CountRows, shares: Floats) -> CountRows:
+def log_ratios(rows: CountRows, shares: Floats, threads: int = 1) -> CountRows:
     """Return 2 log(1 + X_ij / (shares_i shares_j + 1/2)) in the cells of X, in float32."""
-    values = _ratios(*rows, shares.astype(np.float32))
-    np.log1p(values, out=values)
-    values *= 2
+    values, singles = np.empty(len(rows.values), np.float32), shares.astype(np.float32)
+
+    def work(span: tuple[int, int]) -> None:
+        _fill_ratios(rows, *span, singles, values)
+        own = values[rows.offsets[span[0]] : rows.offsets[span[1]]]
+        np.log1p(own, out=own)
+        own *= 2
+
+    run_all(work, cut_rows(rows.offsets, 1 + len(values) // _RATIOS_A_TASK), threads)
     return rows._replace(values=values)
 
 
 @kernel
-def _ratios(first: int, offsets: Ints, columns: Ints, values: Floats, shares: Floats) -> Floats:
-    ratios = np.empty(len(values), np.float32)
-    for row in range(len(offsets) - 1):
+def _fill_ratios(rows: CountRows, start: int, end: int, shares: Floats, ratios: Floats) -> None:
+    first, offsets, columns, values = rows
+    for row in range(start, end):
         for cell in range(offsets[row], offsets[row + 1]):
             expected = shares[first + row] * shares[np.uint32(columns[cell])]
             ratios[cell] = values[cell] / (expected + np.float32(0.5))
-    return ratios

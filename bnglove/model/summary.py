@@ -9,6 +9,7 @@ from bnglove.counting.matrices import cut_rows
 from bnglove.support.arrays import Csr, Floats, Numbers
 
 _CELLS_AT_A_TIME = 2**20
+_TALLIED = 1024  # nearly all counts are smaller
 
 
 class Summary(NamedTuple):
@@ -21,12 +22,17 @@ class Summary(NamedTuple):
 
 
 def cell_sums(values: Numbers) -> tuple[float, float]:
-    """Return the log factorials and the squares of some counts."""
+    """Return the log factorials and the squares of some whole counts."""
     log_factorials = squares = 0.0
     for start in range(0, len(values), _CELLS_AT_A_TIME):
-        part = values[start : start + _CELLS_AT_A_TIME].astype(np.float64)
-        log_factorials += gammaln(part[part > 1] + 1).sum()
-        squares += np.square(part).sum()
+        part = values[start : start + _CELLS_AT_A_TIME]
+        tally = np.bincount(np.minimum(part, _TALLIED).astype(np.intp))[:_TALLIED]
+        small, large = (
+            np.arange(len(tally), dtype=np.float64),
+            part[part >= _TALLIED].astype(np.float64),
+        )
+        log_factorials += (tally * gammaln(small + 1)).sum() + gammaln(large + 1).sum()
+        squares += (tally * np.square(small)).sum() + np.square(large).sum()
     return float(log_factorials), float(squares)
 
 

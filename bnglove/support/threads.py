@@ -35,7 +35,8 @@ def ordered_map(
     Running tasks are waited for even after Ctrl-C, so long ones should watch `is_over`.
     """
     if threads == 1:
-        yield from map(work, tasks)
+        for task in tasks:
+            yield work(task)
         return
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix="bnglove")

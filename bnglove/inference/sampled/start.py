@@ -81,20 +81,32 @@ def _spectral_means(problem: Problem, dims: int, rng: np.random.Generator) -> Fl
 
     def times(tall: Floats, small: Floats) -> Floats:
         single = small.astype(np.float32)
-        return np.concatenate(list(by_chunks(lambda at: tall[at] @ single, n_words, threads)))
+        out = np.empty((n_words, small.shape[1]), np.float32)
+        list(by_chunks(lambda at: np.matmul(tall[at], single, out=out[at]), n_words, threads))
+        return out
+
+    def add_noise(tall: Floats, sds: Floats) -> None:
+        seed = rng.integers(2**63)
+
+        def work(at: slice) -> None:
+            own = np.random.default_rng([seed, at.start])
+            tall[at] += sds[at] * own.standard_normal(tall[at].shape, np.float32)
+
+        list(by_chunks(work, n_words, threads))
 
     # The first column of the basis is the constant, which the intercepts take.
     width = min(dims + _SPARE_COLUMNS, n_words - 1)
     basis = np.zeros((n_words, 1 + min(KRYLOV_BLOCKS * width, n_words - 1)), np.float32)
     basis[:, :1] = roots / np.linalg.norm(roots)
     projected = np.zeros((basis.shape[1],) * 2)
-    block: Floats = rng.standard_normal((n_words, width), np.float32) * np.square(roots)
+    block: Floats = np.zeros((n_words, width), np.float32)
+    add_noise(block, np.square(roots))
 
     for start in range(1, basis.shape[1], max(width, 1)):
         end = min(start + width, basis.shape[1])
         block = block[:, : end - start]
         # The noise supplies new directions when the matrix has no more.
-        block += (1e-3 * block.std() or 1) * rng.standard_normal(block.shape, np.float32)
+        add_noise(block, np.full_like(roots, 1e-3 * block[:, 0].std() or 1))
         for _ in range(2):
             block -= times(basis[:, :start], crossed(basis[:, :start], block))
             values, axes = np.linalg.eigh(crossed(block, block))

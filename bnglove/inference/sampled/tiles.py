@@ -40,13 +40,13 @@ def group_words(means: Floats, margins: Floats, rng: np.random.Generator, thread
     )
     divided = ordered_map(lambda task: _by_direction(centred, *task), tasks, threads)
     groups = list(itertools.chain.from_iterable(divided))
-    centres = np.array([centred[members].mean(axis=0) for members in groups])
 
     cumulative = np.empty((len(groups), len(margins)))
     plain = (margins + 1) / (margins + 1).sum()
 
     def propose(first: int) -> None:
-        logs = centres[first : first + _GROUPS_A_TASK] @ centred.T
+        own = groups[first : first + _GROUPS_A_TASK]
+        logs = np.array([centred[members].mean(axis=0) for members in own]) @ centred.T
         tilts = np.exp(logs - logs.max(axis=1, keepdims=True))
         for tilt, out in zip(tilts, cumulative[first:], strict=False):
             _accumulate(plain, tilt, (1 - _PLAIN_SHARE) / (plain @ tilt), out)
