@@ -56,7 +56,7 @@ def write_table(name, printed):
     for page in DOCS.glob("*.md"):
         before = page.read_text(encoding="utf-8")
         if region(name).search(before):
-            page.write_text(region(name).sub(lambda _: text, before), encoding="utf-8")
+            page.write_text(region(name).sub(lambda _: text, before, count=1), encoding="utf-8")
 
 
 def rows_of(name):
