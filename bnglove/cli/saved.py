@@ -20,6 +20,8 @@ def open_file(
             file, binary=is_binary, geometry=geometry or "cosine", encoding=encoding
         )
     except ValueError as error:
+        if geometry is not None:
+            raise ValueError(f"{file} cannot be read as {geometry} vectors: {error}") from None
         raise ValueError(
             f"{file} is neither a file that bnglove saved nor word vectors (text needs bnglove "
             f"fit first): {error}"

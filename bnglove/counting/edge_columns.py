@@ -12,12 +12,12 @@ MISSING = frozenset({"NA", "N/A", "NaN", "nan", "None", "NULL", "null"})
 
 _SIGNS = re.compile(r"[\W_]+")
 _ENDING = r"(?:node|vertex)?(?:id|name|label)?"
-_SOURCE = re.compile(f"(?:source|src|from|start){_ENDING}")
-_TARGET = re.compile(f"(?:target|tgt|dst|dest|destination|to|end){_ENDING}")
+_SOURCES = "source|src", "from", "start"  # the likelier first
+_TARGETS = "target|tgt|dst|dest|destination", "to", "end"
 _CHILD = re.compile(f"(?:child|descendant|hyponym){_ENDING}")
 _PARENT = re.compile(f"(?:parent|ancestor|hypernym)({_ENDING})")
 _NUMBERED = re.compile(r"([a-z]+)1 (?:\1)2|(node|vertex|id|word|name)a \2b")
-_WEIGHT = re.compile("(?:edge)?weights?|count|frequency|freq|value|strength|score")
+_WEIGHT = re.compile("(?:edge)?weights?|count|frequency|freq|value|strength|score|rating")
 _NOT_A_WEIGHT = re.compile(".*(?:time|timestamp|date|year|type|label|id|key|index)|ts")
 
 
@@ -46,16 +46,29 @@ def chosen_columns(columns: Sequence[str] | Sequence[int], header: list[str] | N
     """Return the columns that a user listed. Names need a `header`."""
     places = []
     for column in columns:
-        if isinstance(column, str) and column not in (header or []):
+        if isinstance(column, int):
+            places.append(column)
+        elif header is None:
+            raise ValueError("names in columns= need a header; give numbers instead")
+        elif column in header:
+            places.append(header.index(column))
+        else:
             raise ValueError(f"no column is named {brief(column)}; the header is {brief(header)}")
-        places.append((header or []).index(column) if isinstance(column, str) else column)
+    source, target = places[:2]
     weight = places[2] if len(places) == 3 else None
-    return Columns(places[0], places[1], weight, None if header is None else len(header))
+    is_hierarchy = any(map(_PARENT.fullmatch, _plain(header or [])[target : target + 1]))
+    return Columns(source, target, weight, None if header is None else len(header), is_hierarchy)
 
 
 def header_columns(header: list[str]) -> Columns:
     """Return the columns of a header: by their names, or else the first after any row numbers."""
     source = int(len(header) > 2 and header[0] in ("", "Unnamed: 0"))
+    names = set(_plain(header))
+    if {"id", "name", "parent"} <= names:
+        raise ValueError(
+            f"in the header {brief(header)}, a parent could be an id or a name; say which two to "
+            "read with columns="
+        )
     return _named(header) or _with_weight(header, source, source + 1)
 
 
@@ -95,23 +108,32 @@ def _named(header: list[str]) -> Columns | None:
     if (parent := first(_PARENT)) is not None:
         own = "id" if names[parent].endswith("id") else "name|node|term"
         children = [n for n in (first(_CHILD), first(own), first("id")) if n is not None]
-        if children:
-            return _with_weight(header, children[0], parent)._replace(is_hierarchy=True)
-    source, target = first(_SOURCE), first(_TARGET)
-    if source is not None and target is not None:
-        return _with_weight(header, source, target)
+        if children or names[1:] == [names[parent]]:
+            return _with_weight(header, children[0] if children else 0, parent, is_hierarchy=True)
+    sources, targets = (
+        [first(f"(?:{each}){_ENDING}") for each in ends] for ends in (_SOURCES, _TARGETS)
+    )
+    for source, target in (
+        *zip(sources, targets, strict=True),
+        *itertools.product(sources, targets),
+    ):
+        if source is not None and target is not None:
+            return _with_weight(header, source, target)
     for n, pair in enumerate(map(" ".join, itertools.pairwise(names))):
         if _NUMBERED.fullmatch(pair):
             return _with_weight(header, n, n + 1)
     return None
 
 
-def _with_weight(header: list[str], source: int, target: int) -> Columns:
-    """Add the column that is named as a weight, or else a lone one after the nodes."""
+def _with_weight(
+    header: list[str], source: int, target: int, is_hierarchy: bool = False
+) -> Columns:
+    """Add the column that is named as a weight, or in a network a lone one after the nodes."""
     names = _plain(header)
     others = [n for n, name in enumerate(names) if name and n not in (source, target)]
     weights = [n for n in others if _WEIGHT.fullmatch(names[n])]
+    weights.sort(key=lambda n: "weight" not in names[n])
     later = [n for n in others if n > max(source, target)]
-    if len(later) == 1 and not _NOT_A_WEIGHT.fullmatch(names[later[0]]):
+    if len(later) == 1 and not is_hierarchy and not _NOT_A_WEIGHT.fullmatch(names[later[0]]):
         weights += later
-    return Columns(source, target, weights[0] if weights else None, len(header))
+    return Columns(source, target, weights[0] if weights else None, len(header), is_hierarchy)

@@ -22,6 +22,7 @@ from bnglove.support.triples import NUMBER, plain_number, split_rows
 _SAMPLED_LINES = 1000
 _ATTRIBUTES = re.compile(r"[ \t,;](\{(?:['\"].*)?\})\s*$")  # as NetworkX writes them
 _LONGEST_ATTRIBUTES = 10_000
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 DELIMITERS = ("\t", ";", ",", " ")
 
 
@@ -108,10 +109,13 @@ class EdgeFile:
     def _rows(self, lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
         for number, cells in split_rows(lines, delimiter, self._path):
             if len(cells) > 2:  # a comment may end the row
-                starts = (n for n in range(2, len(cells)) if cells[n].startswith(self._comments))
+                starts = (n for n in range(2, len(cells)) if self._is_comment(cells[n]))
                 cells = cells[: next(starts, None) if delimiter in " \t" else None]
             if cells:
                 yield number, cells
+
+    def _is_comment(self, cell: str) -> bool:
+        return cell.startswith(self._comments) and not _SPREADSHEET_ERROR.fullmatch(cell)
 
     def _fitness(self, sample: list[str], delimiter: str) -> tuple[int, int, int]:
         """Return how many rows would be sound, would have a weight, and would have two cells."""
@@ -143,9 +147,13 @@ class EdgeFile:
         if has_header is None:
             has_header = (chosen and isinstance(chosen[0], str)) or is_header(header, body)
         try:
-            return self._layout.columns_of(header if has_header else None)
+            columns = self._layout.columns_of(header if has_header else None)
         except ValueError as error:
             raise ValueError(f"{self._path}: {error}") from None
+        width = max(map(len, [header, *body]))
+        if chosen and columns.weight is not None and columns.weight >= width:
+            raise ValueError(f"{self._path} has {width} columns, which columns= numbers from 0")
+        return columns
 
     def _edge(self, line: int, cells: list[str], columns: Columns, delimiter: str) -> Edge:
         source, target, at, n_named, is_hierarchy = columns

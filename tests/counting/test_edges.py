@@ -38,6 +38,9 @@ def listed(edges):
         "id,note,parent_id\ncat,a,pet\ndog,b,pet\npet,c,animal\nanimal,d,NA\n",
         '"V1","V2"\ncat,pet\ndog,pet\npet,animal\n',
         ",u,v\n0,cat,pet\n1,dog,pet\n2,pet,animal\n",
+        "category,parent\ncat,pet\ndog,pet\npet,animal\n",
+        "id,parent_id,depth\ncat,pet,2\ndog,pet,2\npet,animal,1\n",
+        "source,from,to\nweb,cat,pet\nweb,dog,pet\nbook,pet,animal\n",
         "from,to,year\ncat,pet,1990\ndog,pet,1991\npet,animal,1992\n",
         "cat pet {}\ndog pet {}\npet animal {'colour': 'red'}\n",
     ],
@@ -55,6 +58,7 @@ def test_lists_as_people_have_them(text, write):
         "a;b;how much\ncat;pet;2\ndog;pet;0,5\npet;animal;1\n",
         "cat pet 1 1700000000\ncat pet 1 1700000001\ndog pet 5e-1 17\npet animal 1 18\n",
         "Source,Target,Type,Weight\ncat,pet,Directed,2\ndog,pet,Directed,0.5\npet,animal,,\n",
+        "from,to,score,weight\ncat,pet,9,2\ndog,pet,9,0.5\npet,animal,9,1\n",
         "cat pet {'weight': 2, 'kind': 'a'}\ndog pet {'weight': 0.5}\npet animal {}\n",
     ],
 )
@@ -91,6 +95,12 @@ def test_columns_can_be_chosen(write):
         assert listed(read_edges(source, columns=["y", "x", "w"])) == {("b", "a"): 3}
         with pytest.raises(ValueError, match="no column is named 'z'"):
             read_edges(source, columns=["y", "z"])
+    path = write("id,name,parent\n1,animal,\n2,dog,1\n")
+    assert listed(read_edges(path, directed=True, columns=["id", "parent"])) == {("2", "1"): 1}
+    with pytest.raises(ValueError, match="need a header"):
+        read_edges(path, columns=["id", "parent"], header=False)
+    with pytest.raises(ValueError, match="has 3 columns"):
+        read_edges(path, columns=[0, 2, 3])
     with pytest.raises(ValueError, match="already gives edges from children"):
         read_edges(write("parent,child\na,b\n"), directed=True, reverse=True)
 
@@ -118,6 +128,8 @@ def test_repeats_add_up_and_both_ways_are_one_edge(write):
         ("My graph\na\tb\nc\td\n", "line 1: expected two nodes"),
         ("a,b\nc,d\n,e\n", "line 3: expected two nodes"),
         ("a b 1\nc d 2\ne f many\n", "line 3: 'many' is not a weight"),
+        ("a\tb\t1\nc\td\t#DIV/0!\n", "line 2: '#DIV/0!' is not a weight"),
+        ("id,name,parent\n1,animal,\n2,dog,1\n", "an id or a name"),
         ("a,b,NA\nc,d,2\n", "line 1: 'NA' is not a weight"),
         ("a,b,two\nb,d,2\n", "line 1: 'two' is not a weight"),
         ("a b 1\nc d nan\n", "line 2: 'nan' is not a weight"),
