@@ -1,6 +1,7 @@
 """The classic methods against their usual implementations, on Wikipedia AA with 100 dimensions."""
 
 import itertools
+import json
 import subprocess
 import sys
 import tempfile
@@ -139,8 +140,20 @@ def against_scikit_learn():
 
 def compare():
     command = [sys.executable, "-m", "bnglove", "compare", wikipedia_file(), "--max-dims", "100"]
-    command += ["--methods", "ppmi-svd,lsa,glove,swivel,rand-walk,word2vec,cbow"]
+    command += ["--methods", "ppmi-svd,lsa,glove,swivel,rand-walk,word2vec,cbow,poincare", "--json"]
     command += [f"--pairs={judging.evaluation_file(name)}" for name in judging.JUDGEMENTS.values()]
     command += [f"--analogies={judging.evaluation_file('questions-words.txt')}"]
-    print("\nbnglove compare on Wikipedia AA\n", flush=True)
-    subprocess.run(command, check=True)
+    results = json.loads(subprocess.check_output(command))["methods"]
+
+    def row(result):
+        scores = (
+            "" if each["score"] is None else f"{each['score']:.3f}" for each in result["scores"]
+        )
+        return f"`{result['method']}`", f"{result['seconds']:.0f}", result["n_dims"], *scores
+
+    first = results[0]["scores"]
+    halves = [f"{(each['high'] - each['low']) / 2:.3f}" for each in first]
+    covered = ["{n_scored:,} of {n_total:,}".format(**each) for each in first]
+    last = [("Half the 90% interval", "", "", *halves), ("Coverage", "", "", *covered)]
+    header = ["Method", "Seconds", "Dimensions", *judging.ENGLISH]
+    print_table("`bnglove compare` on Wikipedia AA", header, [*map(row, results), *last])

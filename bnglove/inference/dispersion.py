@@ -32,7 +32,7 @@ def _from_documents(contrast: Contrast, posterior: Posterior) -> Floats:
     One Newton step turns it into a move of the word's vector.
     """
     words, weights = posterior.words, posterior.dimension_weights
-    offsets, means, left, right = words.pair_factors()
+    factors, means = words.pair_factors(), words.means
     own_rates = np.exp(np.minimum(words.own_log_rates(), 100))
     features = np.column_stack([np.ones(len(means)), means])
     pulls = posterior.cluster_probabilities @ posterior.clusters.precisions
@@ -40,8 +40,7 @@ def _from_documents(contrast: Contrast, posterior: Posterior) -> Floats:
     def rate_rows() -> Iterator[Floats]:
         for start in range(0, len(contrast.words), _ROWS_AT_A_TIME):
             rows = contrast.words[start : start + _ROWS_AT_A_TIME]
-            logs = offsets[rows, None] + offsets + means[rows] @ means.T + left[rows] @ right.T
-            yield from np.exp(np.minimum(logs, 100))
+            yield from _rates_of(rows, factors)
 
     ratios, scores = [], contrast.rows @ features
     for word, score, rates in zip(contrast.words, scores, rate_rows(), strict=True):
@@ -80,14 +79,13 @@ def _from_residuals(kernel: PairKernel, words: Words) -> float:
     sample = sample[np.linspace(0, len(sample) - 1, min(len(sample), _SAMPLED_WORDS)).astype(int)]
 
     observed = kernel.counts._whole_rows(sample)
-    offsets, means, left, right = words.pair_factors()
+    factors, means = words.pair_factors(), words.means
     centre = np.average(means, axis=0, weights=kernel.margins)
     squares = np.square(means - centre)
 
     def ratios(rows: slice) -> Floats:
         chosen = sample[rows]
-        logs = offsets[chosen, None] + offsets + means[chosen] @ means.T + left[chosen] @ right.T
-        rates = np.exp(np.minimum(logs, 100))
+        rates = _rates_of(chosen, factors)
         levers = words.variances[chosen] @ squares.T
         levers[np.arange(len(chosen)), chosen] = 0
         # A word's own fit and its partner's both pull the rate toward the count.
@@ -97,6 +95,13 @@ def _from_residuals(kernel: PairKernel, words: Words) -> float:
         found = np.square(observed[rows].toarray() - rates)
         return (levers * found).sum(axis=1) / ((levers * expected).sum(axis=1) + 1e-300)
 
-    step = max(1, _CELLS_AT_A_TIME // len(offsets))
+    step = max(1, _CELLS_AT_A_TIME // len(means))
     by_word = [ratios(slice(start, start + step)) for start in range(0, len(sample), step)]
     return float(np.median(np.concatenate(by_word)))
+
+
+def _rates_of(rows: Ints, factors: tuple[Floats, Floats, Floats, Floats]) -> Floats:
+    """Return some words' expected rates with all the words, given `Words.pair_factors`."""
+    offsets, means, left, right = factors
+    logs = offsets[rows, None] + offsets + means[rows] @ means.T + left[rows] @ right.T
+    return np.exp(np.minimum(logs, 100))

@@ -15,12 +15,10 @@ from bnglove.model.layout import INTERCEPT_SD, Layout
 from bnglove.support.arrays import Floats, Ints
 
 
-def intercept_bound(words: Words) -> float:
+def intercept_bound(means: Floats, variances: Floats) -> float:
     """Return E[log p(b) - log q(b)]."""
-    ratios = words.intercept_variances / INTERCEPT_SD**2
-    return -0.5 * float(
-        (np.square(words.intercepts / INTERCEPT_SD) + ratios - 1 - np.log(ratios)).sum()
-    )
+    ratios = variances / INTERCEPT_SD**2
+    return -0.5 * float((np.square(means / INTERCEPT_SD) + ratios - 1 - np.log(ratios)).sum())
 
 
 class Evidence(Protocol):
@@ -56,7 +54,8 @@ class Solution:
     def elbo(self) -> float:
         """A bound a little below the Gaussian's ELBO, in which memberships are summed out."""
         entropy = 0.5 * np.log(2 * math.pi * math.e * self.words.variances).sum()
-        prior = self.mixture.bound() + self._dimension_stick.bound + intercept_bound(self.words)
+        intercepts = intercept_bound(self.words.intercepts, self.words.intercept_variances)
+        prior = self.mixture.bound() + self._dimension_stick.bound + intercepts
         total = float(self.expectation.value + entropy + prior)
         return total if math.isfinite(total) else -math.inf
 

@@ -199,7 +199,7 @@ class WordObjective:
             - 0.5 * (n_words * np.log(weights) + squares / weights).sum()
             + 0.5 * (centres * centre_slopes).sum()
             + 0.5 * np.log(words.variances).sum()
-            + intercept_bound(words)
+            + intercept_bound(words.intercepts, words.intercept_variances)
         )
 
         offset_slopes = pulled_offsets / -weights

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnglove.inference.deterministic.state import intercept_bound
 from bnglove.inference.expected_rates import TRUSTED_VARIANCE
 from bnglove.inference.sampled.cloud import Cloud, by_chunks, dots, summed
 from bnglove.inference.sampled.prior import SweepPrior, Tally
-from bnglove.model.layout import INTERCEPT_SD
 from bnglove.model.rows import Factors, RowEngine, RowSums, Tiling
 from bnglove.model.summary import Summary
 from bnglove.support.arrays import Floats, Numbers
@@ -153,8 +153,7 @@ def sweep(problem: Problem, cloud: Cloud, prior: SweepPrior, tiling: Tiling, rat
     totals, own_rates = sums.rated[:, factors.width - 1], own_rates_of(problem, cloud)
     likelihood = expected_log_likelihood(problem, cloud, sums.pulled, totals, own_rates)
     variances = intercept_variances(problem.margins)
-    squares = np.square(cloud.offsets - variances / 2) + variances
-    intercepts = 0.5 * (np.log(variances / INTERCEPT_SD**2) + 1 - squares / INTERCEPT_SD**2).sum()
+    intercepts = intercept_bound(cloud.offsets - variances / 2, variances)
 
     *tally, entropy, gains = summed(
         lambda at: _step(problem, cloud, prior, partner, sums, own_rates, rate, at),
