@@ -152,9 +152,8 @@ def _print_table(
     for result in trained:
         cells = [result["method"], f"{result['seconds']:.1f}", str(result["n_dims"])]
         if is_graph:
-            cells += "{mean_rank:.2f} {mean_average_precision:.3f}".format(
-                **result["edges"]
-            ).split()
+            edges = result["edges"]
+            cells += [f"{edges['mean_rank']:.2f}", f"{edges['mean_average_precision']:.3f}"]
         rows.append([*cells, *map(_with_interval, result["scores"])])
     if sets and trained:  # every method has the same words
         covered = ("{n_scored:,} of {n_total:,}".format(**score) for score in trained[0]["scores"])

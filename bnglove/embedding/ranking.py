@@ -52,15 +52,10 @@ def score_edges(
     progress: bool | None,
 ) -> EdgeScore:
     """Rank `edges` among the pairs that are neither in them nor in `known`."""
-    n_nodes = len(index.words)
-
-    def over_our_nodes(name: str, graph: Edges) -> Csr:
-        return adjacency(graph, index.places_of(check_edges(name, graph).words), n_nodes)
-
-    wanted = over_our_nodes("edges", edges)
-    excluded = wanted + sparse.eye_array(n_nodes)
+    wanted = adjacency(check_edges("edges", edges), index)
+    excluded = wanted + sparse.eye_array(len(index.words))
     if known is not None:
-        excluded = excluded + over_our_nodes("known", known)
+        excluded = excluded + adjacency(check_edges("known", known), index)
         if known.ordered != edges.ordered:
             raise ValueError("of edges and known, only one is directed; read both in the same way")
     n_total = int(edges.matrix.count_nonzero() - np.count_nonzero(edges.matrix.diagonal()))

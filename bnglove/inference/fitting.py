@@ -235,9 +235,11 @@ def fit(
 
 def _suited_likelihood(counts: Counts) -> Literal["exact", "sampled"]:
     n_words = len(counts.words)
-    if MOST_EXACT_WORDS < n_words <= MOST_EXACT_SPARSE_WORDS:
-        return "exact" if 2 * counts._sizes()[0] < FEW_PARTNERS * n_words else "sampled"
-    return "exact" if n_words <= MOST_EXACT_WORDS else "sampled"
+    if n_words <= MOST_EXACT_WORDS:
+        return "exact"
+    if n_words <= MOST_EXACT_SPARSE_WORDS and 2 * counts._sizes()[0] < FEW_PARTNERS * n_words:
+        return "exact"
+    return "sampled"
 
 
 def _kernel(counts: Counts, client: Any) -> tuple[PairKernel, Any]:

@@ -173,9 +173,10 @@ class Fit:
         """
         shapes = self.model._layout.shapes
         check_choice("name", name, ("theta", *shapes, *DERIVED))
-        is_large = name in ("theta", "weighted_word_embedding")
-        size = math.prod(shapes.get(name, shapes["group_word_embedding"]))
-        size = self.model.size if is_large else size
+        if name in ("theta", "weighted_word_embedding"):
+            size = self.model.size
+        else:
+            size = math.prod(shapes.get(name, shapes["group_word_embedding"]))
         check_memory(16 * check_integer("n", n) * size, f"{n:,} draws of {name}", "lower n")
         return self._posterior.draws(name, int(n), check_seed(seed))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bnglove.counting import Counts
 from bnglove.methods.run import Training
-from bnglove.support.adjacency import adjacency, check_edges
+from bnglove.support.adjacency import adjacency, check_edges, degrees
 from bnglove.support.arrays import Csr, Floats
 from bnglove.support.native import native
 
@@ -39,11 +39,6 @@ def checked_links(edges: Counts) -> Csr:
 def native_graph(links: Csr) -> native.Graph:
     """Return the sampler of edges."""
     return native.Graph(links.indptr, links.indices, links.data)
-
-
-def degrees(links: Csr) -> Floats:
-    """Return each node's weight, in and out."""
-    return np.add(links.sum(axis=0), links.sum(axis=1), dtype=np.float64)
 
 
 def set_default_epochs(links: Csr, draws_a_node: int, run: Training) -> None:

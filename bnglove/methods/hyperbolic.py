@@ -9,6 +9,7 @@ from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.methods import edges as loop
 from bnglove.methods.run import MOST_NOISE, Training
+from bnglove.support.adjacency import degrees
 from bnglove.support.arrays import Csr, padded_zeros
 from bnglove.support.checks import check_between, check_choice, check_integer
 from bnglove.support.native import native, simd_variant
@@ -96,11 +97,11 @@ def poincare(
     if epochs is None:
         loop.set_default_epochs(links, _DRAWS_A_NODE, run)
 
-    graph, degrees, simd = loop.native_graph(links), loop.degrees(links), simd_variant()
+    graph, weights, simd = loop.native_graph(links), degrees(links), simd_variant()
     points = padded_zeros(len(edges.words), run.dims, "float64")
     points[:, : run.dims] = run.rng.uniform(-_SPREAD, _SPREAD, (len(points), run.dims))
-    points[degrees == 0] = 0
-    by_degree, evenly = map(native.AliasSampler, (degrees, np.sign(degrees)))
+    points[weights == 0] = 0
+    by_degree, evenly = map(native.AliasSampler, (weights, np.sign(weights)))
     is_uniform = noise == "uniform" or (noise == "auto" and not _is_crowded(edges, links))
     run.settings["noise"] = "uniform" if is_uniform else "degree"
 

@@ -11,6 +11,7 @@ from bnglove.embedding.search import unit_vectors
 from bnglove.methods import edges as loop
 from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training
 from bnglove.methods.tables import fill_at_random
+from bnglove.support.adjacency import degrees
 from bnglove.support.arrays import Csr, Floats, padded, padded_zeros
 from bnglove.support.checks import check_choice, check_integer
 from bnglove.support.native import native, simd_variant
@@ -83,7 +84,7 @@ def line(
         vectors = np.hstack(list(map(unit_vectors, halves)))
     else:
         vectors = _train(links, order, run.dims, negative, run)
-    return run.embedding(vectors, edges.words, edges.settings, loop.degrees(links) > 0)
+    return run.embedding(vectors, edges.words, edges.settings, degrees(links) > 0)
 
 
 def _train(links: Csr, order: str, width: int, negative: int, run: Training) -> Floats:
@@ -93,7 +94,7 @@ def _train(links: Csr, order: str, width: int, negative: int, run: Training) -> 
     outputs = inputs if order == "first" else padded_zeros(n_nodes, width, "float32")
     drawn = sparse.csr_array(links + links.T) if order == "first" else links
     graph, simd = loop.native_graph(drawn), simd_variant()
-    loss = native.NegativeSampling(loop.degrees(links) ** NOISE_POWER, negative)
+    loss = native.NegativeSampling(degrees(links) ** NOISE_POWER, negative)
 
     def work(task: loop.Pass) -> float:
         rates = run.falling_rate(task.span[0]), run.falling_rate(task.span[1])

@@ -27,10 +27,8 @@ def cell_sums(values: Numbers) -> tuple[float, float]:
     for start in range(0, len(values), _CELLS_AT_A_TIME):
         part = values[start : start + _CELLS_AT_A_TIME]
         tally = np.bincount(np.minimum(part, _TALLIED).astype(np.intp))[:_TALLIED]
-        small, large = (
-            np.arange(len(tally), dtype=np.float64),
-            part[part >= _TALLIED].astype(np.float64),
-        )
+        small = np.arange(len(tally), dtype=np.float64)
+        large = part[part >= _TALLIED].astype(np.float64)
         log_factorials += (tally * gammaln(small + 1)).sum() + gammaln(large + 1).sum()
         squares += (tally * np.square(small)).sum() + np.square(large).sum()
     return float(log_factorials), float(squares)

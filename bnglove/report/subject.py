@@ -8,7 +8,7 @@ from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import room
 from bnglove.inference import Fit
 from bnglove.report.links import drawn_links
-from bnglove.support.adjacency import Edges, adjacency, check_edges
+from bnglove.support.adjacency import Edges, adjacency, check_edges, degrees
 from bnglove.support.arrays import Floats, Ints, Numbers
 from bnglove.support.checks import brief
 
@@ -40,11 +40,10 @@ class Subject(NamedTuple):
             places = np.argsort(-_prominence(fit, embedding), kind="stable")
             links = np.empty((0, 2), np.int64)
         else:
-            ours = embedding._index.places_of(check_edges("edges", edges).words)
-            graph = adjacency(edges, ours, len(embedding))
+            graph = adjacency(check_edges("edges", edges), embedding._index)
             if graph.nnz == 0:
                 raise ValueError("no edge joins two of the words, so these are another graph's")
-            places = np.argsort(-(graph.sum(axis=0) + graph.sum(axis=1)), kind="stable")
+            places = np.argsort(-degrees(graph), kind="stable")
             links = np.argsort(places)[drawn_links(graph, edges.ordered)]
 
         words = [embedding.words[place] for place in places]

@@ -5,8 +5,9 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from scipy import sparse
 
-from bnglove.support.arrays import Csr, Ints
+from bnglove.support.arrays import Csr, Floats, Ints
 from bnglove.support.checks import brief
+from bnglove.support.words import WordIndex
 
 
 @runtime_checkable
@@ -36,22 +37,28 @@ def check_edges(name: str, edges: Any) -> Edges:
     return edges
 
 
-def adjacency(edges: Edges, places: Ints | None = None, n_places: int = 0) -> Csr:
+def adjacency(edges: Edges, index: WordIndex | None = None) -> Csr:
     """Return each node's edges out, without self-loops. An undirected edge goes both ways.
 
-    With `places`, the nodes are renumbered, and those at -1 are left out.
+    With an `index`, the nodes are its words, and any others are left out.
     """
     cells = edges.matrix.tocoo()
     rows: Ints = cells.row
     columns: Ints = cells.col
     is_kept = (rows != columns) & (cells.data != 0)
-    if places is not None:
+    if index is not None:
+        places = index.places_of(edges.words)
         rows, columns = places[rows], places[columns]
         is_kept &= (rows >= 0) & (columns >= 0)
-    size = len(edges.words) if places is None else n_places
+    size = len(edges.words if index is None else index.words)
     weights = cells.data[is_kept].astype(np.float64)
     matrix = sparse.csr_array((weights, (rows[is_kept], columns[is_kept])), shape=(size, size))
     return matrix if edges.ordered else sparse.csr_array(matrix + matrix.T)
+
+
+def degrees(links: Csr) -> Floats:
+    """Return each node's weight, in and out."""
+    return np.add(links.sum(axis=0), links.sum(axis=1), dtype=np.float64)
 
 
 def sources_of(matrix: Csr) -> Ints:
