@@ -21,9 +21,12 @@ import bnglove
 from benchmarks.data import livedoor_counts, wikipedia_file
 from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, print_table, timed
 
-# Threads share what runs under this line of `ordered_map`, and the native calls of these functions.
+# Threads share what runs under this line of `ordered_map`, and these native calls.
 THREADED_LINE = "yield work(task)"
-THREADED_CALLERS = {"sums", "times_counts", "sum_samples", "sum_counted", "log_density"}
+THREADED_CALL = re.compile(
+    r"native\.(sum_|vector_slopes|variance_terms|share_out|tally)"
+    r"|\b(_chart|_secants|_density)\.|(kernel|\(dtype\))\.evaluate\("
+)
 
 
 def serial_seconds(work):
@@ -35,10 +38,10 @@ def serial_seconds(work):
         elapsed, last = time.perf_counter() - last, time.perf_counter()
         stack = [each for each, _ in traceback.walk_stack(frame)]
         ours = [each for each in stack if each.f_globals.get("__name__", "").startswith("bnglove.")]
-        lines = (
+        lines = [
             linecache.getline(each.f_code.co_filename, each.f_lineno or 0).strip() for each in ours
-        )
-        if ours and ours[0].f_code.co_name not in THREADED_CALLERS and THREADED_LINE not in lines:
+        ]
+        if ours and not THREADED_CALL.search(lines[0]) and THREADED_LINE not in lines:
             serial[ours[0].f_globals["__name__"].removeprefix("bnglove.")] += elapsed
 
     signal.signal(signal.SIGALRM, sample)

@@ -35,6 +35,76 @@ class Density:
         self, theta: Floats, jacobian: bool, threads: int, /
     ) -> tuple[float, Floats]: ...
 
+def vector_slopes(
+    means: Floats,
+    variances: Floats,
+    residual_pulls: Floats,
+    rated: Floats,
+    growths: Floats,
+    drifts: Floats,
+    own_counts: Floats,
+    own_offsets: Floats,
+    threads: int,
+    /,
+) -> tuple[float, Floats, Floats, Floats]: ...
+def variance_terms(
+    means: Floats, variances: Floats, rated: Floats, threads: int, /
+) -> tuple[Floats, Floats]: ...
+def share_out(
+    means: Floats,
+    variances: Floats,
+    weights: Floats,
+    levels: Floats,
+    slopes: Floats,
+    curvatures: Floats,
+    simd: str,
+    threads: int,
+    /,
+) -> Floats: ...
+def tally(
+    means: Floats, variances: Floats, shares: Floats, simd: str, threads: int, /
+) -> Floats: ...
+
+class WordChart:
+    def __init__(
+        self,
+        origin: Floats,
+        scales: Floats,
+        partners: Floats,
+        own: Floats,
+        anchors: Floats,
+        pulls: Floats,
+        simd: str,
+        threads: int,
+        /,
+    ) -> None: ...
+    def words(
+        self, displacement: Floats, shift: Floats, rotation: Floats, /
+    ) -> tuple[Floats, Floats, Floats, Floats]: ...
+    def gradient(
+        self,
+        displacement: Floats,
+        shift: Floats,
+        rotation: Floats,
+        variances: Floats,
+        mean_slopes: Floats,
+        variance_slopes: Floats,
+        fall_slopes: Floats,
+        weights: Floats,
+        precision: Floats,
+        tilt: Floats,
+        /,
+    ) -> tuple[Floats, Floats]: ...
+
+class Secants:
+    def __init__(self, size: int, threads: int, /) -> None: ...
+    def position(self) -> Floats: ...
+    def aim(self, gradient: Floats, /) -> None: ...
+    def slope(self, gradient: Floats, /) -> float: ...
+    def reach(self, length: float, /) -> Floats: ...
+    def advance(self, length: float, before: Floats, after: Floats, /) -> None: ...
+    def forget(self) -> None: ...
+
 def sum_samples(
     left: Floats,
     right: Floats,

@@ -131,6 +131,7 @@ PYBIND11_MODULE(_native, module) {
       .def("value_and_gradient", density_gradient);
 
   bind_row_sums(module);
+  bind_search(module);
   bind_methods(module);
 
   py::class_<ScannedText>(module, "ScannedText");

@@ -43,6 +43,7 @@ inline void raise_pending_signal() {
 }
 
 void bind_row_sums(py::module_& module);
+void bind_search(py::module_& module);
 void bind_methods(py::module_& module);
 
 }  // namespace bnglove

@@ -35,15 +35,21 @@ class Clusters(NamedTuple):
         """E[1 / σ²]."""
         return np.exp(np.minimum(2 * (self.log_sigma_variances - self.log_sigmas), 600))
 
-    def log_densities(self, points: Points) -> Floats:
-        """Return E[log Normal(β_i | μ_k, σ_k)], shape (K, V)."""
+    def coefficients(self) -> tuple[Floats, Floats, Floats]:
+        """Return those of E[log Normal(β | μ_k, σ_k)] = level + slope·E[β] - curvature E|β|²."""
         dims = self.centres.shape[1]
         precisions = self.precisions
         centre_squares = np.square(self.centres).sum(axis=1) + dims * self.centre_variances
         levels = -dims * (self.log_sigmas + 0.5 * math.log(2 * math.pi))
-        logs = (precisions[:, None] * self.centres) @ points.means.T
-        logs -= np.outer(0.5 * precisions, points.squares)
-        logs += (levels - 0.5 * precisions * centre_squares)[:, None]
+        levels -= 0.5 * precisions * centre_squares
+        return levels, precisions[:, None] * self.centres, 0.5 * precisions
+
+    def log_densities(self, points: Points) -> Floats:
+        """Return E[log Normal(β_i | μ_k, σ_k)], shape (K, V)."""
+        levels, slopes, curvatures = self.coefficients()
+        logs = slopes @ points.means.T
+        logs -= np.outer(curvatures, points.squares)
+        logs += levels[:, None]
         return logs
 
 

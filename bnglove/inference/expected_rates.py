@@ -17,8 +17,8 @@ import numpy as np
 from bnglove.model.pairs import PairKernel, PairSums, times_counts
 from bnglove.model.rows import Product
 from bnglove.support.arrays import Floats, Ints
+from bnglove.support.native import native
 
-LARGEST_VARIANCE = 0.5 - 1e-9
 TRUSTED_VARIANCE = 0.15  # past it, the expansion in s fails
 
 _JUDGING_WORDS = 5000
@@ -52,13 +52,16 @@ class Words(NamedTuple):
         means, variances = (part.take(chosen, axis=1) for part in self[:2])  # keeps C order
         return self._replace(means=means, variances=variances)
 
+    def offsets(self) -> Floats:
+        """Return h = b + t / 2."""
+        return self.intercepts + 0.5 * self.intercept_variances
+
     def pair_factors(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Return h, m, L and R such that log E[rate_ij] = h_i + h_j + m_i·m_j + L_i·R_j."""
         left, right = np.empty((2, len(self.means), 2, self.means.shape[1]))
         right[:, 0] = left[:, 1] = c = 0.5 * self.variances
         left[:, 0] = right[:, 1] = np.square(self.means) + c
-        offsets = self.intercepts + 0.5 * self.intercept_variances
-        return offsets, self.means, left.reshape(len(c), -1), right.reshape(len(c), -1)
+        return self.offsets(), self.means, left.reshape(len(c), -1), right.reshape(len(c), -1)
 
     def own_log_rates(self) -> Floats:
         """Return log E[rate_ii]."""
@@ -75,15 +78,28 @@ class Words(NamedTuple):
         return np.where(first == second, words.own_log_rates(), offsets + other_offsets + products)
 
 
-class Expectation(NamedTuple):
+class Sloped(NamedTuple):
     """The expected log likelihood, with its slopes in the fields of `Words`."""
 
     value: float
     slopes: Words
-    rate_totals: Floats  # Σ_{j≠i} E[rate_ij]
     own_rates: Floats  # E[rate_ii]
-    pair_information: Floats  # Σ_{j≠i} E[rate_ij] E[u_jd²]: (V, D)
+
+
+class Expectation(NamedTuple):
+    """The fields of `Sloped`, and the sums over each word's partners behind them."""
+
+    value: float
+    slopes: Words
+    own_rates: Floats
+    rate_totals: Floats  # Σ_{j≠i} E[rate_ij]
     residual_pulls: Floats  # Σ_{j≠i} (X_ij - E[rate_ij]) m_j: (V, D)
+    rated: Floats  # Σ_{j≠i} E[rate_ij] (c_j, a_j): (V, 2 D)
+
+    @property
+    def pair_information(self) -> Floats:
+        """Σ_{j≠i} E[rate_ij] E[u_jd²]: (V, D)."""
+        return np.add(*np.hsplit(self.rated, 2))
 
     def vector_information(self, words: Words) -> Floats:
         """Return the diagonal of the Fisher information about each u."""
@@ -119,31 +135,33 @@ class Likelihood:
 
     def expect(self, words: Words) -> Expectation:
         """Return E[log p(X | u, b)]. The value is not finite where a rate overflows."""
-        means, variances, intercepts, _ = words
-        totals, own_counts = self.kernel.totals, self.kernel.diagonal
         sums = self.pair_sums(*words.pair_factors())
-        rated_c, rated_a = np.hsplit(sums.extra_products, 2)
-        pair_information = rated_a + rated_c
+        n_words, width = sums.extra_products.shape
+        sloped = self.with_own_pairs(words, sums, np.ones(n_words), np.zeros(width))
+        return Expectation(*sloped, sums.rate_totals, sums.shared_gradient, sums.extra_products)
 
-        own_rates = np.exp(words.own_log_rates())
-        own_logs = 2 * intercepts + np.einsum("id,id->i", means, means) + variances.sum(axis=1)
-        value = sums.value + totals @ intercepts + own_counts @ own_logs - own_rates.sum()
-
-        slack = 1 - 2 * variances
-        stretched_rates = own_rates[:, None] / slack
-        own_excess = own_counts[:, None] - stretched_rates
+    def with_own_pairs(
+        self, words: Words, sums: PairSums, growths: Floats, drifts: Floats
+    ) -> Sloped:
+        """Complete the kernel's sums. csrc/expected_rates.h defines the last two arguments."""
+        means, variances, intercepts, intercept_variances = words
+        kernel = self.kernel
+        own_value, own_rates, mean_slopes, variance_slopes = native.vector_slopes(
+            means,
+            variances,
+            sums.shared_gradient,
+            sums.extra_products,
+            growths,
+            drifts,
+            kernel.diagonal,
+            2 * (intercepts + intercept_variances),
+            self.threads,
+        )
         slopes = Words(
-            sums.shared_gradient + 2 * means * (own_excess - rated_c),
-            own_excess - 2 * stretched_rates * np.square(means) / slack - 0.5 * pair_information,
-            totals - sums.rate_totals + 2 * (own_counts - own_rates),
+            mean_slopes,
+            variance_slopes,
+            kernel.margins - sums.rate_totals - 2 * own_rates,
             -0.5 * sums.rate_totals - 2 * own_rates,
         )
-        value -= self.kernel.log_factorials
-        return Expectation(
-            float(value),
-            slopes,
-            sums.rate_totals,
-            own_rates,
-            pair_information,
-            sums.shared_gradient,
-        )
+        value = sums.value + own_value + kernel.margins @ intercepts - kernel.log_factorials
+        return Sloped(float(value), slopes, own_rates)

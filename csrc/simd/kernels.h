@@ -26,6 +26,20 @@ constexpr double kNoPair = -1e30;  // a log rate whose rate is exactly zero
 template <class Real>
 constexpr double kSafeExponent = std::is_same_v<Real, float> ? 120 : 1000;
 
+// out[r][c] (+)= sum_k a[r * a_row + k * a_depth] * b[k][c]. Entries of `a` are broadcast,
+// so it may be transposed; rows of `b` and `out` hold whole vectors.
+template <class Real>
+struct Product {
+  const Real* a;
+  std::size_t a_row;
+  std::size_t a_depth;
+  const Real* b;
+  std::size_t b_stride;
+  Real* out;
+  std::size_t out_stride;
+  std::size_t depth;
+};
+
 // The counts above the diagonal in one tile, in one of two forms.
 struct TileCounts {
   const float* dense = nullptr;          // [kTileRows][kPanel], or null
@@ -133,6 +147,8 @@ struct Kernels {
   PairKernels<float> single_precision;
   PairKernels<double> double_precision;
   double (*mixture)(const MixturePanel&);
+  void (*add_product)(const Product<double>&, std::size_t n_rows, std::size_t n_columns);
+  void (*exponentiate)(double* values, std::size_t n);  // in place
   TrainingKernels training;
 
   template <class Real>

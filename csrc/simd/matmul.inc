@@ -1,24 +1,26 @@
 // Small matrix products that stay in cache, blocked into registers.
 
-// out[r][c] (+)= sum_k a[r * a_row + k * a_depth] * b[k][c]. Entries of `a` are broadcast,
-// so it may be transposed; rows of `b` and `out` hold whole vectors.
-template <class Real>
-struct Product {
-  const Real* a;
-  std::size_t a_row;
-  std::size_t a_depth;
-  const Real* b;
-  std::size_t b_stride;
-  Real* out;
-  std::size_t out_stride;
-  std::size_t depth;
-};
-
 enum class Output { kAssign, kAdd };
 
-template <Output Mode, std::size_t Rows, std::size_t Vectors, class Real>
+// How a band of columns ends: with its whole vectors, or with half of one more. Some CPUs
+// take twice as long over 64 bytes as over 32.
+enum class Tail { kNone, kHalf };
+
+template <Output Mode, class Real, class Lanes>
+BNGLOVE_INLINE void put(Real* out, Lanes sums) {
+  if constexpr (Mode == Output::kAdd) {
+    Lanes before;
+    std::memcpy(&before, out, sizeof before);
+    sums += before;
+  }
+  std::memcpy(out, &sums, sizeof sums);
+}
+
+template <Output Mode, std::size_t Rows, std::size_t Vectors, Tail End, class Real>
 BNGLOVE_INLINE void multiply_block(const Product<Real>& p, std::size_t row, std::size_t column) {
+  using Half = Vector<Real, kVectorBytes / 2>;
   Vector<Real> sums[Rows][Vectors] = {};
+  [[maybe_unused]] Half tail_sums[Rows] = {};
   const Real* a = p.a + row * p.a_row;
   const Real* b = p.b + column;
 
@@ -27,42 +29,57 @@ BNGLOVE_INLINE void multiply_block(const Product<Real>& p, std::size_t row, std:
     Vector<Real> b_row[Vectors];
     BNGLOVE_UNROLL
     for (std::size_t v = 0; v < Vectors; ++v) b_row[v] = load(b + v * kLanes<Real>);
+    [[maybe_unused]] Half b_tail;
+    if constexpr (End == Tail::kHalf)
+      std::memcpy(&b_tail, b + Vectors * kLanes<Real>, sizeof b_tail);
     BNGLOVE_UNROLL
     for (std::size_t r = 0; r < Rows; ++r) {
       const Real factor = a[r * p.a_row];
       BNGLOVE_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] += factor * b_row[v];
+      if constexpr (End == Tail::kHalf) tail_sums[r] += factor * b_tail;
     }
   }
 
   BNGLOVE_UNROLL
   for (std::size_t r = 0; r < Rows; ++r) {
+    Real* out = p.out + (row + r) * p.out_stride + column;
     BNGLOVE_UNROLL
-    for (std::size_t v = 0; v < Vectors; ++v) {
-      Real* out = p.out + (row + r) * p.out_stride + column + v * kLanes<Real>;
-      store(out, Mode == Output::kAdd ? load(out) + sums[r][v] : sums[r][v]);
-    }
+    for (std::size_t v = 0; v < Vectors; ++v) put<Mode>(out + v * kLanes<Real>, sums[r][v]);
+    if constexpr (End == Tail::kHalf) put<Mode>(out + Vectors * kLanes<Real>, tail_sums[r]);
   }
 }
 
 // Rows row .. n_rows - 1 of one band of columns, in blocks of Rows, then of half as many.
-template <Output Mode, std::size_t Rows, std::size_t Vectors, class Real>
+template <Output Mode, std::size_t Rows, std::size_t Vectors, Tail End = Tail::kNone, class Real>
 __attribute__((noinline)) void multiply_band(const Product<Real>& product, std::size_t row,
                                              std::size_t n_rows, std::size_t column) {
   const Product<Real> p = product;  // a copy that the stores cannot alias
-  for (; row + Rows <= n_rows; row += Rows) multiply_block<Mode, Rows, Vectors>(p, row, column);
+  for (; row + Rows <= n_rows; row += Rows)
+    multiply_block<Mode, Rows, Vectors, End>(p, row, column);
   if constexpr (Rows > 1) {
-    if (row < n_rows) multiply_band<Mode, Rows / 2, Vectors>(product, row, n_rows, column);
+    if (row < n_rows) multiply_band<Mode, Rows / 2, Vectors, End>(product, row, n_rows, column);
   }
 }
 
-// Columns are rounded up to whole vectors.
+// Columns past `n_columns` may be worked on too, up to a whole vector.
 template <Output Mode, class Real>
 void multiply(const Product<Real>& p, std::size_t n_rows, std::size_t n_columns) {
   constexpr std::size_t kMostRows = 12;  // each takes an address register
   constexpr std::size_t kOneWide = kAccumulators < kMostRows ? kAccumulators : kMostRows;
   std::size_t left = (n_columns + kLanes<Real> - 1) / kLanes<Real>;
   std::size_t column = 0;
+
+  if constexpr (kVectorBytes == 64 && Mode == Output::kAdd) {
+    const bool ends_in_half = left * kLanes<Real> - n_columns >= kLanes<Real> / 2;
+    if (ends_in_half && (left == 2 || left == 4)) {
+      left -= 2;
+      multiply_band<Mode, 8, 1, Tail::kHalf>(p, 0, n_rows, left * kLanes<Real>);
+    } else if (ends_in_half && left >= 3) {
+      left -= 3;
+      multiply_band<Mode, 8, 2, Tail::kHalf>(p, 0, n_rows, left * kLanes<Real>);
+    }
+  }
 
   // Four vectors go as two and two: a band of one is bound by its loads.
   for (; left >= 3 && left != 4; left -= 3, column += 3 * kLanes<Real>) {

@@ -131,15 +131,29 @@ struct Features {
 // scratch (+)= row words x column features
 template <Output Mode, class Real>
 void multiply_factors(const PairTile<Real>& tile, ColumnSpan span, Features features) {
-  const Product<Real> product{tile.row_words + features.in_word,
-                              tile.stride,
-                              1,
-                              tile.column_features + features.in_columns * kPanel + span.begin,
-                              kPanel,
-                              tile.scratch + span.begin,
-                              kPanel,
-                              features.count};
-  multiply<Mode>(product, tile.n_rows, span.end - span.begin);
+  Product<Real> product{tile.row_words + features.in_word,
+                        tile.stride,
+                        1,
+                        tile.column_features + features.in_columns * kPanel + span.begin,
+                        kPanel,
+                        tile.scratch + span.begin,
+                        kPanel,
+                        features.count};
+  if (Mode == Output::kAdd || !tile.counts.dense) {
+    return multiply<Mode>(product, tile.n_rows, span.end - span.begin);
+  }
+
+  // Dense counts are too many to stay in cache, so each strip fetches its own meanwhile.
+  constexpr std::size_t kStrip = kAccumulators / 3, kFloatsALine = 16;
+  for (std::size_t row = 0; row < tile.n_rows; row += kStrip) {
+    for (std::size_t cell = 0; cell < kStrip * kPanel; cell += kFloatsALine) {
+      __builtin_prefetch(tile.counts.dense + row * kPanel + cell, 0, 2);
+    }
+    const std::size_t n_rows = tile.n_rows - row < kStrip ? tile.n_rows - row : kStrip;
+    multiply<Mode>(product, n_rows, span.end - span.begin);
+    product.a += kStrip * tile.stride;
+    product.out += kStrip * kPanel;
+  }
 }
 
 // row products += scratch x column words;  column products += row words' x scratch

@@ -21,4 +21,6 @@ const Kernels kKernels{
     {pair_tile<float>, flush<float>, sampled_rows<float>, counted_row<float>},
     {pair_tile<double>, flush<double>, sampled_rows<double>, counted_row<double>},
     mixture_panel,
+    multiply<Output::kAdd, double>,
+    exp_in_place,
     {logistic_step, add_row, cell_steps, swivel_block, distance_batch}};

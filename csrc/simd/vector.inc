@@ -124,3 +124,16 @@ BNGLOVE_INLINE void exp2_in_place(Vector<Real> (&x)[N]) {
   BNGLOVE_UNROLL
   for (std::size_t v = 0; v < N; ++v) x[v] *= power[v];
 }
+
+inline void exp_in_place(double* values, std::size_t n) {
+  constexpr std::size_t kVectors = 6, kStep = kVectors * kLanes<double>;
+  for (std::size_t first = 0; first < n; first += kStep) {
+    Vector<double> x[kVectors] = {};
+    const std::size_t n_bytes = (n - first < kStep ? n - first : kStep) * sizeof(double);
+    std::memcpy(x, values + first, n_bytes);
+    BNGLOVE_UNROLL
+    for (std::size_t v = 0; v < kVectors; ++v) x[v] *= kLog2E;
+    exp2_in_place<double, Range::kAny>(x);
+    std::memcpy(values + first, x, n_bytes);
+  }
+}

@@ -4,10 +4,10 @@ import numpy as np
 
 from bnglove.inference.clusters import Points
 from bnglove.inference.deterministic import reshaping
-from bnglove.inference.deterministic.lbfgs import Ascent
-from bnglove.inference.deterministic.mixture import Mixture
+from bnglove.inference.deterministic.mixture import one_cluster
 from bnglove.inference.deterministic.state import State
-from bnglove.inference.deterministic.word_objective import Prior, WordObjective
+from bnglove.inference.deterministic.word_objective import Prior
+from bnglove.inference.deterministic.word_round import WordRound
 from bnglove.inference.expected_rates import Likelihood, Words
 from bnglove.inference.posterior import Posterior
 from bnglove.support.arrays import Floats, Ints
@@ -31,15 +31,13 @@ def place_words(likelihood: Likelihood, earlier: Posterior, places: Ints) -> tup
     tolerance = _TOLERANCE * (len(places) + is_new.sum() * len(weights))
 
     # One broad cluster comes first: a tight one would hold a word wherever it was first guessed.
-    broad = Mixture.fit(earlier.points, weights, np.ones((1, earlier.layout.n_words))).clusters
-    prior = Prior(weights, broad, np.ones((1, len(places))))
+    prior = Prior(weights, one_cluster(earlier.points), np.ones((1, len(places))))
 
     for n_rounds in range(_MOST_ROUNDS):
-        objective = WordObjective(likelihood, words, expectation, prior, movable=is_new)
-        ascent = Ascent(objective, objective.start)
-        ascent.climb(_STEPS_A_ROUND, negligible=tolerance / (4 * _STEPS_A_ROUND))
-        words, expectation = ascent.point.words, ascent.point.expectation
-        if n_rounds > 0 and ascent.point.value - objective.start.value < tolerance:
+        word_round = WordRound(likelihood, words, expectation, prior, movable=is_new)
+        negligible = tolerance / (4 * _STEPS_A_ROUND)
+        words, expectation, _, rise = word_round.climb(_STEPS_A_ROUND, negligible)
+        if n_rounds > 0 and rise < tolerance:
             return words, True
         prior = Prior(weights, earlier.clusters, earlier.shares_of(Points.of(words, weights)))
     return words, False
@@ -69,7 +67,9 @@ def warm_state(
     shares = earlier.shares_of(Points.of(words, weights))
     shares = shares[np.argsort(-shares.sum(axis=1), kind="stable")[:max_clusters]]
     shares /= shares.sum(axis=0)
-    state = State(words, likelihood.expect(words), reshaping.refitted(words, shares))
+    state = State(
+        words, likelihood.expect(words), reshaping.refitted(words, shares, likelihood.threads)
+    )
 
     is_dead = ~np.isin(np.arange(len(weights)), earlier.live_dims)
     best_first = np.lexsort((-weights, is_dead))

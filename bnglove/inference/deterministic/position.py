@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bnglove.inference.clusters import Points
 from bnglove.inference.deterministic.mixture import Mixture
 from bnglove.inference.deterministic.state import State
 from bnglove.inference.expected_rates import Likelihood, Words
@@ -68,5 +67,5 @@ def _read_state(record: Record, likelihood: Likelihood) -> State:
         for name in Words._fields
     )
     shares = record.array("shares", "f8", (None, n_words))
-    mixture = Mixture.in_order(Points.of(words, weights), weights, shares)
+    mixture = Mixture.in_order(words, weights, shares, likelihood.threads)
     return State(words, likelihood.expect(words), mixture)

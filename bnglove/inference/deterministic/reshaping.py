@@ -4,7 +4,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bnglove.inference.clusters import Points
 from bnglove.inference.deterministic.mixture import Mixture
 from bnglove.inference.deterministic.state import State
 from bnglove.inference.expected_rates import Expectation, Likelihood, Words
@@ -25,7 +24,7 @@ def first_state(likelihood: Likelihood, means: Floats) -> State:
     means = _shortened(means)
     words = Words(means, np.full_like(means, 1e-6), intercepts, 1 / (totals + 1))
     words, expectation = balance(likelihood, words, np.s_[:])
-    return State(words, expectation, Mixture.single(words))
+    return State(words, expectation, Mixture.single(words, likelihood.threads))
 
 
 def with_more_dimensions(likelihood: Likelihood, state: State, means: Floats) -> State:
@@ -39,7 +38,7 @@ def with_more_dimensions(likelihood: Likelihood, state: State, means: Floats) ->
             break
         means = 0.6 * means
     words, expectation = balance(likelihood, words, np.s_[:, state.dims :])
-    return State(words, expectation, refitted(words, state.mixture.shares))
+    return State(words, expectation, refitted(words, state.mixture.shares, likelihood.threads))
 
 
 def without_dimensions(likelihood: Likelihood, state: State, dropped: Ints) -> State:
@@ -52,7 +51,9 @@ def without_dimensions(likelihood: Likelihood, state: State, dropped: Ints) -> S
 
     words = state.words.columns(np.delete(np.arange(state.dims), dropped))
     words = words._replace(intercepts=words.intercepts + shared)
-    return State(words, likelihood.expect(words), refitted(words, state.mixture.shares))
+    return State(
+        words, likelihood.expect(words), refitted(words, state.mixture.shares, likelihood.threads)
+    )
 
 
 def on_principal_axes(likelihood: Likelihood, state: State) -> State:
@@ -68,13 +69,14 @@ def on_principal_axes(likelihood: Likelihood, state: State) -> State:
         intercepts=old.intercepts + old.means @ centre - 0.5 * centre @ centre,
     )
     words = _with_fisher_variances(words, likelihood.expect(words), np.s_[:])
-    return State(words, likelihood.expect(words), refitted(words, state.mixture.shares))
+    return State(
+        words, likelihood.expect(words), refitted(words, state.mixture.shares, likelihood.threads)
+    )
 
 
-def refitted(words: Words, shares: Floats) -> Mixture:
+def refitted(words: Words, shares: Floats, threads: int) -> Mixture:
     """Fit ω and the clusters afresh, keeping the shares."""
-    weights = Mixture.single(words).weights
-    return Mixture.fit(Points.of(words, weights), weights, shares).reweighted(words)
+    return Mixture.single(words, threads).with_shares(shares).reweighted()
 
 
 def balance(likelihood: Likelihood, words: Words, new: Region) -> tuple[Words, Expectation]:

@@ -11,11 +11,11 @@ from bnglove.inference.deterministic.cluster_moves import (
     seed_clusters,
     split_clusters,
 )
-from bnglove.inference.deterministic.lbfgs import Ascent
 from bnglove.inference.deterministic.position import Position
 from bnglove.inference.deterministic.spectral import pmi_vectors, residual_vectors
 from bnglove.inference.deterministic.state import State
-from bnglove.inference.deterministic.word_objective import Prior, WordObjective
+from bnglove.inference.deterministic.word_objective import Prior
+from bnglove.inference.deterministic.word_round import WordRound
 from bnglove.inference.expected_rates import Likelihood
 from bnglove.inference.monitor import Ending, Halt, Monitor
 from bnglove.support.checks import check_integer, check_positive
@@ -93,7 +93,7 @@ class Search:
             return halt.ending
 
         # Rounds also cease to gain when rounding hides the slope from the line search.
-        gradient = self._objective(self.best).start.gradient
+        gradient = self._word_round(self.best).gradient
         return (
             "converged" if gradient @ gradient < _STEEP * self._tolerance(self.best) else "stalled"
         )
@@ -108,31 +108,27 @@ class Search:
         best, limit = self.best, self._max_clusters
         if len(best.mixture) < limit:
             return False
-        if split_clusters(best.mixture, best.words, 1, self._rng) is not None:
+        if split_clusters(best.mixture, 1, self._rng) is not None:
             return True
         return len(self._seeded(best, max(_FIRST_CLUSTERS, 2 * limit)).mixture) > limit
 
     def _tolerance(self, state: State) -> float:
         return self._settings.tol * self._n_words * (state.dims + 1)
 
-    def _objective(self, state: State) -> WordObjective:
+    def _word_round(self, state: State) -> WordRound:
         prior = Prior(state.mixture.weights, state.mixture.clusters, state.mixture.shares)
-        return WordObjective(self._likelihood, state.words, state.expectation, prior)
+        return WordRound(self._likelihood, state.words, state.expectation, prior)
 
     def _round(self, state: State, n_steps: int, with_moves: bool = False) -> State:
         """Move the words, then the prior, then drop the dimensions that have died."""
-        objective = self._objective(state)
-        ascent = Ascent(objective, objective.start)
-        n_taken = ascent.climb(
+        words, expectation, n_taken, _ = self._word_round(state).climb(
             max(0, min(n_steps, self._settings.max_iter - self._at.n_steps)),
             negligible=self._tolerance(state) / (4 * _STEPS_A_ROUND),
         )
-
-        words = ascent.point.words
-        mixture = state.mixture.reweighted(words).reassigned(3)
+        mixture = state.mixture.with_words(words).reassigned(3)
         if with_moves:
-            mixture = revise_clusters(mixture, words, self._max_clusters, self._rng)
-        state = self._without_dead(State(words, ascent.point.expectation, mixture))
+            mixture = revise_clusters(mixture, self._max_clusters, self._rng)
+        state = self._without_dead(State(words, expectation, mixture))
         self._report(state, self._at.n_steps + n_taken)
         return state
 
@@ -209,8 +205,5 @@ class Search:
         if n_clusters <= len(state.mixture):
             return state
         mixture = seed_clusters(state.mixture, n_clusters, self._rng)
-        mixture = mixture.reweighted(state.words).reassigned(3)
-        seeded = replace(
-            state, mixture=revise_clusters(mixture, state.words, n_clusters, self._rng)
-        )
+        seeded = replace(state, mixture=revise_clusters(mixture, n_clusters, self._rng))
         return seeded if seeded.elbo > state.elbo else state

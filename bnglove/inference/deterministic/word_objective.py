@@ -14,15 +14,17 @@ is a displacement from the present state, divided by its posterior sd as far as 
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from bnglove.inference.clusters import Clusters
 from bnglove.inference.deterministic.state import intercept_bound
-from bnglove.inference.expected_rates import LARGEST_VARIANCE, Expectation, Likelihood, Words
+from bnglove.inference.expected_rates import Expectation, Likelihood, Sloped, Words
 from bnglove.model.layout import INTERCEPT_SD
 from bnglove.support.arrays import Floats, Numbers
+from bnglove.support.native import native
 
 _LONGEST_STEP = 0.5
 _LEAST_TURN_CURVATURE = 0.1  # a word; two dimensions of equal weight have none
@@ -39,18 +41,14 @@ class _Variables(NamedTuple):
     def flat(self) -> Floats:
         return np.concatenate([part.ravel() for part in self])
 
-    def like(self, flat: Floats) -> "_Variables":
-        pieces = np.split(flat, np.cumsum([part.size for part in self[:-1]]))
-        return _Variables(*(new.reshape(old.shape) for new, old in zip(pieces, self, strict=True)))
-
 
 class WordPoint(NamedTuple):
-    """The objective at one point, with what the next state needs."""
+    """The objective at one point, with the likelihood there."""
 
     value: float
     gradient: Floats
     words: Words
-    expectation: Expectation
+    likelihood: Sloped | Expectation
 
 
 class Prior(NamedTuple):
@@ -75,7 +73,6 @@ class WordObjective:
         prior: Prior,
         movable: Numbers | None = None,
     ) -> None:
-        self._likelihood = likelihood
         self._holds_prior = movable is not None
         weights, clusters, shares = prior
         dims = len(weights)
@@ -100,21 +97,29 @@ class WordObjective:
         self._partners = rated_means / information
         self._own = 4 * expectation.own_rates[:, None] / information
 
-        self._origin = _Variables(
+        origin = _Variables(
             words.means,
             np.log(words.variances / (1 - 2 * words.variances)),
             words.intercepts,
             np.log(words.intercept_variances),
             np.zeros(dims),
             np.zeros((dims, dims)),
+        ).flat()
+        scales = self._inverse_root_curvatures(words, expectation, movable).flat()
+        self._chart = native.WordChart(
+            origin,
+            scales,
+            self._partners,
+            self._own[:, 0],
+            self._anchors,
+            self._pulls[:, 0],
+            likelihood.kernel.simd,
+            likelihood.threads,
         )
-        self._flat_origin = self._origin.flat()
-        self._scales = self._inverse_root_curvatures(words, expectation, movable).flat()
-        self.start = self._evaluate(self._origin, expectation)
-
-    def __call__(self, displacement: Floats) -> WordPoint:
-        """Evaluate at a scaled displacement from the start."""
-        return self._evaluate(self._origin.like(self._flat_origin + self._scales * displacement))
+        self._rest = slice(2 * words.means.size, None)  # the variables that the chart leaves
+        self._rest_origin, self._rest_scales = origin[self._rest], scales[self._rest]
+        self.zero = np.zeros(len(origin))
+        self.start = self.evaluate(self.zero, lambda _: expectation)
 
     def _inverse_root_curvatures(
         self, words: Words, expectation: Expectation, movable: Numbers | None
@@ -159,69 +164,78 @@ class WordObjective:
             (movable is None) * np.triu(1 / np.sqrt(turn), 1),
         )
 
-    def _evaluate(self, at: _Variables, expectation: Expectation | None = None) -> WordPoint:
-        identity = np.eye(len(at.shift))
-        resolvent = np.linalg.inv(identity - 0.5 * (at.turn - at.turn.T))
+    def evaluate(
+        self,
+        displacement: Floats,
+        expect: Callable[[Words], Sloped | Expectation],
+        tilt: Floats | None = None,
+    ) -> WordPoint:
+        """Evaluate at a scaled displacement from the start, and add tilt·displacement."""
+        n_words, dims = self._anchors.shape
+        tilt = self.zero if tilt is None else tilt
+        rest = self._rest_origin + self._rest_scales * displacement[self._rest]
+        intercepts, log_variances, shift, turn = _cut(rest, n_words, n_words, dims, (dims, dims))
+        identity = np.eye(dims)
+        resolvent = np.linalg.inv(identity - 0.5 * (turn - turn.T))
         rotation = 2 * resolvent - identity
-        shifted = at.means + at.shift
-        odds = np.exp(at.log_odds)
-        moves = at.means - self._origin.means
-        drifts = self._partners + self._own * at.means
-        intercepts = at.intercepts - np.einsum("id,id->i", moves, drifts - 0.5 * self._own * moves)
-        words = Words(
-            shifted @ rotation,
-            np.minimum(odds / (1 + 2 * odds), LARGEST_VARIANCE),
-            intercepts - at.means @ at.shift - 0.5 * at.shift @ at.shift,
-            np.exp(at.log_intercept_variances),
-        )
-        if expectation is None:
-            expectation = self._likelihood.expect(words)
-        slopes = expectation.slopes
+
+        means, variances, falls, sums = self._chart.words(displacement, shift, rotation)
+        scatter, pulled_variances, entropy = _cut(sums, (dims, dims), dims, 1)
+        intercepts = intercepts - falls - 0.5 * shift @ shift
+        words = Words(means, variances, intercepts, np.exp(log_variances))
+        likelihood = expect(words)
+        slopes = likelihood.slopes
 
         # The prior of the vectors. With Q_d their pulled squares, the best ω_d is Q_d / V.
-        n_words = len(shifted)
-        offsets = at.means - self._anchors
-        turned_offsets = offsets @ rotation
-        pulled_offsets = self._pulls * turned_offsets
-        turned_scatter = self._centre_scatter @ rotation
-        squares = (
-            np.einsum("id,id->d", pulled_offsets, turned_offsets)
-            + self._pulls[:, 0] @ words.variances
-            + np.einsum("ed,ed->d", rotation, turned_scatter)
-            + self._centre_noise
-        )
+        turned_scatter = (scatter + self._centre_scatter) @ rotation
+        squares = (rotation * turned_scatter).sum(axis=0) + pulled_variances + self._centre_noise
         weights = self._weights if self._holds_prior else squares / n_words
-        shifted_centres = self._centres + at.shift
+        shifted_centres = self._centres + shift
         centres = shifted_centres @ rotation
         centre_slopes = -centres / self._weights
         value = (
-            expectation.value
+            likelihood.value
             - 0.5 * (n_words * np.log(weights) + squares / weights).sum()
             + 0.5 * (centres * centre_slopes).sum()
-            + 0.5 * np.log(words.variances).sum()
-            + intercept_bound(words.intercepts, words.intercept_variances)
+            + 0.5 * entropy.item()
+            + intercept_bound(intercepts, words.intercept_variances)
         )
 
-        offset_slopes = pulled_offsets / -weights
-        intercept_slopes = slopes.intercepts - words.intercepts / INTERCEPT_SD**2
-        variance_slopes = slopes.variances - self._pulls * (0.5 / weights)
-        rotation_slopes = (
-            shifted.T @ slopes.means
-            + offsets.T @ offset_slopes
-            + shifted_centres.T @ centre_slopes
-            - turned_scatter / weights
+        intercept_slopes = slopes.intercepts - intercepts / INTERCEPT_SD**2
+        gradient, sums = self._chart.gradient(
+            displacement,
+            shift,
+            rotation,
+            variances,
+            slopes.means,
+            slopes.variances,
+            -intercept_slopes,
+            weights,
+            (rotation / weights) @ rotation.T,
+            tilt,
         )
+        rotation_slopes, slope_totals, shift_slopes, (tilted, steepness) = _cut(
+            sums, (dims, dims), dims, dims, 2
+        )
+        rotation_slopes += shifted_centres.T @ centre_slopes - turned_scatter / weights
         turn_slopes = resolvent.T @ rotation_slopes @ resolvent.T
-        gradient = _Variables(
-            (slopes.means + offset_slopes) @ rotation.T
-            - intercept_slopes[:, None] * (drifts + at.shift),
-            (words.variances * variance_slopes + 0.5) * (1 - 2 * words.variances),
+        rest_slopes = [
             intercept_slopes,
             words.intercept_variances * (slopes.intercept_variances - 0.5 / INTERCEPT_SD**2) + 0.5,
-            rotation @ (slopes.means.sum(axis=0) + centre_slopes.sum(axis=0))
-            - intercept_slopes @ shifted,
-            turn_slopes - turn_slopes.T,
-        ).flat()
-        gradient *= self._scales
-        is_finite = math.isfinite(value) and math.isfinite(gradient @ gradient)
-        return WordPoint(float(value) if is_finite else -math.inf, gradient, words, expectation)
+            rotation @ (slope_totals + centre_slopes.sum(axis=0)) + shift_slopes,
+            (turn_slopes - turn_slopes.T).ravel(),
+        ]
+        gradient[self._rest] = self._rest_scales * np.concatenate(rest_slopes) + tilt[self._rest]
+        value += tilted + tilt[self._rest] @ displacement[self._rest]
+
+        is_finite = math.isfinite(value + steepness + gradient[self._rest] @ gradient[self._rest])
+        return WordPoint(float(value) if is_finite else -math.inf, gradient, words, likelihood)
+
+
+def _cut(flat: Floats, *shapes: int | tuple[int, int]) -> list[Floats]:
+    parts = []
+    for shape in shapes:
+        size = shape if isinstance(shape, int) else math.prod(shape)
+        parts.append(flat[:size].reshape(shape))
+        flat = flat[size:]
+    return parts

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove.inference.clusters import Points
 from bnglove.inference.deterministic.mixture import Mixture
 from bnglove.inference.deterministic.state import Solution
 from bnglove.inference.expected_rates import TRUSTED_VARIANCE, Words
@@ -129,5 +128,5 @@ def solution(problem: Problem, cloud: Cloud, prior: SweepPrior, found: Estimate)
         return prior.shares(words.means[at], np.square(words.means[at]) + words.variances[at])
 
     shares = np.hstack(list(by_chunks(work, problem.n_words, problem.threads)))
-    mixture = Mixture.fit(Points.of(words, prior.weights), prior.weights, shares)
+    mixture = Mixture.fit(words, prior.weights, shares, problem.threads)
     return Solution(words, found, mixture)

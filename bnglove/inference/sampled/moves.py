@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bnglove.inference.clusters import Points
 from bnglove.inference.deterministic.cluster_moves import revise_clusters, seed_clusters
 from bnglove.inference.deterministic.mixture import Mixture
 from bnglove.inference.expected_rates import Words
@@ -66,10 +65,10 @@ def with_revised_clusters(
     words = Words(means, variances, np.empty(0), np.empty(0))
 
     shares = prior.shares(means, np.square(means) + variances)
-    mixture = Mixture.fit(Points.of(words, prior.weights), prior.weights, shares)
+    mixture = Mixture.fit(words, prior.weights, shares, problem.threads)
     if len(prior) == 1 < (n_seeds := min(limit, len(sample) // 3)):
-        mixture = seed_clusters(mixture, n_seeds, rng).reweighted(words).reassigned(3)
-    mixture = revise_clusters(mixture, words, limit, rng)
+        mixture = seed_clusters(mixture, n_seeds, rng)
+    mixture = revise_clusters(mixture, limit, rng)
     proposed = SweepPrior(mixture.weights, mixture.clusters, mixture.stick.log_weights)
 
     def settled(candidate: SweepPrior) -> tuple[SweepPrior, float]:

@@ -7,12 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove.inference.clusters import Clusters, Points, soft_assign
-from bnglove.inference.deterministic.mixture import (
-    SMALLEST_CLUSTER,
-    Totals,
-    best_weights,
-    fit_clusters,
-)
+from bnglove.inference.deterministic.mixture import Tally, better_weights, entropy_of, fit_clusters
 from bnglove.inference.deterministic.sticks import cluster_stick
 from bnglove.inference.sampled.cloud import Cloud, summed
 from bnglove.support.arrays import Floats
@@ -20,23 +15,19 @@ from bnglove.support.arrays import Floats
 _REFITS = 3
 
 
-class Tally(NamedTuple):
-    """Each cluster's sums of 1, E[u] and E[u²], weighted by its shares; and the shares' entropy."""
+class SweepTally(NamedTuple):
+    """The fields of a `Tally`, and the entropy of the shares behind it."""
 
-    sizes: Floats  # (K,)
-    sums: Floats  # (K, D)
-    squares: Floats  # (K, D)
+    sizes: Floats
+    sums: Floats
+    squares: Floats
     entropy: Floats
 
     @classmethod
-    def of(cls, shares: Floats, means: Floats, squares: Floats) -> "Tally":
+    def of(cls, shares: Floats, means: Floats, squares: Floats) -> "SweepTally":
         """Sum over some words, given their shares (K, n), E[u] and E[u²]."""
-        entropy = -(shares * np.log(shares)).sum(dtype=np.float64)
-        return cls(shares.sum(axis=1), shares @ means, shares @ squares, np.asarray(entropy))
-
-    def totals(self, weights: Floats) -> Totals:
-        """Return the sums in terms of β."""
-        return Totals(self.sizes, self.sums / np.sqrt(weights), self.squares @ (1 / weights))
+        entropy = np.asarray(entropy_of(shares))
+        return cls(shares.sum(axis=1), shares @ means, shares @ squares, entropy)
 
 
 @dataclass(frozen=True)
@@ -48,33 +39,29 @@ class SweepPrior:
     log_weights: Floats
 
     @classmethod
-    def fit(cls, tally: Tally, weights: Floats) -> tuple["SweepPrior", float]:
+    def fit(cls, swept: SweepTally, weights: Floats) -> tuple["SweepPrior", float]:
         """Fit to a tally, starting from some ω. Also return the prior's share of the ELBO."""
-        order = np.argsort(-tally.sizes, kind="stable")
-        kept = order[: max(1, np.count_nonzero(tally.sizes >= SMALLEST_CLUSTER))]
-        tally = Tally(tally.sizes[kept], tally.sums[kept], tally.squares[kept], tally.entropy)
-
-        clusters, scores = fit_clusters(tally.totals(weights))
+        tally = Tally(swept.sizes, swept.sums, swept.squares)
+        tally = tally.rows(tally.worth_keeping())
         for _ in range(_REFITS):
-            word_squares = clusters.precisions @ tally.squares
-            weights = best_weights(weights, clusters, tally.totals(weights), word_squares)
-            clusters, scores = fit_clusters(tally.totals(weights))
+            weights = better_weights(weights, tally)
+        clusters, scores = fit_clusters(tally.totals(weights))
 
         stick = cluster_stick(tally.sizes)
         jacobian = -0.5 * tally.sizes.sum() * np.log(weights).sum()
-        bound = scores.sum() + stick.bound + tally.entropy + jacobian
+        bound = scores.sum() + stick.bound + swept.entropy + jacobian
         return cls(weights, clusters, stick.log_weights), float(bound)
 
     @classmethod
     def single(cls, cloud: Cloud, threads: int) -> "SweepPrior":
         """Fit one cluster."""
 
-        def work(at: slice) -> Tally:
+        def work(at: slice) -> SweepTally:
             means = cloud.means[at]
             shares = np.ones((1, len(means)), means.dtype)
-            return Tally.of(shares, means, np.square(means) + cloud.variances[at])
+            return SweepTally.of(shares, means, np.square(means) + cloud.variances[at])
 
-        tally = Tally(*summed(work, len(cloud.means), threads))
+        tally = SweepTally(*summed(work, len(cloud.means), threads))
         return cls.fit(tally, tally.squares[0] / tally.squares.sum())[0]
 
     def __len__(self) -> int:
@@ -101,12 +88,12 @@ class SweepPrior:
         anchors = (weighed / pulls) @ self.centres.astype(shares.dtype)
         return anchors, pulls / self.weights.astype(shares.dtype)
 
-    def tally(self, cloud: Cloud, threads: int) -> Tally:
+    def tally(self, cloud: Cloud, threads: int) -> SweepTally:
         """Share out all the words."""
 
-        def work(at: slice) -> Tally:
+        def work(at: slice) -> SweepTally:
             means = cloud.means[at]
             squares = np.square(means) + cloud.variances[at]
-            return Tally.of(self.shares(means, squares), means, squares)
+            return SweepTally.of(self.shares(means, squares), means, squares)
 
-        return Tally(*summed(work, len(cloud.means), threads))
+        return SweepTally(*summed(work, len(cloud.means), threads))

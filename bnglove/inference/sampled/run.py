@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bnglove.inference.deterministic.mixture import Mixture
+from bnglove.inference.deterministic.mixture import one_cluster
 from bnglove.inference.deterministic.search import SearchSettings
 from bnglove.inference.deterministic.state import Solution
 from bnglove.inference.expected_rates import Likelihood, Words
@@ -90,8 +90,7 @@ def place_by_sampling(
     cloud = warm_cloud(problem, earlier, places, np.arange(len(weights)), 0, rng)
 
     # One broad cluster comes first: a tight one would hold a word wherever it starts.
-    broad = Mixture.fit(earlier.points, weights, np.ones((1, earlier.layout.n_words))).clusters
-    first = Position(cloud, SweepPrior(weights, broad, np.zeros(1)))
+    first = Position(cloud, SweepPrior(weights, one_cluster(earlier.points), np.zeros(1)))
     held = SweepPrior(weights, earlier.clusters, earlier.log_cluster_weights)
     search = SampledSearch(
         problem, first, (len(weights), len(held)), SearchSettings(), Monitor(), rng, held

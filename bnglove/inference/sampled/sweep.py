@@ -16,7 +16,7 @@ import numpy as np
 from bnglove.inference.deterministic.state import intercept_bound
 from bnglove.inference.expected_rates import TRUSTED_VARIANCE
 from bnglove.inference.sampled.cloud import Cloud, by_chunks, dots, summed
-from bnglove.inference.sampled.prior import SweepPrior, Tally
+from bnglove.inference.sampled.prior import SweepPrior, SweepTally
 from bnglove.model.rows import Factors, RowEngine, RowSums, Tiling
 from bnglove.model.summary import Summary
 from bnglove.support.arrays import Floats, Numbers
@@ -80,7 +80,7 @@ class Swept(NamedTuple):
     """What a sweep saw before its step."""
 
     words_bound: float  # the ELBO less the prior's share
-    tally: Tally
+    tally: SweepTally
     worths: Floats  # roughly what the ELBO would lose without each dimension
 
 
@@ -165,7 +165,7 @@ def sweep(problem: Problem, cloud: Cloud, prior: SweepPrior, tiling: Tiling, rat
     # To second order, a dimension adds Σ_{i<j} rate (m_i m_j)² / 2, less its variances' term.
     means, noise = (part.astype(np.float64) for part in partner)
     worths = gains + problem.summary.totals.sum() / 4 * (means**2 - 2 * means * noise - noise**2)
-    return Swept(likelihood + intercepts + float(entropy), Tally(*tally), worths)
+    return Swept(likelihood + intercepts + float(entropy), SweepTally(*tally), worths)
 
 
 def _adapted(paces: Floats, rises: Floats, rises_left: Floats, dims: int) -> Floats:
@@ -199,7 +199,7 @@ def _step(
     squares = np.square(means) + variances
     shares = prior.shares(means, squares)
     anchors, precisions = prior.pulls(shares)
-    tally = Tally.of(shares, means, squares)
+    tally = SweepTally.of(shares, means, squares)
 
     # With h at its best, the rates are the margin shared out, and `centres` is the mean partner.
     rated = sums.rated[at]

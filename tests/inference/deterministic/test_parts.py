@@ -5,14 +5,14 @@ import pytest
 from scipy import optimize
 from sklearn.metrics import adjusted_rand_score
 
+from bnglove.inference.clusters import soft_assign
 from bnglove.inference.deterministic.cluster_moves import revise_clusters
+from bnglove.inference.deterministic.halving import splits_of
 from bnglove.inference.deterministic.lbfgs import Ascent
 from bnglove.inference.deterministic.mixture import Mixture
 from bnglove.inference.deterministic.spectral import top_eigenpairs
-from bnglove.inference.deterministic.word_objective import Prior, WordObjective
 from bnglove.inference.expected_rates import Words
-from tests.helpers import central_differences, random_counts
-from tests.inference.test_expected_rates import likelihood_of, random_words
+from tests.inference.test_expected_rates import random_words
 
 
 class Point(NamedTuple):
@@ -26,7 +26,7 @@ def climb(function, gradient, size):
         with np.errstate(over="ignore"):
             return Point(function(x), gradient(x), x)
 
-    ascent = Ascent(evaluate, evaluate(np.zeros(size)))
+    ascent = Ascent(evaluate, evaluate(np.zeros(size)), threads=1)
     return ascent.climb(300, negligible=1e-14), ascent.point.position
 
 
@@ -51,20 +51,6 @@ def test_top_eigenpairs(size, rank):
     np.testing.assert_allclose(np.abs((vectors * axes[:, :3]).sum(axis=0)), 1, atol=1e-3)
 
 
-@pytest.mark.parametrize("movable", [None, np.arange(7) > 3])
-def test_word_objective_gradient_equals_finite_differences(movable):
-    rng = np.random.default_rng(0)
-    likelihood, words = likelihood_of(random_counts(7)), random_words()
-    mixture = Mixture.single(words).with_shares(rng.dirichlet([1, 1], 7).T)
-    prior = Prior(mixture.weights, mixture.clusters, mixture.shares)
-    objective = WordObjective(likelihood, words, likelihood.expect(words), prior, movable)
-
-    point = rng.normal(scale=0.3, size=len(objective.start.gradient))
-    expected = central_differences(lambda x: objective(x).value, point)
-    np.testing.assert_allclose(objective(point).gradient, expected, rtol=1e-5, atol=1e-6)
-    assert objective(0 * point).value == pytest.approx(objective.start.value)
-
-
 @pytest.fixture
 def blobs():
     rng = np.random.default_rng(0)
@@ -76,10 +62,10 @@ def blobs():
 def test_updates_do_not_lower_the_bound(blobs):
     words, _ = blobs
     shares = np.random.default_rng(0).dirichlet(np.ones(6), 300).T
-    mixture = Mixture.single(words).with_shares(shares)
+    mixture = Mixture.single(words, 1).with_shares(shares)
     bounds = []
     for _ in range(15):
-        mixture = mixture.reassigned(1).reweighted(words)
+        mixture = mixture.reassigned(1).reweighted()
         bounds.append(mixture.bound())
     assert np.diff(bounds).min() > -0.05
     assert bounds[-1] > bounds[0] + 100
@@ -88,11 +74,33 @@ def test_updates_do_not_lower_the_bound(blobs):
 @pytest.mark.parametrize("n_parts", [None, 3])
 def test_moves_reach_the_planted_clusters_from_too_few_or_too_many(blobs, n_parts):
     words, labels = blobs
-    mixture = Mixture.single(words)
+    mixture = Mixture.single(words, 1)
     if n_parts:
         mixture = mixture.with_shares(np.eye(12)[labels + 4 * (np.arange(300) % n_parts)].T)
     for _ in range(6):
-        mixture = revise_clusters(mixture.reweighted(words), words, 20, np.random.default_rng(0))
+        mixture = revise_clusters(mixture.reweighted(), 20, np.random.default_rng(0))
     assert len(mixture) == 4
     assert adjusted_rand_score(labels, mixture.shares.argmax(axis=0)) > 0.99
     np.testing.assert_allclose(mixture.weights, [0.4, 0.4, 0.1, 0.1], rtol=0.25)
+
+
+@pytest.mark.parametrize(("n_words", "dims"), [(9, 1), (211, 13)])
+def test_shares_and_tallies_equal_plain_numpy(simd, n_words, dims):
+    words = random_words(n_words, dims)
+    shares = np.random.default_rng(0).dirichlet(np.ones(5), n_words).T
+    mixture = Mixture.in_order(words, np.full(dims, 1 / dims), shares, threads=3)
+    expected = shares.sum(axis=1), shares @ words.means, shares @ (words.means**2 + words.variances)
+    for found, plain in zip(mixture.tally, expected, strict=True):
+        np.testing.assert_allclose(found, plain, atol=1e-12)
+
+    logs = mixture.clusters.log_densities(mixture.points) + mixture.stick.log_weights[:, None]
+    np.testing.assert_allclose(mixture.best_shares(without=0), soft_assign(logs[1:].copy()))
+    np.testing.assert_allclose(mixture.best_shares(), soft_assign(logs))
+
+
+def test_only_the_cluster_of_two_blobs_is_worth_splitting(blobs):
+    words, labels = blobs
+    mixture = Mixture.single(words, 1).with_shares(np.eye(3)[np.minimum(labels, 2)].T)
+    best, *others = splits_of(mixture.reweighted(), np.random.default_rng(0))
+    assert best.gain > 0 > max(split.gain for split in others)
+    assert adjusted_rand_score(labels[best.words], best.shares > 0.5) == 1

@@ -182,7 +182,7 @@ def test_it_is_saved_and_loaded(fit, tmp_path):
 def test_a_tolerance_below_the_noise_still_ends(fit, truth):
     tight = sampled(truth.counts, max_dims=20, tol=1e-7)
     assert tight.converged
-    assert tight.elbo > fit.elbo - 200
+    assert monte_carlo_elbo(tight, 20)[0] > monte_carlo_elbo(fit, 20)[0] - 100
 
 
 def test_the_last_passes_never_undo_the_sweeps():
