@@ -100,7 +100,7 @@ def _sized(n_words, dims, token_length):
             text.writelines(" ".join(names[document]) + "\n" for document in ids)
         counts, counting = timed(lambda: bnglove.count(bnglove.read_corpus(path)))
     fitting = timed(bnglove.fit, counts, max_dims=dims)[1]
-    return f"{counting:.1f}", f"{fitting:.1f}", f"{peak_megabytes():,.0f}"
+    return f"{counts.matrix.nnz:,}", f"{counting:.1f}", f"{fitting:.1f}", f"{peak_megabytes():,.0f}"
 
 
 def ten_times():
@@ -113,6 +113,7 @@ def ten_times():
         "Words",
         "`max_dims`",
         "Letters a token",
+        "Cells",
         "Reading and counting, s",
         "Fitting, s",
         "Peak MB",

@@ -9,19 +9,25 @@ using namespace bnglove;
 
 namespace {
 
-TiledCounts tile_counts(const Array<std::int64_t>& offsets, const Array<std::int64_t>& columns,
-                        const Array<double>& values) {
+CsrView csr_view(const Array<std::int64_t>& offsets, const Array<std::int64_t>& columns,
+                 const Array<double>& values) {
   if (offsets.size() < 2) throw std::invalid_argument("counts need at least one word");
   const std::size_t n_cells = values.size();
   check_shape("columns", columns, {n_cells});
-  const CsrView csr{static_cast<std::size_t>(offsets.size() - 1), n_cells, offsets.data(),
-                    columns.data(), values.data()};
-  return TiledCounts(csr);
+  return {static_cast<std::size_t>(offsets.size() - 1), n_cells, offsets.data(), columns.data(),
+          values.data()};
 }
 
-py::tuple diagonal_and_totals(const TiledCounts& counts) {
-  return py::make_tuple(Array<double>(counts.n_words(), counts.diagonal().data()),
-                        Array<double>(counts.n_words(), counts.totals().data()));
+TiledCounts tile_counts(const Array<std::int64_t>& offsets, const Array<std::int64_t>& columns,
+                        const Array<double>& values) {
+  return TiledCounts(csr_view(offsets, columns, values));
+}
+
+py::tuple diagonal_and_totals(const Array<std::int64_t>& offsets,
+                              const Array<std::int64_t>& columns, const Array<double>& values) {
+  const Margins margins(csr_view(offsets, columns, values));
+  return py::make_tuple(Array<double>(margins.diagonal.size(), margins.diagonal.data()),
+                        Array<double>(margins.totals.size(), margins.totals.data()));
 }
 
 // The pair sums of some counts, in one precision and one SIMD variant.
@@ -118,9 +124,8 @@ PYBIND11_MODULE(_native, module) {
   module.doc() = "The C++ kernels of bnglove. Internal: see _native.pyi for the signatures.";
   module.def("simd_variants", simd_variants);
 
-  py::class_<TiledCounts>(module, "TiledCounts")
-      .def(py::init(&tile_counts))
-      .def("diagonal_and_totals", diagonal_and_totals);
+  py::class_<TiledCounts>(module, "TiledCounts").def(py::init(&tile_counts));
+  module.def("diagonal_and_totals", diagonal_and_totals);
   py::class_<Pairs>(module, "Pairs")
       .def(py::init<const TiledCounts&, const std::string&, bool>(), py::keep_alive<1, 2>())
       .def(py::init<const TiledCounts&, const std::string&>(), py::keep_alive<1, 2>())

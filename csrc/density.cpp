@@ -106,8 +106,8 @@ class Evaluation {
     const std::size_t D = at_.n_dims;
     const double* u = &work_.inner[word * D];
     const double intercept = theta_[at_.intercepts + word];
-    const double total = counts_.totals()[word];
-    const double own_count = counts_.diagonal()[word];
+    const double total = counts_.margins().totals[word];
+    const double own_count = counts_.margins().diagonal[word];
 
     double own_log_rate = 2 * intercept;
     for (std::size_t d = 0; d < D; ++d) own_log_rate += u[d] * u[d];

@@ -62,14 +62,11 @@ void sum_sample(const RowFactors<Real>& factors, const Tile<Real>& tile, Real* r
   }
 
   for (std::size_t first = 0; first < tile.n_columns; first += kRun) {
-    const Partners<Real> partners{std::min(kRun, tile.n_columns - first),
-                                  tile.columns + first,
-                                  factors.width,
-                                  factors.stride,
-                                  factors.right,
-                                  scratch.gathered.data()};
+    const Partners<Real> partners{std::min(kRun, tile.n_columns - first), tile.columns + first,
+                                  factors.width, factors.stride, factors.right};
     kernels.sampled_rows({partners, tile.weights + first, tile.n_rows, tile.rows,
-                          scratch.features.data(), scratch.rates.data(), scratch.partial.data()});
+                          scratch.features.data(), scratch.gathered.data(), scratch.rates.data(),
+                          scratch.partial.data()});
     kernels.flush(scratch.partial.data(), scratch.total.data(), n_sums);
   }
 
@@ -90,12 +87,8 @@ void sum_row(const RowFactors<Real>& factors, const CountRows<Real>& counts, std
   std::fill_n(scratch.total.data(), 2 * factors.stride, 0.0);
 
   for (std::size_t first = counts.offsets[word - counts.first]; first < end; first += kRun) {
-    const Partners<Real> partners{std::min(kRun, end - first),
-                                  counts.columns + first,
-                                  factors.width,
-                                  factors.stride,
-                                  factors.right,
-                                  scratch.gathered.data()};
+    const Partners<Real> partners{std::min(kRun, end - first), counts.columns + first,
+                                  factors.width, factors.stride, factors.right};
     std::uint32_t largest = 0;
     for (std::size_t n = 0; n < partners.count; ++n) {
       largest = std::max(largest, static_cast<std::uint32_t>(partners.words[n]));

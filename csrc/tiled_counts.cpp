@@ -41,9 +41,22 @@ void for_each_cell(const CsrView& csr, std::size_t strip, Visit visit) {
 
 }  // namespace
 
-TiledCounts::TiledCounts(const CsrView& csr)
-    : diagonal_(csr.n_words), totals_(csr.n_words), strip_starts_{0} {
+Margins::Margins(const CsrView& csr) : diagonal(csr.n_words), totals(csr.n_words) {
   check_triangle(csr);
+  for (std::size_t row = 0; row < csr.n_words; ++row) {
+    std::int64_t n = csr.offsets[row];
+    const std::int64_t end = csr.offsets[row + 1];
+    if (n < end && static_cast<std::size_t>(csr.columns[n]) == row) diagonal[row] = csr.values[n++];
+    double total = totals[row];
+    for (; n < end; ++n) {
+      total += csr.values[n];
+      totals[csr.columns[n]] += csr.values[n];
+    }
+    totals[row] = total;
+  }
+}
+
+TiledCounts::TiledCounts(const CsrView& csr) : margins_(csr), strip_starts_{0} {
   const std::size_t n_strips = ceil_div(csr.n_words, kTileRows);
 
   std::size_t n_dense = 0;
@@ -85,13 +98,7 @@ void TiledCounts::fill_strip(const CsrView& csr, std::size_t strip) {
   }
 
   for_each_cell(csr, strip, [&](std::size_t row, std::size_t column, double value) {
-    if (row == column) {
-      diagonal_[row] = value;
-      return;
-    }
-    totals_[row] += value;
-    totals_[column] += value;
-
+    if (row == column) return;
     Tile& tile = *by_panel[column / kPanel];
     const std::size_t cell = row % kTileRows * kPanel + column % kPanel;
     if (tile.is_dense) {

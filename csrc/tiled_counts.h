@@ -18,18 +18,20 @@ struct CsrView {
   const double* values;         // [n_cells]
 };
 
+struct Margins {
+  // Throws std::invalid_argument unless `csr` is a sorted upper triangle without repeats.
+  explicit Margins(const CsrView& csr);
+
+  std::vector<double> diagonal;  // X_ii
+  std::vector<double> totals;    // sum_{j != i} X_ij, over both triangles
+};
+
 class TiledCounts {
  public:
-  // Throws std::invalid_argument unless `csr` is a sorted upper triangle without repeats.
-  explicit TiledCounts(const CsrView& csr);
+  explicit TiledCounts(const CsrView& csr);  // checks it as Margins does
 
-  std::size_t n_words() const { return diagonal_.size(); }
-
-  // X_ii
-  const std::vector<double>& diagonal() const { return diagonal_; }
-
-  // sum_{j != i} X_ij, over both triangles
-  const std::vector<double>& totals() const { return totals_; }
+  std::size_t n_words() const { return margins_.totals.size(); }
+  const Margins& margins() const { return margins_; }
 
   // The tile of rows strip * kTileRows ... and columns panel * kPanel ...
   TileCounts tile(std::size_t strip, std::size_t panel) const;
@@ -46,8 +48,7 @@ class TiledCounts {
                   std::size_t& n_sparse);
   void fill_strip(const CsrView& csr, std::size_t strip);
 
-  std::vector<double> diagonal_;
-  std::vector<double> totals_;
+  Margins margins_;
   std::vector<Tile> tiles_;                // those with a count, by strip and then by panel
   std::vector<std::size_t> strip_starts_;  // in tiles_
   Buffer<float> dense_;

@@ -1,6 +1,6 @@
 """Rows of cells as they are counted, in memory or on disk."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -32,12 +32,11 @@ class CellStore:
         self._columns = Spool(np.int32, most_in_memory, expected)
         self._values = Spool(dtype, most_in_memory, expected)
 
-    def append(self, sizes: Ints, parts: Iterable[Cells]) -> None:
+    def append(self, sizes: Ints, parts: Sequence[Cells], threads: int = 1) -> None:
         """Add rows of these sizes, whose cells may come in several parts."""
         self._offsets.append(len(self._values) + np.cumsum(sizes))
-        for columns, values in parts:
-            self._columns.append(columns)
-            self._values.append(values)
+        self._columns.extend([part.columns for part in parts], threads)
+        self._values.extend([part.values for part in parts], threads)
 
     def offsets(self, first: int, end: int) -> Ints:
         """Return where these rows begin, and where the last one ends."""

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from contextlib import closing
 
 import numpy as np
 
@@ -32,9 +33,13 @@ def count_rows(
     results = ordered_map(
         lambda rows: _count_some(occurrences, rule, rows, sizes, is_over), tasks, threads, is_over
     )
-    for rows, parts in zip(tasks, results, strict=True):
-        store.append(sizes[rows.start : rows.stop], parts)
-        advance(int(starts[rows.stop] - starts[rows.start]), "")
+    with closing(results):
+        for first in range(0, len(tasks), threads):
+            batch = tasks[first : first + threads]
+            start, stop = batch[0].start, batch[-1].stop
+            parts = [part for _ in batch for part in next(results)]
+            store.append(sizes[start:stop], parts, threads)
+            advance(int(starts[stop] - starts[start]), "")
 
 
 def add_in_slices(

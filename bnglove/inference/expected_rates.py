@@ -71,11 +71,13 @@ class Words(NamedTuple):
 
     def log_rates(self, first: Ints, second: Ints) -> Floats:
         """Return log E[rate] of the listed pairs."""
-        words = self.rows(first)
-        offsets, means, left, _ = words.pair_factors()
-        other_offsets, other_means, _, right = self.rows(second).pair_factors()
-        products = (means * other_means).sum(axis=1) + (left * right).sum(axis=1)
-        return np.where(first == second, words.own_log_rates(), offsets + other_offsets + products)
+        one, other = self.rows(first), self.rows(second)
+        terms = one.variances * (np.square(other.means) + other.variances)
+        terms += other.variances * np.square(one.means)
+        logs = one.offsets() + other.offsets() + (one.means * other.means + terms / 2).sum(axis=1)
+        is_own = first == second
+        logs[is_own] = self.rows(first[is_own]).own_log_rates()
+        return logs
 
 
 class Sloped(NamedTuple):

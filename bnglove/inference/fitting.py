@@ -14,13 +14,7 @@ from bnglove.inference.advi import AdviSettings
 from bnglove.inference.checkpoint import Checkpoint, fingerprint
 from bnglove.inference.deterministic.search import SearchSettings
 from bnglove.inference.monitor import FitWarning, Monitor, Round
-from bnglove.inference.request import (
-    FEW_PARTNERS,
-    MOST_EXACT_SPARSE_WORDS,
-    MOST_EXACT_WORDS,
-    Earlier,
-    Request,
-)
+from bnglove.inference.request import Earlier, Request, suited_likelihood
 from bnglove.inference.result import Fit
 from bnglove.inference.runs import run_advi, run_deterministic
 from bnglove.model.density import LARGEST_TRUNCATION
@@ -165,7 +159,7 @@ def fit(
     torch_device = None if device is None else Device(device, device_memory)
     kernel, cluster = _kernel(counts, client)
     if likelihood == "auto":
-        likelihood = "exact" if algorithm == "advi" else _suited_likelihood(counts)
+        likelihood = "exact" if algorithm == "advi" else suited_likelihood(counts)
 
     monitor = Monitor(callback)
     request = Request(
@@ -231,15 +225,6 @@ def fit(
     if client is not None:
         result.dispersion  # noqa: B018 (it may need the workers, which may be gone later)
     return result
-
-
-def _suited_likelihood(counts: Counts) -> Literal["exact", "sampled"]:
-    n_words = len(counts.words)
-    if n_words <= MOST_EXACT_WORDS:
-        return "exact"
-    if n_words <= MOST_EXACT_SPARSE_WORDS and 2 * counts._sizes()[0] < FEW_PARTNERS * n_words:
-        return "exact"
-    return "sampled"
 
 
 def _kernel(counts: Counts, client: Any) -> tuple[PairKernel, Any]:

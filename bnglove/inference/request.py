@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from bnglove.counting import Counts
 from bnglove.inference.checkpoint import Checkpoint
 from bnglove.inference.gaussian import Gaussian
 from bnglove.inference.monitor import Ending
@@ -31,6 +32,16 @@ FEW_PARTNERS = 50
 MOST_EXACT_SPARSE_WORDS = 30_000
 
 Position = TypeVar("Position")
+
+
+def suited_likelihood(counts: Counts) -> Literal["exact", "sampled"]:
+    """Return the one that "auto" stands for."""
+    n_words = len(counts.words)
+    if n_words <= MOST_EXACT_WORDS:
+        return "exact"
+    if n_words <= MOST_EXACT_SPARSE_WORDS and 2 * counts._sizes()[0] < FEW_PARTNERS * n_words:
+        return "exact"
+    return "sampled"
 
 
 class Earlier(NamedTuple):

@@ -23,7 +23,7 @@ from bnglove.inference.gaussian import Gaussian, estimate_elbo
 from bnglove.inference.intervals import Neighbour, Similarities
 from bnglove.inference.monitor import FitWarning, Round
 from bnglove.inference.posterior import DERIVED, SCALINGS, Posterior
-from bnglove.inference.request import MOST_EXACT_WORDS
+from bnglove.inference.request import suited_likelihood
 from bnglove.model import Model
 from bnglove.model.layout import BREAKS, POSITIVE, constrain
 from bnglove.model.pairs import PairKernel, check_poisson_counts
@@ -408,15 +408,13 @@ class Fit:
         model = Model._on_kernel(likelihood.kernel, *sizes, self.model.dtype, self.model.threads)
 
         with serial_blas(), np.errstate(all="ignore"):
-            if len(places) > MOST_EXACT_WORDS or self.settings.get("likelihood") == "sampled":
+            if "sampled" in (suited_likelihood(model.counts), self.settings.get("likelihood")):
                 from bnglove.inference.sampled.run import place_by_sampling  # it loads numba
 
                 words, converged, measured = place_by_sampling(likelihood, self._posterior, places)
             else:
-                (words, converged), measured = (
-                    place_words(likelihood, self._posterior, places),
-                    None,
-                )
+                words, converged = place_words(likelihood, self._posterior, places)
+                measured = None
             words = with_absent_words_kept(words, self._posterior, likelihood.kernel.margins)
             q = self._posterior.with_words(words, places)
             elbo, elbo_error = measured or estimate_elbo(model, q, np.random.default_rng(0))

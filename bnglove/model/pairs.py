@@ -78,7 +78,7 @@ class PairKernel:
     def _summarised(self) -> Summary:
         matrix = check_poisson_counts(self.counts).matrix
         # This checks the structure, which SciPy's sums and our loops would trust.
-        diagonal, totals = self._tiled.diagonal_and_totals()
+        diagonal, totals = native.diagonal_and_totals(matrix.indptr, matrix.indices, matrix.data)
         if not len(totals) == matrix.shape[1] == len(self.counts.words):
             raise ValueError("counts.words or counts.matrix was resized; make new Counts")
         return Summary(diagonal, totals, *cell_sums(matrix.data))

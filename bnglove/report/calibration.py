@@ -32,7 +32,8 @@ def sample_pairs(fit: Fit, seed: int) -> Pairs:
     rng = np.random.default_rng(seed)
     weights = fit.model._kernel.margins + 1.0
     drawn = np.sort(rng.choice(len(weights), (_DRAWN_PAIRS, 2), p=weights / weights.sum()), axis=1)
-    first, second = rng.permutation(np.unique(drawn, axis=0)).T
+    cells = np.unique(drawn[:, 0] * len(weights) + drawn[:, 1])
+    first, second = np.divmod(rng.permutation(cells), len(weights))
 
     parts = np.array_split(np.arange(len(first)), 1 + len(first) // _PAIRS_AT_A_TIME)
     logs = np.concatenate([fit._posterior.words.log_rates(first[at], second[at]) for at in parts])

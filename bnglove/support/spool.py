@@ -1,15 +1,17 @@
 """An array that grows in memory up to a limit, and then in a temporary file."""
 
+import itertools
 import mmap
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from bnglove.support.arrays import Numbers
+from bnglove.support.threads import run_all
 
 _BYTES_A_BLOCK = 2**24
 _MOST_RESERVED = 2**26  # items
@@ -34,14 +36,23 @@ class Spool:
 
     def append(self, values: Numbers) -> None:
         """Add `values` at the end."""
-        start, end = self._length, self._length + len(values)
-        if end <= self._most_in_memory:
-            if end > len(self._array):
-                self._array.resize(end, refcheck=False)
-            self._array[start:end] = values
+        self.extend([values], threads=1)
+
+    def extend(self, parts: Sequence[Numbers], threads: int) -> None:
+        """Add several arrays. The first touch of fresh memory is slow, so threads share it."""
+        starts = list(itertools.accumulate(map(len, parts), initial=self._length))
+        if starts[-1] <= self._most_in_memory:
+            if starts[-1] > len(self._array):
+                self._array.resize(starts[-1], refcheck=False)
+
+            def copy(n: int) -> None:
+                self._array[starts[n] : starts[n + 1]] = parts[n]
+
+            run_all(copy, range(len(parts)), threads if len(parts) > 1 else 1)
         else:
-            self._write(np.ascontiguousarray(values, self._array.dtype))
-        self._length = end
+            for values in parts:
+                self._write(np.ascontiguousarray(values, self._array.dtype))
+        self._length = starts[-1]
 
     def __getitem__(self, span: slice) -> Numbers:
         start, stop, _ = span.indices(self._length)

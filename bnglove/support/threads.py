@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -29,7 +29,7 @@ def ordered_map(
     tasks: Iterable[Task],
     threads: int,
     is_over: threading.Event | None = None,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `work(task)` in order, drawing only a few tasks ahead so that memory stays bounded.
 
     Running tasks are waited for even after Ctrl-C, so long ones should watch `is_over`.

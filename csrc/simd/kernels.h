@@ -106,7 +106,6 @@ struct Partners {
   std::size_t width;
   std::size_t stride;
   const Real* right;  // [V][stride]
-  Real* gathered;     // scratch, [kTileRows][stride]
 };
 
 // sums_i += sum_{j != i} weight_j 2^(features_i . r_j) r_j, over rising partners j.
@@ -117,6 +116,7 @@ struct SampledRows {
   std::size_t n_rows;
   const std::int32_t* rows;  // [n_rows]
   const Real* features;      // [width][kPanel]
+  Real* gathered;            // scratch, [kTileRows][stride]
   Real* rates;               // scratch, [kTileRows][kPanel]
   Real* sums;                // += [width][kPanel]
 };

@@ -1,4 +1,4 @@
-// The two parts of the sums that row_sums.h defines. Partners go kTileRows at a time.
+// The two parts of the sums that row_sums.h defines.
 
 constexpr std::size_t kPrefetchAhead = 8;  // partners
 
@@ -9,20 +9,11 @@ BNGLOVE_INLINE void prefetch_partner(const Partners<Real>& partners, std::size_t
   for (std::size_t f = 0; f < partners.width; f += 64 / sizeof(Real)) __builtin_prefetch(row + f);
 }
 
-// Copies partner n to `slot` of the gathered rows, and returns its product with `left` if asked.
-template <bool WithProduct, class Real>
-BNGLOVE_INLINE Real gather(const Partners<Real>& partners, std::size_t n, std::size_t slot,
-                           const Real* left) {
+template <class Real>
+BNGLOVE_INLINE void gather(const Partners<Real>& partners, std::size_t n, Real* to) {
   prefetch_partner(partners, n + kPrefetchAhead);
   const Real* from = partners.right + partners.words[n] * partners.stride;
-  Real* to = partners.gathered + slot * partners.stride;
-  Vector<Real> sum = {};
-  for (std::size_t f = 0; f < partners.width; f += kLanes<Real>) {
-    const Vector<Real> values = load(from + f);
-    store(to + f, values);
-    if constexpr (WithProduct) sum += values * load(left + f);
-  }
-  return WithProduct ? sum_lanes<Real>(sum) : 0;
+  for (std::size_t f = 0; f < partners.width; f += kLanes<Real>) store(to + f, load(from + f));
 }
 
 // The place of `word` among rising `words`, or `count`.
@@ -42,10 +33,10 @@ void sampled_rows(const SampledRows<Real>& tile) {
   for (std::size_t first = 0; first < partners.count; first += kTileRows) {
     const std::size_t count =
         partners.count - first < kTileRows ? partners.count - first : kTileRows;
-    for (std::size_t n = 0; n < count; ++n) gather<false, Real>(partners, first + n, n, nullptr);
+    for (std::size_t n = 0; n < count; ++n) gather(partners, first + n, tile.gathered + n * stride);
 
-    const Product<Real> logs{
-        partners.gathered, stride, 1, tile.features, kPanel, tile.rates, kPanel, partners.width};
+    const Product<Real> logs{tile.gathered, stride,     1,      tile.features,
+                             kPanel,        tile.rates, kPanel, partners.width};
     multiply<Output::kAssign>(logs, count, tile.n_rows);
     for (std::size_t lane = 0; lane < tile.n_rows; ++lane) {
       const std::size_t own = place_of(tile.rows[lane], partners.words + first, count);
@@ -65,37 +56,97 @@ void sampled_rows(const SampledRows<Real>& tile) {
       }
     }
 
-    const Product<Real> sums{partners.gathered, 1,      stride, tile.rates, kPanel,
-                             tile.sums,         kPanel, count};
+    const Product<Real> sums{tile.gathered, 1,         stride, tile.rates,
+                             kPanel,        tile.sums, kPanel, count};
     multiply<Output::kAdd>(sums, partners.width, tile.n_rows);
   }
 }
 
+// Partners of one row, few enough to stay in the first cache between their two uses.
 template <class Real>
-void counted_row(const CountedRow<Real>& row) {
-  const Partners<Real> partners = row.partners;
-  Real factors[2][kTileRows] = {};  // of the rated sum, and of the pulled sum
-  Real shares[kTileRows] = {};
-  for (std::size_t n = 0; n < kPrefetchAhead; ++n) prefetch_partner(partners, n);
+struct PartnerBatch {
+  static constexpr std::size_t kSize = 16;
 
-  for (std::size_t first = 0; first < partners.count; first += kTileRows) {
-    const std::size_t count =
-        partners.count - first < kTileRows ? partners.count - first : kTileRows;
-    for (std::size_t n = 0; n < count; ++n) {
-      shares[n] = row.left ? 1 - row.sample_weights[partners.words[first + n]] : 0;
-      factors[0][n] = shares[n] != 0 ? gather<true>(partners, first + n, n, row.left)
-                                     : gather<false>(partners, first + n, n, row.left);
-      factors[1][n] = row.counts[first + n];
+  std::size_t count;
+  const Real* rows[kSize];
+  Real rates[kSize];  // times the share that the sample leaves
+  const Real* counts;
+};
+
+template <class Real>
+BNGLOVE_INLINE void fill_rates(const CountedRow<Real>& row, std::size_t first,
+                               PartnerBatch<Real>& batch) {
+  constexpr std::size_t kSize = PartnerBatch<Real>::kSize, kGroup = 4, L = kLanes<Real>;
+  Real shares[kSize] = {};
+  bool has_share = false;
+  for (std::size_t n = 0; row.left && n < batch.count; ++n) {
+    shares[n] = 1 - row.sample_weights[row.partners.words[first + n]];
+    has_share |= shares[n] != 0;
+  }
+
+  for (std::size_t n = 0; n < batch.count; n += kGroup) {
+    BNGLOVE_UNROLL
+    for (std::size_t k = 0; k < kGroup; ++k) prefetch_partner(row.partners, first + kSize + n + k);
+    Vector<Real> sums[kGroup] = {};
+    for (std::size_t f = 0; has_share && f < row.partners.width; f += L) {
+      const Vector<Real> left = load(row.left + f);
+      BNGLOVE_UNROLL
+      for (std::size_t k = 0; k < kGroup; ++k) sums[k] += left * load(batch.rows[n + k] + f);
     }
+    BNGLOVE_UNROLL
+    for (std::size_t k = 0; k < kGroup; ++k) batch.rates[n + k] = sum_lanes<Real>(sums[k]);
+  }
 
-    for (std::size_t n = 0; n < count; n += kLanes<Real>) {
-      Vector<Real> rates[1] = {load(factors[0] + n) * static_cast<Real>(kLog2E)};
-      exp2_in_place<Real, Range::kAny>(rates);
-      store(factors[0] + n, rates[0] * load(shares + n));
+  Vector<Real> rates[kSize / L];
+  for (std::size_t v = 0; v < kSize / L; ++v)
+    rates[v] = load(batch.rates + v * L) * static_cast<Real>(kLog2E);
+  exp2_in_place<Real, Range::kAny>(rates);
+  for (std::size_t v = 0; v < kSize / L; ++v) {
+    const Vector<Real> share = load(shares + v * L);
+    store(batch.rates + v * L, share != 0 ? rates[v] * share : share);
+  }
+}
+
+// Adds the batch to both sums from feature `f` on, in bands of Vectors and then of fewer.
+template <std::size_t Vectors, class Real>
+BNGLOVE_INLINE void add_batch(const CountedRow<Real>& row, const PartnerBatch<Real>& batch,
+                              std::size_t f) {
+  constexpr std::size_t L = kLanes<Real>;
+  for (; f + (Vectors - 1) * L < row.partners.width; f += Vectors * L) {
+    Vector<Real> rated[Vectors] = {}, pulled[Vectors] = {};
+    for (std::size_t n = 0; n < batch.count; ++n) {
+      BNGLOVE_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        const Vector<Real> values = load(batch.rows[n] + f + v * L);
+        rated[v] += batch.rates[n] * values;
+        pulled[v] += batch.counts[n] * values;
+      }
     }
+    BNGLOVE_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      put<Output::kAdd>(row.sums + f + v * L, rated[v]);
+      put<Output::kAdd>(row.sums + row.partners.stride + f + v * L, pulled[v]);
+    }
+  }
+  if constexpr (Vectors > 1) add_batch<Vectors - 1>(row, batch, f);
+}
 
-    const Product<Real> sums{factors[0], kTileRows,       1,    partners.gathered, partners.stride,
-                             row.sums,   partners.stride, count};
-    multiply<Output::kAdd>(sums, 2, partners.width);
+template <class Real>
+void counted_row(const CountedRow<Real>& given) {
+  constexpr std::size_t kSize = PartnerBatch<Real>::kSize;
+  const CountedRow<Real> row = given;  // a copy that the stores cannot alias
+  const Partners<Real>& partners = row.partners;
+  for (std::size_t n = 0; n < kSize; ++n) prefetch_partner(partners, n);
+
+  PartnerBatch<Real> batch{};
+  for (std::size_t first = 0; first < partners.count; first += kSize) {
+    batch.count = partners.count - first < kSize ? partners.count - first : kSize;
+    batch.counts = row.counts + first;
+    for (std::size_t n = 0; n < kSize; ++n) {
+      batch.rows[n] =
+          partners.right + partners.words[first + (n < batch.count ? n : 0)] * partners.stride;
+    }
+    fill_rates(row, first, batch);
+    add_batch<4>(row, batch, 0);
   }
 }

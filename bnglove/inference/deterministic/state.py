@@ -82,7 +82,8 @@ class Solution:
         order = self._by_weight
         root_weights = np.sqrt(self.mixture.weights[order])
         vectors = words.means[:, order] / root_weights
-        signs = np.where(((vectors - vectors.mean(axis=0)) ** 3).sum(axis=0) < 0, -1, 1)
+        centred = vectors - vectors.mean(axis=0)
+        signs = np.where(np.einsum("id,id,id->d", centred, centred, centred) < 0, -1, 1)
 
         centre_sds = np.repeat(np.sqrt(clusters.centre_variances), self.dims)
         vector_sds = np.sqrt(words.variances[:, order]) / root_weights

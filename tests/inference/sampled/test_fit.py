@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 import bnglove
 from benchmarks.fitting import monte_carlo_elbo
 from bnglove.embedding.search import unit_vectors
-from bnglove.inference import fitting
+from bnglove.inference import request
 from tests.helpers import names, two_topics
 
 
@@ -94,12 +94,12 @@ def test_same_bytes_on_any_threads(fit, truth):
 
 
 def test_it_is_chosen_by_the_number_of_words(monkeypatch):
-    monkeypatch.setattr(fitting, "MOST_EXACT_WORDS", 16)
-    monkeypatch.setattr(fitting, "FEW_PARTNERS", 3)
+    monkeypatch.setattr(request, "MOST_EXACT_WORDS", 16)
+    monkeypatch.setattr(request, "FEW_PARTNERS", 3)
     chosen = [bnglove.fit(two_topics(n)).settings["likelihood"] for n in (16, 17)]
     assert chosen == ["exact", "sampled"]
     assert bnglove.fit(two_topics(17), likelihood="exact").settings["likelihood"] == "exact"
-    monkeypatch.setattr(fitting, "FEW_PARTNERS", 50)
+    monkeypatch.setattr(request, "FEW_PARTNERS", 50)
     assert bnglove.fit(two_topics(17)).settings["likelihood"] == "exact"
 
 
