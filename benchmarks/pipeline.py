@@ -53,13 +53,18 @@ def serial_seconds(work):
 
 def _stages():
     warnings.simplefilter("ignore", bnglove.FitWarning)
-    rows = []
+    rows, totals, serials = [], [], []
 
-    def stage(name, work):
-        result, total, serial = serial_seconds(work)
+    def add_row(name, total, serial):
         share = serial.total() / total
         largest = ", ".join(f"`{file}` {time / total:.0%}" for file, time in serial.most_common(3))
         rows.append([name, f"{total:.1f}", f"{share:.0%}", f"{16 / (1 + 15 * share):.1f}", largest])
+
+    def stage(name, work):
+        result, total, serial = serial_seconds(work)
+        add_row(name, total, serial)
+        totals.append(total)
+        serials.append(serial)
         return result
 
     def report(fit):
@@ -74,6 +79,7 @@ def _stages():
     corpus = stage("Wikipedia AA: reading", lambda: bnglove.read_corpus(path))
     counts = stage("counting", lambda: bnglove.count(corpus))
     stage("fitting, `max_dims=100`", lambda: bnglove.fit(counts, max_dims=100))
+    add_row("all three", sum(totals), sum(serials, Counter()))
     fit = stage("livedoor: fitting", lambda: bnglove.fit(news))
     stage("the report", lambda: report(fit))
     return rows

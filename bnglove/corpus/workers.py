@@ -1,8 +1,6 @@
 """Runs a slow tokenizer on all cores. The result is the same on any number."""
 
 import functools
-import multiprocessing
-import signal
 import time
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
@@ -10,6 +8,7 @@ from typing import Any
 from bnglove.corpus.scanning import batches
 from bnglove.corpus.token_ids import TokenStream, collected, numbered
 from bnglove.corpus.tokenizer import Tokenizer
+from bnglove.support.processes import may_start_processes, worker_processes
 from bnglove.support.threads import in_order, resolve_threads
 
 _BATCH_LENGTH = 50_000  # characters
@@ -38,7 +37,7 @@ def _for_workers(tokenizer: Tokenizer) -> bytes | None:
     """Pickle the tokenizer, or return None if it has to stay in this process."""
     import cloudpickle
 
-    if multiprocessing.current_process().daemon:  # it may have no children
+    if not may_start_processes():
         return None
     try:
         return cloudpickle.dumps(tokenizer)
@@ -49,18 +48,9 @@ def _for_workers(tokenizer: Tokenizer) -> bytes | None:
 def _in_processes(
     pending: Iterator[list[str]], pickled: bytes, n_workers: int
 ) -> Iterator[TokenStream]:
-    import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in the script
-
     n_workers = min(n_workers, max(2, resolve_threads(None)))  # each is an interpreter
-    pool = loky.ProcessPoolExecutor(n_workers, initializer=_ignore_ctrl_c)
-    try:
+    with worker_processes(n_workers) as pool:
         yield from in_order(pool, functools.partial(_tokenise, pickled), pending, 4 * n_workers)
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-def _ignore_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the workers
 
 
 @functools.lru_cache(maxsize=1)

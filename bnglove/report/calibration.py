@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove.inference import Fit
-from bnglove.support.arrays import Floats, Ints
+from bnglove.support.arrays import Csr, Floats, Ints
 
 _DRAWN_PAIRS = 200_000
 _PAIRS_AT_A_TIME = 10_000
@@ -37,5 +37,16 @@ def sample_pairs(fit: Fit, seed: int) -> Pairs:
 
     parts = np.array_split(np.arange(len(first)), 1 + len(first) // _PAIRS_AT_A_TIME)
     logs = np.concatenate([fit._posterior.words.log_rates(first[at], second[at]) for at in parts])
-    observed = np.asarray(fit.model.counts.matrix[first, second], np.float64)
+    observed = _values_at(fit.model.counts.matrix, first, second)
     return Pairs(first, second, np.exp(np.minimum(logs, np.log(2.0**53))), observed)
+
+
+def _values_at(matrix: Csr, rows: Ints, columns: Ints) -> Floats:
+    """Bisect each sorted row. SciPy's indexing would read all of it."""
+    low, ends = (matrix.indptr[at].astype(np.int64) for at in (rows, rows + 1))
+    for power in reversed(range(matrix.shape[1].bit_length())):
+        further = low + 2**power
+        is_before = (further <= ends) & (matrix.indices.take(further - 1, mode="clip") < columns)
+        low = np.where(is_before, further, low)
+    is_found = (low < ends) & (matrix.indices.take(low, mode="clip") == columns)
+    return np.where(is_found, matrix.data.take(low, mode="clip"), 0.0).astype(np.float64)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bnglove
+from bnglove.methods import lda
 from tests.methods.helpers import topical_documents, train
 
 A, B = ["a1", "a2", "a3", "unknown"], ["b1", "b2", "b3"]
@@ -79,3 +80,13 @@ def test_mistakes_are_named(embedding):
         embedding.vector_in_context("bank", A, top_topics=0)
     with pytest.raises(KeyError):
         embedding.similarity_in_context("bank", A, "absent", B)
+
+
+def test_lda_in_a_worker_gives_the_same_topics(monkeypatch):
+    def trained():
+        return train("topic_vectors", topical_documents(), lda_iterations=5, threads=1)
+
+    here = trained()
+    monkeypatch.setattr(lda, "_MOST_WORK_HERE", 0)
+    monkeypatch.setattr(lda._Sampler, "step", None)  # the worker imports its own
+    np.testing.assert_array_equal(trained().topic_vectors, here.topic_vectors)

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 import bnglove
 from bnglove import report
 from bnglove.report import projection
-from bnglove.report.calibration import sample_pairs
+from bnglove.report.calibration import _values_at, sample_pairs
 from bnglove.report.forces import exact_gradient
 from bnglove.report.subject import Subject
 from tests.helpers import two_topics
@@ -91,3 +91,11 @@ def test_the_gradient_of_the_map_is_the_slope_of_its_loss(is_placing):
     np.testing.assert_allclose(gradient.ravel(), slopes, atol=1e-6)
     _, theirs = kl_divergence_bh(points, sparse.csr_matrix(shares), 1, {"theta": 0}, **given)
     np.testing.assert_allclose(gradient, theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize("n_words", [1, 8, 37])
+def test_bisection_finds_every_cell(n_words):
+    dense = np.random.default_rng(0).poisson(0.7, (n_words, n_words))
+    dense[0], dense[1::5] = 3, 0
+    rows, columns = np.indices(dense.shape).reshape(2, -1)
+    np.testing.assert_array_equal(_values_at(sparse.csr_array(dense), rows, columns), dense.ravel())

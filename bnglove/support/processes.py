@@ -1,0 +1,51 @@
+"""Worker processes, which end at once on Ctrl-C."""
+
+import multiprocessing
+import signal
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from typing import Any
+
+_held: list[Any] = []  # in a worker
+
+
+def may_start_processes() -> bool:
+    """Return whether this process may have children."""
+    return not multiprocessing.current_process().daemon
+
+
+@contextmanager
+def worker_processes(n_workers: int) -> Iterator[Executor]:
+    """Yield a pool, and kill its workers afterwards."""
+    import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in the script
+
+    pool = loky.ProcessPoolExecutor(n_workers, initializer=_ignore_ctrl_c)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def holding(make: Callable[[], Any], in_worker: bool) -> Iterator[Callable[[str], Any]]:
+    """Make an object, here or in a worker, and yield a function that calls its methods by name."""
+    if not (in_worker and may_start_processes()):
+        held = make()
+        yield lambda name: getattr(held, name)()
+        return
+    with worker_processes(1) as pool:
+        pool.submit(_hold, make).result()
+        yield lambda name: pool.submit(_call, name).result()
+
+
+def _ignore_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the workers
+
+
+def _hold(make: Callable[[], Any]) -> None:
+    _held.append(make())
+
+
+def _call(name: str) -> Any:
+    return getattr(_held[0], name)()
