@@ -7,6 +7,9 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
 
+# loky takes a worker that grows by 300 MB for a leak, and would replace it with an empty one.
+_NEVER_REPLACED = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+
 _held: list[Any] = []  # in a worker
 
 
@@ -20,7 +23,7 @@ def worker_processes(n_workers: int) -> Iterator[Executor]:
     """Yield a pool, and kill its workers afterwards."""
     import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in the script
 
-    pool = loky.ProcessPoolExecutor(n_workers, initializer=_ignore_ctrl_c)
+    pool = loky.ProcessPoolExecutor(n_workers, initializer=_ignore_ctrl_c, env=_NEVER_REPLACED)
     try:
         yield pool
     finally:

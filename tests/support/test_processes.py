@@ -2,12 +2,14 @@
 
 import importlib.util
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import bnglove
+from bnglove.support.processes import holding
 from tests.helpers import cells, names, run_python
 
 
@@ -100,6 +102,21 @@ def test_fits_on_several_python_threads_at_once(planted, fitted):
     with ThreadPoolExecutor(3) as pool:
         fits = list(pool.map(lambda _: bnglove.fit(planted.counts, threads=2), range(3)))
     assert {fit.mean.tobytes() for fit in fits} == {fitted.mean.tobytes()}
+
+
+class Growing:
+    def __init__(self):
+        self.parts = []
+
+    def grow(self):
+        self.parts.append(np.ones(25_000_000))
+        time.sleep(0.6)  # loky looks at a worker's memory once a second
+        return len(self.parts)
+
+
+def test_a_worker_keeps_what_it_holds_however_it_grows():
+    with holding(Growing, in_worker=True) as call:
+        assert [call("grow") for _ in range(3)] == [1, 2, 3]
 
 
 def test_counting_with_nowhere_to_cache():
