@@ -41,7 +41,7 @@ GaussianVectors gaussian_vectors(const Doubles& means, const Doubles& variances)
 py::tuple slopes_of_vectors(const Doubles& means, const Doubles& variances,
                             const Doubles& residual_pulls, const Doubles& rated,
                             const Doubles& growths, const Doubles& drifts,
-                            const Doubles& own_counts, const Doubles& own_offsets,
+                            const Doubles& own_counts, const Doubles& intercept_terms,
                             std::size_t threads) {
   const GaussianVectors words = gaussian_vectors(means, variances);
   const std::size_t V = words.n_words, D = words.n_dims;
@@ -49,7 +49,7 @@ py::tuple slopes_of_vectors(const Doubles& means, const Doubles& variances,
                              checked("rated", rated, {V, 2 * D}), checked("growths", growths, {V}),
                              checked("drifts", drifts, {2 * D})};
   const OwnPairs own{checked("own_counts", own_counts, {V}),
-                     checked("own_offsets", own_offsets, {V})};
+                     checked("intercept_terms", intercept_terms, {V})};
 
   Doubles own_rates(Shape{V}), mean_slopes(Shape{V, D}), variance_slopes(Shape{V, D});
   const VectorSlopes out{own_rates.mutable_data(), mean_slopes.mutable_data(),
@@ -81,7 +81,7 @@ Doubles shares_of_words(const Doubles& means, const Doubles& variances, const Do
                              checked("weights", weights, {D})};
   Doubles shares(Shape{K, words.n_words});
   double* out = shares.mutable_data();
-  as_pass(threads, shares.size(),
+  as_pass(threads, shares.size() + means.size(),
           [&](Team& team) { share_out(words, K, logits, out, kernels_named(simd), team); });
   return shares;
 }
@@ -91,7 +91,7 @@ Doubles tally_of_words(const Doubles& means, const Doubles& variances, const Dou
   const GaussianVectors words = gaussian_vectors(means, variances);
   const std::size_t K = matrix_shape(shares)[0];
   check_shape("shares", shares, {K, words.n_words});
-  return as_array(as_pass(threads, shares.size(), [&](Team& team) {
+  return as_array(as_pass(threads, shares.size() + means.size(), [&](Team& team) {
     return tally(words, K, shares.data(), kernels_named(simd), team);
   }));
 }

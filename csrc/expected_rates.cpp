@@ -14,7 +14,7 @@ double slopes_of_word(std::size_t word, const GaussianVectors& words, const Part
   const double* s = words.variances + word * D;
   for (std::size_t d = 0; d < D; ++d) stretches[d] = 1 / (1 - 2 * s[d]);
 
-  const double log_rate = own.offsets[word] +
+  const double log_rate = own.intercept_terms[word] +
                           sum_of(D, [&](std::size_t d) { return m[d] * m[d] * stretches[d]; }) +
                           sum_of_logs(D, [&](std::size_t d) { return stretches[d]; }) / 2;
   const double rate = out.own_rates[word] = std::exp(log_rate);

@@ -26,8 +26,8 @@ struct PartnerSums {
 };
 
 struct OwnPairs {
-  const double* counts;   // X_ii: [V]
-  const double* offsets;  // 2 (b + t): [V]
+  const double* counts;           // X_ii: [V]
+  const double* intercept_terms;  // 2 (b + t): [V]
 };
 
 struct VectorSlopes {

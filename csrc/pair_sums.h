@@ -35,7 +35,7 @@ struct PairOutputs {
   double* extra_products;   // [V][E]
 };
 
-// Gives the same bits on any number of threads. Several callers may use one at a time.
+// Gives the same bits on any number of threads. Several callers may use one concurrently.
 class PairSums {
  public:
   virtual ~PairSums() = default;

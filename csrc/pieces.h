@@ -23,8 +23,10 @@ template <class Work>
 std::vector<double> summed(Team& team, std::size_t n, std::size_t grain, std::size_t n_sums,
                            const Work& work) {
   constexpr std::size_t kMostPieces = 64;
+  constexpr std::size_t kMostSums = std::size_t{1} << 23;  // over all pieces
   constexpr std::size_t kSumsATask = 256;
-  const std::size_t length = round_up(std::max<std::size_t>(1, ceil_div(n, kMostPieces)), grain);
+  const std::size_t n_pieces = std::clamp<std::size_t>(kMostSums / (n_sums + 1), 1, kMostPieces);
+  const std::size_t length = round_up(std::max<std::size_t>(1, ceil_div(n, n_pieces)), grain);
 
   std::vector<Buffer<double>> parts(ceil_div(n, length));
   team.for_each(parts.size(), [&](std::size_t piece, std::size_t) {

@@ -40,13 +40,13 @@ void Secants::aim(const double* gradient, Team& team) {
   for (std::size_t k = n; k-- > 0;) {
     const Secant& secant = history_[k];
     shares[k] = product / secant.product;
-    const double scale = k ? 1 : history_.back().product / history_.back().fall_square;
-    const float* next = k ? history_[k - 1].step.get() : secant.fall.get();
-    product = turn(-shares[k], secant.fall.get(), scale, next, team);
+    const double scale = k ? 1 : history_.back().product / history_.back().drop_square;
+    const float* next = k ? history_[k - 1].step.get() : secant.drop.get();
+    product = turn(-shares[k], secant.drop.get(), scale, next, team);
   }
   for (std::size_t k = 0; k < n; ++k) {
     const Secant& secant = history_[k];
-    const float* next = k + 1 < n ? history_[k + 1].fall.get() : secant.step.get();
+    const float* next = k + 1 < n ? history_[k + 1].drop.get() : secant.step.get();
     product = turn(shares[k] - product / secant.product, secant.step.get(), 1, next, team);
   }
 }
@@ -66,18 +66,18 @@ void Secants::reach(double length, double* out, Team& team) const {
 }
 
 void Secants::advance(double length, const double* before, const double* after, Team& team) {
-  std::unique_ptr<float[]> step(new float[size()]), fall(new float[size()]);
+  std::unique_ptr<float[]> step(new float[size()]), drop(new float[size()]);
   const auto work = [&](std::size_t first, std::size_t end, double* sums) {
     for (std::size_t k = first; k < end; ++k) position_[k] += length * direction_[k];
     for (std::size_t k = first; k < end; ++k) step[k] = length * direction_[k];
-    for (std::size_t k = first; k < end; ++k) fall[k] = before[k] - after[k];
-    sums[0] = dot(&step[first], &fall[first], end - first);
-    sums[1] = dot(&fall[first], &fall[first], end - first);
+    for (std::size_t k = first; k < end; ++k) drop[k] = before[k] - after[k];
+    sums[0] = dot(&step[first], &drop[first], end - first);
+    sums[1] = dot(&drop[first], &drop[first], end - first);
   };
   const std::vector<double> sums = summed(team, size(), kGrain, 2, work);
   if (!(sums[0] > 1e-10 * sums[1])) return;
 
-  history_.push_back({std::move(step), std::move(fall), sums[0], sums[1]});
+  history_.push_back({std::move(step), std::move(drop), sums[0], sums[1]});
   if (history_.size() > kHistory) history_.pop_front();
 }
 

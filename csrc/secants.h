@@ -37,9 +37,9 @@ class Secants {
   // float32 is enough to choose a direction.
   struct Secant {
     std::unique_ptr<float[]> step;
-    std::unique_ptr<float[]> fall;  // of the gradient
-    double product;                 // step . fall
-    double fall_square;
+    std::unique_ptr<float[]> drop;  // of the gradient
+    double product;                 // step . drop
+    double drop_square;
   };
 
   // direction = scale (direction + factor added). Returns direction . next.

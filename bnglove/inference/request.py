@@ -29,19 +29,22 @@ MOST_EXACT_WORDS = 4000
 # Where words have few partners, the sampled steps end far from the optimum. Such counts support few
 # dimensions, so the exact steps are affordable for longer.
 FEW_PARTNERS = 50
+FEW_DIMS = 8
 MOST_EXACT_SPARSE_WORDS = 30_000
 
 Position = TypeVar("Position")
 
 
-def suited_likelihood(counts: Counts) -> Literal["exact", "sampled"]:
-    """Return the one that "auto" stands for."""
+def suited_likelihood(counts: Counts, known_dims: int = 1) -> Literal["exact", "sampled"]:
+    """Return the one that "auto" stands for, given any dimensions that are already in use."""
     n_words = len(counts.words)
     if n_words <= MOST_EXACT_WORDS:
         return "exact"
-    if n_words <= MOST_EXACT_SPARSE_WORDS and 2 * counts._sizes()[0] < FEW_PARTNERS * n_words:
-        return "exact"
-    return "sampled"
+    is_sparse = 2 * counts._sizes()[0] < FEW_PARTNERS * n_words
+    is_affordable = n_words**2 * known_dims <= MOST_EXACT_SPARSE_WORDS**2 * FEW_DIMS
+    return (
+        "exact" if is_sparse and n_words <= MOST_EXACT_SPARSE_WORDS and is_affordable else "sampled"
+    )
 
 
 class Earlier(NamedTuple):

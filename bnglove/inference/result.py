@@ -408,7 +408,8 @@ class Fit:
         model = Model._on_kernel(likelihood.kernel, *sizes, self.model.dtype, self.model.threads)
 
         with serial_blas(), np.errstate(all="ignore"):
-            if "sampled" in (suited_likelihood(model.counts), self.settings.get("likelihood")):
+            suited = suited_likelihood(model.counts, model.dims)
+            if "sampled" in (suited, self.settings.get("likelihood")):
                 from bnglove.inference.sampled.run import place_by_sampling  # it loads numba
 
                 words, converged, measured = place_by_sampling(likelihood, self._posterior, places)

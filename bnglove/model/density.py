@@ -25,7 +25,7 @@ class Model:
 
     θ has the order, transforms and Jacobians of the Stan program, and the density keeps every
     constant. Results are the same bits on any number of threads, and several Python threads
-    may call one model at a time.
+    may call one model concurrently.
 
     Parameters
     ----------

@@ -43,12 +43,12 @@ class _Variables(NamedTuple):
 
 
 class WordPoint(NamedTuple):
-    """The objective at one point, with the likelihood there."""
+    """The objective at one point, with the expected likelihood there."""
 
     value: float
     gradient: Floats
     words: Words
-    likelihood: Sloped | Expectation
+    expected: Sloped | Expectation
 
 
 class Prior(NamedTuple):
@@ -119,7 +119,7 @@ class WordObjective:
         self._rest = slice(2 * words.means.size, None)  # the variables that the chart leaves
         self._rest_origin, self._rest_scales = origin[self._rest], scales[self._rest]
         self.zero = np.zeros(len(origin))
-        self.start = self.evaluate(self.zero, lambda _: expectation)
+        self.start = self.evaluate(self.zero, lambda _: expectation)._replace(words=words)
 
     def _inverse_root_curvatures(
         self, words: Words, expectation: Expectation, movable: Numbers | None
@@ -183,8 +183,8 @@ class WordObjective:
         scatter, pulled_variances, entropy = _cut(sums, (dims, dims), dims, 1)
         intercepts = intercepts - falls - 0.5 * shift @ shift
         words = Words(means, variances, intercepts, np.exp(log_variances))
-        likelihood = expect(words)
-        slopes = likelihood.slopes
+        expected = expect(words)
+        slopes = expected.slopes
 
         # The prior of the vectors. With Q_d their pulled squares, the best ω_d is Q_d / V.
         turned_scatter = (scatter + self._centre_scatter) @ rotation
@@ -194,7 +194,7 @@ class WordObjective:
         centres = shifted_centres @ rotation
         centre_slopes = -centres / self._weights
         value = (
-            likelihood.value
+            expected.value
             - 0.5 * (n_words * np.log(weights) + squares / weights).sum()
             + 0.5 * (centres * centre_slopes).sum()
             + 0.5 * entropy.item()
@@ -229,7 +229,7 @@ class WordObjective:
         value += tilted + tilt[self._rest] @ displacement[self._rest]
 
         is_finite = math.isfinite(value + steepness + gradient[self._rest] @ gradient[self._rest])
-        return WordPoint(float(value) if is_finite else -math.inf, gradient, words, likelihood)
+        return WordPoint(float(value) if is_finite else -math.inf, gradient, words, expected)
 
 
 def _cut(flat: Floats, *shapes: int | tuple[int, int]) -> list[Floats]:

@@ -46,7 +46,7 @@ class WordRound:
         if self._words.means.shape[1] >= _FEWEST_DIMS_TO_STAND_IN:
             position, n_steps, promised = self._climb_stand_in(most_steps, negligible)
             end = self._exact(position)
-            if end.value - start.value > _TRUSTED_SHARE * promised:
+            if end.value - start.value > _TRUSTED_SHARE * promised > 0:
                 return self._ending_at(end, n_steps)
 
         ascent = Ascent(self._exact, start, self._likelihood.threads)
@@ -57,7 +57,7 @@ class WordRound:
         return self._objective.evaluate(displacement, self._likelihood.expect)
 
     def _climb_stand_in(self, most_steps: int, negligible: float) -> tuple[Floats, int, float]:
-        """Tilt it to the true slopes at the start, so that the two have the same optima."""
+        """Tilt it to the true slopes at the start, so that it stays put only at a true optimum."""
         objective = self._objective
         stand_in = StandIn(self._likelihood, self._words, self._expectation)
         start = objective.evaluate(objective.zero, stand_in)
@@ -72,4 +72,4 @@ class WordRound:
 
     def _ending_at(self, end: WordPoint, n_steps: int) -> Climbed:
         rise = end.value - self._objective.start.value
-        return Climbed(end.words, cast(Expectation, end.likelihood), n_steps, rise)
+        return Climbed(end.words, cast(Expectation, end.expected), n_steps, rise)

@@ -9,7 +9,7 @@ from bnglove.inference.clusters import soft_assign
 from bnglove.inference.deterministic.cluster_moves import revise_clusters
 from bnglove.inference.deterministic.halving import splits_of
 from bnglove.inference.deterministic.lbfgs import Ascent
-from bnglove.inference.deterministic.mixture import Mixture
+from bnglove.inference.deterministic.mixture import Mixture, Tally
 from bnglove.inference.deterministic.spectral import top_eigenpairs
 from bnglove.inference.expected_rates import Words
 from tests.inference.test_expected_rates import random_words
@@ -96,6 +96,14 @@ def test_shares_and_tallies_equal_plain_numpy(simd, n_words, dims):
     logs = mixture.clusters.log_densities(mixture.points) + mixture.stick.log_weights[:, None]
     np.testing.assert_allclose(mixture.best_shares(without=0), soft_assign(logs[1:].copy()))
     np.testing.assert_allclose(mixture.best_shares(), soft_assign(logs))
+
+
+def test_the_order_of_the_clusters_does_not_change_a_bit_of_their_tallies(simd):
+    """A checkpoint tallies afresh what the search only put in order."""
+    words, rng = random_words(211, 13), np.random.default_rng(0)
+    shares, order = rng.dirichlet(np.ones(11), 211).T, rng.permutation(11)
+    fresh, reordered = Tally.of(words, shares[order], 1), Tally.of(words, shares, 2).rows(order)
+    assert [part.tolist() for part in fresh] == [part.tolist() for part in reordered]
 
 
 def test_only_the_cluster_of_two_blobs_is_worth_splitting(blobs):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 import bnglove
@@ -154,6 +155,11 @@ def test_a_callback_or_ctrl_c_stops_it_and_init_goes_on(fit, truth):
     finished = sampled(truth.counts, max_dims=20, init=caught.value.fit)
     assert finished.n_dims == fit.n_dims
     assert finished.elbo == pytest.approx(fit.elbo, abs=0.1 * fit.model.size)
+
+
+def test_sparse_counts_are_exact_only_in_few_dimensions():
+    chain = bnglove.Counts(sparse.eye_array(20_000, k=1), names(20_000))
+    assert [request.suited_likelihood(chain, dims) for dims in (6, 80)] == ["exact", "sampled"]
 
 
 def test_new_words_are_placed_where_a_whole_fit_puts_them(fit, truth):
