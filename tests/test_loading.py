@@ -2,6 +2,7 @@ import dataclasses
 import io
 import json
 import pickle
+import shutil
 import tracemalloc
 import zipfile
 
@@ -128,6 +129,16 @@ class TestVersion1:
         assert fit.model.log_density(fit.mean) == pytest.approx(-442.982, abs=1e-3)
         assert (fit.settings["algorithm"], fit.trace[-1].dims) == ("deterministic", 1)
         assert fit.similarity_interval("w0", "w2")[0] > 0.99
+
+    @pytest.mark.parametrize("likelihood", ["exact", "sampled"])
+    def test_checkpoint(self, likelihood, tmp_path):
+        whole, rounds = bnglove.load(self.folder / "version-1.fit"), []
+        path = shutil.copy(self.folder / f"version-1.{likelihood}-checkpoint", tmp_path)
+        options = {"likelihood": likelihood, "max_dims": 4, "callback": rounds.append}
+        fit = bnglove.fit(whole.model.counts, checkpoint=path, **options)
+        assert len(fit.trace) > len(rounds) > 0
+        assert fit.converged
+        assert fit.similarity_interval("w0", "w2")[0] > 0.9
 
 
 class TestDamage:
