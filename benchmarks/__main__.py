@@ -93,7 +93,7 @@ def main():
         try:
             with contextlib.redirect_stdout(Tee()) as printed:
                 TABLES[name]()
-        except (MissingError, ImportError) as error:
+        except (MissingError, FileNotFoundError, ImportError) as error:
             print(f"\nSkipped {name}: {error}")
             continue
         if arguments.write:

@@ -70,7 +70,7 @@ def _rsparse(cells):
         file.write_bytes(b"".join(part[order].tobytes() for part in parts))
         numbers = cells.nnz, n_words, THREADS, RSPARSE_EPOCHS, *GLOVE.values()
         script = Path(__file__).parent / "peers" / "glove.R"
-        command = [find_rscript("r-rsparse"), script, file, *map(str, numbers)]
+        command = [find_rscript("rsparse"), script, file, *map(str, numbers)]
         seconds = float(subprocess.check_output(command).split()[-1])
         vectors, biases = np.split(np.fromfile(file), [200 * n_words])
     return *np.dstack([vectors.reshape(2, n_words, 100), biases.reshape(2, n_words)]), seconds

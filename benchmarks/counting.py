@@ -25,7 +25,7 @@ def _whole_process_megabytes(path, threads):
 
 
 def against_quanteda():
-    rscript = find_rscript("r-quanteda")
+    rscript = find_rscript("quanteda")
     path = wikipedia_file()
     corpus = bnglove.read_corpus(path)
     n_cells = bnglove.count(corpus).matrix.nnz

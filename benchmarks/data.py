@@ -5,6 +5,7 @@ import lzma
 import os
 import re
 import shutil
+import subprocess
 import tarfile
 import unicodedata
 from pathlib import Path
@@ -28,9 +29,11 @@ def data_folder():
 
 
 def find_rscript(package):
-    if rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript"):
+    rscript = os.environ.get("RSCRIPT") or shutil.which("Rscript")
+    loading = [rscript, "-e", f"library({package})"]
+    if rscript and subprocess.run(loading, capture_output=True, check=False).returncode == 0:
         return rscript
-    raise MissingError(f"install {package} from conda-forge, and set RSCRIPT to its Rscript")
+    raise MissingError(f"install r-{package} from conda-forge, and set RSCRIPT to its Rscript")
 
 
 def tokenised_file(name, make_documents):

@@ -1,14 +1,13 @@
 """The default fit on livedoor: how high it gets, and how soon."""
 
 import statistics
-import time
 
 import numpy as np
 
 import bnglove
 from benchmarks.data import livedoor_counts
 from benchmarks.gradient import reference_stan_seconds
-from benchmarks.measure import THREAD_COUNTS, print_table
+from benchmarks.measure import THREAD_COUNTS, print_table, timed
 
 
 def monte_carlo_elbo(fit, n_draws):
@@ -20,9 +19,8 @@ def monte_carlo_elbo(fit, n_draws):
 
 
 def timed_fit(seed, threads):
-    start = time.perf_counter()
-    fit = bnglove.fit(livedoor_counts(), max_dims=20, max_clusters=20, seed=seed, threads=threads)
-    return fit, time.perf_counter() - start
+    limits = {"max_dims": 20, "max_clusters": 20}
+    return timed(bnglove.fit, livedoor_counts(), seed=seed, threads=threads, **limits)
 
 
 def optimum():

@@ -57,6 +57,8 @@ def write_table(name, printed):
         before = page.read_text(encoding="utf-8")
         if region(name).search(before):
             page.write_text(region(name).sub(lambda _: text, before, count=1), encoding="utf-8")
+            return
+    raise LookupError(f"no page in {DOCS} has the mark <!-- {name} -->")
 
 
 def rows_of(name):

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import traceback
 import warnings
@@ -150,7 +149,7 @@ def _held_after(n_fits):
         if number in (n_fits // 10, n_fits):
             gc.collect()
             megabytes = f"{process.memory_info().rss / 1e6:.1f}"
-            held = len(gc.get_objects()), threading.active_count(), process.num_fds()
+            held = len(gc.get_objects()), process.num_threads(), process.num_fds()
             rows.append([f"{number:,}", megabytes, *map("{:,}".format, held)])
     return rows
 

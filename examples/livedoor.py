@@ -35,7 +35,7 @@ NOT_JAPANESE = re.compile("[^一-龠ぁ-んーァ-ヶー]")
 def find(folder, pattern):
     for path in sorted((Path(folder) / "data" / "ja").glob(pattern)):
         return path
-    raise SystemExit(f"{folder} has no data/ja/{pattern}; docs/data.md says where to get it")
+    raise FileNotFoundError(f"{folder} has no data/ja/{pattern}; docs/data.md says where to get it")
 
 
 def read_articles(folder):
@@ -95,7 +95,10 @@ def main():
     folder = parser.parse_args().folder
 
     start = time.perf_counter()
-    corpus = bnglove.Corpus(tokenised_articles(folder))
+    try:
+        corpus = bnglove.Corpus(tokenised_articles(folder))
+    except FileNotFoundError as error:
+        parser.error(str(error))
     print(f"{corpus} in {time.perf_counter() - start:.1f} s")
     start = time.perf_counter()
     counts = count_as_published(corpus)

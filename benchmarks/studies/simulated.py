@@ -76,7 +76,7 @@ def no_structure():
 
 
 def _covered(fit, truth, words, rng):
-    """Whether intervals cover the truth on 40 pairs of `words`: three scalings, then counts."""
+    """Whether intervals cover the truth on 40 pairs of `words`: two scalings, then counts."""
     weights = truth.dimension_weights
     inner = truth.vectors * np.sqrt(weights)
     directions = {"raw": unit_vectors(truth.vectors), "inner": unit_vectors(inner)}
