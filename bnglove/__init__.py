@@ -21,7 +21,7 @@ from bnglove.inference import (
 from bnglove.loading import load
 from bnglove.model import Model, Simulation, StanModel, simulate
 
-__version__ = "0.1.0.dev0"
+__version__ = "0.1.0"
 
 __all__ = [
     "Corpus",

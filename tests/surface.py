@@ -35,6 +35,8 @@ def public_objects():
                 continue
             yield f"{module.__name__}.{name}", found
             for member, value in vars(found).items() if inspect.isclass(found) else ():
+                if member in _attributes(found):
+                    continue
                 is_ours = inspect.getmodule(getattr(value, "__func__", value)) is inspect.getmodule(
                     found
                 )
@@ -95,7 +97,7 @@ def _sections(found):
 
 def _entries(section):
     """Return the heads of a NumPy-style section, each with the text that is indented below it."""
-    entries = re.findall(r"^(\S.*)\n?((?: .*\n?)*)", section, re.MULTILINE)
+    entries = re.findall(r"^(\S.*)\n?((?:\n* .*\n?)*)", section, re.MULTILINE)
     return [(head, " ".join(text.split())) for head, text in entries]
 
 

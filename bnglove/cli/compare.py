@@ -9,7 +9,7 @@ import click
 from bnglove import Embedding, Fit, FitWarning, Score
 from bnglove.cli import options
 from bnglove.cli.evaluate import score_fields
-from bnglove.cli.graphs import edge_fields, edge_options
+from bnglove.cli.graphs import edge_options, edge_results
 from bnglove.cli.inputs import holds_edges, is_counted
 from bnglove.cli.messages import warn
 from bnglove.cli.methods import BAYESIAN, METHODS, MethodName, method_options
@@ -30,7 +30,7 @@ _GRAPH_METHODS = (BAYESIAN, "poincare", "euclidean", "line")
     help=f"Any of {BAYESIAN}, {', '.join(METHODS)}, with commas; or all.  "
     f"[default: {','.join(_QUICK_METHODS)}; for a graph {','.join(_GRAPH_METHODS)}]",
 )
-@click.option("--pairs", multiple=True, metavar="FILE", help="Judged pairs of words. Repeatable.")
+@options.pairs_option
 @options.analogies_option
 @click.option(
     "--held-out",
@@ -101,9 +101,8 @@ def compare(
         sizes = {"n_words": len(vectors), "n_dims": vectors.vectors.shape[1]}
         fields = {"seconds": trainer.seconds[name], **sizes, "scores": scores_of(vectors)}
         if is_graph:
-            fields["edges"] = edge_fields(
-                result.evaluate_edges(tested, known=trainer.counts, **work)
-            )
+            ranked = result.evaluate_edges(tested, known=trainer.counts, **work)
+            fields["edges"] = edge_results("held out" if held_out else "fitted", ranked)
         return fields
 
     results: list[dict[str, Any]] = []
@@ -152,8 +151,8 @@ def _print_table(
     for result in trained:
         cells = [result["method"], f"{result['seconds']:.1f}", str(result["n_dims"])]
         if is_graph:
-            edges = result["edges"]
-            cells += [f"{edges['mean_rank']:.2f}", f"{edges['mean_average_precision']:.3f}"]
+            rank, precision = (each["score"] for each in result["edges"])
+            cells += [f"{rank:.2f}", f"{precision:.3f}"]
         rows.append([*cells, *map(_with_interval, result["scores"])])
     if sets and trained:  # every method has the same words
         covered = ("{n_scored:,} of {n_total:,}".format(**score) for score in trained[0]["scores"])

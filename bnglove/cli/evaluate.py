@@ -7,14 +7,15 @@ import click
 
 from bnglove import Fit, Score
 from bnglove.cli import options
-from bnglove.cli.graphs import edge_fields, edge_options, open_edges, refuse_edge_options
+from bnglove.cli.graphs import edge_options, edge_results, open_edges, refuse_edge_options
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.cli.saved import open_file, vectors_of
 
 
 @click.command()
 @options.file_options
-@click.argument("pairs", nargs=-1, metavar="[PAIRS]...")
+@click.argument("sets", nargs=-1, metavar="[PAIRS]...")
+@options.pairs_option
 @options.analogies_option
 @click.option("--edges", metavar="FILE", help="An edge list or saved counts, to rank.")
 @click.option("--known", metavar="FILE", help="The fitted edges, if --edges were held out.")
@@ -29,6 +30,7 @@ def evaluate(
     binary: bool | None,
     geometry: str | None,
     encoding: str,
+    sets: tuple[str, ...],
     pairs: tuple[str, ...],
     analogies: tuple[str, ...],
     edges: str | None,
@@ -42,8 +44,10 @@ def evaluate(
 ) -> None:
     """Score vectors on similarity and analogy sets, or on the edges of a graph.
 
-    FILE is a fit or vectors. Each of PAIRS has rows of two words and people's judgement of them.
+    FILE is a fit or vectors. Each of PAIRS has rows of two words and people's judgement of them;
+    --pairs means the same.
     """
+    pairs = (*sets, *pairs)
     if not pairs and not analogies and edges is None:
         raise click.UsageError("Give a file of pairs, --analogies FILE or --edges FILE.")
     if edges is None:
@@ -80,12 +84,7 @@ def evaluate(
             threads=threads,
             progress=progress,
         )
-        fields = edge_fields(ranked)
-        measures = {name: fields.pop(name) for name in ("mean_rank", "mean_average_precision")}
-        results += [
-            {"set": edges, "measure": name, "score": value, **fields}
-            for name, value in measures.items()
-        ]
+        results += edge_results(edges, ranked)
 
     if as_json:
         print_json(results)

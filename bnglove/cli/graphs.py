@@ -93,6 +93,11 @@ def is_graph(counts: Counts) -> bool:
     return bool(counts.settings.get("graph"))
 
 
-def edge_fields(score: EdgeScore) -> dict[str, Any]:
-    """Return a score as JSON has it."""
-    return dataclasses.asdict(score) | {"coverage": score.coverage}
+def edge_results(name: str, score: EdgeScore) -> list[dict[str, Any]]:
+    """Return the two measures as JSON has them, in the form of the other scores."""
+    fields = dataclasses.asdict(score) | {"coverage": score.coverage}
+    measures = {each: fields.pop(each) for each in ("mean_rank", "mean_average_precision")}
+    return [
+        {"set": name, "measure": measure, "score": value, **fields}
+        for measure, value in measures.items()
+    ]

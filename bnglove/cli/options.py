@@ -103,6 +103,9 @@ scaling_option = click.option(
     "--scaling", type=click.Choice(list(SCALINGS)), help="Of a fit's vectors.  [default: raw]"
 )
 
+pairs_option = click.option(
+    "--pairs", multiple=True, metavar="FILE", help="Judged pairs of words. Repeatable."
+)
 analogies_option = click.option(
     "--analogies", multiple=True, metavar="FILE", help="Questions of four words. Repeatable."
 )

@@ -54,6 +54,7 @@ def test_evaluate(write, fit):
     analogies = write(": none known\nw x y z\n", "analogies")
     scored, unscored = run_json("evaluate", "my.fit", pairs, "--analogies", analogies)
     assert scored["score"] == fit.embedding.evaluate_word_pairs(pairs).score
+    assert run_json("evaluate", "my.fit", "--pairs", pairs) == [scored]
     assert (scored["coverage"], unscored["score"]) == (0.75, None)
     assert "25% (1 of 4)" in run("evaluate", "my.fit", pairs, "--case-sensitive").stdout
 

@@ -53,6 +53,7 @@ def test_a_flat_map_has_edges_too(browse, tmp_path):
     page = browse(tmp_path / "map.html")
     assert trace(page, "edges")["x"].count(None) == len(PARENTS)
     assert texts(page, "th")[1] == "Distance"
+    assert texts(page, "#chosen-facts") == ["No. 1 by its edges"]
 
 
 def test_more_dimensions_keep_their_order_of_depth_and_their_branches():

@@ -43,7 +43,8 @@ function showNeighbours(words, word) {
   });
 
   const rank = `No. ${(word + 1).toLocaleString("en")}`;
-  let facts = isFit ? `${rank} by frequency, in cluster ${words.clusters[word]}` : `${rank} in the list`;
+  const order = words.links.length ? "by its edges" : isFit ? "by frequency" : "in the list";
+  let facts = `${rank} ${order}` + (isFit ? `, in cluster ${words.clusters[word]}` : "");
   if (isDisc) facts = `At depth ${words.depths[word].toFixed(2)}`;
   document.getElementById("neighbours").replaceChildren(...rows);
   document.getElementById("chosen").textContent = words.names[word];
