@@ -143,32 +143,61 @@ void multiply_factors(const PairTile<Real>& tile, ColumnSpan span, Features feat
     return multiply<Mode>(product, tile.n_rows, span.end - span.begin);
   }
 
-  // Dense counts are too many to stay in cache, so each strip fetches its own meanwhile.
-  constexpr std::size_t kStrip = kAccumulators / 3, kFloatsALine = 16;
-  for (std::size_t row = 0; row < tile.n_rows; row += kStrip) {
-    for (std::size_t cell = 0; cell < kStrip * kPanel; cell += kFloatsALine) {
-      __builtin_prefetch(tile.counts.dense + row * kPanel + cell, 0, 2);
+  // Dense counts are too many to stay in cache, so the product fetches them meanwhile.
+  const std::size_t n_steps = kTileCells / (kAccumulators * kLanes<Real>)*features.count;
+  const Fetch fetch{reinterpret_cast<std::uintptr_t>(tile.counts.dense),
+                    kTileCells * sizeof(float) / (n_steps + 1)};
+  multiply<Mode>(product, tile.n_rows, span.end - span.begin, fetch);
+}
+
+constexpr std::size_t kFewFeatures = 4;
+
+// Row products of the last few shared features, which would leave most lanes of a vector empty.
+// So the lanes run along the columns.
+template <class Real>
+void add_last_row_products(const PairTile<Real>& tile, ColumnSpan span, std::size_t first) {
+  constexpr std::size_t kRows = kLanes<Real> / kFewFeatures;
+  const Real* features[kFewFeatures];
+  for (std::size_t f = 0; f < kFewFeatures; ++f) {
+    features[f] = tile.column_features + (first + f < tile.n_shared ? first + f : first) * kPanel;
+  }
+
+  for (std::size_t row = 0; row < tile.n_rows; row += kRows) {
+    Vector<Real> sums[kLanes<Real>] = {};  // [row][feature]
+    for (std::size_t column = span.begin; column < span.end; column += kLanes<Real>) {
+      BNGLOVE_UNROLL
+      for (std::size_t k = 0; k < kLanes<Real>; ++k) {
+        const Real* residuals = tile.scratch + (row + k / kFewFeatures) * kPanel;
+        sums[k] += load(residuals + column) * load(features[k % kFewFeatures] + column);
+      }
     }
-    const std::size_t n_rows = tile.n_rows - row < kStrip ? tile.n_rows - row : kStrip;
-    multiply<Mode>(product, n_rows, span.end - span.begin);
-    product.a += kStrip * tile.stride;
-    product.out += kStrip * kPanel;
+
+    // The features are in units of log 2. Those past the last fall in the rows' padding.
+    const Vector<Real> totals = sum_lanes_of_each<Real>(sums) * static_cast<Real>(kLn2);
+    Vector<Real, kFewFeatures * sizeof(Real)> by_row[kRows];
+    std::memcpy(by_row, &totals, sizeof totals);
+    for (std::size_t r = 0; r < kRows && row + r < tile.n_rows; ++r) {
+      put<Output::kAdd>(tile.row_products + (row + r) * tile.stride + first, by_row[r]);
+    }
   }
 }
 
-// row products += scratch x column words;  column products += row words' x scratch
+// row products += scratch x column words
 template <class Real>
-void add_products(const PairTile<Real>& tile, ColumnSpan span, Features features) {
-  const Product<Real> by_row{tile.scratch + span.begin,
-                             kPanel,
-                             1,
-                             tile.column_words + span.begin * tile.stride + features.in_word,
-                             tile.stride,
-                             tile.row_products + features.in_word,
-                             tile.stride,
-                             tile.n_columns - span.begin};
-  multiply<Output::kAdd>(by_row, tile.n_rows, features.count);
+void add_row_products(const PairTile<Real>& tile, ColumnSpan span, std::size_t first,
+                      std::size_t count) {
+  const TileProduct<Real> by_row{tile.scratch + span.begin,
+                                 tile.column_words + span.begin * tile.stride + first,
+                                 tile.stride,
+                                 tile.row_products + first,
+                                 tile.stride,
+                                 tile.n_columns - span.begin};
+  multiply<Output::kAdd>(by_row, tile.n_rows, count, Nothing{});
+}
 
+// column products += row words' x scratch
+template <class Real>
+void add_column_products(const PairTile<Real>& tile, ColumnSpan span, Features features) {
   const Product<Real> by_column{tile.row_words + features.in_word,
                                 1,
                                 tile.stride,
@@ -181,6 +210,20 @@ void add_products(const PairTile<Real>& tile, ColumnSpan span, Features features
 }
 
 template <class Real>
+void add_shared_products(const PairTile<Real>& tile, ColumnSpan span) {
+  std::size_t n_in_lanes = tile.n_shared;
+  if constexpr (kLanes<Real> >= 2 * kFewFeatures) {
+    const std::size_t n_last = tile.n_shared % kLanes<Real>;
+    if (n_last > 0 && n_last <= kFewFeatures) {
+      n_in_lanes -= n_last;
+      add_last_row_products(tile, span, n_in_lanes);
+    }
+  }
+  add_row_products(tile, span, 0, n_in_lanes);
+  add_column_products(tile, span, {0, 0, tile.n_shared});
+}
+
+template <class Real>
 double pair_tile(const PairTile<Real>& tile) {
   const ColumnSpan span = live_columns(tile);
   const Features shared{0, 0, tile.n_shared};
@@ -189,7 +232,7 @@ double pair_tile(const PairTile<Real>& tile) {
   multiply_factors<Output::kAssign>(tile, span, shared);
   if (tile.in_safe_range && tile.counts.dense && !extra.count) {
     const double weighed = exponentiate<Range::kSafe, true>(tile, span);
-    if (tile.with_products) add_products(tile, span, shared);
+    if (tile.with_products) add_shared_products(tile, span);
     return weighed * kLn2;
   }
 
@@ -202,9 +245,12 @@ double pair_tile(const PairTile<Real>& tile) {
     exponentiate<Range::kAny, false>(tile, span);
   }
   if (tile.with_products) {
-    if (extra.count) add_products(tile, span, extra);
+    if (extra.count) {
+      add_row_products(tile, span, extra.in_word, extra.count);
+      add_column_products(tile, span, extra);
+    }
     subtract_counts(tile, span);
-    add_products(tile, span, shared);
+    add_shared_products(tile, span);
   }
   return weighed * kLn2;
 }

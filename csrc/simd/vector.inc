@@ -52,6 +52,31 @@ BNGLOVE_INLINE Real sum_lanes(Vector<Real, Bytes> vector) {
   }
 }
 
+// Every other lane of two vectors that lie end to end, from lane First.
+template <std::size_t First, class Real, std::size_t... Lane>
+BNGLOVE_INLINE Vector<Real> alternate_lanes(Vector<Real> a, Vector<Real> b,
+                                            std::index_sequence<Lane...>) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, (First + 2 * Lane)...);
+#else
+  using Index = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
+  return __builtin_shuffle(a, b, Vector<Index>{First + 2 * Lane...});
+#endif
+}
+
+// Lane k is the sum of the lanes of vectors[k], of which there are kLanes.
+template <class Real, std::size_t N = kLanes<Real>>
+BNGLOVE_INLINE Vector<Real> sum_lanes_of_each(const Vector<Real>* vectors) {
+  if constexpr (N == 1) {
+    return vectors[0];
+  } else {
+    constexpr auto lanes = std::make_index_sequence<kLanes<Real>>();
+    const Vector<Real> a = sum_lanes_of_each<Real, N / 2>(vectors);
+    const Vector<Real> b = sum_lanes_of_each<Real, N / 2>(vectors + N / 2);
+    return alternate_lanes<0, Real>(a, b, lanes) + alternate_lanes<1, Real>(a, b, lanes);
+  }
+}
+
 // The polynomials interpolate 2^r at the Chebyshev nodes of [-1/2, 1/2]. Their relative
 // errors are 1.0e-7 and 2.9e-16.
 template <class Real>
