@@ -41,10 +41,8 @@ def suited_likelihood(counts: Counts, known_dims: int = 1) -> Literal["exact", "
     if n_words <= MOST_EXACT_WORDS:
         return "exact"
     is_sparse = 2 * counts._sizes()[0] < FEW_PARTNERS * n_words
-    is_affordable = n_words**2 * known_dims <= MOST_EXACT_SPARSE_WORDS**2 * FEW_DIMS
-    return (
-        "exact" if is_sparse and n_words <= MOST_EXACT_SPARSE_WORDS and is_affordable else "sampled"
-    )
+    is_affordable = n_words**2 * max(known_dims, FEW_DIMS) <= MOST_EXACT_SPARSE_WORDS**2 * FEW_DIMS
+    return "exact" if is_sparse and is_affordable else "sampled"
 
 
 class Earlier(NamedTuple):

@@ -92,8 +92,9 @@ __attribute__((noinline)) Aside multiply_band(const Form<Real>& product, std::si
   for (; row + Rows <= n_rows; row += Rows)
     multiply_block<Mode, Rows, Vectors, End>(p, row, column, aside);
   if constexpr (Rows > 1) {
-    if (row < n_rows)
+    if (row < n_rows) {
       return multiply_band<Mode, Rows / 2, Vectors, End>(product, row, n_rows, column, aside);
+    }
   }
   return aside;
 }

@@ -144,7 +144,8 @@ void multiply_factors(const PairTile<Real>& tile, ColumnSpan span, Features feat
   }
 
   // Dense counts are too many to stay in cache, so the product fetches them meanwhile.
-  const std::size_t n_steps = kTileCells / (kAccumulators * kLanes<Real>)*features.count;
+  constexpr std::size_t kBlocks = kTileCells / (kAccumulators * kLanes<Real>);
+  const std::size_t n_steps = kBlocks * features.count;
   const Fetch fetch{reinterpret_cast<std::uintptr_t>(tile.counts.dense),
                     kTileCells * sizeof(float) / (n_steps + 1)};
   multiply<Mode>(product, tile.n_rows, span.end - span.begin, fetch);

@@ -82,7 +82,7 @@ def warm_state(
 def _first_guess(likelihood: Likelihood, earlier: Posterior, places: Ints) -> Words:
     """Put each new word at the mean of its known partners, with an intercept by its frequency."""
     is_known = places >= 0
-    words = earlier.words.rows(places)  # a new word's row is any other's until it is replaced
+    words = earlier.words.rows(places)  # place -1 gives a new word the last row, for now
     margins = likelihood.kernel.margins + 0.5
 
     known = np.column_stack([words.means, np.ones(len(places))]) * is_known[:, None]
