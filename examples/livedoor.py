@@ -30,6 +30,8 @@ PUBLISHED_GROUPS = [
 ]
 EXTRA_STOP_WORDS = ["的", "の", "こと", "さ", "ら", "今", "いま"]
 NOT_JAPANESE = re.compile("[^一-龠ぁ-んーァ-ヶー]")
+# MeCab prints a token's surface, a tab and its features. The seventh is the base form.
+NOUN_LINE = re.compile(r"^(.*)\t名詞,(?:[^,]*,){5}([^,\n]*)", re.MULTILINE)
 
 
 def find(folder, pattern):
@@ -62,11 +64,8 @@ def tokenised_articles(folder):
     stop_pattern = re.compile("|".join(stop_words + EXTRA_STOP_WORDS))
 
     for text in read_articles(folder):
-        nouns = [
-            token.surface if token.feature[6] == "*" else token.feature[6]  # the base form
-            for token in tagger(NOT_JAPANESE.sub(" ", text))
-            if token.feature[0] == "名詞"
-        ]
+        found = NOUN_LINE.findall(tagger.parse(NOT_JAPANESE.sub(" ", text)))
+        nouns = [surface if base == "*" else base for surface, base in found]
         yield stop_pattern.sub("", " ".join(nouns)).split()
 
 

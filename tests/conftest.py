@@ -1,4 +1,3 @@
-import importlib
 import os
 from pathlib import Path
 
@@ -28,9 +27,12 @@ def cmdstan():
 
 @pytest.fixture(scope="session")
 def torch():
-    if os.environ.get("BNGLOVE_REQUIRE_ALL"):
-        return importlib.import_module("torch")
-    return pytest.importorskip("torch", reason="install bnglove[gpu] to test devices")
+    if not os.environ.get("BNGLOVE_REQUIRE_ALL"):
+        pytest.importorskip("torch", reason="install bnglove[gpu] to test devices")
+    import torch
+
+    torch.set_num_threads(1)  # OpenMP's threads spin, and crawl when other tests hold the cores
+    return torch
 
 
 @pytest.fixture(scope="session")

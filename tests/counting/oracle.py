@@ -24,5 +24,5 @@ def count_pairs(documents, words, window, keep_gaps, ordered, binary, weights="f
                     found[pair] += 1
                 else:
                     found[pair] += 1 / (j - i) if weights == "harmonic" else weights[j - i - 1]
-        total += Counter(set(found)) if binary else found
-    return dict(total)
+        total.update(set(found) if binary else found)
+    return {pair: count for pair, count in total.items() if count > 0}

@@ -1,5 +1,6 @@
 """Distances, the Poincaré ball, and the ranking of edges."""
 
+import functools
 import itertools
 import math
 import pickle
@@ -140,9 +141,10 @@ def test_edges_are_ranked_as_by_brute_force(geometry, directed):
     graph.add_edges_from((0, n) for n in range(1, 530, 20))
     order = np.random.default_rng(0).permutation(530).astype(str).tolist()
     embedding = Embedding(random_points(530), order, geometry=geometry)
+    similarity = functools.cache(embedding.similarity)
     for given, excluded in ((None, graph), (bnglove.read_edges(known), known)):
         score = embedding.evaluate_edges(bnglove.read_edges(graph), known=given, threads=3)
-        expected = brute_force(embedding.similarity, graph, excluded)
+        expected = brute_force(similarity, graph, excluded)
         assert (score.mean_rank, score.mean_average_precision) == pytest.approx(expected)
         assert score.n_scored == score.n_total == len(graph.edges)
 

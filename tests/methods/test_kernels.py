@@ -147,11 +147,12 @@ def test_adagrad_scales_each_feature_by_its_own_gradients(simd):
 def test_swivel(n_rows, n_columns, width, simd):
     counts = np.random.default_rng(0).poisson(0.8, (n_rows, n_columns))
     rows, columns = counts.nonzero()
+    confidences, targets = 0.1 + 0.25 * np.sqrt(counts), np.log(counts.clip(1))
 
     def total(left, right):
         products = left[:n_rows] @ right[1 : 1 + n_columns].T
-        seen = 0.5 * (0.1 + 0.25 * np.sqrt(counts)) * np.square(products - np.log(counts.clip(1)))
-        return np.where(counts > 0, seen, np.logaddexp(0, products)).sum()
+        seen = 0.5 * confidences * np.square(products - targets)
+        return np.where(counts > 0, seen, np.log1p(np.exp(products))).sum()
 
     size = max(n_rows, n_columns) + 1
     left, right = adagrad_table(size, width, 0), adagrad_table(size, width, 1)

@@ -116,7 +116,7 @@ def test_rand_walk_recovers_the_vectors_of_its_own_process():
 def test_skip_gram_factorises_shifted_pmi(negative, simd):
     documents = [[word for word in each if word[1] in "012"] for each in topical_documents(3000)]
     counts = bnglove.count(documents, window=1)
-    tokens = [n for each in documents for n in [*map(counts.words.index, each), 99]]
+    tokens = np.uint32([n for each in documents for n in [*map(counts.words.index, each), 99]])
     inputs, outputs = (padded_zeros(9, 12, "float32") for _ in range(2))
     inputs[:, :12] = np.random.default_rng(0).normal(size=(9, 12)) / 4
     x = symmetric(counts)
