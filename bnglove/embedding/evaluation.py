@@ -19,6 +19,7 @@ from bnglove.support.triples import checked_triples, unquoted
 _MARKS = re.compile(r"\s*[\t,;]\s*")
 
 _RESAMPLES = 1000
+_RESAMPLED_PAIRS_AT_A_TIME = 2**17
 
 
 @dataclass(frozen=True)
@@ -67,24 +68,28 @@ class Score:
         if self._pairs is None:
             scores = rng.binomial(n, self.score, _RESAMPLES) / n
         else:
-            (similarities, judgements), draws = (
-                self._pairs,
-                (rng.integers(n, size=n) for _ in range(_RESAMPLES)),
-            )
-            scores = np.array(
-                [_correlation(similarities[each], judgements[each]) for each in draws]
-            )
+            scores = _resampled_correlations(*self._pairs, rng)
         low, high = np.nanquantile(scores, [(1 - prob) / 2, (1 + prob) / 2]).tolist()
         return low, high
 
 
-def _correlation(first: Floats, second: Floats) -> float:
-    """Return Spearman's, or NaN if either is constant."""
+def _correlations(first: Floats, second: Floats) -> Floats:
+    """Return Spearman's along the last axis, or NaN where either is constant."""
     from scipy.stats import rankdata
 
-    if len(first) == 0 or np.ptp(first) == 0 or np.ptp(second) == 0:
-        return math.nan
-    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
+    mean_rank = (first.shape[-1] + 1) / 2
+    x, y = (rankdata(values, axis=-1) - mean_rank for values in (first, second))
+    with np.errstate(invalid="ignore"):
+        return (x * y).sum(axis=-1) / np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
+
+
+def _resampled_correlations(first: Floats, second: Floats, rng: np.random.Generator) -> Floats:
+    n_pairs, found = len(first), []
+    step = max(1, _RESAMPLED_PAIRS_AT_A_TIME // n_pairs)
+    for start in range(0, _RESAMPLES, step):
+        chosen = rng.integers(n_pairs, size=(min(step, _RESAMPLES - start), n_pairs))
+        found.append(_correlations(first[chosen], second[chosen]))
+    return np.concatenate(found)
 
 
 class Spellings:
@@ -111,7 +116,7 @@ def score_pairs(space: Geometry, spellings: Spellings, pairs: Any, encoding: str
     is_known = (places >= 0).all(axis=1)
 
     similarities, judgements = space.similarities(*places[is_known].T), judgements[is_known]
-    correlation = _correlation(similarities, judgements)
+    correlation = float(_correlations(similarities, judgements))
     return Score(correlation, len(similarities), len(rows), _pairs=(similarities, judgements))
 
 
