@@ -16,6 +16,8 @@ from bnglove.inference import gaussian
 from tests.cli.helpers import run, run_json
 from tests.helpers import as_text, assert_same_counts, zipf_documents
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

@@ -5,6 +5,8 @@ from scipy import sparse
 import bnglove
 from examples import livedoor
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def counts(data_folder):

@@ -21,6 +21,7 @@ TEXTS = [
 ]
 
 
+@pytest.mark.slow
 def test_a_grid_search_over_a_pipeline_in_other_processes():
     pipeline = make_pipeline(DocumentVectorizer(), LogisticRegression())
     grid = {"documentvectorizer__window": [2, "document"]}

@@ -132,6 +132,7 @@ def test_bad_settings(options, error, message):
         fit(**options)
 
 
+@pytest.mark.slow
 def test_agrees_with_cmdstan_within_the_spread_over_seeds(cmdstan, tmp_path):
     shared = {"eta": 0.2, "adapt_engaged": False, "tol_rel_obj": 1e-9, "eval_elbo": 1000}
     model = bnglove.Model(two_topics(), dims=3, clusters=2, threads=1)

@@ -7,6 +7,8 @@ import bnglove
 from bnglove.embedding.search import unit_vectors
 from tests.helpers import two_topics
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def devices(torch):

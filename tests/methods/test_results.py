@@ -113,6 +113,7 @@ def test_rand_walk_recovers_the_vectors_of_its_own_process():
 
 
 @pytest.mark.parametrize("negative", [1, 5])
+@pytest.mark.slow
 def test_skip_gram_factorises_shifted_pmi(negative, simd):
     documents = [[word for word in each if word[1] in "012"] for each in topical_documents(3000)]
     counts = bnglove.count(documents, window=1)

@@ -25,6 +25,7 @@ def shown_points(page):
     }
 
 
+@pytest.mark.slow
 def test_a_search_recentres_the_disc_and_keeps_its_distances(browse, tmp_path):
     ball = bnglove.methods.poincare(TREE, dims=2, epochs=100, threads=1)
     write_report(ball, tmp_path / "disc.html", edges=TREE)
@@ -47,6 +48,7 @@ def test_a_search_recentres_the_disc_and_keeps_its_distances(browse, tmp_path):
     assert trace(page, "own edges")["x"].count(None) == 4  # a parent and three children
 
 
+@pytest.mark.slow
 def test_a_flat_map_has_edges_too(browse, tmp_path):
     flat = bnglove.methods.poincare(TREE, geometry="euclidean", epochs=20)
     write_report(flat, tmp_path / "map.html", edges=TREE)

@@ -13,6 +13,8 @@ from bnglove.report import projection, write_report
 from tests.helpers import names
 from tests.report.browser import labels, search, texts, trace, until
 
+pytestmark = pytest.mark.slow
+
 MARKUP = [
     "</script><script>window.ran=1</script>",
     "<img src=x onerror=window.ran=1>",

@@ -33,6 +33,7 @@ def test_work_before_and_after_a_fork():
     assert printed == "0 True"
 
 
+@pytest.mark.slow
 def test_work_after_torch_and_scikit_learn_have_started_their_threads():
     if importlib.util.find_spec("torch") is None and not os.environ.get("BNGLOVE_REQUIRE_ALL"):
         pytest.skip("install torch")
@@ -119,6 +120,7 @@ def test_a_worker_keeps_what_it_holds_however_it_grows():
         assert [call("grow") for _ in range(3)] == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_counting_with_nowhere_to_cache():
     # numba is told to look only for notebook cells, so it finds no folder for a file's cache.
     environment = {**os.environ, "NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
