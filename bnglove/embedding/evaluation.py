@@ -66,7 +66,7 @@ class Score:
         if math.isnan(self.score):
             return math.nan, math.nan
         if self._pairs is None:
-            scores = rng.binomial(n, self.score, _RESAMPLES) / n
+            scores: Floats = rng.binomial(n, self.score, _RESAMPLES) / n
         else:
             scores = _resampled_correlations(*self._pairs, rng)
         low, high = np.nanquantile(scores, [(1 - prob) / 2, (1 + prob) / 2]).tolist()
