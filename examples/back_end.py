@@ -49,8 +49,13 @@ def rate(model, theta):
     return np.exp(values["word_intercept"][:2].sum() + values["dimension"] @ (first * second))
 
 
+def small_fit():
+    """It keeps two dimensions. With one, γ has only its vague prior, on which NUTS diverges."""
+    return bnglove.fit(bnglove.simulate(30, dims=2, clusters=3, mean_count=30).counts)
+
+
 def main(n_draws=500):
-    fit = bnglove.fit(bnglove.simulate(30, dims=2, clusters=2, mean_count=30).counts)
+    fit = small_fit()
     drawn = [rate(fit.model, theta) for theta in sample(fit, n_draws)]
     estimates = {
         "bnglove": fit.predicted_count("w0", "w1"),

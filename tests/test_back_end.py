@@ -14,6 +14,15 @@ def test_scipy_and_nutpie_agree_with_the_fit():
     assert list(estimates.values()) == pytest.approx([estimates["bnglove"]] * 3, rel=0.05)
 
 
+def test_nutpie_explores_as_widely_as_our_interval():
+    from examples import back_end
+
+    fit = back_end.small_fit()
+    rates = [back_end.rate(fit.model, theta) for theta in back_end.sample(fit, 200)]
+    low, high = fit.predicted_count_interval("w0", "w1", prob=0.9, dispersion=1)
+    assert np.ptp(np.quantile(rates, [0.05, 0.95])) == pytest.approx(high - low, rel=0.4)
+
+
 def test_scipy_reaches_a_mode():
     from examples import back_end
 
