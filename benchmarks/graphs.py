@@ -83,7 +83,7 @@ def against_gensim():
     mammals, nouns = graph("wordnet_mammal_closure.tsv"), graph("wordnet_noun_closure.tsv.xz")
     # gensim redraws until an edge's negatives all differ, so with 50 it hardly moves.
     cases = [("Mammals", mammals, 10, 300), ("Mammals", mammals, 20, 300), ("Nouns", nouns, 10, 10)]
-    header = ["", "Negatives", "gensim", *(f"Ours, {n} thread(s)" for n in THREAD_COUNTS)]
+    header = ["", "Negatives", "gensim", *(f"Ours, `threads={n}`" for n in THREAD_COUNTS)]
     print_table("Edges a second, in 10 dimensions", header, (row(*case) for case in cases))
 
 

@@ -51,7 +51,7 @@ def write_table(name, printed):
     versions = "".join(
         f", {peer} {version(peer)}" for peer, tables in PEERS.items() if name in tables
     )
-    caption = textwrap.fill(f"`{name}`: {machine()}{versions}.", 100)
+    caption = textwrap.fill(f"`{name}`: {machine()}{versions}.", 100, break_on_hyphens=False)
     text = f"{printed.strip()}\n\n<sub>{caption}</sub>\n"
     for page in DOCS.glob("*.md"):
         before = page.read_text(encoding="utf-8")

@@ -1,5 +1,6 @@
 """What comes after a fit: queries, starting the command, and the report."""
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -67,11 +68,19 @@ def start_up():
 
     def once(arguments):
         command = [sys.executable, *arguments]
-        return seconds(lambda: subprocess.run(command, capture_output=True, check=True))
+        return seconds(lambda: subprocess.run(command, capture_output=True, check=True, env=env))
 
-    times = np.median([[once(each) for each in commands.values()] for _ in range(15)], axis=0)
-    rows = zip(commands, times.round(2), (times / times[0]).round(2), strict=True)
-    print_table("Starting a new interpreter", ["Command", "Seconds", "Ratio"], rows)
+    # A first round gives both sides the bytecode that pip writes on installing.
+    with tempfile.TemporaryDirectory() as folder:
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        rounds = [[once(each) for each in commands.values()] for _ in range(16)]
+    times = np.median(rounds[1:], axis=0)
+    rows = (
+        (f"`{name}`", f"{time:.2f}", f"{time / times[0]:.2f}")
+        for name, time in zip(commands, times, strict=True)
+    )
+    title = "Starting a new interpreter, with cached bytecode"
+    print_table(title, ["Command", "Seconds", "Ratio"], rows)
 
 
 def report():
