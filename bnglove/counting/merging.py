@@ -13,9 +13,6 @@ from bnglove.support.arrays import Csr, Ints
 from bnglove.support.progress import progress_bar
 from bnglove.support.threads import ordered_map
 
-_CELLS_A_TASK = 2**16, 2**21  # the fewest and the most
-_TASKS_A_THREAD = 8  # in memory at once, counting each one's copies
-
 
 def add_up(
     parts: Sequence[Rows], first_word: int, n_words: int, halves_diagonal: bool
@@ -48,8 +45,7 @@ def merge_chunks(
     for first in firsts:
         offsets = store.offsets(first, first + n_words)
         work += offsets - offsets[0]
-    a_task = np.clip(most_cells // (_TASKS_A_THREAD * threads), *_CELLS_A_TASK)
-    spans = cut_rows(work, 1 + work[-1] // a_task)
+    spans = cut_rows(work, 1 + work[-1] // plan.options.cells_a_task(threads))
 
     def merge(span: tuple[int, int]) -> tuple[Ints, Cells]:
         parts = [store.rows(first + span[0], first + span[1]) for first in firsts]

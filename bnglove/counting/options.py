@@ -11,6 +11,9 @@ from bnglove.support.words import WordIndex
 _BUDGET_A_TOKEN = 32
 _BUDGET_A_CELL = 30
 
+_CELLS_A_TASK = 2**16, 2**21  # the fewest and the most
+_TASKS_A_THREAD = 8  # in memory at once, counting each one's copies
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -37,6 +40,11 @@ class Options:
     def most_cells(self) -> int:
         """How many cells may stay in memory."""
         return self.memory // _BUDGET_A_CELL
+
+    def cells_a_task(self, threads: int) -> int:
+        """Return about how many cells one task of a thread may make."""
+        fewest, most = _CELLS_A_TASK
+        return min(max(self.most_cells // (_TASKS_A_THREAD * threads), fewest), most)
 
     @property
     def tallies_documents(self) -> bool:

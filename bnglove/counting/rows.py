@@ -13,13 +13,17 @@ from bnglove.support.arrays import Ints
 from bnglove.support.progress import Advance
 from bnglove.support.threads import ordered_map
 
-_VISITS_A_TASK = 2**21
 _VISITS_A_SLICE = 2**26  # a fraction of a second, so that Ctrl-C is seen
-_CELLS_A_BUFFER = 2**18
+_BUFFERS_A_TASK = 8
 
 
 def count_rows(
-    occurrences: Occurrences, rule: Rule, store: CellStore, threads: int, advance: Advance
+    occurrences: Occurrences,
+    rule: Rule,
+    store: CellStore,
+    cells_a_task: int,
+    threads: int,
+    advance: Advance,
 ) -> None:
     """Add a row for every word to `store`."""
     tokens, starts, _ = occurrences
@@ -29,11 +33,15 @@ def count_rows(
         visits_a_token = np.square(np.diff(rule.boundaries), dtype=np.float64).sum() / len(tokens)
 
     sizes = np.zeros(len(starts) - 1, dtype=np.int64)
-    tasks, is_over = _cut_rows(starts, visits_a_token), threading.Event()
-    results = ordered_map(
-        lambda rows: _count_some(occurrences, rule, rows, sizes, is_over), tasks, threads, is_over
-    )
-    with closing(results):
+    # A visit makes at most one cell, and 8 V of them outweigh making a row of scratch.
+    visits_a_task = max(cells_a_task, 8 * len(sizes))
+    cells_a_buffer = visits_a_task // _BUFFERS_A_TASK
+    tasks, is_over = _cut_rows(starts, visits_a_token, visits_a_task), threading.Event()
+
+    def count_some(rows: range) -> list[Cells]:
+        return _count_some(occurrences, rule, rows, sizes, cells_a_buffer, is_over)
+
+    with closing(ordered_map(count_some, tasks, threads, is_over)) as results:
         for first in range(0, len(tasks), threads):
             batch = tasks[first : first + threads]
             start, stop = batch[0].start, batch[-1].stop
@@ -53,9 +61,8 @@ def add_in_slices(
             add_windows(Occurrences(tokens, np.array([0, len(some)]), some), rule, 0, row)
 
 
-def _cut_rows(starts: Ints, visits_a_token: float) -> list[range]:
+def _cut_rows(starts: Ints, visits_a_token: float, visits_a_task: int) -> list[range]:
     n_words = len(starts) - 1
-    visits_a_task = max(_VISITS_A_TASK, 8 * n_words)  # outweighs making a row of scratch
     task_of_row = starts[:-1] * visits_a_token // visits_a_task
     is_long = np.diff(starts) * visits_a_token > _VISITS_A_SLICE  # such a row is a task alone
     is_edge = (np.diff(task_of_row) > 0) | is_long[1:] | is_long[:-1]
@@ -64,11 +71,16 @@ def _cut_rows(starts: Ints, visits_a_token: float) -> list[range]:
 
 
 def _count_some(
-    occurrences: Occurrences, rule: Rule, rows: range, sizes: Ints, is_over: threading.Event
+    occurrences: Occurrences,
+    rule: Rule,
+    rows: range,
+    sizes: Ints,
+    cells_a_buffer: int,
+    is_over: threading.Event,
 ) -> list[Cells]:
     n_words = len(sizes)
     scratch = new_row(n_words, rule.weights.dtype, rule.binary)
-    capacity = n_words + min(_CELLS_A_BUFFER, n_words * len(rows))
+    capacity = n_words + min(cells_a_buffer, n_words * len(rows))
     if len(rows) == 1 and not len(rule.boundaries):  # the others take time in the tokens alone
         tokens, starts, positions = occurrences
         add_in_slices(

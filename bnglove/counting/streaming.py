@@ -90,6 +90,7 @@ def count_stream(
     )
     expected = min(len(ids) * (len(rule.weights) or len(ids)), plan.n_words**2)
     most_cells = options.most_cells if is_one_chunk else 0
+    cells_a_task = options.cells_a_task(threads)
 
     n_chunks, contrast = 0, None
     with closing(CellStore(options.dtype, most_cells, expected)) as store:
@@ -97,7 +98,7 @@ def count_stream(
             for chunk in chunks_of(ids, plan.sieve(places), options, start or Start(), threads):
                 if options.needs_whole_documents:
                     rule = rule._replace(boundaries=chunk.boundaries)
-                count_rows(chunk.occurrences, rule, store, threads, advance)
+                count_rows(chunk.occurrences, rule, store, cells_a_task, threads, advance)
                 if len(words := plan.contrast_words):
                     rows = contrast_rows(chunk.occurrences, rule.weights, words, *chunk[2:])
                     contrast = rows if contrast is None else contrast + rows

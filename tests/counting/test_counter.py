@@ -60,8 +60,8 @@ def test_weights_equal_the_oracle(weights, ordered):
 
 
 def test_many_tasks_and_small_buffers(monkeypatch):
-    for name in ("_VISITS_A_TASK", "_CELLS_A_BUFFER"):
-        monkeypatch.setattr(rows, name, 10)
+    monkeypatch.setattr("bnglove.counting.options._CELLS_A_TASK", (10, 10))
+    monkeypatch.setattr(rows, "_BUFFERS_A_TASK", 1000)
     monkeypatch.setattr(spool, "_MOST_RESERVED", 10)
     documents = zipf_documents(1, n_documents=8000, n_words=9000, longest=20)
     counts = bnglove.count(documents, min_count=1, threads=3)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.counting import cell_store, chunks, merging, occurrences
+from bnglove.counting import cell_store, chunks, occurrences
 from bnglove.counting import options as budgets
 from tests.helpers import as_text, assert_same_counts, run_python, zipf_documents
 
@@ -29,7 +29,7 @@ def count_in_tiny_chunks(monkeypatch):
             patch.setattr(budgets, "_BUDGET_A_TOKEN", 20_000)
             patch.setattr(budgets, "_BUDGET_A_CELL", 10_000)
             patch.setattr(chunks, "_IDS_A_LOOK", 7)
-            patch.setattr(merging, "_CELLS_A_TASK", (300, 300))
+            patch.setattr(budgets, "_CELLS_A_TASK", (300, 300))
             return bnglove.count(documents, memory="1MB", **options)
 
     return count
@@ -95,17 +95,18 @@ def test_memory_stays_within_the_budget(write):
     ids = np.random.default_rng(0).integers(5000, size=(400, 1000))
     path = write(as_text(ids.astype(str).tolist()) * 20)
 
-    def peak(memory):
+    def peak(memory, threads=1):
         corpus = bnglove.read_corpus(path, lazy=True)
         tracemalloc.start()
         try:
-            bnglove.count(corpus, memory=memory, threads=1)
+            bnglove.count(corpus, memory=memory, threads=threads)
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
     bnglove.count(zipf_documents(0, 3000), memory="1MB")  # compiles
     assert peak("40MB") < 40e6 < peak("4GB") / 3
+    assert peak("40MB", threads=2) < 40e6
 
 
 @pytest.mark.parametrize("memory", ["lots", "4", 4, 0, True, None, "4 GBs"])

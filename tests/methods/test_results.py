@@ -33,7 +33,9 @@ def test_pmi_equals_its_formula(positive, shift, smoothing):
     before = counts.matrix.copy()
     expected = np.where(symmetric(counts) > 0, plain_pmi(counts, smoothing) - np.log(shift), 0)
     found = methods.pmi(counts, positive=positive, shift=shift, smoothing=smoothing)
-    np.testing.assert_allclose(found.toarray(), expected.clip(0 if positive else -np.inf), atol=1e-12)
+    np.testing.assert_allclose(
+        found.toarray(), expected.clip(0 if positive else -np.inf), atol=1e-12
+    )
     assert (counts.matrix != before).nnz == 0
 
 
