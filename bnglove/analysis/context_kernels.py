@@ -1,8 +1,9 @@
 """The loops that turn the words around each use into its context.
 
-A stream holds word ids by falling frequency, with -1 before and after each document. `table` has
-shape (words + 1, 48), and holds what each word adds to a context. Its last row is zero, and serves
-all rarer words.
+A stream holds word ids by falling frequency, with -1 before and after each document. A context has
+48 coordinates for the bag of words in the window, and 16 for the two adjacent words. `table` has
+shape (words + 1, 80): what each word adds to the bag, and what it adds as the word just before and
+as the word just after. Its last row is zero, and serves all rarer words.
 """
 
 from collections.abc import Callable
@@ -16,19 +17,20 @@ from numba.extending import intrinsic
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.jit import vectorised_kernel
 
-DIMS = 48  # three AVX-512 registers
+BAG_DIMS, ADJACENT_DIMS = 48, 16  # three AVX-512 registers, and one
+DIMS, TABLE_WIDTH = BAG_DIMS + ADJACENT_DIMS, BAG_DIMS + 2 * ADJACENT_DIMS
 WINDOW = 10
 _WEIGHTS = [1 if k <= 2 else k**-0.5 for k in range(1, WINDOW + 1)]  # by the distance from the use
 _AHEAD = 8  # uses; the tokens around a word's next use are never in the cache
 
 
 def _emit_add_direction(_: Any, vectors: Any, rows: Any, out: Any, row: Any) -> Any:
-    """Add v / |v| to out[row], for v = Σ w_j vectors[rows[j]], and return whether v is not zero.
+    """Add v / |v| to the bag of out[row], for v = Σ w_j vectors[rows[j]]. Return whether v ≠ 0.
 
     This holds v in registers. numba's own loops would store it after every term.
     """
     single, index = ir.FloatType(), ir.IntType(64)
-    vector, flags = ir.VectorType(single, DIMS), ("contract", "reassoc")
+    vector, flags = ir.VectorType(single, BAG_DIMS), ("contract", "reassoc")
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         table, numbers, target = (
@@ -36,28 +38,30 @@ def _emit_add_direction(_: Any, vectors: Any, rows: Any, out: Any, row: Any) -> 
             for kind, value in zip(signature.args[:3], arguments, strict=False)
         )
 
-        def pointer(data: Any, row: Any) -> Any:
-            first = builder.gep(data, [builder.mul(row, index(DIMS))])
+        def pointer(data: Any, row: Any, width: int) -> Any:
+            first = builder.gep(data, [builder.mul(row, index(width))])
             return builder.bitcast(first, vector.as_pointer())
 
         def add_product(total: Any, factor: Any, terms: Any) -> Any:
             return builder.fadd(total, builder.fmul(factor, terms, flags=flags), flags=flags)
 
-        total = vector([0.0] * DIMS)
+        total = vector([0.0] * BAG_DIMS)
         for term, weight in enumerate(2 * _WEIGHTS):
             number = builder.load(builder.gep(numbers, [index(term)]))
-            terms = builder.load(pointer(table, number), align=4)
-            total = add_product(total, vector([float(weight)] * DIMS), terms)
+            terms = builder.load(pointer(table, number, TABLE_WIDTH), align=4)
+            total = add_product(total, vector([float(weight)] * BAG_DIMS), terms)
 
         module, kind = builder.module, ir.FunctionType(single, [single, vector])
-        add_lanes = module.declare_intrinsic(f"llvm.vector.reduce.fadd.v{DIMS}f32", fnty=kind)
+        add_lanes = module.declare_intrinsic(f"llvm.vector.reduce.fadd.v{BAG_DIMS}f32", fnty=kind)
         square = builder.call(add_lanes, [single(0), builder.fmul(total, total)], fastmath=flags)
         is_known = builder.fcmp_ordered(">", square, single(0))
         with builder.if_then(is_known, likely=True):
             norm = builder.call(module.declare_intrinsic("llvm.sqrt", [single]), [square])
             scale = builder.insert_element(total, builder.fdiv(single(1), norm), index(0))
-            scale = builder.shuffle_vector(scale, scale, ir.VectorType(ir.IntType(32), DIMS)(None))
-            place = pointer(target, arguments[3])
+            scale = builder.shuffle_vector(
+                scale, scale, ir.VectorType(ir.IntType(32), BAG_DIMS)(None)
+            )
+            place = pointer(target, arguments[3], DIMS)
             builder.store(add_product(builder.load(place, align=4), scale, total), place, align=4)
         return is_known
 
@@ -84,7 +88,7 @@ _prefetch: Callable[[Ints, int], None] = intrinsic(_emit_prefetch)
 def sum_contexts(
     ids: Ints, places: Ints, length: int, own: int, table: Floats, targets: Ints, out: Floats
 ) -> Ints:
-    """Add each use's context, of unit length, to out[target]. Return how many each row received.
+    """Add each use's context to out[target]. Return how many each row received.
 
     A use is ids[place:place + length]. One with no known word nearby adds nothing.
     """
@@ -106,6 +110,9 @@ def sum_contexts(
                 is_skipped = word < 0 or word == own
                 rows[side * WINDOW + k] = unknown if is_skipped else min(word, unknown)
         counts[targets[use]] += _add_direction(table, rows, out, targets[use])
+        target, before, after = np.uint64(targets[use]), np.uint64(rows[0]), np.uint64(rows[WINDOW])
+        for k in range(BAG_DIMS, DIMS):
+            out[target, k] += table[before, k] + table[after, k + ADJACENT_DIMS]
     return counts
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.messages import keyword
 from bnglove._utils.threads import run_all
+from bnglove.analysis.adjacent import adjacent_parts
 from bnglove.analysis.text import Text
 from bnglove.corpus.documents import Corpus
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
@@ -32,27 +33,28 @@ _LEAST_SHARE_KNOWN = 0.2  # of the tokens; a fit that knows fewer was tokenised 
 
 def context_table(text: Text, embedding: Embedding | None, seed: int, threads: int) -> Floats:
     """Return the table that `context_kernels` describes."""
-    from bnglove.analysis.context_kernels import DIMS  # it loads numba
+    from bnglove.analysis.context_kernels import BAG_DIMS, TABLE_WIDTH  # it loads numba
 
     n_words = min(text.n_words_with(_FEWEST_USES), _MOST_CONTEXT_WORDS)
     shares = text.frequencies[:n_words] / text.frequencies.sum()
     if embedding is None:
-        vectors = _pmi_vectors(text, n_words, DIMS, seed, threads)
+        vectors = _pmi_vectors(text, n_words, BAG_DIMS, seed, threads)
     else:
         vectors = _given_vectors(text, shares, embedding)
-    vectors = _directions(vectors, shares, DIMS)
+    vectors = _directions(vectors, shares, BAG_DIMS)
 
     weights = np.minimum(1, np.sqrt(_THINNING / shares)) * vectors.any(axis=1)
     if not weights.any():
         raise ValueError("no two words occur together more than by chance, so uses cannot differ")
     centred = vectors - np.average(vectors, 0, shares * weights)
-    table = _aligned_zeros((n_words + 1, DIMS))
+    table = _aligned_zeros((n_words + 1, TABLE_WIDTH))
     table[:-1, : vectors.shape[1]] = weights[:, None] * centred
+    table[:-1, BAG_DIMS:] = adjacent_parts(text, vectors)
     return table
 
 
 def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
-    """Return an array that starts on a cache line, so that a row takes three lines and not four."""
+    """Return an array that starts on a cache line, so that no row takes a line too many."""
     size, line = math.prod(shape), 64
     spare = np.zeros(size + line // 4, np.float32)
     return spare[-spare.ctypes.data % line // 4 :][:size].reshape(shape)

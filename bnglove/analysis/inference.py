@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri, stdtrit
 
 from bnglove._utils.arrays import Floats
+from bnglove.analysis.adjacent import GAIN_IN_TEST
 
 FEWEST_EFFECTIVE_UNITS = 3  # below this, a word's evidence comes from one or two sources
 _NORM_FLOOR = 0.01  # added to a word's squared norm, which is near zero if it goes with anything
@@ -81,6 +82,7 @@ class Tests(NamedTuple):
 
 def tests_of(regressions: Regressions, shift: Shift, is_trend: bool, prob: float) -> Tests:
     """Test each word, and estimate how far its contexts differ. The scores are overwritten."""
+    from bnglove.analysis.context_kernels import BAG_DIMS
     from bnglove.analysis.product_kernels import subtract_products
 
     shift.remove_from(regressions)
@@ -97,13 +99,16 @@ def tests_of(regressions: Regressions, shift: Shift, is_trend: bool, prob: float
     whole, own = _squares(response)
     is_testable = (whole >= FEWEST_EFFECTIVE_UNITS * own) & (whole > _LEAST_INFORMATION)
 
-    statistic = np.subtract(*_squares(scores))
-    pooled = np.square(_gram(regressions.noise[..., : scores.shape[3]])).sum(
-        axis=(1, 2), dtype=float
-    )
+    gains = np.ones(scores.shape[3], np.float32)
+    gains[BAG_DIMS:] = GAIN_IN_TEST
+    evidence, noise = scores * gains, regressions.noise[..., : len(gains)] * gains
+    pooled = np.square(_gram(noise)).sum(axis=(1, 2), dtype=float)
     pooled_sd = np.sqrt(2 * pooled * np.maximum(np.subtract(*_squares(covariances)), 0))
     with np.errstate(all="ignore"):  # the untestable words divide by zero
-        p_value = _p_values(statistic, _gram(scores[:, :-1]), _LEAST_SD * pooled_sd)
+        statistic = np.subtract(*_squares(evidence))
+        p_value = _p_values(statistic, _gram(evidence[:, :-1]), _LEAST_SD * pooled_sd)
+
+        statistic = np.subtract(*_squares(scores))
         subtract_products(scores, information[:, :-1].copy(), coefficients[:, None].copy())
         ends = _inverted_test(statistic, scores[:, -1], scores[:, :-1], whole / own, prob)
         squares = np.array([statistic, *ends]) / (whole - own)

@@ -38,6 +38,13 @@ class Study:
     prob: float
     threads: int
 
+    @property
+    def dims(self) -> int:
+        """The number of a context's coordinates."""
+        from bnglove.analysis.context_kernels import DIMS  # it loads numba
+
+        return DIMS
+
     @cached_property
     def references(self) -> list[Uses]:
         """Words evenly spaced in rank. They do not depend on which words are asked about."""
@@ -85,7 +92,7 @@ class Study:
         """Regress each word's contexts on the design."""
         from bnglove.analysis import regression_kernels as kernels
 
-        n_contrasts, dims = self.design.coding.shape[1], self.table.shape[1]
+        n_contrasts, dims = self.design.coding.shape[1], self.dims
         shape = len(words), self.design.n_blocks + 1, n_contrasts
         scores = np.zeros((*shape, dims), np.float32)
         information = np.zeros((*shape, n_contrasts + 1), np.float32)
@@ -144,7 +151,7 @@ class Study:
         self, work: Callable[[Sequence[Uses]], Result], words: Sequence[Uses]
     ) -> Iterator[Result]:
         """Run `work` on runs of the words. The runs do not depend on the number of threads."""
-        n_scores = self.design.n_blocks * self.design.coding.shape[1] * self.table.shape[1]
+        n_scores = self.design.n_blocks * self.design.coding.shape[1] * self.dims
         n_uses = np.minimum([len(uses.places) for uses in words], MOST_USES)
         costs = np.maximum(n_uses / _USES_A_TASK, n_scores / _SCORES_A_TASK)
         starts = np.unique(np.cumsum([0, *costs])[:-1].astype(int), return_index=True)[1]

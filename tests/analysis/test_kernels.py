@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.stats import false_discovery_control
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import bnglove
-from bnglove.analysis import context_kernels, contexts, inference
+from bnglove.analysis import adjacent, context_kernels, contexts, inference
 from bnglove.analysis.product_kernels import sparse_product, subtract_products
 from bnglove.analysis.ramp_kernel import fit_ramps
 from bnglove.analysis.text import Text
 from bnglove.corpus.documents import token_stream
+from bnglove.embedding.search import unit_vectors
 from tests.analysis.senses import TARGETS, corpus_of
 
 
@@ -25,19 +27,25 @@ def random_text(seed):
 
 
 def plain_context(tokens, start, length, skipped, vectors):
-    total = np.zeros(context_kernels.DIMS)
+    total = np.zeros(48)
+    beside = np.zeros(16)
     for distance in range(1, 11):
         for place in (start - distance, start + length - 1 + distance):
-            if 0 <= place < len(tokens) and tokens[place] != skipped:
-                total += vectors.get(tokens[place], 0) / (np.sqrt(distance) if distance > 2 else 1)
-    return total / np.linalg.norm(total) if total.any() else None
+            if 0 <= place < len(tokens) and tokens[place] != skipped and tokens[place] in vectors:
+                bag, before, after = np.split(vectors[tokens[place]], [48, 64])
+                total += bag / (np.sqrt(distance) if distance > 2 else 1)
+                if distance == 1:
+                    beside += before if place < start else after
+    return np.r_[total / np.linalg.norm(total), beside] if total.any() else None
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("typed", ["w1", "w7", "w1 w2", "w1 w1"])
 def test_document_means(seed, typed):
     (text, documents), phrase = random_text(seed), typed.split()
-    table = np.random.default_rng(seed).normal(size=(7, context_kernels.DIMS)).astype(np.float32)
+    table = (
+        np.random.default_rng(seed).normal(size=(7, context_kernels.TABLE_WIDTH)).astype(np.float32)
+    )
     table[-1] = 0
     vectors, units = dict(zip(text.index.words, table[:-1], strict=False)), np.arange(35) // 3
 
@@ -69,6 +77,16 @@ def test_the_index_holds_every_use():
         places = text.find(word).places
         assert text.documents_of(places).tolist() == expected
         assert {text.index.words[number] for number in text.ids[places]} == {word}
+
+
+def test_discriminants_are_those_of_scikit_learn():
+    rng = np.random.default_rng(0)
+    samples = rng.normal(size=(40, 12, 6)) + rng.normal(size=(40, 1, 6)) * [3, 2, 1, 0, 0, 0]
+    samples = samples @ np.linalg.qr(rng.normal(size=(6, 6)))[0] * np.linspace(1, 2, 6)
+    peer = LinearDiscriminantAnalysis(solver="eigen")
+    expected = peer.fit(samples.reshape(-1, 6), np.arange(40).repeat(12)).scalings_[:, :3]
+    cosines = unit_vectors(adjacent._discriminants(samples, 3).T) @ unit_vectors(expected.T).T
+    assert np.abs(cosines.diagonal()) == pytest.approx(1, abs=1e-3)
 
 
 def test_the_quick_pmi_is_the_usual_one():
