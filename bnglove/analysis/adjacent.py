@@ -11,7 +11,7 @@ from bnglove._utils.arrays import Floats
 from bnglove.analysis.text import Text
 
 # The length of this part of a context, where the bag's is 1. Grammar is good evidence that a use
-# differs, and a poor measure of how far the sense moved. Chosen as the constants of `contexts` were.
+# differs, and a poor measure of how far the sense moved. Chosen with the constants of `contexts`.
 _LENGTH_IN_DISTANCE, _LENGTH_IN_TEST = 0.15, 0.7
 GAIN_IN_TEST = _LENGTH_IN_TEST / _LENGTH_IN_DISTANCE
 

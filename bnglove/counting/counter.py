@@ -72,10 +72,11 @@ def count(
     ordered : bool
         Count (earlier, later) in a full matrix.
     binary : bool
-        Count a pair of words at most once in each document.
+        Count a pair of words at most once in each document, with the largest weight that it has
+        there.
     weights : "flat", "harmonic" or sequence of float
         What a pair adds: 1, 1 / distance, or one number for each distance from 1 to `window`.
-        The Poisson model needs flat counts.
+        The Poisson model needs whole numbers.
     subsample : float, optional
         Thin frequent words first, as word2vec's ``sample`` does: a word with fraction f of the
         tokens keeps each with probability sqrt(t / f) + t / f. Usual values of t are 1e-3
@@ -147,7 +148,7 @@ def checked_options(**given: Any) -> Options:
         min_count=check_integer("min_count", options["min_count"], least=0),
         min_docfreq=check_integer("min_docfreq", options["min_docfreq"], least=0),
         max_words=None if max_words is None else check_integer("max_words", max_words),
-        weights=_distance_weights(options["window"], options["weights"], flags["binary"]),
+        weights=_distance_weights(options["window"], options["weights"]),
         subsample=None if subsample is None else check_positive("subsample", subsample, below=1),
         seed=check_seed(options["seed"]),
         memory=check_bytes("memory", options["memory"]),
@@ -167,18 +168,11 @@ def settings_of(corpus: object, **given: Any) -> dict[str, Any]:
     return given | {"corpus": dict(corpus.settings) if isinstance(corpus, Corpus) else {}}
 
 
-def _distance_weights(window: object, weights: object, binary: bool) -> Numbers | None:
+def _distance_weights(window: object, weights: object) -> Numbers | None:
     """Return the weight of each distance, as int64 or float64, or None for whole documents."""
     if isinstance(weights, str):
         check_choice("weights", weights, ("flat", "harmonic"))
     is_flat = isinstance(weights, str) and weights == "flat"
-    if binary and not is_flat:
-        raise ValueError(
-            keyword("binary", True)
-            + " counts each pair as 1, so "
-            + keyword("weights", weights)
-            + " cannot apply; drop one of the two"
-        )
 
     if isinstance(window, str):
         if window != "document":

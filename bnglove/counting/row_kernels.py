@@ -97,9 +97,12 @@ def fill_rows(
     n_words = len(sizes)
     n_cells = 0
     word = first_word
+    takes_largest = rule.binary and (rule.weights != 1).any()
     # drain writes each cell before it knows whether to keep it, so it needs one spare.
     while word < end_word and n_cells + n_words < len(cells.columns):
-        if len(rule.boundaries):
+        if takes_largest:
+            _add_largest_weights(occurrences, rule, word, row)
+        elif len(rule.boundaries):
             _add_by_document(occurrences, rule, word, row)
         else:
             add_windows(occurrences, rule, word, row)
@@ -214,6 +217,38 @@ def _add_by_document(occurrences: Occurrences, rule: Rule, word: int, row: Row) 
             place += 1
             low += positions[low] + reach < place
         first = last
+
+
+@kernel
+def _add_largest_weights(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
+    """Add each pair once a document, with the largest weight that it has there.
+
+    A column's stamp is the document's first stamp, plus the distance that gave that weight.
+    """
+    tokens, starts, positions = occurrences
+    sums, bits, groups, stamps = row
+    weights, boundary = rule.weights, len(sums)
+    end = first_stamp = -1
+    for n in range(starts[word], starts[word + 1]):
+        position = np.int64(positions[np.uint64(n)])
+        if position > end:
+            end = rule.boundaries[np.searchsorted(rule.boundaries, position)]
+            first_stamp = (np.int64(n) + 1) * len(weights)
+
+        for direction in (-1, 1):
+            if direction < 0 and rule.ordered:
+                continue
+            place = position
+            for distance in range(len(weights)):
+                place += direction
+                column = tokens[np.uint64(place)]
+                if column == boundary:
+                    break
+                earlier = stamps[column] - first_stamp
+                so_far = weights[earlier] if 0 <= earlier < len(weights) else 0
+                if weights[distance] > so_far:
+                    stamps[column] = first_stamp + distance
+                    _add(sums, bits, groups, column, weights[distance] - so_far)
 
 
 @kernel

@@ -21,8 +21,9 @@ def count_pairs(documents, words, window, keep_gaps, ordered, binary, weights="f
             if {first, second} <= words and (window == "document" or j - i <= window):
                 pair = (first, second) if ordered else tuple(sorted((first, second)))
                 if weights == "flat":
-                    found[pair] += 1
+                    weight = 1
                 else:
-                    found[pair] += 1 / (j - i) if weights == "harmonic" else weights[j - i - 1]
-        total.update(set(found) if binary else found)
+                    weight = 1 / (j - i) if weights == "harmonic" else weights[j - i - 1]
+                found[pair] = max(found[pair], weight) if binary else found[pair] + weight
+        total.update(found)
     return {pair: count for pair, count in total.items() if count > 0}

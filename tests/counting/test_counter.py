@@ -50,10 +50,11 @@ def test_equals_the_oracle(window, flags):
 
 
 @pytest.mark.parametrize("ordered", [False, True])
-@pytest.mark.parametrize("weights", ["harmonic", [3, 0, 1], [0.5, 0.0, 0.3]])
-def test_weights_equal_the_oracle(weights, ordered):
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("weights", ["harmonic", [3, 0, 1], [1, 4, 2], [0.5, 0.0, 0.3]])
+def test_weights_equal_the_oracle(weights, binary, ordered):
     documents = zipf_documents(5)
-    options = {"window": 3, "keep_gaps": True, "ordered": ordered, "binary": False}
+    options = {"window": 3, "keep_gaps": True, "ordered": ordered, "binary": binary}
     counts = bnglove.count(documents, weights=weights, **options)
     expected = oracle.count_pairs(documents, counts.words, weights=weights, **options)
     assert cells(counts) == pytest.approx(expected, rel=1e-12)
@@ -161,7 +162,6 @@ def test_a_cell_above_2_to_the_31_is_exact():
         ({"weights": [1, 2]}, ValueError, "5 for window=5"),
         ({"weights": [1, -1], "window": 2}, ValueError, "negative"),
         ({"weights": [np.nan], "window": 1}, ValueError, "finite"),
-        ({"weights": "harmonic", "binary": True}, ValueError, "cannot apply"),
         ({"weights": "harmonic", "window": "document"}, ValueError, "no distances"),
         ({"subsample": 2}, ValueError, "below 1, got 2"),
         ({"ordered": "no"}, TypeError, "True or False"),

@@ -18,6 +18,7 @@ DOCUMENTS = topic_documents(60, seed=0, n_words=40, length=30)
         {},
         {"subsample": 0.01, "keep_gaps": True, "max_words": 20},
         {"binary": True},
+        {"binary": True, "window": 3, "weights": [4, 2, 1]},
         {"window": "document"},
         {"ordered": True},
     ],

@@ -48,6 +48,7 @@ def test_chunks_that_cut_documents_give_the_same_counts(options, count_in_tiny_c
     "options",
     [
         {"binary": True},
+        {"binary": True, "window": 3, "weights": [4, 2, 1]},
         {"window": "document"},
         {"window": "document", "binary": True, "ordered": True},
         {"weights": "harmonic"},
