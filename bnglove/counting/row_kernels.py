@@ -228,7 +228,7 @@ def _add_largest_weights(occurrences: Occurrences, rule: Rule, word: int, row: R
     tokens, starts, positions = occurrences
     sums, bits, groups, stamps = row
     weights, boundary = rule.weights, len(sums)
-    end = first_stamp = -1
+    end = first_stamp = np.int64(-1)
     for n in range(starts[word], starts[word + 1]):
         position = np.int64(positions[np.uint64(n)])
         if position > end:

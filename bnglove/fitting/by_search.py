@@ -14,11 +14,12 @@ from bnglove._utils.checks import DivergenceError
 from bnglove._utils.messages import keyword
 from bnglove.fitting import notes
 from bnglove.fitting.request import Outcome, Request
+from bnglove.priors.predictor import Predictor, uses_of
 from bnglove.vi.checkpoint import Checkpoint, saved_limit
 from bnglove.vi.choice import MOST_EXACT_SPARSE_WORDS, step_rule
 from bnglove.vi.gaussian import estimate_elbo
 from bnglove.vi.init import first_state
-from bnglove.vi.mean_field import gaussian_of
+from bnglove.vi.mean_field import gaussian_of, prior_offsets_of
 from bnglove.vi.monitor import Ending
 from bnglove.vi.placement import warm_state
 from bnglove.vi.rule import StepRule
@@ -61,9 +62,10 @@ def _fit(request: Request) -> Outcome:
     max_clusters = options.max_clusters or DEFAULT_MAX_CLUSTERS
     if options.max_clusters is None and saved_limit(options.checkpoint) == _MAX_CLUSTERS_OF_0_1_0:
         max_clusters = _MAX_CLUSTERS_OF_0_1_0
-    rule = step_rule(
-        request.backend, options.likelihood, options.dtype, request.rng, options.settings.tol
-    )
+    counts, priors = request.backend.kernel.counts, request.priors
+    predict = None if priors is None else Predictor(priors, counts.words, uses_of(counts))
+    how = options.likelihood, options.dtype, request.rng, options.settings.tol
+    rule = step_rule(request.backend, *how, predict)
     _check_memory(request, rule, max_dims)
 
     solution, ending, caveats = _search(request, rule, max_dims, max_clusters)
@@ -78,10 +80,12 @@ def _fit(request: Request) -> Outcome:
     def measure() -> tuple[float, float]:
         if solution.sampling_error is not None:
             return solution.elbo(), solution.sampling_error
+        if priors is not None:  # the model's density knows nothing of them
+            return solution.elbo(), 0.0
         return estimate_elbo(model, q, request.rng, request.backend.log_density(model))
 
     used = {"max_dims": max_dims, "max_clusters": max_clusters, "dtype": rule.likelihood.dtype}
-    return Outcome(model, q, ending, used, caveats, measure)
+    return Outcome(model, q, ending, used, caveats, measure, prior_offsets_of(solution))
 
 
 def _search(
@@ -138,7 +142,14 @@ def _identity(request: Request, max_dims: int, max_clusters: int) -> dict[str, A
     """Return what a checkpoint must match, under the names that an error gives."""
     options, kernel, earlier = request.options, request.backend.kernel, request.earlier
     words = [*kernel.counts.words, str(request.backend.checksum())]
-    return {
+    priors: dict[str, Any] = {}  # named only if they are used
+    if request.priors is not None and request.priors.subwords:
+        priors["subwords"] = True
+    if request.priors is not None and (pretrained := request.priors.pretrained) is not None:
+        priors["prior"] = _fingerprint(
+            [], [pretrained.features_of(kernel.counts.words).sum(axis=1)]
+        )
+    return priors | {
         "counts": _fingerprint(words, [kernel.margins]),
         "init": earlier and _fingerprint([], [*earlier.posterior.q, earlier.places]),
         "max_dims": max_dims,

@@ -17,18 +17,20 @@ from bnglove._utils.threads import resolve_threads
 from bnglove.backends import open_backend
 from bnglove.corpus import Corpus
 from bnglove.counting import Counts, count
+from bnglove.embedding import Embedding
 from bnglove.fitting import notes
 from bnglove.fitting.by_advi import fit_by_advi
 from bnglove.fitting.by_search import fit_by_search
 from bnglove.fitting.copies import remarks_on_intervals, without_copies
 from bnglove.fitting.options import check_options
 from bnglove.fitting.request import Earlier, Outcome, Request
+from bnglove.fitting.suited_counting import suited_counting
 from bnglove.io.reading import AnyPath
 from bnglove.posterior import Fit
+from bnglove.posterior.with_priors import FittedPriors
+from bnglove.priors.predictor import Priors
 from bnglove.vi.choice import suited_likelihood
 from bnglove.vi.monitor import FitWarning, Monitor, Round
-
-_SUBSAMPLE = 1e-3  # for a corpus: thinning frequent words gives better vectors, and sooner
 
 
 class FitInterrupted(KeyboardInterrupt):
@@ -51,6 +53,8 @@ class FitInterrupted(KeyboardInterrupt):
 def fit(
     counts: Counts | Corpus,
     *,
+    subwords: bool = False,
+    prior: Embedding | None = None,
     max_dims: int | None = None,
     max_clusters: int | None = None,
     algorithm: Literal["deterministic", "advi"] = "deterministic",
@@ -76,7 +80,13 @@ def fit(
     Parameters
     ----------
     counts : Counts or Corpus
-        Whole numbers, unordered. A corpus is first counted as by ``count(corpus, subsample=1e-3)``.
+        Whole numbers, unordered. A corpus is first counted with the settings that measure best
+        for its size, which ``Fit.model.counts.settings`` then shows.
+    subwords : bool
+        Let words that are spelled alike learn from each other, in any script.
+    prior : Embedding, optional
+        Pretrained vectors of any width, which may lack some words. The data decide how far to
+        trust them: see `Fit.prior_trust`.
     max_dims, max_clusters : int, optional
         Limits, by default 200 and 1,000. A fit that one of them holds back says so. For ADVI they
         are the fixed truncations, by default 20 and 20.
@@ -141,6 +151,8 @@ def fit(
     options = check_options(
         algorithm=algorithm,
         likelihood=likelihood,
+        subwords=subwords,
+        prior=prior,
         max_dims=max_dims,
         max_clusters=max_clusters,
         dtype=dtype,
@@ -154,7 +166,8 @@ def fit(
     _check_start_and_callback(init, callback, settings)
     if isinstance(counts, Corpus):
         work: dict[str, Any] = {"threads": threads, "client": client, "progress": progress}
-        counts = count(counts, subsample=_SUBSAMPLE, seed=seed, independent=independent, **work)
+        suited = suited_counting(counts)
+        counts = count(counts, **suited, seed=seed, independent=independent, **work)
     elif independent is not None:
         raise ValueError(
             "these are counts already, so give " + keyword("independent") + " to count"
@@ -163,19 +176,22 @@ def fit(
     counts, on_copies = without_copies(counts, keep_copies, resolve_threads(threads))
     backend = open_backend(counts, resolve_threads(threads), client, options.device)
     if likelihood == "auto":
-        suited = "exact" if algorithm == "advi" else suited_likelihood(counts)
-        options = dataclasses.replace(options, likelihood=suited)
+        likelihood = "exact" if algorithm == "advi" else suited_likelihood(counts)
+        options = dataclasses.replace(options, likelihood=likelihood)
 
     earlier = None if init is None else Earlier(init._posterior, init._places_of(counts))
     rng, monitor = np.random.default_rng(options.seed), Monitor(callback)
-    request = Request(options, backend, earlier, rng, monitor)
     with (
         serial_blas(),
         np.errstate(all="ignore"),  # overflow is met by the line search, or by DivergenceError
         progress_bar("fitting", None, "steps", progress) as monitor.advance,
     ):
+        priors = Priors.of(subwords, prior, counts.words)
+        request = Request(options, backend, earlier, rng, monitor, priors)
         outcome = fit_by_advi(request) if algorithm == "advi" else fit_by_search(request)
         result = _summarise(request, outcome._replace(notes=[*on_copies, *outcome.notes]))
+        if priors is not None:
+            result.settings.update(subwords=subwords, prior=prior and _described(prior))
 
     for note in result.notes:
         warnings.warn(note, FitWarning, stacklevel=2)
@@ -184,6 +200,12 @@ def fit(
     if client is not None:
         result.dispersion  # noqa: B018 (it may need the workers, which may be gone later)
     return result
+
+
+def _described(prior: Embedding) -> str:
+    """Return the name of a pretrained model, or else the size of the vectors."""
+    n_words, width = prior.vectors.shape
+    return str(prior.settings.get("model", f"{n_words:,} words in {width:,} dimensions"))
 
 
 def _check_start_and_callback(init: object, callback: object, settings: dict[str, Any]) -> None:
@@ -224,7 +246,11 @@ def _summarise(request: Request, outcome: Outcome) -> Fit:
             **outcome.settings,
         },
     )
-    result = dataclasses.replace(result, notes=(*notes.on_ending(result, ending), *outcome.notes))
+    if request.priors is not None and outcome.prior_offsets is not None:
+        found = outcome.prior_offsets, result._posterior, outcome.model.counts
+        result = dataclasses.replace(result, _priors=FittedPriors.of(request.priors, *found))
+    caveats = *notes.on_ending(result, ending), *outcome.notes, *notes.on_priors(result)
+    result = dataclasses.replace(result, notes=caveats)
     if ending == "interrupted":
         raise FitInterrupted(result)
     return result

@@ -13,6 +13,7 @@ from bnglove.io.archive import check_archive_path
 from bnglove.io.reading import AnyPath
 from bnglove.model.density import LARGEST_TRUNCATION
 from bnglove.model.pairs import check_dtype
+from bnglove.priors.predictor import check_priors
 from bnglove.vi.advi import AdviSettings
 from bnglove.vi.search import SearchSettings
 
@@ -40,6 +41,8 @@ def check_options(
     algorithm: str = "deterministic",
     likelihood: str = "auto",
     max_dims: int | None = None,
+    subwords: bool = False,
+    prior: object = None,
     max_clusters: int | None = None,
     dtype: DTypeLike | None = None,
     seed: int = 0,
@@ -52,6 +55,7 @@ def check_options(
     """Check options of `fit`, each alone and all together."""
     check_choice("algorithm", algorithm, _SETTINGS)
     check_choice("likelihood", likelihood, ("auto", "exact", "sampled"))
+    check_priors(subwords, prior)
     if checkpoint is not None:
         check_archive_path(checkpoint)
     if device is None and device_memory is not None:
@@ -64,6 +68,8 @@ def check_options(
 
     not_for_advi = {
         keyword("likelihood", "sampled"): likelihood == "sampled",
+        keyword("subwords"): subwords,
+        keyword("prior"): prior is not None,
         keyword("checkpoint"): checkpoint is not None,
         keyword("client"): client is not None,
         keyword("device"): device is not None,

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnglove._utils.arrays import Ints
+from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_memory
 from bnglove._utils.messages import option
 from bnglove.backends import Backend
 from bnglove.fitting.options import Options
 from bnglove.model import Model
+from bnglove.priors.predictor import Priors
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.mean_field import MeanField
 from bnglove.vi.monitor import Ending, Monitor
@@ -33,6 +34,7 @@ class Request:
     earlier: Earlier | None
     rng: np.random.Generator
     monitor: Monitor
+    priors: Priors | None = None
 
     @property
     def n_words(self) -> int:
@@ -64,3 +66,4 @@ class Outcome(NamedTuple):
     settings: dict[str, Any]
     notes: list[str]
     measure: Callable[[], tuple[float, float]]  # the ELBO and its standard error
+    prior_offsets: Floats | None = None

@@ -23,7 +23,7 @@ from bnglove.io.reading import COMPRESSIONS, AnyPath, check_path
 from bnglove.io.spool import in_blocks
 from bnglove.io.writing import check_writable, is_stream, replacing
 
-FORMAT_VERSION = 2  # the latest; each kind of file is written in the earliest that can hold it
+FORMAT_VERSION = 3  # the latest; each kind of file is written in the earliest that can hold it
 REPORT_START = b"<!doctype html>\n<!-- A bnglove report -->"
 
 _MANIFEST = "bnglove.json"  # always the first member, so that a file cut short is still known

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from bnglove._utils.blas import serial_blas
 from bnglove.counting import Counts
 from bnglove.io.archive import Record, write_archive
 from bnglove.io.reading import AnyPath
 from bnglove.posterior import storage
 from bnglove.posterior.document_noise import DocumentNoise
+from bnglove.posterior.new_words import FitNewWords
 from bnglove.posterior.placing import place_new_words
 from bnglove.posterior.prediction import FitPredictions
 from bnglove.posterior.statistics import FitStatistics
@@ -19,7 +21,7 @@ from bnglove.posterior.tables import FitTables
 from bnglove.vi.monitor import FitWarning
 
 
-class Fit(FitTables, FitStatistics, FitPredictions):
+class Fit(FitTables, FitStatistics, FitPredictions, FitNewWords):
     """A mean-field Gaussian over the θ of a model, and what follows from it. `fit` makes these.
 
     Dimensions and clusters are numbered as in θ. The default optimiser puts dimensions in order
@@ -85,6 +87,12 @@ class Fit(FitTables, FitStatistics, FitPredictions):
                 [before.mean["word_intercept"], before.sd["word_intercept"]]
             ),
         )
+        if self._priors is not None:
+            with serial_blas():
+                both = self.model.counts, model.counts
+                priors = self._priors.with_placed_words(placed._posterior, *both)
+            placed = replace(placed, _priors=priors)
+
         # The old words' intervals stay as they were.
         noise = self._noise
         if noise is not None:
@@ -102,7 +110,8 @@ class Fit(FitTables, FitStatistics, FitPredictions):
         ----------
         path : path
         """
-        write_archive(path, "Fit", storage.fit_content(self, self._noise_to_keep()))
+        content = storage.fit_content(self, self._noise_to_keep())
+        write_archive(path, "Fit", content, storage.format_version(self))
 
     @classmethod
     def _from_record(cls, record: Record) -> "Fit":

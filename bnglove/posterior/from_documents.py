@@ -9,7 +9,7 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove.counting.folds import N_FOLDS
 from bnglove.posterior.document_noise import DocumentNoise
 from bnglove.posterior.draws import DRAWS, Generator, Source
-from bnglove.posterior.posterior import SCALINGS, Posterior
+from bnglove.posterior.posterior import Posterior
 
 
 class DocumentSource(Source):
@@ -21,7 +21,7 @@ class DocumentSource(Source):
     def __init__(self, posterior: Posterior, scaling: str, noise: DocumentNoise) -> None:
         super().__init__(posterior, scaling)
         self._posterior, self._noise = posterior, noise
-        self._scales = posterior.dimension_weights[posterior.live_dims] ** SCALINGS[scaling]
+        self._scales = posterior.scales(scaling)
         self._variances = noise.variances() * np.square(self._scales).mean()
         self.metric_sd = noise.metric_sd
 

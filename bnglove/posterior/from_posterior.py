@@ -39,9 +39,8 @@ def effective_words(posterior: Posterior) -> Floats:
 def scatter_power(posterior: Posterior, power: float) -> Floats:
     """Return a power of E[(β - μ)(β - μ)'] / σ² over the words, which the prior expects to be I."""
     reference, live = slice(posterior.n_reference_words), posterior.live_dims
-    means, sds = (
-        part["word_embedding"][reference, live] for part in (posterior.mean, posterior.sd)
-    )
+    means = posterior.clustered_means[reference, live]
+    sds = posterior.sd["word_embedding"][reference, live]
     centres = posterior.clusters.centres[:, live]
     weights = posterior.cluster_probabilities[reference] * posterior.clusters.precisions
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.chunks import row_products
-from bnglove.model.layout import constrain, log_stick
+from bnglove.model.layout import Layout, constrain, log_stick
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.mean_field import MeanField
 
@@ -16,12 +16,31 @@ DERIVED = ("dimension", "group", "weighted_word_embedding", "G")
 
 
 class Posterior(MeanField):
-    """Adds what only the summaries and the intervals need."""
+    """Adds what only the summaries and the intervals need.
+
+    `prior_offsets` are what spelling or pretrained vectors added to each word's prior mean.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        q: Gaussian,
+        n_reference_words: int | None = None,
+        prior_offsets: Floats | None = None,
+    ) -> None:
+        super().__init__(layout, q, n_reference_words)
+        self._prior_offsets = prior_offsets
+
+    @cached_property
+    def clustered_means(self) -> Floats:
+        """The means of β as the clusters see them, shape (V, D)."""
+        means, offsets = self.mean["word_embedding"], self._prior_offsets
+        return means if offsets is None else means - offsets[: len(means)]
 
     @cached_property
     def cluster_probabilities(self) -> Floats:
         """The clusters' responsibilities, shape (V, K)."""
-        vectors = self.mean["word_embedding"], np.square(self.sd["word_embedding"])
+        vectors = self.clustered_means, np.square(self.sd["word_embedding"])
         unit_weights = np.ones(self.layout.dims)  # the vectors are β already
         return self.clusters.responsibilities(self.log_cluster_weights, *vectors, unit_weights, 1).T
 
@@ -38,7 +57,7 @@ class Posterior(MeanField):
     @cached_property
     def typicality(self) -> Floats:
         """Each word's expected log density in its likeliest cluster."""
-        means, sds = self.mean["word_embedding"], self.sd["word_embedding"]
+        means, sds = self.clustered_means, self.sd["word_embedding"]
         constant, linear, quadratic = (p[self.cluster_labels] for p in self.clusters.coefficients())
         squares = row_products(means, means) + row_products(sds, sds)
         return constant + row_products(linear, means) - quadratic * squares
@@ -49,8 +68,11 @@ class Posterior(MeanField):
         sd = self.sd["word_embedding"][:, self.live_dims]
         if scaling != "weighted":
             mean = mean - mean[: self.n_reference_words].mean(axis=0)
-        scale = self.dimension_weights[self.live_dims] ** SCALINGS[scaling]
-        return Gaussian(mean * scale, sd * scale)
+        return Gaussian(mean * self.scales(scaling), sd * self.scales(scaling))
+
+    def scales(self, scaling: str) -> Floats:
+        """Return the factors that turn β's live dimensions into that scaling."""
+        return self.dimension_weights[self.live_dims] ** SCALINGS[scaling]
 
     def draws(self, name: str, n: int, seed: int) -> Floats:
         """Return `n` draws of θ, a parameter or a derived quantity, all joint for one seed."""

@@ -17,9 +17,15 @@ from bnglove.model import Model
 from bnglove.model.layout import Layout
 from bnglove.posterior.document_noise import DocumentNoise
 from bnglove.posterior.summaries import FitSummaries
+from bnglove.posterior.with_priors import FittedPriors
 from bnglove.vi.checkpoint import read_rounds, rounds_as_array
 
 _LARGEST_SD = 1e150  # its square must be finite
+
+
+def format_version(fit: FitSummaries) -> int:
+    """Return the earliest version that can hold the fit."""
+    return 1 if fit._priors is None else 3
 
 
 def fit_content(fit: FitSummaries, noise: DocumentNoise | None) -> dict[str, Any]:
@@ -41,6 +47,7 @@ def fit_content(fit: FitSummaries, noise: DocumentNoise | None) -> dict[str, Any
         "dispersion": vars(fit).get("dispersion"),  # only if it has been worked out
         "noise": noise and noise._asdict(),
         "has_full_covariances": not fit._has_diagonal_draws,
+        **({} if fit._priors is None else {"priors": fit._priors.content()}),
     }
 
 
@@ -81,6 +88,9 @@ def fit_fields(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         fields["_reference_intercepts"] = check_finite("reference_intercepts", found)
     is_full = "has_full_covariances" in record and record.value("has_full_covariances", bool)
     fields["_has_diagonal_draws"] = not is_full
+    if "priors" in record:
+        posterior = FitSummaries(**fields)._posterior
+        fields["_priors"] = FittedPriors.from_record(record.part("priors"), posterior)
     cached: dict[str, Any] = {}
     if "noise" in record:
         n_dims = FitSummaries(**fields).n_dims

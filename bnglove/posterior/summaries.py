@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_choice, check_integer, check_memory, check_seed
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
@@ -15,6 +16,7 @@ from bnglove.embedding.search import largest
 from bnglove.model import Model
 from bnglove.model.layout import BREAKS, POSITIVE, constrain
 from bnglove.posterior.posterior import DEFAULT_SCALING, DERIVED, SCALINGS, Posterior
+from bnglove.posterior.with_priors import FittedPriors
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.monitor import Round
 
@@ -37,10 +39,16 @@ class FitSummaries:
     _n_reference_words: int | None = None  # the words before any that `place` added
     _reference_intercepts: Floats | None = None  # their means and sds before that, (2, words)
     _has_diagonal_draws: bool = False  # so that a fit saved by 0.1.0 keeps its intervals
+    _priors: FittedPriors | None = None  # from spelling or pretrained vectors
 
     @cached_property
     def _posterior(self) -> Posterior:
-        return Posterior(self.model._layout, Gaussian(self.mean, self.sd), self._n_reference_words)
+        q = Gaussian(self.mean, self.sd)
+        return Posterior(self.model._layout, q, self._n_reference_words, self._prior_offsets)
+
+    @property
+    def _prior_offsets(self) -> Floats | None:
+        return None if self._priors is None else self._priors.offsets
 
     @cached_property
     def _reference(self) -> Posterior:
@@ -59,7 +67,7 @@ class FitSummaries:
                 (ours.mean, ours.sd), self._reference_intercepts, strict=True
             )
         )
-        return Posterior(layout, Gaussian(*map(layout.join, parts)))
+        return Posterior(layout, Gaussian(*map(layout.join, parts)), None, self._prior_offsets)
 
     @property
     def words(self) -> list[str]:
@@ -78,7 +86,7 @@ class FitSummaries:
 
     @property
     def n_dims(self) -> int:
-        """The number of live dimensions, which is the length of the vectors."""
+        """The number of live dimensions, which is the length of the vectors without `prior`."""
         return len(self.live_dims)
 
     @property
@@ -109,6 +117,9 @@ class FitSummaries:
     def to_embedding(self, scaling: str = DEFAULT_SCALING) -> Embedding:
         """Return the posterior mean vectors over the live dimensions.
 
+        With `subwords` or `prior`, each is moved toward what those predict for the word. If the
+        fit trusted `prior`, up to 256 more columns follow, which hold the pretrained vector.
+
         Parameters
         ----------
         scaling : {"raw", "inner", "weighted"}
@@ -118,8 +129,7 @@ class FitSummaries:
         -------
         Embedding
         """
-        vectors = self._posterior.scaled(check_choice("scaling", scaling, SCALINGS)).mean
-        embedding = Embedding(vectors, self.words)
+        embedding = Embedding(self._vectors(check_choice("scaling", scaling, SCALINGS)), self.words)
         embedding.settings = {
             "method": "bnglove",
             "scaling": scaling,
@@ -199,6 +209,12 @@ class FitSummaries:
             bound = _LARGEST_LOGIT if name in POSITIVE + BREAKS else np.inf
             inits[name] = constrain(name, np.clip(values, -bound, bound))
         return inits
+
+    def _vectors(self, scaling: str) -> Floats:
+        if self._priors is None:
+            return self._posterior.scaled(scaling).mean
+        with serial_blas():
+            return self._priors.vectors(self._posterior, self.words, scaling)
 
     def _find(self, word: str) -> int:
         return self.model.counts._index.find(word)

@@ -111,7 +111,7 @@ def word_columns(fit: FitUncertainty) -> Columns:
     """Describe each word."""
     posterior, frequencies = fit._posterior, fit.model.counts.frequencies
     mean = posterior.scaled("raw").mean
-    noise = fit.n_dims * fit._source().variances() if fit.n_dims else np.zeros(len(mean))
+    noise = fit.n_dims * fit._source_of_counts().variances() if fit.n_dims else np.zeros(len(mean))
     total = noise + np.square(mean).sum(axis=1)
     return {
         "word": list(fit.words),

@@ -27,6 +27,7 @@ from bnglove.posterior.from_posterior import PosteriorSource
 from bnglove.posterior.posterior import DEFAULT_SCALING, SCALINGS
 from bnglove.posterior.results import Estimate
 from bnglove.posterior.summaries import FitSummaries
+from bnglove.posterior.with_priors import EnrichedSource
 
 _SOURCES_KEPT = 4  # each holds a few copies of the vectors
 
@@ -106,7 +107,7 @@ class FitUncertainty(FitSummaries):
         ndarray, shape (n, len(words), n_dims)
         """
         source, (distinct, order) = self._source(scaling, dispersion), self._distinct(words)
-        n_bytes = 24 * check_integer("n", n) * len(order) * self.n_dims
+        n_bytes = 24 * check_integer("n", n) * len(order) * source.means.shape[1]
         check_memory(n_bytes, f"{n:,} draws of {len(order):,} words", "lower n")
         with serial_blas():
             draws = source.vector_draws(distinct, int(n), np.random.default_rng(check_seed(seed)))
@@ -308,12 +309,20 @@ class FitUncertainty(FitSummaries):
         if (source := self._sources.get(key)) is not None:
             return source
         check_has_dimensions(self.embedding.vectors)
-        if dispersion is None and self._noise is not None:
-            source = DocumentSource(self._posterior, scaling, self._noise)
-        else:
-            how = self._widening(dispersion), self._has_diagonal_draws
-            source = PosteriorSource(self._posterior, scaling, *how, self._reference)
+        source = self._source_of_counts(scaling, dispersion)
+        if self._priors is not None:
+            means = self.embedding.vectors if scaling == DEFAULT_SCALING else self._vectors(scaling)
+            source = EnrichedSource(source, self._priors, self._posterior, scaling, means)
         if len(self._sources) >= _SOURCES_KEPT:
             self._sources.clear()
         self._sources[key] = source
         return source
+
+    def _source_of_counts(
+        self, scaling: str = DEFAULT_SCALING, dispersion: float | None = None
+    ) -> Source:
+        """Return the draws of the model's own vectors, without what any priors add afterwards."""
+        if dispersion is None and self._noise is not None:
+            return DocumentSource(self._posterior, scaling, self._noise)
+        how = self._widening(dispersion), self._has_diagonal_draws
+        return PosteriorSource(self._posterior, scaling, *how, self._reference)

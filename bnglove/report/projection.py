@@ -8,7 +8,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.extras import require
 from bnglove._utils.progress import progress_bar
-from bnglove.embedding.search import check_has_dimensions, unit_vectors
+from bnglove.embedding.search import check_has_dimensions, nearest, unit_vectors
 from bnglove.posterior import Fit
 from bnglove.report.disc import disc_positions, sectors
 from bnglove.report.subject import Subject
@@ -65,8 +65,18 @@ def _new_words(fit: Fit, seed: int) -> Floats:
     weighted, weights = (
         fit.draws(name, _DRAWS_OF_G, seed=seed)[:, fit.live_dims] for name in ("G", "dimension")
     )
-    origin = fit._posterior.mean["word_embedding"][0, fit.live_dims] - fit.embedding.vectors[0]
-    return weighted / np.maximum(weights, np.finfo(float).tiny) - origin
+    posterior = fit._posterior
+    origin = posterior.mean["word_embedding"][0, fit.live_dims] - posterior.scaled("raw").mean[0]
+    draws = weighted / np.maximum(weights, np.finfo(float).tiny) - origin
+    if fit._priors is None:
+        return draws
+
+    # G is then only the clusters' part of a word. It takes the rest from the nearest known word.
+    own = posterior.clustered_means[:, fit.live_dims] - origin
+    like = [places[0] for places, _ in nearest(unit_vectors(own), draws, 1, [()] * len(draws))]
+    points = fit.embedding.vectors[like]
+    points[:, : fit.n_dims] += draws - own[like]
+    return points
 
 
 def _principal_plane(points: Floats, n_landmarks: int) -> Floats:

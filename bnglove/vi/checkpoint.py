@@ -15,6 +15,7 @@ from bnglove.io.reading import AnyPath, check_path
 from bnglove.vi.monitor import Monitor, Round
 from bnglove.vi.prior.clusters import Clusters
 from bnglove.vi.prior.mixture import FixedMixture, Mixture
+from bnglove.vi.prior.regression import RegressionMixture, less, mixture_of
 from bnglove.vi.rule import Move, StepRule
 from bnglove.vi.search import STAGES, Position
 from bnglove.vi.state import State
@@ -22,7 +23,7 @@ from bnglove.vi.words import WordParameters
 
 KIND = "Checkpoint"
 
-_FORMAT_VERSION = 2
+_FORMAT_VERSION, _WITH_PRIOR_OFFSETS = 2, 3
 _WORK_BETWEEN_SAVES = 10  # times as long as a save takes
 _VECTORS, _INTERCEPTS = WordParameters._fields[:2], WordParameters._fields[2:]
 
@@ -62,7 +63,8 @@ class Checkpoint:
             return None
         with open_archive(self._path, is_mapped=False) as (kind, record):
             saved = record.value("settings", dict) if kind == KIND else {}
-            changed = [name for name, value in self._identity.items() if saved.get(name) != value]
+            names = {**self._identity, **saved}
+            changed = [name for name in names if saved.get(name) != self._identity.get(name)]
             if not changed:
                 self._rule.rng.bit_generator.state = record.value("random", dict)
                 self._monitor.resume(read_rounds(record))
@@ -89,13 +91,17 @@ class Checkpoint:
             "trace": rounds_as_array(self._monitor.trace),
             "position": vars(position) | contents,
         }
-        write_archive(self._path, KIND, entries, _FORMAT_VERSION)
+        version = _FORMAT_VERSION if self._rule.predict is None else _WITH_PRIOR_OFFSETS
+        write_archive(self._path, KIND, entries, version)
         end = time.perf_counter()
         self._next_save = end + _WORK_BETWEEN_SAVES * (end - start)
 
     def _state_content(self, state: State[Any]) -> dict[str, Any]:
-        assert isinstance(state.prior, Mixture), "a checkpoint has no place for another prior"
-        prior = {"weights": state.prior.weights, "responsibilities": state.prior.responsibilities}
+        mixture = mixture_of(state.prior)
+        assert mixture is not None, "a checkpoint has no place for another prior"
+        prior = {"weights": mixture.weights, "responsibilities": mixture.responsibilities}
+        if isinstance(state.prior, RegressionMixture):
+            prior["prior_offsets"] = state.prior.offsets
         return state.words._asdict() | prior | self._rule.saved_memory(state)
 
 
@@ -131,8 +137,12 @@ def _read_state(record: Record, rule: StepRule[Any]) -> State[Any]:
     )
     name = "shares" if "shares" in record else "responsibilities"  # the first in version 1
     responsibilities = record.array(name, "f4 f8", (None, n_words))
-    prior = Mixture.in_order(words, weights, responsibilities, rule.likelihood.threads)
-    return rule.restored(Move(words, prior), record)
+    clusters = weights, responsibilities, rule.likelihood.threads
+    if rule.predict is None:
+        return rule.restored(Move(words, Mixture.in_order(words, *clusters)), record)
+    offsets = record.array("prior_offsets", "f4 f8", words.means.shape)
+    mixture = Mixture.in_order(less(words, offsets), *clusters)
+    return rule.restored(Move(words, RegressionMixture(rule.predict, offsets, mixture)), record)
 
 
 def _read_sampled_state_of_version_1(record: Record, rule: StepRule[Any]) -> State[Any]:

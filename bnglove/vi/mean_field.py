@@ -8,21 +8,18 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove.model.layout import Layout, join_breaks
 from bnglove.vi.gaussian import Gaussian, expected_log_sigmoid, log_expected_sigmoid
 from bnglove.vi.prior.clusters import Clusters
-from bnglove.vi.prior.mixture import Mixture
+from bnglove.vi.prior.regression import RegressionMixture, mixture_of
 from bnglove.vi.state import Solution
 from bnglove.vi.words import LARGEST_VARIANCE, WordParameters, signal_to_noise
 
 
 def gaussian_of(solution: Solution) -> tuple[Layout, Gaussian]:
     """Return q over θ: dimensions by falling weight, each with a positive skew."""
-    assert isinstance(solution.prior, Mixture), "θ has no place for another prior's parameters"
-    words, mixture = solution.words, solution.prior.ordered_by_members()
+    mixture = mixture_of(solution.prior)
+    assert mixture is not None, "θ has no place for another prior's parameters"
+    words, mixture = solution.words, mixture.ordered_by_members()
     clusters, dimension_stick = mixture.clusters, solution.dimension_stick()
-    order = np.argsort(-mixture.weights, kind="stable")
-    root_weights = np.sqrt(mixture.weights[order])
-    vectors = words.means[:, order] / root_weights
-    centred = vectors - vectors.mean(axis=0)
-    signs = np.where(np.einsum("id,id,id->d", centred, centred, centred) < 0, -1, 1)
+    order, root_weights, signs = _axes_of(solution)
 
     centre_sds = np.repeat(np.sqrt(clusters.centre_variances), words.dims)
     vector_sds = np.sqrt(words.variances[:, order]) / root_weights
@@ -34,13 +31,31 @@ def gaussian_of(solution: Solution) -> tuple[Layout, Gaussian]:
         "group_sigma": Gaussian(clusters.log_sigmas, np.sqrt(clusters.log_sigma_variances)),
         "group_word_embedding": Gaussian(clusters.centres[:, order] * signs, centre_sds),
         "word_intercept": Gaussian(words.intercepts, np.sqrt(words.intercept_variances)),
-        "word_embedding": Gaussian(vectors * signs, vector_sds),
+        "word_embedding": Gaussian(words.means[:, order] / root_weights * signs, vector_sds),
     }
-    layout = Layout(len(vectors), words.dims, mixture.n_clusters)
+    layout = Layout(len(words.means), words.dims, mixture.n_clusters)
     return layout, Gaussian(
         layout.join({name: part.mean for name, part in parts.items()}),
         layout.join({name: part.sd for name, part in parts.items()}),
     )
+
+
+def prior_offsets_of(solution: Solution) -> Floats | None:
+    """Return what a regression adds to each word's prior mean, as `gaussian_of` gives β."""
+    if not isinstance(solution.prior, RegressionMixture):
+        return None
+    order, root_weights, signs = _axes_of(solution)
+    return (solution.prior.offsets[:, order] / root_weights * signs).astype(np.float32, order="C")
+
+
+def _axes_of(solution: Solution) -> tuple[Ints, Floats, Ints]:
+    """Return the order of θ's dimensions, and their √ω and signs."""
+    order = np.argsort(-solution.prior.weights, kind="stable")
+    root_weights = np.sqrt(solution.prior.weights[order])
+    vectors = solution.words.means[:, order] / root_weights
+    centred = vectors - vectors.mean(axis=0)
+    skews = np.einsum("id,id,id->d", centred, centred, centred)
+    return order, root_weights, np.where(skews < 0, -1, 1)
 
 
 class MeanField:

@@ -12,7 +12,7 @@ from bnglove.vi import moves
 from bnglove.vi.init import state_from
 from bnglove.vi.monitor import Ending, Halt, Monitor
 from bnglove.vi.prior.cluster_moves import split_clusters
-from bnglove.vi.prior.mixture import Mixture
+from bnglove.vi.prior.regression import mixture_of, with_mixture
 from bnglove.vi.rule import DEFAULT_TOL, STEPS_A_ROUND, Move, Progress, StepRule
 from bnglove.vi.state import State
 
@@ -99,8 +99,8 @@ class Search:
 
     def wants_more_clusters(self) -> bool:
         """Return whether clusters past the limit would raise the ELBO, or might if sampled."""
-        prior, limit = self.position.best.prior, self._max_clusters
-        if not isinstance(prior, Mixture) or prior.n_clusters < limit:
+        prior, limit = mixture_of(self.position.best.prior), self._max_clusters
+        if prior is None or prior.n_clusters < limit:
             return False
         if not self._schedule.is_exact:
             return limit > 1
@@ -227,9 +227,9 @@ class Search:
         return self._rule.state_at(move, state)
 
     def _with_better_clusters(self, state: State[Any], limit: int, seeds: bool) -> State[Any]:
-        if not isinstance(state.prior, Mixture):
+        if (mixture := mixture_of(state.prior)) is None:
             return state
-        prior = moves.better_clusters(self._rule, state.prior, limit, seeds)
+        prior = with_mixture(state.prior, moves.better_clusters(self._rule, mixture, limit, seeds))
         return self._rule.state_at(Move(state.words, prior), state)
 
 

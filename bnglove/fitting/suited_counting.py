@@ -1,0 +1,53 @@
+"""The options of `count` that give the best vectors for a corpus of some size.
+
+A small corpus needs every pair it has, so its window is wide. One document's burst of a pair is one
+piece of evidence, so a pair counts once a document. Near pairs weigh more, and since all weights
+are 1 or more, weak dimensions are shrunk where plain counts would drop them.
+
+The settings were chosen on Wikipedia AA. docs/small-corpora.md has the measurements.
+"""
+
+import math
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from bnglove.corpus.copies import fingerprints_of_batches
+from bnglove.corpus.documents import Corpus, content_of
+from bnglove.corpus.source import Source
+from bnglove.corpus.token_ids import Batch
+
+_LARGE = 6_000_000  # tokens; from here on the plain window does as well, in much less time
+_FOR_A_LARGE_CORPUS = {"subsample": 1e-3}
+
+_WINDOWS = {300_000: 20, 1_000_000: 12, 3_000_000: 10, _LARGE: 8}  # by tokens, and between them
+_SUBSAMPLE = 3e-4
+_NEAREST_WEIGHT = 4  # a pair at distance d weighs this over √d, rounded
+# With fewer documents, most frequent pairs would be in all of them, and so look alike.
+_FEWEST_DOCUMENTS = 20
+
+
+def suited_counting(corpus: Corpus) -> dict[str, Any]:
+    """Return the options. Of a lazy corpus, only the start is read."""
+    if (batches := _batches_if_small(corpus)) is None:
+        return dict(_FOR_A_LARGE_CORPUS)
+    prints = fingerprints_of_batches(batches)
+    size = math.log(max(prints.lengths.sum(), 1))
+    window = round(np.interp(size, np.log(list(_WINDOWS)), list(_WINDOWS.values())))
+    if prints.effective_number() < _FEWEST_DOCUMENTS:
+        return {"window": window, "subsample": _SUBSAMPLE}
+    weights = [max(1, round(_NEAREST_WEIGHT / d**0.5)) for d in range(1, window + 1)]
+    return {"window": window, "weights": weights, "binary": True, "subsample": _SUBSAMPLE}
+
+
+def _batches_if_small(corpus: Corpus) -> list[Batch] | None:
+    if isinstance(source := content_of(corpus), Source) and not source.is_repeatable:
+        return None  # a pipe can be read only once
+    batches, n_ids = [], 0
+    with closing(corpus._batches(progress=False)) as reading:
+        for batch in reading:
+            batches.append(batch)
+            if (n_ids := n_ids + len(batch.ids)) > _LARGE:
+                return None
+    return batches

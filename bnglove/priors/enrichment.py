@@ -1,0 +1,161 @@
+"""What the priors add to the vectors that a corpus gave.
+
+Two things are added. A word's counts take the topics of its few documents for its meaning, so the
+likelihood is surer than it should be, and the vector moves some more toward its prediction. And a
+corpus resolves few dimensions, so the pretrained vector follows in columns of its own.
+
+The constants were chosen on Wikipedia AA.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from bnglove._utils.arrays import Floats, Numbers
+from bnglove._utils.checks import check_finite
+from bnglove._utils.chunks import row_products
+from bnglove.embedding.search import unit_vectors
+from bnglove.io.archive import Record
+from bnglove.priors.predictor import Predictions, Predictor, Priors
+
+_PULL, _USES_FOR_HALF_PULL = 1.5, 200  # a word with n uses gains 1.5 · 200 / (200 + n) predictions
+_NO_TRUST, _FULL_TRUST = 0.01, 0.15  # shares of the variance that pretrained vectors explain
+_MOST_WEIGHT = 4.0  # the pretrained columns' squared length, where the corpus's columns have 1
+_PRIOR_LOG_ODDS = 5.0  # that a corpus uses a word as the pretrained vectors have it
+_LIKE_FREQUENCY = 400  # a word's agreement is compared with that of this many others
+_FEWEST_WORDS = 20  # with a pretrained vector; fewer cannot show that it is any good
+_TINY = 1e-12
+
+
+class Enrichment(NamedTuple):
+    """Arrays with a row for each word, and what turns them into vectors."""
+
+    additions: Floats  # (V, D)
+    conformities: Floats  # (V,): the probability that the pretrained vector suits the word, or 0
+    surprises: Floats  # (V,): how many sds a word's agreement with it is below the usual, or 0
+    imputation: Floats  # (D, features): predicts the pretrained features from a vector
+    weight: float  # the pretrained columns' squared length, relative to that of the others
+    pretrained_trust: float
+    spelling_trust: float
+
+    @classmethod
+    def of(cls, priors: Priors, words: list[str], uses: Numbers, vectors: Floats) -> "Enrichment":
+        """Compare centred vectors with their predictions."""
+        vectors = vectors.astype(np.float32)
+        predictions = Predictor(priors, words, uses).parts(vectors)
+        residuals = vectors - predictions.from_pretrained
+        spelling_trust = _explained(residuals, predictions.from_spelling) * (
+            _square(residuals) / (_square(vectors) + _TINY)
+        )
+        zeros = np.zeros(len(words), np.float32)
+        nothing = np.zeros((vectors.shape[1], 0), np.float32)
+        found = cls(vectors, zeros, zeros.copy(), nothing, 0.0, 0.0, spelling_trust)
+        if priors.pretrained is not None:
+            features = priors.pretrained.features_of(words)
+            found = found._with_pretrained(vectors, predictions.from_pretrained, features, uses)
+        return found._replace(additions=additions_for(predictions, found.conformities, uses))
+
+    def _with_pretrained(
+        self, vectors: Floats, predicted: Floats, features: Floats, uses: Numbers
+    ) -> "Enrichment":
+        shared = np.flatnonzero(features.any(axis=1))
+        if len(shared) < _FEWEST_WORDS or not vectors.shape[1]:
+            return self
+        shared = shared[np.argsort(uses[shared], kind="stable")]
+        vectors, predicted, features = vectors[shared], predicted[shared], features[shared]
+        trust = _explained(vectors, predicted)
+        if trust <= _NO_TRUST:
+            return self._replace(pretrained_trust=trust)
+        self.conformities[shared], self.surprises[shared] = _agreement(vectors, predicted)
+
+        # Each independent direction counts alike, on whichever side it is, if the trust is full.
+        gram = (vectors.T @ vectors).astype(float)
+        ratio = _effective_rank(features.T @ features) / _effective_rank(gram)
+        weight = min(ratio, _MOST_WEIGHT) * min(1, (trust - _NO_TRUST) / (_FULL_TRUST - _NO_TRUST))
+        ridge = np.trace(gram) / len(shared) * np.eye(len(gram))
+        imputation = np.linalg.solve(gram + ridge, vectors.T @ features).astype(np.float32, "C")
+        return self._replace(imputation=imputation, weight=weight, pretrained_trust=trust)
+
+    def columns(self, priors: Priors, words: list[str], vectors: Floats) -> Floats:
+        """Return the pretrained columns at about unit length, imputed where they do not suit."""
+        if priors.pretrained is None or not self.weight:
+            return np.empty((len(words), 0), np.float32)
+        columns = priors.pretrained.features_of(words) * self.conformities[:, None]
+        columns += ((1 - self.conformities[:, None]) * vectors).astype(np.float32) @ self.imputation
+        return columns
+
+    def of_new_words(self, predictions: Predictions, uses: Numbers) -> "Enrichment":
+        """Return that of words which are taken to conform, if they have a pretrained vector."""
+        conforms = predictions.from_pretrained.any(axis=1) & (self.weight > 0)
+        conformities = np.asarray(conforms, np.float32)
+        additions = additions_for(predictions, conformities, uses)
+        return self._replace(
+            additions=additions, conformities=conformities, surprises=0 * conformities
+        )
+
+    def extended(self, other: "Enrichment") -> "Enrichment":
+        """Add other words after these."""
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _BY_WORD
+        }
+        return self._replace(**joined)
+
+    @classmethod
+    def from_record(cls, record: Record, n_words: int, dims: int, n_features: int) -> "Enrichment":
+        """Read what `_asdict` gave a saved file."""
+        weight, *trusts = (record.value(name, float) for name in cls._fields[-3:])
+        if not all(0 <= number < np.inf for number in (weight, *trusts)):
+            raise ValueError("a prior's weight or trust is negative or not finite")
+        shapes = (n_words, dims), (n_words,), (n_words,), (dims, n_features * (weight > 0))
+        arrays = (
+            check_finite(name, record.array(name, "f4", shape))
+            for name, shape in zip(cls._fields, shapes, strict=False)
+        )
+        return cls._make([*arrays, weight, *trusts])
+
+
+_BY_WORD = Enrichment._fields[:3]
+
+
+def additions_for(predictions: Predictions, conformities: Floats, uses: Numbers) -> Floats:
+    """Return what each word's vector gains."""
+    pulls = (_PULL * _USES_FOR_HALF_PULL / (_USES_FOR_HALF_PULL + uses)).astype(np.float32)
+    suited = conformities[:, None] * predictions.from_pretrained + predictions.from_spelling
+    return pulls[:, None] * suited
+
+
+def _square(vectors: Floats) -> float:
+    return float(row_products(vectors, vectors).sum(dtype=float))
+
+
+def _explained(vectors: Floats, predictions: Floats) -> float:
+    """Return R², or 0 if the predictions are worse than none."""
+    total = _square(vectors)
+    return max(0.0, 1 - _square(vectors - predictions) / total) if total else 0.0
+
+
+def _effective_rank(gram: Floats) -> float:
+    """Return the participation ratio of the eigenvalues."""
+    return float(np.trace(gram) ** 2 / np.square(gram).sum())
+
+
+def _agreement(vectors: Floats, predicted: Floats) -> tuple[Floats, Floats]:
+    """Return conformities and surprises, for words in order of frequency.
+
+    A word's cosine with its prediction is either like those of words of its frequency, or like its
+    cosine with the prediction for any other word.
+    """
+    own, other = unit_vectors(vectors), unit_vectors(predicted)
+    cosines = row_products(own, other).astype(float)
+    chance_sd = np.sqrt(((own.T @ own) * (other.T @ other)).sum()) / len(own)
+
+    runs = np.array_split(cosines, max(1, len(cosines) // _LIKE_FREQUENCY))
+    means, sds = (
+        np.repeat([summary(run) for run in runs], list(map(len, runs)))
+        for summary in (np.mean, np.std)
+    )
+    surprises = (means - cosines) / (sds + _TINY)
+    # One sd for both cases keeps the odds from turning round in the tails.
+    variances = (sds**2 + chance_sd**2) / 2
+    return expit(_PRIOR_LOG_ODDS + means * (cosines - means / 2) / variances), surprises
