@@ -15,7 +15,7 @@ from bnglove.fitting import FitInterrupted, fit
 from bnglove.graphs import read_edges, split_edges, transitive_closure
 from bnglove.loading import load
 from bnglove.model import Model, Simulation, StanModel, simulate
-from bnglove.posterior import Association, Axis, Estimate, Fit, Neighbour, Scores
+from bnglove.posterior import Association, Axis, Estimate, Fit, InferredVectors, Neighbour, Scores
 from bnglove.vi.monitor import FitWarning, Round
 
 __version__ = "0.1.0"
@@ -34,6 +34,7 @@ __all__ = [
     "Fit",
     "FitInterrupted",
     "FitWarning",
+    "InferredVectors",
     "Model",
     "Neighbour",
     "Passage",

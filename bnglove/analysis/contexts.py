@@ -10,11 +10,13 @@ from bnglove._utils.messages import keyword
 from bnglove._utils.threads import run_all
 from bnglove.analysis.adjacent import adjacent_parts
 from bnglove.analysis.text import Text
-from bnglove.corpus.documents import Corpus
+from bnglove.corpus.documents import Corpus, token_stream
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.counting import count
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import unit_vectors
+from bnglove.priors.enrichment import enriched
+from bnglove.priors.predictor import Priors
 from bnglove.vi.spectral import top_eigenpairs
 
 # These were chosen on changes planted in Wikipedia AB, and on SemEval's English and German.
@@ -31,7 +33,14 @@ _USUAL_SHARE_KNOWN = 0.75
 _LEAST_SHARE_KNOWN = 0.2  # of the tokens; a fit that knows fewer was tokenised in another way
 
 
-def context_table(text: Text, embedding: Embedding | None, seed: int, threads: int) -> Floats:
+def context_table(
+    text: Text,
+    embedding: Embedding | None,
+    subwords: bool,
+    prior: Embedding | None,
+    seed: int,
+    threads: int,
+) -> Floats:
     """Return the table that `context_kernels` describes."""
     from bnglove.analysis.context_kernels import BAG_DIMS, TABLE_WIDTH  # it loads numba
 
@@ -41,6 +50,9 @@ def context_table(text: Text, embedding: Embedding | None, seed: int, threads: i
         vectors = _pmi_vectors(text, n_words, BAG_DIMS, seed, threads)
     else:
         vectors = _given_vectors(text, shares, embedding)
+    words, uses = text.index.words[:n_words], text.frequencies[:n_words]
+    if (priors := Priors.of(subwords, prior, words)) is not None:
+        vectors = enriched(priors, words, uses, _directions(vectors, shares, vectors.shape[1]))
     vectors = _directions(vectors, shares, BAG_DIMS)
 
     weights = np.minimum(1, np.sqrt(_THINNING / shares)) * vectors.any(axis=1)
@@ -51,6 +63,16 @@ def context_table(text: Text, embedding: Embedding | None, seed: int, threads: i
     table[:-1, : vectors.shape[1]] = weights[:, None] * centred
     table[:-1, BAG_DIMS:] = adjacent_parts(text, vectors)
     return table
+
+
+def context_words(corpus: Corpus) -> list[str]:
+    """Return the words that may get a vector, or all the words if none is frequent enough."""
+    words, ids = token_stream(corpus)
+    uses = np.bincount(ids[ids != END_OF_DOCUMENT], minlength=len(words))
+    kept = np.argsort(-uses, kind="stable")[
+        : min((uses >= _FEWEST_USES).sum(), _MOST_CONTEXT_WORDS)
+    ]
+    return [words[word] for word in kept.tolist()] or list(words)
 
 
 def _aligned_zeros(shape: tuple[int, ...]) -> Floats:

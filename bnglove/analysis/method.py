@@ -29,6 +29,9 @@ def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[s
         else "word vectors from the positive pointwise mutual information of the pooled corpus "
         "(Levy and Goldberg 2014)"
     )
+    sources = ["their spelling"] * settings["subwords"]
+    sources += [f"pretrained vectors ({settings['prior']})"] * bool(settings["prior"])
+    vectors += f", informed by {_joined(sources)}" if sources else ""
     units = f"{design.n_units:,} documents"
     if (independent := settings["independent"]) is not None:
         units = f"{design.n_units:,} units" + f" defined by {independent}" * bool(independent)

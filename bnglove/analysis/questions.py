@@ -24,6 +24,7 @@ from bnglove.corpus.token_ids import Batch
 from bnglove.embedding import Embedding
 from bnglove.io.tables.rows import listed
 from bnglove.posterior import Fit
+from bnglove.priors.predictor import check_priors, name_of_prior
 
 Result = TypeVar("Result", bound=Differences)
 
@@ -34,6 +35,8 @@ class _Options(NamedTuple):
     words: str | Iterable[str] | None
     min_count: int
     fit: Fit | Embedding | None
+    subwords: bool
+    prior: Embedding | None
     fdr: float
     prob: float
     seed: int
@@ -50,6 +53,8 @@ def differences(
     words: str | Iterable[str] | None = None,
     min_count: int = 20,
     fit: Fit | Embedding | None = None,
+    subwords: bool = False,
+    prior: Embedding | None = None,
     fdr: float = 0.05,
     prob: float = 0.9,
     seed: int = 0,
@@ -78,6 +83,8 @@ def differences(
         Without `words`, every word with this many uses is tested.
     fit : Fit or Embedding, optional
         Vectors with which to describe contexts. By default they are made from the corpus.
+    subwords, prior
+        As in `bnglove.fit`. They improve the vectors that describe contexts.
     fdr : float
         The false discovery rate: the expected share of the discoveries that are mistakes.
     prob : float
@@ -90,7 +97,7 @@ def differences(
     Differences
     """
     columns = by, independent, adjust_for
-    options = _Options(words, min_count, fit, fdr, prob, seed, threads, progress)
+    options = _Options(words, min_count, fit, subwords, prior, fdr, prob, seed, threads, progress)
     return _answer(Differences, "by", corpus, *columns, options)
 
 
@@ -103,6 +110,8 @@ def trends(
     words: str | Iterable[str] | None = None,
     min_count: int = 20,
     fit: Fit | Embedding | None = None,
+    subwords: bool = False,
+    prior: Embedding | None = None,
     fdr: float = 0.05,
     prob: float = 0.9,
     seed: int = 0,
@@ -117,15 +126,17 @@ def trends(
     over : str or sequence
         The name of a column of numbers or dates, or a value for each document. Documents with no
         value are left out. It needs eight independent units.
-    independent, adjust_for, words, min_count, fit, fdr, prob, seed, threads, progress
+    independent, adjust_for, words, min_count, fit, subwords, prior
         As in `differences`.
+    fdr, prob, seed, threads, progress
+        Likewise.
 
     Returns
     -------
     Trends
     """
     columns = over, independent, adjust_for
-    options = _Options(words, min_count, fit, fdr, prob, seed, threads, progress)
+    options = _Options(words, min_count, fit, subwords, prior, fdr, prob, seed, threads, progress)
     return _answer(Trends, "over", corpus, *columns, options)
 
 
@@ -138,7 +149,8 @@ def _answer(
     adjust_for: Any,
     options: _Options,
 ) -> Result:
-    words, min_count, fit, fdr, prob, seed, threads, progress = options
+    words, min_count, fit, subwords, prior, fdr, prob, seed, threads, progress = options
+    check_priors(subwords, prior)
     adjust_for, embedding = covariates_of(adjust_for), _embedding_of(fit)
     settings: dict[str, Any] = {
         option: _name_of(given),
@@ -147,6 +159,8 @@ def _answer(
         "words": None if words is None else list(check_strings("words", words)),
         "min_count": check_integer("min_count", min_count),
         "fit": fit is not None,
+        "subwords": subwords,
+        "prior": None if prior is None else name_of_prior(prior),
         "fdr": check_positive("fdr", fdr, below=1),
         "prob": check_positive("prob", prob, below=1),
         "seed": check_seed(seed),
@@ -166,7 +180,7 @@ def _answer(
     chosen, untested = _chosen(text, settings["words"], settings["min_count"])
 
     with serial_blas(), progress_bar("testing", len(chosen), "words", progress) as advance:
-        table = context_table(text, embedding, settings["seed"], n_threads)
+        table = context_table(text, embedding, subwords, prior, settings["seed"], n_threads)
         study = Study(text, design, table, corpus._checked_metadata(), settings["prob"], n_threads)
         tests = study.tests(chosen, lambda n_words: advance(n_words, ""))
 

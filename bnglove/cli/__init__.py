@@ -15,6 +15,7 @@ from bnglove.cli.info import info
 from bnglove.cli.messages import Commands
 from bnglove.cli.passages import passages
 from bnglove.cli.phrases import phrases
+from bnglove.cli.priors import infer
 from bnglove.cli.report import report
 from bnglove.cli.similar import similar
 from bnglove.cli.split import split
@@ -30,6 +31,7 @@ from bnglove.cli.statistics import axis, expand, weat
         report,
         info,
         similar,
+        infer,
         differences,
         trends,
         weat,
@@ -50,7 +52,7 @@ def main() -> None:
     """Word vectors that choose their own dimensions and clusters, with error bars.
 
     \b
-      bnglove fit texts/ --tokenizer words -o my.fit --report my.html
+      bnglove fit texts/ --tokenizer words --auto -o my.fit --report my.html
       bnglove similar my.fit cat
       bnglove differences speeches.csv --column text --by party --report parties.html
     """  # noqa: D301 (click reads \b as "do not rewrap")

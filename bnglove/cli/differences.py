@@ -12,10 +12,12 @@ import bnglove
 from bnglove import Differences, Explanation
 from bnglove._utils.settings import settings_in_use
 from bnglove._utils.words import UnknownWordError
+from bnglove.analysis.contexts import context_words
 from bnglove.cli import options
 from bnglove.cli.messages import warn
 from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import print_json, print_rows, printable
+from bnglove.cli.priors import PRETRAINED, prior_options, prior_source
 from bnglove.cli.saved import fit_or_vectors
 from bnglove.cli.texts import TOKENIZING, TextReader, check_not_saved, taken
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
@@ -39,6 +41,7 @@ _shared_options = options.together(
     click.option("--words", metavar="WORDS", help="The words or phrases to test.  [default: all]"),
     options.number_option("--min-count", "Test the words with this many uses.  [default: 20]"),
     click.option("--fit", metavar="FILE", help="Describe contexts with these saved vectors."),
+    prior_options,
     click.option("--fdr", type=float, help="The false discovery rate.  [default: 0.05]"),
     click.option("--prob", type=float, help="Of the intervals.  [default: 0.9]"),
     click.option(
@@ -112,6 +115,8 @@ def _ask(
     asking = taken(
         reading, ("independent", "adjust_for", "words", "min_count", "fdr", "prob", "seed")
     )
+    asking |= taken(reading, ("subwords",))
+    prior_for = prior_source(taken(reading, PRETRAINED), progress)
     explained = [] if explain is None else options.listed_words(explain)
     if "words" in asking:
         asking["words"] = options.listed_words(asking["words"])
@@ -123,7 +128,8 @@ def _ask(
 
     columns = [name, *filter(None, [others["independent"]]), *others["adjust_for"]]
     corpus = TextReader(reading | {"metadata": columns}).read(inputs, **work)
-    result = question(corpus, name, **asking, **work)
+    prior = prior_for(context_words(corpus) if others["pretrained"] else [])
+    result = question(corpus, name, prior=prior, **asking, **work)
     if output is not None:
         every = result._columns(result._order)
         write_table(output, list(every), map(_plain, as_rows(every)))
@@ -150,7 +156,7 @@ def _check_files(
     for path, other in ((output, None), (report, output)):
         if path is not None:
             check_writable(path)
-            check_apart(path, [other, others["fit"], *lists])
+            check_apart(path, [other, others["fit"], others["prior"], *lists])
             check_not_read(path, inputs, others)
     if output is not None:
         check_table_path(output)

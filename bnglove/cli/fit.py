@@ -15,6 +15,7 @@ from bnglove.cli.messages import INTERRUPTED
 from bnglove.cli.methods import BAYESIAN, METHODS, MethodName, method_options
 from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import printable
+from bnglove.cli.priors import prior_options
 from bnglove.cli.saved import fit_of
 from bnglove.cli.training import Trainer
 from bnglove.io.archive import check_archive_path
@@ -32,6 +33,8 @@ from bnglove.vi.choice import MOST_EXACT_WORDS
 @edge_options
 @options.counting_options
 @options.weights_option
+@click.option("--auto", is_flag=True, help="Count in the way that suits the corpus's size.")
+@prior_options
 @click.option(
     "--method",
     type=MethodName(),
@@ -92,15 +95,16 @@ def fit(
     """
     check_archive_path(output)
     check_not_read(output, inputs, others)
+    check_apart(output, [others["prior"]])
     if method != BAYESIAN:  # whose fit keeps its counts
         check_apart(output, inputs)
     if report is not None:
         check_writable(report)
-        check_apart(report, [*inputs, init, output])
+        check_apart(report, [*inputs, init, output, others["prior"]])
         check_not_read(report, inputs, others)
         check_installed()
     if (checkpoint := others["checkpoint"]) is not None:
-        check_apart(checkpoint, [*inputs, init, output, report])
+        check_apart(checkpoint, [*inputs, init, output, report, others["prior"]])
 
     typed = options.typed(others)
     if typed.get("algorithm") == "advi" and "tol" in typed:

@@ -61,6 +61,10 @@ def print_summary(content: Counts | Fit | Embedding, as_json: bool, **paths: str
 def _shown(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, list):
+        return " ".join(value)
+    if isinstance(value, float) and 0 <= value < 1:
+        return f"{value:.2g}"
     return f"{value:,.0f}" if isinstance(value, int | float) else str(value)
 
 
@@ -73,7 +77,10 @@ def _summary(content: Counts | Fit | Embedding) -> dict[str, Any]:
         return summary | {"n_dims": content.vectors.shape[1], "geometry": content.geometry}
     summary["likelihood"] = content.settings.get("likelihood", "exact")
     names = ("n_dims", "n_clusters", "elbo", "converged", "notes")
-    return summary | {name: getattr(content, name) for name in names}
+    trust = {f"{name}_trust": share for name, share in content.prior_trust.items()}
+    if "prior_trust" in trust:
+        summary["unlike_prior"] = [word for word, _ in content.unlike_prior(_TYPICAL_WORDS)]
+    return summary | trust | {name: getattr(content, name) for name in names}
 
 
 def _details(content: Counts | Fit | Embedding) -> dict[str, Any]:

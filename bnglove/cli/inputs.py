@@ -16,6 +16,7 @@ from bnglove.cli.saved import counts_of
 from bnglove.cli.texts import TOKENIZING, TextReader, taken
 from bnglove.corpus.files import STANDARD_INPUT, expand_pattern
 from bnglove.counting.counter import checked_options
+from bnglove.fitting.suited_counting import suited_counting
 from bnglove.io.archive import is_archive
 from bnglove.io.reading import check_path
 from bnglove.io.tables.word_lists import read_word_list
@@ -24,6 +25,7 @@ PAIR_OPTIONS = ("pair_columns", "sheet", "decimal")
 GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
 
 _MUST_MATCH = ("window", "weights", "binary", "keep_gaps", "subsample", *TOKENIZING)
+_SET_BY_AUTO = {"window", "weights", "binary", "subsample"}
 _LISTS = ("user_words", "phrases")
 
 
@@ -53,12 +55,17 @@ def gather_counts(
     if options.get("format") in READY_FORMATS:
         return _ready_counts(inputs, **options)
 
-    reader, counting = prepare_text(options, seed)
+    if is_auto := "auto" in options:
+        for name in options.keys() & _SET_BY_AUTO:
+            raise ValueError(f"--auto chooses {as_flag(name)}; drop one of the two")
+    reader, counting = prepare_text({k: v for k, v in options.items() if k != "auto"}, seed)
     if paths := _saved_files(inputs):
         _refuse(options, f"{paths[0]} is already counted")
         return _added(list((saved or load_saved_counts(inputs, options)).values()))
 
-    corpus = reader.read(inputs, lazy=True, **work)
+    corpus = reader.read(inputs, lazy=not (is_auto and STANDARD_INPUT in inputs), **work)
+    if is_auto:
+        counting |= suited_counting(corpus)
     counts = bnglove.count(corpus, **counting, seed=seed, client=client, **work)
     warn_of_absent(counts.words, counts.frequencies)
     return counts

@@ -11,12 +11,13 @@ from bnglove.cli.graphs import is_graph
 from bnglove.cli.inputs import gather_counts, is_counted, prepare_text, warn_of_absent
 from bnglove.cli.methods import BAYESIAN, METHODS, OPTION_NAMES
 from bnglove.cli.options import as_flag
-from bnglove.cli.texts import TEXT_OPTIONS
+from bnglove.cli.priors import PRETRAINED, prior_source
+from bnglove.cli.texts import TEXT_OPTIONS, taken
 from bnglove.fitting.options import check_options
 
 FITTING = (
     *("max_dims", "max_clusters", "algorithm", "likelihood", "max_iter", "tol", "dtype"),
-    *("keep_copies", "checkpoint", "device", "device_memory"),
+    *("keep_copies", "checkpoint", "device", "device_memory", "subwords", *PRETRAINED),
 )
 
 
@@ -48,6 +49,7 @@ class Trainer:
             if name == BAYESIAN:
                 options = self._options_of(name)
                 options.pop("keep_copies", None)
+                self._prior_for = prior_source(taken(options, PRETRAINED), work.get("progress"))
                 check_options(**options, client=client)
             else:
                 self._check(name)
@@ -71,7 +73,8 @@ class Trainer:
             )
         train: Any = METHODS[name].train if name in METHODS else bnglove.fit
         if name == BAYESIAN:
-            options["client"] = self._client
+            taken(options, PRETRAINED)
+            options |= {"client": self._client, "prior": self._prior_for(self.counts.words)}
 
         start = time.perf_counter()
         result = train(source, seed=self._seed, **options)
@@ -89,7 +92,7 @@ class Trainer:
         METHODS[name].check(options)
 
     def _applies(self, option: str, name: str) -> bool:
-        if option == "independent":  # only the Bayesian model has intervals
+        if option in ("independent", "auto"):
             return name == BAYESIAN
         if name in self._from_text:
             is_own = option in self._options_of(name) or option in self._counting

@@ -14,7 +14,7 @@ from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
-from bnglove.embedding import evaluation, word2vec_files
+from bnglove.embedding import evaluation, hub, word2vec_files
 from bnglove.embedding.documents import mean_vectors
 from bnglove.embedding.evaluation import Score, Spellings
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths, check_inside, recentre
@@ -475,6 +475,34 @@ class Embedding:
         keys = (keyed.index_to_key[n] for n in filled)
         words = [str(key) if isinstance(key, int | np.integer) else key for key in keys]
         return Embedding(keyed.vectors[filled], words, geometry=geometry)
+
+    @classmethod
+    def from_pretrained(
+        cls, model: AnyPath, words: Iterable[str], *, progress: bool | None = None
+    ) -> "Embedding":
+        """Give each word the vector that a Hugging Face model gives it as a sentence of its own.
+
+        This needs ``pip install 'bnglove[pretrained]'``. Code that comes with a model is never run.
+
+        Parameters
+        ----------
+        model : str or path
+            A folder, or a name such as ``"sentence-transformers/all-MiniLM-L6-v2"``, which is
+            downloaded unless Hugging Face's cache has it.
+        words : iterable of str
+        progress : bool, optional
+            Whether to draw a bar on standard error. By default, only on a terminal.
+
+        Returns
+        -------
+        Embedding
+        """
+        name, listed = hub.model_name(model), WordIndex(words).words
+        if not listed:
+            raise ValueError("words is empty; give at least one")
+        embedding = Embedding(hub.encode_words(name, listed, progress), listed)
+        embedding.settings = {"method": "pretrained", "model": name}
+        return embedding
 
     def save_projector(self, folder: AnyPath, *, metadata: Mapping[str, Any] | None = None) -> None:
         """Write the files of TensorBoard's projector, for ``tensorboard --logdir FOLDER``.

@@ -28,7 +28,7 @@ from bnglove.fitting.suited_counting import suited_counting
 from bnglove.io.reading import AnyPath
 from bnglove.posterior import Fit
 from bnglove.posterior.with_priors import FittedPriors
-from bnglove.priors.predictor import Priors
+from bnglove.priors.predictor import Priors, name_of_prior
 from bnglove.vi.choice import suited_likelihood
 from bnglove.vi.monitor import FitWarning, Monitor, Round
 
@@ -191,7 +191,9 @@ def fit(
         outcome = fit_by_advi(request) if algorithm == "advi" else fit_by_search(request)
         result = _summarise(request, outcome._replace(notes=[*on_copies, *outcome.notes]))
         if priors is not None:
-            result.settings.update(subwords=subwords, prior=prior and _described(prior))
+            result.settings.update(
+                subwords=subwords, prior=None if prior is None else name_of_prior(prior)
+            )
 
     for note in result.notes:
         warnings.warn(note, FitWarning, stacklevel=2)
@@ -200,12 +202,6 @@ def fit(
     if client is not None:
         result.dispersion  # noqa: B018 (it may need the workers, which may be gone later)
     return result
-
-
-def _described(prior: Embedding) -> str:
-    """Return the name of a pretrained model, or else the size of the vectors."""
-    n_words, width = prior.vectors.shape
-    return str(prior.settings.get("model", f"{n_words:,} words in {width:,} dimensions"))
 
 
 def _check_start_and_callback(init: object, callback: object, settings: dict[str, Any]) -> None:

@@ -50,8 +50,7 @@ class FittedPriors:
 
     def column_length(self, posterior: Posterior, own: Floats) -> float:
         """Return the length of the pretrained columns, given the others."""
-        reference = own[: posterior.n_reference_words]
-        return float(np.sqrt(self.enrichment.weight * row_products(reference, reference).mean()))
+        return self.enrichment.length(own[: posterior.n_reference_words])
 
     def with_placed_words(self, posterior: Posterior, old: Counts, new: Counts) -> "FittedPriors":
         """Extend them to the words that `new` has after the present ones, which `old` counted."""

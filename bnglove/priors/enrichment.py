@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from bnglove._utils.arrays import Floats, Numbers
+from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.checks import check_finite
 from bnglove._utils.chunks import row_products
 from bnglove.embedding.search import unit_vectors
@@ -85,6 +85,10 @@ class Enrichment(NamedTuple):
         columns += ((1 - self.conformities[:, None]) * vectors).astype(np.float32) @ self.imputation
         return columns
 
+    def length(self, own: Floats) -> float:
+        """Return the length of the pretrained columns, given the others."""
+        return float(np.sqrt(self.weight * _square(own) / len(own)))
+
     def of_new_words(self, predictions: Predictions, uses: Numbers) -> "Enrichment":
         """Return that of words which are taken to conform, if they have a pretrained vector."""
         conforms = predictions.from_pretrained.any(axis=1) & (self.weight > 0)
@@ -93,6 +97,10 @@ class Enrichment(NamedTuple):
         return self._replace(
             additions=additions, conformities=conformities, surprises=0 * conformities
         )
+
+    def rows(self, chosen: Ints) -> "Enrichment":
+        """Return that of the chosen words."""
+        return self._replace(**{name: getattr(self, name)[chosen] for name in _BY_WORD})
 
     def extended(self, other: "Enrichment") -> "Enrichment":
         """Add other words after these."""
@@ -116,6 +124,14 @@ class Enrichment(NamedTuple):
 
 
 _BY_WORD = Enrichment._fields[:3]
+
+
+def enriched(priors: Priors, words: list[str], uses: Numbers, vectors: Floats) -> Floats:
+    """Return any method's vectors with their additions, and then any pretrained columns."""
+    vectors = vectors - vectors.mean(axis=0)
+    enrichment = Enrichment.of(priors, words, uses, vectors)
+    own = vectors + enrichment.additions
+    return np.hstack([own, enrichment.length(own) * enrichment.columns(priors, words, vectors)])
 
 
 def additions_for(predictions: Predictions, conformities: Floats, uses: Numbers) -> Floats:

@@ -43,6 +43,12 @@ def check_priors(subwords: object, prior: object) -> None:
         )
 
 
+def name_of_prior(prior: Embedding) -> str:
+    """Return the name of a pretrained model, or else the size of the vectors."""
+    n_words, width = prior.vectors.shape
+    return str(prior.settings.get("model", f"{n_words:,} words in {width:,} dimensions"))
+
+
 def uses_of(counts: Counts) -> Numbers:
     """Return each word's frequency, or a guess at it if the counts came without frequencies."""
     if counts.frequencies is not None:
