@@ -6,6 +6,7 @@ import io
 import logging
 import sys
 import warnings
+from functools import partial
 
 from benchmarks import (
     classic,
@@ -17,6 +18,7 @@ from benchmarks import (
     page,
     pipeline,
     scale,
+    small_corpora,
     using,
     vocabulary,
 )
@@ -30,6 +32,7 @@ from benchmarks.studies import (
     scalings,
     simulated,
     topics,
+    unseen,
 )
 from bnglove import FitWarning
 
@@ -80,6 +83,12 @@ TABLES = {
     "norms": calibration.norms,
     "seeds": calibration.seeds,
     "scalings": scalings.scalings,
+    "small-causes": small_corpora.causes,
+    "small-grids": small_corpora.peer_grids,
+    **{f"curve-{n}": partial(small_corpora.learning_curve, n) for n in small_corpora.SIZES},
+    "small-others": small_corpora.other_corpora,
+    "unseen": unseen.unseen_words,
+    "prior-intervals": unseen.intervals_with_priors,
     "random-labels": changes.random_labels,
     "frequency-alone": changes.frequency_alone,
     "distances": changes.distance_intervals,

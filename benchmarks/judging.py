@@ -25,6 +25,18 @@ def english_scores(embedding):
     return [result.score for result in (*pairs, analogies)]
 
 
+@functools.cache
+def judged_pairs():
+    """The rows of each set of `JUDGEMENTS`, in lower case."""
+    layouts = ("\t", 1, 2), (" ", 0, 2), ("\t", 1, 3)  # separator, header lines, score's column
+    sets = []
+    for name, (separator, n_skipped, column) in zip(JUDGEMENTS.values(), layouts, strict=True):
+        lines = evaluation_file(name).read_text().lower().splitlines()[n_skipped:]
+        rows = (line.split(separator) for line in lines)
+        sets.append([(row[0], row[1], float(row[column])) for row in rows])
+    return sets
+
+
 def jwsd_score(embedding):
     """Of the four parts of speech together, by the mean without the extreme annotators."""
     rows = []

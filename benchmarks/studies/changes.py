@@ -2,6 +2,7 @@
 
 import warnings
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,10 @@ import bnglove
 from benchmarks.data import data_folder, japanese_file, newsgroups_file
 from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, print_table, timed
 from benchmarks.peers import change
+from benchmarks.small_corpora import MULTILINGUAL_MODEL, pretrained
 from benchmarks.studies import planting
 from benchmarks.studies.calibration import agree
+from bnglove.analysis.contexts import context_words
 from bnglove.analysis.inference import q_values
 
 N_NULL_RUNS = 10
@@ -291,15 +294,20 @@ def semeval():
         corpus = everything.subset(everything.metadata["language"] == language)
         groups = np.unique(corpus.metadata["period"], return_inverse=True)[1]
         truth = truths[truths["language"] == language].set_index("word")["graded"]
+        words = partial(context_words, corpus)
+        prior = pretrained(f"semeval-{language}", words, MULTILINGUAL_MODEL)
         for seed in range(N_RUNS):
+            ask = partial(bnglove.differences, corpus, groups, words=truth.index, seed=seed)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "not tested")
-                ours = bnglove.differences(corpus, groups, words=truth.index, seed=seed)
+                ours, spelled, informed = ask(), ask(subwords=True), ask(prior=prior)
             models = change.skip_grams(corpus, groups, seed, window=10, epochs=30, min_count=2)
             aligned = change.aligned_distances(models)
             context = change.embedding_regression(corpus, groups, truth.index, seed)
             rankings = {
                 "bnglove's `distance`": dict(zip(ours.words, ours.distance, strict=True)),
+                "With `subwords=True`": dict(zip(spelled.words, spelled.distance, strict=True)),
+                "With `prior=`": dict(zip(informed.words, informed.distance, strict=True)),
                 "bnglove's `unusualness`": dict(zip(ours.words, ours.unusualness, strict=True)),
                 "conText's corrected distance": {word: each[2] for word, each in context.items()},
                 "Aligned skip-grams": aligned,

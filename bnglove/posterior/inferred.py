@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.blas import serial_blas
@@ -21,8 +22,8 @@ class InferredVectors(Embedding):
     """Vectors in the space of a fit's `embedding`, with intervals.
 
     An interval is for the cosine that the word would have if the fit had seen it often. Little is
-    known of an unseen word, so the interval is wide, and may lie nearer zero than the cosine of the
-    vectors. A saved or pickled copy is a plain `Embedding`.
+    known of an unseen word, so the interval is wide. A saved or pickled copy is a plain
+    `Embedding`.
 
     Attributes
     ----------
@@ -49,7 +50,9 @@ class InferredVectors(Embedding):
         check_positive("prob", prob, below=1)
         if a in self._fit.embedding and b in self._fit.embedding:
             return self._fit.similarity_interval(a, b, prob=prob)
-        low, high = central((self._directions(a) * self._directions(b)).sum(axis=1), prob)
+        draws = (self._directions(a) * self._directions(b)).sum(axis=1)
+        first, second = (self[w] if w in self else self._fit.embedding[w] for w in (a, b))
+        low, high = _interval(unit_vectors(first) @ unit_vectors(second), draws, prob)
         return float(low), float(high)
 
     def neighbours(self, word: str, topn: int = 10, *, prob: float = 0.9) -> list[Neighbour]:
@@ -75,9 +78,8 @@ class InferredVectors(Embedding):
         with serial_blas():
             draws = self._directions(word) @ unit_vectors(known[[each for each, _ in found]]).T
         cuts = np.partition(draws, -topn, axis=1)[:, -topn, None]
-        numbers = zip(
-            *central(draws[:, :topn], prob), (draws[:, :topn] >= cuts).mean(0), strict=True
-        )
+        cosines, own = np.array([cosine for _, cosine in found[:topn]]), draws[:, :topn]
+        numbers = zip(*_interval(cosines, own, prob), (own >= cuts).mean(axis=0), strict=True)
         return [
             Neighbour(*pair, *map(float, rest)) for pair, rest in zip(found, numbers, strict=False)
         ]
@@ -91,3 +93,13 @@ class InferredVectors(Embedding):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Embedding._around, super().__reduce__()[1]
+
+
+def _interval(cosines: Floats, draws: Floats, prob: float) -> Floats:
+    """Return the draws' central interval, joined to one of the same width around the estimate.
+
+    Normal noise in many dimensions pulls every cosine toward zero. Real words lie in clusters, so
+    the truth is as often nearer than the estimate.
+    """
+    (low, high), reach = central(draws, prob), ndtri((1 + prob) / 2) * draws.std(axis=0)
+    return np.clip([np.minimum(low, cosines - reach), np.maximum(high, cosines + reach)], -1, 1)

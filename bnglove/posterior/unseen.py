@@ -21,7 +21,7 @@ from bnglove.posterior.posterior import Posterior
 
 # The contexts of one use share a topic, so this many of them are worth one independent partner.
 # Chosen on words held out of Wikipedia AA.
-_OVERDISPERSION = 3.0
+_OVERDISPERSION = 1.5
 _RATES_A_TASK = 2**21
 _RIDGE = 1e-3  # of the mean variance, for a fit with hardly more words than dimensions
 _COUNTING = "window", "weights", "binary", "keep_gaps"
