@@ -62,10 +62,9 @@ def _fit(request: Request) -> Outcome:
     max_clusters = options.max_clusters or DEFAULT_MAX_CLUSTERS
     if options.max_clusters is None and saved_limit(options.checkpoint) == _MAX_CLUSTERS_OF_0_1_0:
         max_clusters = _MAX_CLUSTERS_OF_0_1_0
-    counts, priors = request.backend.kernel.counts, request.priors
-    predict = None if priors is None else Predictor(priors, counts.words, uses_of(counts))
-    how = options.likelihood, options.dtype, request.rng, options.settings.tol
-    rule = step_rule(request.backend, *how, predict)
+    rule = step_rule(
+        request.backend, options.likelihood, options.dtype, request.rng, options.settings.tol
+    )
     _check_memory(request, rule, max_dims)
 
     solution, ending, caveats = _search(request, rule, max_dims, max_clusters)
@@ -80,25 +79,28 @@ def _fit(request: Request) -> Outcome:
     def measure() -> tuple[float, float]:
         if solution.sampling_error is not None:
             return solution.elbo(), solution.sampling_error
-        if priors is not None:  # the model's density knows nothing of them
+        if request.priors is not None:  # the model's density knows nothing of them
             return solution.elbo(), 0.0
         return estimate_elbo(model, q, request.rng, request.backend.log_density(model))
 
     used = {"max_dims": max_dims, "max_clusters": max_clusters, "dtype": rule.likelihood.dtype}
-    return Outcome(model, q, ending, used, caveats, measure, prior_offsets_of(solution))
+    offsets = None if request.priors is None else prior_offsets_of(solution)
+    return Outcome(model, q, ending, used, caveats, measure, offsets)
 
 
 def _search(
     request: Request, rule: StepRule[Any], max_dims: int, max_clusters: int
 ) -> tuple[Solution, Ending, list[str]]:
     options, monitor, checkpoint = request.options, request.monitor, None
+    counts, priors = request.backend.kernel.counts, request.priors
+    predict = None if priors is None else Predictor(priors, counts.words, uses_of(counts))
     if options.checkpoint is not None:
         identity = _identity(request, max_dims, max_clusters)
-        checkpoint = Checkpoint(options.checkpoint, identity, rule, monitor)
+        checkpoint = Checkpoint(options.checkpoint, identity, rule, monitor, predict)
 
     limits = min(max_dims, request.n_words), max_clusters
     start = (checkpoint and checkpoint.restore()) or _first_position(request, rule, *limits)
-    search = Search(rule, start, *limits, options.settings.max_iter, monitor)
+    search = Search(rule, start, *limits, options.settings.max_iter, monitor, predict)
     del start  # the search lets go of each state as it moves on
     try:
         ending = search.run(checkpoint.save if checkpoint else None)

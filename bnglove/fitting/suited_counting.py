@@ -16,29 +16,39 @@ import numpy as np
 from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.documents import Corpus, content_of
 from bnglove.corpus.source import Source
-from bnglove.corpus.token_ids import Batch
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch
 
 _LARGE = 6_000_000  # tokens; from here on the plain window does as well, in much less time
-_FOR_A_LARGE_CORPUS = {"subsample": 1e-3}
 
 _WINDOWS = {300_000: 20, 1_000_000: 12, 3_000_000: 10, _LARGE: 8}  # by tokens, and between them
-_SUBSAMPLE = 3e-4
+_PLAIN_SUBSAMPLE, _SUBSAMPLE = 1e-3, 3e-4  # without and with weights
 _NEAREST_WEIGHT = 4  # a pair at distance d weighs this over √d, rounded
 # With fewer documents, most frequent pairs would be in all of them, and so look alike.
 _FEWEST_DOCUMENTS = 20
+# Weights also keep some dimensions of noise. A vocabulary smaller than that of about 100,000 tokens
+# of English has too few real weak dimensions to make up for those.
+_FEWEST_WORDS = 10_000
 
 
 def suited_counting(corpus: Corpus) -> dict[str, Any]:
     """Return the options. Of a lazy corpus, only the start is read."""
     if (batches := _batches_if_small(corpus)) is None:
-        return dict(_FOR_A_LARGE_CORPUS)
+        return {"subsample": _PLAIN_SUBSAMPLE}
     prints = fingerprints_of_batches(batches)
     size = math.log(max(prints.lengths.sum(), 1))
     window = round(np.interp(size, np.log(list(_WINDOWS)), list(_WINDOWS.values())))
+    options: dict[str, Any] = {"window": window, "subsample": _PLAIN_SUBSAMPLE}
     if prints.effective_number() < _FEWEST_DOCUMENTS:
-        return {"window": window, "subsample": _SUBSAMPLE}
+        return options
+    if _n_distinct_words(batches) < _FEWEST_WORDS:
+        return options | {"binary": True}
     weights = [max(1, round(_NEAREST_WEIGHT / d**0.5)) for d in range(1, window + 1)]
-    return {"window": window, "weights": weights, "binary": True, "subsample": _SUBSAMPLE}
+    return options | {"binary": True, "weights": weights, "subsample": _SUBSAMPLE}
+
+
+def _n_distinct_words(batches: list[Batch]) -> int:
+    ids = np.concatenate([batch.ids for batch in batches])
+    return int(np.count_nonzero(np.bincount(ids[ids != END_OF_DOCUMENT])))
 
 
 def _batches_if_small(corpus: Corpus) -> list[Batch] | None:

@@ -19,8 +19,11 @@ from bnglove.embedding.search import unit_vectors
 from bnglove.io.archive import Record
 from bnglove.priors.predictor import Predictions, Predictor, Priors
 
-_PULL, _USES_FOR_HALF_PULL = 1.5, 200  # a word with n uses gains 1.5 · 200 / (200 + n) predictions
+# A word with n uses gains 1.8 (1 - trust) · 200 / (200 + n) times its prediction. The higher the
+# trust, the more of that the fit's own prior has done.
+_PULL, _USES_FOR_HALF_PULL = 1.8, 200
 _NO_TRUST, _FULL_TRUST = 0.01, 0.15  # shares of the variance that pretrained vectors explain
+_WORTH_OF_A_DIRECTION = 1.5  # a pretrained one, where one of the corpus's has 1
 _MOST_WEIGHT = 4.0  # the pretrained columns' squared length, where the corpus's columns have 1
 _PRIOR_LOG_ODDS = 5.0  # that a corpus uses a word as the pretrained vectors have it
 _LIKE_FREQUENCY = 400  # a word's agreement is compared with that of this many others
@@ -54,7 +57,7 @@ class Enrichment(NamedTuple):
         if priors.pretrained is not None:
             features = priors.pretrained.features_of(words)
             found = found._with_pretrained(vectors, predictions.from_pretrained, features, uses)
-        return found._replace(additions=additions_for(predictions, found.conformities, uses))
+        return found._replace(additions=found._additions(predictions, uses))
 
     def _with_pretrained(
         self, vectors: Floats, predicted: Floats, features: Floats, uses: Numbers
@@ -69,12 +72,15 @@ class Enrichment(NamedTuple):
             return self._replace(pretrained_trust=trust)
         self.conformities[shared], self.surprises[shared] = _agreement(vectors, predicted)
 
-        # Each independent direction counts alike, on whichever side it is, if the trust is full.
-        gram = (vectors.T @ vectors).astype(float)
-        ratio = _effective_rank(features.T @ features) / _effective_rank(gram)
-        weight = min(ratio, _MOST_WEIGHT) * min(1, (trust - _NO_TRUST) / (_FULL_TRUST - _NO_TRUST))
+        gram, moments = (vectors.T @ vectors).astype(float), vectors.T @ features
         ridge = np.trace(gram) / len(shared) * np.eye(len(gram))
-        imputation = np.linalg.solve(gram + ridge, vectors.T @ features).astype(np.float32, "C")
+        imputation = np.linalg.solve(gram + ridge, moments).astype(np.float32, "C")
+
+        # The columns weigh by how many directions they hold that the corpus has not resolved.
+        unresolved = max(0.0, 1 - float((imputation * moments).sum()) / _square(features))
+        ratio = unresolved * _effective_rank(features.T @ features) / _effective_rank(gram)
+        weight = min(_WORTH_OF_A_DIRECTION * ratio, _MOST_WEIGHT)
+        weight *= min(1, (trust - _NO_TRUST) / (_FULL_TRUST - _NO_TRUST))
         return self._replace(imputation=imputation, weight=weight, pretrained_trust=trust)
 
     def columns(self, priors: Priors, words: list[str], vectors: Floats) -> Floats:
@@ -93,10 +99,14 @@ class Enrichment(NamedTuple):
         """Return that of words which are taken to conform, if they have a pretrained vector."""
         conforms = predictions.from_pretrained.any(axis=1) & (self.weight > 0)
         conformities = np.asarray(conforms, np.float32)
-        additions = additions_for(predictions, conformities, uses)
-        return self._replace(
-            additions=additions, conformities=conformities, surprises=0 * conformities
-        )
+        new = self._replace(conformities=conformities, surprises=0 * conformities)
+        return new._replace(additions=new._additions(predictions, uses))
+
+    def _additions(self, predictions: Predictions, uses: Numbers) -> Floats:
+        pull = _PULL * (1 - self.pretrained_trust - self.spelling_trust)
+        pulls = (pull * _USES_FOR_HALF_PULL / (_USES_FOR_HALF_PULL + uses)).astype(np.float32)
+        suited = self.conformities[:, None] * predictions.from_pretrained
+        return pulls[:, None] * (suited + predictions.from_spelling)
 
     def rows(self, chosen: Ints) -> "Enrichment":
         """Return that of the chosen words."""
@@ -132,13 +142,6 @@ def enriched(priors: Priors, words: list[str], uses: Numbers, vectors: Floats) -
     enrichment = Enrichment.of(priors, words, uses, vectors)
     own = vectors + enrichment.additions
     return np.hstack([own, enrichment.length(own) * enrichment.columns(priors, words, vectors)])
-
-
-def additions_for(predictions: Predictions, conformities: Floats, uses: Numbers) -> Floats:
-    """Return what each word's vector gains."""
-    pulls = (_PULL * _USES_FOR_HALF_PULL / (_USES_FOR_HALF_PULL + uses)).astype(np.float32)
-    suited = conformities[:, None] * predictions.from_pretrained + predictions.from_spelling
-    return pulls[:, None] * suited
 
 
 def _square(vectors: Floats) -> float:

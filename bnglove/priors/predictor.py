@@ -89,6 +89,8 @@ class Predictor:
             np.float32, copy=False
         )
         first = second = np.broadcast_to(np.float32(0), (self._n_words, vectors.shape[1]))
+        if not centred.size:
+            return Predictions(first, second)
         if self._ridge is not None:
             first = self._ridge.predict(centred)
             centred -= first[: len(centred)]

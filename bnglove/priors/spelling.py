@@ -3,14 +3,16 @@
     prediction_i = Σ_g a_class(i, g) · (Σ_{j≠i} x_jg y_j) / (Σ_{j≠i} x_jg + pseudo-weight)
 
 The sum is over the n-grams g of word i, and x_jg is word j's weight in g. The word itself is left
-out, so the prediction is as good as that of an unseen word. The coefficients a come from least
-squares, for classes of n-gram by their coverage of the word, their rarity and their position.
+out, so the prediction is as good as that of an unseen word. The coefficients a come from
+non-negative least squares, for classes of n-gram by their coverage of the word, their rarity and
+their position.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import nnls
 
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove.priors.ngrams import N_POSITIONS, ngrams_of
@@ -21,8 +23,14 @@ _PSEUDO_WEIGHT = 0.1  # of a zero vector in each n-gram's mean
 _COVERAGE_EDGES = 0.3, 0.45, 0.6
 _RELATIVES_EDGES = 2, 4, 12, 50  # numbers of other words with the n-gram
 _N_CLASSES = (len(_COVERAGE_EDGES) + 1) * (len(_RELATIVES_EDGES) + 1) * N_POSITIONS
+# A class's coefficient is its own term plus one for its coverage, which also serves a class that
+# no known word has.
+_BY_COVERAGE = np.eye(len(_COVERAGE_EDGES) + 1).repeat(_N_CLASSES // (len(_COVERAGE_EDGES) + 1), 1)
+_TERMS = np.vstack([np.eye(_N_CLASSES), _BY_COVERAGE])
+_ROUNDING = 1e-7  # of float32
 _WORDS_FOR_COEFFICIENTS = 1500
 _RIDGE = 30  # as if each coefficient had seen this many coordinates that say it is zero
+_THRESHOLD = 3  # standard errors, as in the lasso, so that meaningless spellings predict nothing
 
 
 class SpellingRegression:
@@ -33,13 +41,15 @@ class SpellingRegression:
         is_known = found.words < n_known
         ngrams = np.unique(found.hashes, return_inverse=True)[1]
         n_relatives = np.bincount(ngrams, is_known)[ngrams] - is_known
-        is_shared = n_relatives > 0
+        is_shared = np.bincount(ngrams, n_relatives)[ngrams] > 0
         rows, _, coverages, positions = found.chosen(is_shared)
         ngrams = np.unique(ngrams[is_shared], return_inverse=True)[1].astype(np.int32)
         n_ngrams = int(ngrams.max(initial=0)) + 1
 
         own = coverages**_COVERAGE_POWER * np.pad(weights, (0, len(words) - n_known))[rows]
-        scales = 1 / (np.bincount(ngrams, own)[ngrams] - own + _PSEUDO_WEIGHT)
+        scales = (n_relatives[is_shared] > 0) / (
+            np.bincount(ngrams, own)[ngrams] - own + _PSEUDO_WEIGHT
+        )
         by_coverage = np.digitize(coverages, _COVERAGE_EDGES) * (len(_RELATIVES_EDGES) + 1)
         by_rarity = by_coverage + np.digitize(n_relatives[is_shared], _RELATIVES_EDGES)
         classes = (by_rarity * N_POSITIONS + positions).astype(np.int8)
@@ -72,9 +82,15 @@ class SpellingRegression:
         design = (self._sample_means @ sums).reshape(_N_CLASSES, *targets.shape)
         design -= self._sample_own_parts * targets
         design = design.reshape(_N_CLASSES, -1)
-        ridge = _RIDGE * np.square(targets).mean(dtype=float) or 1
-        gram = (design @ design.T).astype(float) + ridge * np.eye(_N_CLASSES)
-        return np.linalg.solve(gram, design @ targets.ravel()).astype(np.float32)
+        variance = np.square(targets).mean(dtype=float)
+        gram = _TERMS @ (design @ design.T) @ _TERMS.T
+        moments = _TERMS @ (design @ targets.ravel())
+        moments -= _THRESHOLD * np.sqrt(variance * np.maximum(gram.diagonal(), 0))
+
+        # A negative coefficient could read a word's own vector from the hole that it leaves.
+        ridge = _RIDGE * variance + _ROUNDING * gram.trace() or 1
+        root = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
+        return (nnls(root.T, np.linalg.solve(root, moments))[0] @ _TERMS).astype(np.float32)
 
 
 def _matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -> Csr:

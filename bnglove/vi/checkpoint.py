@@ -15,7 +15,7 @@ from bnglove.io.reading import AnyPath, check_path
 from bnglove.vi.monitor import Monitor, Round
 from bnglove.vi.prior.clusters import Clusters
 from bnglove.vi.prior.mixture import FixedMixture, Mixture
-from bnglove.vi.prior.regression import RegressionMixture, less, mixture_of
+from bnglove.vi.prior.regression import Predict, RegressionMixture, less, mixture_of
 from bnglove.vi.rule import Move, StepRule
 from bnglove.vi.search import STAGES, Position
 from bnglove.vi.state import State
@@ -51,11 +51,16 @@ class Checkpoint:
     """One file, for one fit. `identity` is every input and option that the result depends on."""
 
     def __init__(
-        self, path: AnyPath, identity: dict[str, Any], rule: StepRule[Any], monitor: Monitor
+        self,
+        path: AnyPath,
+        identity: dict[str, Any],
+        rule: StepRule[Any],
+        monitor: Monitor,
+        predict: Predict | None = None,
     ) -> None:
         check_archive_path(path)
         self._path, self._identity, self._rule, self._monitor = path, identity, rule, monitor
-        self._next_save = 0.0
+        self._predict, self._next_save = predict, 0.0
 
     def restore(self) -> Position | None:
         """Return the saved position, if any, having restored the trace and the random numbers."""
@@ -68,7 +73,7 @@ class Checkpoint:
             if not changed:
                 self._rule.rng.bit_generator.state = record.value("random", dict)
                 self._monitor.resume(read_rounds(record))
-                return _read_position(record.part("position"), self._rule)
+                return _read_position(record.part("position"), self._rule, self._predict)
         what = f"is for a fit with other {', '.join(changed)}" if saved else f"holds a {kind}"
         raise ValueError(
             f"{self._path} {what}; give " + keyword("checkpoint") + " a new name, or delete it"
@@ -91,7 +96,7 @@ class Checkpoint:
             "trace": rounds_as_array(self._monitor.trace),
             "position": vars(position) | contents,
         }
-        version = _FORMAT_VERSION if self._rule.predict is None else _WITH_PRIOR_OFFSETS
+        version = _FORMAT_VERSION if self._predict is None else _WITH_PRIOR_OFFSETS
         write_archive(self._path, KIND, entries, version)
         end = time.perf_counter()
         self._next_save = end + _WORK_BETWEEN_SAVES * (end - start)
@@ -105,16 +110,16 @@ class Checkpoint:
         return state.words._asdict() | prior | self._rule.saved_memory(state)
 
 
-def _read_position(record: Record, rule: StepRule[Any]) -> Position:
+def _read_position(record: Record, rule: StepRule[Any], predict: Predict | None) -> Position:
     stage = check_choice("stage", record.value("stage", str), STAGES)
     n_fine_rounds = record.value("n_fine_rounds", int) if "n_fine_rounds" in record else 0
     if "words" in record:
         state = _read_sampled_state_of_version_1(record, rule)
         return Position(stage, state, state, None, record.value("n_sweeps", int), n_fine_rounds)
 
-    state = _read_state(record.part("state"), rule)
+    state = _read_state(record.part("state"), rule, predict)
     best, fallback, smaller = (  # version 1 has the fallback as "smaller"
-        _read_state(record.part(name), rule) if name in record else None
+        _read_state(record.part(name), rule, predict) if name in record else None
         for name in ("best", "fallback", "smaller")
     )
     return Position(
@@ -129,7 +134,7 @@ def _read_position(record: Record, rule: StepRule[Any]) -> Position:
     )
 
 
-def _read_state(record: Record, rule: StepRule[Any]) -> State[Any]:
+def _read_state(record: Record, rule: StepRule[Any], predict: Predict | None) -> State[Any]:
     weights, n_words = record.array("weights", "f8", (None,)), rule.likelihood.n_words
     vectors = (record.array(name, "f4 f8", (n_words, len(weights))) for name in _VECTORS)
     words = WordParameters(
@@ -138,11 +143,11 @@ def _read_state(record: Record, rule: StepRule[Any]) -> State[Any]:
     name = "shares" if "shares" in record else "responsibilities"  # the first in version 1
     responsibilities = record.array(name, "f4 f8", (None, n_words))
     clusters = weights, responsibilities, rule.likelihood.threads
-    if rule.predict is None:
+    if predict is None or "prior_offsets" not in record:
         return rule.restored(Move(words, Mixture.in_order(words, *clusters)), record)
     offsets = record.array("prior_offsets", "f4 f8", words.means.shape)
     mixture = Mixture.in_order(less(words, offsets), *clusters)
-    return rule.restored(Move(words, RegressionMixture(rule.predict, offsets, mixture)), record)
+    return rule.restored(Move(words, RegressionMixture(predict, offsets, mixture)), record)
 
 
 def _read_sampled_state_of_version_1(record: Record, rule: StepRule[Any]) -> State[Any]:

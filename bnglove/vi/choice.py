@@ -9,7 +9,6 @@ from bnglove.counting import Counts
 from bnglove.vi.lbfgs.rule import LbfgsRule
 from bnglove.vi.likelihood.exact import ExactLikelihood
 from bnglove.vi.likelihood.sampled import SampledLikelihood
-from bnglove.vi.prior.regression import Predict
 from bnglove.vi.rule import DEFAULT_TOL, StepRule
 
 MOST_EXACT_WORDS = 4000
@@ -39,16 +38,14 @@ def step_rule(
     dtype: str | None,
     rng: np.random.Generator,
     tol: float = DEFAULT_TOL,
-    predict: Predict | None = None,
 ) -> StepRule[Any]:
     """Return the rule of the "exact" or the "sampled" likelihood, by default in float32 if safe."""
     if likelihood == "sampled":
         from bnglove.vi.stochastic.rule import StochasticRule  # it loads numba
 
-        sampled = SampledLikelihood(backend, dtype or "float32")
-        return StochasticRule(sampled, tol, rng, predict=predict)
+        return StochasticRule(SampledLikelihood(backend, dtype or "float32"), tol, rng)
 
     rounding = np.finfo(np.float32).eps * backend.rounding_scale()
     is_safe = _ROUNDING_MARGIN * rounding < tol * len(backend.kernel.totals)
     dtype = dtype or ("float32" if is_safe else "float64")
-    return LbfgsRule(ExactLikelihood(backend, dtype), tol, rng, predict=predict)
+    return LbfgsRule(ExactLikelihood(backend, dtype), tol, rng)

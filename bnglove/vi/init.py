@@ -23,8 +23,7 @@ def first_state(rule: StepRule[Any], max_dims: int) -> State[Any]:
 def state_from(rule: StepRule[Any], means: Floats) -> State[Any]:
     """Start from these vectors, with one cluster."""
     words = rule.prepare(guessed_words(rule.likelihood, means))
-    prior = rule.first_prior(Mixture.single(words, rule.likelihood.threads))
-    return rule.state_at(Move(words, prior))
+    return rule.state_at(Move(words, Mixture.single(words, rule.likelihood.threads)))
 
 
 def spectral_means(rule: StepRule[Any], dims: int) -> Floats:

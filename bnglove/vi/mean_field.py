@@ -40,10 +40,10 @@ def gaussian_of(solution: Solution) -> tuple[Layout, Gaussian]:
     )
 
 
-def prior_offsets_of(solution: Solution) -> Floats | None:
-    """Return what a regression adds to each word's prior mean, as `gaussian_of` gives β."""
+def prior_offsets_of(solution: Solution) -> Floats:
+    """Return what any regression adds to each word's prior mean, as `gaussian_of` gives β."""
     if not isinstance(solution.prior, RegressionMixture):
-        return None
+        return np.zeros(solution.words.means.shape, np.float32)
     order, root_weights, signs = _axes_of(solution)
     return (solution.prior.offsets[:, order] / root_weights * signs).astype(np.float32, order="C")
 

@@ -64,7 +64,7 @@ def warm_state(
     largest = np.argsort(-responsibilities.sum(axis=1), kind="stable")[:max_clusters]
     responsibilities = responsibilities[largest] / responsibilities[largest].sum(axis=0)
     prior = Mixture.fit(words, weights, responsibilities, likelihood.threads).reweighted()
-    state = rule.state_at(Move(words, rule.first_prior(prior)))
+    state = rule.state_at(Move(words, prior))
 
     live = earlier.live_dims
     kept = live[np.argsort(-weights[live], kind="stable")][:max_dims]

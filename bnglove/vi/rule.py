@@ -11,8 +11,6 @@ from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove.io.archive import Record
 from bnglove.vi.likelihood.base import Likelihood
 from bnglove.vi.prior.base import WordPrior
-from bnglove.vi.prior.mixture import Mixture
-from bnglove.vi.prior.regression import Predict, RegressionMixture
 from bnglove.vi.state import Memory, Solution, State
 from bnglove.vi.words import WordParameters
 
@@ -55,8 +53,7 @@ class Progress(NamedTuple):
 class StepRule(ABC, Generic[Memory]):
     """Raises the ELBO of a model whose size is fixed.
 
-    If `movable` marks some words, only their vectors and all the intercepts move. If `predict` is
-    given, the prior of a first state has a regression in its mean.
+    If `movable` marks some words, only their vectors and all the intercepts move.
     """
 
     schedule: ClassVar[Schedule]
@@ -67,14 +64,8 @@ class StepRule(ABC, Generic[Memory]):
         tol: float,
         rng: np.random.Generator,
         movable: Numbers | None = None,
-        predict: Predict | None = None,
     ) -> None:
         self.likelihood, self.tol, self.rng, self.movable = likelihood, tol, rng, movable
-        self.predict = predict
-
-    def first_prior(self, mixture: Mixture) -> WordPrior:
-        """Return the prior to start from, given clusters that are fitted to the words."""
-        return mixture if self.predict is None else RegressionMixture.around(self.predict, mixture)
 
     def tolerance(self, state: State[Memory]) -> float:
         """Return the rise of the ELBO in a round that is too small to matter."""

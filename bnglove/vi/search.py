@@ -12,7 +12,8 @@ from bnglove.vi import moves
 from bnglove.vi.init import state_from
 from bnglove.vi.monitor import Ending, Halt, Monitor
 from bnglove.vi.prior.cluster_moves import split_clusters
-from bnglove.vi.prior.regression import mixture_of, with_mixture
+from bnglove.vi.prior.mixture import Mixture
+from bnglove.vi.prior.regression import Predict, RegressionMixture, mixture_of, with_mixture
 from bnglove.vi.rule import DEFAULT_TOL, STEPS_A_ROUND, Move, Progress, StepRule
 from bnglove.vi.state import State
 
@@ -73,11 +74,12 @@ class Search:
         max_clusters: int,
         max_iter: int,
         monitor: Monitor,
+        predict: Predict | None = None,
     ) -> None:
         self.position = start
         self._rule, self._likelihood, self._schedule = rule, rule.likelihood, rule.schedule
         self._max_dims, self._max_clusters, self._max_iter = max_dims, max_clusters, max_iter
-        self._monitor = monitor
+        self._monitor, self._predict = monitor, predict
 
     def run(self, after_stage: Callable[[Position], None] | None = None) -> Ending:
         """Search, and return how it ended."""
@@ -139,6 +141,15 @@ class Search:
             self._go(stage="rough", state=larger, fallback=state)
 
     def _seeding(self, state: State[Any]) -> None:
+        """Add any regression to the prior, and start the clusters.
+
+        The regression waits until the dimensions are chosen. Words that predict each other could
+        otherwise keep alive a dimension of pure noise.
+        """
+        is_live = state.signal_to_noise.max() > 1
+        if self._predict is not None and isinstance(state.prior, Mixture) and is_live:
+            prior = RegressionMixture.around(self._predict, state.prior)
+            state = self._rule.state_at(Move(state.words, prior), state)
         n_seeds = min(self._max_clusters, self._schedule.first_clusters or self._max_clusters)
         self._go(stage="fine", state=self._with_better_clusters(state, n_seeds, seeds=True))
 

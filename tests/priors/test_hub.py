@@ -1,0 +1,69 @@
+"""`Embedding.from_pretrained`, on the real models."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+
+import bnglove
+from tests.cli.helpers import run_json
+from tests.helpers import as_text
+
+pytestmark = pytest.mark.slow
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+TOPICS = [
+    ["cat", "dog", "horse", "cow", "sheep", "goat", "pig", "rabbit", "mouse", "lion"],
+    ["bank", "loan", "debt", "cash", "money", "credit", "tax", "price", "wage", "profit"],
+    ["rain", "snow", "wind", "storm", "cloud", "fog", "frost", "thunder", "sun", "hail"],
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def library(torch):
+    if not os.environ.get("BNGLOVE_REQUIRE_ALL"):
+        pytest.importorskip("sentence_transformers", reason="install bnglove[pretrained]")
+    import sentence_transformers
+
+    return sentence_transformers
+
+
+def test_the_vectors_are_the_librarys_own(library):
+    found = bnglove.Embedding.from_pretrained(ENGLISH, ["cat", "social_security", "_"])
+    expected = library.SentenceTransformer(ENGLISH).encode(["cat", "social security", "_"])
+    assert found.vectors == pytest.approx(expected, abs=1e-5)
+    assert found.settings["model"] == ENGLISH
+
+
+def test_a_multilingual_model_joins_languages():
+    found = bnglove.Embedding.from_pretrained(MULTILINGUAL, ["dog", "犬", "money", "돈"])
+    assert [found.most_similar(word, topn=1)[0][0] for word in ("犬", "돈")] == ["dog", "money"]
+
+
+def test_from_the_command_line(write, tmp_path):
+    rng, saved = np.random.default_rng(0), tmp_path / "my.fit"
+    text = write(as_text(rng.choice(TOPICS[n % 3], 8) for n in range(300)))
+    summary = run_json("fit", text, "--pretrained", ENGLISH, "-o", saved)
+    assert summary["prior_trust"] > 0.3
+    rows = run_json("infer", saved, "kitten,mortgage", "--pretrained", ENGLISH, "-n", 1)
+    assert rows[0]["word"] in TOPICS[0]
+    assert rows[1]["word"] in TOPICS[1]
+
+
+def test_a_missing_model_is_named(tmp_path):
+    with pytest.raises(ValueError, match=r"nowhere' cannot be found"):
+        bnglove.Embedding.from_pretrained(tmp_path / "nowhere", ["cat"])
+    with pytest.raises(TypeError, match="model must be a name"):
+        bnglove.Embedding.from_pretrained(None, ["cat"])
+
+
+def test_a_models_own_code_is_not_run(write, tmp_path):
+    write(f"open({str(tmp_path / 'ran')!r}, 'w')\nclass Own: pass\n", "model/own.py")
+    write(
+        json.dumps([{"idx": 0, "name": "0", "path": "", "type": "own.Own"}]), "model/modules.json"
+    )
+    with pytest.raises(ValueError, match="without running code of its own"):
+        bnglove.Embedding.from_pretrained(tmp_path / "model", ["cat"])
+    assert not (tmp_path / "ran").exists()
