@@ -84,7 +84,6 @@ TABLES = {
     "seeds": calibration.seeds,
     "scalings": scalings.scalings,
     "small-causes": small_corpora.causes,
-    "small-grids": small_corpora.peer_grids,
     **{f"curve-{n}": partial(small_corpora.learning_curve, n) for n in small_corpora.SIZES},
     "small-others": small_corpora.other_corpora,
     "unseen": unseen.unseen_words,

@@ -24,7 +24,6 @@ PEERS = {
         "planted",
         "semeval",
         *(
-            "small-grids",
             "small-others",
             "unseen",
             "curve-0.3M",

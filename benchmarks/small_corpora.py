@@ -1,6 +1,7 @@
 """Learning curves: `fit(corpus)` and its priors beside their peers, from 300,000 tokens up."""
 
 import functools
+import itertools
 import warnings
 
 import numpy as np
@@ -20,8 +21,32 @@ ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 RARE = 20  # a pair is rare if one of its words has fewer uses
 
-# What each peer tries on AA. The first of each list did best there, and is used on AB.
-GRIDS = {}
+# What each peer tries on AA, as dimensions, window, subsampling and epochs. At 16M tokens it has
+# its defaults.
+_OPTIONS = "dims", "window", "subsample", "epochs"
+_FOR_PPMI = list(itertools.product((50, 100), (5, 10, 20), (1e-3, 1e-4)))
+GRIDS = {
+    "0.3M": {
+        "Skip-gram": [
+            (100, 10, 1e-3, 10),
+            (100, 10, 1e-3, 20),
+            (50, 20, 1e-3, 20),
+            (100, 10, 1e-4, 50),
+        ],
+        "fastText": [(100, 10, 1e-3, 20), (100, 20, 1e-3, 20), (100, 10, 1e-4, 50)],
+        "PPMI, SVD": _FOR_PPMI,
+    },
+    "1M": {
+        "Skip-gram": [(100, 10, 1e-3, 10), (100, 10, 1e-4, 20), (50, 5, 1e-4, 50)],
+        "fastText": [(100, 10, 1e-3, 10), (100, 10, 1e-4, 20), (50, 5, 1e-4, 50)],
+        "PPMI, SVD": _FOR_PPMI,
+    },
+    "3M": {
+        "Skip-gram": [(100, 10, 1e-3, 5), (100, 10, 1e-4, 10), (100, 5, 1e-4, 20)],
+        "fastText": [(100, 10, 1e-3, 5), (100, 10, 1e-4, 10), (100, 5, 1e-4, 20)],
+        "PPMI, SVD": list(itertools.product((100, 200), (5, 10), (1e-4,))),
+    },
+}
 
 
 @functools.cache
@@ -101,14 +126,17 @@ def causes():
     )
 
 
-def peer_grids():
-    def rows():
-        for (name, size), grid in GRIDS.items():
-            for options in grid:
-                score = np.mean(similarity_scores(_peer(name, "AA", size, options)[0]))
-                yield name, size, _settings_text(options), f"{score:.3f}"
+def best_settings(name, size):
+    """Return the peer's best options on AA. Each score takes minutes, so it is kept on disk."""
 
-    print_table("The peers' grids on Wikipedia AA", ["Peer", "Tokens", "Settings", "Score"], rows())
+    def score(options):
+        path = CACHE / f"{name}, {size}, {_settings_text(options)}.score"
+        if not path.exists():
+            path.write_text(str(np.mean(similarity_scores(_peer(name, "AA", size, options)[0]))))
+        return float(path.read_text())
+
+    grid = GRIDS.get(size, {}).get(name, [])
+    return max((dict(zip(_OPTIONS, each, strict=False)) for each in grid), key=score, default={})
 
 
 def _ours(corpus, options):
@@ -137,7 +165,7 @@ def _curve(size):
         scores = np.mean(pairs), *pairs, _rare_score(vectors, rare), analogies
         costs = zip((held_out, seconds, peak), (".4f", ".1f", ",.0f"), strict=True)
         return (
-            *(size, name, *(f"{score:.3f}" for score in scores)),
+            *(name, *(f"{score:.3f}" for score in scores)),
             *("" if value is None else format(value, form) for value, form in costs),
         )
 
@@ -145,7 +173,8 @@ def _curve(size):
         return row(name, *in_new_process(small.THREADS, _ours, corpus, options))
 
     def peer(name):
-        return row(name, *_peer(name, "AB", size, GRIDS.get((name, size), [{}])[0]))
+        options = best_settings(name, size)
+        return row(f"{name} ({_settings_text(options)})", *_peer(name, "AB", size, options))
 
     yield from (ours("**`fit(corpus)`**"), peer("Skip-gram"), peer("PPMI, SVD"))
     yield from (ours("**`subwords=True`**", subwords=True), peer("fastText"))
@@ -160,7 +189,7 @@ def learning_curve(size):
             *("Method", "Score", *judging.JUDGEMENTS, "Rare words", "Analogies"),
             *("Held-out log likelihood a pair", "Seconds", "Peak MB"),
         ],
-        (row[1:] for row in _curve(size)),
+        _curve(size),
     )
 
 
@@ -198,12 +227,12 @@ def other_corpora():
             corpus, short = bnglove.read_corpus(path), word2vec.with_short_lines(path)
             yield name, "**`fit(corpus)`**", score(bnglove.fit(corpus).embedding)
             for peer, train in (("Skip-gram", small.skip_gram), ("PPMI, SVD", small.ppmi_svd)):
-                yield name, peer, score(train(short, **GRIDS[peer, "3M"][0]))
+                yield name, peer, score(train(short, **best_settings(peer, "3M")))
 
         name, (corpus, accuracy) = "Korean reviews, accuracy", korean_reviews()
         every_word = bnglove.count(corpus, window=1, min_count=1).words
         plain, spelled = bnglove.fit(corpus), bnglove.fit(corpus, subwords=True)
-        keyed = small.fasttext(small.as_file("korean", corpus), **GRIDS["fastText", "0.3M"][0])
+        keyed = small.fasttext(small.as_file("korean", corpus), **best_settings("fastText", "0.3M"))
         yield name, "**`fit(corpus)`**", accuracy(plain.embedding)
         yield name, "**`subwords=True`**", accuracy(spelled.embedding)
         yield name, "fastText", accuracy(bnglove.Embedding.from_gensim(keyed))

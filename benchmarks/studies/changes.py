@@ -21,6 +21,7 @@ from bnglove.analysis.inference import q_values
 
 N_NULL_RUNS = 10
 N_RUNS = 5
+N_SEMEVAL_SEEDS = 3
 TOKENS = 4_000_000
 FEWEST_USES = 40  # of the words that are tested in the planted corpora
 
@@ -296,7 +297,7 @@ def semeval():
         truth = truths[truths["language"] == language].set_index("word")["graded"]
         words = partial(context_words, corpus)
         prior = pretrained(f"semeval-{language}", words, MULTILINGUAL_MODEL)
-        for seed in range(N_RUNS):
+        for seed in range(N_SEMEVAL_SEEDS):
             ask = partial(bnglove.differences, corpus, groups, words=truth.index, seed=seed)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "not tested")
@@ -327,7 +328,7 @@ def semeval():
         return name, *(f"{each:.2f}" for each in (*means, means.mean()))
 
     print_table(
-        f"Spearman's correlation with SemEval-2020's graded changes, over {N_RUNS} seeds",
+        f"Spearman's correlation with SemEval-2020's graded changes, over {N_SEMEVAL_SEEDS} seeds",
         ["Method", *map(str.title, languages), "Mean"],
         map(row, correlations),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import bnglove
 from benchmarks.measure import print_table
 from benchmarks.peers import small
-from benchmarks.small_corpora import GRIDS, corpus_of, minilm
+from benchmarks.small_corpora import best_settings, corpus_of, minilm
 from benchmarks.studies.calibration import agree, coverage_by_fifths, shared_words
 from bnglove.analysis.text import Text
 from bnglove.corpus.documents import token_stream
@@ -87,7 +87,7 @@ def unseen_words(part="AB"):
     both = bnglove.fit(held.corpus, subwords=True, prior=minilm(part))
     known, frequencies = spelled.embedding, spelled.model.counts.frequencies
     path = small.as_file(f"wikipedia-{part}-held-out", held.corpus)
-    keyed = small.fasttext(path, **GRIDS["fastText", "1M"][0])
+    keyed = small.fasttext(path, **best_settings("fastText", "1M"))
     transform = small.a_la_carte(held.corpus, known, SENTENCE, frequencies)
 
     def inferred(fit, n):

@@ -82,7 +82,6 @@ class Tests(NamedTuple):
 
 def tests_of(regressions: Regressions, shift: Shift, is_trend: bool, prob: float) -> Tests:
     """Test each word, and estimate how far its contexts differ. The scores are overwritten."""
-    from bnglove.analysis.context_kernels import BAG_DIMS
     from bnglove.analysis.product_kernels import subtract_products
 
     shift.remove_from(regressions)
@@ -99,21 +98,30 @@ def tests_of(regressions: Regressions, shift: Shift, is_trend: bool, prob: float
     whole, own = _squares(response)
     is_testable = (whole >= FEWEST_EFFECTIVE_UNITS * own) & (whole > _LEAST_INFORMATION)
 
-    gains = np.ones(scores.shape[3], np.float32)
-    gains[BAG_DIMS:] = GAIN_IN_TEST
-    evidence, noise = scores * gains, regressions.noise[..., : len(gains)] * gains
-    pooled = np.square(_gram(noise)).sum(axis=(1, 2), dtype=float)
-    pooled_sd = np.sqrt(2 * pooled * np.maximum(np.subtract(*_squares(covariances)), 0))
+    statistic = np.subtract(*_squares(scores))
     with np.errstate(all="ignore"):  # the untestable words divide by zero
-        statistic = np.subtract(*_squares(evidence))
-        p_value = _p_values(statistic, _gram(evidence[:, :-1]), _LEAST_SD * pooled_sd)
-
-        statistic = np.subtract(*_squares(scores))
+        p_value = _test(scores, regressions.noise[..., : scores.shape[3]], covariances)
         subtract_products(scores, information[:, :-1].copy(), coefficients[:, None].copy())
         ends = _inverted_test(statistic, scores[:, -1], scores[:, :-1], whole / own, prob)
         squares = np.array([statistic, *ends]) / (whole - own)
         distances = _cosine_distances(squares, regressions, prob)
     return Tests(*np.where(is_testable, [p_value, *distances], np.nan))
+
+
+def _test(scores: Floats, noise: Floats, covariances: Floats) -> Floats:
+    """Return the p-values, in which the adjacent words weigh more. `noise` is overwritten."""
+    from bnglove.analysis.context_kernels import BAG_DIMS  # it loads numba
+
+    noise[..., BAG_DIMS:] *= GAIN_IN_TEST
+    gram = _gram(noise)
+    pooled = np.einsum("wab,wab->w", gram, gram).astype(float)
+    pooled_sd = np.sqrt(2 * pooled * np.maximum(np.subtract(*_squares(covariances)), 0))
+
+    adjacent = scores[..., BAG_DIMS:].copy()  # a quarter of what a scaled copy would take
+    scores[..., BAG_DIMS:] *= GAIN_IN_TEST
+    statistic, gram = np.subtract(*_squares(scores)), _gram(scores[:, :-1])
+    scores[..., BAG_DIMS:] = adjacent
+    return _p_values(statistic, gram, _LEAST_SD * pooled_sd)
 
 
 def _coefficients(regressions: Regressions) -> Floats:

@@ -23,10 +23,6 @@ _PSEUDO_WEIGHT = 0.1  # of a zero vector in each n-gram's mean
 _COVERAGE_EDGES = 0.3, 0.45, 0.6
 _RELATIVES_EDGES = 2, 4, 12, 50  # numbers of other words with the n-gram
 _N_CLASSES = (len(_COVERAGE_EDGES) + 1) * (len(_RELATIVES_EDGES) + 1) * N_POSITIONS
-# A class's coefficient is its own term plus one for its coverage, which also serves a class that
-# no known word has.
-_BY_COVERAGE = np.eye(len(_COVERAGE_EDGES) + 1).repeat(_N_CLASSES // (len(_COVERAGE_EDGES) + 1), 1)
-_TERMS = np.vstack([np.eye(_N_CLASSES), _BY_COVERAGE])
 _ROUNDING = 1e-7  # of float32
 _WORDS_FOR_COEFFICIENTS = 1500
 _RIDGE = 30  # as if each coefficient had seen this many coordinates that say it is zero
@@ -82,15 +78,13 @@ class SpellingRegression:
         design = (self._sample_means @ sums).reshape(_N_CLASSES, *targets.shape)
         design -= self._sample_own_parts * targets
         design = design.reshape(_N_CLASSES, -1)
-        variance = np.square(targets).mean(dtype=float)
-        gram = _TERMS @ (design @ design.T) @ _TERMS.T
-        moments = _TERMS @ (design @ targets.ravel())
-        moments -= _THRESHOLD * np.sqrt(variance * np.maximum(gram.diagonal(), 0))
+        variance, gram = np.square(targets).mean(dtype=float), (design @ design.T).astype(float)
+        moments = design @ targets.ravel() - _THRESHOLD * np.sqrt(variance * gram.diagonal())
 
         # A negative coefficient could read a word's own vector from the hole that it leaves.
         ridge = _RIDGE * variance + _ROUNDING * gram.trace() or 1
-        root = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
-        return (nnls(root.T, np.linalg.solve(root, moments))[0] @ _TERMS).astype(np.float32)
+        root = np.linalg.cholesky(gram + ridge * np.eye(_N_CLASSES))
+        return nnls(root.T, np.linalg.solve(root, moments))[0].astype(np.float32)
 
 
 def _matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -> Csr:

@@ -69,9 +69,8 @@ def test_spelling_predicts_from_the_other_words_alone():
                 shares = np.array([of_words[n][ngram][0] ** 2 * weights[n] for n in others])
                 by_coverage = np.digitize(np.float32(coverage), [0.3, 0.45, 0.6])
                 kind = by_coverage, np.digitize(len(others), [2, 4, 12, 50]), position
-                for term in (kind, by_coverage):
-                    column = design.setdefault(term, np.zeros((len(words), vectors.shape[1])))
-                    column[row] += shares @ vectors[others] / (shares.sum() + 0.1)
+                column = design.setdefault(kind, np.zeros((len(words), vectors.shape[1])))
+                column[row] += shares @ vectors[others] / (shares.sum() + 0.1)
     design = np.array(list(design.values()))
     known = design[:, :n_known].reshape(len(design), -1)
     variance = float(np.square(vectors).mean())

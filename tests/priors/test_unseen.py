@@ -14,7 +14,7 @@ from tests.helpers import central_differences
 from tests.priors.families import language
 
 LANGUAGE = language()
-KNOWN, UNSEEN = LANGUAGE.words[:240], LANGUAGE.words[240:]
+KNOWN, UNSEEN = LANGUAGE.words[:270], LANGUAGE.words[270:]
 
 
 @functools.cache
@@ -27,7 +27,7 @@ def recovery(fit, vectors):
     """The correlation of the unseen words' cosines with the known ones, and the true cosines."""
     true = unit_vectors(LANGUAGE.vectors)
     found = unit_vectors(vectors) @ unit_vectors(fit.embedding.vectors).T
-    return np.corrcoef(found.ravel(), (true[240:] @ true[:240].T).ravel())[0, 1]
+    return np.corrcoef(found.ravel(), (true[270:] @ true[:270].T).ravel())[0, 1]
 
 
 def disguised(corpus):
@@ -76,7 +76,7 @@ def test_intervals_hold_what_much_more_text_gives(n_documents, has_prior):
         UNSEEN, LANGUAGE.documents(n_documents, 1) if n_documents else None
     )
     settled, is_covered = fit.infer_vectors(UNSEEN, LANGUAGE.documents(20_000, seed=2)), []
-    for word, other in zip(UNSEEN * 3, rng.choice(KNOWN, 180).tolist(), strict=True):
+    for word, other in zip(UNSEEN * 6, rng.choice(KNOWN, 180).tolist(), strict=True):
         low, high = inferred.similarity_interval(word, other)
         is_covered.append(
             low < unit_vectors(settled[word]) @ unit_vectors(fit.embedding[other]) < high
