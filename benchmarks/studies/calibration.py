@@ -194,9 +194,13 @@ NORMS = {
 }
 
 
+def thinned_fit(corpus, seed):
+    return bnglove.fit(bnglove.count(corpus, subsample=1e-3, seed=seed), seed=seed)
+
+
 @functools.cache
 def wikipedia_fit(seed):
-    return bnglove.fit(bnglove.read_corpus(wikipedia_file()), seed=seed)
+    return thinned_fit(bnglove.read_corpus(wikipedia_file()), seed)
 
 
 def norms():
@@ -259,10 +263,10 @@ def seeds():
         yield row("Wikipedia AA", [wikipedia_fit(seed) for seed in (0, 1)])
         for name, read in corpora.items():
             corpus = read()
-            yield row(name, [bnglove.fit(corpus, seed=seed) for seed in (0, 1)])
+            yield row(name, [thinned_fit(corpus, seed) for seed in (0, 1)])
 
     print_table(
-        "`fit(corpus)` with two seeds",
+        "Two seeds, on counts with `subsample=1e-3`",
         [
             "Corpus",
             "Words",
