@@ -17,6 +17,7 @@ from bnglove.embedding import Embedding
 from bnglove.embedding.search import unit_vectors
 from bnglove.priors.enrichment import enriched
 from bnglove.priors.predictor import Priors
+from bnglove.priors.pretrained import caveats
 from bnglove.vi.spectral import top_eigenpairs
 
 # These were chosen on changes planted in Wikipedia AB, and on SemEval's English and German.
@@ -52,7 +53,10 @@ def context_table(
         vectors = _given_vectors(text, shares, embedding)
     words, uses = text.index.words[:n_words], text.frequencies[:n_words]
     if (priors := Priors.of(subwords, prior, words)) is not None:
-        vectors = enriched(priors, words, uses, _directions(vectors, shares, vectors.shape[1]))
+        width = vectors.shape[1]
+        vectors = enriched(priors, words, uses, _directions(vectors, shares, width))
+        for note in caveats(priors.pretrained, words, vectors.shape[1] > width):
+            warnings.warn(note, stacklevel=4)
     vectors = _directions(vectors, shares, BAG_DIMS)
 
     weights = np.minimum(1, np.sqrt(_THINNING / shares)) * vectors.any(axis=1)

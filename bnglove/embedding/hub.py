@@ -36,7 +36,7 @@ def encode_words(name: str, words: list[str], progress: bool | None) -> Floats:
         ) from error
     except ValueError as error:
         raise ValueError(
-            f"{name!r} is not a model that loads without running code of its own "
+            f"{name!r} cannot be loaded: it is no model, or it needs code of its own "
             f"({_first_line(error)})"
         ) from error
 

@@ -59,6 +59,8 @@ def fit(
     max_clusters: int | None = None,
     algorithm: Literal["deterministic", "advi"] = "deterministic",
     likelihood: Literal["auto", "exact", "sampled"] = "auto",
+    min_count: int | None = None,
+    max_words: int | None = None,
     independent: Any = None,
     keep_copies: bool = False,
     init: Fit | None = None,
@@ -97,6 +99,8 @@ def fit(
         count, and takes time in the non-zero cells times D. "auto" is exact up to 4,000 words,
         or 30,000 if they have under 50 partners on average, as in most graphs.
         ``Fit.settings["likelihood"]`` says which was used.
+    min_count, max_words : int, optional
+        For a corpus, as in `count`: they choose the words.
     independent : str or sequence, optional
         For a corpus, as in `count`: the column whose values mark documents that go together.
     keep_copies : bool
@@ -164,13 +168,14 @@ def fit(
         **settings,
     )
     _check_start_and_callback(init, callback, settings)
+    counting = {"min_count": min_count, "max_words": max_words, "independent": independent}
+    counting = {name: value for name, value in counting.items() if value is not None}
     if isinstance(counts, Corpus):
         work: dict[str, Any] = {"threads": threads, "client": client, "progress": progress}
-        suited = suited_counting(counts)
-        counts = count(counts, **suited, seed=seed, independent=independent, **work)
-    elif independent is not None:
+        counts = count(counts, **suited_counting(counts), **counting, seed=seed, **work)
+    elif counting:
         raise ValueError(
-            "these are counts already, so give " + keyword("independent") + " to count"
+            "these are counts already, so give " + keyword(min(counting)) + " to count"
         )
     check_flag("keep_copies", keep_copies)
     counts, on_copies = without_copies(counts, keep_copies, resolve_threads(threads))
@@ -190,10 +195,12 @@ def fit(
         request = Request(options, backend, earlier, rng, monitor, priors)
         outcome = fit_by_advi(request) if algorithm == "advi" else fit_by_search(request)
         result = _summarise(request, outcome._replace(notes=[*on_copies, *outcome.notes]))
-        if priors is not None:
-            result.settings.update(
-                subwords=subwords, prior=None if prior is None else name_of_prior(prior)
-            )
+    if subwords:
+        result.settings["subwords"] = True
+    if prior is not None:
+        result.settings["prior"] = name_of_prior(prior)
+        if "model" in prior.settings:
+            result.settings["pretrained_model"] = result.settings["prior"]
 
     for note in result.notes:
         warnings.warn(note, FitWarning, stacklevel=2)

@@ -2,7 +2,7 @@
 
 from bnglove._utils.messages import keyword, option
 from bnglove.posterior import Fit
-from bnglove.priors.pretrained import places_in
+from bnglove.priors.pretrained import caveats
 from bnglove.vi.monitor import Ending
 
 _WILD_ERROR = 0.25  # of the ELBO: a standard error that only a few enormous draws can cause
@@ -10,8 +10,6 @@ _WILD_ERROR = 0.25  # of the ELBO: a standard error that only a few enormous dra
 # On graphs of co-authors, the model falls far behind the other methods at 5 and 8 edges for each
 # node, and draws level at 20.
 _FEWEST_EDGES_A_NODE, _FEWEST_NODES_TO_JUDGE = 10, 1000
-
-_FEWEST_SHARED = 0.2  # of the words, which a prior for the same language would have
 
 ON_TURNING_EXACT = (
     "The sampled steps did not settle, as happens when one count is far larger than the others, so "
@@ -59,17 +57,9 @@ def on_ending(fit: Fit, ending: Ending) -> list[str]:
 
 def on_priors(fit: Fit) -> list[str]:
     """Return a note if pretrained vectors were of little use."""
-    if fit._priors is None or (pretrained := fit._priors.priors.pretrained) is None:
+    if fit._priors is None or not fit.n_dims:
         return []
-    n_shared = int((places_in(pretrained.index, fit.words) >= 0).sum())
-    if n_shared < _FEWEST_SHARED * len(fit.words):
-        return [
-            keyword("prior") + f" has only {n_shared:,} of the {len(fit.words):,} words. Check "
-            "that it is for the same language, and tokenised in the same way."
-        ]
-    if fit.n_dims and not fit._priors.enrichment.weight:
-        return [keyword("prior") + " predicts next to nothing of this corpus, so it was ignored."]
-    return []
+    return caveats(fit._priors.priors.pretrained, fit.words, fit._priors.enrichment.weight > 0)
 
 
 def on_dimension_limit(max_dims: int) -> str:

@@ -15,15 +15,15 @@ from bnglove.posterior.draws import central
 from bnglove.posterior.uncertainty import FitUncertainty, Neighbour
 
 _DRAWS = 1000
+_TINY = 1e-12
 _MOST_RIVALS = 2000  # the nearest words, among which the draws' own nearest are looked for
 
 
 class InferredVectors(Embedding):
     """Vectors in the space of a fit's `embedding`, with intervals.
 
-    An interval is for the cosine that the word would have if the fit had seen it often. Little is
-    known of an unseen word, so the interval is wide. A saved or pickled copy is a plain
-    `Embedding`.
+    An interval is for the cosine that the word would have if the fit had seen it often, and has
+    the noise of the fit's own words too. A saved or pickled copy is a plain `Embedding`.
 
     Attributes
     ----------
@@ -52,7 +52,8 @@ class InferredVectors(Embedding):
             return self._fit.similarity_interval(a, b, prob=prob)
         draws = (self._directions(a) * self._directions(b)).sum(axis=1)
         first, second = (self[w] if w in self else self._fit.embedding[w] for w in (a, b))
-        low, high = _interval(unit_vectors(first) @ unit_vectors(second), draws, prob)
+        cosine, known = unit_vectors(first) @ unit_vectors(second), self._blur([a, b]).sum()
+        low, high = _interval(cosine, draws, known, self._fit._source().metric_sd, prob)
         return float(low), float(high)
 
     def neighbours(self, word: str, topn: int = 10, *, prob: float = 0.9) -> list[Neighbour]:
@@ -79,10 +80,18 @@ class InferredVectors(Embedding):
             draws = self._directions(word) @ unit_vectors(known[[each for each, _ in found]]).T
         cuts = np.partition(draws, -topn, axis=1)[:, -topn, None]
         cosines, own = np.array([cosine for _, cosine in found[:topn]]), draws[:, :topn]
-        numbers = zip(*_interval(cosines, own, prob), (own >= cuts).mean(axis=0), strict=True)
+        blurs = self._blur([each for each, _ in found[:topn]])
+        ends = _interval(cosines, own, blurs, self._fit._source().metric_sd, prob)
+        numbers = zip(*ends, (own >= cuts).mean(axis=0), strict=True)
         return [
             Neighbour(*pair, *map(float, rest)) for pair, rest in zip(found, numbers, strict=False)
         ]
+
+    def _blur(self, words: list[str]) -> Floats:
+        """Return what each word's noise in the fit adds to the variance of a small cosine."""
+        source, places = self._fit._source(), self._fit.embedding._index.places_of(words)
+        squares = np.square(source.means[places]).sum(axis=1)
+        return (places >= 0) * source.variances()[places] / np.maximum(squares, _TINY)
 
     def _directions(self, word: str) -> Floats:
         if word in self._fit.embedding:
@@ -95,11 +104,15 @@ class InferredVectors(Embedding):
         return Embedding._around, super().__reduce__()[1]
 
 
-def _interval(cosines: Floats, draws: Floats, prob: float) -> Floats:
-    """Return the draws' central interval, joined to one of the same width around the estimate.
+def _interval(
+    cosines: Floats, draws: Floats, blurs: Floats, metric_sd: float, prob: float
+) -> Floats:
+    """Return an interval around the estimate that also holds the draws' central one.
 
-    Normal noise in many dimensions pulls every cosine toward zero. Real words lie in clusters, so
+    Normal noise in many dimensions pulls every draw toward zero. Real words lie in clusters, so
     the truth is as often nearer than the estimate.
     """
-    (low, high), reach = central(draws, prob), ndtri((1 + prob) / 2) * draws.std(axis=0)
+    across = 1 - np.square(cosines)
+    variances = draws.var(axis=0) + blurs * across + np.square(metric_sd * across)
+    (low, high), reach = central(draws, prob), ndtri((1 + prob) / 2) * np.sqrt(variances)
     return np.clip([np.minimum(low, cosines - reach), np.maximum(high, cosines + reach)], -1, 1)

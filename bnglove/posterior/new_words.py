@@ -1,5 +1,6 @@
 """The methods of `Fit` that concern its priors, and the words that it never saw."""
 
+import itertools
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer, check_strings
-from bnglove._utils.messages import keyword
+from bnglove._utils.messages import Message, Option, keyword
 from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.copies import hashes_of
 from bnglove.embedding import Embedding
@@ -50,7 +51,8 @@ class FitNewWords(FitUncertainty):
         -------
         list of (str, float)
             Each word, and by how many standard deviations it agrees less with its pretrained
-            vector than words of its frequency do. The list is empty if the prior was ignored.
+            vector than words of its frequency do. Some words lead this ranking by chance, so read
+            their passages. The list is empty if the prior was ignored.
         """
         check_integer("topn", topn)
         if self._priors is None or self._priors.priors.pretrained is None:
@@ -99,6 +101,15 @@ class FitNewWords(FitUncertainty):
         with serial_blas():
             found = _UnseenWords(self, unseen, contexts, prior, resolve_threads(threads))
             vectors = found.vectors()
+        model = self.settings.get("pretrained_model")
+        if model is not None and prior is None and found.lacks_pretrained:
+            warnings.warn(
+                f"the fit has no pretrained vector for {listed(found.lacks_pretrained)}. For "
+                "better vectors, pass "
+                + Message(Option("pretrained", (model,), "prior=Embedding.from_pretrained(...)"))
+                + ".",
+                stacklevel=2,
+            )
         if found.unknown:
             warnings.warn(
                 f"nothing is known of {listed(found.unknown)}: no context, no pretrained vector "
@@ -135,12 +146,14 @@ class _UnseenWords:
         is_rare = uses <= np.median(uses)
         errors = (known - of_known)[is_rare]
         without = (known - parts.from_spelling[: len(known)])[is_rare].var() / (errors.var() or 1)
-        inflations = np.where(of_unseen.from_pretrained.any(axis=1), 1, max(without, 1))
+        has_pretrained = np.count_nonzero(of_unseen.from_pretrained, axis=1) > 0
+        inflations = np.where(has_pretrained, 1, max(without, 1))
         problem = of_unseen.total.astype(float), errors, inflations, contexts.partners
         self._posterior = infer(fit._posterior, *problem, threads)
 
         is_known = of_unseen.total.any(axis=1) | (contexts.partners.sum(axis=1) > 0)
         self.unknown = [words[row] for row in np.flatnonzero(~is_known)]
+        self.lacks_pretrained = list(itertools.compress(words, ~has_pretrained))
         self._words, self._fit, self._priors = words, fit, priors
         self._rows = {word: row for row, word in enumerate(words)}
         if fit._priors is not None:
@@ -170,4 +183,9 @@ def _pretrained(fit: FitUncertainty, more: Embedding | None) -> Pretrained | Non
     own = None if fit._priors is None else fit._priors.priors.pretrained
     if more is None:
         return own
+    model = fit.settings.get("pretrained_model")
+    if model is not None and (other := more.settings.get("model", model)) != model:
+        raise ValueError(
+            keyword("prior") + f" is from the model {other!r}, and the fit's was from {model!r}"
+        )
     return Pretrained.of(more, fit.words) if own is None else own.with_words_of(more)

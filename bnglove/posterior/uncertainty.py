@@ -104,7 +104,7 @@ class FitUncertainty(FitSummaries):
 
         Returns
         -------
-        ndarray, shape (n, len(words), n_dims)
+        ndarray, shape (n, len(words), columns of the vectors)
         """
         source, (distinct, order) = self._source(scaling, dispersion), self._distinct(words)
         n_bytes = 24 * check_integer("n", n) * len(order) * source.means.shape[1]

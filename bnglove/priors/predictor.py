@@ -91,11 +91,14 @@ class Predictor:
         first = second = np.broadcast_to(np.float32(0), (self._n_words, vectors.shape[1]))
         if not centred.size:
             return Predictions(first, second)
-        if self._ridge is not None:
-            first = self._ridge.predict(centred)
-            centred -= first[: len(centred)]
+        if self._ridge is None:
+            return Predictions(first, self._spelling.predict(centred) if self._spelling else second)
+
+        first = self._ridge.predict(centred)
         if self._spelling is not None:
-            second = self._spelling.predict(centred)
+            second = self._spelling.predict(centred - first[: len(centred)])
+            if len(lacking := self._ridge.without_features):  # spelling must explain all of these
+                second[lacking] = self._spelling.predict(centred)[lacking]
         return Predictions(first, second)
 
     def __call__(self, vectors: Floats) -> Floats:

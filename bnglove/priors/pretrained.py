@@ -17,8 +17,10 @@ from bnglove.io.archive import Record
 
 MOST_FEATURES = 256  # principal components; MiniLM's other 128 add under 0.002 to its scores
 
+_FEWEST_SHARED = 0.2  # of the words, which a prior for the same language would have
 _ROWS_AT_A_TIME = 4096
 _RIDGES = 10.0 ** np.arange(-3, 4.1, 0.5)  # times the features' mean eigenvalue
+_SAME_MODEL = 0.005  # features differ by less, whatever the precision; unrelated ones by about 0.06
 _LARGEST_LEVERAGE = 0.99
 
 
@@ -64,7 +66,14 @@ class Pretrained:
                 keyword("prior") + f" has {width} dimensions, and the prior of the fit had "
                 f"{len(self.centre)}; give vectors of the same model"
             )
-        new = np.flatnonzero(self.index.places_of(other.words) < 0)
+        places = self.index.places_of(other.words)
+        shared, new = np.flatnonzero(places >= 0)[:_ROWS_AT_A_TIME], np.flatnonzero(places < 0)
+        theirs = _reduced(other.vectors[shared], self.centre, self.axes)
+        if len(shared) and np.median(np.abs(theirs - self.features[places[shared]])) > _SAME_MODEL:
+            raise ValueError(
+                keyword("prior") + " and the prior of the fit have different vectors for the words "
+                "that they share; give vectors of the same model"
+            )
         index = WordIndex([*self.index.words, *(other.words[place] for place in new)])
         features = np.vstack([self.features, _reduced(other.vectors[new], self.centre, self.axes)])
         return Pretrained(index, features, self.centre, self.axes)
@@ -104,6 +113,20 @@ def places_in(index: WordIndex, words: Sequence[str]) -> Ints:
     return places
 
 
+def caveats(pretrained: Pretrained | None, words: Sequence[str], is_used: bool) -> list[str]:
+    """Return a note if pretrained vectors were of little use for these words."""
+    if pretrained is None:
+        return []
+    n_shared = int((places_in(pretrained.index, words) >= 0).sum())
+    if n_shared < _FEWEST_SHARED * len(words):
+        return [
+            keyword("prior") + f" has only {n_shared:,} of the {len(words):,} words. Check "
+            "that it is for the same language, and tokenised in the same way."
+        ]
+    ignored = keyword("prior") + " predicts next to nothing of this corpus, so it was ignored."
+    return [] if is_used else [ignored]
+
+
 def _pieces(rows: Ints) -> list[Ints]:
     return np.array_split(rows, 1 + len(rows) // _ROWS_AT_A_TIME)
 
@@ -129,6 +152,7 @@ class RidgeRegression:
         self._values, self._n_known = np.maximum(values, 0), n_known
         self._components = features @ axes.astype(np.float32)
         self._has_features = np.count_nonzero(known, axis=1) > 0
+        self.without_features = np.flatnonzero(np.count_nonzero(features, axis=1) == 0)
         self._leverages: dict[float, Floats] = {}
 
     @cached_property

@@ -49,6 +49,8 @@ class SpellingRegression:
         by_coverage = np.digitize(coverages, _COVERAGE_EDGES) * (len(_RELATIVES_EDGES) + 1)
         by_rarity = by_coverage + np.digitize(n_relatives[is_shared], _RELATIVES_EDGES)
         classes = (by_rarity * N_POSITIONS + positions).astype(np.int8)
+        trained = classes[(rows < n_known) & (scales > 0)]
+        classes[rows >= n_known] = _nearest_trained(trained)[classes[rows >= n_known]]
 
         self._summing = _matrix(own, ngrams, rows, (n_ngrams, len(words)))[:, :n_known]
         offsets = np.searchsorted(rows, np.arange(len(words) + 1)).astype(np.int32)
@@ -85,6 +87,18 @@ class SpellingRegression:
         ridge = _RIDGE * variance + _ROUNDING * gram.trace() or 1
         root = np.linalg.cholesky(gram + ridge * np.eye(_N_CLASSES))
         return nnls(root.T, np.linalg.solve(root, moments))[0].astype(np.float32)
+
+
+def _nearest_trained(trained: Ints) -> Ints:
+    """Return for each class the most similar one that known words have, to stand in for it."""
+    shape = len(_COVERAGE_EDGES) + 1, len(_RELATIVES_EDGES) + 1, N_POSITIONS
+    coverage, rarity, position = np.unravel_index(np.arange(_N_CLASSES), shape)
+    distances = np.abs(np.subtract.outer(rarity, rarity)) + 1.5 * np.not_equal.outer(
+        position, position
+    )
+    distances += 2 * np.abs(np.subtract.outer(coverage, coverage))
+    distances[:, np.bincount(trained, minlength=_N_CLASSES) == 0] = np.inf
+    return distances.argmin(axis=1)
 
 
 def _matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -> Csr:

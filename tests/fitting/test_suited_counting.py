@@ -1,5 +1,7 @@
 """How `fit` counts a corpus."""
 
+import pytest
+
 import bnglove
 from bnglove.fitting import suited_counting as suited
 from tests.helpers import as_text
@@ -35,3 +37,10 @@ def test_one_long_document_keeps_every_pair():
 def test_a_large_vocabulary_gets_weights():
     corpus = bnglove.Corpus([f"w{row}_{n}" for n in range(101)] for row in range(100))
     assert suited.suited_counting(corpus)["weights"] == [4, 3, *[2] * 5, *[1] * 13]
+
+
+def test_the_words_can_be_chosen():
+    fit = bnglove.fit(language().documents(1000), min_count=2, max_words=50)
+    assert (len(fit.words), fit.model.counts.settings["min_count"]) == (50, 2)
+    with pytest.raises(ValueError, match="counts already, so give min_count= to count"):
+        bnglove.fit(fit.model.counts, min_count=2)

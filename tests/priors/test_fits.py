@@ -236,3 +236,10 @@ def test_differences_with_priors_keep_their_level_and_find_a_change(name):
     assert 0.02 < np.mean(result.p_value < 0.05) < 0.09
     assert (result.distance != bnglove.differences(documents, groups).distance).any()
     assert "informed by" in result.method
+
+
+def test_differences_say_that_a_prior_was_ignored():
+    with pytest.warns(UserWarning, match="predicts next to nothing"):
+        bnglove.differences(
+            LANGUAGE.documents(1000), np.arange(1000) % 2, prior=shuffled(LANGUAGE.prior())
+        )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bnglove
-from tests.cli.helpers import run_json
+from tests.cli.helpers import run, run_json
 from tests.helpers import as_text
 
 pytestmark = pytest.mark.slow
@@ -42,11 +42,14 @@ def test_a_multilingual_model_joins_languages():
     assert [found.most_similar(word, topn=1)[0][0] for word in ("犬", "돈")] == ["dog", "money"]
 
 
+@pytest.mark.filterwarnings("always:the fit has no pretrained")
 def test_from_the_command_line(write, tmp_path):
     rng, saved = np.random.default_rng(0), tmp_path / "my.fit"
     text = write(as_text(rng.choice(TOPICS[n % 3], 8) for n in range(300)))
     summary = run_json("fit", text, "--pretrained", ENGLISH, "-o", saved)
     assert summary["prior_trust"] > 0.3
+    assert f"--pretrained {ENGLISH}" in run("infer", saved, "kitten").stderr
+    assert "is from the model" in run("infer", saved, "kitten", "--pretrained", MULTILINGUAL).stderr
     rows = run_json("infer", saved, "kitten,mortgage", "--pretrained", ENGLISH, "-n", 1)
     assert rows[0]["word"] in TOPICS[0]
     assert rows[1]["word"] in TOPICS[1]
@@ -64,6 +67,6 @@ def test_a_models_own_code_is_not_run(write, tmp_path):
     write(
         json.dumps([{"idx": 0, "name": "0", "path": "", "type": "own.Own"}]), "model/modules.json"
     )
-    with pytest.raises(ValueError, match="without running code of its own"):
+    with pytest.raises(ValueError, match="needs code of its own"):
         bnglove.Embedding.from_pretrained(tmp_path / "model", ["cat"])
     assert not (tmp_path / "ran").exists()

@@ -11,10 +11,10 @@ import bnglove
 from bnglove.embedding.search import unit_vectors
 from bnglove.posterior import unseen
 from tests.helpers import central_differences
-from tests.priors.families import language
+from tests.priors.families import language, shuffled
 
 LANGUAGE = language()
-KNOWN, UNSEEN = LANGUAGE.words[:270], LANGUAGE.words[270:]
+KNOWN, UNSEEN = LANGUAGE.words[:240], LANGUAGE.words[240:]
 
 
 @functools.cache
@@ -27,7 +27,7 @@ def recovery(fit, vectors):
     """The correlation of the unseen words' cosines with the known ones, and the true cosines."""
     true = unit_vectors(LANGUAGE.vectors)
     found = unit_vectors(vectors) @ unit_vectors(fit.embedding.vectors).T
-    return np.corrcoef(found.ravel(), (true[270:] @ true[:270].T).ravel())[0, 1]
+    return np.corrcoef(found.ravel(), (true[240:] @ true[:240].T).ravel())[0, 1]
 
 
 def disguised(corpus):
@@ -64,7 +64,7 @@ def test_more_contexts_give_truer_vectors_and_narrower_intervals():
         scores.append(recovery(fit, inferred.vectors))
         widths.append(np.mean([np.ptp(inferred.similarity_interval(n, KNOWN[1])) for n in names]))
     assert 0.3 < scores[0] < 0.8 < scores[1]
-    assert widths[1] < widths[0] / 2
+    assert widths[1] < 0.7 * widths[0]
     assert inferred.uses[0] == sum(each.count(names[0]) for each in documents) + 2
 
 
@@ -76,12 +76,15 @@ def test_intervals_hold_what_much_more_text_gives(n_documents, has_prior):
         UNSEEN, LANGUAGE.documents(n_documents, 1) if n_documents else None
     )
     settled, is_covered = fit.infer_vectors(UNSEEN, LANGUAGE.documents(20_000, seed=2)), []
-    for word, other in zip(UNSEEN * 6, rng.choice(KNOWN, 180).tolist(), strict=True):
+    widths = []
+    for word, other in zip(UNSEEN * 3, rng.choice(KNOWN, 180).tolist(), strict=True):
         low, high = inferred.similarity_interval(word, other)
+        widths.append(high - low)
         is_covered.append(
             low < unit_vectors(settled[word]) @ unit_vectors(fit.embedding[other]) < high
         )
-    assert 0.82 < np.mean(is_covered) < 1
+    assert np.mean(is_covered) > 0.85
+    assert np.mean(widths) < 1.5  # of the 2 that any cosine lies within
 
 
 def test_known_words_keep_their_vectors_and_unknown_ones_are_named():
@@ -111,3 +114,11 @@ def test_pretrained_vectors_may_come_later():
         assert recovery(fit, fit.infer_vectors(names, prior=later).vectors) > 0.85
     with pytest.raises(ValueError, match="has 7 dimensions, and the prior of the fit had 30"):
         fit_with(True).infer_vectors(names, prior=LANGUAGE.prior(width=7))
+    with pytest.raises(ValueError, match="different vectors for the words that they share"):
+        fit_with(True).infer_vectors(names, prior=shuffled(prior))
+
+
+def test_spelling_serves_in_full_for_a_word_that_the_prior_lacks():
+    prior = bnglove.Embedding(LANGUAGE.prior()[KNOWN], KNOWN)
+    fit = bnglove.fit(fit_with().model.counts, subwords=True, prior=prior)
+    assert recovery(fit, fit.infer_vectors(UNSEEN).vectors) > 0.8
