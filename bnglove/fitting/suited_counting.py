@@ -18,6 +18,7 @@ from bnglove.corpus.documents import Corpus, content_of
 from bnglove.corpus.source import Source
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch
 
+_TINY = 30_000  # tokens; a wide window would find little in fewer but its own overlaps
 _LARGE = 6_000_000  # tokens; from here on the plain window does as well, in much less time
 
 _WINDOWS = {300_000: 20, 1_000_000: 12, 3_000_000: 10, _LARGE: 8}  # by tokens, and between them
@@ -35,7 +36,9 @@ def suited_counting(corpus: Corpus) -> dict[str, Any]:
     if (batches := _batches_if_small(corpus)) is None:
         return {"subsample": _PLAIN_SUBSAMPLE}
     prints = fingerprints_of_batches(batches)
-    size = math.log(max(prints.lengths.sum(), 1))
+    if (n_tokens := prints.lengths.sum()) < _TINY:
+        return {"subsample": _PLAIN_SUBSAMPLE}
+    size = math.log(n_tokens)
     window = round(np.interp(size, np.log(list(_WINDOWS)), list(_WINDOWS.values())))
     options: dict[str, Any] = {"window": window, "subsample": _PLAIN_SUBSAMPLE}
     if prints.effective_number() < _FEWEST_DOCUMENTS:

@@ -11,12 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
 
 from bnglove._utils.arrays import Csr, Floats
 from bnglove._utils.threads import ordered_map
 from bnglove.counting import Counts, count
-from bnglove.counting.vocabulary import keep_probabilities
 from bnglove.posterior.posterior import Posterior
 
 # The contexts of one use share a topic, so this many of them are worth one independent partner.
@@ -38,6 +36,8 @@ def contexts_in(
     corpus: Iterable[Iterable[str]] | None, words: list[str], fitted: Counts, **work: Any
 ) -> Contexts:
     """Count the unseen words' partners as the fit's words were counted."""
+    from bnglove.counting.vocabulary import keep_probabilities  # it loads numba
+
     n_known = len(fitted.words)
     if corpus is None:
         return Contexts(sparse.csr_array((len(words), n_known)), np.zeros(len(words)))
@@ -134,6 +134,8 @@ def negative_log_posterior(
 
 
 def _mode(start: Unseen, *problem: Any) -> Floats:
+    from scipy.optimize import minimize  # it is slow to import
+
     found = minimize(
         negative_log_posterior,
         np.zeros(start.sds.size),

@@ -12,7 +12,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import nnls
 
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove.priors.ngrams import N_POSITIONS, ngrams_of
@@ -76,6 +75,8 @@ class SpellingRegression:
         return predictions
 
     def _coefficients(self, vectors: Floats, sums: Floats) -> Floats:
+        from scipy.optimize import nnls  # it is slow to import
+
         targets = vectors[:: self._step]
         design = (self._sample_means @ sums).reshape(_N_CLASSES, *targets.shape)
         design -= self._sample_own_parts * targets

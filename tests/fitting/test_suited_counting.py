@@ -22,20 +22,24 @@ def test_a_corpus_is_counted_as_its_settings_say(write):
 
 
 def test_the_window_narrows_as_the_corpus_grows(monkeypatch):
-    corpus = language().documents(100)
-    monkeypatch.setattr(suited, "_WINDOWS", {120: 20, 12_000: 10})
+    corpus = language().documents(3000)
+    monkeypatch.setattr(suited, "_WINDOWS", {3600: 20, 360_000: 10})
     assert suited.suited_counting(corpus)["window"] == 15
     monkeypatch.setattr(suited, "_LARGE", 1000)
     assert suited.suited_counting(corpus) == {"subsample": 1e-3}
 
 
 def test_one_long_document_keeps_every_pair():
-    book = bnglove.Corpus([[word for each in language().documents(500) for word in each]])
-    assert "binary" not in suited.suited_counting(book)
+    book = bnglove.Corpus([[word for each in language().documents(3000) for word in each]])
+    assert suited.suited_counting(book) == {"window": 20, "subsample": 1e-3}
+
+
+def test_a_tiny_corpus_gets_the_plain_window():
+    assert suited.suited_counting(language().documents(100)) == {"subsample": 1e-3}
 
 
 def test_a_large_vocabulary_gets_weights():
-    corpus = bnglove.Corpus([f"w{row}_{n}" for n in range(101)] for row in range(100))
+    corpus = bnglove.Corpus([f"w{row}_{n}" for n in range(301)] for row in range(100))
     assert suited.suited_counting(corpus)["weights"] == [4, 3, *[2] * 5, *[1] * 13]
 
 

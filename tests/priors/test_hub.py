@@ -42,7 +42,7 @@ def test_a_multilingual_model_joins_languages():
     assert [found.most_similar(word, topn=1)[0][0] for word in ("犬", "돈")] == ["dog", "money"]
 
 
-@pytest.mark.filterwarnings("always:the fit has no pretrained")
+@pytest.mark.filterwarnings("always:the fit has no pretrained", "always:nothing is known")
 def test_from_the_command_line(write, tmp_path):
     rng, saved = np.random.default_rng(0), tmp_path / "my.fit"
     text = write(as_text(rng.choice(TOPICS[n % 3], 8) for n in range(300)))
