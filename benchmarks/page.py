@@ -28,8 +28,6 @@ PEERS = {
             "unseen",
             "curve-0.3M",
             "curve-1M",
-            "curve-3M",
-            "curve-16M",
         ),
     ),
     "jax": ("jax",),
