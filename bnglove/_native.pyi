@@ -5,9 +5,11 @@ from numpy.typing import ArrayLike
 from bnglove._utils.arrays import Floats, Ints, Numbers
 
 TILE_ROWS: int
+CELLS_A_BATCH: int
 SHARD: int
 
 def simd_variants() -> list[str]: ...
+def trim_heap() -> None: ...
 
 class TiledCounts:
     def __init__(self, offsets: ArrayLike, columns: ArrayLike, values: ArrayLike, /) -> None: ...
@@ -53,17 +55,17 @@ def vector_gradients(
 def variance_terms(
     means: Floats, variances: Floats, rate_weighted: Floats, threads: int, /
 ) -> tuple[Floats, Floats]: ...
-def responsibilities(
+def fill_responsibilities(
     means: Floats,
     variances: Floats,
     weights: Floats,
     constants: Floats,
     linear: Floats,
     quadratic: Floats,
+    out: Floats,
     simd: str,
     threads: int,
-    /,
-) -> Floats: ...
+) -> None: ...
 def sufficient_statistics(
     means: Floats, variances: Floats, responsibilities: Floats, simd: str, threads: int, /
 ) -> Floats: ...
@@ -108,24 +110,28 @@ class LbfgsHistory:
     def advance(self, length: float, before: Floats, after: Floats, /) -> None: ...
     def clear(self) -> None: ...
 
-def symmetric_rows(
-    offsets: Ints, columns: Ints, values: Numbers, single_precision: bool, threads: int, /
-) -> tuple[Ints, Ints, Floats]: ...
-def sum_samples(
-    left: Floats,
-    right: Floats,
-    width: int,
-    tiling: tuple[Any, ...],
-    rate_weighted: Floats,
-    simd: str,
+def pack_cells(
+    first: int,
+    offsets: Ints,
+    columns: Ints,
+    values: Numbers,
+    is_triangle: bool,
+    cursors: Ints,
+    codes: Ints,
+    large: Floats,
     threads: int,
 ) -> None: ...
-def sum_counted(
-    left: Floats,
+def pack_selection(
+    rows: tuple[Any, ...], places: Ints, cursors: Ints, codes: Ints, large: Floats, threads: int
+) -> None: ...
+def summarise_rows(rows: tuple[Any, ...], threads: int, /) -> tuple[Floats, Floats]: ...
+def unpack_rows(rows: tuple[Any, ...], /) -> tuple[Ints, Ints, Floats]: ...
+def row_sums(
     right: Floats,
-    width: int,
+    mirror: Ints,
     tiling: tuple[Any, ...],
     rows: tuple[Any, ...],
+    scales: Floats | None,
     rate_weighted: Floats,
     count_weighted: Floats,
     simd: str,

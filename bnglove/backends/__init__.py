@@ -2,16 +2,19 @@
 
 from typing import Any
 
+from bnglove._utils.arrays import Ints
 from bnglove._utils.dask_workers import DaskWorkers
+from bnglove._utils.words import WordIndex
 from bnglove.backends.base import Backend
 from bnglove.backends.on_dask import DaskBackend
 from bnglove.backends.on_threads import ThreadBackend
 from bnglove.backends.on_torch import TorchBackend
 from bnglove.backends.torch_device import Device
 from bnglove.counting import Counts
+from bnglove.counting.packed import PackedTriangle
 from bnglove.model.pairs import PairKernel
 
-__all__ = ["Backend", "Device", "ThreadBackend", "open_backend"]
+__all__ = ["Backend", "Device", "ThreadBackend", "backend_among", "open_backend"]
 
 
 def open_backend(
@@ -23,3 +26,11 @@ def open_backend(
     if device is not None:
         return TorchBackend(PairKernel(counts), threads, device)
     return ThreadBackend(PairKernel(counts), threads)
+
+
+def backend_among(backend: Backend, words: Ints) -> Backend:
+    """Return the back end, on this machine's threads, of some rising words' pairs alone."""
+    kernel, threads = backend.kernel, backend.threads
+    packed = PackedTriangle.of(backend.rows_among(words), kernel.diagonal[words], threads)
+    index = WordIndex([kernel.counts.words[word] for word in words])
+    return ThreadBackend(PairKernel(Counts._from_packed(packed, index)), threads)

@@ -3,25 +3,23 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats
+from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.native import native
 from bnglove.backends.rows import Factors, RowSums, Tiling
+from bnglove.counting.packed import PackedRows
 from bnglove.model import Model
 from bnglove.model.layout import log_stick
 from bnglove.model.pairs import PairKernel, PairSums
 from bnglove.model.summary import cell_checksum
 
-Product: TypeAlias = Callable[[Floats], Floats]
-
 
 class Backend(ABC):
     """Sums over the pairs of some counts.
 
-    A back end must supply `row_sums` and `log_ratio_product`. The other methods are built on
+    A back end must supply `row_sums` and `rows_among`. The other methods are built on
     those, and a back end overrides one only if it has a faster way.
 
     Attributes
@@ -36,36 +34,39 @@ class Backend(ABC):
         self.kernel, self.threads = kernel, threads
 
     @abstractmethod
-    def row_sums(self, factors: Factors, tiling: Tiling) -> RowSums:
-        """Sum over each word's partners, in the precision of `factors`."""
+    def row_sums(self, factors: Factors, tiling: Tiling, scales: Floats | None = None) -> RowSums:
+        """Sum over each word's partners as `rows.sum_rows` does, in the precision of `factors`."""
 
     @abstractmethod
-    def log_ratio_product(self, scales: Floats) -> Product:
-        """Return multiplication by the matrix of `rows.log_ratios`, in float32."""
+    def rows_among(self, words: Ints) -> PackedRows:
+        """Return the counts of some rising words with each other, in this process."""
 
     def pair_sums(
         self, offsets: Floats, shared: Floats, left: Floats, right: Floats, dtype: str
     ) -> PairSums:
-        """Sum over all pairs, given h, u, L and R in rate = exp(h_i + h_j + u_i·u_j + L_i·R_j)."""
-        dims, ones = shared.shape[1], np.ones_like(offsets)
-        factors = Factors.zeros(len(offsets), dims + left.shape[1] + 2, dtype)
-        factors.left[:, : factors.width] = np.column_stack([shared, left, ones, offsets])
-        factors.right[:, : factors.width] = np.column_stack([shared, right, offsets, ones])
-        by_rates, by_counts = (
-            part[:, : factors.width].astype(np.float64)
-            for part in self.row_sums(factors, Tiling.whole(len(offsets)))
-        )
-        # Whole rows meet each pair twice.
-        value = 0.5 * ((shared * by_counts[:, :dims]).sum() - by_rates[:, -1].sum())
-        residual_sums = by_counts[:, :dims] - by_rates[:, :dims]
-        return PairSums(value, by_rates[:, -1], residual_sums, by_rates[:, dims:-2])
+        """Sum over all pairs, given h, u, L and R in rate = exp(h_i + h_j + u_i·u_j + L_i·R_j).
 
-    def times_counts(self, block: Floats, dtype: str) -> Floats:
-        """Return Σ_{j≠i} X_ij block_j, in `dtype`."""
-        factors = Factors.zeros(len(block), block.shape[1], dtype)
-        factors.right[:, : factors.width] = block
-        sums = self.row_sums(factors, Tiling.whole(len(block), n_columns=0))
-        return sums.count_weighted[:, : factors.width]
+        R is L with its two halves exchanged.
+        """
+        dims, n_extra = shared.shape[1], right.shape[1]
+        width = dims + n_extra + 2
+        features = padded_zeros(len(offsets), width, dtype)
+        features[:, :width] = np.column_stack([shared, right, offsets, np.ones_like(offsets)])
+        mirror = np.r_[
+            :dims, dims + np.roll(np.arange(n_extra), n_extra // 2), width - 1, width - 2
+        ]
+        sums = self.row_sums(Factors(features, mirror, width, dims), Tiling.whole(len(offsets)))
+        by_rates, by_counts = (part.astype(np.float64) for part in sums)
+
+        value = 0.5 * ((shared * by_counts).sum() - by_rates[:, -1].sum())  # rows meet a pair twice
+        return PairSums(
+            value, by_rates[:, -1], by_counts - by_rates[:, :dims], by_rates[:, dims:-2]
+        )
+
+    def times_counts(self, block: Floats, dtype: str, scales: Floats | None = None) -> Floats:
+        """Return Σ_{j≠i} X_ij block_j, in `dtype`. `scales` are those of `row_sums`."""
+        tiling = Tiling.whole(len(block), n_columns=0)
+        return self.row_sums(Factors.without_rates(block, dtype), tiling, scales).count_weighted
 
     def log_density(self, model: Model) -> Callable[[Floats], float]:
         """Return `model.log_density`, with only the prior and the diagonal worked out here."""

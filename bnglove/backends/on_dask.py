@@ -4,7 +4,6 @@ Everything reaches the workers as a task, never as scattered data, so Dask can m
 a dead worker held.
 """
 
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,23 +11,13 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.dask_workers import DaskWorkers
 from bnglove._utils.messages import keyword
-from bnglove.backends.base import Backend, Product
-from bnglove.backends.rows import (
-    CountRows,
-    Factors,
-    RowSums,
-    Tiling,
-    log_ratios,
-    sum_counted,
-    sum_samples,
-    times_rows,
-)
+from bnglove.backends.base import Backend
+from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
 from bnglove.counting import Counts
+from bnglove.counting.packed import PackedRows
 from bnglove.counting.remote import RemoteCounts, block_spans, whole_rows
 from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.model.summary import Summary, cell_checksum, cell_sums
-
-_TASKS_A_THREAD = 2  # so that a slow worker does not hold up a step for long
 
 
 class DaskBackend(Backend):
@@ -38,7 +27,7 @@ class DaskBackend(Backend):
         self._workers = workers
         spans, self._blocks = _blocks_on(workers, counts)
         self._firsts = [first for first, _ in spans]
-        self._rows_in = cache(partial(workers.map, _as_rows, self._blocks, self._firsts))
+        self._rows = workers.map(PackedRows.of_whole_rows, self._blocks, self._firsts)
 
         parts = workers.gather(workers.map(_summarise, self._blocks, self._firsts))
         diagonals, totals, log_factorials, squares = zip(*parts, strict=True)
@@ -49,30 +38,16 @@ class DaskBackend(Backend):
             check_poisson_counts(counts)  # gathers no cell, and names the fault
         super().__init__(PairKernel(counts, summary), threads)
 
-    def row_sums(self, factors: Factors, tiling: Tiling) -> RowSums:
+    def row_sums(self, factors: Factors, tiling: Tiling, scales: Floats | None = None) -> RowSums:
         """Return the bits that `ThreadBackend` would."""
         workers = self._workers
-        sent = workers.send((factors, tiling))
-        n_parts = min(_TASKS_A_THREAD * workers.n_threads, len(tiling.spans))
-        dense = workers.map(_dense_part, range(n_parts), n_parts=n_parts, sent=sent)
-        sparse = workers.map(_sparse_part, self._rows_in(dtype=factors.dtype), sent=sent)
+        parts = workers.map(_sum_block, self._rows, sent=workers.send((factors, tiling, scales)))
+        return RowSums(*map(np.concatenate, zip(*workers.gather(parts), strict=True)))
 
-        by_rates, by_counts = map(np.concatenate, zip(*workers.gather(sparse), strict=True))
-        for rows, part in workers.gather(dense):
-            by_rates[rows] += part
-        return RowSums(by_rates, by_counts)
-
-    def log_ratio_product(self, scales: Floats) -> Product:
-        """Keep the ratios on the workers."""
-        workers = self._workers
-        rows = self._rows_in(dtype="float32")
-        ratios = workers.map(log_ratios, rows, scales=workers.send(scales))
-
-        def product(block: Floats) -> Floats:
-            parts = workers.map(times_rows, ratios, block=workers.send(block), threads=1)
-            return np.concatenate(workers.gather(parts))
-
-        return product
+    def rows_among(self, words: Ints) -> PackedRows:
+        """Select on the workers."""
+        parts = self._workers.map(PackedRows.among, self._rows, words=words, threads=1)
+        return PackedRows.joined(self._workers.gather(parts))
 
     def checksum(self) -> int:
         """Add up the checksums of the blocks."""
@@ -105,21 +80,6 @@ def _summarise(block: Csr, first: int) -> Summary:
     return Summary(diagonal, block @ np.ones(block.shape[1]) - diagonal, *cell_sums(upper))
 
 
-def _as_rows(block: Csr, first: int, dtype: str) -> CountRows:
-    is_kept = block.indices != _row_of_cell(block, first)
-    offsets = np.r_[0, np.cumsum(is_kept)][block.indptr]
-    columns, values = block.indices[is_kept], block.data[is_kept]
-    return CountRows(first, offsets, columns.astype(np.int32), values.astype(dtype))
-
-
-def _dense_part(part: int, n_parts: int, sent: tuple[Factors, Tiling]) -> tuple[Ints, Floats]:
-    factors, tiling = sent
-    spans = tiling.spans[part::n_parts]
-    rows = np.concatenate([tiling.rows[begin:end] for begin, end in spans[:, :2]])
-    return rows, sum_samples(factors, tiling._replace(spans=spans), threads=1)[rows]
-
-
-def _sparse_part(rows: CountRows, sent: tuple[Factors, Tiling]) -> RowSums:
-    factors, tiling = sent
-    by_rates = np.zeros((rows.n_rows, factors.right.shape[1]), factors.dtype)
-    return RowSums(by_rates, sum_counted(factors, tiling, rows, by_rates, threads=1))
+def _sum_block(rows: PackedRows, sent: tuple[Factors, Tiling, Floats | None]) -> RowSums:
+    factors, tiling, scales = sent
+    return sum_rows(rows, factors, tiling, 1, scales)

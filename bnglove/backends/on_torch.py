@@ -5,14 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from bnglove._utils.arrays import Floats
-from bnglove.backends.base import Backend, Product
-from bnglove.backends.rows import CountRows, Factors, RowSums, Tiling, log_ratios, symmetric_rows
+from bnglove._utils.arrays import Floats, Ints
+from bnglove.backends.base import Backend
+from bnglove.backends.rows import Factors, RowSums, Tiling
 from bnglove.backends.torch_device import Device
 from bnglove.backends.torch_tiling import DeviceTiling
-from bnglove.counting.matrices import cut_rows
+from bnglove.counting.packed import PackedRows
 from bnglove.model.pairs import PairKernel
 
 _ARRAYS_LIKE_A_FACTOR = 6  # the two factors, the two sums, and one of them in float64
@@ -26,84 +24,85 @@ class TorchBackend(Backend):
     def __init__(self, kernel: PairKernel, threads: int, device: Device) -> None:
         super().__init__(kernel, threads)
         self._device, self._torch = device, device.torch
-        self._blocks_by_dtype: dict[str, list[Callable[[], Any]]] = {}
+        self._rows = kernel.packed_rows(threads)
+        self._blocks_by_dtype: dict[Any, list[Callable[[], Any]]] = {}
 
-    def row_sums(self, factors: Factors, tiling: Tiling) -> RowSums:
+    def row_sums(self, factors: Factors, tiling: Tiling, scales: Floats | None = None) -> RowSums:
         """Send the factors, and take the sums in batches."""
+        send = self._device.send
         self._device.check_room(4 * _ARRAYS_LIKE_A_FACTOR * factors.right.nbytes)
         with self._device.naming_shortage():
-            return self._sums(factors, tiling)
+            sent = factors._replace(right=send(factors.right))
+            sums: Any = self.sums_on_device(sent, tiling, None if scales is None else send(scales))
+            return RowSums(*(part.cpu().numpy() for part in sums))
 
-    def log_ratio_product(self, scales: Floats) -> Product:
-        """Keep the ratios on the device, if they fit."""
-        blocks = self._blocks(log_ratios(self._rows("float32"), scales, self.threads))
+    def rows_among(self, words: Ints) -> PackedRows:
+        """Select from the packed rows, which stay in the main memory."""
+        return self._rows.among(words, self.threads)
 
-        def product(block: Floats) -> Floats:
-            dense = self._device.send(block)
-            return self._torch.cat([load() @ dense for load in blocks]).cpu().numpy()
-
-        return product
-
-    def _rows(self, dtype: str) -> CountRows:
-        return symmetric_rows(self.kernel.counts._matrix, dtype, self.threads)
-
-    def _count_blocks(self, dtype: str) -> list[Callable[[], Any]]:
-        if dtype not in self._blocks_by_dtype:
-            self._blocks_by_dtype = {dtype: self._blocks(self._rows(dtype))}  # one at a time
-        return self._blocks_by_dtype[dtype]
-
-    def _sums(self, factors: Factors, tiling: Tiling) -> RowSums:
-        torch, send = self._torch, self._device.send
-        left, right = send(factors.left), send(factors.right)
+    def sums_on_device(self, factors: Factors, tiling: Tiling, scales: Any = None) -> RowSums:
+        """Do what `row_sums` does, from tensors to tensors."""
+        right: Any = factors.right
+        torch, (_, mirror, rate_width, count_width) = self._torch, factors
+        left = right[:, self._device.send(mirror).long()]
+        in_logs, in_rates, in_counts = (
+            right[:, :width].contiguous() for width in (len(mirror), rate_width, count_width)
+        )
         sample = DeviceTiling(self._device, tiling, len(right))
 
-        by_rates = right.new_zeros((len(right) + 1, right.shape[1]), dtype=torch.float64)
-        for rows, columns, weights in sample.batches(right.shape[1], right.element_size()):
+        by_rates = right.new_zeros((len(right) + 1, rate_width), dtype=torch.float64)
+        batches = sample.batches(right.shape[1], right.element_size()) if rate_width else ()
+        for rows, columns, weights in batches:
             # rows: (tiles, n), columns and weights: (tiles, m). Padding is the row -1, or weight 0.
-            partners = right[columns]
-            rates = torch.bmm(left[rows], partners.transpose(1, 2)).exp_()
+            rates = torch.bmm(left[rows], in_logs[columns].transpose(1, 2)).exp_()
             rates.mul_(weights[:, None, :])
             is_no_pair = (rows[:, :, None] == columns[:, None, :]) | (weights[:, None, :] == 0)
-            sums = torch.bmm(rates.masked_fill_(is_no_pair, 0), partners)
+            sums = torch.bmm(rates.masked_fill_(is_no_pair, 0), in_rates[columns])
             by_rates[rows] += sums  # a mask would make the device wait, so padding has a spare row
 
-        by_counts, first = [], 0
-        for load in self._count_blocks(factors.dtype):
+        by_counts, first = right.new_zeros((len(right), count_width)), 0
+        for load in self._count_blocks(right.dtype):
             block = load()
-            by_counts.append(block @ right)
-            if not sample.is_whole:
-                by_rates[first : first + len(by_counts[-1])] += self._at_counts(
-                    block, first, left, right, sample
-                )
-            first += len(by_counts[-1])
-        return RowSums(
-            by_rates[:-1].to(right.dtype).cpu().numpy(), torch.cat(by_counts).cpu().numpy()
-        )
+            own = slice(first, first + block.shape[0])
+            if count_width:
+                counts = block if scales is None else self._log_ratios(block, first, scales)
+                by_counts[own] = counts @ in_counts
+            if rate_width and not sample.is_whole:
+                by_rates[own] += self._at_counts(block, first, left, in_logs, sample) @ in_rates
+            first = own.stop
+        return RowSums(by_rates[:-1].to(right.dtype), by_counts)
+
+    def _count_blocks(self, dtype: Any) -> list[Callable[[], Any]]:
+        if dtype not in self._blocks_by_dtype:
+            self._blocks_by_dtype = {dtype: self._blocks(dtype)}  # one at a time
+        return self._blocks_by_dtype[dtype]
+
+    def _log_ratios(self, block: Any, first: int, scales: Any) -> Any:
+        offsets, columns = block.crow_indices(), block.col_indices()
+        expected = scales[first + self._torch.repeat_interleave(offsets.diff())] * scales[columns]
+        return self._sparse(offsets, columns, 2 * (block.values() / (expected + 0.5)).log1p())
 
     def _at_counts(
         self, block: Any, first: int, left: Any, right: Any, sample: DeviceTiling
     ) -> Any:
-        """Return the sparse part of the rate-weighted sums of a block's rows."""
+        """Return the rates of a block's cells, times the weight that the sample leaves."""
         torch, offsets, columns = self._torch, block.crow_indices(), block.col_indices()
         lefts = left[first : first + block.shape[0]]
         logs = torch.sparse.sampled_addmm(block, lefts, right.T, beta=0).values()
         rows = first + torch.repeat_interleave(offsets.diff())
         values = logs.exp() * (1 - sample.weights_of(rows, columns).to(logs.dtype))
-        return self._sparse(offsets, columns, values) @ right
+        return self._sparse(offsets, columns, values)
 
-    def _blocks(self, rows: CountRows) -> list[Callable[[], Any]]:
+    def _blocks(self, dtype: Any) -> list[Callable[[], Any]]:
         """Return a loader for each block. Counts that take a quarter of the budget at most stay."""
-        budget = self._device.budget
-        most = min(_MOST_CELLS_A_BLOCK, budget // (16 * _BYTES_A_CELL))
+        budget, send = self._device.budget, self._device.send
 
         def load(first: int, end: int) -> Any:
-            cells = slice(rows.offsets[first], rows.offsets[end])
-            offsets = (rows.offsets[first : end + 1] - cells.start).astype(np.int32)
-            parts = offsets, rows.columns[cells], rows.values[cells]
-            return self._sparse(*map(self._device.send, parts))
+            rows = self._rows.unpacked(first, end)
+            return self._sparse(send(rows.indptr), send(rows.indices), send(rows.data).to(dtype))
 
-        spans = cut_rows(rows.offsets, 1 + len(rows.values) // most)
-        if len(rows.values) * _BYTES_A_CELL > budget / 4:
+        spans = self._rows.spans(min(_MOST_CELLS_A_BLOCK, budget // (16 * _BYTES_A_CELL)))
+        if len(self._rows.codes) * _BYTES_A_CELL > budget / 4:
             return [partial(load, *span) for span in spans]
         return [partial(lambda block: block, load(*span)) for span in spans]
 

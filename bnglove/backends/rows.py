@@ -4,12 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove._utils.arrays import Csr, Floats, Ints, padded_zeros
+from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.native import native, simd_variant
-from bnglove._utils.threads import run_all
-from bnglove.counting.matrices import cut_rows
-
-_RATIOS_A_TASK = 2**17  # so that a task's temporary arrays stay in cache
+from bnglove.counting.packed import PackedRows
 
 
 class Tiling(NamedTuple):
@@ -31,88 +28,40 @@ class Tiling(NamedTuple):
         return cls(spans, words, words[:n_columns], np.ones(n_columns, np.float32))
 
 
-class CountRows(NamedTuple):
-    """Consecutive whole rows of the symmetric counts, without the diagonal, as CSR."""
-
-    first: int
-    offsets: Ints
-    columns: Ints
-    values: Floats
-
-    @property
-    def n_rows(self) -> int:
-        """The number of rows."""
-        return len(self.offsets) - 1
-
-
 class Factors(NamedTuple):
-    """l and r in rate_ij = exp(l_i·r_j), as the first `width` columns of padded arrays."""
+    """rate_ij = exp(l_i·r_j), where l is r with some features in each other's places.
 
-    left: Floats
-    right: Floats
-    width: int
+    The log rates and each of the two sums use only some of the first features of r.
+    """
+
+    right: Floats  # r, in padded rows
+    mirror: Ints  # l = r[mirror]
+    rate_width: int
+    count_width: int
 
     @classmethod
-    def zeros(cls, n_words: int, width: int, dtype: str) -> "Factors":
-        """Return factors to fill in."""
-        left, right = (padded_zeros(n_words, width, dtype) for _ in range(2))
-        return cls(left, right, width)
-
-    @property
-    def dtype(self) -> str:
-        """The precision."""
-        return self.right.dtype.name
+    def without_rates(cls, block: Floats, dtype: str) -> "Factors":
+        """Return the factors whose count-weighted sums are the counts times `block`."""
+        right = padded_zeros(len(block), block.shape[1], dtype)
+        right[:, : block.shape[1]] = block
+        return cls(right, np.empty(0, np.int32), 0, block.shape[1])
 
 
 class RowSums(NamedTuple):
-    """Sums over each word's partners, in the shape of the factors."""
+    """Sums over each word's partners."""
 
-    rate_weighted: Floats  # Σ_j w_ij rate_ij r_j
-    count_weighted: Floats  # Σ_j X_ij r_j
-
-
-def symmetric_rows(upper: Csr, dtype: str, threads: int) -> CountRows:
-    """Mirror an upper triangle."""
-    cells = upper.indptr, upper.indices, upper.data
-    return CountRows(0, *native.symmetric_rows(*cells, dtype == "float32", threads))
+    rate_weighted: Floats  # Σ_j w_ij rate_ij r_j: (V, rate_width)
+    count_weighted: Floats  # Σ_j X_ij r_j: (V, count_width)
 
 
-def log_ratios(rows: CountRows, scales: Floats, threads: int = 1) -> CountRows:
-    """Return 2 log(1 + X_ij / (scales_i scales_j + 1/2)) in the cells of X, in float32."""
-    ratios, scales = np.empty(len(rows.values), np.float32), scales.astype(np.float32)
+def sum_rows(
+    rows: PackedRows, factors: Factors, tiling: Tiling, threads: int, scales: Floats | None = None
+) -> RowSums:
+    """Return the sums of these rows, which are zero for a word in no tile.
 
-    def fill(span: tuple[int, int]) -> None:
-        start, end = span
-        cells = slice(rows.offsets[start], rows.offsets[end])
-        sizes = np.diff(rows.offsets[start : end + 1])
-        expected = np.repeat(scales[rows.first + start : rows.first + end], sizes)
-        expected *= scales.take(rows.columns[cells])
-        ratios[cells] = 2 * np.log1p(rows.values[cells] / (expected + 0.5))
-
-    run_all(fill, cut_rows(rows.offsets, 1 + len(ratios) // _RATIOS_A_TASK), threads)
-    return rows._replace(values=ratios)
-
-
-def sum_samples(factors: Factors, tiling: Tiling, threads: int) -> Floats:
-    """Return the dense part of the rate-weighted sums, which is zero for a word in no tile."""
-    by_rates = np.zeros(factors.right.shape, factors.dtype)
-    native.sum_samples(*factors, tiling, by_rates, simd_variant(), threads)
-    return by_rates
-
-
-def sum_counted(
-    factors: Factors, tiling: Tiling, rows: CountRows, by_rates: Floats, threads: int
-) -> Floats:
-    """Return the count-weighted sums of `rows`, and add their sparse part to any `by_rates`."""
-    by_counts = np.zeros((rows.n_rows, factors.right.shape[1]), factors.dtype)
-    native.sum_counted(*factors, tiling, rows, by_rates, by_counts, simd_variant(), threads)
-    return by_counts
-
-
-def times_rows(rows: CountRows, block: Floats, threads: int) -> Floats:
-    """Multiply the rows by `block`, in their precision."""
-    right = padded_zeros(len(block), block.shape[1], rows.values.dtype.name)
-    right[:, : block.shape[1]] = block
-    factors, no_rates = Factors(right, right, block.shape[1]), np.empty((0, 0), right.dtype)
-    product = sum_counted(factors, Tiling.whole(len(block), n_columns=0), rows, no_rates, threads)
-    return product[:, : factors.width]
+    With `scales`, each count is replaced by 2 log(1 + X_ij / (scales_i scales_j + 1/2)).
+    """
+    widths = factors.rate_width, factors.count_width
+    sums = RowSums(*(np.zeros((rows.n_rows, width), factors.right.dtype) for width in widths))
+    native.row_sums(*factors[:2], tiling, rows, scales, *sums, simd_variant(), threads)
+    return sums

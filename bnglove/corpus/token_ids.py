@@ -1,6 +1,7 @@
 """Tokens as int32 ids, whole or batch by batch."""
 
 import os
+import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import brief
 from bnglove._utils.words import Numbering, WordIndex, token_list
+from bnglove.io.spool import Spool
 
 END_OF_DOCUMENT = -1
 
@@ -60,11 +62,11 @@ def numbered(documents: Iterable[Iterable[str]]) -> Iterator[Batch]:
 def collected(batches: Iterable[Batch]) -> TokenStream:
     """Put all the batches in memory."""
     words: list[str] = []
-    ids: list[Ints] = [np.empty(0, np.int32)]
+    ids = Spool(np.int32, sys.maxsize, expected=sys.maxsize)  # joining would take twice the memory
     for batch in batches:
         words += batch.new_words
         ids.append(batch.ids)
-    return TokenStream(words, np.concatenate(ids))
+    return TokenStream(words, ids.whole())
 
 
 def joined(streams: Iterable[TokenStream]) -> Iterator[Batch]:

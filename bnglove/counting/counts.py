@@ -1,6 +1,7 @@
 """Co-occurrence counts with their words."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from scipy import sparse
 from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.checks import check_flag
 from bnglove._utils.extras import require
+from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import brief, option
 from bnglove._utils.words import WordIndex
 from bnglove.counting import glove_files, matrices, tables
 from bnglove.counting.folds import Documents, joined_documents
+from bnglove.counting.packed import PackedRows, PackedTriangle, diagonal_of
 from bnglove.io.archive import Record, check_archive_path, write_archive
 from bnglove.io.fields import write_table
 from bnglove.io.reading import AnyPath
@@ -63,6 +66,7 @@ class Counts:
     _bootstrap: BootstrapRows | None = None  # only in counts that 0.1.0 saved
     _documents: Documents | None = None  # kept by `count`, for the intervals of a fit
     _frequencies: Ints | None = None
+    _packed: PackedTriangle | None = None  # the same cells, in the form that a sampled fit reads
     _is_exposed = False  # the user has been given the matrix, and may write into it
     _is_shared = False  # a model has the matrix too, so the user must get a copy
     __iter__ = None  # or Python would iterate with __getitem__
@@ -82,6 +86,12 @@ class Counts:
         counts = cls.__new__(cls)
         counts._matrix, counts._index, counts._ordered = matrix, index, ordered
         counts.settings = {}
+        return counts
+
+    @classmethod
+    def _from_packed(cls, packed: PackedTriangle, index: WordIndex) -> "Counts":
+        counts = cls.__new__(cls)
+        counts._packed, counts._index, counts._ordered, counts.settings = packed, index, False, {}
         return counts
 
     @classmethod
@@ -187,8 +197,8 @@ class Counts:
         """The counts, as the upper triangle unless `ordered`."""
         if self._is_shared:
             self._matrix, self._is_shared = self._matrix.copy(), False
-        self._is_exposed = True
-        return self._matrix
+        matrix, self._is_exposed, self._packed = self._matrix, True, None
+        return matrix
 
     @property
     def ordered(self) -> bool:
@@ -325,11 +335,30 @@ class Counts:
             f"{'ordered ' * self.ordered}pairs, total {total:,.12g}>"
         )
 
+    @cached_property
+    def _matrix(self) -> Csr:
+        """Only `_pack` leaves counts without their matrix."""
+        assert self._packed is not None
+        return self._packed.upper()
+
+    def _pack(self, threads: int) -> None:
+        """Keep whole counts as packed rows instead, unless the user may write into the matrix."""
+        matrix = vars(self).get("_matrix")
+        if matrix is None or self._is_exposed or self.ordered or matrix.dtype.kind == "f":
+            return
+        if self._packed is None and matrix.shape == (len(self.words),) * 2:
+            release_free_memory(matrix.data.nbytes)
+            rows = PackedRows.of_triangle(matrix, threads)
+            self._packed = PackedTriangle.of(rows, diagonal_of(matrix), threads)
+        if self._packed is not None and matrix.data.flags.writeable:  # a mapped file costs nothing
+            del self._matrix
+            self._is_shared = False
+
     def _snapshot(self, is_gathered: bool = False) -> "Counts":
         """Return the same counts, safe from changes to these. Nothing is copied until need be."""
         snapshot = object.__new__(type(self))
         vars(snapshot).update(vars(self))
-        if self._matrix.data.flags.writeable:
+        if "_matrix" in vars(self) and self._matrix.data.flags.writeable:
             if self._is_exposed:
                 snapshot._matrix = self._matrix.copy()
             self._is_shared, snapshot._is_shared = not self._is_exposed, True
@@ -338,6 +367,8 @@ class Counts:
 
     def _sizes(self) -> tuple[int, float]:
         """Return the number of non-zero cells, and their sum."""
+        if self._packed is not None:
+            return self._packed.sizes()
         return self._matrix.nnz, sum(block.sum().item() for block in in_blocks(self._matrix.data))
 
     def _whole_rows(self, words: Ints) -> Csr:

@@ -11,7 +11,7 @@ from bnglove._utils.words import WordIndex
 _BUDGET_A_TOKEN = 32
 _BUDGET_A_CELL = 30
 
-_CELLS_A_TASK = 2**16, 2**21  # the fewest and the most
+_CELLS_A_TASK = 2**16, 2**19  # the fewest and the most
 _TASKS_A_THREAD = 8  # in memory at once, counting each one's copies
 
 

@@ -48,7 +48,7 @@ class RemoteCounts(Counts):
         self._known_sizes = sum(n_cells), sum(totals)
 
     @cached_property
-    def _matrix(self) -> Csr:  # type: ignore[override]
+    def _matrix(self) -> Csr:
         return self._stacked(self._on_stored(_stored))
 
     def _whole_rows(self, words: Ints) -> Csr:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Csr, Ints
+from bnglove._utils.heap import release_free_memory
 from bnglove._utils.progress import progress_bar
 from bnglove.corpus.documents import content_of, token_batches
 from bnglove.corpus.token_ids import Batch, TokenStream
@@ -100,6 +101,7 @@ def count_stream(
             for chunk in chunks_of(ids, plan.sieve(places), options, start or Start(), threads):
                 if options.needs_whole_documents:
                     rule = rule._replace(boundaries=chunk.boundaries)
+                release_free_memory(chunk.occurrences.tokens.nbytes)
                 count_rows(chunk.occurrences, rule, store, cells_a_task, threads, advance)
                 n_chunks += 1
                 del chunk

@@ -179,10 +179,13 @@ def fit(
         )
     check_flag("keep_copies", keep_copies)
     counts, on_copies = without_copies(counts, keep_copies, resolve_threads(threads))
-    backend = open_backend(counts, resolve_threads(threads), client, options.device)
     if likelihood == "auto":
-        likelihood = "exact" if algorithm == "advi" else suited_likelihood(counts)
+        is_exact = algorithm == "advi" or not isinstance(counts, Counts)  # the back end refuses it
+        likelihood = "exact" if is_exact else suited_likelihood(counts)
         options = dataclasses.replace(options, likelihood=likelihood)
+    if likelihood == "sampled" and client is None and isinstance(counts, Counts):
+        counts._pack(resolve_threads(threads))
+    backend = open_backend(counts, resolve_threads(threads), client, options.device)
 
     earlier = None if init is None else Earlier(init._posterior, init._places_of(counts))
     rng, monitor = np.random.default_rng(options.seed), Monitor(callback)

@@ -115,13 +115,17 @@ def _warn_if_elsewhere() -> None:
 
 def in_blocks(array: Numbers) -> Iterator[Numbers]:
     """Yield a flat array piece by piece. If it is a mapped file, its pages do not pile up."""
+    step = _BYTES_A_BLOCK // array.itemsize
+    for start in range(0, len(array), step):
+        yield array[start : start + step]
+        release_pages(array)
+
+
+def release_pages(array: Numbers) -> None:
+    """If `array` is a file mapped read-only, give back the memory that reading it has taken."""
     owner: object = array
     while isinstance(owner, np.ndarray | memoryview):
         owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
     may_release = not array.flags.writeable and hasattr(mmap, "MADV_DONTNEED")
-
-    step = _BYTES_A_BLOCK // array.itemsize
-    for start in range(0, len(array), step):
-        yield array[start : start + step]
-        if may_release and isinstance(owner, mmap.mmap):
-            owner.madvise(mmap.MADV_DONTNEED)
+    if may_release and isinstance(owner, mmap.mmap):
+        owner.madvise(mmap.MADV_DONTNEED)

@@ -10,7 +10,8 @@ from bnglove._utils.checks import check_choice
 from bnglove._utils.messages import keyword
 from bnglove._utils.native import native, simd_variant
 from bnglove.counting.counts import Counts, check_symmetric_counts, describe_cell
-from bnglove.model.summary import Summary, cell_sums
+from bnglove.counting.packed import PackedRows
+from bnglove.model.summary import Summary, cell_sums, summary_of_packed
 
 
 class PairSums(NamedTuple):
@@ -70,12 +71,24 @@ class PairKernel:
         return native.TiledCounts(matrix.indptr, matrix.indices, matrix.data)
 
     def _summarised(self) -> Summary:
+        packed = self.counts._packed if isinstance(self.counts, Counts) else None
+        if (
+            packed is not None
+            and len(packed.totals) == len(self.counts.words)
+            and packed.sizes()[0]
+        ):
+            return summary_of_packed(packed)
         matrix = check_poisson_counts(self.counts)._matrix
         # This checks the structure, which SciPy's sums and our loops would trust.
         diagonal, totals = native.diagonal_and_totals(matrix.indptr, matrix.indices, matrix.data)
         if not len(totals) == matrix.shape[1] == len(self.counts.words):
             raise ValueError("counts.words or counts.matrix was resized; make new Counts")
         return Summary(diagonal, totals, *cell_sums(matrix.data))
+
+    def packed_rows(self, threads: int) -> PackedRows:
+        """Return whole rows of the counts."""
+        packed = self.counts._packed
+        return packed.rows if packed else PackedRows.of_triangle(self.counts._matrix, threads)
 
     def compiled(self, dtype: str) -> native.Pairs:
         """Return the compiled kernel that works in `dtype`."""

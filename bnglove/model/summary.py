@@ -7,6 +7,7 @@ from scipy.special import gammaln
 
 from bnglove._utils.arrays import Csr, Floats, Numbers
 from bnglove.counting.matrices import cut_rows
+from bnglove.counting.packed import PackedTriangle
 
 _CELLS_AT_A_TIME = 2**20
 _HISTOGRAM_BINS = 1024  # nearly all counts are smaller
@@ -19,6 +20,14 @@ class Summary(NamedTuple):
     totals: Floats  # Σ_{j≠i} X_ij
     log_factorials: float  # Σ_{i≤j} log X_ij!
     squares: float  # Σ_{i≤j} X_ij²
+
+
+def summary_of_packed(packed: PackedTriangle) -> Summary:
+    """Return the sums of packed counts, whose rows have each pair twice."""
+    small = np.arange(len(packed.histogram))
+    of_small = packed.histogram @ np.column_stack([gammaln(small + 1), np.square(small)])
+    sums = (of_small + cell_sums(packed.rows.large)) / 2 + cell_sums(packed.diagonal)
+    return Summary(packed.diagonal.astype(np.float64), packed.totals, *sums.tolist())
 
 
 def cell_sums(values: Numbers) -> tuple[float, float]:

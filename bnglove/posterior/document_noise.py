@@ -160,7 +160,7 @@ class _NewtonSteps:
         )
         self._fractions = fold_sizes / fold_sizes.sum()
         self._centres = (sums[:, :, 1:].sum(axis=1) / (totals[:, None] + _TINY)).astype(np.float32)
-        self._squared_lengths = np.square(posterior.scaled("raw").mean).sum(axis=1)
+        self._squared_lengths = np.square(posterior.scaled_means("raw")).sum(axis=1)
 
         # A fold that uses some words more shifts everyone's partners. The intercepts take that up.
         residuals = sums[:, :, 1:].sum(axis=0, dtype=np.float64) - sums[:, :, 0].T @ self._centres

@@ -59,7 +59,7 @@ class Source(ABC):
     metric_sd: float
 
     def __init__(self, posterior: Posterior, scaling: str) -> None:
-        self.means = posterior.scaled(scaling).mean
+        self.means = posterior.scaled_means(scaling)
         self.directions = unit_vectors(self.means)
 
     @abstractmethod

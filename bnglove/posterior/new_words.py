@@ -137,7 +137,7 @@ class _UnseenWords:
         prior: Embedding | None,
         threads: int,
     ) -> None:
-        known, uses = fit._posterior.scaled("raw").mean, uses_of(fit.model.counts)
+        known, uses = fit._posterior.scaled_means("raw"), uses_of(fit.model.counts)
         priors = Priors(True, _pretrained(fit, prior))
         parts = Predictor(priors, [*fit.words, *words], uses).parts(known)
         of_known, of_unseen = parts.total[: len(known)], parts.after(len(known))

@@ -64,11 +64,16 @@ class Posterior(MeanField):
 
     def scaled(self, scaling: str) -> Gaussian:
         """Return the means and sds of the words' vectors over the live dimensions, (V, n_dims)."""
-        mean = self.mean["word_embedding"][:, self.live_dims]
         sd = self.sd["word_embedding"][:, self.live_dims]
+        return Gaussian(self.scaled_means(scaling), sd * self.scales(scaling))
+
+    def scaled_means(self, scaling: str) -> Floats:
+        """Return those means alone."""
+        mean = self.mean["word_embedding"].take(self.live_dims, axis=1)
         if scaling != "weighted":
-            mean = mean - mean[: self.n_reference_words].mean(axis=0)
-        return Gaussian(mean * self.scales(scaling), sd * self.scales(scaling))
+            mean -= mean[: self.n_reference_words].mean(axis=0)
+        mean *= self.scales(scaling)
+        return mean
 
     def scales(self, scaling: str) -> Floats:
         """Return the factors that turn β's live dimensions into that scaling."""

@@ -129,14 +129,14 @@ class FitSummaries:
         -------
         Embedding
         """
-        embedding = Embedding(self._vectors(check_choice("scaling", scaling, SCALINGS)), self.words)
-        embedding.settings = {
+        vectors = self._vectors(check_choice("scaling", scaling, SCALINGS))
+        settings = {
             "method": "bnglove",
             "scaling": scaling,
             "fit": dict(self.settings),
             "counts": dict(self.model.counts.settings),
         }
-        return embedding
+        return Embedding._around(np.ascontiguousarray(vectors), self.words, settings)
 
     def draws(self, name: str, n: int = 1000, *, seed: int = 0) -> Floats:
         """Draw from the mean-field Gaussian, which is NOT calibrated: it is far too narrow.
@@ -212,7 +212,7 @@ class FitSummaries:
 
     def _vectors(self, scaling: str) -> Floats:
         if self._priors is None:
-            return self._posterior.scaled(scaling).mean
+            return self._posterior.scaled_means(scaling)
         with serial_blas():
             return self._priors.vectors(self._posterior, self.words, scaling)
 

@@ -110,7 +110,7 @@ class FitTables(FitUncertainty):
 def word_columns(fit: FitUncertainty) -> Columns:
     """Describe each word."""
     posterior, frequencies = fit._posterior, fit.model.counts.frequencies
-    mean = posterior.scaled("raw").mean
+    mean = posterior.scaled_means("raw")
     noise = fit.n_dims * fit._source_of_counts().variances() if fit.n_dims else np.zeros(len(mean))
     total = noise + np.square(mean).sum(axis=1)
     return {

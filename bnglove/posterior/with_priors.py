@@ -38,14 +38,14 @@ class FittedPriors:
         cls, priors: Priors, offsets: Floats, posterior: Posterior, counts: Counts
     ) -> "FittedPriors":
         """Compare a finished fit with its priors."""
-        vectors = posterior.scaled("raw").mean
+        vectors = posterior.scaled_means("raw")
         return cls(priors, offsets, Enrichment.of(priors, counts.words, uses_of(counts), vectors))
 
     def vectors(self, posterior: Posterior, words: list[str], scaling: str) -> Floats:
         """Return the fit's own vectors with their additions, and then any pretrained columns."""
-        own = posterior.scaled(scaling).mean
+        own = posterior.scaled_means(scaling)
         own += self.enrichment.additions * posterior.scales(scaling)
-        columns = self.enrichment.columns(self.priors, words, posterior.scaled("raw").mean)
+        columns = self.enrichment.columns(self.priors, words, posterior.scaled_means("raw"))
         return np.hstack([own, self.column_length(posterior, own) * columns])
 
     def column_length(self, posterior: Posterior, own: Floats) -> float:
@@ -56,7 +56,7 @@ class FittedPriors:
         """Extend them to the words that `new` has after the present ones, which `old` counted."""
         n_known = len(self.offsets)
         predictor = Predictor(self.priors, new.words, uses_of(old))
-        predictions = predictor.parts(posterior.scaled("raw").mean[:n_known]).after(n_known)
+        predictions = predictor.parts(posterior.scaled_means("raw")[:n_known]).after(n_known)
         added = self.enrichment.of_new_words(predictions, uses_of(new)[n_known:])
         offsets = np.pad(self.offsets, [(0, len(new.words) - n_known), (0, 0)])
         return replace(self, offsets=offsets, enrichment=self.enrichment.extended(added))

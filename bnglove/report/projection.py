@@ -66,7 +66,7 @@ def _new_words(fit: Fit, seed: int) -> Floats:
         fit.draws(name, _DRAWS_OF_G, seed=seed)[:, fit.live_dims] for name in ("G", "dimension")
     )
     posterior = fit._posterior
-    origin = posterior.mean["word_embedding"][0, fit.live_dims] - posterior.scaled("raw").mean[0]
+    origin = posterior.mean["word_embedding"][0, fit.live_dims] - posterior.scaled_means("raw")[0]
     draws = weighted / np.maximum(weights, np.finfo(float).tiny) - origin
     if fit._priors is None:
         return draws

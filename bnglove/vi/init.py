@@ -17,7 +17,8 @@ _LEAST_PRIOR_VARIANCE = 0.01  # a smaller guess would pin a weak dimension to ze
 
 def first_state(rule: StepRule[Any], max_dims: int) -> State[Any]:
     """Start from nothing, with one cluster."""
-    return state_from(rule, spectral_means(rule, min(max_dims, rule.starting_dims())))
+    dims = min(max_dims, rule.starting_dims())
+    return rule.coarse_start(dims) or state_from(rule, spectral_means(rule, dims))
 
 
 def state_from(rule: StepRule[Any], means: Floats) -> State[Any]:
@@ -34,11 +35,11 @@ def spectral_means(rule: StepRule[Any], dims: int) -> Floats:
     """
     likelihood, schedule = rule.likelihood, rule.schedule
     totals = likelihood.kernel.totals + 0.5
-    product = likelihood.backend.log_ratio_product(totals / np.sqrt(totals.sum()))
+    scales = (totals / np.sqrt(totals.sum())).astype(np.float32)
     roots = (totals[:, None] ** 0.25).astype(np.float32)
 
     values, vectors = top_eigenpairs(
-        lambda block: roots * product(roots * block),
+        lambda block: roots * likelihood.backend.times_counts(roots * block, "float32", scales),
         start_sds=np.square(roots[:, 0]),
         excluded=roots / np.linalg.norm(roots),  # the constant, which the intercepts take
         n_wanted=dims,

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.chunks import for_chunks, sum_chunks
 from bnglove.model.layout import Layout, join_breaks
 from bnglove.vi.gaussian import Gaussian, expected_log_sigmoid, log_expected_sigmoid
 from bnglove.vi.prior.clusters import Clusters
@@ -22,7 +23,6 @@ def gaussian_of(solution: Solution) -> tuple[Layout, Gaussian]:
     order, root_weights, signs = _axes_of(solution)
 
     centre_sds = np.repeat(np.sqrt(clusters.centre_variances), words.dims)
-    vector_sds = np.sqrt(words.variances[:, order]) / root_weights
     parts = {
         "dimension_alpha": dimension_stick.concentration,
         "dimension_breaks": dimension_stick.breaks,
@@ -31,13 +31,19 @@ def gaussian_of(solution: Solution) -> tuple[Layout, Gaussian]:
         "group_sigma": Gaussian(clusters.log_sigmas, np.sqrt(clusters.log_sigma_variances)),
         "group_word_embedding": Gaussian(clusters.centres[:, order] * signs, centre_sds),
         "word_intercept": Gaussian(words.intercepts, np.sqrt(words.intercept_variances)),
-        "word_embedding": Gaussian(words.means[:, order] / root_weights * signs, vector_sds),
     }
     layout = Layout(len(words.means), words.dims, mixture.n_clusters)
-    return layout, Gaussian(
-        layout.join({name: part.mean for name, part in parts.items()}),
-        layout.join({name: part.sd for name, part in parts.items()}),
-    )
+    q = Gaussian(np.empty(layout.size), np.empty(layout.size))
+    means, sds = layout.split(q.mean), layout.split(q.sd)
+    for name, part in parts.items():
+        means[name].flat[:], sds[name].flat[:] = part
+
+    def fill_vectors(at: slice) -> None:
+        means["word_embedding"][at] = words.means[at, order] / root_weights * signs
+        sds["word_embedding"][at] = np.sqrt(words.variances[at, order]) / root_weights
+
+    for_chunks(fill_vectors, layout.n_words, mixture.threads)
+    return layout, q
 
 
 def prior_offsets_of(solution: Solution) -> Floats:
@@ -52,9 +58,14 @@ def _axes_of(solution: Solution) -> tuple[Ints, Floats, Ints]:
     """Return the order of θ's dimensions, and their √ω and signs."""
     order = np.argsort(-solution.prior.weights, kind="stable")
     root_weights = np.sqrt(solution.prior.weights[order])
-    vectors = solution.words.means[:, order] / root_weights
-    centred = vectors - vectors.mean(axis=0)
-    skews = np.einsum("id,id,id->d", centred, centred, centred)
+    means = solution.words.means
+    centre = means.mean(axis=0, dtype=np.float64).astype(means.dtype)
+
+    def cubes(at: slice) -> Floats:
+        centred = means[at] - centre
+        return (centred * centred * centred).sum(axis=0)
+
+    skews = sum_chunks(cubes, len(means), 1)[order]
     return order, root_weights, np.where(skews < 0, -1, 1)
 
 

@@ -57,12 +57,13 @@ def without_dimensions(likelihood: Likelihood, state: State[Any], dropped: Ints)
 def better_clusters(rule: StepRule[Any], mixture: Mixture, limit: int, seeds: bool) -> Mixture:
     """Merge and split up to `limit` clusters, or with `seeds` start that many afresh.
 
-    Returns `mixture` or its equal if that does not raise the ELBO.
+    Returns `mixture` or its equal if that does not raise the ELBO. With a sample of the words, the
+    result takes the place of `mixture`, whose arrays it may overwrite.
     """
     sample = _clustering_sample(rule.likelihood.kernel.margins, rule.schedule.words_for_clustering)
     proposed = mixture
     if sample is not None:
-        words = mixture.words.rows(sample).astype("float64")
+        words = mixture.words.rows(sample)
         responsibilities = mixture.responsibilities[:, sample]
         proposed = Mixture.fit(words, mixture.weights, responsibilities, mixture.threads)
 
@@ -74,7 +75,8 @@ def better_clusters(rule: StepRule[Any], mixture: Mixture, limit: int, seeds: bo
     proposed = revise_clusters(proposed, limit, rule.rng)
 
     for _ in range(0 if sample is None else _UPDATES_AFTER_A_SAMPLE):
-        mixture, proposed = mixture.refit(mixture.words), proposed.refit(mixture.words)
+        words = mixture.words
+        mixture, proposed = mixture.refit_in_place(words), proposed.refit_in_place(words)
     return proposed if proposed.bound > mixture.bound else mixture
 
 

@@ -85,6 +85,10 @@ class StepRule(ABC, Generic[Memory]):
         """Return how many dimensions to start with, if `n_known` are already in use."""
         return max(self.schedule.first_dims, n_known)
 
+    def coarse_start(self, dims: int) -> State[Memory] | None:
+        """Return a first state that is better than the spectral one, if the rule has a way."""
+        return None
+
     @abstractmethod
     def round(self, state: State[Memory], most_steps: int) -> Iterator[Progress]:
         """Step the words and refit the prior."""
@@ -111,7 +115,7 @@ class StepRule(ABC, Generic[Memory]):
 
     @abstractmethod
     def solution(self, state: State[Memory], is_hurried: bool = False) -> Solution:
-        """Return the result in float64. If `is_hurried`, take no more sums over pairs."""
+        """Return the result. If `is_hurried`, take no more sums over pairs."""
 
     def saved_memory(self, state: State[Memory]) -> dict[str, Any]:
         """Return what a checkpoint must hold of a state, besides the words and the prior."""

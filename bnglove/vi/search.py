@@ -1,5 +1,6 @@
 """The outer loop: rounds of steps, and between them the moves that choose the model's size."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -226,6 +227,9 @@ class Search:
         return state
 
     def _go(self, **changes: Any) -> None:
+        state = changes.get("state")
+        if state is not None and not self._schedule.is_exact and math.isfinite(state.elbo):
+            changes["best"] = state  # which lets go of the arrays of the one before
         self.position = replace(self.position, **changes)
 
     def _on_principal_axes(self, state: State[Any]) -> State[Any]:

@@ -1,18 +1,19 @@
 """The top eigenvectors of a large symmetric matrix, by block Krylov iteration in float32."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bnglove._utils.arrays import Floats
 from bnglove._utils.chunks import for_chunks, sum_chunks
 from bnglove._utils.threads import interruptible
-from bnglove.backends.base import Product
 
 _NOISE = 1e-3  # relative to a block; it supplies new directions when the matrix has no more
 _LEAST_EIGENVALUE = 1e-7  # of a block's Gram matrix, relative to the largest: float32's rounding
 
 
 def top_eigenpairs(
-    multiply: Product,
+    multiply: Callable[[Floats], Floats],
     start_sds: Floats,
     excluded: Floats,
     n_wanted: int,

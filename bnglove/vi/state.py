@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from bnglove._utils.arrays import Floats
+from bnglove._utils.chunks import sum_chunks
 from bnglove.model.layout import INTERCEPT_SD
 from bnglove.vi.likelihood.exact import Expectation
 from bnglove.vi.likelihood.sampled import Estimate
@@ -60,15 +61,21 @@ class Solution(NamedTuple):
 
     def dimension_stick(self) -> Stick:
         """Return the factors of ω's breaks, with the dimensions in order of falling weight."""
-        squares, order = self.words.squares(), np.argsort(-self.prior.weights, kind="stable")
-        information = 0.5 * (squares * self.expected.pair_information).sum(0, np.float64)
-        information += self.expected.diagonal_rates @ np.square(squares)
+
+        def of_words(at: slice) -> Floats:
+            squares = self.words.rows(at).squares()
+            of_pairs = 0.5 * (squares * self.expected.pair_information[at]).sum(0, np.float64)
+            return of_pairs + self.expected.diagonal_rates[at] @ np.square(squares)
+
+        information = sum_chunks(of_words, len(self.words.means), 1)
+        order = np.argsort(-self.prior.weights, kind="stable")
         return dimension_stick(self.prior.weights[order], information[order])
 
 
 def vector_entropy(variances: Floats) -> float:
     """Return -E[log q(u)]."""
-    return 0.5 * float(np.log(2 * math.pi * math.e * variances).sum(dtype=np.float64))
+    logs = sum_chunks(lambda at: np.log(variances[at]).sum(dtype=np.float64), len(variances), 1)
+    return 0.5 * (logs.item() + variances.size * math.log(2 * math.pi * math.e))
 
 
 def intercept_bound(means: Floats, variances: Floats) -> float:

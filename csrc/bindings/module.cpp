@@ -4,9 +4,19 @@
 #include "model/pair_sums.h"
 #include "text/scanner.h"
 
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
+
 using namespace bnglove;
 
 namespace {
+
+void trim_heap() {
+#if defined(__GLIBC__)
+  malloc_trim(0);
+#endif
+}
 
 CsrView csr_view(const Array<std::int64_t>& offsets, const Array<std::int64_t>& columns,
                  const Array<double>& values) {
@@ -139,6 +149,7 @@ PYBIND11_MODULE(_native, module) {
   bind_methods(module);
 
   py::class_<ScannedText>(module, "ScannedText");
+  module.def("trim_heap", trim_heap, py::call_guard<py::gil_scoped_release>());
   module.def("scan_text", scan_text, py::call_guard<py::gil_scoped_release>());
   py::class_<WordTable>(module, "WordTable")
       .def(py::init<>())

@@ -1,22 +1,15 @@
-// The bindings of row_sums.h and symmetric_rows.h. They check every index that the kernels trust.
+// The bindings of row_sums.h and packed_rows.h. They check every index that the kernels trust.
 #include "model/row_sums.h"
 
+#include <pybind11/stl.h>
+
 #include <algorithm>
+#include <optional>
 
 #include "bindings/bindings.h"
-#include "model/symmetric_rows.h"
 
 namespace bnglove {
 namespace {
-
-template <class Real>
-RowFactors<Real> row_factors(const Exact<Real>& left, const Exact<Real>& right, std::size_t width) {
-  require(right.ndim() == 2, "right must be a matrix");
-  const std::size_t n_words = right.shape(0), stride = right.shape(1);
-  require(0 < width && width <= stride && stride % kRowPadding == 0, "rows are not padded");
-  check_shape("left", left, {n_words, stride});
-  return {n_words, width, stride, left.data(), right.data()};
-}
 
 // Keeps any converted copies alive.
 template <class Real>
@@ -50,102 +43,175 @@ class CheckedTiling {
   Array<Real> weights_;
 };
 
-std::size_t n_workers(std::size_t threads, std::size_t n_tiles) {
-  return std::max<std::size_t>(1, std::min(threads, n_tiles));
-}
+class CheckedRows {
+ public:
+  explicit CheckedRows(const py::tuple& parts)
+      : starts_(parts[2]), codes_(parts[3]), large_(parts[4]) {
+    require(starts_.ndim() == 2 && starts_.shape(0) > 0, "starts must be a matrix");
+    const std::size_t n_rows = starts_.shape(0) - 1;
+    check_shape("starts", starts_, {n_rows + 1, 2});
+    view = {parts[0].cast<std::size_t>(),
+            n_rows,
+            parts[1].cast<std::size_t>(),
+            starts_.data(),
+            codes_.data(),
+            large_.data()};
 
-void check_offsets(const Array<std::int64_t>& offsets, std::int64_t n_cells) {
-  const std::int64_t* first = offsets.data();
-  const std::int64_t* last = first + offsets.size();
-  require(first < last && *first >= 0 && std::is_sorted(first, last) && last[-1] <= n_cells,
-          "the offsets of the rows do not rise within the cells");
-}
-
-template <class Real, class Value>
-py::tuple mirrored(const UpperTriangle<Value>& upper, std::size_t threads) {
-  const std::vector<std::int64_t> offsets = [&] {
-    py::gil_scoped_release no_gil;
-    return symmetric_offsets(upper);
-  }();
-  Array<std::int32_t> columns(offsets.back());
-  Array<Real> values(offsets.back());
-  std::int32_t* columns_out = columns.mutable_data();
-  Real* values_out = values.mutable_data();
-  {
-    py::gil_scoped_release no_gil;
-    Workers workers(n_workers(threads, upper.n_words), raise_pending_signal);
-    fill_symmetric_rows(upper, offsets.data(), columns_out, values_out, workers);
+    const std::int64_t *starts = view.starts, *ends = starts + 2 * n_rows;
+    bool is_valid = view.first <= view.n_words && n_rows <= view.n_words - view.first;
+    for (const std::int64_t* at = starts; at < ends; ++at) is_valid &= at[0] <= at[2];
+    require(is_valid && starts[0] >= 0 && starts[1] >= 0 && ends[0] <= codes_.size() &&
+                ends[1] <= large_.size() - static_cast<std::int64_t>(kBatch),
+            "the packed rows do not rise within their codes");
   }
-  return py::make_tuple(Array<std::int64_t>(offsets.size(), offsets.data()), columns, values);
+
+  PackedRows view;
+
+ private:
+  Array<std::int64_t> starts_;
+  Array<std::uint16_t> codes_;
+  Array<double> large_;
+};
+
+template <class Work>
+void on_workers(std::size_t threads, std::size_t n_tasks, const Work& work) {
+  py::gil_scoped_release no_gil;
+  Workers workers(std::max<std::size_t>(1, std::min(threads, n_tasks)), raise_pending_signal);
+  work(workers);
+}
+
+RowWriter writer_to(Exact<std::int64_t>& cursors, Exact<std::uint16_t>& codes,
+                    Exact<double>& large) {
+  require(cursors.ndim() == 2 && cursors.shape(1) == 3, "cursors must have three columns");
+  return {reinterpret_cast<RowCursor*>(cursors.mutable_data()), codes.mutable_data(),
+          static_cast<std::size_t>(codes.size()), large.mutable_data(),
+          static_cast<std::size_t>(large.size())};
 }
 
 template <class Value>
-py::tuple symmetric_rows(const Array<std::int64_t>& offsets, const Array<std::int32_t>& columns,
-                         const Exact<Value>& values, bool single_precision, std::size_t threads) {
-  check_offsets(offsets, std::min(columns.size(), values.size()));
-  const UpperTriangle<Value> upper{static_cast<std::size_t>(offsets.size() - 1), offsets.data(),
-                                   columns.data(), values.data()};
-  return single_precision ? mirrored<float>(upper, threads) : mirrored<double>(upper, threads);
+void pack_cells(std::size_t first, const Array<std::int64_t>& offsets,
+                const Array<std::int32_t>& columns, const Exact<Value>& values, bool is_triangle,
+                Exact<std::int64_t>& cursors, Exact<std::uint16_t>& codes, Exact<double>& large,
+                std::size_t threads) {
+  const std::int64_t *begin = offsets.data(), *end = begin + offsets.size();
+  require(begin < end && *begin >= 0 && std::is_sorted(begin, end) &&
+              end[-1] <= std::min(columns.size(), values.size()),
+          "the offsets of the rows do not rise within the cells");
+  const RowWriter writer = writer_to(cursors, codes, large);
+  const std::size_t n_rows = offsets.size() - 1, n_cursors = cursors.shape(0);
+  require(n_rows <= n_cursors && (!is_triangle || first <= n_cursors - n_rows),
+          "a row has no cursor");
+
+  const CsrRows<Value> rows{first, n_rows, n_cursors, begin, columns.data(), values.data()};
+  on_workers(threads, n_cursors, [&](Workers& workers) {
+    is_triangle ? pack_both_triangles(rows, writer, workers)
+                : pack_own_cells(rows, 0, writer, workers);
+  });
+}
+
+void pack_chosen(const py::tuple& packed, const Array<std::int64_t>& places,
+                 Exact<std::int64_t>& cursors, Exact<std::uint16_t>& codes, Exact<double>& large,
+                 std::size_t threads) {
+  const CheckedRows rows(packed);
+  check_shape("places", places, {rows.view.n_words});
+  const RowWriter writer = writer_to(cursors, codes, large);
+  const std::size_t n_places = cursors.shape(0);
+  on_workers(threads, n_places, [&](Workers& workers) {
+    pack_selection(rows.view, places.data(), n_places, writer, workers);
+  });
+}
+
+py::tuple summarise_rows(const py::tuple& packed, std::size_t threads) {
+  const CheckedRows rows(packed);
+  Array<double> totals(rows.view.n_rows);
+  double* out = totals.mutable_data();
+  std::vector<double> histogram;
+  on_workers(threads, rows.view.n_rows,
+             [&](Workers& workers) { histogram = summarise(rows.view, out, workers); });
+  return py::make_tuple(totals, Array<double>(histogram.size(), histogram.data()));
+}
+
+py::tuple unpack_rows(const py::tuple& packed) {
+  const CheckedRows checked(packed);
+  const PackedRows& rows = checked.view;
+  const std::int64_t most_cells = rows.starts[2 * rows.n_rows] - rows.starts[0];
+  Array<std::int64_t> offsets(rows.n_rows + 1);
+  Array<std::int32_t> columns(most_cells);
+  Array<double> values(most_cells);
+  std::int64_t* ends = offsets.mutable_data();
+  std::int32_t* columns_out = columns.mutable_data();
+  double* values_out = values.mutable_data();
+
+  std::int64_t n = ends[0] = 0;
+  {
+    py::gil_scoped_release no_gil;
+    for (std::size_t row = 0; row < rows.n_rows; ends[++row] = n) {
+      RowReader(rows, rows.first + row).for_each([&](std::int32_t column, double value) {
+        columns_out[n] = column;
+        values_out[n++] = value;
+      });
+    }
+  }
+  return py::make_tuple(offsets, columns[py::slice(0, n, 1)], values[py::slice(0, n, 1)]);
 }
 
 template <class Real>
-void samples(const Exact<Real>& left, const Exact<Real>& right, std::size_t width,
-             const py::tuple& tiles, Exact<Real>& rate_weighted, const std::string& simd,
-             std::size_t threads) {
-  const RowFactors<Real> factors = row_factors(left, right, width);
-  const CheckedTiling<Real> tiling(tiles, factors.n_words);
-  check_shape("rate_weighted", rate_weighted, {factors.n_words, factors.stride});
-  Real* out = rate_weighted.mutable_data();
+void row_sums(const Exact<Real>& right, const Array<std::int32_t>& mirror, const py::tuple& tiles,
+              const py::tuple& packed, const std::optional<Array<float>>& scales,
+              Exact<Real>& rate_weighted, Exact<Real>& count_weighted, const std::string& simd,
+              std::size_t threads) {
+  require(right.ndim() == 2 && rate_weighted.ndim() == 2 && count_weighted.ndim() == 2,
+          "the factors and the sums must be matrices");
+  const CheckedRows rows(packed);
+  const std::size_t n_words = rows.view.n_words, stride = right.shape(1);
+  const RowFactors<Real> factors{stride,
+                                 right.data(),
+                                 mirror.data(),
+                                 static_cast<std::size_t>(mirror.size()),
+                                 static_cast<std::size_t>(rate_weighted.shape(1)),
+                                 static_cast<std::size_t>(count_weighted.shape(1))};
+  require(stride > 0 && stride % kRowPadding == 0 &&
+              std::max({factors.log_width, factors.rate_width, factors.count_width}) <= stride,
+          "rows are not padded");
+  require(std::all_of(mirror.data(), mirror.data() + mirror.size(),
+                      [&](std::size_t feature) { return feature < stride; }),
+          "the mirror names a feature that does not exist");
+  check_shape("right", right, {n_words, stride});
+  check_shape("rate_weighted", rate_weighted, {rows.view.n_rows, factors.rate_width});
+  check_shape("count_weighted", count_weighted, {rows.view.n_rows, factors.count_width});
+  if (scales) check_shape("scales", *scales, {n_words});
 
-  py::gil_scoped_release no_gil;
-  Workers workers(n_workers(threads, tiling.view.n_tiles), raise_pending_signal);
-  sum_samples(factors, tiling.view, out, kernels_named(simd), workers);
+  const CheckedTiling<Real> tiling(tiles, n_words);
+  const RowSums<Real> out{rate_weighted.mutable_data(), count_weighted.mutable_data()};
+  const float* ratio_scales = scales ? scales->data() : nullptr;
+  on_workers(threads, tiling.view.n_tiles, [&](Workers& workers) {
+    sum_rows(factors, tiling.view, rows.view, ratio_scales, out, kernels_named(simd), workers);
+  });
 }
 
-template <class Real>
-void counted(const Exact<Real>& left, const Exact<Real>& right, std::size_t width,
-             const py::tuple& tiles, const py::tuple& rows, Exact<Real>& rate_weighted,
-             Exact<Real>& count_weighted, const std::string& simd, std::size_t threads) {
-  const RowFactors<Real> factors = row_factors(left, right, width);
-  const CheckedTiling<Real> tiling(tiles, factors.n_words);
-  const Array<std::int64_t> offsets(rows[1]);
-  const Array<std::int32_t> columns(rows[2]);
-  const Array<Real> values(rows[3]);
-  check_offsets(offsets, std::min(columns.size(), values.size()));
+py::arg exact(const char* name) { return py::arg(name).noconvert(); }
 
-  const CountRows<Real> counts{rows[0].cast<std::size_t>(),
-                               static_cast<std::size_t>(offsets.size() - 1), offsets.data(),
-                               columns.data(), values.data()};
-  check_shape("count_weighted", count_weighted, {counts.n_rows, factors.stride});
-  if (rate_weighted.size())
-    check_shape("rate_weighted", rate_weighted, {counts.n_rows, factors.stride});
-  Real* rate_weighted_out = rate_weighted.size() ? rate_weighted.mutable_data() : nullptr;
-  Real* count_weighted_out = count_weighted.mutable_data();
-
-  py::gil_scoped_release no_gil;
-  Workers workers(n_workers(threads, tiling.view.n_tiles), raise_pending_signal);
-  sum_counted(factors, tiling.view, counts, rate_weighted_out, count_weighted_out,
-              kernels_named(simd), workers);
-}
-
-template <class Real>
-void bind_precision(py::module_& module) {
-  const auto exact = [](const char* name) { return py::arg(name).noconvert(); };
-  module.def("sum_samples", samples<Real>, exact("left"), exact("right"), py::arg("width"),
-             py::arg("tiling"), exact("rate_weighted"), py::arg("simd"), py::arg("threads"));
-  module.def("sum_counted", counted<Real>, exact("left"), exact("right"), py::arg("width"),
-             py::arg("tiling"), py::arg("rows"), exact("rate_weighted"), exact("count_weighted"),
+template <class Real, class Value>
+void bind_types(py::module_& module) {
+  module.def("row_sums", row_sums<Real>, exact("right"), py::arg("mirror"), py::arg("tiling"),
+             py::arg("rows"), py::arg("scales"), exact("rate_weighted"), exact("count_weighted"),
              py::arg("simd"), py::arg("threads"));
+  module.def("pack_cells", pack_cells<Value>, py::arg("first"), py::arg("offsets"),
+             py::arg("columns"), exact("values"), py::arg("is_triangle"), exact("cursors"),
+             exact("codes"), exact("large"), py::arg("threads"));
 }
 
 }  // namespace
 
 void bind_row_sums(py::module_& module) {
   module.attr("TILE_ROWS") = kPanel;
-  module.def("symmetric_rows", symmetric_rows<std::int64_t>);
-  module.def("symmetric_rows", symmetric_rows<double>);
-  bind_precision<float>(module);
-  bind_precision<double>(module);
+  module.attr("CELLS_A_BATCH") = kBatch;
+  module.def("pack_selection", pack_chosen, py::arg("rows"), py::arg("places"), exact("cursors"),
+             exact("codes"), exact("large"), py::arg("threads"));
+  module.def("summarise_rows", summarise_rows);
+  module.def("unpack_rows", unpack_rows);
+  bind_types<float, std::int64_t>(module);
+  bind_types<double, double>(module);
 }
 
 }  // namespace bnglove

@@ -76,21 +76,28 @@ py::tuple terms_of_variances(const Doubles& means, const Doubles& variances,
 }
 
 template <class Real>
-Array<Real> responsibilities_of_words(const Array<Real>& means, const Array<Real>& variances,
-                                      const Doubles& weights, const Doubles& constants,
-                                      const Doubles& linear, const Doubles& quadratic,
-                                      const std::string& simd, std::size_t threads) {
+void responsibilities_of_words(const Array<Real>& means, const Array<Real>& variances,
+                               const Doubles& weights, const Doubles& constants,
+                               const Doubles& linear, const Doubles& quadratic,
+                               Exact<Real>& responsibilities, const std::string& simd,
+                               std::size_t threads) {
   const auto words = gaussian_vectors(means, variances);
   const std::size_t K = matrix_shape(linear)[0], D = words.n_dims;
   const ClusterLogits logits{
       checked("constants", constants, {K}), checked("linear", linear, {K, D}),
       checked("quadratic", quadratic, {K}), checked("weights", weights, {D})};
-  Array<Real> responsibilities(Shape{K, words.n_words});
+  check_shape("responsibilities", responsibilities, {K, words.n_words});
   Real* out = responsibilities.mutable_data();
   as_pass(threads, responsibilities.size() + means.size(), [&](Workers& workers) {
     fill_responsibilities(words, K, logits, out, kernels_named(simd), workers);
   });
-  return responsibilities;
+}
+
+template <class Real>
+void bind_responsibilities(py::module_& module) {
+  module.def("fill_responsibilities", responsibilities_of_words<Real>, py::arg("means"),
+             py::arg("variances"), py::arg("weights"), py::arg("constants"), py::arg("linear"),
+             py::arg("quadratic"), py::arg("out").noconvert(), py::arg("simd"), py::arg("threads"));
 }
 
 template <class Real>
@@ -105,26 +112,13 @@ Doubles statistics_of_words(const Array<Real>& means, const Array<Real>& varianc
   }));
 }
 
-// Each takes the precision of its first argument.
 void bind_mixture(py::module_& module) {
-  const auto is_single = [](const py::array& means) {
-    return py::isinstance<py::array_t<float>>(means);
-  };
-  module.def("responsibilities",
-             [=](const py::array& means, const py::array& variances, const Doubles& weights,
-                 const Doubles& constants, const Doubles& linear, const Doubles& quadratic,
-                 const std::string& simd, std::size_t threads) -> py::array {
-               if (is_single(means)) {
-                 return responsibilities_of_words<float>(means, variances, weights, constants,
-                                                         linear, quadratic, simd, threads);
-               }
-               return responsibilities_of_words<double>(means, variances, weights, constants,
-                                                        linear, quadratic, simd, threads);
-             });
-  module.def("sufficient_statistics", [=](const py::array& means, const py::array& variances,
-                                          const py::array& responsibilities,
-                                          const std::string& simd, std::size_t threads) {
-    return is_single(means)
+  bind_responsibilities<float>(module);
+  bind_responsibilities<double>(module);
+  module.def("sufficient_statistics", [](const py::array& means, const py::array& variances,
+                                         const py::array& responsibilities, const std::string& simd,
+                                         std::size_t threads) {
+    return py::isinstance<py::array_t<float>>(means)
                ? statistics_of_words<float>(means, variances, responsibilities, simd, threads)
                : statistics_of_words<double>(means, variances, responsibilities, simd, threads);
   });

@@ -1,7 +1,6 @@
 #include "model/row_sums.h"
 
 #include <algorithm>
-#include <stdexcept>
 #include <vector>
 
 #include "simd/memory.h"
@@ -12,147 +11,148 @@ namespace {
 // Sums are moved to float64 after this many partners, which bounds their rounding.
 constexpr std::size_t kRun = 16 * kTileRows;
 
-template <class Real>
-struct Scratch {
-  Buffer<Real> gathered;  // [kTileRows][stride]
-  Buffer<Real> features;  // [stride][kPanel]
-  Buffer<Real> rates;     // [kTileRows][kPanel]
-  Buffer<Real> partial;   // [stride][kPanel], zero between runs
-  Buffer<double> total;   // [stride][kPanel]
-  Buffer<Real> weights;   // [V], zero between tiles
+// A tile's rows go through the partners together, this many bytes of them at a time, so that a
+// partner which several share comes from the second cache.
+constexpr std::size_t kBytesABlock = 256 * 1024;
+constexpr std::size_t kQueue = 32;  // batches, which let the kernel fetch ahead
 
-  void prepare(std::size_t stride) {
-    gathered.resize(kTileRows * stride);
-    features.resize(stride * kPanel);
-    rates.resize(kTileCells);
-    partial.resize(stride * kPanel);
-    total.resize(stride * kPanel);
+// Works on one tile after another.
+template <class Real>
+class TileSummer {
+ public:
+  TileSummer(const RowFactors<Real>& factors, const PackedRows& counts, const float* scales,
+             const PairKernels<Real>& kernels)
+      : factors_(factors),
+        counts_(counts),
+        scales_(scales),
+        kernels_(kernels),
+        rate_stride_(round_up(factors.rate_width, kRowPadding)),
+        sums_stride_(rate_stride_ + round_up(factors.count_width, kRowPadding)) {}
+
+  void sum(const Tiling<Real>& tiling, std::size_t tile, const RowSums<Real>& out) {
+    const std::int64_t* span = tiling.spans + 4 * tile;
+    const auto is_held = [&](std::size_t word) { return word - counts_.first < counts_.n_rows; };
+    n_rows_ = std::copy_if(tiling.rows + span[0], tiling.rows + span[1], rows_, is_held) - rows_;
+    if (n_rows_ == 0) return;
+
+    const std::int32_t* columns = tiling.columns + span[2];
+    const Real* weights = tiling.weights + span[2];
+    const std::size_t n_columns = factors_.rate_width ? span[3] - span[2] : 0;
+    prepare();
+    sum_sample(columns, weights, n_columns);
+    for (std::size_t n = 0; n < n_columns; ++n) sample_weights_[columns[n]] = weights[n];
+    sum_counted();
+    for (std::size_t n = 0; n < n_columns; ++n) sample_weights_[columns[n]] = 0;
+    write(out);
   }
+
+ private:
+  void prepare() {
+    const std::size_t stride = factors_.stride;
+    lefts_.resize(kPanel * stride);
+    features_.resize(stride * kPanel);
+    gathered_.resize(kTileRows * stride);
+    rates_.resize(kTileCells);
+    dense_partial_.resize(factors_.rate_width * kPanel);
+    dense_total_.assign(factors_.rate_width * kPanel, 0.0);
+    sparse_partial_.resize(kPanel * sums_stride_);
+    sparse_total_.assign(n_rows_ * sums_stride_, 0.0);
+    sample_weights_.resize(factors_.rate_width ? counts_.n_words : 0);
+
+    for (std::size_t lane = 0; lane < n_rows_; ++lane) {
+      const Real* own = factors_.right + rows_[lane] * stride;
+      for (std::size_t f = 0; f < factors_.log_width; ++f) {
+        const Real scaled = own[factors_.mirror[f]] * static_cast<Real>(kLog2E);
+        lefts_[lane * stride + f] = features_[f * kPanel + lane] = scaled;
+      }
+    }
+  }
+
+  void sum_sample(const std::int32_t* columns, const Real* weights, std::size_t n_columns) {
+    for (std::size_t first = 0; first < n_columns; first += kRun) {
+      kernels_.sampled_rows({factors_, std::min(kRun, n_columns - first), columns + first,
+                             weights + first, n_rows_, rows_, features_.data(), gathered_.data(),
+                             rates_.data(), dense_partial_.data()});
+      kernels_.flush(dense_partial_.data(), dense_total_.data(), dense_total_.size());
+    }
+  }
+
+  void sum_counted() {
+    RowReader readers[kPanel];
+    std::size_t n_batches[kPanel] = {};
+    for (std::size_t lane = 0; lane < n_rows_; ++lane) readers[lane] = {counts_, rows_[lane] + 0u};
+
+    const std::size_t block = 1 + kBytesABlock / (factors_.stride * sizeof(Real));
+    for (std::size_t least = 0; least < counts_.n_words;) {
+      const std::size_t frontier = least + block;
+      least = counts_.n_words;
+      for (std::size_t lane = 0; lane < n_rows_; ++lane) {
+        RowReader& reader = readers[lane];
+        while (!reader.is_done() && reader.column() < frontier) {
+          CellBatch<Real>& batch = queue_[n_queued_++];
+          batch.lane = lane;
+          batch.count = reader.read(batch.words, batch.values);
+          std::fill(batch.words + batch.count, batch.words + kBatch, 0);
+          batch.ends_run = ++n_batches[lane] % (kRun / kBatch) == 0 || reader.is_done();
+          if (n_queued_ == kQueue) empty_queue();
+        }
+        if (!reader.is_done()) least = std::min(least, reader.column());
+      }
+    }
+    empty_queue();
+  }
+
+  void empty_queue() {
+    kernels_.counted_rows({factors_, n_queued_, queue_, rows_, lefts_.data(),
+                           sample_weights_.data(), scales_, rate_stride_, sums_stride_,
+                           sparse_partial_.data(), sparse_total_.data()});
+    n_queued_ = 0;
+  }
+
+  void write(const RowSums<Real>& out) const {
+    for (std::size_t lane = 0; lane < n_rows_; ++lane) {
+      const std::size_t row = rows_[lane] - counts_.first;
+      const double* sparse = &sparse_total_[lane * sums_stride_];
+      for (std::size_t f = 0; f < factors_.rate_width; ++f) {
+        const double total = dense_total_[f * kPanel + lane] + sparse[f];
+        out.rate_weighted[row * factors_.rate_width + f] = static_cast<Real>(total);
+      }
+      std::copy_n(sparse + rate_stride_, factors_.count_width,
+                  out.count_weighted + row * factors_.count_width);
+    }
+  }
+
+  RowFactors<Real> factors_;
+  PackedRows counts_;
+  const float* scales_;
+  PairKernels<Real> kernels_;
+  std::size_t rate_stride_, sums_stride_;
+
+  std::size_t n_rows_ = 0, n_queued_ = 0;
+  std::int32_t rows_[kPanel] = {};
+  CellBatch<Real> queue_[kQueue] = {};
+  Buffer<Real> lefts_, features_, gathered_, rates_;  // kernels.h has their shapes
+  Buffer<Real> dense_partial_, sparse_partial_;       // zero between runs
+  Buffer<double> dense_total_, sparse_total_;
+  Buffer<Real> sample_weights_;  // zero between tiles
 };
-
-template <class Real>
-struct Tile {
-  Tile(const Tiling<Real>& tiling, std::size_t index) {
-    const std::int64_t* span = tiling.spans + 4 * index;
-    rows = tiling.rows + span[0];
-    n_rows = span[1] - span[0];
-    columns = tiling.columns + span[2];
-    weights = tiling.weights + span[2];
-    n_columns = span[3] - span[2];
-  }
-
-  const std::int32_t* rows;
-  const std::int32_t* columns;
-  const Real* weights;
-  std::size_t n_rows;
-  std::size_t n_columns;
-};
-
-template <class Real>
-void sum_sample(const RowFactors<Real>& factors, const Tile<Real>& tile, Real* rate_weighted,
-                const PairKernels<Real>& kernels, Scratch<Real>& scratch) {
-  const std::size_t n_sums = factors.width * kPanel;
-  std::fill_n(scratch.features.data(), n_sums, Real{0});
-  std::fill_n(scratch.total.data(), n_sums, 0.0);
-  for (std::size_t lane = 0; lane < tile.n_rows; ++lane) {
-    const Real* left = factors.left + tile.rows[lane] * factors.stride;
-    for (std::size_t f = 0; f < factors.width; ++f) {
-      scratch.features[f * kPanel + lane] = left[f] * static_cast<Real>(kLog2E);
-    }
-  }
-
-  for (std::size_t first = 0; first < tile.n_columns; first += kRun) {
-    const Partners<Real> partners{std::min(kRun, tile.n_columns - first), tile.columns + first,
-                                  factors.width, factors.stride, factors.right};
-    kernels.sampled_rows({partners, tile.weights + first, tile.n_rows, tile.rows,
-                          scratch.features.data(), scratch.gathered.data(), scratch.rates.data(),
-                          scratch.partial.data()});
-    kernels.flush(scratch.partial.data(), scratch.total.data(), n_sums);
-  }
-
-  for (std::size_t lane = 0; lane < tile.n_rows; ++lane) {
-    Real* out = rate_weighted + tile.rows[lane] * factors.stride;
-    for (std::size_t f = 0; f < factors.width; ++f) {
-      out[f] = static_cast<Real>(scratch.total[f * kPanel + lane]);
-    }
-  }
-}
-
-// Leaves the row's rate_weighted sums in scratch.total, followed by its count_weighted sums.
-template <class Real>
-void sum_row(const RowFactors<Real>& factors, const CountRows<Real>& counts, std::size_t word,
-             bool with_rates, const PairKernels<Real>& kernels, Scratch<Real>& scratch) {
-  const std::size_t end = counts.offsets[word - counts.first + 1];
-  const Real* left = with_rates ? factors.left + word * factors.stride : nullptr;
-  std::fill_n(scratch.total.data(), 2 * factors.stride, 0.0);
-
-  for (std::size_t first = counts.offsets[word - counts.first]; first < end; first += kRun) {
-    const Partners<Real> partners{std::min(kRun, end - first), counts.columns + first,
-                                  factors.width, factors.stride, factors.right};
-    std::uint32_t largest = 0;
-    for (std::size_t n = 0; n < partners.count; ++n) {
-      largest = std::max(largest, static_cast<std::uint32_t>(partners.words[n]));
-    }
-    if (largest >= factors.n_words) throw std::invalid_argument("a column is outside the counts");
-
-    kernels.counted_row(
-        {partners, counts.values + first, scratch.weights.data(), left, scratch.partial.data()});
-    kernels.flush(scratch.partial.data(), scratch.total.data(), 2 * factors.stride);
-  }
-}
 
 }  // namespace
 
 template <class Real>
-void sum_samples(const RowFactors<Real>& factors, const Tiling<Real>& tiling, Real* rate_weighted,
-                 const Kernels& kernels, Workers& workers) {
-  std::vector<Scratch<Real>> scratches(workers.size());
-  workers.for_each(tiling.n_tiles, [&](std::size_t index, std::size_t worker) {
-    scratches[worker].prepare(factors.stride);
-    sum_sample(factors, Tile<Real>(tiling, index), rate_weighted, kernels.pairs<Real>(),
-               scratches[worker]);
+void sum_rows(const RowFactors<Real>& factors, const Tiling<Real>& tiling, const PackedRows& counts,
+              const float* scales, const RowSums<Real>& out, const Kernels& kernels,
+              Workers& workers) {
+  const TileSummer<Real> fresh(factors, counts, scales, kernels.pairs<Real>());
+  std::vector<TileSummer<Real>> summers(workers.size(), fresh);
+  workers.for_each(tiling.n_tiles, [&](std::size_t tile, std::size_t worker) {
+    summers[worker].sum(tiling, tile, out);
   });
 }
 
-template <class Real>
-void sum_counted(const RowFactors<Real>& factors, const Tiling<Real>& tiling,
-                 const CountRows<Real>& counts, Real* rate_weighted, Real* count_weighted,
-                 const Kernels& kernels, Workers& workers) {
-  const std::size_t stride = factors.stride;
-  const auto is_held = [&](std::size_t word) { return word - counts.first < counts.n_rows; };
-  std::vector<Scratch<Real>> scratches(workers.size());
-
-  workers.for_each(tiling.n_tiles, [&](std::size_t index, std::size_t worker) {
-    const Tile<Real> tile(tiling, index);
-    if (std::none_of(tile.rows, tile.rows + tile.n_rows, is_held)) return;
-    Scratch<Real>& scratch = scratches[worker];
-    scratch.prepare(stride);
-    scratch.weights.resize(factors.n_words);
-    for (std::size_t n = 0; n < tile.n_columns; ++n) {
-      scratch.weights[tile.columns[n]] = tile.weights[n];
-    }
-
-    for (std::size_t lane = 0; lane < tile.n_rows; ++lane) {
-      const std::size_t word = tile.rows[lane];
-      if (!is_held(word)) continue;
-      sum_row(factors, counts, word, rate_weighted != nullptr, kernels.pairs<Real>(), scratch);
-      const std::size_t start = (word - counts.first) * stride;
-      std::copy_n(&scratch.total[stride], stride, count_weighted + start);
-      for (std::size_t f = 0; rate_weighted && f < stride; ++f) {
-        rate_weighted[start + f] += static_cast<Real>(scratch.total[f]);
-      }
-    }
-    for (std::size_t n = 0; n < tile.n_columns; ++n) scratch.weights[tile.columns[n]] = 0;
-  });
-}
-
-template void sum_samples(const RowFactors<float>&, const Tiling<float>&, float*, const Kernels&,
-                          Workers&);
-template void sum_samples(const RowFactors<double>&, const Tiling<double>&, double*, const Kernels&,
-                          Workers&);
-template void sum_counted(const RowFactors<float>&, const Tiling<float>&, const CountRows<float>&,
-                          float*, float*, const Kernels&, Workers&);
-template void sum_counted(const RowFactors<double>&, const Tiling<double>&,
-                          const CountRows<double>&, double*, double*, const Kernels&, Workers&);
+template void sum_rows(const RowFactors<float>&, const Tiling<float>&, const PackedRows&,
+                       const float*, const RowSums<float>&, const Kernels&, Workers&);
+template void sum_rows(const RowFactors<double>&, const Tiling<double>&, const PackedRows&,
+                       const float*, const RowSums<double>&, const Kernels&, Workers&);
 
 }  // namespace bnglove

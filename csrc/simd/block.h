@@ -11,22 +11,26 @@
 namespace bnglove {
 
 // Entry (r, c) of any matrix is data[r * row_step + c * column_step].
-struct MatrixView {
-  const double* data;
+template <class Real>
+struct MatrixViewOf {
+  const Real* data;
   std::size_t row_step;
   std::size_t column_step;
 
-  MatrixView transposed() const { return {data, column_step, row_step}; }
+  MatrixViewOf transposed() const { return {data, column_step, row_step}; }
 };
 
-class Block {
+template <class Real>
+class BlockOf {
  public:
-  static std::size_t stride_for(std::size_t width) { return round_up(width, kRowPadding / 2); }
+  using MatrixView = MatrixViewOf<Real>;
 
-  Block(std::size_t n_rows, std::size_t width)
+  static std::size_t stride_for(std::size_t width) { return round_up(width, 64 / sizeof(Real)); }
+
+  BlockOf(std::size_t n_rows, std::size_t width)
       : width_(width), stride_(stride_for(width)), values_(n_rows * stride_) {}
 
-  Block(std::size_t n_rows, std::size_t width, MatrixView from) : Block(n_rows, width) {
+  BlockOf(std::size_t n_rows, std::size_t width, MatrixView from) : BlockOf(n_rows, width) {
     for (std::size_t r = 0; r < n_rows; ++r) {
       for (std::size_t c = 0; c < width; ++c) {
         (*this)[r][c] = from.data[r * from.row_step + c * from.column_step];
@@ -34,14 +38,14 @@ class Block {
     }
   }
 
-  double* operator[](std::size_t row) { return &values_[row * stride_]; }
+  Real* operator[](std::size_t row) { return &values_[row * stride_]; }
   MatrixView view() const { return {values_.data(), stride_, 1}; }
-  void clear() { std::fill(values_.begin(), values_.end(), 0.0); }
+  void clear() { std::fill(values_.begin(), values_.end(), Real{0}); }
 
   // out += left x the first `depth` rows of this. `out` has `n_rows` rows, padded like these.
-  void add_product(MatrixView left, std::size_t n_rows, std::size_t depth, double* out,
+  void add_product(MatrixView left, std::size_t n_rows, std::size_t depth, Real* out,
                    const Kernels& kernels) const {
-    kernels.add_product(
+    kernels.pairs<Real>().add_product(
         {left.data, left.row_step, left.column_step, values_.data(), stride_, out, stride_, depth},
         n_rows, width_);
   }
@@ -49,8 +53,11 @@ class Block {
  private:
   std::size_t width_;
   std::size_t stride_;
-  Buffer<double> values_;
+  Buffer<Real> values_;
 };
+
+using MatrixView = MatrixViewOf<double>;
+using Block = BlockOf<double>;
 
 // Takes the padding out of the first `n_rows` rows of `sums`, and keeps what follows them.
 inline std::vector<double> unpadded(const std::vector<double>& sums, std::size_t n_rows,

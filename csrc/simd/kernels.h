@@ -98,37 +98,59 @@ struct MixturePanel {
 // Rows of the factors in row_sums.h are padded to this, which is whole vectors in any variant.
 constexpr std::size_t kRowPadding = 16;
 
-// Some words' rows of the right factor.
+// The words' r. The log rates and the two sums each use some of the first features.
 template <class Real>
-struct Partners {
-  std::size_t count;
-  const std::int32_t* words;  // [count]
-  std::size_t width;
-  std::size_t stride;
-  const Real* right;  // [V][stride]
+struct RowFactors {
+  std::size_t stride;          // a multiple of kRowPadding, and no less than any width
+  const Real* right;           // [V][stride]
+  const std::int32_t* mirror;  // [log_width]
+  std::size_t log_width;
+  std::size_t rate_width;
+  std::size_t count_width;
 };
 
-// sums_i += sum_{j != i} weight_j 2^(features_i . r_j) r_j, over rising partners j.
+// sums_i += sum_{j != i} weight_j 2^(features_i . r_j) r_j, over rising columns j.
 template <class Real>
 struct SampledRows {
-  Partners<Real> partners;
-  const Real* weights;  // [partners.count]
+  RowFactors<Real> factors;
+  std::size_t n_columns;
+  const std::int32_t* columns;  // [n_columns]
+  const Real* weights;          // [n_columns]
   std::size_t n_rows;
   const std::int32_t* rows;  // [n_rows]
-  const Real* features;      // [width][kPanel]
+  const Real* features;      // [log_width][kPanel]
   Real* gathered;            // scratch, [kTileRows][stride]
   Real* rates;               // scratch, [kTileRows][kPanel]
-  Real* sums;                // += [width][kPanel]
+  Real* sums;                // += [rate_width][kPanel]
 };
 
-// sums[0] += sum_j (1 - sample_weight_j) exp(left . r_j) r_j;  sums[1] += sum_j count_j r_j
+constexpr std::size_t kBatch = 16;
+
+// Cells of one row, whose partners stay in the first cache between their two uses.
 template <class Real>
-struct CountedRow {
-  Partners<Real> partners;
-  const Real* counts;          // [partners.count]
+struct CellBatch {
+  std::int32_t words[kBatch];  // past `count`, any words
+  Real values[kBatch];
+  std::uint32_t count;
+  std::uint32_t lane;  // the row's place in its tile
+  bool ends_run;       // whether `partial` then goes into `total`
+};
+
+// A row's first sums += sum_j (1 - sample_weight_j) 2^(left . r_j) r_j, and those from
+// `counts_start` on += sum_j value_j r_j.
+template <class Real>
+struct CountedRows {
+  RowFactors<Real> factors;
+  std::size_t n_batches;
+  const CellBatch<Real>* batches;
+  const std::int32_t* rows;    // [lanes]
+  const Real* lefts;           // [lanes][stride], zero past log_width
   const Real* sample_weights;  // [V]
-  const Real* left;            // [stride]; null for sums[1] alone
-  Real* sums;                  // += [2][stride]
+  const float* scales;         // [V] or null, as in row_sums.h
+  std::size_t counts_start;
+  std::size_t sums_stride;
+  Real* partial;  // [lanes][sums_stride]
+  double* total;  // [lanes][sums_stride]
 };
 
 template <class Real>
@@ -138,7 +160,9 @@ struct PairKernels {
   // total += partial, then partial = 0.
   void (*flush)(Real* partial, double* total, std::size_t n);
   void (*sampled_rows)(const SampledRows<Real>&);
-  void (*counted_row)(const CountedRow<Real>&);
+  void (*counted_rows)(const CountedRows<Real>&);
+  void (*add_product)(const Product<Real>&, std::size_t n_rows, std::size_t n_columns);
+  void (*exponentiate)(Real* values, std::size_t n);  // in place
 };
 
 struct Kernels {
@@ -147,8 +171,6 @@ struct Kernels {
   PairKernels<float> single_precision;
   PairKernels<double> double_precision;
   double (*mixture)(const MixturePanel&);
-  void (*add_product)(const Product<double>&, std::size_t n_rows, std::size_t n_columns);
-  void (*exponentiate)(double* values, std::size_t n);  // in place
   TrainingKernels training;
 
   template <class Real>

@@ -14,13 +14,18 @@
 #include "distances.inc"
 // clang-format on
 
+template <class Real>
+constexpr PairKernels<Real> kPairKernels{pair_tile<Real>,
+                                         flush<Real>,
+                                         sampled_rows<Real>,
+                                         counted_rows<Real>,
+                                         multiply<Output::kAdd, Real>,
+                                         exp_in_place<Real>};
+
 extern const Kernels kKernels;
-const Kernels kKernels{
-    kName,
-    kVectorBytes,
-    {pair_tile<float>, flush<float>, sampled_rows<float>, counted_row<float>},
-    {pair_tile<double>, flush<double>, sampled_rows<double>, counted_row<double>},
-    mixture_panel,
-    multiply<Output::kAdd, double>,
-    exp_in_place,
-    {logistic_step, add_row, cell_steps, swivel_block, distance_batch}};
+const Kernels kKernels{kName,
+                       kVectorBytes,
+                       kPairKernels<float>,
+                       kPairKernels<double>,
+                       mixture_panel,
+                       {logistic_step, add_row, cell_steps, swivel_block, distance_batch}};

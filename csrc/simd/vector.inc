@@ -150,15 +150,28 @@ BNGLOVE_INLINE void exp2_in_place(Vector<Real> (&x)[N]) {
   for (std::size_t v = 0; v < N; ++v) x[v] *= power[v];
 }
 
-inline void exp_in_place(double* values, std::size_t n) {
-  constexpr std::size_t kVectors = 6, kStep = kVectors * kLanes<double>;
+template <class Real>
+void exp_in_place(Real* values, std::size_t n) {
+  constexpr std::size_t kVectors = 6, kStep = kVectors * kLanes<Real>;
   for (std::size_t first = 0; first < n; first += kStep) {
-    Vector<double> x[kVectors] = {};
-    const std::size_t n_bytes = (n - first < kStep ? n - first : kStep) * sizeof(double);
+    Vector<Real> x[kVectors] = {};
+    const std::size_t n_bytes = (n - first < kStep ? n - first : kStep) * sizeof(Real);
     std::memcpy(x, values + first, n_bytes);
     BNGLOVE_UNROLL
-    for (std::size_t v = 0; v < kVectors; ++v) x[v] *= kLog2E;
-    exp2_in_place<double, Range::kAny>(x);
+    for (std::size_t v = 0; v < kVectors; ++v) x[v] *= static_cast<Real>(kLog2E);
+    exp2_in_place<Real, Range::kAny>(x);
     std::memcpy(values + first, x, n_bytes);
   }
+}
+
+// log x = n log 2 + 2 atanh((f - 1) / (f + 1)), for a positive x = 2^n f with f within a factor of
+// sqrt 2 from 1. Four terms of the series are as good as float32.
+BNGLOVE_INLINE Vector<float> logarithm(Vector<float> x) {
+  using Bits = Vector<std::int32_t>;
+  constexpr std::int32_t kRootOfHalf = 0x3f3504f3;
+  const Bits n = ((Bits)x - kRootOfHalf) >> 23;
+  const Vector<float> f = (Vector<float>)((Bits)x - n * (1 << 23));
+  const Vector<float> t = (f - 1) / (f + 1), square = t * t;
+  const Vector<float> series = 2 + square * (2.f / 3 + square * (2.f / 5 + square * (2.f / 7)));
+  return __builtin_convertvector(n, Vector<float>) * static_cast<float>(kLn2) + t * series;
 }

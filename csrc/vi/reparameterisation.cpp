@@ -58,7 +58,7 @@ double fill_variances(const Reparameterisation& map, const Displacement& at, std
     s[k] = std::clamp(log_odds, kLeastLogOdds, kLargestLogOdds);
   }
   double logs = sum_of(n, [&](std::size_t k) { return s[k]; });
-  kernels.exponentiate(s, n);
+  kernels.pairs<double>().exponentiate(s, n);
   logs -= sum_of_logs(n, [&](std::size_t k) { return 1 + 2 * s[k]; });
   for (std::size_t k = 0; k < n; ++k) s[k] /= 1 + 2 * s[k];
   return logs;

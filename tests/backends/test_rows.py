@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from bnglove._utils.arrays import padded_zeros
 from bnglove._utils.native import native
 from bnglove.backends import Device, open_backend
 from bnglove.backends.rows import Factors, Tiling
-from bnglove.vi.likelihood.columns import draw_tiling, group_words
+from bnglove.vi.likelihood.columns import draw_tilings
 from tests.helpers import random_counts
 
 SHAPES = [(1, 1), (2, 3), (47, 16), (130, 17), (301, 70), (97, 130)]
@@ -19,10 +20,9 @@ def symmetric(counts):
 
 
 def random_factors(n_words, width, dtype):
-    factors, rng = Factors.zeros(n_words, width, dtype), np.random.default_rng(width)
-    for part in factors[:2]:
-        part[:, :width] = rng.normal(size=(n_words, width)) / width**0.25
-    return factors
+    right, rng = padded_zeros(n_words, width, dtype), np.random.default_rng(width)
+    right[:, :width] = rng.normal(size=(n_words, width)) / width**0.25
+    return Factors(right, rng.permutation(width), width, width)
 
 
 def random_tiling(n_words):
@@ -41,29 +41,40 @@ def random_tiling(n_words):
 
 
 def oracle(counts, factors, tiling):
-    left, right, dense = factors.left.astype(float), factors.right.astype(float), symmetric(counts)
+    right, dense = factors.right.astype(float), symmetric(counts)
+    rates = np.exp(right[:, factors.mirror] @ right[:, : len(factors.mirror)].T)
     weights = np.zeros(dense.shape)
     for first, end, start, stop in tiling.spans:
         cells = np.ix_(tiling.rows[first:end], tiling.columns[start:stop])
         weights[cells] = tiling.weights[start:stop]
     weights[dense > 0] = 1
     np.fill_diagonal(weights, 0)
-    return (weights * np.exp(left @ right.T)) @ right, dense @ right
+    return (weights * rates) @ right[:, : factors.rate_width], dense @ right[
+        :, : factors.count_width
+    ]
 
 
 def check_backend(device, n_words, width, dtype):
     counts, factors = random_counts(n_words), random_factors(n_words, width, dtype)
     backend = open_backend(counts, 2, device=device)
-    for tiling in (random_tiling(n_words), Tiling.whole(n_words), Tiling.whole(n_words, 0)):
-        for found, expected in zip(
-            backend.row_sums(factors, tiling), oracle(counts, factors, tiling), strict=True
-        ):
-            assert found.dtype == dtype
-            np.testing.assert_allclose(found, expected, atol=TOLERANCE[dtype] * abs(expected).max())
+    for case in (
+        (factors, Tiling.whole(n_words)),
+        (factors, Tiling.whole(n_words, 0)),
+        (factors, random_tiling(n_words)),
+        (factors._replace(rate_width=1, count_width=0), random_tiling(n_words)),
+        (factors._replace(rate_width=width // 3), random_tiling(n_words)),
+        (Factors(factors.right, np.arange(1 + width // 2), width, 1), random_tiling(n_words)),
+    ):
+        for found, expected in zip(backend.row_sums(*case), oracle(counts, *case), strict=True):
+            assert (found.dtype, found.shape) == (dtype, expected.shape)
+            tolerance = TOLERANCE[dtype] * abs(expected).max(initial=0)
+            np.testing.assert_allclose(found, expected, atol=tolerance)
 
     scales, block = np.linspace(0.1, 3, n_words), factors.right[:, :width].astype(np.float32)
     expected = 2 * np.log1p(symmetric(counts) / (np.outer(scales, scales) + 0.5)) @ block
-    np.testing.assert_allclose(backend.log_ratio_product(scales)(block), expected, atol=1e-3)
+    np.testing.assert_allclose(
+        backend.times_counts(block, "float32", scales.astype("f4")), expected, atol=1e-3
+    )
     expected = symmetric(counts) @ block
     tolerance = TOLERANCE[dtype] * abs(expected).max()
     np.testing.assert_allclose(backend.times_counts(block, dtype), expected, atol=tolerance)
@@ -90,11 +101,10 @@ def test_same_bits_on_any_threads():
 
 
 def test_sampled_sums_are_unbiased():
-    n_words, n_draws, rng = 1500, 200, np.random.default_rng(0)
+    n_words, n_draws, rng = 1500, 1000, np.random.default_rng(0)
     counts, factors = random_counts(n_words, density=0.005), random_factors(n_words, 4, "float64")
     backend, margins = open_backend(counts, 2), symmetric(counts).sum(axis=1) + 0.0
-    groups = group_words(factors.left, margins, rng, 1)
-    tilings = [draw_tiling(groups, margins, 3, rng, 1) for _ in range(n_draws)]
+    tilings = draw_tilings(factors.right, margins, [3] * n_draws, rng, 1)
     assert np.median(np.diff(tilings[0].spans[:, 2:])) < n_words / 3
 
     estimates = np.array(

@@ -3,23 +3,45 @@
 #include <numeric>
 
 #include "model/row_sums.h"
-#include "model/symmetric_rows.h"
 #include "testing.h"
 
 namespace bnglove {
 namespace {
+
+// Holds packed rows, which `write` fills.
+struct Packed {
+  template <class Write>
+  Packed(std::size_t V, const Write& write) : starts(2) {
+    std::vector<RowCursor> cursors(V);
+    write(RowWriter{cursors.data(), nullptr, 0, nullptr, 0});
+    for (RowCursor& cursor : cursors) {
+      const RowCursor start{starts.end()[-2], starts.back(), 0};
+      starts.insert(starts.end(), {start.code + cursor.code, start.large + cursor.large});
+      cursor = start;
+    }
+    codes.resize(starts.end()[-2]);
+    large.resize(starts.back() + kBatch);
+    write(RowWriter{cursors.data(), codes.data(), codes.size(), large.data(), large.size()});
+    rows = {0, V, V, starts.data(), codes.data(), large.data()};
+  }
+
+  std::vector<std::int64_t> starts;
+  std::vector<std::uint16_t> codes;
+  std::vector<double> large;
+  PackedRows rows;
+};
 
 template <class Real>
 void check_row_sums(const Kernels& kernels, std::size_t width, double tolerance) {
   constexpr std::size_t V = 200;
   const std::size_t stride = round_up(width, kRowPadding);
   Random random(width);
-  const auto left = random_rows<Real>(random, V, width, 0.4, stride);
   const auto right = random_rows<Real>(random, V, width, 0.4, stride);
 
   std::vector<std::int32_t> rows(V), drawn, partners;
   std::vector<std::int64_t> spans, offsets{0};
-  std::vector<Real> drawn_weights, values;
+  std::vector<Real> drawn_weights;
+  std::vector<double> values;
   std::vector<double> weights(V * V), counts(V * V);
   std::iota(rows.begin(), rows.end(), 0);
   for (std::size_t first = 0; first < V; first += kPanel) {
@@ -42,15 +64,21 @@ void check_row_sums(const Kernels& kernels, std::size_t width, double tolerance)
     offsets.push_back(partners.size());
   }
 
-  const RowFactors<Real> factors{V, width, stride, left.data(), right.data()};
+  std::vector<std::int32_t> mirror(width);
+  std::iota(mirror.rbegin(), mirror.rend(), 0);
+  std::vector<Real> left(V * stride);
+  for (std::size_t i = 0; i < V; ++i) {
+    std::reverse_copy(&right[i * stride], &right[i * stride] + width, &left[i * stride]);
+  }
+  const RowFactors<Real> factors{stride, right.data(), mirror.data(), width, width, width};
   const Tiling<Real> tiling{spans.size() / 4, spans.data(), rows.data(), drawn.data(),
                             drawn_weights.data()};
-  const CountRows<Real> cells{0, V, offsets.data(), partners.data(), values.data()};
-  Buffer<Real> rate_weighted(V * stride), count_weighted(V * stride);
+  const CsrRows<double> cells{0, V, V, offsets.data(), partners.data(), values.data()};
+  Buffer<Real> rate_weighted(V * width), count_weighted(V * width);
   Workers workers(3, [] {});
-  sum_samples(factors, tiling, rate_weighted.data(), kernels, workers);
-  sum_counted(factors, tiling, cells, rate_weighted.data(), count_weighted.data(), kernels,
-              workers);
+  const Packed packed(V, [&](const RowWriter& to) { pack_own_cells(cells, 0, to, workers); });
+  sum_rows<Real>(factors, tiling, packed.rows, nullptr,
+                 {rate_weighted.data(), count_weighted.data()}, kernels, workers);
 
   for (std::size_t i = 0; i < V; ++i) {
     std::vector<double> plain_rate_weighted(width), plain_count_weighted(width);
@@ -62,9 +90,9 @@ void check_row_sums(const Kernels& kernels, std::size_t width, double tolerance)
       }
     }
     for (std::size_t f = 0; f < width; ++f) {
-      expect_near(rate_weighted[i * stride + f], plain_rate_weighted[f], tolerance,
+      expect_near(rate_weighted[i * width + f], plain_rate_weighted[f], tolerance,
                   "a rate_weighted sum");
-      expect_near(count_weighted[i * stride + f], plain_count_weighted[f], tolerance,
+      expect_near(count_weighted[i * width + f], plain_count_weighted[f], tolerance,
                   "a count_weighted sum");
     }
   }
@@ -77,7 +105,7 @@ TEST(row_sums_match_plain_loops) {
   }
 }
 
-TEST(symmetric_rows_hold_both_triangles) {
+TEST(packed_rows_hold_both_triangles) {
   for (const std::size_t V : {1, 2, 90}) {
     Random random(V);
     std::vector<std::int64_t> starts{0}, counts, dense(V * V);
@@ -85,24 +113,22 @@ TEST(symmetric_rows_hold_both_triangles) {
     for (std::size_t i = 0; i < V; ++i) {
       for (std::size_t j = i + random.below(2); j < V; j += 1 + random.below(1 + i)) {
         partners.push_back(j);
-        counts.push_back(1 + random.below(9));
+        counts.push_back(1 + random.below(20));
         if (i != j) dense[i * V + j] = dense[j * V + i] = counts.back();
       }
       starts.push_back(partners.size());
     }
-    const UpperTriangle<std::int64_t> upper{V, starts.data(), partners.data(), counts.data()};
-    const std::vector<std::int64_t> offsets = symmetric_offsets(upper);
-    std::vector<std::int32_t> columns(offsets.back());
-    std::vector<float> values(offsets.back());
+    const CsrRows<std::int64_t> upper{0, V, V, starts.data(), partners.data(), counts.data()};
     Workers workers(5, [] {});
-    fill_symmetric_rows(upper, offsets.data(), columns.data(), values.data(), workers);
+    const Packed packed(V, [&](const RowWriter& to) { pack_both_triangles(upper, to, workers); });
 
-    std::int64_t cell = 0;
-    for (std::size_t k = 0; k < V * V; ++k) {
-      if (k % V == 0) expect(cell == offsets[k / V], "a row starts in the wrong place");
-      if (!dense[k]) continue;
-      expect(columns[cell] == static_cast<std::int32_t>(k % V), "a cell has the wrong column");
-      expect(values[cell++] == dense[k], "a cell has the wrong count");
+    std::vector<double> totals(V);
+    summarise(packed.rows, totals.data(), workers);
+    for (std::size_t i = 0; i < V; ++i) {
+      std::vector<std::int64_t> row(V);
+      RowReader(packed.rows, i).for_each([&](std::size_t j, double count) { row[j] = count; });
+      expect(std::equal(row.begin(), row.end(), &dense[i * V]), "a row has the wrong cells");
+      expect(totals[i] == std::accumulate(row.begin(), row.end(), 0.0), "a total is wrong");
     }
   }
 }

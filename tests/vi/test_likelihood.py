@@ -54,11 +54,16 @@ def test_the_surrogate_follows_finite_differences(field):
 def test_a_sample_of_all_the_columns_gives_the_exact_likelihood():
     counts, words = random_counts(60), random_words(60)
     exact, sampled = (likelihood_of(counts, name) for name in ("exact", "sampled"))
-    expected, found = exact.expect(words), sampled.estimate(words, Tiling.whole(60))
+    whole = Tiling.whole(60)
+
+    # The narrow estimates are exact where all words' variances have the same proportions.
+    alike = words._replace(variances=np.outer(words.variances[:, 0], [1, 0.5, 2]))
+    expected, found = exact.expect(alike), sampled.information(alike, whole)
     for name in found._fields:
         np.testing.assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-10)
+    assert sampled.narrow_estimate(alike, whole).value == pytest.approx(expected.value, rel=1e-10)
 
-    # The narrow estimate is exact where all words' variances have the same proportions.
-    words = words._replace(variances=np.outer(words.variances[:, 0], [1, 0.5, 2]))
-    narrow = sampled.narrow_estimate(words, Tiling.whole(60))
-    assert narrow.value == pytest.approx(exact.expect(words).value, rel=1e-10)
+    words = words._replace(intercepts=words.intercepts + 0.1)
+    expected, found = exact.expect(words), sampled.with_unbiased_value(found, alike, words, whole)
+    for name in ("value", "diagonal_rates", "rate_totals"):
+        np.testing.assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-10)

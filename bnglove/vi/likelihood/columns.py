@@ -1,75 +1,118 @@
 """Groups words that have like partners, and draws the columns that stand for each tile's zeros."""
 
 import itertools
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.chunks import map_chunks
 from bnglove._utils.jit import kernel
 from bnglove._utils.native import native
-from bnglove._utils.threads import ordered_map
+from bnglove._utils.threads import ordered_map, run_all
 from bnglove.backends.rows import Tiling
 
 _WORDS_A_GROUP = 480  # each group has a proposal over all V words, so groups cannot be small
 _MOST_GROUPS_A_BAND = 48  # nor many
 _K_MEANS_STEPS = 3  # rough groups are enough, since any proposal is unbiased
-_GROUPS_A_TASK = 8
+_POINTS_A_GROUP = 200  # at most, in those steps
+_GROUPS_A_TASK = 12
 _FEWEST_DRAWS = 400  # for a tile of rare words
+# Every word adds as much noise to the ELBO for a given number of draws a count, but frequent words
+# take most of the draws. So past this margin the draws grow only as its square root.
+_LARGEST_MARGIN_IN_FULL = 3000
 _BY_FREQUENCY = 0.5  # this part of a proposal ignores the vectors, which bounds the weights
 
 
-class Groups(NamedTuple):
-    """Tiles of words, and for each group of tiles the cumulative probabilities of the columns."""
+def draw_tilings(
+    means: Floats,
+    margins: Floats,
+    draws_a_count: Sequence[float],
+    rng: np.random.Generator,
+    threads: int,
+) -> list[Tiling]:
+    """Return independent samples for the same tiles, one for each of `draws_a_count`.
 
-    rows: Ints
-    edges: Ints  # (tiles + 1,), in `rows`
-    group_of_tile: Ints
-    cumulative: Floats  # (groups, V)
+    This is systematic sampling: a tile's n draws are evenly spaced along the cumulative
+    probabilities of its group, from a random start. A column of probability p is then in the
+    sample with probability min(1, n p), and is weighted by 1 over that.
+    """
+    centre = (margins / margins.sum()).astype(means.dtype) @ means
+    groups = _group_words(means, centre, margins, rng, threads)
+    rows, sizes = np.concatenate(groups).astype(np.int32), [_tile_sizes(len(g)) for g in groups]
+    edges = np.cumsum([0, *itertools.chain.from_iterable(sizes)])
+    first_tiles = np.cumsum([0, *map(len, sizes)])
+
+    typical = np.add.reduceat(margins[rows], edges[:-1]) / np.diff(edges)
+    typical = np.minimum(typical, np.sqrt(typical * _LARGEST_MARGIN_IN_FULL))
+    n_draws = np.maximum(np.outer(draws_a_count, typical), _FEWEST_DRAWS)
+    starts = rng.random(n_draws.shape)
+    tilings = [_with_room(rows, edges, np.minimum(each + 2, len(rows))) for each in n_draws]
+    plain = (margins + 1) / (margins + 1).sum()
+
+    def draw(first: int) -> None:
+        own = groups[first : first + _GROUPS_A_TASK]
+        logs = np.array([means[members].mean(axis=0) - centre for members in own]) @ means.T
+        cumulative = np.empty(len(rows))
+        for group, row in enumerate(logs, first):
+            _accumulate(plain, np.exp(row - row.max()), cumulative)
+            at = slice(first_tiles[group], first_tiles[group + 1])
+            for n, (spans, _, columns, weights) in enumerate(tilings):
+                _draw(cumulative, n_draws[n, at], starts[n, at], spans[at], columns, weights)
+
+    run_all(draw, range(0, len(groups), _GROUPS_A_TASK), threads)
+    return [_costliest_first(tiling) for tiling in tilings]
 
 
-def group_words(means: Floats, margins: Floats, rng: np.random.Generator, threads: int) -> Groups:
-    """Cut the words into bands by frequency, each band by direction, and each group into tiles."""
-    centred = means - ((margins / margins.sum()).astype(means.dtype) @ means)
+def _with_room(rows: Ints, edges: Ints, room: Floats) -> Tiling:
+    """Return tiles that have no column yet."""
+    ends = np.cumsum(room.astype(np.int64))
+    firsts = np.r_[0, ends[:-1]]
+    spans = np.column_stack([edges[:-1], edges[1:], firsts, firsts])
+    return Tiling(spans, rows, np.zeros(ends[-1], np.int32), np.zeros(ends[-1], np.float32))
+
+
+def _costliest_first(tiling: Tiling) -> Tiling:
+    """Order the tiles so that threads end together."""
+    costs = np.diff(tiling.spans[:, :2]) * np.diff(tiling.spans[:, 2:])
+    return tiling._replace(spans=tiling.spans[np.argsort(-costs[:, 0], kind="stable")])
+
+
+def _group_words(
+    means: Floats, centre: Floats, margins: Floats, rng: np.random.Generator, threads: int
+) -> list[Ints]:
+    """Cut the words into bands by frequency, and each band by direction."""
     by_frequency = np.argsort(-margins, kind="stable")
     n_bands = max(1, int(np.log2(len(margins) / native.TILE_ROWS + 1)))
     bands = np.split(by_frequency, native.TILE_ROWS * (2 ** np.arange(1, n_bands) - 1))
+    seeds = rng.integers(2**63, size=n_bands)
 
-    tasks = zip(
-        bands, map(np.random.default_rng, rng.integers(2**63, size=len(bands))), strict=True
-    )
-    divided = ordered_map(lambda task: _by_direction(centred, *task), tasks, threads)
-    groups = list(itertools.chain.from_iterable(divided))
+    def divide(n: int) -> list[Ints]:
+        return _by_direction(means, centre, bands[n], np.random.default_rng(seeds[n]))
 
-    cumulative = np.empty((len(groups), len(margins)))
-    plain = (margins + 1) / (margins + 1).sum()
-
-    def propose(first: int) -> None:
-        own = groups[first : first + _GROUPS_A_TASK]
-        logs = np.array([centred[members].mean(axis=0) for members in own]) @ centred.T
-        rate_factors = np.exp(logs - logs.max(axis=1, keepdims=True))
-        for rate_factor, out in zip(rate_factors, cumulative[first:], strict=False):
-            _accumulate(plain, rate_factor, (1 - _BY_FREQUENCY) / (plain @ rate_factor), out)
-
-    list(ordered_map(propose, range(0, len(groups), _GROUPS_A_TASK), threads))
-
-    sizes = [_tile_sizes(len(members)) for members in groups]
-    edges = np.cumsum([0, *itertools.chain.from_iterable(sizes)])
-    group_of_tile = np.repeat(np.arange(len(groups)), list(map(len, sizes)))
-    return Groups(np.concatenate(groups).astype(np.int32), edges, group_of_tile, cumulative)
+    largest_first = list(ordered_map(divide, range(n_bands)[::-1], threads))
+    return list(itertools.chain.from_iterable(largest_first[::-1]))
 
 
-def _by_direction(vectors: Floats, words: Ints, rng: np.random.Generator) -> list[Ints]:
-    """Run a few steps of spherical k-means. Each group keeps the order of `words`."""
+def _by_direction(
+    means: Floats, centre: Floats, words: Ints, rng: np.random.Generator
+) -> list[Ints]:
+    """Run a few steps of spherical k-means on a sample. Each group keeps the order of `words`."""
     n_groups = min(len(words) // _WORDS_A_GROUP, _MOST_GROUPS_A_BAND)
     if n_groups < 2:
         return [words]
-    points = vectors[words]
-    centres = points[rng.choice(len(points), n_groups, replace=False)]
-    for _ in range(_K_MEANS_STEPS):
-        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-20
-        labels = (points @ centres.T).argmax(axis=1)
-        centres = (labels == np.arange(n_groups)[:, None]).astype(points.dtype) @ points
+    points = means[words[:: 1 + len(words) // (_POINTS_A_GROUP * n_groups)]] - centre
+    directions = points[rng.choice(len(points), n_groups, replace=False)]
+    for step in range(_K_MEANS_STEPS):
+        if step:
+            labels = (points @ directions.T).argmax(axis=1)
+            directions = (labels == np.arange(n_groups)[:, None]).astype(points.dtype) @ points
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-20
+
+    def label(at: slice) -> Ints:
+        return ((means[words[at]] - centre) @ directions.T).argmax(axis=1)
+
+    labels = np.concatenate([*map_chunks(label, len(words), 1)])
     return [words[labels == label] for label in np.unique(labels)]
 
 
@@ -80,54 +123,22 @@ def _tile_sizes(n_words: int) -> list[int]:
 
 
 @kernel
-def _accumulate(plain: Floats, rate_factor: Floats, scale: float, out: Floats) -> None:
-    total = 0.0
+def _accumulate(plain: Floats, rate_factor: Floats, out: Floats) -> None:
+    total = mean_factor = 0.0
+    for word in range(len(plain)):
+        mean_factor += plain[word] * rate_factor[word]
+    scale = (1 - _BY_FREQUENCY) / mean_factor
     for word in range(len(plain)):
         total += plain[word] * (_BY_FREQUENCY + scale * rate_factor[word])
         out[word] = total
 
 
-def draw_tiling(
-    groups: Groups, margins: Floats, draws_a_count: float, rng: np.random.Generator, threads: int
-) -> Tiling:
-    """Draw about `draws_a_count` columns for each count of a tile's typical word.
-
-    This is systematic sampling: the n draws are evenly spaced along the cumulative probabilities,
-    from a random start. A column of probability p is then in the sample with probability
-    min(1, n p), and is weighted by 1 over that.
-    """
-    sizes = np.diff(groups.edges)
-    typical = np.add.reduceat(margins[groups.rows], groups.edges[:-1]) / sizes
-    n_draws = np.maximum(draws_a_count * typical, _FEWEST_DRAWS)
-    starts = rng.random(len(sizes))
-    room = np.minimum(n_draws + 2, len(margins)).astype(np.int64)
-
-    firsts = np.cumsum(room) - room
-    columns, weights = np.zeros(room.sum(), np.int32), np.zeros(room.sum(), np.float32)
-    spans = np.column_stack([groups.edges[:-1], groups.edges[1:], firsts, firsts])
-    arguments = groups.cumulative, groups.group_of_tile, n_draws, starts, spans, columns, weights
-    list(ordered_map(lambda first: _draw(first, threads, *arguments), range(threads), threads))
-
-    # The costliest tiles go first, so that threads end together.
-    spans = spans[np.argsort((spans[:, 2] - spans[:, 3]) * sizes, kind="stable")]
-    return Tiling(spans, groups.rows, columns, weights)
-
-
 @kernel
 def _draw(
-    first_tile: int,
-    tile_step: int,
-    cumulative: Floats,
-    group_of_tile: Ints,
-    n_draws: Floats,
-    starts: Floats,
-    spans: Ints,
-    columns: Ints,
-    weights: Floats,
+    ends: Floats, n_draws: Floats, starts: Floats, spans: Ints, columns: Ints, weights: Floats
 ) -> None:
-    for tile in range(first_tile, len(spans), tile_step):
-        ends, n = cumulative[group_of_tile[tile]], n_draws[tile]
-        point, column, at = starts[tile], 0, spans[tile, 2]
+    for tile in range(len(spans)):
+        n, point, column, at = n_draws[tile], starts[tile], 0, spans[tile, 2]
         while point < n * ends[-1]:
             # Gallop, then bisect, to the first column that ends past the point.
             step = 1

@@ -3,7 +3,7 @@
 The variances' term in a log rate, a_i·c_j + c_i·a_j, triples the width of the sums. The narrow
 estimate takes each word's s as a multiple z_i of the partners' mean s, which leaves two features:
 
-    l_i = (m_i, A_i, z_i / 2, 1, h_i),    r_j = (m_j, z_j / 2, A_j, h_j, 1),    A = a·mean(s)
+    l_i = (h_i, 1, m_i, A_i, z_i / 2),    r_j = (1, h_j, m_j, z_j / 2, A_j),    A = a·mean(s)
 """
 
 import math
@@ -11,11 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats
+from bnglove._utils.arrays import Floats, padded_zeros
 from bnglove._utils.chunks import for_chunks, map_chunks, row_products, sum_chunks
 from bnglove.backends.rows import Factors, RowSums, Tiling
 from bnglove.vi.likelihood.base import Likelihood
 from bnglove.vi.words import WordParameters
+
+_MEANS = 2  # where they start in r
+_TILES_FOR_THE_ERROR = 150  # at most, evenly spaced by frequency
 
 
 class PartnerMoments(NamedTuple):
@@ -31,8 +34,14 @@ class NarrowEstimate(NamedTuple):
     value: float
     diagonal_rates: Floats
     rate_totals: Floats
+    rate_spreads: Floats  # Σ_j rate_ij z_j / 2
     sums: RowSums  # of the narrow r
     partner: PartnerMoments
+
+    def of_means(self, rows: slice) -> tuple[Floats, Floats]:
+        """Return Σ_j rate_ij m_j and Σ_j X_ij m_j."""
+        at = rows, slice(_MEANS, _MEANS + len(self.partner.variances))
+        return self.sums.rate_weighted[at].copy(), self.sums.count_weighted[at].copy()
 
 
 class Estimate(NamedTuple):
@@ -49,38 +58,41 @@ class SampledLikelihood(Likelihood):
 
     def narrow_estimate(self, words: WordParameters, tiling: Tiling) -> NarrowEstimate:
         """Estimate with sums of width D + 4."""
-        partner, dims = self._partner_moments(words), words.dims
-        factors = Factors.zeros(self.n_words, dims + 4, self.dtype)
-        weights = partner.squared_means + partner.variances  # so that z keeps the total rate
+        partner, end = self._partner_moments(words), _MEANS + words.dims
+        sums = self.backend.row_sums(self._narrow_factors(words, partner), tiling)
+        spreads = sums.rate_weighted[:, end].astype(np.float64)
+        return NarrowEstimate(*self._evaluate(words, sums), spreads, sums, partner)
+
+    def information(self, words: WordParameters, tiling: Tiling) -> Estimate:
+        """Estimate with the narrow rates, and sum the partners' E[u²] too."""
+        factors = self._narrow_factors(words, self._partner_moments(words), with_squares=True)
+        sums = self.backend.row_sums(factors, tiling)
+        information = sums.rate_weighted[:, len(factors.mirror) :]
+        del factors
+        return Estimate(*self._evaluate(words, sums), information.copy())
+
+    def with_unbiased_value(
+        self, known: Estimate, at: WordParameters, words: WordParameters, tiling: Tiling
+    ) -> Estimate:
+        """Move an estimate `at` some words to `words`, which have the same means.
+
+        The log rates take 3 D + 2 products, with r = (1, h, m, c, a). The information is kept.
+        """
+        dims, end = words.dims, _MEANS + words.dims
+        right = self._started_factors(words, end + 2 * dims)
 
         def fill(at: slice) -> None:
-            means, variances, offsets = words.means[at], words.variances[at], all_offsets[at]
-            half_z = variances @ (weights / (2 * partner.variances @ weights))
-            a = (np.square(means) + variances / 2) @ partner.variances
-            ones = np.ones_like(offsets)
-            factors.left[at, :dims] = factors.right[at, :dims] = means
-            factors.left[at, dims : dims + 4] = np.column_stack([a, half_z, ones, offsets])
-            factors.right[at, dims : dims + 4] = np.column_stack([half_z, a, offsets, ones])
-
-        all_offsets = words.offsets()
-        for_chunks(fill, self.n_words, self.threads)
-        return NarrowEstimate(*self._evaluate(words, factors, tiling), partner)
-
-    def estimate(self, words: WordParameters, tiling: Tiling) -> Estimate:
-        """Estimate without bias, with sums of width 3 D + 2."""
-        dims = words.dims
-        factors = Factors.zeros(self.n_words, 3 * dims + 2, self.dtype)
-
-        def fill(at: slice) -> None:
-            offsets, means, left, right = words.rows(at).pair_factors()
-            ends = np.column_stack([np.ones_like(offsets), offsets]).astype(self.dtype)
-            factors.left[at, : factors.width] = np.hstack([means, left, ends])
-            factors.right[at, : factors.width] = np.hstack([means, right, ends[:, ::-1]])
+            right[at, end : end + dims] = c = 0.5 * words.variances[at]
+            right[at, end + dims : end + 2 * dims] = np.square(words.means[at]) + c
 
         for_chunks(fill, self.n_words, self.threads)
-        value, diagonal_rates, totals, (by_rates, _) = self._evaluate(words, factors, tiling)
-        information = by_rates[:, dims : 2 * dims] + by_rates[:, 2 * dims : 3 * dims]
-        return Estimate(value, diagonal_rates, totals, information)
+        mirror = np.r_[1, 0, _MEANS:end, end + dims : end + 2 * dims, end : end + dims]
+        sums = self.backend.row_sums(Factors(right, mirror, 1, 0), tiling)
+        totals = sums.rate_weighted[:, 0].astype(np.float64)
+
+        value, diagonal_rates = self._own_terms(words)
+        value += known.value - self._own_terms(at)[0] + (known.rate_totals - totals).sum() / 2
+        return Estimate(value, diagonal_rates, totals, known.pair_information)
 
     def guess(self, words: WordParameters) -> Estimate:
         """Return the information as if the rates were the counts, and no value, at once."""
@@ -90,11 +102,46 @@ class SampledLikelihood(Likelihood):
 
     def standard_error(self, words: WordParameters, tilings: tuple[Tiling, Tiling]) -> float:
         """Return the standard error of a value, from how two differ in each independent tile."""
-        by_tile = []
+        factors = self._narrow_factors(words, self._partner_moments(words))
+        factors, by_tile = factors._replace(rate_width=1, count_width=0), []
         for tiling in tilings:
-            totals = self.narrow_estimate(words, tiling).rate_totals[tiling.rows]
-            by_tile.append(np.add.reduceat(totals, np.sort(tiling.spans[:, 0])) / 2)
-        return math.sqrt(np.square(by_tile[0] - by_tile[1]).sum() / 2)
+            spans = tiling.spans[np.argsort(tiling.spans[:, 0])]
+            chosen = spans[:: 1 + len(spans) // _TILES_FOR_THE_ERROR]
+            sums = self.backend.row_sums(factors, tiling._replace(spans=chosen))
+            totals = sums.rate_weighted[tiling.rows, 0].astype(np.float64)
+            by_tile.append(np.add.reduceat(totals, chosen[:, 0]) / 2)
+        return math.sqrt(np.square(by_tile[0] - by_tile[1]).mean() * len(spans) / 2)
+
+    def _started_factors(self, words: WordParameters, width: int) -> Floats:
+        """Return padded rows that begin with 1, h and m."""
+        right, offsets = padded_zeros(self.n_words, width, self.dtype), words.offsets()
+
+        def fill(at: slice) -> None:
+            right[at, 0], right[at, 1] = 1, offsets[at]
+            right[at, _MEANS : _MEANS + words.dims] = words.means[at]
+
+        for_chunks(fill, self.n_words, self.threads)
+        return right
+
+    def _narrow_factors(
+        self, words: WordParameters, partner: PartnerMoments, with_squares: bool = False
+    ) -> Factors:
+        dims, end = words.dims, _MEANS + words.dims
+        width = end + 2 + dims * with_squares
+        right, weights = self._started_factors(words, width), sum(partner)
+        to_half_z = weights / (2 * partner.variances @ weights)  # so that z keeps the total rate
+
+        def fill(at: slice) -> None:
+            squared_means, variances = np.square(words.means[at]), words.variances[at]
+            right[at, end] = variances @ to_half_z
+            right[at, end + 1] = squared_means @ partner.variances
+            right[at, end + 1] += variances @ partner.variances / 2
+            if with_squares:
+                right[at, end + 2 : width] = squared_means + variances
+
+        for_chunks(fill, self.n_words, self.threads)
+        mirror = np.r_[1, 0, _MEANS:end, end + 1, end]
+        return Factors(right, mirror, width if with_squares else end + 1, end)
 
     def _partner_moments(self, words: WordParameters) -> PartnerMoments:
         probabilities = self.partner_probabilities.astype(self.dtype)
@@ -105,23 +152,26 @@ class SampledLikelihood(Likelihood):
 
         return PartnerMoments(*sum_chunks(moments, self.n_words, self.threads).astype(self.dtype))
 
-    def _evaluate(
-        self, words: WordParameters, factors: Factors, tiling: Tiling
-    ) -> tuple[float, Floats, Floats, RowSums]:
-        """Return the value, the diagonal rates, the rate totals and the row sums."""
-        kernel, sums = self.kernel, self.backend.row_sums(factors, tiling)
+    def _evaluate(self, words: WordParameters, sums: RowSums) -> tuple[float, Floats, Floats]:
+        """Return the value, the diagonal rates and the rate totals."""
+
+        def products(at: slice) -> Floats:
+            return row_products(words.means[at], sums.count_weighted[at, _MEANS:]).sum(dtype="f8")
+
+        value, diagonal_rates = self._own_terms(words)
+        totals = sums.rate_weighted[:, 0].astype(np.float64)
+        of_pairs = sum_chunks(products, self.n_words, self.threads).item() - totals.sum()
+        return value + of_pairs / 2, diagonal_rates, totals  # rows meet each pair twice
+
+    def _own_terms(self, words: WordParameters) -> tuple[float, Floats]:
+        """Return the part of the value that needs no sum over partners, and the diagonal rates."""
+        kernel = self.kernel
 
         def by_word(at: slice) -> Floats:
             chunk = words.rows(at)
-            means = chunk.means.astype(np.float64)
-            lengths = row_products(means, means) + chunk.variances.sum(1, np.float64)
-            products = row_products(means, sums.count_weighted[at, : words.dims].astype(np.float64))
-            count_terms = 0.5 * products + kernel.diagonal[at] * lengths  # Σ_j X_ij E[u_i·u_j]
-            return np.array([count_terms, np.exp(chunk.diagonal_log_rates())])
+            lengths = row_products(chunk.means, chunk.means) + chunk.variances.sum(axis=1)
+            return np.array([lengths, np.exp(chunk.diagonal_log_rates())])
 
-        count_terms, diagonal_rates = np.hstack([*map_chunks(by_word, self.n_words, self.threads)])
-        totals = sums.rate_weighted[:, factors.width - 1].astype(np.float64)
-        value = (
-            count_terms + kernel.margins * words.intercepts - totals / 2 - diagonal_rates
-        ).sum()
-        return float(value - kernel.log_factorials), diagonal_rates, totals, sums
+        lengths, diagonal_rates = np.hstack([*map_chunks(by_word, self.n_words, self.threads)])
+        terms = kernel.diagonal * lengths + kernel.margins * words.intercepts - diagonal_rates
+        return float(terms.sum() - kernel.log_factorials), diagonal_rates

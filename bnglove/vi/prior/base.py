@@ -48,6 +48,10 @@ class WordPrior(ABC):
     def refit(self, words: WordParameters) -> "WordPrior":
         """Return the prior after one update to the words, which have taken a small step."""
 
+    def refit_in_place(self, words: WordParameters) -> "WordPrior":
+        """Do the same, and perhaps take over the arrays of this prior, to save memory."""
+        return self.refit(words)
+
     def follow(self, words: WordParameters) -> "WordPrior":
         """Return the prior for the words after they have turned, shifted or changed dimensions."""
         return self.refit(words)

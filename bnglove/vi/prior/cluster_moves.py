@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnglove._utils.arrays import Floats
-from bnglove.vi.prior.clusters import SufficientStatistics, fit_clusters
+from bnglove._utils.threads import ordered_map
+from bnglove.vi.prior.clusters import fit_spreads
 from bnglove.vi.prior.mixture import Mixture
 from bnglove.vi.prior.splits import Split, merging_gain, splits_of
 
@@ -13,6 +14,8 @@ _CANDIDATES_A_SEED = 4  # of which greedy k-means++ keeps the best
 _SEEDING_UPDATES = 8, 3  # before and after ω is refitted
 _TRIAL_UPDATES = 1, 2  # the same, before a proposal is judged
 _ALWAYS_TRIED = 2  # the best moves of each kind, even if their estimates are losses
+_PAIRS_A_TASK = 2**14
+_LEAST_PROGRESS = 0.02  # of the clusters; a pass that removes fewer is the last
 
 # Merging two clusters costs a word the entropy of its responsibilities r and r'. That is about
 # 1.85 (r r')^0.7, which factorises, so one matrix product gives it for all pairs of clusters.
@@ -21,28 +24,32 @@ _ENTROPY_SCALE, _ENTROPY_POWER = 1.85, 0.7
 
 def seed_clusters(mixture: Mixture, n_clusters: int, rng: np.random.Generator) -> Mixture:
     """Start many clusters by greedy k-means++: in few dimensions, splitting alone misses some."""
-    means = mixture.moments.means
+    means = mixture.moments.means.astype(mixture.responsibilities.dtype, copy=False)
     lengths = np.square(means).sum(axis=1)
 
     def distances_from(seeds: Floats) -> Floats:
         return np.maximum(np.square(seeds).sum(axis=1)[:, None] - 2 * seeds @ means.T + lengths, 0)
 
-    distances = [distances_from(means[rng.integers(len(means), size=1)])[0]]
-    nearest = distances[0]
-    while len(distances) < n_clusters and nearest.sum() > 0:
+    nearest = distances_from(means[rng.integers(len(means), size=1)])[0].astype(np.float64)
+    labels, n_seeds = np.zeros(len(means), np.int64), 1
+    while n_seeds < n_clusters and nearest.sum() > 0:
         candidates = rng.choice(len(means), _CANDIDATES_A_SEED, p=nearest / nearest.sum())
         options = distances_from(means[candidates])
-        distances.append(options[np.minimum(options, nearest).sum(axis=1).argmin()])
-        nearest = np.minimum(nearest, distances[-1])
+        distances = options[np.minimum(options, nearest).sum(axis=1).argmin()]
+        labels[distances < nearest] = n_seeds
+        nearest, n_seeds = np.minimum(nearest, distances), n_seeds + 1
 
-    is_nearest = np.arange(len(distances))[:, None] == np.argmin(distances, axis=0)
+    is_nearest = np.arange(n_seeds)[:, None] == labels
     return _settled(mixture.with_responsibilities(is_nearest), *_SEEDING_UPDATES)
 
 
 def revise_clusters(mixture: Mixture, limit: int, rng: np.random.Generator) -> Mixture:
     """Remove and merge clusters while the ELBO rises, then split some if there is room."""
     while (fewer := _first_better(mixture, _fewer_clusters(mixture))) is not None:
+        is_slow = fewer.n_clusters > (1 - _LEAST_PROGRESS) * mixture.n_clusters
         mixture = fewer
+        if is_slow:
+            break
     return split_clusters(mixture, limit - mixture.n_clusters, rng) or mixture
 
 
@@ -78,31 +85,47 @@ def _fewer_clusters(mixture: Mixture) -> Iterator[Floats]:
         return
     merges = _merges(mixture)
     together: dict[int, int] = {}
+    used: set[int] = set()
     for gain, first, second in merges:
-        if gain > 0 and not {first, second} & {*together, *together.values()}:
+        if gain > 0 and not {first, second} & used:
             together[first] = second
+            used |= {first, second}
     if len(together) > 1:
         yield _apply_merges(mixture, together)
     for _, first, second in merges[:_ALWAYS_TRIED]:
         yield _apply_merges(mixture, {first: second})
 
     # Without a cluster, each of its words loses log(1 - r), and its divergence is saved.
-    losses = np.log1p(-np.minimum(mixture.responsibilities, 1 - 1e-12)).sum(axis=1)
+    losses = np.log(np.maximum(1 - mixture.responsibilities, 1e-12)).sum(axis=1)
     gains = losses + mixture.statistics.sizes + mixture.clusters.divergences()
     for cluster in np.argsort(-gains, kind="stable")[:_ALWAYS_TRIED]:
         yield mixture.best_responsibilities(mixture.words, without=cluster)
 
 
 def _merges(mixture: Mixture) -> list[tuple[float, int, int]]:
-    """Estimate the gain of merging each pair of clusters, and sort by it."""
-    first, second = np.triu_indices(mixture.n_clusters, 1)
-    statistics, bounds = mixture.statistics.scaled(mixture.weights), mixture.cluster_bounds
-    merged = SufficientStatistics(*(part[first] + part[second] for part in statistics))
-    gains = fit_clusters(merged)[1] - bounds[first] - bounds[second]
-    gains += merging_gain(statistics.sizes[first], statistics.sizes[second])
-    powers = mixture.responsibilities**_ENTROPY_POWER
-    gains -= _ENTROPY_SCALE * (powers @ powers.T)[first, second]
-    return [(gains[n], int(first[n]), int(second[n])) for n in np.argsort(-gains, kind="stable")]
+    """Estimate the gain of merging each pair of clusters. Return the best, and all that gain."""
+    (sizes, sums, squares), bounds = (
+        mixture.statistics.scaled(mixture.weights),
+        mixture.cluster_bounds,
+    )
+    products, powers = sums @ sums.T, mixture.responsibilities**_ENTROPY_POWER
+    overlaps, pairs = powers @ powers.T, np.array(np.triu_indices(mixture.n_clusters, 1), np.int32)
+
+    def gains_of(at: slice) -> Floats:
+        a, b = pairs[:, at]
+        merged = sizes[a] + sizes[b]
+        lengths = (products[a, a] + 2 * products[a, b] + products[b, b]) / np.square(merged)
+        gains = fit_spreads(sums.shape[1], merged, lengths, squares[a] + squares[b])[-1]
+        gains += merging_gain(sizes[a], sizes[b]) - bounds[a] - bounds[b]
+        return gains - _ENTROPY_SCALE * overlaps[a, b]
+
+    blocks = (slice(n, n + _PAIRS_A_TASK) for n in range(0, pairs.shape[1], _PAIRS_A_TASK))
+    threads = mixture.threads if pairs.shape[1] > _PAIRS_A_TASK else 1
+    gains = np.concatenate([*ordered_map(gains_of, blocks, threads)])
+    n_kept = min(len(gains), max(_ALWAYS_TRIED, int(np.count_nonzero(gains > 0))))
+    kept = np.sort(np.argpartition(-gains, n_kept - 1)[:n_kept])
+    kept = kept[np.argsort(-gains[kept], kind="stable")]
+    return list(zip(gains[kept].tolist(), *pairs[:, kept].tolist(), strict=True))
 
 
 def _apply_merges(mixture: Mixture, together: dict[int, int]) -> Floats:

@@ -45,10 +45,8 @@ class Clusters(NamedTuple):
 
     def divergences(self) -> Floats:
         """Return each cluster's Kullback-Leibler divergence from the priors of μ and σ."""
-        centres, variances, log_sigmas, log_sigma_variances = self
-        spread = centres.shape[1] * (variances - 1 - np.log(variances))
-        of_centres = 0.5 * (np.square(centres).sum(axis=1) + spread)
-        return of_centres - vague_gamma_bound(log_sigmas, log_sigma_variances)
+        lengths = np.square(self.centres).sum(axis=1)
+        return _divergences(self.centres.shape[1], lengths, *self[1:])
 
     def coefficients(self) -> tuple[Floats, Floats, Floats]:
         """Expand E[log Normal(β | μ_k, σ_k)] as constant + linear·E[β] - quadratic E|β|²."""
@@ -59,7 +57,13 @@ class Clusters(NamedTuple):
         return constants, precisions[:, None] * self.centres, 0.5 * precisions
 
     def responsibilities(
-        self, log_weights: Floats, means: Floats, variances: Floats, weights: Floats, threads: int
+        self,
+        log_weights: Floats,
+        means: Floats,
+        variances: Floats,
+        weights: Floats,
+        threads: int,
+        out: Floats | None = None,
     ) -> Floats:
         """Return the softmax over k of E[log π_k + log Normal(β_i | μ_k, σ_k)], shape (K, V).
 
@@ -67,24 +71,35 @@ class Clusters(NamedTuple):
         """
         constants, linear, quadratic = self.coefficients()
         logits = constants + log_weights, linear / np.sqrt(weights), quadratic
-        return native.responsibilities(means, variances, weights, *logits, simd_variant(), threads)
+        out = np.empty((len(constants), len(means)), means.dtype) if out is None else out
+        words = means, variances, weights
+        native.fill_responsibilities(*words, *logits, out, simd_variant(), threads)
+        return out
 
     def moments_of_words(self, responsibilities: Floats, weights: Floats) -> PriorMoments:
         """Return the one Gaussian that the clusters make under each word's responsibilities."""
-        dtype = responsibilities.dtype
-        weighted = responsibilities.T * self.precisions.astype(dtype)
-        precisions = weighted.sum(axis=1, keepdims=True)
-        centres = (self.centres * np.sqrt(weights)).astype(dtype)
-        return PriorMoments((weighted / precisions) @ centres, precisions)
+        centres = np.column_stack([self.centres * np.sqrt(weights), np.ones(len(self.centres))])
+        weighted = (self.precisions[:, None] * centres).astype(responsibilities.dtype)
+        sums = responsibilities.T @ weighted
+        return PriorMoments(sums[:, :-1] / sums[:, -1:], sums[:, -1:].copy())
 
 
 def fit_clusters(statistics: SufficientStatistics) -> tuple[Clusters, Floats]:
     """Return the best factors for these statistics, and each cluster's term of the ELBO."""
     sizes, sums, squares = statistics
-    dims = sums.shape[1]
-    n_values = sizes * dims
     averages = sums / sizes[:, None]
-    lengths = np.square(averages).sum(axis=1)
+    *spreads, bounds = fit_spreads(sums.shape[1], sizes, np.square(averages).sum(axis=1), squares)
+    return Clusters((1 - spreads[0])[:, None] * averages, *spreads), bounds
+
+
+def fit_spreads(
+    dims: int, sizes: Floats, lengths: Floats, squares: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return the fields of `Clusters` after the centres, and the terms of the ELBO.
+
+    Of each cluster's average β, they need only the squared length.
+    """
+    n_values = sizes * dims
     scatters = np.maximum(squares - sizes * lengths, _LEAST_RELATIVE_SCATTER * squares)
 
     spreads = scatters  # Σ_i r_ik E|β_i - μ_k|²
@@ -94,7 +109,14 @@ def fit_clusters(statistics: SufficientStatistics) -> tuple[Clusters, Floats]:
 
     log_sigma_variances = 0.5 / n_values
     log_sigmas = log_sigma_variances + 0.5 * np.log(spreads / n_values)
-    centres = (1 - centre_variances)[:, None] * averages
-    clusters = Clusters(centres, centre_variances, log_sigmas, log_sigma_variances)
+    factors = centre_variances, log_sigmas, log_sigma_variances
     log_densities = -n_values * (log_sigmas + 0.5 * math.log(2 * math.pi * math.e))
-    return clusters, log_densities - clusters.divergences()
+    divergences = _divergences(dims, np.square(1 - centre_variances) * lengths, *factors)
+    return *factors, log_densities - divergences
+
+
+def _divergences(
+    dims: int, lengths: Floats, variances: Floats, log_sigmas: Floats, log_sigma_variances: Floats
+) -> Floats:
+    of_centres = 0.5 * (lengths + dims * (variances - 1 - np.log(variances)))
+    return of_centres - vague_gamma_bound(log_sigmas, log_sigma_variances)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import sum_chunks
+from bnglove._utils.chunks import for_chunks, sum_chunks
 from bnglove._utils.native import native, simd_variant
 from bnglove.vi.prior.base import CentreTerms, PriorMoments, WordPrior
 from bnglove.vi.prior.clusters import Clusters, SufficientStatistics, WordMoments, fit_clusters
@@ -71,19 +71,27 @@ class Mixture(WordPrior):
     def fit(
         cls, words: WordParameters, weights: Floats, responsibilities: Floats, threads: int
     ) -> "Mixture":
-        """Order the clusters by falling size, and leave out those that are all but empty."""
-        mixture = cls.in_order(words, weights, responsibilities, threads)
-        sizes = mixture.statistics.sizes
+        """Order the clusters by falling size, and leave out those that are all but empty.
+
+        The mixture takes over the array of responsibilities, and may change it.
+        """
+        mixture = cls.in_order(words, weights, np.ascontiguousarray(responsibilities), threads)
+        sizes, responsibilities = mixture.statistics.sizes, mixture.responsibilities
         kept = np.argsort(-sizes, kind="stable")[: max(1, (sizes >= _SMALLEST_CLUSTER).sum())]
         if len(kept) == len(sizes):
-            return mixture._reordered(kept)
-        responsibilities = responsibilities[kept] + _TINY
-        return cls.in_order(words, weights, responsibilities / responsibilities.sum(0), threads)
+            return mixture._reordered_in_place(kept)
+
+        def renormalise(at: slice) -> None:
+            chunk = responsibilities[kept, at] + _TINY
+            responsibilities[: len(kept), at] = chunk / chunk.sum(axis=0)
+
+        for_chunks(renormalise, len(words.means), threads)
+        return cls.in_order(words, weights, responsibilities[: len(kept)], threads)
 
     @classmethod
     def single(cls, words: WordParameters, threads: int) -> "Mixture":
         """Fit one cluster."""
-        return cls.fit(words, _spreads(words), np.ones((1, len(words.means))), threads)
+        return cls.fit(words, _spreads(words, threads), np.ones((1, len(words.means))), threads)
 
     @property
     def n_clusters(self) -> int:
@@ -139,10 +147,18 @@ class Mixture(WordPrior):
         responsibilities = self.best_responsibilities(words)
         return Mixture.fit(words, self.weights, responsibilities, self.threads).reweighted()
 
+    def refit_in_place(self, words: WordParameters) -> "Mixture":
+        """Do the same, with the new responsibilities in the place of the old."""
+        if self.responsibilities.shape[1] != len(words.means):
+            return self.refit(words)
+        own = self.stick.log_weights, *words[:2], self.weights, self.threads, self.responsibilities
+        responsibilities = self.clusters.responsibilities(*own)
+        return Mixture.fit(words, self.weights, responsibilities, self.threads).reweighted()
+
     def follow(self, words: WordParameters) -> "Mixture":
         """Update the clusters and ω, keeping the responsibilities."""
-        weights = self.weights if words.dims == len(self.weights) else _spreads(words)
-        return Mixture.fit(words, weights, self.responsibilities, self.threads).reweighted()
+        weights = self.weights if words.dims == len(self.weights) else _spreads(words, self.threads)
+        return Mixture.fit(words, weights, self.responsibilities.copy(), self.threads).reweighted()
 
     def best_responsibilities(self, words: WordParameters, without: int | None = None) -> Floats:
         """Return the responsibilities of these clusters, or of all but one, for any words."""
@@ -170,19 +186,36 @@ class Mixture(WordPrior):
         return replace(self, weights=weights)
 
     def ordered_by_members(self) -> "Mixture":
-        """Order the clusters by how many words have each as their likeliest."""
+        """Order the clusters by how many words have each as their likeliest, in place."""
         mixture = self
         for _ in range(_ORDERING_PASSES):
-            labels = mixture.best_responsibilities(self.words).argmax(axis=0)
-            members = np.bincount(labels, minlength=self.n_clusters)
-            mixture = mixture._reordered(np.argsort(-members, kind="stable"))
+            order = np.argsort(-mixture._members(), kind="stable")
+            before, mixture = mixture, mixture._reordered_in_place(order)
+            if mixture is before:
+                break
         return mixture
 
-    def _reordered(self, order: Ints) -> "Mixture":
+    def _members(self) -> Floats:
+        clusters, log_weights = self.clusters, self.stick.log_weights
+
+        def members(at: slice) -> Floats:
+            chunk = clusters.responsibilities(
+                log_weights, *self.words.rows(at)[:2], self.weights, 1
+            )
+            return np.bincount(chunk.argmax(axis=0), minlength=self.n_clusters).astype(np.float64)
+
+        return sum_chunks(members, len(self.words.means), self.threads)
+
+    def _reordered_in_place(self, order: Ints) -> "Mixture":
         if (np.diff(order) > 0).all():
             return self
-        responsibilities, statistics = self.responsibilities[order], self.statistics.rows(order)
-        return replace(self, responsibilities=responsibilities, statistics=statistics)
+        moved = np.flatnonzero(order != np.arange(len(order)))
+
+        def reorder(at: slice) -> None:
+            self.responsibilities[moved, at] = self.responsibilities[order[moved], at]
+
+        for_chunks(reorder, len(self.words.means), self.threads)
+        return replace(self, statistics=self.statistics.rows(order))
 
 
 @dataclass(frozen=True)
@@ -220,9 +253,15 @@ class FixedMixture(WordPrior):
         return replace(self, words=words)
 
 
-def _spreads(words: WordParameters) -> Floats:
+def _spreads(words: WordParameters, threads: int) -> Floats:
     """Return the ω that one cluster would give."""
-    spreads = words.means.var(axis=0, dtype=np.float64) + words.variances.mean(0, np.float64)
+
+    def moments(at: slice) -> Floats:
+        chunk = words.rows(at)
+        return np.array([part.sum(0, np.float64) for part in (chunk.means, chunk.squares())])
+
+    centre, squares = sum_chunks(moments, len(words.means), threads) / len(words.means)
+    spreads = squares - np.square(centre)
     return spreads / spreads.sum()
 
 

@@ -64,8 +64,14 @@ class RegressionMixture(WordPrior):
         offsets = self._offsets_for(words.means)
         return replace(self, offsets=offsets, mixture=self.mixture.refit(less(words, offsets)))
 
+    def refit_in_place(self, words: WordParameters) -> "RegressionMixture":
+        """Do the same in the mixture's arrays."""
+        offsets = self._offsets_for(words.means)
+        mixture = self.mixture.refit_in_place(less(words, offsets))
+        return replace(self, offsets=offsets, mixture=mixture)
+
     def follow(self, words: WordParameters) -> "RegressionMixture":
-        """Do the same, keeping the responsibilities."""
+        """Update both, keeping the responsibilities."""
         offsets = self._offsets_for(words.means)
         return replace(self, offsets=offsets, mixture=self.mixture.follow(less(words, offsets)))
 

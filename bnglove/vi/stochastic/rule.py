@@ -2,29 +2,54 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import DivergenceError
+from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import keyword
+from bnglove.backends import backend_among
 from bnglove.backends.rows import Tiling
 from bnglove.io.archive import Record
 from bnglove.vi.init import spectral_means, state_from, with_spare_dimensions
-from bnglove.vi.likelihood.columns import Groups, draw_tiling, group_words
+from bnglove.vi.likelihood.columns import draw_tilings
 from bnglove.vi.likelihood.sampled import SampledLikelihood
+from bnglove.vi.moves import onto_principal_axes
+from bnglove.vi.prior.mixture import Mixture
 from bnglove.vi.rule import DEFAULT_TOL, Move, Progress, Schedule, StepRule
 from bnglove.vi.state import Solution, State
-from bnglove.vi.stochastic.sweep import TINY, Momentum, sweep
+from bnglove.vi.stochastic.rare_words import frequent_words, with_rare_words
+from bnglove.vi.stochastic.step_kernel import Momentum
+from bnglove.vi.stochastic.sweep import TINY, sweep
 from bnglove.vi.stochastic.variances import with_fitted_variances
 from bnglove.vi.words import WordParameters
 
-_ROUND = 1, 1, 1, 1  # the factor on the learning rate in each sweep
-_LAST_ROUND = 0.6, 0.4, 0.25, 0.1  # shrinking steps average out the noise
-_DRAWS_A_COUNT, _LAST_DRAWS_A_COUNT = 3.0, 8.0
 
-_FULL_RATE, _LEAST_RATE = 0.35, 1e-3  # all words step at once, so a whole step overshoots
+class Pace(NamedTuple):
+    """The factor on the learning rate in each sweep of a round, and the draws for each count."""
+
+    factors: tuple[float, ...]
+    draws_a_count: float
+
+
+class Paces(NamedTuple):
+    """Those of the usual rounds and of the last, whose shrinking steps average out the noise."""
+
+    usual: Pace
+    last: Pace
+    final_draws_a_count: float  # for the variances and the ELBO
+
+
+_PACES = Paces(Pace((1, 1, 1, 1), 3), Pace((0.6, 0.4, 0.25, 0.1), 8), 8)
+# A large vocabulary starts from a fit of its frequent words, which is near the optimum.
+_PACES_OF_MANY_WORDS = Paces(Pace((1, 1, 1), 3), Pace((0.6, 0.35, 0.15), 5), 3)
+_COARSE_PACE, _COARSE_ROUNDS = Pace((1, 1, 1), 1), 2  # of that fit
+
+_FULL_RATE, _LEAST_RATE = 0.45, 1e-3  # all words step at once, so a whole step overshoots
 _SETBACK = 0.25  # nats for each word parameter: a fall of the ELBO that sampling does not explain
 _AFTER_A_SETBACK, _AFTER_A_RISE = 0.5, 1.2  # factors on the learning rate
 _SWEEPS_FROM_REST = 2  # the first steps are long, and momentum would overshoot
@@ -50,10 +75,14 @@ class SweepMemory(NamedTuple):
     learning_rate: float = _FULL_RATE
     n_sweeps: int = 0
     contributions: Floats = np.empty(0)
+    last_rise: float = math.inf  # of the ELBO, from the sweep before
 
 
 class StochasticRule(StepRule[SweepMemory]):
-    """A state's ELBO is the one that the last sweep measured, before it moved the words."""
+    """A state's ELBO is the one that the last sweep measured, before it moved the words.
+
+    A round steps the arrays of its state in place, so only the state's numbers outlast it.
+    """
 
     likelihood: SampledLikelihood
 
@@ -62,7 +91,7 @@ class StochasticRule(StepRule[SweepMemory]):
     schedule = Schedule(
         is_exact=False,
         first_dims=24,
-        first_clusters=None,
+        first_clusters=500,
         krylov_size=(6, 12),  # sweeps are slow to find a direction that the start misses
         start_scale=0.3,
         longest_start=1.0,
@@ -79,6 +108,29 @@ class StochasticRule(StepRule[SweepMemory]):
         while n_known > _NEARLY_ALL * dims:
             dims = round(_GROWTH * dims)
         return dims
+
+    def coarse_start(self, dims: int) -> State[SweepMemory] | None:
+        """Fit the frequent words' pairs with each other, and guess the other words from them."""
+        if self._frequent is None:
+            return None
+        backend, dtype = self.likelihood.backend, self.likelihood.dtype
+        likelihood = SampledLikelihood(backend_among(backend, self._frequent), dtype)
+        coarse = StochasticRule(likelihood, self.tol, self.rng)
+        state = state_from(coarse, spectral_means(coarse, min(dims, likelihood.n_words)))
+        for _ in range(_COARSE_ROUNDS):
+            *_, (state, _, _) = coarse._sweeps(state, _COARSE_PACE)
+            state = coarse.state_at(onto_principal_axes(likelihood, state), state)
+        words = with_rare_words(self.likelihood, self._frequent, state.words)
+        state = self.state_at(Move(words, Mixture.single(words, likelihood.threads)))
+        return replace(state, memory=state.memory._replace(n_sweeps=_SWEEPS_FROM_REST - 1))
+
+    @cached_property
+    def _frequent(self) -> Ints | None:
+        return frequent_words(self.likelihood.kernel.margins) if self.movable is None else None
+
+    @property
+    def _paces(self) -> Paces:
+        return _PACES if self._frequent is None else _PACES_OF_MANY_WORDS
 
     def prepare(self, words: WordParameters) -> WordParameters:
         """Change only the precision, since the first sweep refits the rest."""
@@ -99,19 +151,23 @@ class StochasticRule(StepRule[SweepMemory]):
         return State(words, prior, before.elbo, before.memory._replace(momentum=momentum))
 
     def round(self, state: State[SweepMemory], most_steps: int) -> Iterator[Progress]:
-        """Take four sweeps. Each is reported, so the search can stop after any."""
-        return self._sweeps(state, _ROUND, _DRAWS_A_COUNT)
+        """Take a few sweeps. Each is reported, so the search can stop after any."""
+        return self._sweeps(state, self._paces.usual)
 
     def last_round(self, state: State[SweepMemory]) -> Iterator[Progress]:
         """Take shrinking steps on larger samples."""
-        return self._sweeps(state, _LAST_ROUND, _LAST_DRAWS_A_COUNT)
+        return self._sweeps(state, self._paces.last)
 
     def is_plateau(
         self, before: State[SweepMemory], after: State[SweepMemory], tol_factor: float
     ) -> bool:
-        """Also require that the ELBO has not fallen far, and that most dimensions remain."""
+        """Also require that the ELBO has not fallen far, and that most dimensions remain.
+
+        With many words a round is too costly to spend on finding that, so its last sweep tells.
+        """
         largest_fall = max(self.tol, DEFAULT_TOL) * _n_parameters(after)
-        is_flat = -largest_fall < (after.elbo - before.elbo) / tol_factor < self.tolerance(after)
+        rise = after.elbo - before.elbo if self._frequent is None else after.memory.last_rise
+        is_flat = -largest_fall < rise / tol_factor < self.tolerance(after)
         return is_flat and after.dims > _LEAST_KEPT * before.dims
 
     def unused_dimensions(self, state: State[SweepMemory], is_plateau: bool) -> Ints:
@@ -141,19 +197,17 @@ class StochasticRule(StepRule[SweepMemory]):
         """Fit the variances in full, and estimate the likelihood with its standard error."""
         likelihood, words = self.likelihood, state.words
         if is_hurried:
-            estimate, error = likelihood.guess(words), math.nan
-        else:
-            groups = self._groups(words)
+            return Solution(words, state.prior.refit(words), likelihood.guess(words), math.nan)
 
-            def draw() -> Tiling:
-                return self._draw(groups, _LAST_DRAWS_A_COUNT)
+        draws_a_count = self._paces.final_draws_a_count
+        tilings = self._tilings(words, [draws_a_count] * 2)
+        error = likelihood.standard_error(words, (tilings[0], tilings[1]))
+        release_free_memory(words.means.nbytes)
 
-            error = likelihood.standard_error(words, (draw(), draw()))
-            words, estimate = with_fitted_variances(
-                likelihood, words, state.prior, draw, error, self.movable
-            )
-        words = words.astype("float64")
-        return Solution(words, state.prior.refit(words), estimate, error)
+        def draw() -> Tiling:
+            return tilings.pop() if tilings else self._tilings(words, [draws_a_count])[0]
+
+        return with_fitted_variances(likelihood, words, state.prior, draw, error, self.movable)
 
     def saved_memory(self, state: State[SweepMemory]) -> dict[str, Any]:
         """Return the momentum and the numbers."""
@@ -172,19 +226,20 @@ class StochasticRule(StepRule[SweepMemory]):
         memory = SweepMemory(momentum, learning_rate, record.value("n_sweeps", int))
         return State(move.words, move.prior, elbo, memory)
 
-    def _sweeps(
-        self, state: State[SweepMemory], factors: Sequence[float], draws_a_count: float
-    ) -> Iterator[Progress]:
-        groups = self._groups(state.words)
+    def _sweeps(self, state: State[SweepMemory], pace: Pace) -> Iterator[Progress]:
+        factors, draws_a_count = pace
+        tilings = self._tilings(state.words, [draws_a_count] * len(factors))
         for n_sweeps, factor in enumerate(factors, 1):
-            state = self._sweep(state, self._draw(groups, draws_a_count), factor)
+            state = self._sweep(state, tilings.pop(), factor)
             yield Progress(state, 1, n_sweeps == len(factors))
 
     def _sweep(
         self, state: State[SweepMemory], tiling: Tiling, factor: float
     ) -> State[SweepMemory]:
-        likelihood, (momentum, rate, n_sweeps, _) = self.likelihood, state.memory
-        words, momentum, elbo, contributions = sweep(
+        likelihood, (momentum, rate, n_sweeps, *_) = self.likelihood, state.memory
+        words = state.words
+        release_free_memory(words.means.nbytes)
+        elbo, contributions = sweep(
             likelihood,
             likelihood.narrow_estimate(state.words, tiling),
             state.words,
@@ -202,17 +257,13 @@ class StochasticRule(StepRule[SweepMemory]):
             )
         if is_setback or n_sweeps < _SWEEPS_FROM_REST:
             momentum.velocities[:] = 0
-        memory = SweepMemory(momentum, rate, n_sweeps + 1, contributions)
+        memory = SweepMemory(momentum, rate, n_sweeps + 1, contributions, elbo - state.elbo)
         elbo = elbo if math.isfinite(elbo) else -math.inf
-        return State(words, state.prior.refit(words), elbo, memory)
+        return State(words, state.prior.refit_in_place(words), elbo, memory)
 
-    def _groups(self, words: WordParameters) -> Groups:
-        likelihood = self.likelihood
-        return group_words(words.means, likelihood.kernel.margins, self.rng, likelihood.threads)
-
-    def _draw(self, groups: Groups, draws_a_count: float) -> Tiling:
+    def _tilings(self, words: WordParameters, draws_a_count: Sequence[float]) -> list[Tiling]:
         margins, threads = self.likelihood.kernel.margins, self.likelihood.threads
-        return draw_tiling(groups, margins, draws_a_count, self.rng, threads)
+        return draw_tilings(words.means, margins, draws_a_count, self.rng, threads)
 
 
 def _n_parameters(state: State[SweepMemory]) -> int:

@@ -9,7 +9,7 @@ from bnglove._utils.chunks import for_chunks, row_products
 from bnglove.backends.rows import Tiling
 from bnglove.vi.likelihood.sampled import Estimate, SampledLikelihood
 from bnglove.vi.prior.base import WordPrior
-from bnglove.vi.state import vector_entropy
+from bnglove.vi.state import Solution, intercept_bound, vector_entropy
 from bnglove.vi.stochastic.sweep import TINY
 from bnglove.vi.words import LARGEST_VARIANCE, WordParameters
 
@@ -25,19 +25,35 @@ def with_fitted_variances(
     draw: Callable[[], Tiling],
     standard_error: float,
     movable: Numbers | None,
-) -> tuple[WordParameters, Estimate]:
-    """Step s, by less if the ELBO falls. Return the words, and an estimate at them."""
+) -> Solution:
+    """Step s, by less if the ELBO falls. The prior, which is fitted to `words`, is used up."""
 
-    def elbo(at: WordParameters, estimate: Estimate) -> float:
-        return estimate.value + vector_entropy(at.variances) + prior.refit(at).bound
+    def unbiased(at: WordParameters) -> Solution:
+        nonlocal prior
+        estimate = likelihood.with_unbiased_value(before, words, at, draw())
+        prior = prior.refit_in_place(at)
+        return Solution(at, prior, estimate, standard_error)
 
-    before = likelihood.estimate(words, draw())
-    least = elbo(words, before) - _ALLOWED_FALL * standard_error
+    before = likelihood.information(words, draw())
+    # The narrow value is nearly right, so the true one is only needed if a step seems to fall.
+    least, is_narrow = _elbo(Solution(words, prior, before)), True
     for fraction in _STEP_FRACTIONS:
-        moved = _stepped(likelihood, words, prior, before, fraction, movable)
-        if elbo(moved, after := likelihood.estimate(moved, draw())) >= least:
-            return moved, after
-    return words, before
+        moved = unbiased(_stepped(likelihood, words, prior, before, fraction, movable))
+        reached = _elbo(moved) + _ALLOWED_FALL * standard_error
+        if reached >= least:
+            return moved
+        if is_narrow:
+            least, is_narrow = _elbo(unbiased(words)), False
+            if reached >= least:
+                prior = prior.refit_in_place(moved.words)
+                return moved._replace(prior=prior)
+    return unbiased(words)
+
+
+def _elbo(solution: Solution) -> float:
+    words, prior, expected, _ = solution
+    bound = intercept_bound(*words[2:]) + vector_entropy(words.variances) + prior.bound
+    return expected.value + bound
 
 
 def _stepped(

@@ -1,0 +1,160 @@
+"""Whole rows of the symmetric counts in about two bytes a cell: see csrc/model/packed_rows.h."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
+from bnglove._utils.native import native
+from bnglove.counting.matrices import cut_rows
+from bnglove.io.spool import release_pages
+
+_CELLS_AT_A_TIME = 2**22  # of a matrix, which may be mapped from a file larger than the memory
+
+
+class PackedRows(NamedTuple):
+    """Consecutive rows from `first` on, without the diagonal."""
+
+    first: int
+    n_words: int
+    starts: Ints  # (rows + 1, 2): in `codes`, and in `large`
+    codes: Ints
+    large: Floats
+
+    @classmethod
+    def of_triangle(cls, upper: Csr, threads: int) -> "PackedRows":
+        """Mirror an upper triangle."""
+        n_words, spans = upper.shape[0], _spans_of(upper)
+
+        def write(cursors: Ints, codes: Ints, large: Floats) -> None:
+            for first, end in spans:
+                offsets = upper.indptr[first : end + 1]
+                at = slice(offsets[0], offsets[-1])
+                cells = offsets - offsets[0], upper.indices[at], upper.data[at]
+                native.pack_cells(first, *cells, True, cursors, codes, large, threads)
+                release_pages(upper.indices)
+                release_pages(upper.data)
+
+        return cls(0, n_words, *_packed(n_words, write))
+
+    @classmethod
+    def of_whole_rows(cls, rows: Csr, first: int) -> "PackedRows":
+        """Pack rows that have both triangles."""
+        rows = rows if rows.has_sorted_indices else rows.sorted_indices()
+
+        def write(cursors: Ints, codes: Ints, large: Floats) -> None:
+            cells = rows.indptr, rows.indices, rows.data
+            native.pack_cells(first, *cells, False, cursors, codes, large, 1)
+
+        return cls(first, rows.shape[1], *_packed(rows.shape[0], write))
+
+    @classmethod
+    def joined(cls, parts: list["PackedRows"]) -> "PackedRows":
+        """Put together parts that follow each other."""
+        sizes = np.concatenate([np.diff(part.starts, axis=0) for part in parts])
+        codes = [part.codes[part.starts[0, 0] : part.starts[-1, 0]] for part in parts]
+        large = [part.large[part.starts[0, 1] : part.starts[-1, 1]] for part in parts]
+        spare = np.zeros(native.CELLS_A_BATCH)
+        arrays = _starts_of(sizes), np.concatenate(codes), np.concatenate([*large, spare])
+        return cls(parts[0].first, parts[0].n_words, *arrays)
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return len(self.starts) - 1
+
+    def among(self, words: Ints, threads: int) -> "PackedRows":
+        """Return the counts of some rising words with each other, numbered by their places."""
+        first, end = np.searchsorted(words, [self.first, self.first + self.n_rows]).tolist()
+        places = np.full(self.n_words, -1)
+        places[words] = np.arange(len(words))
+
+        def write(cursors: Ints, codes: Ints, large: Floats) -> None:
+            native.pack_selection(self, places, cursors, codes, large, threads)
+
+        starts, codes, large = _packed(len(words), write)
+        return PackedRows(first, len(words), starts[first : end + 1], codes, large)
+
+    def spans(self, most_cells: int) -> list[tuple[int, int]]:
+        """Cut the rows into spans of about this many cells."""
+        offsets = self.starts[:, 0] - self.starts[0, 0]
+        return cut_rows(offsets, 1 + offsets[-1] // most_cells)
+
+    def unpacked(self, begin: int, end: int) -> Csr:
+        """Return these of the rows, counted from the first, in float64."""
+        part = self._replace(first=self.first + begin, starts=self.starts[begin : end + 1])
+        offsets, columns, values = native.unpack_rows(part)
+        offsets = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets
+        return sparse.csr_array((values, columns, offsets), shape=(end - begin, self.n_words))
+
+
+class PackedTriangle(NamedTuple):
+    """All of a matrix of whole counts. It takes about a third of the memory of the triangle."""
+
+    rows: PackedRows
+    diagonal: Ints
+    totals: Floats  # Σ_{j≠i} X_ij
+    histogram: Floats  # how many cells of the rows have each count that is not among the large
+
+    @classmethod
+    def of(cls, rows: PackedRows, diagonal: Numbers, threads: int) -> "PackedTriangle":
+        """Add up the rows."""
+        return cls(rows, diagonal.astype(np.int64), *native.summarise_rows(rows, threads))
+
+    def sizes(self) -> tuple[int, int]:
+        """Return the number of non-zero cells in the triangle, and their sum."""
+        n_cells = (int(self.histogram.sum()) + int(self.rows.starts[-1, 1])) // 2
+        total = int(self.totals.sum() / 2) + int(self.diagonal.sum())
+        return n_cells + int(np.count_nonzero(self.diagonal)), total
+
+    def upper(self) -> Csr:
+        """Return the upper triangle."""
+        n_words, n_cells = self.rows.n_words, self.sizes()[0]
+        index_type = np.int32 if n_cells < 2**31 else np.int64
+        offsets, columns = np.zeros(n_words + 1, index_type), np.empty(n_cells, index_type)
+        values = np.empty(n_cells, np.int64)
+        for begin, end in self.rows.spans(_CELLS_AT_A_TIME // 4):
+            shape = end - begin, n_words
+            diagonal = sparse.diags_array(
+                self.diagonal[begin:end] + 0.0, offsets=begin, shape=shape
+            )
+            part = sparse.triu(self.rows.unpacked(begin, end), begin, "csr") + diagonal
+            offsets[begin + 1 : end + 1] = offsets[begin] + part.indptr[1:].astype(index_type)
+            cells = slice(offsets[begin], offsets[end])
+            columns[cells], values[cells] = part.indices, part.data
+        return sparse.csr_array((values, columns, offsets), shape=(n_words, n_words))
+
+
+def diagonal_of(upper: Csr) -> Numbers:
+    """Return the diagonal of an upper triangle, without a pass over its cells."""
+    diagonal = np.zeros(upper.shape[0], upper.dtype)
+    for first, end in _spans_of(upper):
+        rows = first + np.flatnonzero(np.diff(upper.indptr[first : end + 1]))
+        rows = rows[upper.indices[upper.indptr[rows]] == rows]
+        diagonal[rows] = upper.data[upper.indptr[rows]]
+        release_pages(upper.indices)
+        release_pages(upper.data)
+    return diagonal
+
+
+def _spans_of(upper: Csr) -> list[tuple[int, int]]:
+    return cut_rows(upper.indptr.astype(np.int64), 1 + upper.nnz // _CELLS_AT_A_TIME)
+
+
+def _starts_of(sizes: Ints) -> Ints:
+    return np.pad(np.cumsum(sizes, axis=0), [(1, 0), (0, 0)])
+
+
+def _packed(n_rows: int, write: Callable[[Ints, Ints, Floats], None]) -> tuple[Ints, Ints, Floats]:
+    """Run `write` once to measure the rows, and once to fill them."""
+    cursors = np.zeros((n_rows, 3), np.int64)  # in the codes, in the large counts, and the column
+    write(cursors, np.empty(0, np.uint16), np.empty(0))
+
+    starts = _starts_of(cursors[:, :2])
+    codes = np.zeros(starts[-1, 0], np.uint16)
+    large = np.zeros(starts[-1, 1] + native.CELLS_A_BATCH)
+    cursors[:, :2], cursors[:, 2] = starts[:-1], 0
+    write(cursors, codes, large)
+    return starts, codes, large

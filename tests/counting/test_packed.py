@@ -1,0 +1,85 @@
+"""Counts as packed rows."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import bnglove
+from bnglove.counting.packed import PackedRows
+from bnglove.model.pairs import PairKernel
+from tests.helpers import random_counts
+
+
+def wide_triangle(n_words=20_000):
+    """Gaps and counts on both sides of what a code holds, and rows with no cell."""
+    rng = np.random.default_rng(0)
+    ends = np.sort((n_words * rng.random((2, 30_000)) ** 4).astype(int), axis=0)
+    ends = np.c_[ends, [[7, 7, 7, 7], [10_000, 14_095, 18_191, n_words - 1]]]
+    values = rng.choice([1, 2, 14, 15, 16, 2**40], ends.shape[1])
+    return sparse.csr_array((values, tuple(ends)), shape=(n_words, n_words))
+
+
+def whole(upper):
+    above = sparse.triu(upper, 1)
+    return sparse.csr_array(above + above.T)
+
+
+def assert_equal(found, expected):
+    assert found.shape == expected.shape
+    assert (found != expected).nnz == 0
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_rows_hold_both_triangles(threads, monkeypatch):
+    monkeypatch.setattr("bnglove.counting.packed._CELLS_AT_A_TIME", 5000)
+    upper = wide_triangle()
+    rows = PackedRows.of_triangle(upper, threads)
+    assert_equal(rows.unpacked(0, rows.n_rows), whole(upper))
+    assert_equal(rows.unpacked(5, 900), whole(upper)[5:900])
+
+
+def test_blocks_give_the_same_selection_as_the_whole():
+    upper = wide_triangle()
+    words, rows = np.r_[0:50, 60:20_000:3], sparse.csr_array(upper + sparse.triu(upper, 1).T)
+    blocks = [PackedRows.of_whole_rows(rows[a:b], a) for a, b in ((0, 50), (50, 55), (55, 20_000))]
+    for chosen in (
+        PackedRows.of_triangle(upper, 2).among(words, 2),
+        PackedRows.joined([block.among(words, 1) for block in blocks]),
+    ):
+        assert_equal(chosen.unpacked(0, len(words)), whole(upper)[words][:, words])
+
+
+def test_packed_counts_have_the_same_matrix_and_sums():
+    upper = wide_triangle()
+    plain, packed = (bnglove.Counts(upper, map(str, range(20_000))) for _ in range(2))
+    packed._pack(2)
+    assert repr(packed) == repr(plain)
+    for found, expected in zip(PairKernel(packed).summary, PairKernel(plain).summary, strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-12)
+    assert "_matrix" not in vars(packed)
+
+    for counts in (pickle.loads(pickle.dumps(packed)), packed):
+        assert counts.matrix.dtype == np.int64
+        for name in ("indptr", "indices", "data"):
+            np.testing.assert_array_equal(getattr(counts.matrix, name), getattr(plain.matrix, name))
+
+
+def test_a_change_after_a_sampled_fit_reaches_the_next_fit_but_not_that_one():
+    counts = random_counts(60)
+    counts = bnglove.Counts(counts.matrix, counts.words)
+    total = counts._sizes()[1]
+    with pytest.warns(bnglove.FitWarning):
+        first = bnglove.fit(counts, likelihood="sampled", max_iter=1)
+    counts.matrix.data *= 2
+    with pytest.warns(bnglove.FitWarning):
+        second = bnglove.fit(counts, likelihood="sampled", max_iter=1)
+    assert [fit.model.counts.matrix.sum() for fit in (first, second)] == [total, 2 * total]
+
+
+@pytest.mark.parametrize("field", ["starts", "codes"])
+def test_rows_that_leave_their_arrays_are_refused(field):
+    rows = PackedRows.of_triangle(random_counts(60).matrix, 1)
+    with pytest.raises(ValueError, match="packed row"):
+        rows._replace(**{field: getattr(rows, field) + 1024}).unpacked(0, 60)
