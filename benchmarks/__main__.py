@@ -84,7 +84,7 @@ TABLES = {
     "seeds": calibration.seeds,
     "scalings": scalings.scalings,
     "small-causes": small_corpora.causes,
-    **{f"curve-{n}": partial(small_corpora.learning_curve, n) for n in ("0.3M", "1M")},
+    **{f"curve-{n}": partial(small_corpora.learning_curve, n) for n in small_corpora.SIZES},
     "small-others": small_corpora.other_corpora,
     "unseen": unseen.unseen_words,
     "prior-intervals": unseen.intervals_with_priors,

@@ -21,9 +21,10 @@ ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 RARE = 20  # a pair is rare if one of its words has fewer uses
 
-# What each peer tries on AA, as dimensions, window, subsampling and epochs. At 16M tokens it has
-# its defaults.
+# What each peer tries on AA, as dimensions, window, subsampling and epochs. Mittens has the
+# dimensions of its prior, and tries windows and penalties. At 16M tokens a peer has its defaults.
 _OPTIONS = "dims", "window", "subsample", "epochs"
+_OPTIONS_OF_MITTENS, _FOR_MITTENS = ("window", "strength"), [(10, 0.1), (10, 1), (5, 10)]
 _FOR_PPMI = list(itertools.product((50, 100), (5, 10, 20), (1e-3, 1e-4)))
 GRIDS = {
     "0.3M": {
@@ -45,6 +46,27 @@ GRIDS = {
         "Skip-gram": [(100, 10, 1e-3, 5), (100, 10, 1e-4, 10), (100, 5, 1e-4, 20)],
         "fastText": [(100, 10, 1e-3, 5), (100, 10, 1e-4, 10), (100, 5, 1e-4, 20)],
         "PPMI, SVD": list(itertools.product((100, 200), (5, 10), (1e-4,))),
+    },
+}
+# The best of each grid. `python -m benchmarks.small_corpora` searches them again.
+CHOSEN = {
+    "0.3M": {
+        "Skip-gram": (100, 10, 1e-3, 20),
+        "fastText": (100, 10, 1e-3, 20),
+        "PPMI, SVD": (100, 20, 1e-4),
+        "Mittens": (5, 10),
+    },
+    "1M": {
+        "Skip-gram": (100, 10, 1e-4, 20),
+        "fastText": (50, 5, 1e-4, 50),
+        "PPMI, SVD": (50, 5, 1e-4),
+        "Mittens": (5, 10),
+    },
+    "3M": {
+        "Skip-gram": (100, 10, 1e-4, 10),
+        "fastText": (100, 5, 1e-4, 20),
+        "PPMI, SVD": (200, 5, 1e-4),
+        "Mittens": (5, 10),
     },
 }
 
@@ -126,17 +148,31 @@ def causes():
     )
 
 
-def best_settings(name, size):
-    """Return the peer's best options on AA. Each score takes minutes, so it is kept on disk."""
+def _options(name, values):
+    names = _OPTIONS_OF_MITTENS if name == "Mittens" else _OPTIONS
+    return dict(zip(names, values, strict=False))
 
-    def score(options):
+
+def best_settings(name, size):
+    return _options(name, CHOSEN.get(size, {}).get(name, ()))
+
+
+def search_grids():
+    """Print the scores behind `CHOSEN`. Each takes minutes, so it is kept on disk."""
+
+    def score(name, size, options):
         path = CACHE / f"{name}, {size}, {_settings_text(options)}.score"
         if not path.exists():
             path.write_text(str(np.mean(similarity_scores(_peer(name, "AA", size, options)[0]))))
-        return float(path.read_text())
+        return f"{float(path.read_text()):.3f}"
 
-    grid = GRIDS.get(size, {}).get(name, [])
-    return max((dict(zip(_OPTIONS, each, strict=False)) for each in grid), key=score, default={})
+    def rows():
+        for size, grids in GRIDS.items():
+            for name, grid in (grids | {"Mittens": _FOR_MITTENS}).items():
+                for options in (_options(name, values) for values in grid):
+                    yield size, name, _settings_text(options), score(name, size, options)
+
+    print_table("The peers on Wikipedia AA", ["Tokens", "Peer", "Settings", "Score"], rows())
 
 
 def _ours(corpus, options):
@@ -251,3 +287,7 @@ def other_corpora():
         ["Corpus and measure", "Method", "Score"],
         ((*names, f"{score:.3f}") for *names, score in rows()),
     )
+
+
+if __name__ == "__main__":
+    search_grids()

@@ -1,5 +1,7 @@
 """The peers for small corpora. Mittens and à la carte are written from their papers."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numba
 import numpy as np
 
@@ -34,7 +36,7 @@ def ppmi_svd(path, dims=100, window=5, subsample=None, threads=THREADS):
     return bnglove.methods.ppmi_svd(counts, dims=dims, threads=threads)
 
 
-def mittens(path, pretrained, strength=0.1, window=10, epochs=10, length=5.0):
+def mittens(path, pretrained, window=10, strength=0.1, epochs=10, length=5.0):
     """GloVe, with a penalty of `strength` |w + c - r|² (Dingwall and Potts 2018).
 
     `length` is that of the pretrained vectors r. GloVe's own are about 5, and MiniLM's are 1.
@@ -51,14 +53,18 @@ def mittens(path, pretrained, strength=0.1, window=10, epochs=10, length=5.0):
     weights = np.minimum(values / 100, 1) ** 0.75
     shares = strength / (2 * np.maximum(np.bincount(rows, minlength=len(targets)), 1))
     squares = np.ones((2, 2, len(targets)))
-    for _ in range(epochs):
-        _mittens_epoch(
-            rows, columns, np.log(values), weights, vectors, biases, squares, targets, shares
-        )
+    parts = [np.array_split(each, THREADS) for each in (rows, columns, np.log(values), weights)]
+
+    def train(*own):  # the threads take no locks, as in GloVe's own program
+        _mittens_epoch(*own, vectors, biases, squares, targets, shares)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        for _ in range(epochs):
+            list(pool.map(train, *parts))
     return bnglove.Embedding(vectors.sum(axis=0), counts.words)
 
 
-@numba.njit(fastmath=True)
+@numba.njit(fastmath=True, nogil=True)
 def _mittens_epoch(rows, columns, logs, weights, vectors, biases, squares, targets, shares):
     """AdaGrad with one sum of squares a vector. Each cell bears its share of its words' penalty."""
     dims, rate = targets.shape[1], 0.05
