@@ -7,12 +7,14 @@ our threads where openTSNE's own are OpenMP's.
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.jit import vectorised_kernel
 from bnglove._utils.threads import run_all
 
 _PAIRS_A_TASK = 2**20
+_GRID_STEP, _GRID_MARGIN = 0.25, 5.0  # in the map's units, in which w halves at a distance of 1
 
 
 def exact_gradient(
@@ -28,29 +30,77 @@ def exact_gradient(
     Points that are placed among still ones have q add up to 1 for each, and not over all.
     """
     is_placing = reference_embedding is not None
-    points = np.array(embedding, np.float32, order="C")
-    landmarks = np.array(
-        (embedding if reference_embedding is None else reference_embedding).T, np.float32, order="C"
-    )
-    rows = affinities.indptr, affinities.indices, affinities.data
-    attraction, repulsion, totals = (np.empty((len(points), width)) for width in (2, 2, 1))
+    landmarks = embedding if reference_embedding is None else reference_embedding
+    attraction, repulsion, totals = _forces(embedding, landmarks, affinities, True, threads)
+    total = totals if is_placing else totals.sum() - len(totals)  # less each one's w with itself
+    return 0.0, attraction - repulsion / np.maximum(total, 1e-30)
 
-    step = 1 + _PAIRS_A_TASK // landmarks.shape[1]
+
+class Gradient:
+    """`exact_gradient`, for a map on which points will be placed in `n_placements` steps in all.
+
+    Still landmarks repel with a fixed field, which is tabulated on a grid if that is less work.
+    """
+
+    def __init__(self, n_placements: int, threads: int) -> None:
+        self._n_placements, self._threads = n_placements, threads
+        self._field: Floats | None = None
+
+    def __call__(
+        self,
+        embedding: Floats,
+        affinities: Csr,
+        reference_embedding: Floats | None = None,
+        **_: Any,
+    ) -> tuple[float, Floats]:
+        """Return no loss, and the gradient."""
+        from scipy.ndimage import map_coordinates
+
+        threads = self._threads
+        if reference_embedding is None:
+            return exact_gradient(embedding, affinities, threads=threads)
+        landmarks = np.asarray(reference_embedding)
+        corner = landmarks.min(axis=0) - _GRID_MARGIN
+        shape = np.ceil((landmarks.max(axis=0) + _GRID_MARGIN - corner) / _GRID_STEP).astype(int)
+        if shape.prod() > self._n_placements:
+            return exact_gradient(embedding, affinities, landmarks, threads=threads)
+
+        if self._field is None:
+            grid = corner + _GRID_STEP * np.indices(shape).reshape(2, -1).T
+            nothing = sparse.csr_array((len(grid), len(landmarks)))
+            self._field = exact_gradient(grid, nothing, landmarks, threads=threads)[1].T.copy()
+        places = (np.asarray(embedding) - corner).T / _GRID_STEP
+        pushes = [
+            map_coordinates(part.reshape(shape), places, order=1, mode="nearest")
+            for part in self._field
+        ]
+        attraction = _forces(embedding, landmarks, affinities, False, 1)[0]
+        return 0.0, attraction + np.column_stack(pushes)
+
+
+def _forces(
+    points: Floats, landmarks: Floats, affinities: Csr, repels: bool, threads: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return the attraction, and Σ_j w² (y_i - y_j) and Σ_j w if the landmarks repel."""
+    points, landmarks = (np.array(each, np.float32, order="C") for each in (points, landmarks.T))
+    rows, n_repelling = (affinities.indptr, affinities.indices, affinities.data), landmarks.shape[1]
+    n_repelling *= repels
+    sums = np.empty((len(points), 2)), np.empty((len(points), 2)), np.empty((len(points), 1))
+
+    step = 1 + _PAIRS_A_TASK // max(1, n_repelling)
     run_all(
-        lambda start: _add_up(
-            points, landmarks, rows, start, start + step, attraction, repulsion, totals
-        ),
+        lambda start: _add_up(points, landmarks, n_repelling, rows, start, start + step, *sums),
         range(0, len(points), step),
         threads,
     )
-    total = totals if is_placing else totals.sum() - len(points)  # less each one's w with itself
-    return 0.0, attraction - repulsion / np.maximum(total, 1e-30)
+    return sums
 
 
 @vectorised_kernel
 def _add_up(
     points: Floats,
     landmarks: Floats,
+    n_repelling: int,
     rows: tuple[Ints, Ints, Floats],
     start: int,
     end: int,
@@ -63,7 +113,7 @@ def _add_up(
     for i in range(start, min(end, len(points))):
         x, y = points[i, 0], points[i, 1]
         total = repulsion_x = repulsion_y = np.float32(0)
-        for j in range(len(xs)):
+        for j in range(n_repelling):
             dx, dy = x - xs[j], y - ys[j]
             w = one / (one + dx * dx + dy * dy)
             total += w

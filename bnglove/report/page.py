@@ -112,7 +112,7 @@ def _vector_values(
         if subject.vectors.shape[1]:
             projection = project(subject, seed, n_threads, progress)
             figures["map"] = map_background(projection, subject.geometry == "poincare")
-            words = word_data(subject, projection, progress)
+            words = word_data(subject, projection, n_threads, progress)
         if subject.fit is not None:
             figures["weights"] = plot_dimension_weights(subject.fit, prob=PROB)
             figures["elbo"] = plot_elbo(subject.fit)

@@ -20,9 +20,11 @@ _NEIGHBOURS = 10
 _WORDS_AT_A_TIME = 1000
 
 
-def word_data(subject: Subject, projection: Projection, progress: bool | None) -> dict[str, Any]:
+def word_data(
+    subject: Subject, projection: Projection, threads: int, progress: bool | None
+) -> dict[str, Any]:
     """Return the words as JSON. Arrays are base64, and cosines are in hundredths."""
-    neighbours, similarities = _neighbours(subject, progress)
+    neighbours, similarities = _neighbours(subject, threads, progress)
     clusters = range(projection.colours.max() + 1)
     if subject.geometry == "cosine":
         nearness = {"cosines": _packed(np.round(100 * similarities), "i1")}
@@ -49,23 +51,32 @@ def _packed(values: Numbers, dtype: str) -> str:
     return base64.b64encode(values.astype(dtype).tobytes()).decode()
 
 
-def _neighbours(subject: Subject, progress: bool | None) -> tuple[Ints, Floats]:
+def _neighbours(subject: Subject, threads: int, progress: bool | None) -> tuple[Ints, Floats]:
     """Return ranks (V, n), and each one's similarity with the ends of its interval (V, n, 3)."""
     n_words, fit = len(subject.words), subject.fit
     topn = min(_NEIGHBOURS, n_words - 1)
-    is_cosine = subject.geometry == "cosine"
-    vectors = unit_vectors(subject.vectors).astype(np.float32) if is_cosine else subject.vectors
-    space = GEOMETRIES[subject.geometry](vectors)
     ranks, cosines = np.empty((n_words, topn), np.int64), np.zeros((n_words, topn, 3))
+    batches = np.array_split(np.arange(n_words), -(-n_words // _WORDS_AT_A_TIME))
 
     with progress_bar("finding neighbours", n_words, "words", progress) as advance:
-        for start in range(0, n_words, _WORDS_AT_A_TIME):
-            batch = np.arange(start, min(start + _WORDS_AT_A_TIME, n_words))
-            found = space.nearest(space.points[batch], topn, batch[:, None].tolist())
-            ranks[batch], cosines[batch, :, 0] = zip(*found, strict=True)
-            if fit is not None:
+        if subject.geometry == "cosine":
+            from bnglove.embedding.all_neighbours import all_neighbours  # it loads numba
+
+            directions = unit_vectors(subject.vectors).astype(np.float32)
+            ranks[:], nearest = all_neighbours(directions, topn, threads, advance)
+            cosines[:, :, 0] = nearest.clip(-1, 1)
+        else:
+            space = GEOMETRIES[subject.geometry](subject.vectors)
+            for batch in batches:
+                found = space.nearest(space.points[batch], topn, batch[:, None].tolist())
+                ranks[batch], cosines[batch, :, 0] = zip(*found, strict=True)
+                advance(len(batch), "")
+
+    if fit is not None:
+        with progress_bar("drawing intervals", n_words, "words", progress) as advance:
+            for batch in batches:
                 first, second = subject.places[[batch.repeat(topn), ranks[batch].ravel()]]
                 ends = fit._source().cosine_intervals(first, second, PROB)
                 cosines[batch, :, 1:] = np.stack(ends, axis=1).reshape(len(batch), topn, 2)
-            advance(len(batch), "")
+                advance(len(batch), "")
     return ranks, cosines

@@ -1,6 +1,5 @@
 """Words in the plane by t-SNE, and the density of a new word there."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +86,7 @@ def _principal_plane(points: Floats, n_landmarks: int) -> Floats:
 
 def _tsne(points: Floats, start: Floats, seed: int, threads: int, progress: bool | None) -> Floats:
     """Embed the first points from `start`, and hold them still for the rest."""
-    from bnglove.report.forces import exact_gradient  # it loads numba
+    from bnglove.report.forces import Gradient  # it loads numba
 
     rng = np.random.default_rng(seed)
     n_landmarks = len(start)
@@ -101,7 +100,9 @@ def _tsne(points: Floats, start: Floats, seed: int, threads: int, progress: bool
             n_iter=_STEPS - _STEPS // 3,
             initialization=start,
             neighbors="exact",
-            negative_gradient_method=functools.partial(exact_gradient, threads=threads),
+            negative_gradient_method=Gradient(
+                (len(points) - n_landmarks) * _PLACING_STEPS, threads
+            ),
             n_jobs=1,  # its threads are OpenMP's
             callbacks=lambda *_: advance(50, ""),
             callbacks_every_iters=50,

@@ -8,7 +8,7 @@ import bnglove
 from bnglove import report
 from bnglove.report import projection
 from bnglove.report.calibration import _values_at, sample_pairs
-from bnglove.report.forces import exact_gradient
+from bnglove.report.forces import Gradient, exact_gradient
 from bnglove.report.subject import Subject
 from tests.helpers import two_topics
 
@@ -93,6 +93,16 @@ def test_the_gradient_of_the_map_is_the_slope_of_its_loss(is_placing):
     np.testing.assert_allclose(gradient.ravel(), expected, atol=1e-6)
     _, theirs = kl_divergence_bh(points, sparse.csr_matrix(affinities), 1, {"theta": 0}, **given)
     np.testing.assert_allclose(gradient, theirs, atol=1e-5)
+
+
+def test_the_tabulated_field_is_near_the_exact_one():
+    rng = np.random.default_rng(0)
+    landmarks, points = rng.normal(0, 5, (300, 2)), rng.normal(0, 4, (200, 2))
+    affinities = sparse.csr_matrix((rng.random((200, 300)) < 0.02) / 6)
+    _, exact = exact_gradient(points, affinities, landmarks)
+    _, tabulated = Gradient(10**6, 2)(points, affinities, reference_embedding=landmarks)
+    assert 0 < np.abs(tabulated - exact).mean() < 0.02 * np.abs(exact).mean()
+    np.testing.assert_array_equal(Gradient(200, 2)(points, affinities, landmarks)[1], exact)
 
 
 @pytest.mark.parametrize("n_words", [1, 8, 37])
