@@ -45,8 +45,11 @@ class FittedPriors:
         """Return the fit's own vectors with their additions, and then any pretrained columns."""
         own = posterior.scaled_means(scaling)
         own += self.enrichment.additions * posterior.scales(scaling)
+        if not self.enrichment.weight:
+            return own
         columns = self.enrichment.columns(self.priors, words, posterior.scaled_means("raw"))
-        return np.hstack([own, self.column_length(posterior, own) * columns])
+        columns *= self.column_length(posterior, own)
+        return np.hstack([own, columns])
 
     def column_length(self, posterior: Posterior, own: Floats) -> float:
         """Return the length of the pretrained columns, given the others."""

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.checks import check_finite
-from bnglove._utils.chunks import row_products
+from bnglove._utils.chunks import for_chunks, row_products
 from bnglove.embedding.search import unit_vectors
 from bnglove.io.archive import Record
 from bnglove.priors.predictor import Predictions, Predictor, Priors
@@ -51,6 +51,7 @@ class Enrichment(NamedTuple):
         spelling_trust = _explained(residuals, predictions.from_spelling) * (
             _square(residuals) / (_square(vectors) + _TINY)
         )
+        del residuals
         zeros = np.zeros(len(words), np.float32)
         nothing = np.zeros((vectors.shape[1], 0), np.float32)
         found = cls(vectors, zeros, zeros.copy(), nothing, 0.0, 0.0, spelling_trust)
@@ -87,8 +88,13 @@ class Enrichment(NamedTuple):
         """Return the pretrained columns at about unit length, imputed where they do not suit."""
         if priors.pretrained is None or not self.weight:
             return np.empty((len(words), 0), np.float32)
-        columns = priors.pretrained.features_of(words) * self.conformities[:, None]
-        columns += ((1 - self.conformities[:, None]) * vectors).astype(np.float32) @ self.imputation
+        columns, conformities = priors.pretrained.features_of(words), self.conformities[:, None]
+
+        def blend(at: slice) -> None:
+            columns[at] *= conformities[at]
+            columns[at] += ((1 - conformities[at]) * vectors[at]).astype("f4") @ self.imputation
+
+        for_chunks(blend, len(words), 1)
         return columns
 
     def length(self, own: Floats) -> float:

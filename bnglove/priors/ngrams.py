@@ -11,6 +11,7 @@ from bnglove._utils.arrays import Floats, Ints
 N_POSITIONS = 3
 INSIDE, PREFIX, SUFFIX = range(N_POSITIONS)
 
+_WORDS_AT_A_TIME = 4096
 _LONGEST = 7  # letters, counting the marks at the word's two ends
 _LONGEST_WORD = 40  # a longer one is spelled by its two ends
 _FIRST_IDEOGRAPH = 0x3400  # from here on a character has a meaning, and is an n-gram alone
@@ -41,6 +42,12 @@ def letters_of(word: str) -> str:
 
 def ngrams_of(words: Sequence[str]) -> Ngrams:
     """Return the n-grams of each word between its two marks, as in fastText."""
+    firsts = range(0, len(words), _WORDS_AT_A_TIME)
+    parts = [_ngrams_of_some(words[first : first + _WORDS_AT_A_TIME], first) for first in firsts]
+    return Ngrams(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _ngrams_of_some(words: Sequence[str], first: int) -> Ngrams:
     marked = [_START + letters_of(word) + _END for word in words]
     lengths = np.array(list(map(len, marked)))
     codes = np.frombuffer("".join(marked).encode("utf-32-le", "surrogatepass"), "<u4")
@@ -57,7 +64,7 @@ def ngrams_of(words: Sequence[str]) -> Ngrams:
         at = np.flatnonzero((left >= size) & is_telling)
         positions = np.select([before[at] == 0, left[at] == size], [PREFIX, SUFFIX], INSIDE)
         coverages = (size / lengths[owners[at]]).astype(np.float32)
-        parts.append((owners[at], hashes[at], coverages, positions.astype(np.int8)))
+        parts.append((first + owners[at], hashes[at], coverages, positions.astype(np.int8)))
 
     found = Ngrams(*map(np.concatenate, zip(*parts, strict=True)))
     # The word's number in the high bits sorts by word, and the hash below it shows the repeats.

@@ -53,7 +53,7 @@ def uses_of(counts: Counts) -> Numbers:
     """Return each word's frequency, or a guess at it if the counts came without frequencies."""
     if counts.frequencies is not None:
         return counts.frequencies
-    return (counts.matrix.sum(axis=0) + counts.matrix.sum(axis=1)) / _PAIRS_A_USE
+    return (counts._matrix.sum(axis=0) + counts._matrix.sum(axis=1)) / _PAIRS_A_USE
 
 
 class Predictions(NamedTuple):
@@ -103,4 +103,7 @@ class Predictor:
 
     def __call__(self, vectors: Floats) -> Floats:
         """Return the sum of the parts."""
-        return self.parts(vectors).total
+        first, second = self.parts(vectors)
+        if not first.flags.writeable and second.flags.writeable:
+            return second  # the first is zero
+        return np.add(first, second, out=first if first.flags.writeable else None)

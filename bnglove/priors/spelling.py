@@ -24,6 +24,7 @@ _RELATIVES_EDGES = 2, 4, 12, 50  # numbers of other words with the n-gram
 _N_CLASSES = (len(_COVERAGE_EDGES) + 1) * (len(_RELATIVES_EDGES) + 1) * N_POSITIONS
 _ROUNDING = 1e-7  # of float32
 _WORDS_FOR_COEFFICIENTS = 1500
+_DIMS_AT_A_TIME = 24  # there are several n-grams for each word, and each has a sum
 _RIDGE = 30  # as if each coefficient had seen this many coordinates that say it is zero
 _THRESHOLD = 3  # standard errors, as in the lasso, so that meaningless spellings predict nothing
 
@@ -38,16 +39,17 @@ class SpellingRegression:
         n_relatives = np.bincount(ngrams, is_known)[ngrams] - is_known
         is_shared = np.bincount(ngrams, n_relatives)[ngrams] > 0
         rows, _, coverages, positions = found.chosen(is_shared)
+        n_relatives = n_relatives[is_shared].astype(np.int32)
+        del found, _
         ngrams = np.unique(ngrams[is_shared], return_inverse=True)[1].astype(np.int32)
         n_ngrams = int(ngrams.max(initial=0)) + 1
 
         own = coverages**_COVERAGE_POWER * np.pad(weights, (0, len(words) - n_known))[rows]
-        scales = (n_relatives[is_shared] > 0) / (
-            np.bincount(ngrams, own)[ngrams] - own + _PSEUDO_WEIGHT
-        )
-        by_coverage = np.digitize(coverages, _COVERAGE_EDGES) * (len(_RELATIVES_EDGES) + 1)
-        by_rarity = by_coverage + np.digitize(n_relatives[is_shared], _RELATIVES_EDGES)
-        classes = (by_rarity * N_POSITIONS + positions).astype(np.int8)
+        scales = (n_relatives > 0) / (np.bincount(ngrams, own)[ngrams] - own + _PSEUDO_WEIGHT)
+        classes = np.digitize(coverages, _COVERAGE_EDGES).astype(np.int8)
+        classes *= len(_RELATIVES_EDGES) + 1
+        classes += np.digitize(n_relatives, _RELATIVES_EDGES).astype(np.int8)
+        classes = (classes * N_POSITIONS + positions).astype(np.int8)
         trained = classes[(rows < n_known) & (scales > 0)]
         classes[rows >= n_known] = _nearest_trained(trained)[classes[rows >= n_known]]
 
@@ -60,26 +62,34 @@ class SpellingRegression:
         self._step = step = -(-n_known // _WORDS_FOR_COEFFICIENTS)
         at, n_sampled = (rows < n_known) & (rows % step == 0), -(-n_known // step)
         sample_rows = classes[at].astype(int) * n_sampled + rows[at] // step
-        shape = _N_CLASSES * n_sampled, n_ngrams
-        self._sample_means = _matrix(scales[at], sample_rows, ngrams[at], shape)
+        sampled, columns = np.unique(ngrams[at], return_inverse=True)
+        shape = _N_CLASSES * n_sampled, len(sampled)
+        self._sample_means = _matrix(scales[at], sample_rows, columns, shape)
+        self._sample_summing = self._summing[sampled]
         self._sample_own_parts = self._own_parts[:n_known:step].toarray().T[:, :, None]
 
     def predict(self, vectors: Floats) -> Floats:
         """Return a prediction for every word, given the known words' centred vectors in float32."""
-        sums = self._summing @ vectors
-        coefficients = self._coefficients(vectors, sums)
+        coefficients = self._coefficients(vectors)
         entries = self._scales * coefficients[self._classes], self._ngrams, self._offsets
-        predictions = sparse.csr_array(entries, (len(self._offsets) - 1, len(sums))) @ sums
+        combining = sparse.csr_array(entries, (len(self._offsets) - 1, self._summing.shape[0]))
         own_parts = (self._own_parts @ coefficients)[: len(vectors), None]
-        predictions[: len(vectors)] -= own_parts * vectors
+
+        predictions = np.empty((combining.shape[0], vectors.shape[1]), np.float32)
+        for at in _blocks_of(vectors):
+            predictions[:, at] = combining @ (self._summing @ vectors[:, at])
+            predictions[: len(vectors), at] -= own_parts * vectors[:, at]
         return predictions
 
-    def _coefficients(self, vectors: Floats, sums: Floats) -> Floats:
+    def _coefficients(self, vectors: Floats) -> Floats:
         from scipy.optimize import nnls  # it is slow to import
 
         targets = vectors[:: self._step]
-        design = (self._sample_means @ sums).reshape(_N_CLASSES, *targets.shape)
-        design -= self._sample_own_parts * targets
+        design = np.empty((_N_CLASSES, *targets.shape), np.float32)
+        for at in _blocks_of(vectors):
+            means = self._sample_means @ (self._sample_summing @ vectors[:, at])
+            design[:, :, at] = means.reshape(_N_CLASSES, len(targets), -1)
+            design[:, :, at] -= self._sample_own_parts * targets[:, at]
         design = design.reshape(_N_CLASSES, -1)
         variance, gram = np.square(targets).mean(dtype=float), (design @ design.T).astype(float)
         moments = design @ targets.ravel() - _THRESHOLD * np.sqrt(variance * gram.diagonal())
@@ -88,6 +98,11 @@ class SpellingRegression:
         ridge = _RIDGE * variance + _ROUNDING * gram.trace() or 1
         root = np.linalg.cholesky(gram + ridge * np.eye(_N_CLASSES))
         return nnls(root.T, np.linalg.solve(root, moments))[0].astype(np.float32)
+
+
+def _blocks_of(vectors: Floats) -> list[slice]:
+    firsts = range(0, vectors.shape[1], _DIMS_AT_A_TIME)
+    return [slice(first, first + _DIMS_AT_A_TIME) for first in firsts]
 
 
 def _nearest_trained(trained: Ints) -> Ints:
