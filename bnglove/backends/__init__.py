@@ -29,8 +29,9 @@ def open_backend(
 
 
 def backend_among(backend: Backend, words: Ints) -> Backend:
-    """Return the back end, on this machine's threads, of some rising words' pairs alone."""
+    """Return a back end for some rising words' pairs alone. From Dask, they come to the driver."""
     kernel, threads = backend.kernel, backend.threads
     packed = PackedTriangle.of(backend.rows_among(words), kernel.diagonal[words], threads)
     index = WordIndex([kernel.counts.words[word] for word in words])
-    return ThreadBackend(PairKernel(Counts._from_packed(packed, index)), threads)
+    device = backend.device if isinstance(backend, TorchBackend) else None
+    return open_backend(Counts._from_packed(packed, index), threads, device=device)

@@ -35,7 +35,10 @@ class Backend(ABC):
 
     @abstractmethod
     def row_sums(self, factors: Factors, tiling: Tiling, scales: Floats | None = None) -> RowSums:
-        """Sum over each word's partners as `rows.sum_rows` does, in the precision of `factors`."""
+        """Sum over each word's partners as `rows.sum_rows` does, in the precision of `factors`.
+
+        The sums of a word that is in no tile may be anything.
+        """
 
     @abstractmethod
     def rows_among(self, words: Ints) -> PackedRows:
@@ -44,17 +47,13 @@ class Backend(ABC):
     def pair_sums(
         self, offsets: Floats, shared: Floats, left: Floats, right: Floats, dtype: str
     ) -> PairSums:
-        """Sum over all pairs, given h, u, L and R in rate = exp(h_i + h_j + u_i·u_j + L_i·R_j).
-
-        R is L with its two halves exchanged.
-        """
+        """Sum over all pairs, given h, u, L and R in rate = exp(h_i + h_j + u_i·u_j + L_i·R_j)."""
         dims, n_extra = shared.shape[1], right.shape[1]
         width = dims + n_extra + 2
-        features = padded_zeros(len(offsets), width, dtype)
-        features[:, :width] = np.column_stack([shared, right, offsets, np.ones_like(offsets)])
-        mirror = np.r_[
-            :dims, dims + np.roll(np.arange(n_extra), n_extra // 2), width - 1, width - 2
-        ]
+        features = padded_zeros(len(offsets), width + n_extra, dtype)
+        parts = shared, right, offsets, np.ones_like(offsets), left
+        features[:, : width + n_extra] = np.column_stack(parts)
+        mirror = np.r_[:dims, width : width + n_extra, width - 1, width - 2]
         sums = self.row_sums(Factors(features, mirror, width, dims), Tiling.whole(len(offsets)))
         by_rates, by_counts = (part.astype(np.float64) for part in sums)
 
@@ -92,4 +91,6 @@ class Backend(ABC):
 
     def checksum(self) -> int:
         """Return a number that tells these counts from others with the same margins."""
-        return cell_checksum(self.kernel.counts._matrix, 0)
+        if (packed := self.kernel.counts._packed) is None:
+            return cell_checksum(self.kernel.counts._matrix, 0)
+        return sum(cell_checksum(rows, first) for first, rows in packed.upper_blocks()) % 2**64

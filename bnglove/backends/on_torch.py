@@ -23,15 +23,15 @@ class TorchBackend(Backend):
 
     def __init__(self, kernel: PairKernel, threads: int, device: Device) -> None:
         super().__init__(kernel, threads)
-        self._device, self._torch = device, device.torch
+        self.device, self._torch = device, device.torch
         self._rows = kernel.packed_rows(threads)
         self._blocks_by_dtype: dict[Any, list[Callable[[], Any]]] = {}
 
     def row_sums(self, factors: Factors, tiling: Tiling, scales: Floats | None = None) -> RowSums:
         """Send the factors, and take the sums in batches."""
-        send = self._device.send
-        self._device.check_room(4 * _ARRAYS_LIKE_A_FACTOR * factors.right.nbytes)
-        with self._device.naming_shortage():
+        send = self.device.send
+        self.device.check_room(4 * _ARRAYS_LIKE_A_FACTOR * factors.right.nbytes)
+        with self.device.naming_shortage():
             sent = factors._replace(right=send(factors.right))
             sums: Any = self.sums_on_device(sent, tiling, None if scales is None else send(scales))
             return RowSums(*(part.cpu().numpy() for part in sums))
@@ -44,11 +44,11 @@ class TorchBackend(Backend):
         """Do what `row_sums` does, from tensors to tensors."""
         right: Any = factors.right
         torch, (_, mirror, rate_width, count_width) = self._torch, factors
-        left = right[:, self._device.send(mirror).long()]
+        left = right[:, self.device.send(mirror).long()]
         in_logs, in_rates, in_counts = (
             right[:, :width].contiguous() for width in (len(mirror), rate_width, count_width)
         )
-        sample = DeviceTiling(self._device, tiling, len(right))
+        sample = DeviceTiling(self.device, tiling, len(right))
 
         by_rates = right.new_zeros((len(right) + 1, rate_width), dtype=torch.float64)
         batches = sample.batches(right.shape[1], right.element_size()) if rate_width else ()
@@ -95,7 +95,7 @@ class TorchBackend(Backend):
 
     def _blocks(self, dtype: Any) -> list[Callable[[], Any]]:
         """Return a loader for each block. Counts that take a quarter of the budget at most stay."""
-        budget, send = self._device.budget, self._device.send
+        budget, send = self.device.budget, self.device.send
 
         def load(first: int, end: int) -> Any:
             rows = self._rows.unpacked(first, end)

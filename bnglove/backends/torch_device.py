@@ -50,9 +50,13 @@ class Device:
         """Return a tensor on the device, which must not be changed."""
         return self.torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self._device)
 
+    def has_room(self, n_bytes: int) -> bool:
+        """Return whether the budget covers this."""
+        return n_bytes <= self.budget
+
     def check_room(self, n_bytes: int) -> None:
         """Refuse words whose own arrays leave no room for the work."""
-        if n_bytes > self.budget:
+        if not self.has_room(n_bytes):
             raise TooLargeError(
                 f"the words' vectors need a budget of {n_bytes / 1e6:,.0f} MB on the"
                 f" device, and it is {self.budget / 1e6:,.0f} MB; raise "

@@ -25,6 +25,7 @@ from bnglove.io.tables.pair_columns import COUNTS
 from bnglove.io.tables.pairs import PairOptions
 
 _LARGEST_COUNT = 2**53  # above it, float64 skips integers
+_MOST_ROWS_UNPACKED_SINGLY = 5000  # more take longer than the whole matrix does
 
 
 class BootstrapRows(NamedTuple):
@@ -349,10 +350,19 @@ class Counts:
         if self._packed is None and matrix.shape == (len(self.words),) * 2:
             release_free_memory(matrix.data.nbytes)
             rows = PackedRows.of_triangle(matrix, threads)
-            self._packed = PackedTriangle.of(rows, diagonal_of(matrix), threads)
+            packed = PackedTriangle.of(rows, diagonal_of(matrix), threads)
+            # Any others are left to the checks of the matrix.
+            if 0 < packed.totals.sum() + packed.diagonal.sum(dtype=np.float64) < _LARGEST_COUNT:
+                self._packed = packed
         if self._packed is not None and matrix.data.flags.writeable:  # a mapped file costs nothing
-            del self._matrix
+            vars(self).pop("_matrix", None)
             self._is_shared = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_packed"}
+        if self._packed is not None and "_matrix" not in state:
+            state["_matrix"] = self._packed.upper()
+        return state
 
     def _snapshot(self, is_gathered: bool = False) -> "Counts":
         """Return the same counts, safe from changes to these. Nothing is copied until need be."""
@@ -373,6 +383,9 @@ class Counts:
 
     def _whole_rows(self, words: Ints) -> Csr:
         """Return some words' counts with all the others. A word's own cell is not to be used."""
+        if self._packed is not None and 0 < len(words) <= _MOST_ROWS_UNPACKED_SINGLY:
+            rows = [self._packed.rows.unpacked(word, word + 1) for word in words]
+            return sparse.csr_array(sparse.vstack(rows, format="csr", dtype=np.int64))
         return sparse.csr_array(self._matrix[words] + self._matrix[:, words].T)
 
     def _check_shape(self) -> None:

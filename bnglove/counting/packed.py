@@ -1,6 +1,6 @@
 """Whole rows of the symmetric counts in about two bytes a cell: see csrc/model/packed_rows.h."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ class PackedRows(NamedTuple):
             for first, end in spans:
                 offsets = upper.indptr[first : end + 1]
                 at = slice(offsets[0], offsets[-1])
-                cells = offsets - offsets[0], upper.indices[at], upper.data[at]
+                cells = offsets - offsets[0], upper.indices[at], _wide(upper.data[at])
                 native.pack_cells(first, *cells, True, cursors, codes, large, threads)
                 release_pages(upper.indices)
                 release_pages(upper.data)
@@ -45,7 +45,7 @@ class PackedRows(NamedTuple):
         rows = rows if rows.has_sorted_indices else rows.sorted_indices()
 
         def write(cursors: Ints, codes: Ints, large: Floats) -> None:
-            cells = rows.indptr, rows.indices, rows.data
+            cells = rows.indptr, rows.indices, _wide(rows.data)
             native.pack_cells(first, *cells, False, cursors, codes, large, 1)
 
         return cls(first, rows.shape[1], *_packed(rows.shape[0], write))
@@ -109,18 +109,22 @@ class PackedTriangle(NamedTuple):
         total = int(self.totals.sum() / 2) + int(self.diagonal.sum())
         return n_cells + int(np.count_nonzero(self.diagonal)), total
 
+    def upper_blocks(self) -> Iterator[tuple[int, Csr]]:
+        """Yield the upper triangle in blocks of rows, each with the number of its first."""
+        for begin, end in self.rows.spans(_CELLS_AT_A_TIME // 4):
+            rows, own = self.rows.unpacked(begin, end), self.diagonal[begin:end] + 0.0
+            rows.data *= rows.indices > np.repeat(np.arange(begin, end), np.diff(rows.indptr))
+            rows.eliminate_zeros()
+            yield begin, rows + sparse.diags_array(own, offsets=begin, shape=rows.shape).tocsr()
+
     def upper(self) -> Csr:
         """Return the upper triangle."""
         n_words, n_cells = self.rows.n_words, self.sizes()[0]
         index_type = np.int32 if n_cells < 2**31 else np.int64
         offsets, columns = np.zeros(n_words + 1, index_type), np.empty(n_cells, index_type)
         values = np.empty(n_cells, np.int64)
-        for begin, end in self.rows.spans(_CELLS_AT_A_TIME // 4):
-            shape = end - begin, n_words
-            diagonal = sparse.diags_array(
-                self.diagonal[begin:end] + 0.0, offsets=begin, shape=shape
-            )
-            part = sparse.triu(self.rows.unpacked(begin, end), begin, "csr") + diagonal
+        for begin, part in self.upper_blocks():
+            end = begin + part.shape[0]
             offsets[begin + 1 : end + 1] = offsets[begin] + part.indptr[1:].astype(index_type)
             cells = slice(offsets[begin], offsets[end])
             columns[cells], values[cells] = part.indices, part.data
@@ -137,6 +141,10 @@ def diagonal_of(upper: Csr) -> Numbers:
         release_pages(upper.indices)
         release_pages(upper.data)
     return diagonal
+
+
+def _wide(values: Numbers) -> Numbers:
+    return np.ascontiguousarray(values, np.float64 if values.dtype.kind == "f" else np.int64)
 
 
 def _spans_of(upper: Csr) -> list[tuple[int, int]]:

@@ -59,6 +59,9 @@ class RemoteCounts(Counts):
         parts = self._open_workers().map(operator.getitem, self._blocks, inner)
         return self._stacked(parts)[np.searchsorted(rising, words)]
 
+    def _pack(self, threads: int) -> None:
+        """Keep a gathered matrix as it is, since the workers may be gone by its next use."""
+
     def _snapshot(self, is_gathered: bool = False) -> Counts:
         """Return these counts themselves until they are gathered, so that it is done only once."""
         if is_gathered or "_matrix" in vars(self):

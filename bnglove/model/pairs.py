@@ -72,11 +72,7 @@ class PairKernel:
 
     def _summarised(self) -> Summary:
         packed = self.counts._packed if isinstance(self.counts, Counts) else None
-        if (
-            packed is not None
-            and len(packed.totals) == len(self.counts.words)
-            and packed.sizes()[0]
-        ):
+        if packed is not None and len(packed.totals) == len(self.counts.words):
             return summary_of_packed(packed)
         matrix = check_poisson_counts(self.counts)._matrix
         # This checks the structure, which SciPy's sums and our loops would trust.

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bnglove.backends import Backend
+from bnglove.backends.on_torch import TorchBackend
 from bnglove.counting import Counts
 from bnglove.vi.lbfgs.rule import LbfgsRule
 from bnglove.vi.likelihood.exact import ExactLikelihood
@@ -41,9 +42,11 @@ def step_rule(
 ) -> StepRule[Any]:
     """Return the rule of the "exact" or the "sampled" likelihood, by default in float32 if safe."""
     if likelihood == "sampled":
-        from bnglove.vi.stochastic.rule import StochasticRule  # it loads numba
+        from bnglove.vi.stochastic.on_device import DeviceRule  # these load numba
+        from bnglove.vi.stochastic.rule import StochasticRule
 
-        return StochasticRule(SampledLikelihood(backend, dtype or "float32"), tol, rng)
+        rule = DeviceRule if isinstance(backend, TorchBackend) else StochasticRule
+        return rule(SampledLikelihood(backend, dtype or "float32"), tol, rng)
 
     rounding = np.finfo(np.float32).eps * backend.rounding_scale()
     is_safe = _ROUNDING_MARGIN * rounding < tol * len(backend.kernel.totals)

@@ -1,10 +1,16 @@
 """Fits through PyTorch, on its CPU and on any GPU."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import bnglove
+from bnglove.backends import Device, open_backend
 from bnglove.embedding.search import unit_vectors
+from bnglove.vi.choice import step_rule
+from bnglove.vi.init import state_from
+from bnglove.vi.prior.cluster_moves import seed_clusters
 from tests.helpers import two_topics
 
 pytestmark = pytest.mark.slow
@@ -31,6 +37,31 @@ def test_a_fit_equals_that_of_the_kernel(likelihood, memory, devices):
             unit_vectors(each.to_embedding("inner").vectors) for each in (fit, expected)
         )
         assert np.abs(first @ first.T - second @ second.T).mean() < (1e-4 if is_exact else 0.02)
+
+
+def test_a_round_on_the_device_equals_one_of_the_kernels(devices):
+    counts = bnglove.simulate(900, dims=3, clusters=3, mean_count=0.1, zipf=0.5).counts
+
+    def last_state(device):
+        backend = open_backend(counts, 2, device=device and Device(device, None))
+        rule = step_rule(backend, "sampled", "float64", np.random.default_rng(0))
+        rng = np.random.default_rng(1)
+        state = state_from(rule, rng.normal(0, 0.3, (900, 4)))
+        state = replace(state, prior=seed_clusters(state.prior, 12, rng))
+        steps = list(rule.round(state, 4))
+        assert len(steps) == (1 if device else 4)
+        return steps[-1].state
+
+    expected = last_state(None)
+    for found in map(last_state, devices):
+        assert found.elbo == pytest.approx(expected.elbo, rel=1e-9)
+        for part in (
+            lambda state: np.column_stack([*state.words, *state.memory.momentum]),
+            lambda state: state.memory.contributions,
+            lambda state: state.prior.responsibilities,
+            lambda state: state.prior.weights,
+        ):
+            np.testing.assert_allclose(part(found), part(expected), rtol=1e-6, atol=1e-8)
 
 
 @pytest.mark.parametrize("likelihood", ["exact", "sampled"])

@@ -5,7 +5,7 @@ import pytest
 
 from bnglove._utils.arrays import padded_zeros
 from bnglove._utils.native import native
-from bnglove.backends import Device, open_backend
+from bnglove.backends import Backend, Device, open_backend
 from bnglove.backends.rows import Factors, Tiling
 from bnglove.vi.likelihood.columns import draw_tilings
 from tests.helpers import random_counts
@@ -92,6 +92,15 @@ def test_the_kernels_equal_the_oracle(n_words, width, dtype, simd):
 )
 def test_pytorch_equals_the_oracle(n_words, width, memory, dtype, torch):
     check_backend(Device("cpu", memory), n_words, width, dtype)
+
+
+def test_pair_sums_by_rows_equal_those_of_the_tile_kernel():
+    backend, rng = open_backend(random_counts(70), 1), np.random.default_rng(0)
+    offsets, (shared, a, c, more) = rng.normal(size=70), rng.normal(0, 0.3, (4, 70, 3))
+    arguments = offsets, shared, np.hstack([a, c, 0 * more]), np.hstack([c, a, more]), "float64"
+    by_rows = Backend.pair_sums(backend, *arguments)
+    for found, expected in zip(by_rows, backend.pair_sums(*arguments), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-9)
 
 
 def test_same_bits_on_any_threads():

@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 import bnglove
+from bnglove.backends import open_backend
 from bnglove.counting.packed import PackedRows
 from bnglove.model.pairs import PairKernel
 from tests.helpers import random_counts
@@ -17,7 +18,7 @@ def wide_triangle(n_words=20_000):
     rng = np.random.default_rng(0)
     ends = np.sort((n_words * rng.random((2, 30_000)) ** 4).astype(int), axis=0)
     ends = np.c_[ends, [[7, 7, 7, 7], [10_000, 14_095, 18_191, n_words - 1]]]
-    values = rng.choice([1, 2, 14, 15, 16, 2**40], ends.shape[1])
+    values = rng.choice([1, 2, 14, 15, 16, 2**35], ends.shape[1])
     return sparse.csr_array((values, tuple(ends)), shape=(n_words, n_words))
 
 
@@ -58,6 +59,8 @@ def test_packed_counts_have_the_same_matrix_and_sums():
     assert repr(packed) == repr(plain)
     for found, expected in zip(PairKernel(packed).summary, PairKernel(plain).summary, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-12)
+    assert open_backend(packed, 1).checksum() == open_backend(plain, 1).checksum()
+    assert_equal(packed._whole_rows(np.array([9, 2])), whole(upper)[[9, 2]])
     assert "_matrix" not in vars(packed)
 
     for counts in (pickle.loads(pickle.dumps(packed)), packed):
@@ -83,3 +86,15 @@ def test_rows_that_leave_their_arrays_are_refused(field):
     rows = PackedRows.of_triangle(random_counts(60).matrix, 1)
     with pytest.raises(ValueError, match="packed row"):
         rows._replace(**{field: getattr(rows, field) + 1024}).unpacked(0, 60)
+
+
+def test_a_count_that_float64_would_round_is_refused_and_kept():
+    counts = bnglove.Counts(np.array([[0, 2**53 + 1], [0, 0]]), ["a", "b"])
+    with pytest.raises(ValueError, match=r"9,?007"):
+        bnglove.fit(counts, likelihood="sampled")
+    assert counts.matrix[0, 1] == 2**53 + 1
+
+
+def test_a_matrix_that_the_user_made_narrow_is_packed():
+    upper = random_counts(30).matrix
+    assert_equal(PackedRows.of_triangle(upper.astype(np.int32), 1).unpacked(0, 30), whole(upper))

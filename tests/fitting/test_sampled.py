@@ -9,6 +9,7 @@ import bnglove
 from benchmarks.fitting import monte_carlo_elbo
 from bnglove.embedding.search import unit_vectors
 from bnglove.vi import choice
+from bnglove.vi.stochastic import rare_words
 from tests.helpers import names, two_topics
 
 
@@ -226,3 +227,22 @@ def test_a_sparse_graph_is_sent_to_other_methods():
     edges = (pairs + 100 * (np.arange(3000) % 10)[:, None]).tolist() + [(n, n) for n in range(1000)]
     with pytest.warns(bnglove.FitWarning, match=r"7\.\d edges for each node.*poincare or the line"):
         bnglove.fit(bnglove.read_edges(edges))
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_start_from_the_frequent_words_ends_where_a_spectral_one_does(is_shuffled, monkeypatch):
+    counts = bnglove.simulate(2000, dims=4, clusters=5, mean_count=2, zipf=1, seed=1).counts
+    if is_shuffled:
+        order = np.random.default_rng(0).permutation(2000)
+        whole = (counts.matrix + sparse.triu(counts.matrix, 1).T).tocsr()
+        counts = bnglove.Counts(whole[order][:, order], [counts.words[n] for n in order])
+    options = {"likelihood": "sampled", "max_dims": 8}
+    spectral = bnglove.fit(counts, **options)
+
+    monkeypatch.setattr(rare_words, "_FEWEST_FREQUENT", 400)
+    monkeypatch.setattr(rare_words, "_LEAST_SAVING", 2)
+    coarse = bnglove.fit(counts, threads=2, **options)
+    assert coarse.trace[0].elbo > spectral.trace[2].elbo
+    assert (coarse.n_dims, coarse.converged) == (spectral.n_dims, True)
+    assert coarse.elbo > spectral.elbo - 0.03 * coarse.model.size
+    np.testing.assert_array_equal(bnglove.fit(counts, threads=1, **options).mean, coarse.mean)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats, padded_zeros
+from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.chunks import for_chunks, map_chunks, row_products, sum_chunks
 from bnglove.backends.rows import Factors, RowSums, Tiling
 from bnglove.vi.likelihood.base import Likelihood
@@ -51,6 +51,12 @@ class Estimate(NamedTuple):
     diagonal_rates: Floats
     rate_totals: Floats
     pair_information: Floats
+
+
+def narrow_mirror(dims: int) -> Ints:
+    """Return where each feature of the narrow l stands in r."""
+    end = _MEANS + dims
+    return np.r_[1, 0, _MEANS:end, end + 1, end]
 
 
 class SampledLikelihood(Likelihood):
@@ -109,8 +115,16 @@ class SampledLikelihood(Likelihood):
             chosen = spans[:: 1 + len(spans) // _TILES_FOR_THE_ERROR]
             sums = self.backend.row_sums(factors, tiling._replace(spans=chosen))
             totals = sums.rate_weighted[tiling.rows, 0].astype(np.float64)
-            by_tile.append(np.add.reduceat(totals, chosen[:, 0]) / 2)
+            by_tile.append(np.array([totals[begin:end].sum() / 2 for begin, end in chosen[:, :2]]))
         return math.sqrt(np.square(by_tile[0] - by_tile[1]).mean() * len(spans) / 2)
+
+    def value_without_partners(
+        self, intercepts: Floats, lengths: Floats, diagonal_rates: Floats
+    ) -> float:
+        """Return the terms that need no sum over partners, given each word's E|u|²."""
+        kernel = self.kernel
+        terms = kernel.diagonal * lengths + kernel.margins * intercepts - diagonal_rates
+        return float(terms.sum() - kernel.log_factorials)
 
     def _started_factors(self, words: WordParameters, width: int) -> Floats:
         """Return padded rows that begin with 1, h and m."""
@@ -140,8 +154,7 @@ class SampledLikelihood(Likelihood):
                 right[at, end + 2 : width] = squared_means + variances
 
         for_chunks(fill, self.n_words, self.threads)
-        mirror = np.r_[1, 0, _MEANS:end, end + 1, end]
-        return Factors(right, mirror, width if with_squares else end + 1, end)
+        return Factors(right, narrow_mirror(dims), width if with_squares else end + 1, end)
 
     def _partner_moments(self, words: WordParameters) -> PartnerMoments:
         probabilities = self.partner_probabilities.astype(self.dtype)
@@ -164,8 +177,7 @@ class SampledLikelihood(Likelihood):
         return value + of_pairs / 2, diagonal_rates, totals  # rows meet each pair twice
 
     def _own_terms(self, words: WordParameters) -> tuple[float, Floats]:
-        """Return the part of the value that needs no sum over partners, and the diagonal rates."""
-        kernel = self.kernel
+        """Return `value_without_partners` and the diagonal rates."""
 
         def by_word(at: slice) -> Floats:
             chunk = words.rows(at)
@@ -173,5 +185,6 @@ class SampledLikelihood(Likelihood):
             return np.array([lengths, np.exp(chunk.diagonal_log_rates())])
 
         lengths, diagonal_rates = np.hstack([*map_chunks(by_word, self.n_words, self.threads)])
-        terms = kernel.diagonal * lengths + kernel.margins * words.intercepts - diagonal_rates
-        return float(terms.sum() - kernel.log_factorials), diagonal_rates
+        return self.value_without_partners(
+            words.intercepts, lengths, diagonal_rates
+        ), diagonal_rates

@@ -76,11 +76,14 @@ class Clusters(NamedTuple):
         native.fill_responsibilities(*words, *logits, out, simd_variant(), threads)
         return out
 
+    def weighted_centres(self, weights: Floats) -> Floats:
+        """Return each cluster's centre in terms of u, and then 1, times its precision."""
+        centres = np.column_stack([self.centres * np.sqrt(weights), np.ones(len(self.centres))])
+        return self.precisions[:, None] * centres
+
     def moments_of_words(self, responsibilities: Floats, weights: Floats) -> PriorMoments:
         """Return the one Gaussian that the clusters make under each word's responsibilities."""
-        centres = np.column_stack([self.centres * np.sqrt(weights), np.ones(len(self.centres))])
-        weighted = (self.precisions[:, None] * centres).astype(responsibilities.dtype)
-        sums = responsibilities.T @ weighted
+        sums = responsibilities.T @ self.weighted_centres(weights).astype(responsibilities.dtype)
         return PriorMoments(sums[:, :-1] / sums[:, -1:], sums[:, -1:].copy())
 
 

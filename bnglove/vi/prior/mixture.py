@@ -19,6 +19,7 @@ _WEIGHT_STEPS = 2  # of the fixed point for ω, in one update
 _LEAST_SQUARES = 1e-6  # keeps ω above zero
 _ORDERING_PASSES = 3  # π depends a little on the clusters' order, and so may a word's choice
 _TINY = 1e-30
+_ROUNDING = 1e-6  # of sums of squares in float32, at most
 
 
 class StatisticsByDimension(NamedTuple):
@@ -36,7 +37,11 @@ class StatisticsByDimension(NamedTuple):
         n_clusters, simd = len(responsibilities), simd_variant()
         flat = native.sufficient_statistics(*words[:2], responsibilities, simd, threads)
         sums, squares = flat[:-n_clusters].reshape(n_clusters, 2, -1).transpose(1, 0, 2)
-        return cls(flat[-n_clusters:], sums, squares)
+        return cls(flat[-n_clusters:], sums, squares).above_rounding(words.means.itemsize)
+
+    def above_rounding(self, item_bytes: int) -> "StatisticsByDimension":
+        """Keep float32's rounding from leaving a cluster of like words with no scatter."""
+        return self._replace(squares=self.squares * (1 + _ROUNDING * (item_bytes == 4)))
 
     def scaled(self, weights: Floats) -> SufficientStatistics:
         """Return the statistics in terms of β."""
@@ -77,7 +82,7 @@ class Mixture(WordPrior):
         """
         mixture = cls.in_order(words, weights, np.ascontiguousarray(responsibilities), threads)
         sizes, responsibilities = mixture.statistics.sizes, mixture.responsibilities
-        kept = np.argsort(-sizes, kind="stable")[: max(1, (sizes >= _SMALLEST_CLUSTER).sum())]
+        kept = kept_clusters(sizes)
         if len(kept) == len(sizes):
             return mixture._reordered_in_place(kept)
 
@@ -251,6 +256,11 @@ class FixedMixture(WordPrior):
     def refit(self, words: WordParameters) -> "FixedMixture":
         """Assign the words afresh."""
         return replace(self, words=words)
+
+
+def kept_clusters(sizes: Floats) -> Ints:
+    """Return the clusters by falling size, without those that are all but empty."""
+    return np.argsort(-sizes, kind="stable")[: max(1, (sizes >= _SMALLEST_CLUSTER).sum())]
 
 
 def _spreads(words: WordParameters, threads: int) -> Floats:

@@ -53,8 +53,8 @@ def with_rare_words(
         words.intercepts[at] -= row_products(guessed, (partners + centre) / 2)
 
     for_chunks(guess, len(margins), likelihood.threads)
-    for whole, part in zip(words, fitted, strict=True):
-        whole[frequent] = part
+    words.means[frequent], words.variances[frequent] = fitted.means, fitted.variances
+    words.intercepts[frequent] = fitted.offsets() - words.intercept_variances[frequent] / 2
     return words
 
 

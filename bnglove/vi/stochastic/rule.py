@@ -24,7 +24,7 @@ from bnglove.vi.rule import DEFAULT_TOL, Move, Progress, Schedule, StepRule
 from bnglove.vi.state import Solution, State
 from bnglove.vi.stochastic.rare_words import frequent_words, with_rare_words
 from bnglove.vi.stochastic.step_kernel import Momentum
-from bnglove.vi.stochastic.sweep import TINY, sweep
+from bnglove.vi.stochastic.sweep import TINY, Measured, sweep
 from bnglove.vi.stochastic.variances import with_fitted_variances
 from bnglove.vi.words import WordParameters
 
@@ -115,7 +115,7 @@ class StochasticRule(StepRule[SweepMemory]):
             return None
         backend, dtype = self.likelihood.backend, self.likelihood.dtype
         likelihood = SampledLikelihood(backend_among(backend, self._frequent), dtype)
-        coarse = StochasticRule(likelihood, self.tol, self.rng)
+        coarse = type(self)(likelihood, self.tol, self.rng)
         state = state_from(coarse, spectral_means(coarse, min(dims, likelihood.n_words)))
         for _ in range(_COARSE_ROUNDS):
             *_, (state, _, _) = coarse._sweeps(state, _COARSE_PACE)
@@ -227,27 +227,21 @@ class StochasticRule(StepRule[SweepMemory]):
         return State(move.words, move.prior, elbo, memory)
 
     def _sweeps(self, state: State[SweepMemory], pace: Pace) -> Iterator[Progress]:
-        factors, draws_a_count = pace
-        tilings = self._tilings(state.words, [draws_a_count] * len(factors))
-        for n_sweeps, factor in enumerate(factors, 1):
-            state = self._sweep(state, tilings.pop(), factor)
-            yield Progress(state, 1, n_sweeps == len(factors))
+        likelihood = self.likelihood
+        tilings = self._tilings(state.words, [pace.draws_a_count] * len(pace.factors))
+        for n_sweeps, factor in enumerate(pace.factors, 1):
+            words, (momentum, rate, *_) = state.words, state.memory
+            release_free_memory(words.means.nbytes)
+            estimate, step = likelihood.narrow_estimate(words, tilings.pop()), factor * rate
+            measured = sweep(likelihood, estimate, words, state.prior, momentum, step, self.movable)
+            del estimate
+            state = self._after_sweep(state, measured)
+            state = replace(state, prior=state.prior.refit_in_place(words))
+            yield Progress(state, 1, n_sweeps == len(pace.factors))
 
-    def _sweep(
-        self, state: State[SweepMemory], tiling: Tiling, factor: float
-    ) -> State[SweepMemory]:
-        likelihood, (momentum, rate, n_sweeps, *_) = self.likelihood, state.memory
-        words = state.words
-        release_free_memory(words.means.nbytes)
-        elbo, contributions = sweep(
-            likelihood,
-            likelihood.narrow_estimate(state.words, tiling),
-            state.words,
-            state.prior,
-            momentum,
-            factor * rate,
-            self.movable,
-        )
+    def _after_sweep(self, state: State[SweepMemory], measured: Measured) -> State[SweepMemory]:
+        """Note the ELBO, and suit the learning rate to it."""
+        (elbo, contributions), (momentum, rate, n_sweeps, *_) = measured, state.memory
         is_setback = not elbo > state.elbo - _SETBACK * _n_parameters(state)
         rate = min(rate * (_AFTER_A_SETBACK if is_setback else _AFTER_A_RISE), _FULL_RATE)
         if rate < _LEAST_RATE:
@@ -258,8 +252,7 @@ class StochasticRule(StepRule[SweepMemory]):
         if is_setback or n_sweeps < _SWEEPS_FROM_REST:
             momentum.velocities[:] = 0
         memory = SweepMemory(momentum, rate, n_sweeps + 1, contributions, elbo - state.elbo)
-        elbo = elbo if math.isfinite(elbo) else -math.inf
-        return State(words, state.prior.refit_in_place(words), elbo, memory)
+        return replace(state, elbo=elbo if math.isfinite(elbo) else -math.inf, memory=memory)
 
     def _tilings(self, words: WordParameters, draws_a_count: Sequence[float]) -> list[Tiling]:
         margins, threads = self.likelihood.kernel.margins, self.likelihood.threads

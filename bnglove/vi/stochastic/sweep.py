@@ -7,7 +7,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.chunks import sum_chunks
-from bnglove.vi.likelihood.sampled import NarrowEstimate, SampledLikelihood
+from bnglove.vi.likelihood.sampled import NarrowEstimate, PartnerMoments, SampledLikelihood
 from bnglove.vi.prior.base import WordPrior
 from bnglove.vi.state import intercept_bound
 from bnglove.vi.stochastic.step_kernel import Dimensions, Momentum, Pull, Tuning, step_words
@@ -39,7 +39,7 @@ def sweep(
     kernel, dtype = likelihood.kernel, words.means.dtype
     dimensions = Dimensions(*estimate.partner, (1 / prior.weights).astype(dtype))
     movable = np.ones(likelihood.n_words, bool) if movable is None else movable
-    rises, prior_bound = np.zeros(likelihood.n_words), prior.bound  # before its words move
+    value = estimate.value + prior.bound + intercept_bound(*words[2:])  # before the words move
 
     def step(at: slice) -> Floats:
         """Step a chunk. Return two sums by dimension, and that of the log precisions."""
@@ -60,20 +60,37 @@ def sweep(
         )
         own = words.means[at], words.variances[at], Momentum(*(part[at] for part in momentum))
         settings = TUNING, learning_rate, LARGEST_VARIANCE
-        balances = step_words(*own, pull, dimensions, *settings, rises[at])
+        rises = np.empty(len(precisions))
+        balances = step_words(*own, pull, dimensions, *settings, rises)
+        words.intercepts[at] -= rises  # at once, so that Ctrl-C leaves each word's total rate
         return np.r_[balances, log_variances, np.log(precisions).sum(dtype=np.float64)]
 
     sums = sum_chunks(step, likelihood.n_words, likelihood.threads)
-    balances, log_variances = np.split(sums[:-1], 2)
-    n_words = likelihood.n_words
-    entropy = 0.5 * (log_variances + n_words * math.log(2 * math.pi * math.e)).sum()
-    elbo = estimate.value + prior_bound + entropy + intercept_bound(*words[2:])
-
     rates = estimate.rate_totals, estimate.diagonal_rates
-    words.intercepts[:] += likelihood.intercept_steps(*rates, _INTERCEPT_RATE) - rises
+    return finish_sweep(likelihood, words, rates, sums, value, estimate.partner, prior.weights)
+
+
+def finish_sweep(
+    likelihood: SampledLikelihood,
+    words: WordParameters,
+    rates: tuple[Floats, Floats],
+    sums: Floats,
+    value: float,
+    partner: PartnerMoments,
+    weights: Floats,
+) -> Measured:
+    """Step the intercepts in place, and add up what was measured.
+
+    `rates` are the totals and the diagonal ones. `sums` has the balances of `step_words` and
+    Σ_i log s by dimension, and then the sum of the log prior precisions. `value` is the ELBO
+    without the vectors' entropy.
+    """
+    (balances, log_variances), n_words = np.split(sums[:-1], 2), likelihood.n_words
+    entropy = 0.5 * (log_variances + n_words * math.log(2 * math.pi * math.e)).sum()
+    words.intercepts[:] += likelihood.intercept_steps(*rates, _INTERCEPT_RATE)
 
     # To second order, a dimension adds Σ_{i<j} rate (m_i m_j)² / 2, less its variances' term.
-    log_ratios = sums[-1] + log_variances - n_words * np.log(prior.weights)  # of s to the prior's
-    signal, noise = (part.astype(np.float64) for part in estimate.partner)
-    second_order = kernel.totals.sum() / 4 * (signal**2 - 2 * signal * noise - noise**2)
-    return Measured(float(elbo), 0.5 * (balances + n_words + log_ratios) + second_order)
+    log_ratios = sums[-1] + log_variances - n_words * np.log(weights)  # of s to the prior's
+    signal, noise = (part.astype(np.float64) for part in partner)
+    second_order = likelihood.kernel.totals.sum() / 4 * (signal**2 - 2 * signal * noise - noise**2)
+    return Measured(float(value + entropy), 0.5 * (balances + n_words + log_ratios) + second_order)
