@@ -59,6 +59,7 @@ TABLES = {
     "word2vec": classic.against_gensim,
     "glove": classic.against_rsparse,
     "svd": classic.against_scikit_learn,
+    "lsa": classic.lsa_at_equal_accuracy,
     "compare": classic.compare,
     "rand-walk": random_walk.recovery,
     "topics": topics.in_context,

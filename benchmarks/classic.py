@@ -139,6 +139,38 @@ def against_scikit_learn():
     print_table(title, header, itertools.starmap(row, cases))
 
 
+def lsa_at_equal_accuracy():
+    from scipy.linalg import subspace_angles
+    from scipy.sparse.linalg import svds
+    from sklearn.decomposition import TruncatedSVD
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    corpus = bnglove.read_corpus(wikipedia_file("AB"))
+    methods.lsa([["a", "b"] * 9])  # fills numba's cache
+    ours, our_time = timed(methods.lsa, corpus)
+    matrix = TfidfVectorizer(analyzer=list, vocabulary=ours.words).fit_transform(corpus).T.tocsr()
+    exact, single = svds(matrix, 100, random_state=0)[0], matrix.astype(np.float32)
+
+    def angle(vectors):
+        return np.degrees(subspace_angles(exact, vectors.astype(float)).max())
+
+    def theirs(n_oversamples):
+        for n_iter in (4, 6, 8, 10, 12, 16, 20, 24, 32, 48):
+            solver = TruncatedSVD(100, n_iter=n_iter, n_oversamples=n_oversamples, random_state=0)
+            vectors, their_time = timed(solver.fit_transform, single)
+            if angle(vectors) < 1:
+                break
+        name = f"Randomised, `n_oversamples={n_oversamples}, n_iter={n_iter}`"
+        return name, f"{angle(vectors):.2f}°", f"{their_time:.1f}", f"{their_time / our_time:.1f}×"
+
+    first = "Ours, from tokens", f"{angle(ours.vectors):.2f}°", f"{our_time:.1f}", ""
+    print_table(
+        "LSA of Wikipedia AB, with the fewest iterations that come within 1° of the exact subspace",
+        ["Solver", "Largest angle", "Seconds", "Ratio"],
+        itertools.chain([first], map(theirs, (100, 200))),
+    )
+
+
 def compare():
     command = [sys.executable, "-m", "bnglove", "compare", wikipedia_file(), "--max-dims", "100"]
     command += ["--methods", "ppmi-svd,lsa,glove,swivel,rand-walk,word2vec,cbow,poincare", "--json"]

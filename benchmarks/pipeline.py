@@ -23,7 +23,7 @@ from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, pr
 # Threads share what runs under this line of `ordered_map`, and these native calls.
 THREADED_LINE = "yield work(task)"
 THREADED_CALL = re.compile(
-    r"native\.(sum_|vector_gradients|variance_terms|responsibilities|sufficient_st|symmetric_rows)"
+    r"native\.(row_sums|pack_|summarise_|vector_gradients|variance_terms|fill_|sufficient_st)"
     r"|\b(_reparameterisation|_history|_density)\.|(kernel|\(dtype\))\.evaluate\("
 )
 
