@@ -42,7 +42,7 @@ def test_methods_stay_functions_when_their_modules_are_imported():
 
 def test_every_benchmark_has_its_place_in_the_docs():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert sorted(re.findall(r"^<!-- (?!end)([\w-]+) -->\n[^<]", text, re.MULTILINE)) == sorted(
+    assert sorted(re.findall(r"^<!-- (?!end)([\w.-]+) -->\n[^<]", text, re.MULTILINE)) == sorted(
         TABLES
     )
 
