@@ -9,7 +9,13 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.blas import serial_blas
-from bnglove._utils.checks import check_choice, check_integer, check_memory, check_seed
+from bnglove._utils.checks import (
+    check_choice,
+    check_finite,
+    check_integer,
+    check_memory,
+    check_seed,
+)
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import largest
@@ -136,6 +142,7 @@ class FitSummaries:
             "fit": dict(self.settings),
             "counts": dict(self.model.counts.settings),
         }
+        check_finite("vectors", vectors)
         return Embedding._around(np.ascontiguousarray(vectors), self.words, settings)
 
     def draws(self, name: str, n: int = 1000, *, seed: int = 0) -> Floats:
