@@ -25,7 +25,7 @@ from bnglove.io.tables.pair_columns import COUNTS
 from bnglove.io.tables.pairs import PairOptions
 
 _LARGEST_COUNT = 2**53  # above it, float64 skips integers
-_MOST_ROWS_UNPACKED_SINGLY = 5000  # more take longer than the whole matrix does
+_MOST_ROWS_UNPACKED_SINGLY = 5000  # each is a call from Python, so more use the whole matrix
 
 
 class BootstrapRows(NamedTuple):

@@ -103,7 +103,4 @@ class Predictor:
 
     def __call__(self, vectors: Floats) -> Floats:
         """Return the sum of the parts."""
-        first, second = self.parts(vectors)
-        if not first.flags.writeable and second.flags.writeable:
-            return second  # the first is zero
-        return np.add(first, second, out=first if first.flags.writeable else None)
+        return self.parts(vectors).total

@@ -113,7 +113,7 @@ def test_sampled_sums_are_unbiased():
     n_words, n_draws, rng = 1500, 1000, np.random.default_rng(0)
     counts, factors = random_counts(n_words, density=0.005), random_factors(n_words, 4, "float64")
     backend, margins = open_backend(counts, 2), symmetric(counts).sum(axis=1) + 0.0
-    tilings = draw_tilings(factors.right, margins, [3] * n_draws, rng, 1)
+    tilings = draw_tilings(factors.right, margins, 3, n_draws, rng, 1)
     assert np.median(np.diff(tilings[0].spans[:, 2:])) < n_words / 3
 
     estimates = np.array(

@@ -1,7 +1,6 @@
 """Groups words that have like partners, and draws the columns that stand for each tile's zeros."""
 
 import itertools
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,11 +26,12 @@ _BY_FREQUENCY = 0.5  # this part of a proposal ignores the vectors, which bounds
 def draw_tilings(
     means: Floats,
     margins: Floats,
-    draws_a_count: Sequence[float],
+    draws_a_count: float,
+    n_tilings: int,
     rng: np.random.Generator,
     threads: int,
 ) -> list[Tiling]:
-    """Return independent samples for the same tiles, one for each of `draws_a_count`.
+    """Return independent samples for the same tiles, of about `draws_a_count` columns a count.
 
     This is systematic sampling: a tile's n draws are evenly spaced along the cumulative
     probabilities of its group, from a random start. A column of probability p is then in the
@@ -45,9 +45,10 @@ def draw_tilings(
 
     typical = np.add.reduceat(margins[rows], edges[:-1]) / np.diff(edges)
     typical = np.minimum(typical, np.sqrt(typical * _LARGEST_MARGIN_IN_FULL))
-    n_draws = np.maximum(np.outer(draws_a_count, typical), _FEWEST_DRAWS)
-    starts = rng.random(n_draws.shape)
-    tilings = [_with_room(rows, edges, np.minimum(each + 2, len(rows))) for each in n_draws]
+    n_draws = np.maximum(draws_a_count * typical, _FEWEST_DRAWS)
+    starts = rng.random((n_tilings, len(n_draws)))
+    room = np.minimum(n_draws + 2, len(rows))
+    tilings = [_with_room(rows, edges, room) for _ in range(n_tilings)]
     plain = (margins + 1) / (margins + 1).sum()
 
     def draw(first: int) -> None:
@@ -58,7 +59,7 @@ def draw_tilings(
             _accumulate(plain, np.exp(row - row.max()), cumulative)
             at = slice(first_tiles[group], first_tiles[group + 1])
             for n, (spans, _, columns, weights) in enumerate(tilings):
-                _draw(cumulative, n_draws[n, at], starts[n, at], spans[at], columns, weights)
+                _draw(cumulative, n_draws[at], starts[n, at], spans[at], columns, weights)
 
     run_all(draw, range(0, len(groups), _GROUPS_A_TASK), threads)
     return [_costliest_first(tiling) for tiling in tilings]

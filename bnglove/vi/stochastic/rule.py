@@ -1,7 +1,7 @@
 """Rounds of sweeps, with a learning rate that backs off when the ELBO falls."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -200,12 +200,12 @@ class StochasticRule(StepRule[SweepMemory]):
             return Solution(words, state.prior.refit(words), likelihood.guess(words), math.nan)
 
         draws_a_count = self._paces.final_draws_a_count
-        tilings = self._tilings(words, [draws_a_count] * 2)
+        tilings = self._tilings(words, draws_a_count, 2)
         error = likelihood.standard_error(words, (tilings[0], tilings[1]))
         release_free_memory(words.means.nbytes)
 
         def draw() -> Tiling:
-            return tilings.pop() if tilings else self._tilings(words, [draws_a_count])[0]
+            return tilings.pop() if tilings else self._tilings(words, draws_a_count, 1)[0]
 
         return with_fitted_variances(likelihood, words, state.prior, draw, error, self.movable)
 
@@ -228,7 +228,7 @@ class StochasticRule(StepRule[SweepMemory]):
 
     def _sweeps(self, state: State[SweepMemory], pace: Pace) -> Iterator[Progress]:
         likelihood = self.likelihood
-        tilings = self._tilings(state.words, [pace.draws_a_count] * len(pace.factors))
+        tilings = self._tilings(state.words, pace.draws_a_count, len(pace.factors))
         for n_sweeps, factor in enumerate(pace.factors, 1):
             words, (momentum, rate, *_) = state.words, state.memory
             release_free_memory(words.means.nbytes)
@@ -254,9 +254,9 @@ class StochasticRule(StepRule[SweepMemory]):
         memory = SweepMemory(momentum, rate, n_sweeps + 1, contributions, elbo - state.elbo)
         return replace(state, elbo=elbo if math.isfinite(elbo) else -math.inf, memory=memory)
 
-    def _tilings(self, words: WordParameters, draws_a_count: Sequence[float]) -> list[Tiling]:
+    def _tilings(self, words: WordParameters, draws_a_count: float, n: int) -> list[Tiling]:
         margins, threads = self.likelihood.kernel.margins, self.likelihood.threads
-        return draw_tilings(words.means, margins, draws_a_count, self.rng, threads)
+        return draw_tilings(words.means, margins, draws_a_count, n, self.rng, threads)
 
 
 def _n_parameters(state: State[SweepMemory]) -> int:
