@@ -9,6 +9,7 @@ import warnings
 from functools import partial
 
 from benchmarks import (
+    billion,
     classic,
     counting,
     fitting,
@@ -54,6 +55,7 @@ TABLES = {
     "sampled": vocabulary.against_exact,
     "threshold": vocabulary.threshold,
     "streaming": scale.streaming,
+    "billion": billion.from_files,
     "dask": scale.on_dask,
     "device": scale.device,
     "word2vec": classic.against_gensim,

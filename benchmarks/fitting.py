@@ -9,6 +9,8 @@ from benchmarks.data import livedoor_counts
 from benchmarks.gradient import reference_stan_seconds
 from benchmarks.measure import THREAD_COUNTS, print_table, timed
 
+NEAR_THE_TOP = -2_691_000
+
 
 def monte_carlo_elbo(fit, n_draws):
     """E[log p] + entropy from the public names alone, and its standard error."""
@@ -34,16 +36,32 @@ def optimum():
     print_table("The default fit on livedoor, D = K = 20", header, map(row, range(5)))
 
 
+def _seconds_to_pass(fit, duration):
+    """Count all the time outside the rounds too, as a fit that stopped there would take it."""
+    passed = next(state.seconds for state in fit.trace if state.elbo >= NEAR_THE_TOP)
+    return duration - (fit.trace[-1].seconds - passed)
+
+
 def against_stan_gradients():
     def row(threads):
         gradient = reference_stan_seconds(threads)
-        times = [timed_fit(seed, threads)[1] for seed in range(5)]
-        median, worst = statistics.median(times), max(times)
-        in_gradients = f"{median / gradient:.1f}", f"{worst / gradient:.1f}"
-        return threads, f"{median:.2f}", f"{gradient:.2f}", *in_gradients
+        runs = [timed_fit(seed, threads) for seed in range(5)]
+        whole = statistics.median(duration for _, duration in runs)
+        near = statistics.median(_seconds_to_pass(*run) for run in runs)
+        cells = (f"{each:.2f} s, {each / gradient:.2f}" for each in (near, whole))
+        return threads, f"{gradient:.2f}", *cells
 
-    header = ["Threads", "Median fit, s", "CmdStan's gradient, s", "In gradients", "Slowest seed"]
-    print_table("The time of that fit, over five seeds", header, map(row, THREAD_COUNTS))
+    header = [
+        "Threads",
+        "CmdStan's gradient, s",
+        f"To an ELBO of {NEAR_THE_TOP:,}",
+        "The whole fit",
+    ]
+    print_table(
+        "The median time of five seeds, in seconds and in gradients",
+        header,
+        map(row, THREAD_COUNTS),
+    )
 
 
 def advi_seeds():

@@ -40,7 +40,7 @@ PLOTTED = [
     ("jax", 0, "A gradient in float64 / JAX"),
     ("stan", 0, "A gradient in float64 / the published Stan program"),
     ("quanteda", -1, "Counting / quanteda"),
-    ("other-corpora", 1, "Text to Bayesian vectors / gensim's skip-gram"),
+    ("skip-gram", 2, "Text to Bayesian vectors / gensim's skip-gram"),
     ("word2vec", 0, "Skip-gram / gensim"),
     ("glove", -1, "GloVe in float32 / rsparse in float64"),
     ("poincare", -1, "Poincaré embeddings / gensim"),

@@ -57,9 +57,8 @@ def _stages():
     def add_row(name, total, serial):
         fraction = serial.total() / total
         largest = ", ".join(f"`{file}` {time / total:.0%}" for file, time in serial.most_common(3))
-        rows.append(
-            [name, f"{total:.1f}", f"{fraction:.0%}", f"{16 / (1 + 15 * fraction):.1f}", largest]
-        )
+        gains = " and ".join(f"{n / (1 + (n - 1) * fraction):.1f}" for n in (16, 64))
+        rows.append([name, f"{total:.1f}", f"{fraction:.0%}", gains, largest])
 
     def stage(name, work):
         result, total, serial = serial_seconds(work)
@@ -76,8 +75,8 @@ def _stages():
         bnglove.count([["a", "b", "c"] * 9, [*"defghijklmn"] * 9] * 9), likelihood="sampled"
     )
     report(small)  # imports and compiles
-    path, news = wikipedia_file(), livedoor_counts()
-    corpus = stage("Wikipedia AA: reading", lambda: bnglove.read_corpus(path))
+    path, news = wikipedia_file("AB"), livedoor_counts()
+    corpus = stage("Wikipedia AB: reading", lambda: bnglove.read_corpus(path))
     counts = stage("counting", lambda: bnglove.count(corpus))
     stage("fitting, `max_dims=100`", lambda: bnglove.fit(counts, max_dims=100))
     add_row("all three", sum(totals), sum(serials, Counter()))
@@ -87,7 +86,13 @@ def _stages():
 
 
 def serial_fractions():
-    header = ["Stage", "Seconds", "Serial", "Gain on 16 cores, at most", "Largest serial modules"]
+    header = [
+        "Stage",
+        "Seconds",
+        "Serial",
+        "Gain on 16 and 64 cores, at most",
+        "Largest serial modules",
+    ]
     print_table(
         "The fraction of one core's time that threads cannot divide",
         header,
@@ -107,7 +112,12 @@ def _sized(n_words, dims, token_length):
             text.writelines(" ".join(names[document]) + "\n" for document in ids)
         counts, counting = timed(lambda: bnglove.count(bnglove.read_corpus(path)))
     fitting = timed(bnglove.fit, counts, max_dims=dims)[1]
-    return f"{counts.matrix.nnz:,}", f"{counting:.1f}", f"{fitting:.1f}", f"{peak_megabytes():,.0f}"
+    return (
+        f"{counts._sizes()[0]:,}",
+        f"{counting:.1f}",
+        f"{fitting:.1f}",
+        f"{peak_megabytes():,.0f}",
+    )
 
 
 def ten_times():

@@ -85,7 +85,7 @@ def on_dask():
     from distributed import Client, LocalCluster
 
     def measured(client):
-        corpus, marks = bnglove.read_corpus(wikipedia_file(), lazy=True), []
+        corpus, marks = bnglove.read_corpus(wikipedia_file("AB"), lazy=True), []
 
         def mark(_=None):
             marks.append((time.perf_counter(), _loopback_megabytes()))
@@ -100,15 +100,20 @@ def on_dask():
         return *(f"{each:.1f} s, {sent:,.0f} MB" for each, sent in stages), f"{fit.elbo:,.0f}"
 
     def rows():
+        bnglove.fit(bnglove.count([["a", "b", "c"] * 9] * 9), likelihood="sampled")
         yield f"{THREADS} threads", *measured(None)
         options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-        with LocalCluster(n_workers=THREADS, **options) as workers, Client(workers) as client:
-            warm_up = bnglove.count([["a", "b", "c"] * 9] * 9, client=client)
-            bnglove.fit(warm_up, likelihood="sampled", client=client)
-            yield f"{THREADS} workers", *measured(client)
+        for is_direct, route in ((True, "directly"), (False, "through the scheduler")):
+            with (
+                LocalCluster(n_workers=THREADS, **options) as workers,
+                Client(workers, direct_to_workers=is_direct) as client,
+            ):
+                warm_up = bnglove.count([["a", "b", "c"] * 9] * 9, client=client)
+                bnglove.fit(warm_up, likelihood="sampled", client=client)
+                yield f"{THREADS} workers, {route}", *measured(client)
 
-    header = ["On", "Counting", "A step with 100 dimensions", "The whole fit", "ELBO"]
-    print_table("Wikipedia AA: time, and all the traffic between processes", header, rows())
+    header = ["On", "Counting", "A sweep", "The whole fit", "ELBO"]
+    print_table("Wikipedia AB: time, and all the traffic between processes", header, rows())
 
 
 def device():

@@ -11,9 +11,18 @@ import bnglove
 from benchmarks import judging
 from benchmarks.data import japanese_file, newsgroups_file, tokenised_file, wikipedia_file
 from benchmarks.fitting import monte_carlo_elbo
-from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, print_table, seconds
+from benchmarks.measure import (
+    THREAD_COUNTS,
+    in_new_process,
+    peak_megabytes,
+    print_table,
+    seconds,
+    timed,
+)
 from benchmarks.peers import word2vec
 from bnglove.embedding.search import unit_vectors
+from bnglove.model.pairs import PairKernel
+from bnglove.vi.stochastic.rare_words import frequent_words
 
 THREADS = max(THREAD_COUNTS)
 SUBSAMPLE = 1e-3  # gensim's default too
@@ -24,15 +33,27 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float
     n_cells: int = 0
+    with_an_interval: str = ""
 
 
-def _ours(paths, subsample):
+def _ours(paths, subsample, asks_interval=True):
     warnings.simplefilter("ignore", bnglove.FitWarning)
     bnglove.fit(bnglove.count([["a", "b", "c"] * 9]), likelihood="sampled")  # fills numba's cache
     start = time.perf_counter()
     counts = bnglove.count(bnglove.read_corpus(paths), subsample=subsample)
-    embedding = bnglove.fit(counts, max_dims=100).embedding
-    return Run(embedding, time.perf_counter() - start, peak_megabytes(), counts.matrix.nnz)
+    fit = bnglove.fit(counts, max_dims=100)
+    run = Run(fit.embedding, time.perf_counter() - start, peak_megabytes(), counts._sizes()[0])
+    if not asks_interval:
+        return run
+    fit.similarity_interval(*fit.words[:2])
+    both = f"{time.perf_counter() - start:.0f} s, {peak_megabytes():,.0f} MB"
+    return run._replace(with_an_interval=both)
+
+
+def _our_skip_gram(path):
+    bnglove.methods.word2vec([["a", "b"] * 9], subsample=0.9)  # fills numba's cache
+    embedding, duration = timed(lambda: bnglove.methods.word2vec(bnglove.read_corpus(path)))
+    return Run(embedding, duration, peak_megabytes())
 
 
 def _skip_gram(path):
@@ -50,29 +71,37 @@ def _contest(title, path, score_names, score):
         assert set(run.embedding.words) == set(theirs.embedding.words)
         cost = f"{run.seconds:.0f}", f"{theirs.seconds / run.seconds:.1f}×", f"{run.megabytes:,.0f}"
         scores = (f"{value:.3f}" for value in score(run.embedding))
-        return name, *cost, run.embedding.vectors.shape[1], *scores
+        return name, *cost, run.with_an_interval, run.embedding.vectors.shape[1], *scores
 
     def rows():
         yield row("gensim's skip-gram", theirs)
+        yield row("Our skip-gram", in_new_process(THREADS, _our_skip_gram, path))
         for name, subsample in (
-            ("bnglove", None),
-            (f"bnglove, `subsample={SUBSAMPLE}`", SUBSAMPLE),
+            ("Bayesian", None),
+            (f"Bayesian, `subsample={SUBSAMPLE}`", SUBSAMPLE),
         ):
             yield row(name, in_new_process(THREADS, _ours, path, subsample))
 
     print_table(
         f"Text to vectors on {title}, {len(theirs.embedding):,} words, {THREADS} threads",
-        ["Method", "Seconds", "Speed", "Peak MB", "Dimensions", *score_names],
+        [
+            "Method",
+            "Seconds",
+            "Speed",
+            "Peak MB",
+            "With the first interval",
+            "Dimensions",
+            *score_names,
+        ],
         rows(),
     )
 
 
 def against_skip_gram():
-    _contest("Wikipedia AA", wikipedia_file(), judging.ENGLISH, judging.english_scores)
+    _contest("Wikipedia AB", wikipedia_file("AB"), judging.ENGLISH, judging.english_scores)
 
 
 def on_other_corpora():
-    _contest("Wikipedia AB", wikipedia_file("AB"), judging.ENGLISH, judging.english_scores)
     _contest("livedoor", japanese_file(), ["JWSD"], lambda e: [judging.jwsd_score(e).score])
     _contest(
         "20 Newsgroups", newsgroups_file(), ["Accuracy"], lambda e: [judging.newsgroups_accuracy(e)]
@@ -84,7 +113,7 @@ def growth():
         return itertools.islice(bnglove.read_corpus(wikipedia_file()), 0, None, 10)
 
     def row(name, paths):
-        run = in_new_process(THREADS, _ours, paths, None)
+        run = in_new_process(THREADS, _ours, paths, None, False)
         sizes = f"{len(run.embedding):,}", f"{run.n_cells:,}"
         a_cell = (
             f"{1e6 * run.seconds / run.n_cells:.1f}",
@@ -108,26 +137,28 @@ def _wikipedia_counts(n_words):
 def against_exact():
     from sklearn.metrics import adjusted_mutual_info_score
 
-    counts = _wikipedia_counts(10_000)
-    sample, others = counts.words[::50], counts.words[25::50]
+    counts = bnglove.count(bnglove.read_corpus(wikipedia_file("AB")), max_words=20_000)
+    assert frequent_words(PairKernel(counts).margins) is not None, "the start of a large fit"
+    sample, others = counts.words[::100], counts.words[50::100]
 
     def described(fit):
         unit = unit_vectors(fit.embedding.vectors)
         widths = [
             np.ptp(fit.similarity_interval(*pair)) for pair in zip(sample, others, strict=True)
         ]
-        return (unit[::10] @ unit[5::10].T).ravel(), np.array(widths), fit.cluster_labels
+        return (unit[::20] @ unit[10::20].T).ravel(), np.array(widths), fit.cluster_labels
 
     def rows():
         for likelihood, seed in (("exact", 0), ("sampled", 0), ("sampled", 1)):
             fit = bnglove.fit(counts, max_dims=100, likelihood=likelihood, seed=seed)
             cosines, widths, labels = found = described(fit)
             if likelihood == "exact":
-                exact = found
+                exact, highest = found, fit.elbo
             yield (
                 f"{likelihood}, seed {seed}",
                 f"{fit.elbo:,.0f} ± {fit.elbo_error:.0f}",
-                "{:,.0f} ± {:.0f}".format(*monte_carlo_elbo(fit, 16)),
+                "{:,.0f} ± {:.0f}".format(*monte_carlo_elbo(fit, 8)),
+                f"{(highest - fit.elbo) / fit.model.size:.3f}",
                 fit.n_dims,
                 fit.n_clusters,
                 f"{np.corrcoef(cosines, exact[0])[0, 1]:.3f}",
@@ -136,9 +167,10 @@ def against_exact():
                 *(f"{score:.3f}" for score in judging.english_scores(fit.embedding)),
             )
 
-    header = ["Likelihood", "`fit.elbo`", "Monte Carlo ELBO", "Dimensions", "Clusters"]
+    header = ["Likelihood", "`fit.elbo`", "Monte Carlo ELBO", "Lost, nats a parameter"]
+    header += ["Dimensions", "Clusters"]
     header += ["Cosines, r", "Interval widths", "Clusters, AMI", *judging.ENGLISH]
-    print_table("The 10,000 most frequent words of Wikipedia AA", header, rows())
+    print_table("The 20,000 most frequent words of Wikipedia AB", header, rows())
 
 
 def threshold():

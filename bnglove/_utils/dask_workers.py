@@ -84,6 +84,31 @@ class DaskWorkers:
         """Return a future of a value that is here."""
         return self.submit(_opened, value)
 
+    def map_with(
+        self, work: Callable[..., Any], held: list[Any], own: list[Any], shared: Any
+    ) -> list[Any]:
+        """Return `work` of each future in `held`, its value in `own`, and `shared`.
+
+        The values are scattered, which is quick but dies with a worker. They then go as tasks.
+        """
+        if not self.is_open:
+            raise OSError(_LOST)
+        try:
+            holders = self.client.who_has(held)
+            places = [holders.get(future.key) or None for future in held]
+            sent = self._scattered(shared, places[0])
+            futures = [
+                self.submit(work, future, self._scattered(value, place), sent)
+                for future, value, place in zip(held, own, places, strict=True)
+            ]
+            return self.gather(futures)
+        except (OSError, CancelledError, *self._timeouts):
+            return self.gather(self.map(work, held, own, [self.send(shared)] * len(held)))
+
+    def _scattered(self, value: Any, workers: list[str] | None) -> Any:
+        options = {"workers": workers, "hash": False, "timeout": _SECONDS_BETWEEN_LOOKS}
+        return self.client.scatter([_Parcel(value)], **options)[0]
+
     def gather(self, futures: list[Any]) -> list[Any]:
         """Wait for the results."""
         try:

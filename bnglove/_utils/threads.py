@@ -29,6 +29,7 @@ def ordered_map(
     tasks: Iterable[Task],
     threads: int,
     is_over: threading.Event | None = None,
+    ahead_a_thread: int = 4,
 ) -> Generator[Result, None, None]:
     """Yield `work(task)` in order, drawing only a few tasks ahead so that memory stays bounded.
 
@@ -41,7 +42,7 @@ def ordered_map(
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix="bnglove")
     try:
-        yield from in_order(pool, work, tasks, 4 * threads)
+        yield from in_order(pool, work, tasks, ahead_a_thread * threads)
     finally:
         if is_over is not None:
             is_over.set()

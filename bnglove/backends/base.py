@@ -91,6 +91,5 @@ class Backend(ABC):
 
     def checksum(self) -> int:
         """Return a number that tells these counts from others with the same margins."""
-        if (packed := self.kernel.counts._packed) is None:
-            return cell_checksum(self.kernel.counts._matrix, 0)
-        return sum(cell_checksum(rows, first) for first, rows in packed.upper_blocks()) % 2**64
+        blocks = self.kernel.counts._upper_blocks()
+        return sum(cell_checksum(rows, first) for first, rows in blocks) % 2**64

@@ -1,14 +1,14 @@
 """The back end on Dask, whose workers keep blocks of whole rows.
 
-Everything reaches the workers as a task, never as scattered data, so Dask can make again whatever
-a dead worker held.
+The blocks reach the workers as tasks, never as scattered data, so Dask can make again whatever a
+dead worker held.
 """
 
 from typing import Any
 
 import numpy as np
 
-from bnglove._utils.arrays import Csr, Floats, Ints
+from bnglove._utils.arrays import Csr, Floats, Ints, padded_zeros
 from bnglove._utils.dask_workers import DaskWorkers
 from bnglove._utils.messages import keyword
 from bnglove.backends.base import Backend
@@ -21,12 +21,12 @@ from bnglove.model.summary import Summary, cell_checksum, cell_sums
 
 
 class DaskBackend(Backend):
-    """A step sends the factors and the tiling to the workers, and gets the two sums back."""
+    """A step sends the factors and each block's tiles to the workers, and gets the sums back."""
 
     def __init__(self, counts: Counts, threads: int, workers: DaskWorkers) -> None:
         self._workers = workers
-        spans, self._blocks = _blocks_on(workers, counts)
-        self._firsts = [first for first, _ in spans]
+        self._spans, self._blocks = _blocks_on(workers, counts)
+        self._firsts = [first for first, _ in self._spans]
         self._rows = workers.map(PackedRows.of_whole_rows, self._blocks, self._firsts)
 
         parts = workers.gather(workers.map(_summarise, self._blocks, self._firsts))
@@ -40,9 +40,9 @@ class DaskBackend(Backend):
 
     def row_sums(self, factors: Factors, tiling: Tiling, scales: Floats | None = None) -> RowSums:
         """Return the bits that `ThreadBackend` would."""
-        workers = self._workers
-        parts = workers.map(_sum_block, self._rows, sent=workers.send((factors, tiling, scales)))
-        return RowSums(*map(np.concatenate, zip(*workers.gather(parts), strict=True)))
+        tilings = [tiling.meeting(*span) for span in self._spans]
+        parts = self._workers.map_with(_sum_block, self._rows, tilings, (factors, scales))
+        return RowSums(*map(np.concatenate, zip(*parts, strict=True)))
 
     def rows_among(self, words: Ints) -> PackedRows:
         """Select on the workers."""
@@ -80,6 +80,8 @@ def _summarise(block: Csr, first: int) -> Summary:
     return Summary(diagonal, block @ np.ones(block.shape[1]) - diagonal, *cell_sums(upper))
 
 
-def _sum_block(rows: PackedRows, sent: tuple[Factors, Tiling, Floats | None]) -> RowSums:
-    factors, tiling, scales = sent
-    return sum_rows(rows, factors, tiling, 1, scales)
+def _sum_block(rows: PackedRows, tiling: Tiling, shared: tuple[Factors, Floats | None]) -> RowSums:
+    factors, scales = shared
+    right = padded_zeros(rows.n_words, factors.right.shape[1], factors.right.dtype.name)
+    right[:] = factors.right  # as it arrived, its rows straddle cache lines
+    return sum_rows(rows, factors._replace(right=right), tiling, 1, scales)

@@ -27,6 +27,19 @@ class Tiling(NamedTuple):
         words = np.arange(n_words, dtype=np.int32)
         return cls(spans, words, words[:n_columns], np.ones(n_columns, np.float32))
 
+    def meeting(self, first: int, end: int) -> "Tiling":
+        """Return only the tiles that have a word in this span, and only their columns."""
+        n_inside = np.r_[0, np.cumsum((self.rows >= first) & (self.rows < end))]
+        spans = self.spans[n_inside[self.spans[:, 1]] > n_inside[self.spans[:, 0]]]
+        sizes = spans[:, 3] - spans[:, 2]
+        if not 0 < sizes.sum() < len(self.columns):  # as when the tiles share their columns
+            return self._replace(spans=spans)
+        kept = [slice(*span) for span in spans[:, 2:].tolist()]
+        spans[:, 3] = np.cumsum(sizes)
+        spans[:, 2] = spans[:, 3] - sizes
+        columns = np.concatenate([self.columns[at] for at in kept])
+        return Tiling(spans, self.rows, columns, np.concatenate([self.weights[at] for at in kept]))
+
 
 class Factors(NamedTuple):
     """rate_ij = exp(l_i·r_j), where l is r with some features in each other's places.

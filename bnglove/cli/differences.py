@@ -161,7 +161,7 @@ def _check_files(
     if output is not None:
         check_table_path(output)
     if report is not None:
-        check_installed(has_map=False)
+        check_installed()
 
 
 def _explanations(result: Differences, words: list[str]) -> Iterator[Explanation]:

@@ -10,10 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import message_of
+from bnglove._utils.native import native
 from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.files import STANDARD_INPUT, OpenFile, Selection, is_packed, open_files
 from bnglove.corpus.layout import FileLayout, TooLongError
@@ -22,8 +21,6 @@ from bnglove.corpus.subsets import kept_pieces
 from bnglove.corpus.token_ids import Batch
 from bnglove.corpus.tokenising import tokenise
 from bnglove.corpus.tokenizer import Tokenizer
-
-_SHORTEST_FOR_NUMPY = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +85,7 @@ class Source:
                     recorder.begin_file(file.name)
                 for piece in self.layout.pieces(file, recorder, reads_lists):
                     if recorder is not None:
-                        recorder.sizes[-1] += _count_line_feeds(piece)
+                        recorder.sizes[-1] += native.count_line_feeds(piece)
                     yield piece
 
     def parts(self, n_bytes: int) -> Iterator["Source"]:
@@ -126,14 +123,6 @@ class Source:
             end, start = (_line_start(stream, position) for position in reversed(self.span))
             stream.seek(start)
             yield OpenFile(self.files[0], io.BufferedReader(_Limited(stream, end - start)))
-
-
-def _count_line_feeds(piece: str) -> int:
-    """Count as `str.count` does, but several times as fast in a long piece."""
-    if len(piece) < _SHORTEST_FOR_NUMPY:
-        return piece.count("\n")
-    encoded = np.frombuffer(piece.encode("utf-8", "surrogatepass"), np.uint8)
-    return int(np.count_nonzero(encoded == ord("\n")))
 
 
 def _line_start(stream: IO[bytes], position: int) -> int:

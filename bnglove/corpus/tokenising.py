@@ -1,12 +1,11 @@
 """From pieces of text to batches of token ids."""
 
-import re
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 
 from bnglove._utils.progress import Advance, progress_bar
 from bnglove.corpus.layout import whole_documents
-from bnglove.corpus.scanning import cut_at_whitespace, scan
+from bnglove.corpus.scanning import as_utf8, cut_at_whitespace, scan
 from bnglove.corpus.token_ids import Batch, joined, respelled
 from bnglove.corpus.tokenizer import Tokenizer
 from bnglove.corpus.workers import tokenised_batches
@@ -17,10 +16,11 @@ def tokenise(
 ) -> Generator[Batch, None, None]:
     """Yield the ids of text in which LF ends each document."""
     with progress_bar("reading", None, "characters", progress) as advance, ExitStack() as stack:
-        pieces = _encodable(pieces, advance)
+        pieces = _shown(pieces, advance)
         if tokenizer._kind == "whitespace":
             batches = scan(map(tokenizer._normalised, cut_at_whitespace(pieces)), threads)
         else:
+            pieces = (piece if piece.isascii() else as_utf8(piece).decode() for piece in pieces)
             streams = tokenised_batches(whole_documents(pieces), tokenizer, threads)
             batches = joined(stack.enter_context(closing(streams)))
 
@@ -29,12 +29,7 @@ def tokenise(
         yield from tokenizer._with_phrases_joined(batches)
 
 
-def _encodable(pieces: Iterator[str], advance: Advance) -> Iterator[str]:
-    """Show progress, and mark halves of emoji that were cut in two, which UTF-8 cannot hold."""
+def _shown(pieces: Iterator[str], advance: Advance) -> Iterator[str]:
     for piece in pieces:
         advance(len(piece), "")
-        try:
-            piece.isascii() or piece.encode()
-        except UnicodeEncodeError:
-            piece = re.sub("[\ud800-\udfff]", "\ufffd", piece)
         yield piece

@@ -348,6 +348,8 @@ class Counts:
         if matrix is None or self._is_exposed or self.ordered or matrix.dtype.kind == "f":
             return
         if self._packed is None and matrix.shape == (len(self.words),) * 2:
+            for part in self._documents.parts if self._documents else ():
+                part.compact()
             release_free_memory(matrix.data.nbytes)
             rows = PackedRows.of_triangle(matrix, threads)
             packed = PackedTriangle.of(rows, diagonal_of(matrix), threads)
@@ -380,6 +382,12 @@ class Counts:
         if self._packed is not None:
             return self._packed.sizes()
         return self._matrix.nnz, sum(block.sum().item() for block in in_blocks(self._matrix.data))
+
+    def _upper_blocks(self) -> Iterable[tuple[int, Csr]]:
+        """Return the matrix in blocks of rows, each with its first's number. It is not rebuilt."""
+        if self._packed is None or "_matrix" in vars(self):
+            return [(0, self._matrix)]
+        return self._packed.upper_blocks()
 
     def _whole_rows(self, words: Ints) -> Csr:
         """Return some words' counts with all the others. A word's own cell is not to be used."""
@@ -417,14 +425,19 @@ class Counts:
             raise ValueError("the counts are unordered, and have a cell below the diagonal")
 
 
-def check_symmetric_counts(counts: Counts) -> Counts:
-    """Return `counts` if vectors can be fitted to them."""
+def check_is_counts(counts: object) -> Counts:
+    """Return `counts` if they are `Counts`."""
     if not isinstance(counts, Counts):
         raise TypeError(
             f"expected Counts, got {brief(counts)}; make them with bnglove.count(corpus) or "
             "bnglove.Counts(matrix, words)"
         )
-    if counts.ordered:
+    return counts
+
+
+def check_symmetric_counts(counts: Counts) -> Counts:
+    """Return `counts` if vectors can be fitted to them."""
+    if check_is_counts(counts).ordered:
         raise ValueError("the model is symmetric, and these counts are ordered; pass .unordered()")
 
     values = counts._matrix.data

@@ -51,6 +51,9 @@ class Part(ABC):
     def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
         """Return a function from a fold's number to its upper triangle, without the copies."""
 
+    def compact(self) -> None:  # noqa: B027 (most parts have nothing to give up)
+        """Take less memory, ahead of a large fit."""
+
 
 @dataclass(frozen=True)
 class SavedPart(Part):

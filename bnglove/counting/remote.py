@@ -15,11 +15,12 @@ from bnglove.counting.matrices import cut_rows
 
 _BLOCKS_A_THREAD = 2
 _MOST_CELLS_A_BLOCK = 2**25
+_CELLS_A_ROW = 150  # what a row's sample of zeros and its sums cost in a sweep, besides its cells
 
 
 def block_spans(sizes: Ints, n_threads: int) -> list[tuple[int, int]]:
     """Cut rows with these numbers of cells into blocks."""
-    offsets = np.r_[0, np.cumsum(sizes + 1)]
+    offsets = np.r_[0, np.cumsum(sizes + _CELLS_A_ROW)]
     return cut_rows(offsets, max(_BLOCKS_A_THREAD * n_threads, offsets[-1] // _MOST_CELLS_A_BLOCK))
 
 
@@ -44,6 +45,7 @@ class RemoteCounts(Counts):
         self._workers, self._spans, self._blocks = workers, spans, blocks
         self._index, self._ordered = index, ordered
         self.settings = {}
+        self._fetched_rows: dict[tuple[int, ...], Csr] = {}  # they outlast the workers
         n_cells, totals = zip(*workers.gather(self._on_stored(_block_sizes)), strict=True)
         self._known_sizes = sum(n_cells), sum(totals)
 
@@ -54,6 +56,11 @@ class RemoteCounts(Counts):
     def _whole_rows(self, words: Ints) -> Csr:
         if "_matrix" in vars(self):
             return super()._whole_rows(words)
+        if (key := tuple(words.tolist())) not in self._fetched_rows:
+            self._fetched_rows[key] = self._rows_from_workers(words)
+        return self._fetched_rows[key]
+
+    def _rows_from_workers(self, words: Ints) -> Csr:
         rising = np.sort(words)
         inner = [rising[(rising >= first) & (rising < end)] - first for first, end in self._spans]
         parts = self._open_workers().map(operator.getitem, self._blocks, inner)

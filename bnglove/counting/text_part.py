@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,14 +18,32 @@ from bnglove.counting.streaming import count_stream
 from bnglove.io.spool import Spool
 
 _IDS_A_PIECE = 2**22
+_ESCAPE = 2**16 - 1
 _LEFT_OUT = N_FOLDS  # the fold of a copy
+
+
+class _NarrowIds(NamedTuple):
+    """Ids in 16 bits. They go by first appearance, so few tokens have a larger one."""
+
+    codes: Ints
+    large: Ints
+
+    @classmethod
+    def of(cls, ids: Ints) -> "_NarrowIds":
+        return cls(np.minimum(ids + 1, _ESCAPE).astype(np.uint16), ids[ids + 1 >= _ESCAPE])
+
+    def widened(self) -> Ints:
+        ids = self.codes.astype(np.int32) - 1
+        ids[self.codes == _ESCAPE] = self.large
+        return ids
 
 
 class TextPart(Part):
     """A stream of ids, in which id n is `all_words[n]` and has `places[n]` in the vocabulary."""
 
     def __init__(self, ids: Ints | Spool, all_words: list[str], places: Ints, plan: Plan) -> None:
-        self._ids, self._places, self._plan = ids, places, plan
+        self._ids: Ints | Spool | list[_NarrowIds] = ids
+        self._places, self._plan = places, plan
         self.words, units = plan.index.words, plan.options.units
         self.n_units = None if units is None else len(np.unique(units))
         self._all_words: list[str] | Ints = all_words
@@ -34,13 +52,22 @@ class TextPart(Part):
             weakref.finalize(self, ids.close)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_ids": self._ids[:]}
+        return vars(self) | {"_ids": np.concatenate([np.empty(0, np.int32), *self._pieces()])}
+
+    def compact(self) -> None:
+        """Keep the ids in about half the bytes, unless a corpus holds them anyway."""
+        if isinstance(self._ids, np.ndarray) and len(self._ids) > _IDS_A_PIECE:
+            wide = weakref.ref(self._ids)
+            self._ids = [_NarrowIds.of(piece) for piece in self._pieces()]
+            if (shared := wide()) is not None:
+                self._ids = shared
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
         """Those of the documents as they were read, before any word was dropped."""
-        words = self._all_words
-        return fingerprints(self._pieces(), hashes_of(words) if isinstance(words, list) else words)
+        if isinstance(self._all_words, list):  # which has no other use
+            self._all_words = hashes_of(self._all_words)
+        return fingerprints(self._pieces(), self._all_words)
 
     def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
         """Thin the tokens as the whole count did, and deal them into one stream for each fold."""
@@ -94,8 +121,9 @@ class TextPart(Part):
         return folds_of
 
     def _pieces(self) -> Iterator[Ints]:
-        for start in range(0, len(self._ids), _IDS_A_PIECE):
-            yield self._ids[start : start + _IDS_A_PIECE]
+        if isinstance(ids := self._ids, list):
+            return (piece.widened() for piece in ids)
+        return (ids[start : start + _IDS_A_PIECE] for start in range(0, len(ids), _IDS_A_PIECE))
 
 
 def _folds_of_units(units: Ints) -> Ints:

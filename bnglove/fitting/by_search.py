@@ -11,6 +11,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Numbers
 from bnglove._utils.checks import DivergenceError
+from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import keyword
 from bnglove.fitting import notes
 from bnglove.fitting.request import Outcome, Request
@@ -32,7 +33,7 @@ _MAX_CLUSTERS_OF_0_1_0 = 100  # its checkpoints go on with that default
 _USUAL_CLUSTERS = 200  # for the estimate of memory, unless a limit is given
 
 # Estimates of the peak memory: bytes for each word and dimension, and each word and cluster.
-_BYTES = {"exact": (800, 64), "sampled": (110, 32)}
+_BYTES = {"exact": (800, 64), "sampled": (48, 8)}
 _BYTES_A_KRYLOV_CELL = 32  # of the matrix whose eigenvectors give the start
 
 
@@ -73,15 +74,16 @@ def _fit(request: Request) -> Outcome:
         remedy = remedy if rule.schedule.is_exact else keyword("likelihood", "exact")
         raise DivergenceError(f"the rates overflow {rule.likelihood.dtype}; try " + remedy)
 
+    release_free_memory(solution.words.means.nbytes)
     layout, q = gaussian_of(solution)
     model = request.model(layout.dims, layout.clusters)
 
+    # The model's density knows nothing of priors from spelling or pretrained vectors.
+    is_known = solution.sampling_error is not None or request.priors is not None
+    known = (solution.elbo(), solution.sampling_error or 0.0) if is_known else None
+
     def measure() -> tuple[float, float]:
-        if solution.sampling_error is not None:
-            return solution.elbo(), solution.sampling_error
-        if request.priors is not None:  # the model's density knows nothing of them
-            return solution.elbo(), 0.0
-        return estimate_elbo(model, q, request.rng, request.backend.log_density(model))
+        return known or estimate_elbo(model, q, request.rng, request.backend.log_density(model))
 
     used = {"max_dims": max_dims, "max_clusters": max_clusters, "dtype": rule.likelihood.dtype}
     offsets = None if request.priors is None else prior_offsets_of(solution)

@@ -12,7 +12,7 @@ _FEWEST_ORIGINALS, _FEWEST_WORDS = 50, 20
 
 def without_copies(counts: Counts, keep_copies: bool, threads: int) -> tuple[Counts, list[str]]:
     """Return the counts to fit, and a warning if their documents have enough copies to matter."""
-    documents = getattr(counts, "_documents", None)
+    documents = counts._documents
     if documents is None or keep_copies or not documents.are_copies_counted or counts.ordered:
         return counts, []
     n_copies, n_documents, inflation = documents.copies

@@ -17,6 +17,7 @@ from bnglove._utils.threads import resolve_threads
 from bnglove.backends import open_backend
 from bnglove.corpus import Corpus
 from bnglove.counting import Counts, count
+from bnglove.counting.counts import check_is_counts
 from bnglove.embedding import Embedding
 from bnglove.fitting import notes
 from bnglove.fitting.by_advi import fit_by_advi
@@ -178,12 +179,13 @@ def fit(
             "these are counts already, so give " + keyword(min(counting)) + " to count"
         )
     check_flag("keep_copies", keep_copies)
-    counts, on_copies = without_copies(counts, keep_copies, resolve_threads(threads))
+    counts, on_copies = without_copies(
+        check_is_counts(counts), keep_copies, resolve_threads(threads)
+    )
     if likelihood == "auto":
-        is_exact = algorithm == "advi" or not isinstance(counts, Counts)  # the back end refuses it
-        likelihood = "exact" if is_exact else suited_likelihood(counts)
+        likelihood = "exact" if algorithm == "advi" else suited_likelihood(counts)
         options = dataclasses.replace(options, likelihood=likelihood)
-    if likelihood == "sampled" and client is None and isinstance(counts, Counts):
+    if likelihood == "sampled" and client is None:
         counts._pack(resolve_threads(threads))
     backend = open_backend(counts, resolve_threads(threads), client, options.device)
 
@@ -210,7 +212,7 @@ def fit(
     remarks = remarks_on_intervals(counts, bool(on_copies))
     result = dataclasses.replace(result, notes=(*result.notes, *remarks))
     if client is not None:
-        result.dispersion  # noqa: B018 (it may need the workers, which may be gone later)
+        result._fetch_from_workers()
     return result
 
 

@@ -1,5 +1,7 @@
 """What the likelihood needs of the counts besides their cells."""
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,23 +26,35 @@ class Summary(NamedTuple):
 
 def summary_of_packed(packed: PackedTriangle) -> Summary:
     """Return the sums of packed counts, whose rows have each pair twice."""
-    small = np.arange(len(packed.histogram))
-    of_small = packed.histogram @ np.column_stack([gammaln(small + 1), np.square(small)])
-    sums = (of_small + cell_sums(packed.rows.large)) / 2 + cell_sums(packed.diagonal)
-    return Summary(packed.diagonal.astype(np.float64), packed.totals, *sums.tolist())
+    small = np.arange(len(packed.histogram)), packed.histogram / 2
+    large = ((values, times / 2) for values, times in _tallies(packed.rows.large))
+    sums = _sums_of([small, *large, *_tallies(packed.diagonal)])
+    return Summary(packed.diagonal.astype(np.float64), packed.totals, *sums)
 
 
 def cell_sums(values: Numbers) -> tuple[float, float]:
     """Return the log factorials and the squares of some whole counts."""
-    log_factorials = squares = 0.0
+    return _sums_of([*_tallies(values)])
+
+
+def _tallies(values: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
+    """Yield values with how often each occurs."""
+    yield np.zeros(1), np.zeros(1)
     for start in range(0, len(values), _CELLS_AT_A_TIME):
         part = values[start : start + _CELLS_AT_A_TIME]
         histogram = np.bincount(np.minimum(part, _HISTOGRAM_BINS).astype(np.intp))[:_HISTOGRAM_BINS]
-        small = np.arange(len(histogram), dtype=np.float64)
-        large = part[part >= _HISTOGRAM_BINS].astype(np.float64)
-        log_factorials += (histogram * gammaln(small + 1)).sum() + gammaln(large + 1).sum()
-        squares += (histogram * np.square(small)).sum() + np.square(large).sum()
-    return float(log_factorials), float(squares)
+        yield np.flatnonzero(histogram), histogram[histogram > 0]
+        yield np.unique(part[part >= _HISTOGRAM_BINS], return_counts=True)
+
+
+def _sums_of(tallies: list[tuple[Numbers, Numbers]]) -> tuple[float, float]:
+    """Add up by distinct value, so that the rounding is the same however the counts are stored."""
+    values, times = (
+        np.concatenate(parts, dtype=np.float64) for parts in zip(*tallies, strict=True)
+    )
+    distinct, places = np.unique(values, return_inverse=True)
+    times = np.bincount(places, times)
+    return math.fsum(times * gammaln(distinct + 1)), math.fsum(times * np.square(distinct))
 
 
 def cell_checksum(rows: Csr, first: int) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats
+from bnglove._utils.arrays import Floats, Ints
 from bnglove.counting.counts import BootstrapRows
 from bnglove.model.pairs import PairKernel
 from bnglove.posterior.information import Information, rates_of
@@ -19,6 +19,13 @@ def estimate_dispersion(kernel: PairKernel, posterior: Posterior) -> float:
     if bootstrap is None:
         return max(1.0, _from_residuals(kernel, posterior.words))
     return max(1.0, float(np.median(_from_bootstrap_rows(bootstrap, posterior))))
+
+
+def words_for_residuals(kernel: PairKernel) -> Ints:
+    """Return some of the words that have partners, evenly spaced by their totals."""
+    counted = np.flatnonzero(kernel.totals > 0)
+    ranked = counted[np.argsort(kernel.totals[counted], kind="stable")]
+    return ranked[np.linspace(0, len(ranked) - 1, min(len(ranked), _SAMPLED_WORDS)).astype(int)]
 
 
 def _from_bootstrap_rows(bootstrap: BootstrapRows, posterior: Posterior) -> Floats:
@@ -45,11 +52,8 @@ def _from_residuals(kernel: PairKernel, words: WordParameters) -> float:
     Σ_j h_j (X_j - rate_j)² is to Σ_j h_j rate_j (1 - h_j rate_j), where h_j rate_j is pair j's
     leverage. This is the median over words.
     """
-    counted = np.flatnonzero(kernel.totals > 0)
-    if len(counted) == 0:
+    if len(sample := words_for_residuals(kernel)) == 0:
         return 1.0
-    sample = counted[np.argsort(kernel.totals[counted], kind="stable")]
-    sample = sample[np.linspace(0, len(sample) - 1, min(len(sample), _SAMPLED_WORDS)).astype(int)]
 
     observed = kernel.counts._whole_rows(sample)
     factors, means = words.pair_factors(), words.means

@@ -8,6 +8,7 @@ The constants below were fitted to split halves of Wikipedia AB, of UN speeches 
 documents, and `_OF_MISFIT` to 20 Newsgroups. docs/calibration.md has the coverage.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,14 @@ from scipy.special import stdtrit, xlogy
 
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_finite
-from bnglove._utils.threads import ordered_map
+from bnglove._utils.threads import ordered_map, run_all
+from bnglove.backends.rows import Factors, Tiling, sum_rows
 from bnglove.counting import Counts
 from bnglove.counting.folds import N_FOLDS, Documents
+from bnglove.counting.packed import PackedRows, diagonal_of
 from bnglove.io.archive import Record
-from bnglove.posterior.information import Information, rates_of
+from bnglove.model.pairs import PairKernel
+from bnglove.posterior.information import ROWS_AT_A_TIME, Information, rates_of
 from bnglove.posterior.posterior import Posterior
 
 # Fifteen degrees of freedom give a rough variance, so this much of Poisson counts' is added to it.
@@ -99,65 +103,88 @@ class DocumentNoise(NamedTuple):
 
 
 def measure_noise(
-    posterior: Posterior, counts: Counts, documents: Documents, threads: int
+    posterior: Posterior, kernel: PairKernel, documents: Documents, threads: int
 ) -> DocumentNoise | None:
     """Return the noise, or None if all the pairs are in one fold."""
     information = Information(posterior, "float32", _PARTNERS_FOR_HESSIANS)
-    sums = _sums_by_fold(information.features, counts, documents, threads)
+    sums = _sums_by_fold(information.features, kernel.counts, documents, threads)
     totals = sums[:, :, 0].sum(axis=1, dtype=np.float64)
     fold_sizes = sums[:, :, 0].sum(axis=0, dtype=np.float64)
     if np.count_nonzero(fold_sizes) < 2:
         return None
 
-    steps = _NewtonSteps(posterior, information, sums, totals, fold_sizes)
+    labels = np.where(totals > 0, posterior.cluster_labels, -1)
+    clusters = [np.flatnonzero(labels == k) for k in range(posterior.layout.clusters)]
+    n_sampled = max(3, _WORDS_FOR_HESSIANS // len(clusters))
+    clusters = [members for members in clusters if len(members)]
+    samples = [_spread_over(members, totals, n_sampled) for members in clusters]
+    covariances = _partner_covariances(information, samples, threads)
+
+    steps = _NewtonSteps(posterior, sums, totals, fold_sizes)
     noise = DocumentNoise.without_moves(posterior, 1.0)
     noise = noise._replace(own_variances=noise.own_variances.copy())
-    clusters = [
-        np.flatnonzero(posterior.cluster_labels == k) for k in range(posterior.layout.clusters)
-    ]
-    clusters = [members[totals[members] > 0] for members in clusters]
-    n_sampled = max(3, _WORDS_FOR_HESSIANS // len(clusters))
-    list(
-        ordered_map(
-            lambda members: steps.fill(noise, members, n_sampled), filter(len, clusters), threads
-        )
-    )
+    tasks = zip(clusters, covariances, strict=True)
+    run_all(lambda task: steps.fill(noise, *task), tasks, threads)
 
     inflation = documents.copies.inflation if documents.are_copies_counted else 1
-    misfit = min(_misfit(posterior, counts, totals, inflation), _LARGEST_MISFIT)
+    misfit = min(_misfit(information, kernel, inflation), _LARGEST_MISFIT)
     return noise._replace(metric_sd=float(np.sqrt(_OF_MISFIT * misfit) / len(posterior.live_dims)))
 
 
+def words_for_the_misfit(kernel: PairKernel) -> Ints:
+    """Return some words from among the most frequent fifth."""
+    n_frequent = 1 + len(kernel.margins) // 5
+    ranks = np.unique(np.linspace(0, n_frequent - 1, _WORDS_FOR_THE_MISFIT).astype(int))
+    return np.argsort(-kernel.margins, kind="stable")[ranks]
+
+
 def _sums_by_fold(features: Floats, counts: Counts, documents: Documents, threads: int) -> Floats:
-    """Return Σ_j X_ijb (1, m_j), of shape (V, folds, D + 1)."""
-    from bnglove.posterior.fold_scores import partner_sums  # it loads numba
+    """Return Σ_j X_ijb (1, m_j), of shape (V, folds, D + 1). A word's own cell counts twice."""
+    factors, tiling = Factors.without_rates(features, "float32"), Tiling.whole(len(features), 0)
 
     def of_fold(upper: Csr) -> Floats:
-        return partner_sums(upper.indptr, upper.indices, upper.data, features)
+        upper = upper if upper.has_sorted_indices else upper.sorted_indices()
+        found = sum_rows(PackedRows.of_triangle(upper, 1), factors, tiling, 1).count_weighted
+        own = diagonal_of(upper)
+        repeated = np.flatnonzero(own)
+        found[repeated] += 2 * own[repeated, None] * features[repeated]
+        return found
 
-    sums = np.empty((len(features), N_FOLDS, features.shape[1]), np.float32)
+    sums = np.empty((N_FOLDS, *features.shape), np.float32)
     for fold, found in enumerate(documents.map_folds(of_fold, counts._index, threads)):
-        sums[:, fold] = found
-    return sums
+        sums[fold] = found
+    return sums.transpose(1, 0, 2)
+
+
+def _spread_over(members: Ints, totals: Floats, n_sampled: int) -> Ints:
+    """Return some of the members, evenly spaced by their totals."""
+    by_total = members[np.argsort(totals[members], kind="stable")]
+    n_sampled = min(n_sampled, len(members))
+    return by_total[(2 * np.arange(n_sampled) + 1) * len(members) // (2 * n_sampled)]
+
+
+def _partner_covariances(
+    information: Information, samples: list[Ints], threads: int
+) -> list[Floats]:
+    """Return the covariance of a word's partners, averaged over each sample of words."""
+
+    def of_words(words: Ints) -> Floats:
+        moments: Any = np.nan_to_num([each / each[0, 0] for each in information.of(words)])
+        return moments[:, 1:, 1:] - moments[:, 1:, :1] * moments[:, :1, 1:]
+
+    words = np.concatenate(samples)
+    batches = np.array_split(words, -(-len(words) // ROWS_AT_A_TIME))
+    by_word = itertools.chain.from_iterable(ordered_map(of_words, batches, threads))
+    return [np.mean([*itertools.islice(by_word, len(sample))], axis=0) for sample in samples]
 
 
 class _NewtonSteps:
     """Turns the sums by fold into moves. The words of a cluster share a Hessian, up to its size."""
 
     def __init__(
-        self,
-        posterior: Posterior,
-        information: Information,
-        sums: Floats,
-        totals: Floats,
-        fold_sizes: Floats,
+        self, posterior: Posterior, sums: Floats, totals: Floats, fold_sizes: Floats
     ) -> None:
-        self._posterior, self._information, self._sums, self._totals = (
-            posterior,
-            information,
-            sums,
-            totals,
-        )
+        self._posterior, self._sums, self._totals = posterior, sums, totals
         self._fractions = fold_sizes / fold_sizes.sum()
         self._centres = (sums[:, :, 1:].sum(axis=1) / (totals[:, None] + _TINY)).astype(np.float32)
         self._squared_lengths = np.square(posterior.scaled_means("raw")).sum(axis=1)
@@ -170,13 +197,11 @@ class _NewtonSteps:
         n_folds = 1 / np.square(self._fractions).sum()
         self._widening = stdtrit(max(n_folds - 1, 1), 0.95) / stdtrit(N_FOLDS - 1, 0.95)
 
-    def fill(self, noise: DocumentNoise, members: Ints, n_sampled: int) -> None:
-        """Work out the noise of one cluster's words."""
+    def fill(self, noise: DocumentNoise, members: Ints, covariance: Floats) -> None:
+        """Work out the noise of one cluster's words, given the covariance of their partners."""
         posterior, live = self._posterior, self._posterior.live_dims
         roots = np.sqrt(posterior.dimension_weights)
-        spreads, axes = np.linalg.eigh(
-            self._partner_covariance(members, n_sampled) * np.outer(roots, roots)
-        )
+        spreads, axes = np.linalg.eigh(covariance * np.outer(roots, roots))
         to_axes, to_live = (
             (roots[:, None] * axes).astype(np.float32),
             axes[live].T.astype(np.float32),
@@ -214,27 +239,17 @@ class _NewtonSteps:
         scores /= np.sqrt(1 - np.minimum(fractions, _LARGEST_LEVERAGE))[:, :, None]
         return scores, fractions
 
-    def _partner_covariance(self, members: Ints, n_sampled: int) -> Floats:
-        """Return the covariance of a member's partners, averaged over some of the members."""
-        by_total = members[np.argsort(self._totals[members], kind="stable")]
-        n_sampled = min(n_sampled, len(members))
-        sampled = by_total[(2 * np.arange(n_sampled) + 1) * len(members) // (2 * n_sampled)]
-        moments: Any = np.nan_to_num([each / each[0, 0] for each in self._information.of(sampled)])
-        return (moments[:, 1:, 1:] - moments[:, 1:, :1] * moments[:, :1, 1:]).mean(axis=0)
-
 
 def _times(stack: Floats, matrix: Floats) -> Floats:
     """Multiply as one matrix product, which `@` would do in many small ones."""
     return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:-1], -1)
 
 
-def _misfit(posterior: Posterior, counts: Counts, totals: Floats, inflation: float) -> float:
+def _misfit(information: Information, kernel: PairKernel, inflation: float) -> float:
     """Return the deviance for each pair beyond that of Poisson noise, among frequent words."""
-    n_frequent = 1 + len(totals) // 5
-    ranks = np.unique(np.linspace(0, n_frequent - 1, _WORDS_FOR_THE_MISFIT).astype(int))
-    words = np.argsort(-totals, kind="stable")[ranks]
-    observed = counts._whole_rows(words).toarray()
-    rates = rates_of(words, posterior.words.pair_factors()) + _TINY
+    words = words_for_the_misfit(kernel)
+    observed = kernel.counts._whole_rows(words).toarray()
+    rates = rates_of(words, information.factors).astype(np.float64) + _TINY
     observed[np.arange(len(words)), words], rates[np.arange(len(words)), words] = 0, _TINY
     simulated = np.random.default_rng(0).poisson(np.minimum(rates, 1e15))
 

@@ -9,7 +9,7 @@ from bnglove.model.layout import INTERCEPT_SD
 from bnglove.posterior.posterior import Posterior
 
 _SAMPLED_PARTNERS = 6000
-_ROWS_AT_A_TIME = 32
+ROWS_AT_A_TIME = 32
 
 
 def rates_of(rows: Ints, factors: tuple[Floats, ...]) -> Floats:
@@ -26,15 +26,17 @@ class Information:
         self, posterior: Posterior, dtype: str = "float64", n_partners: int = _SAMPLED_PARTNERS
     ) -> None:
         words, self._posterior, self._n_partners = posterior.words, posterior, n_partners
-        self._factors = tuple(part.astype(dtype) for part in words.pair_factors())
+        self.factors = tuple(
+            part.astype(dtype, copy=False) for part in words.astype(dtype).pair_factors()
+        )
         self._diagonal_rates = np.exp(np.minimum(words.diagonal_log_rates(), 80))
         self.features = np.column_stack([np.ones(len(words.means)), words.means]).astype(dtype)
 
     def of(self, words: Ints) -> Iterator[Floats]:
         """Yield each word's matrix, of shape (D + 1, D + 1)."""
-        for start in range(0, len(words), _ROWS_AT_A_TIME):
-            rows = words[start : start + _ROWS_AT_A_TIME]
-            for word, rates in zip(rows, rates_of(rows, self._factors), strict=True):
+        for start in range(0, len(words), ROWS_AT_A_TIME):
+            rows = words[start : start + ROWS_AT_A_TIME]
+            for word, rates in zip(rows, rates_of(rows, self.factors), strict=True):
                 rates[word] = 4 * self._diagonal_rates[word]
                 partners, rates = self._thinned(rates)
                 features = self.features[partners]

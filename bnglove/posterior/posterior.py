@@ -1,11 +1,12 @@
 """Memberships, scaled vectors and draws of the mean-field Gaussian."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import row_products
+from bnglove._utils.arrays import Floats, Ints, Numbers
+from bnglove._utils.chunks import map_chunks, row_products
 from bnglove.model.layout import Layout, constrain, log_stick
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.mean_field import MeanField
@@ -40,19 +41,17 @@ class Posterior(MeanField):
     @cached_property
     def cluster_probabilities(self) -> Floats:
         """The clusters' responsibilities, shape (V, K)."""
-        vectors = self.clustered_means, np.square(self.sd["word_embedding"])
-        unit_weights = np.ones(self.layout.dims)  # the vectors are β already
-        return self.clusters.responsibilities(self.log_cluster_weights, *vectors, unit_weights, 1).T
+        return self._probabilities_of(slice(None))
 
     @cached_property
     def cluster_labels(self) -> Ints:
         """Each word's likeliest cluster."""
-        return self.cluster_probabilities.argmax(axis=1)
+        return self._by_word(lambda probabilities: probabilities.argmax(axis=1))
 
     @cached_property
     def prior_precisions(self) -> Floats:
         """Each word's E[1 / σ²] under its responsibilities."""
-        return self.cluster_probabilities @ self.clusters.precisions
+        return self._by_word(lambda probabilities: probabilities @ self.clusters.precisions)
 
     @cached_property
     def typicality(self) -> Floats:
@@ -91,6 +90,16 @@ class Posterior(MeanField):
         if name == "G":
             return self._new_words(n, seed)
         return constrain(name, self._unconstrained(name, n, seed))
+
+    def _probabilities_of(self, rows: slice) -> Floats:
+        vectors = self.clustered_means[rows], np.square(self.sd["word_embedding"][rows])
+        unit_weights = np.ones(self.layout.dims)  # the vectors are β already
+        return self.clusters.responsibilities(self.log_cluster_weights, *vectors, unit_weights, 1).T
+
+    def _by_word(self, summarise: Callable[[Floats], Numbers]) -> Numbers:
+        """Summarise the responsibilities without holding all V × K of them."""
+        parts = map_chunks(lambda at: summarise(self._probabilities_of(at)), self.layout.n_words, 1)
+        return np.concatenate([*parts])
 
     def _unconstrained(self, name: str, n: int, seed: int) -> Floats:
         # Each parameter has a stream of its own, so drawing one does not need the others.

@@ -19,8 +19,8 @@ from bnglove._utils.checks import (
 from bnglove._utils.messages import brief
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.posterior import from_posterior
-from bnglove.posterior.dispersion import estimate_dispersion
-from bnglove.posterior.document_noise import DocumentNoise, measure_noise
+from bnglove.posterior.dispersion import estimate_dispersion, words_for_residuals
+from bnglove.posterior.document_noise import DocumentNoise, measure_noise, words_for_the_misfit
 from bnglove.posterior.draws import Source, central
 from bnglove.posterior.from_documents import DocumentSource
 from bnglove.posterior.from_posterior import PosteriorSource
@@ -298,7 +298,15 @@ class FitUncertainty(FitSummaries):
         if counts._documents is None or self.n_dims == 0:
             return None
         with serial_blas(), np.errstate(all="ignore"):
-            return measure_noise(self._posterior, counts, counts._documents, self.model.threads)
+            return measure_noise(
+                self._posterior, self.model._kernel, counts._documents, self.model.threads
+            )
+
+    def _fetch_from_workers(self) -> None:
+        """Ask now for the rows that intervals need, since Dask's workers may be gone by then."""
+        kernel = self.model._kernel
+        for words in (words_for_the_misfit(kernel), words_for_residuals(kernel)):
+            kernel.counts._whole_rows(words)
 
     @cached_property
     def _sources(self) -> dict[tuple[str, float | None], Source]:

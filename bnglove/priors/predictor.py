@@ -53,6 +53,8 @@ def uses_of(counts: Counts) -> Numbers:
     """Return each word's frequency, or a guess at it if the counts came without frequencies."""
     if counts.frequencies is not None:
         return counts.frequencies
+    if (packed := counts._packed) is not None:
+        return (packed.totals + 2 * packed.diagonal) / _PAIRS_A_USE
     return (counts._matrix.sum(axis=0) + counts._matrix.sum(axis=1)) / _PAIRS_A_USE
 
 

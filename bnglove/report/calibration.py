@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Csr, Floats, Ints
+from bnglove._utils.chunks import map_chunks
 from bnglove.posterior import Fit
 
 _DRAWN_PAIRS = 200_000
-_PAIRS_AT_A_TIME = 10_000
 _BINS = 24
 
 
@@ -27,18 +27,31 @@ class Pairs(NamedTuple):
         return [np.flatnonzero(labels == label) for label in np.unique(labels)]
 
 
-def sample_pairs(fit: Fit, seed: int) -> Pairs:
+def sample_pairs(fit: Fit, seed: int, threads: int) -> Pairs:
     """Draw pairs by how frequent their words are. A pair's own count would bias the sample."""
     rng = np.random.default_rng(seed)
     weights = fit.model._kernel.margins + 1.0
-    drawn = np.sort(rng.choice(len(weights), (_DRAWN_PAIRS, 2), p=weights / weights.sum()), axis=1)
-    cells = np.unique(drawn[:, 0] * len(weights) + drawn[:, 1])
-    first, second = np.divmod(rng.permutation(cells), len(weights))
+    ends = np.repeat(
+        np.arange(len(weights)), rng.multinomial(2 * _DRAWN_PAIRS, weights / weights.sum())
+    )
+    one, other = rng.permutation(ends).reshape(2, -1)
+    cells = np.sort(np.minimum(one, other) * len(weights) + np.maximum(one, other))
+    cells = cells[np.diff(cells, prepend=-1) > 0]
+    first, second = np.divmod(cells, len(weights))
 
-    parts = np.array_split(np.arange(len(first)), 1 + len(first) // _PAIRS_AT_A_TIME)
-    logs = np.concatenate([fit._posterior.words.log_rates(first[at], second[at]) for at in parts])
-    observed = _values_at(fit.model.counts._matrix, first, second)
-    return Pairs(first, second, np.exp(np.minimum(logs, np.log(2.0**53))), observed)
+    words, counts = fit._posterior.words, fit.model.counts
+
+    def look_up(at: slice) -> Floats:
+        return words.log_rates(first[at], second[at])
+
+    logs = np.concatenate([*map_chunks(look_up, len(first), threads)])
+    observed = np.empty(len(first))
+    for start, block in counts._upper_blocks():
+        at = slice(*np.searchsorted(first, [start, start + block.shape[0]]))
+        observed[at] = _values_at(block, first[at] - start, second[at]) if block.nnz else 0
+    pairs = first, second, np.exp(np.minimum(logs, np.log(2.0**53))), observed
+    order = rng.permutation(len(first))
+    return Pairs._make(part[order] for part in pairs)
 
 
 def _values_at(matrix: Csr, rows: Ints, columns: Ints) -> Floats:

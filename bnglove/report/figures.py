@@ -95,7 +95,12 @@ def plot_counts(fit: Fit, *, seed: int = 0) -> Any:
     plotly.graph_objects.Figure
         Both axes are in log(1 + count).
     """
-    go, pairs = plotly(), sample_pairs(check_fit(fit), check_seed(seed))
+    return counts_figure(check_fit(fit), check_seed(seed), fit.model.threads)
+
+
+def counts_figure(fit: Fit, seed: int, threads: int) -> Any:
+    """Return the figure of `plot_counts`."""
+    go, pairs = plotly(), sample_pairs(fit, seed, threads)
     bins = pairs.bins()
     shown = np.concatenate([members[:_DOTS_A_BIN] for members in bins])
     filled = [members for members in bins if len(members) >= _FEWEST_FOR_A_MEAN]

@@ -17,7 +17,7 @@ from bnglove.io.reading import AnyPath
 from bnglove.io.writing import check_writable, replacing_packed
 from bnglove.posterior import Fit, tables
 from bnglove.report.differences_page import page_values
-from bnglove.report.figures import plot_counts, plot_dimension_weights, plot_elbo
+from bnglove.report.figures import counts_figure, plot_dimension_weights, plot_elbo
 from bnglove.report.links import MOST_LINKS_A_NODE
 from bnglove.report.page_data import PROB, word_data
 from bnglove.report.projection import MOST_LANDMARKS, project
@@ -34,9 +34,9 @@ _DEFAULT_TITLE = "Word vectors"
 _PRIVATE = ("paths", "include", "exclude", "name_pattern", "sheet", "phrases", "user_words")
 
 
-def check_installed(has_map: bool = True) -> None:
+def check_installed() -> None:
     """Raise now the ImportError that a report would raise later."""
-    for module in ["jinja2", "plotly"] + ["openTSNE"] * has_map:
+    for module in ("jinja2", "plotly"):
         require(module, "report")
 
 
@@ -75,7 +75,7 @@ def write_report(
     if not isinstance(title, str):
         raise TypeError(f"title must be a string, got {brief(title)}")
     check_writable(path)
-    check_installed(has_map=isinstance(subject, Subject))
+    check_installed()
 
     if isinstance(subject, Subject):
         assert not isinstance(source, Differences)
@@ -116,7 +116,7 @@ def _vector_values(
         if subject.fit is not None:
             figures["weights"] = plot_dimension_weights(subject.fit, prob=PROB)
             figures["elbo"] = plot_elbo(subject.fit)
-            figures["counts"] = plot_counts(subject.fit, seed=seed)
+            figures["counts"] = counts_figure(subject.fit, seed, n_threads)
 
     settings = settings_in_use((source.embedding if isinstance(source, Fit) else source).settings)
     return {

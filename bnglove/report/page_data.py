@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
+from bnglove._utils.blas import serial_blas
 from bnglove._utils.progress import progress_bar
+from bnglove._utils.threads import ordered_map
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths
 from bnglove.embedding.search import unit_vectors
 from bnglove.report.disc import depth_factor
@@ -17,7 +19,7 @@ from bnglove.report.subject import Subject
 PROB = 0.9
 
 _NEIGHBOURS = 10
-_WORDS_AT_A_TIME = 1000
+_WORDS_AT_A_TIME = 250
 
 
 def word_data(
@@ -72,11 +74,17 @@ def _neighbours(subject: Subject, threads: int, progress: bool | None) -> tuple[
                 ranks[batch], cosines[batch, :, 0] = zip(*found, strict=True)
                 advance(len(batch), "")
 
-    if fit is not None:
-        with progress_bar("drawing intervals", n_words, "words", progress) as advance:
-            for batch in batches:
-                first, second = subject.places[[batch.repeat(topn), ranks[batch].ravel()]]
-                ends = fit._source().cosine_intervals(first, second, PROB)
-                cosines[batch, :, 1:] = np.stack(ends, axis=1).reshape(len(batch), topn, 2)
-                advance(len(batch), "")
+    if fit is None:
+        return ranks, cosines
+    source = fit._source()
+
+    def add_intervals(batch: Ints) -> int:
+        first, second = subject.places[[batch.repeat(topn), ranks[batch].ravel()]]
+        ends = source.cosine_intervals(first, second, PROB)
+        cosines[batch, :, 1:] = np.stack(ends, axis=1).reshape(len(batch), topn, 2)
+        return len(batch)
+
+    with serial_blas(), progress_bar("drawing intervals", n_words, "words", progress) as advance:
+        for n_done in ordered_map(add_intervals, batches, threads):
+            advance(n_done, "")
     return ranks, cosines

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.extras import require
+from bnglove._utils.blas import serial_blas
 from bnglove._utils.progress import progress_bar
 from bnglove.embedding.search import check_has_dimensions, nearest, unit_vectors
 from bnglove.posterior import Fit
@@ -17,9 +17,7 @@ EXTENT = 1.1  # the words fill the square from -1 to 1, and the map shows a marg
 
 _FEWEST_FOR_TSNE = 10
 _FEWEST_DIMS_FOR_COSINES = 4  # below it, directions alone would lie on a sphere, a ring or two dots
-_STEPS = 750
-_PLACING_STEPS = 60
-_PLACED_AT_A_TIME = 5000
+_START_SD, _START_NOISE = 1e-4, 0.01  # small, so that the first steps are nearly linear
 _DRAWS_OF_G = 5000
 _GRID = 120
 _BANDWIDTH = 0.025  # of the map's width
@@ -61,12 +59,16 @@ def project(subject: Subject, seed: int, threads: int, progress: bool | None) ->
 
 def _new_words(fit: Fit, seed: int) -> Floats:
     """Draw G in the scaling of the words' vectors: without ω, and centred as they are."""
-    weighted, weights = (
-        fit.draws(name, _DRAWS_OF_G, seed=seed)[:, fit.live_dims] for name in ("G", "dimension")
+    posterior, rng = fit._posterior, np.random.default_rng(seed)
+    weights, clusters = posterior.cluster_weights, posterior.clusters
+    chosen = rng.choice(len(weights), _DRAWS_OF_G, p=weights / weights.sum())
+    log_sigmas = rng.normal(
+        clusters.log_sigmas[chosen], clusters.log_sigma_variances[chosen] ** 0.5
     )
-    posterior = fit._posterior
-    origin = posterior.mean["word_embedding"][0, fit.live_dims] - posterior.scaled_means("raw")[0]
-    draws = weighted / np.maximum(weights, np.finfo(float).tiny) - origin
+    sds = np.sqrt(np.exp(2 * log_sigmas) + clusters.centre_variances[chosen])
+    origin = posterior.mean["word_embedding"][: posterior.n_reference_words].mean(axis=0)
+    origin = origin[fit.live_dims]
+    draws = rng.normal(clusters.centres[:, fit.live_dims][chosen] - origin, sds[:, None])
     if fit._priors is None:
         return draws
 
@@ -80,44 +82,26 @@ def _new_words(fit: Fit, seed: int) -> Floats:
 
 def _principal_plane(points: Floats, n_landmarks: int) -> Floats:
     centred = points - points[:n_landmarks].mean(axis=0)
-    axes = np.linalg.svd(centred[:n_landmarks], full_matrices=False)[2][:2]
+    axes = np.linalg.eigh(centred[:n_landmarks].T @ centred[:n_landmarks])[1].T[::-1][:2]
     return np.pad(centred @ axes.T, [(0, 0), (0, 2 - len(axes))]).astype(np.float64)
 
 
 def _tsne(points: Floats, start: Floats, seed: int, threads: int, progress: bool | None) -> Floats:
     """Embed the first points from `start`, and hold them still for the rest."""
-    from bnglove.report.forces import Gradient  # it loads numba
+    from bnglove.report import tsne  # it loads numba
 
-    rng = np.random.default_rng(seed)
-    n_landmarks = len(start)
-    start = 1e-4 * (start / (start.std() or 1) + 0.01 * rng.standard_normal(start.shape))
-    perplexity = min(30, (n_landmarks - 1) // 3)
+    noise = np.random.default_rng(seed).standard_normal(start.shape)
+    start = _START_SD * (start / (start.std() or 1) + _START_NOISE * noise)
+    centre = points[: len(start)].mean(axis=0)  # float32 would lose distances far from the origin
+    landmarks, others = np.split((points - centre).astype(np.float32), [len(start)])
 
-    with progress_bar("mapping", _STEPS, "steps", progress) as advance:
-        tsne = require("openTSNE", "report").TSNE(
-            perplexity=perplexity,
-            early_exaggeration_iter=_STEPS // 3,
-            n_iter=_STEPS - _STEPS // 3,
-            initialization=start,
-            neighbors="exact",
-            negative_gradient_method=Gradient(
-                (len(points) - n_landmarks) * _PLACING_STEPS, threads
-            ),
-            n_jobs=1,  # its threads are OpenMP's
-            callbacks=lambda *_: advance(50, ""),
-            callbacks_every_iters=50,
-            random_state=int(rng.integers(2**31)),
-        )
-        layout = tsne.fit(points[:n_landmarks])
-
-    placed = []
-    with progress_bar("placing", len(points) - n_landmarks, "points", progress) as advance:
-        for first in range(n_landmarks, len(points), _PLACED_AT_A_TIME):
-            batch = points[first : first + _PLACED_AT_A_TIME]
-            near = min(5, perplexity)
-            placed.append(layout.transform(batch, perplexity=near, k=near, n_iter=_PLACING_STEPS))
-            advance(len(batch), "")
-    return np.concatenate([np.asarray(part) for part in (layout, *placed)])  # placing re-centres
+    n_steps = sum(phase.n_steps for phase in tsne.PHASES)
+    with serial_blas(), progress_bar("mapping", n_steps, "steps", progress) as advance:
+        positions = [tsne.lay_out(landmarks, start.T, threads, advance)]
+    if len(others):
+        with serial_blas(), progress_bar("placing", len(others), "points", progress) as advance:
+            positions.append(tsne.place(others, landmarks, positions[0], threads, advance))
+    return np.hstack(positions).T.astype(np.float64)
 
 
 def enclosed_mass(draws: Floats) -> Floats:

@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import for_chunks, sum_chunks
+from bnglove._utils.chunks import for_chunks, row_products, sum_chunks
 from bnglove.model.layout import Layout, join_breaks
 from bnglove.vi.gaussian import Gaussian, expected_log_sigmoid, log_expected_sigmoid
 from bnglove.vi.prior.clusters import Clusters
 from bnglove.vi.prior.regression import RegressionMixture, mixture_of
 from bnglove.vi.state import Solution
-from bnglove.vi.words import LARGEST_VARIANCE, WordParameters, signal_to_noise
+from bnglove.vi.words import LARGEST_VARIANCE, WordParameters, best_known, signal_to_noise
 
 
 def gaussian_of(solution: Solution) -> tuple[Layout, Gaussian]:
@@ -101,7 +101,8 @@ class MeanField:
     def live_dims(self) -> Ints:
         """The dimensions in which the words' means vary more than each is uncertain."""
         means, sds = (p["word_embedding"][: self.n_reference_words] for p in (self.mean, self.sd))
-        return np.flatnonzero(signal_to_noise(means, np.square(sds)) > 1)
+        chosen = best_known(row_products(sds, sds))
+        return np.flatnonzero(signal_to_noise(means[chosen], np.square(sds[chosen])) > 1)
 
     @cached_property
     def words(self) -> WordParameters:

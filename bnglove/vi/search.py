@@ -124,7 +124,10 @@ class Search:
             state = self._on_principal_axes(state)
 
         noise = 0 if self._schedule.is_exact else tol_factor * self._rule.tolerance(state)
-        if not self._rule.is_plateau(before, state, tol_factor):
+        is_full = self._schedule.is_exact and _n_safe(state) == self._max_dims
+        if is_full and fallback is None:  # no dimension is left to judge
+            self._go(stage="seeding", state=state)
+        elif not self._rule.is_plateau(before, state, tol_factor):
             self._go(state=state)
         elif fallback is not None and state.elbo <= fallback.elbo + noise:
             if self._schedule.is_exact and _n_safe(state) > fallback.dims:

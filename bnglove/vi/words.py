@@ -25,10 +25,15 @@ def signal_to_noise(means: Floats, variances: Floats) -> Floats:
 
     A dimension is live if this is above 1.
     """
-    if len(means) > _BEST_KNOWN_WORDS:
-        best_known = np.argsort(variances.sum(axis=1), kind="stable")[:_BEST_KNOWN_WORDS]
-        means, variances = means[best_known], variances[best_known]
-    return means.var(axis=0) / variances.mean(axis=0)
+    chosen = best_known(variances.sum(axis=1))
+    return means[chosen].var(axis=0) / variances[chosen].mean(axis=0)
+
+
+def best_known(total_variances: Floats) -> Ints | slice:
+    """Return the words by which the dimensions are judged."""
+    if len(total_variances) <= _BEST_KNOWN_WORDS:
+        return slice(None)
+    return np.argsort(total_variances, kind="stable")[:_BEST_KNOWN_WORDS]
 
 
 class WordParameters(NamedTuple):

@@ -51,13 +51,19 @@ ScannedText scan_text(std::string_view text) {
   return piece;
 }
 
-void renumber(const ScannedText& piece, WordTable& words, std::int32_t* ids) {
+void merge_words(ScannedText& piece, WordTable& words) {
   static_assert(kEndOfDocument == -1);
-  std::vector<std::int32_t> by_id_plus_one{kEndOfDocument};
-  for (std::size_t id = 0; id < piece.words.size(); ++id) {
-    by_id_plus_one.push_back(words.id_of(piece.words.word(id)));
+  constexpr std::size_t kAhead = 12;  // the table of all the words is larger than the caches
+  const std::size_t n_words = piece.words.size();
+  piece.merged_by_id_plus_one.assign(n_words + 1, kEndOfDocument);
+  for (std::size_t id = 0; id < n_words; ++id) {
+    if (id + kAhead < n_words) words.prefetch(piece.words.word(id + kAhead));
+    piece.merged_by_id_plus_one[id + 1] = words.id_of(piece.words.word(id));
   }
-  for (const std::int32_t id : piece.ids) *ids++ = by_id_plus_one[id + 1];
+}
+
+void renumber(const ScannedText& piece, std::int32_t* ids) {
+  for (const std::int32_t id : piece.ids) *ids++ = piece.merged_by_id_plus_one.at(id + 1);
 }
 
 }  // namespace bnglove

@@ -15,11 +15,15 @@ constexpr std::int32_t kEndOfDocument = -1;
 struct ScannedText {
   WordTable words;
   std::vector<std::int32_t> ids;  // kEndOfDocument for each '\n'
+  std::vector<std::int32_t> merged_by_id_plus_one;
 };
 
 ScannedText scan_text(std::string_view text);
 
-// Adds the piece's words to `words`, and writes its ids in that numbering to `ids`.
-void renumber(const ScannedText& piece, WordTable& words, std::int32_t* ids);
+// Adds the piece's words to `words`, and notes their numbers there. Pieces take turns at this.
+void merge_words(ScannedText& piece, WordTable& words);
+
+// Then writes the piece's ids in that numbering.
+void renumber(const ScannedText& piece, std::int32_t* ids);
 
 }  // namespace bnglove

@@ -20,6 +20,8 @@ class WordTable {
     return {letters_.data() + starts_[id], starts_[id + 1] - starts_[id]};
   }
 
+  void prefetch(std::string_view text) const { __builtin_prefetch(&slots_[home_of(key_of(text))]); }
+
   std::int32_t id_of(std::string_view text) {
     const std::uint64_t key = key_of(text);
     const auto length = static_cast<std::uint32_t>(text.size());

@@ -7,6 +7,7 @@ import pytest
 
 import bnglove
 from bnglove.corpus.copies import fingerprints, hashes_of
+from bnglove.counting import text_part
 from tests.helpers import folds_of, topic_documents
 
 DOCUMENTS = topic_documents(60, seed=0, n_words=40, length=30)
@@ -105,3 +106,17 @@ def test_copies_between_saved_counts_are_reported(tmp_path):
     (saved + saved).save(tmp_path / "twice")
     with pytest.warns(bnglove.FitWarning, match="60 of the 120 .* cannot be taken out"):
         bnglove.fit(bnglove.load(tmp_path / "twice"))
+
+
+def test_compact_ids_give_the_same_folds_unless_a_corpus_holds_them(monkeypatch):
+    monkeypatch.setattr(text_part, "_IDS_A_PIECE", 500)
+    monkeypatch.setattr(text_part, "_ESCAPE", 20)
+    corpus = bnglove.Corpus(DOCUMENTS)
+    shared, alone = bnglove.count(corpus), bnglove.count(bnglove.Corpus(DOCUMENTS))
+    for counts in (shared, alone):
+        counts._pack(1)
+    assert shared._documents.parts[0]._ids is corpus._content.ids
+    assert isinstance(alone._documents.parts[0]._ids, list)
+    for counts in (alone, pickle.loads(pickle.dumps(alone))):
+        for found, expected in zip(folds_of(counts), folds_of(shared), strict=True):
+            assert abs(found - expected).sum() == 0

@@ -98,3 +98,9 @@ def test_a_count_that_float64_would_round_is_refused_and_kept():
 def test_a_matrix_that_the_user_made_narrow_is_packed():
     upper = random_counts(30).matrix
     assert_equal(PackedRows.of_triangle(upper.astype(np.int32), 1).unpacked(0, 30), whole(upper))
+
+
+def test_the_sums_are_the_same_bits_packed_or_not():
+    packed, plain = (bnglove.simulate(200, 4, 5, mean_count=300, seed=1).counts for _ in range(2))
+    packed._pack(1)
+    assert PairKernel(packed).summary[2:] == PairKernel(plain).summary[2:]

@@ -9,6 +9,7 @@ import bnglove
 from benchmarks.fitting import monte_carlo_elbo
 from bnglove.embedding.search import unit_vectors
 from bnglove.vi import choice
+from bnglove.vi.gaussian import Gaussian, estimate_elbo
 from bnglove.vi.stochastic import rare_words
 from tests.helpers import names, two_topics
 
@@ -244,5 +245,9 @@ def test_a_start_from_the_frequent_words_ends_where_a_spectral_one_does(is_shuff
     coarse = bnglove.fit(counts, threads=2, **options)
     assert coarse.trace[0].elbo > spectral.trace[2].elbo
     assert (coarse.n_dims, coarse.converged) == (spectral.n_dims, True)
-    assert coarse.elbo > spectral.elbo - 0.03 * coarse.model.size
+    found, expected = (  # with the exact density, since their own estimates are too noisy
+        estimate_elbo(fit.model, Gaussian(fit.mean, fit.sd), np.random.default_rng(0))[0]
+        for fit in (coarse, spectral)
+    )
+    assert found > expected - 0.03 * coarse.model.size
     np.testing.assert_array_equal(bnglove.fit(counts, threads=1, **options).mean, coarse.mean)

@@ -37,10 +37,11 @@ inline bool scans_as_plainly(std::string_view text) {
   }
   end_word();
 
-  const ScannedText piece = scan_text(text);
+  ScannedText piece = scan_text(text);
   WordTable words;
   std::vector<std::int32_t> found(piece.ids.size());
-  renumber(piece, words, found.data());
+  merge_words(piece, words);
+  renumber(piece, found.data());
   for (const auto& [spelling, id] : numbers) {
     if (found == ids && words.word(id) != spelling) return false;
   }

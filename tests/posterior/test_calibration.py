@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.posterior.fold_scores import partner_sums
-from tests.helpers import names, random_counts, topic_documents
+from bnglove.posterior.document_noise import _sums_by_fold
+from tests.helpers import names, topic_documents
 
 WORDS = names(300)
 
@@ -37,9 +37,10 @@ def cosine_estimates(fit, first, second):
 
 
 def test_the_sums_over_partners_are_a_matrix_product():
-    upper = random_counts(30).matrix
-    features = np.random.default_rng(0).normal(size=(30, 19)).astype("f4")
-    found = partner_sums(upper.indptr, upper.indices, upper.data, features)
+    counts = bnglove.count(topic_documents(60, seed=0, n_words=30, length=30), min_count=1)
+    upper = counts.matrix
+    features = np.random.default_rng(0).normal(size=(len(counts.words), 19)).astype("f4")
+    found = _sums_by_fold(features, counts, counts._documents, 2).sum(axis=1)
     np.testing.assert_allclose(found, (upper + upper.T) @ features, rtol=1e-4, atol=1e-3)
 
 

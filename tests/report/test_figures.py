@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from openTSNE.tsne import kl_divergence_bh
 from scipy import sparse
 from scipy.spatial import KDTree
 
@@ -8,7 +7,6 @@ import bnglove
 from bnglove import report
 from bnglove.report import projection
 from bnglove.report.calibration import _values_at, sample_pairs
-from bnglove.report.forces import Gradient, exact_gradient
 from bnglove.report.subject import Subject
 from tests.helpers import two_topics
 
@@ -27,7 +25,9 @@ def test_counts_that_follow_the_model_lie_on_the_diagonal(fitted):
     means = report.plot_counts(fitted).data[2]
     assert np.median(abs(means.y - means.x)) < 0.02
 
-    for first, second, predicted, observed in list(zip(*sample_pairs(fitted, 0), strict=True))[:50]:
+    for first, second, predicted, observed in list(zip(*sample_pairs(fitted, 0, 2), strict=True))[
+        :50
+    ]:
         pair = fitted.words[first], fitted.words[second]
         assert observed == fitted.model.counts[pair]
         assert predicted == pytest.approx(fitted.predicted_count(*pair))
@@ -73,41 +73,17 @@ def test_wrong_arguments_are_named(fitted, tmp_path):
         report.write_report(fitted, tmp_path / "absent" / "a.html")
 
 
-@pytest.mark.parametrize("is_placing", [False, True])
-def test_the_gradient_of_the_map_is_the_slope_of_its_loss(is_placing):
-    rng = np.random.default_rng(0)
-    points, landmarks = rng.normal(size=(2, 37, 2))
-    affinities = rng.random((37, 37)) * (rng.random((37, 37)) < 0.3) * (1 - np.eye(37))
-    affinities += affinities.T
-    affinities /= affinities.sum(axis=1, keepdims=True) if is_placing else affinities.sum()
-
-    def loss(moved):
-        w = 1 / (1 + np.square(moved[:, None] - (landmarks if is_placing else moved)).sum(axis=2))
-        q = w / (w.sum(axis=1, keepdims=True) if is_placing else w.sum() - 37)
-        return -(affinities * np.log(q)).sum() / (2 if is_placing else 4)
-
-    shifts = 1e-6 * np.eye(74).reshape(74, 37, 2)
-    expected = [(loss(points + shift) - loss(points - shift)) / 2e-6 for shift in shifts]
-    given = {"reference_embedding": landmarks if is_placing else None}
-    _, gradient = exact_gradient(points, sparse.csr_matrix(affinities), **given)
-    np.testing.assert_allclose(gradient.ravel(), expected, atol=1e-6)
-    _, theirs = kl_divergence_bh(points, sparse.csr_matrix(affinities), 1, {"theta": 0}, **given)
-    np.testing.assert_allclose(gradient, theirs, atol=1e-5)
-
-
-def test_the_tabulated_field_is_near_the_exact_one():
-    rng = np.random.default_rng(0)
-    landmarks, points = rng.normal(0, 5, (300, 2)), rng.normal(0, 4, (200, 2))
-    affinities = sparse.csr_matrix((rng.random((200, 300)) < 0.02) / 6)
-    _, exact = exact_gradient(points, affinities, landmarks)
-    _, tabulated = Gradient(10**6, 2)(points, affinities, reference_embedding=landmarks)
-    assert 0 < np.abs(tabulated - exact).mean() < 0.02 * np.abs(exact).mean()
-    np.testing.assert_array_equal(Gradient(200, 2)(points, affinities, landmarks)[1], exact)
-
-
 @pytest.mark.parametrize("n_words", [1, 8, 37])
 def test_bisection_finds_every_cell(n_words):
     dense = np.random.default_rng(0).poisson(0.7, (n_words, n_words))
     dense[0], dense[1::5] = 3, 0
     rows, columns = np.indices(dense.shape).reshape(2, -1)
     np.testing.assert_array_equal(_values_at(sparse.csr_array(dense), rows, columns), dense.ravel())
+
+
+def test_packed_counts_are_looked_up_without_their_matrix(planted):
+    counts = bnglove.Counts(planted.counts.matrix, planted.counts.words)
+    fit = bnglove.fit(counts, likelihood="sampled", max_dims=12)
+    first, second, _, observed = sample_pairs(fit, 0, 1)
+    assert "_matrix" not in vars(fit.model.counts)
+    np.testing.assert_array_equal(observed, planted.counts.matrix.toarray()[first, second])

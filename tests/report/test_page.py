@@ -10,8 +10,7 @@ from selenium.webdriver.common.by import By
 from threadpoolctl import threadpool_info
 
 import bnglove
-from bnglove._utils.threads import run_all
-from bnglove.report import forces, projection, write_report
+from bnglove.report import projection, tsne, write_report
 from tests.helpers import names
 from tests.report.browser import labels, search, texts, trace, until
 
@@ -147,9 +146,9 @@ def test_one_thread_is_one_thread_throughout(monkeypatch, tmp_path):
 
     def watched(work, items, threads):
         seen.update([threads, *(pool["num_threads"] for pool in threadpool_info())])
-        run_all(work, items, threads)
+        return map(work, items)
 
-    monkeypatch.setattr(forces, "run_all", watched)
+    monkeypatch.setattr(tsne, "ordered_map", watched)
     vectors = bnglove.Embedding(np.random.default_rng(0).normal(size=(12, 5)), list("abcdefghijkl"))
     bnglove.report.write_report(vectors, tmp_path / "a.html", threads=1)
     assert seen == {1}

@@ -1,6 +1,7 @@
 """Groups words that have like partners, and draws the columns that stand for each tile's zeros."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _FEWEST_DRAWS = 400  # for a tile of rare words
 # Every word adds as much noise to the ELBO for a given number of draws a count, but frequent words
 # take most of the draws. So past this margin the draws grow only as its square root.
 _LARGEST_MARGIN_IN_FULL = 3000
+_MOST_COLUMNS_AT_ONCE = 2**22  # tilings that are drawn together share the work of the proposals
 _BY_FREQUENCY = 0.5  # this part of a proposal ignores the vectors, which bounds the weights
 
 
@@ -30,12 +32,13 @@ def draw_tilings(
     n_tilings: int,
     rng: np.random.Generator,
     threads: int,
-) -> list[Tiling]:
-    """Return independent samples for the same tiles, of about `draws_a_count` columns a count.
+) -> Iterator[Tiling]:
+    """Yield independent samples for the same tiles, of about `draws_a_count` columns a count.
 
     This is systematic sampling: a tile's n draws are evenly spaced along the cumulative
     probabilities of its group, from a random start. A column of probability p is then in the
-    sample with probability min(1, n p), and is weighted by 1 over that.
+    sample with probability min(1, n p), and is weighted by 1 over that. Large samples are drawn
+    only as they are needed, from the means as they then are.
     """
     centre = (margins / margins.sum()).astype(means.dtype) @ means
     groups = _group_words(means, centre, margins, rng, threads)
@@ -46,23 +49,31 @@ def draw_tilings(
     typical = np.add.reduceat(margins[rows], edges[:-1]) / np.diff(edges)
     typical = np.minimum(typical, np.sqrt(typical * _LARGEST_MARGIN_IN_FULL))
     n_draws = np.maximum(draws_a_count * typical, _FEWEST_DRAWS)
-    starts = rng.random((n_tilings, len(n_draws)))
+    all_starts = rng.random((n_tilings, len(n_draws)))
     room = np.minimum(n_draws + 2, len(rows))
-    tilings = [_with_room(rows, edges, room) for _ in range(n_tilings)]
     plain = (margins + 1) / (margins + 1).sum()
 
-    def draw(first: int) -> None:
-        own = groups[first : first + _GROUPS_A_TASK]
-        logs = np.array([means[members].mean(axis=0) - centre for members in own]) @ means.T
-        cumulative = np.empty(len(rows))
-        for group, row in enumerate(logs, first):
-            _accumulate(plain, np.exp(row - row.max()), cumulative)
-            at = slice(first_tiles[group], first_tiles[group + 1])
-            for n, (spans, _, columns, weights) in enumerate(tilings):
-                _draw(cumulative, n_draws[at], starts[n, at], spans[at], columns, weights)
+    def drawn(starts: Floats) -> list[Tiling]:
+        tilings = [_with_room(rows, edges, room) for _ in starts]
 
-    run_all(draw, range(0, len(groups), _GROUPS_A_TASK), threads)
-    return [_costliest_first(tiling) for tiling in tilings]
+        def draw(first: int) -> None:
+            own = groups[first : first + _GROUPS_A_TASK]
+            logs = np.array([means[members].mean(axis=0) - centre for members in own]) @ means.T
+            cumulative = np.empty(len(rows))
+            for group, row in enumerate(logs, first):
+                _accumulate(plain, np.exp(row - row.max()), cumulative)
+                at = slice(first_tiles[group], first_tiles[group + 1])
+                for start, (spans, _, columns, weights) in zip(starts, tilings, strict=True):
+                    _draw(cumulative, n_draws[at], start[at], spans[at], columns, weights)
+
+        run_all(draw, range(0, len(groups), _GROUPS_A_TASK), threads)
+        return [_costliest_first(tiling) for tiling in tilings]
+
+    n_at_once = max(1, int(_MOST_COLUMNS_AT_ONCE // room.sum()))
+    for first in range(0, n_tilings, n_at_once):
+        tilings = drawn(all_starts[first : first + n_at_once])
+        while tilings:
+            yield tilings.pop()
 
 
 def _with_room(rows: Ints, edges: Ints, room: Floats) -> Tiling:

@@ -51,7 +51,7 @@ class DeviceRule(StochasticRule):
             )
             state = replace(state, memory=state.memory._replace(momentum=words.momentum))
             for factor in pace.factors:
-                measured = words.sweep(tilings.pop(), factor * state.memory.learning_rate)
+                measured = words.sweep(next(tilings), factor * state.memory.learning_rate)
                 state = self._after_sweep(state, measured)
             fetched, prior, momentum = words.fetched()
         memory = state.memory._replace(momentum=momentum)

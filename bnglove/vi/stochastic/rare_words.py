@@ -11,6 +11,7 @@ from bnglove.vi.words import LARGEST_VARIANCE, WordParameters
 
 # With fewer of the counts or of the words, dimensions die that the whole vocabulary supports.
 _FREQUENT_PART, _FEWEST_FREQUENT = 0.88, 4000
+_MOST_FREQUENT = 10_000  # in a large corpus nearly all of their pairs have a count
 _LEAST_SAVING = 4  # all the words over the frequent ones
 
 
@@ -18,7 +19,7 @@ def frequent_words(margins: Floats) -> Ints | None:
     """Return the words that have most of the counts, rising, if they are few of the words."""
     order = np.argsort(-margins, kind="stable")
     n_needed = np.searchsorted(np.cumsum(margins[order]), _FREQUENT_PART * margins.sum()) + 1
-    n_frequent = max(_FEWEST_FREQUENT, n_needed)
+    n_frequent = np.clip(n_needed, _FEWEST_FREQUENT, _MOST_FREQUENT)
     return np.sort(order[:n_frequent]) if _LEAST_SAVING * n_frequent <= len(margins) else None
 
 

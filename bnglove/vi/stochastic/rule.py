@@ -155,8 +155,9 @@ class StochasticRule(StepRule[SweepMemory]):
         return self._sweeps(state, self._paces.usual)
 
     def last_round(self, state: State[SweepMemory]) -> Iterator[Progress]:
-        """Take shrinking steps on larger samples."""
-        return self._sweeps(state, self._paces.last)
+        """Take shrinking steps on larger samples, and come to rest, which frees the velocities."""
+        for latest, n_steps, ends_round in self._sweeps(state, self._paces.last):
+            yield Progress(_at_rest(latest) if ends_round else latest, n_steps, ends_round)
 
     def is_plateau(
         self, before: State[SweepMemory], after: State[SweepMemory], tol_factor: float
@@ -200,12 +201,12 @@ class StochasticRule(StepRule[SweepMemory]):
             return Solution(words, state.prior.refit(words), likelihood.guess(words), math.nan)
 
         draws_a_count = self._paces.final_draws_a_count
-        tilings = self._tilings(words, draws_a_count, 2)
+        tilings = list(self._tilings(words, draws_a_count, 2))
         error = likelihood.standard_error(words, (tilings[0], tilings[1]))
         release_free_memory(words.means.nbytes)
 
         def draw() -> Tiling:
-            return tilings.pop() if tilings else self._tilings(words, draws_a_count, 1)[0]
+            return tilings.pop() if tilings else next(self._tilings(words, draws_a_count, 1))
 
         return with_fitted_variances(likelihood, words, state.prior, draw, error, self.movable)
 
@@ -232,7 +233,7 @@ class StochasticRule(StepRule[SweepMemory]):
         for n_sweeps, factor in enumerate(pace.factors, 1):
             words, (momentum, rate, *_) = state.words, state.memory
             release_free_memory(words.means.nbytes)
-            estimate, step = likelihood.narrow_estimate(words, tilings.pop()), factor * rate
+            estimate, step = likelihood.narrow_estimate(words, next(tilings)), factor * rate
             measured = sweep(likelihood, estimate, words, state.prior, momentum, step, self.movable)
             del estimate
             state = self._after_sweep(state, measured)
@@ -254,9 +255,16 @@ class StochasticRule(StepRule[SweepMemory]):
         memory = SweepMemory(momentum, rate, n_sweeps + 1, contributions, elbo - state.elbo)
         return replace(state, elbo=elbo if math.isfinite(elbo) else -math.inf, memory=memory)
 
-    def _tilings(self, words: WordParameters, draws_a_count: float, n: int) -> list[Tiling]:
+    def _tilings(self, words: WordParameters, draws_a_count: float, n: int) -> Iterator[Tiling]:
         margins, threads = self.likelihood.kernel.margins, self.likelihood.threads
         return draw_tilings(words.means, margins, draws_a_count, n, self.rng, threads)
+
+
+def _at_rest(state: State[SweepMemory]) -> State[SweepMemory]:
+    means, memory = state.words.means, state.memory
+    zeros = np.broadcast_to(means.dtype.type(0), means.shape)
+    momentum = memory.momentum._replace(velocities=zeros)
+    return replace(state, memory=memory._replace(momentum=momentum))
 
 
 def _n_parameters(state: State[SweepMemory]) -> int:

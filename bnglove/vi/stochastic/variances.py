@@ -6,6 +6,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Numbers
 from bnglove._utils.chunks import for_chunks, row_products
+from bnglove._utils.heap import release_free_memory
 from bnglove.backends.rows import Tiling
 from bnglove.vi.likelihood.sampled import Estimate, SampledLikelihood
 from bnglove.vi.prior.base import WordPrior
@@ -30,6 +31,7 @@ def with_fitted_variances(
 
     def unbiased(at: WordParameters) -> Solution:
         nonlocal prior
+        release_free_memory(words.means.nbytes)
         estimate = likelihood.with_unbiased_value(before, words, at, draw())
         prior = prior.refit_in_place(at)
         return Solution(at, prior, estimate, standard_error)

@@ -1,0 +1,69 @@
+"""A sweep's step against plain linear algebra."""
+
+import numpy as np
+import pytest
+
+from bnglove.vi.stochastic.step_kernel import Dimensions, Momentum, Pull, Tuning, step_words
+
+N_WORDS, DIMS, RATE, CEILING = 40, 7, 0.45, 0.15
+
+
+def problem(dtype):
+    rng = np.random.default_rng(0)
+
+    def vectors(scale):
+        return (scale * rng.normal(size=(N_WORDS, DIMS))).astype(dtype)
+
+    totals = np.round(np.exp(rng.uniform(0, 7, N_WORDS)))
+    pull = Pull(
+        by_rates=vectors(0.1 * totals[:, None]),
+        by_counts=vectors(0.1 * totals[:, None]),
+        rate_totals=totals * rng.uniform(0.8, 1.2, N_WORDS),
+        rate_spreads=totals * rng.uniform(0.3, 0.7, N_WORDS),
+        diagonal_rates=rng.random(N_WORDS),
+        totals=totals,
+        diagonal_counts=rng.poisson(1, N_WORDS) + 0.0,
+        is_movable=np.arange(N_WORDS) % 5 > 0,
+        prior_means=vectors(0.2),
+        prior_precisions=rng.uniform(0.5, 2, N_WORDS),
+    )
+    dimensions = Dimensions(
+        *(rng.uniform([0.02, 0.001, 3], [0.1, 0.01, 9], (DIMS, 3)).T.astype(dtype, "C"))
+    )
+    # No last step to judge, so each word's size moves toward one from below.
+    momentum = Momentum(vectors(0.01), np.full(N_WORDS, 0.5, dtype), np.full(N_WORDS, 1e6, dtype))
+    return vectors(0.3), np.full((N_WORDS, DIMS), 0.02, dtype), momentum, pull, dimensions
+
+
+def plain_step(m, velocity, word, dimensions, tuning):
+    squares, spreads, inverse_weights = dimensions
+    margin, own_rate = word.totals + 2 * word.diagonal_counts, 2 * word.diagonal_rates
+    total_rate, precisions = word.rate_totals + own_rate, word.prior_precisions * inverse_weights
+    centre = (word.by_rates + own_rate * m) / total_rate
+    shrinkage = 2 * margin * word.rate_spreads / total_rate * spreads
+    gradient = word.by_counts + 2 * word.diagonal_counts * m - margin * centre
+    gradient = gradient - shrinkage * m + precisions * (word.prior_means - m)
+
+    hessian = np.diag(word.totals * (squares + own_rate / total_rate) + precisions + shrinkage)
+    hessian += tuning.anisotropy * word.totals * np.outer(centre, centre)
+    step = RATE * 0.5 * tuning.toward_one_from_below * np.linalg.solve(hessian, gradient)
+    step += tuning.momentum * velocity * (gradient @ velocity > 0)
+    information = word.totals * (squares + spreads) + tuning.anisotropy * margin * centre**2
+    shortening = max(1, np.linalg.norm(step) / tuning.longest_step)
+    return m + step / shortening, np.minimum(1 / (information + precisions), CEILING)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-5), ("f8", 1e-12)])
+def test_the_step_is_a_damped_newton_step_with_momentum(dtype, tolerance):
+    means, variances, momentum, pull, dimensions = problem(dtype)
+    tuning, expected = Tuning(longest_step=0.3), np.stack([means, variances], axis=1)
+    for i in np.flatnonzero(pull.is_movable):
+        word = Pull(*(part[i] for part in pull))
+        expected[i] = plain_step(means[i], momentum.velocities[i], word, dimensions, tuning)
+
+    step_words(
+        means, variances, momentum, pull, dimensions, tuning, RATE, CEILING, np.empty(N_WORDS)
+    )
+    np.testing.assert_allclose(np.stack([means, variances], axis=1), expected, atol=tolerance)
+    lengths = np.linalg.norm(momentum.velocities, axis=1)
+    assert 0 < np.isclose(lengths, tuning.longest_step).sum() < pull.is_movable.sum()
