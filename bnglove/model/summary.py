@@ -53,8 +53,8 @@ def _sums_of(tallies: list[tuple[Numbers, Numbers]]) -> tuple[float, float]:
         np.concatenate(parts, dtype=np.float64) for parts in zip(*tallies, strict=True)
     )
     distinct, places = np.unique(values, return_inverse=True)
-    times = np.bincount(places, times)
-    return math.fsum(times * gammaln(distinct + 1)), math.fsum(times * np.square(distinct))
+    totals = np.bincount(places, times)
+    return math.fsum(totals * gammaln(distinct + 1)), math.fsum(totals * np.square(distinct))
 
 
 def cell_checksum(rows: Csr, first: int) -> int:
