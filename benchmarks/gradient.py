@@ -33,7 +33,7 @@ def our_seconds(counts, dims, dtype, threads, repeats):
 @functools.cache
 def reference_stan_seconds(threads):
     model = bnglove.Model(livedoor_counts(), threads=threads)
-    return stan.gradient_seconds(bnglove.StanModel, model, n_steps=12)
+    return stan.gradient_seconds(stan.Published, model, n_steps=12)
 
 
 def _compare(title, peer_seconds):

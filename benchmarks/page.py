@@ -28,7 +28,7 @@ PEERS = {
         *(f"curve-{size}" for size in ("0.3M", "1M", "3M", "16M")),
     ),
     "jax": ("jax",),
-    "scikit-learn": ("svd", "lsa", "topics"),
+    "scikit-learn": ("svd", "lsa", "topics", "vectorizer", "updates"),
     "distributed": ("dask",),
     "torch": ("device",),
 }

@@ -2,10 +2,18 @@ import os
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 import bnglove
 from bnglove._utils.native import native
 from bnglove.model.stan.build import require_cmdstanpy
+
+
+def pytest_configure():
+    """Under xdist, keep each worker's BLAS to one thread: its idle ones spin on the other's core."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+        threadpool_limits(1)
 
 
 @pytest.fixture(params=native.simd_variants())

@@ -1,4 +1,5 @@
 import pickle
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
+from sklearn.utils.validation import validate_data
 
 import bnglove
 from bnglove.sklearn import DocumentVectorizer
+from tests.helpers import ROOT, run_python
 
 LABELS = np.arange(120) % 2
 TEXTS = [
@@ -61,3 +64,175 @@ def test_the_rules_of_estimators():
     assert (copy.window, copy.tokenizer("A, b")) == (3, ["A", "b"])
     with pytest.raises(NotFittedError):
         copy.transform(TEXTS)
+
+
+def reviews(n_documents, seed):
+    """Of two classes, whose words have the class's ending. New texts bring new words."""
+    rng = np.random.default_rng(seed)
+    labels, documents = np.arange(n_documents) % 2, []
+    stems = [
+        "".join(letters) for letters in np.random.default_rng(0).choice([*"bcdfghjk"], (400, 5))
+    ]
+    for label in labels:
+        kinds = np.where(rng.random(20) < 0.8, label, 1 - label) + 2 * rng.integers(2)
+        ranks = np.exp(rng.uniform(0, np.log(100), 20)).astype(int)
+        endings = "ous", "ity", "able", "ment"
+        documents.append(
+            [stems[100 * k + r - 1] + endings[k] for k, r in zip(kinds, ranks, strict=True)]
+        )
+    return documents, labels
+
+
+class OnNumbers(DocumentVectorizer):
+    """scikit-learn's checks make only numbers, so each row picks one of the texts."""
+
+    def texts(self, X, **options):
+        if isinstance(X, bnglove.Corpus):
+            return X
+        sums = validate_data(self, X, **options).sum(axis=1, dtype=float)
+        return self._corpus([f"{TEXTS[int(1000 * each) % len(TEXTS)]} " * 10 for each in sums])
+
+    def fit(self, X, y=None):
+        return super().fit(self.texts(X, ensure_min_samples=2))
+
+    def fit_transform(self, X, y=None):
+        return super().fit_transform(self.texts(X))
+
+    def partial_fit(self, X, y=None):
+        return super().partial_fit(self.texts(X, reset=not hasattr(self, "embedding_")))
+
+    def transform(self, X):
+        return super().transform(self.texts(X, reset=False))
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+@pytest.mark.slow
+@estimator_checks.parametrize_with_checks([OnNumbers(max_dims=2, max_clusters=2, threads=1)])
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"auto": True, "subwords": True, "weighting": "sif"},
+        {"method": "word2vec", "method_options": {"dims": 8, "epochs": 20}, "threads": 1},
+        {"method": "ppmi_svd", "method_options": {"dims": 4}},
+    ],
+    ids=str,
+)
+def test_an_update_keeps_a_classifier_working(options):
+    (old, labels), (new, _), test = reviews(300, 0), reviews(300, 1), reviews(1000, 2)
+    vectorizer = DocumentVectorizer(**options, keep_text=True).partial_fit(old)
+    before, names = vectorizer.transform(test[0]), vectorizer.get_feature_names_out()
+    model = LogisticRegression().fit(vectorizer.transform(old), labels)
+
+    vectorizer = pickle.loads(pickle.dumps(vectorizer)).partial_fit(new)
+    after = vectorizer.transform(test[0])
+    assert vectorizer.embedding_.words == bnglove.count(old + new).words
+    assert vectorizer.get_feature_names_out().tolist() == names.tolist()
+    assert np.square(after - before).sum() < 0.15 * np.square(before - before.mean(axis=0)).sum()
+    assert model.score(after, test[1]) > model.score(before, test[1]) - 0.01 > 0.7
+
+
+def test_a_pickle_holds_no_text_unless_asked_and_then_adds_counts():
+    (old, _), (new, _) = reviews(300, 0), reviews(300, 1)
+    saved = pickle.dumps(DocumentVectorizer().fit([*old, ["a-secret"]]))
+    assert b"a-secret" not in saved
+    vectorizer = pickle.loads(saved)
+    n_words = len(vectorizer.embedding_)
+    with pytest.warns(UserWarning, match="pickled without its text"):
+        vectorizer.partial_fit(new).partial_fit([[]])
+    with pytest.raises(ValueError, match="window=2 differs from the window=5"):
+        vectorizer.set_params(window=2).partial_fit(new)
+    assert n_words < len(vectorizer.embedding_) < len(bnglove.count(old + new).words)
+
+    other = DocumentVectorizer(method="lsa", method_options={"dims": 3}).fit(old)
+    with pytest.raises(ValueError, match="keep_text=True"):
+        pickle.loads(pickle.dumps(other)).partial_fit(new)
+
+
+def test_smooth_inverse_frequency_follows_its_definition():
+    documents, _ = reviews(200, 0)
+    vectorizer = DocumentVectorizer(weighting="sif", smoothing=0.01)
+    found, vectors = vectorizer.fit_transform(documents), vectorizer.embedding_
+    tokens = Counter(token for document in documents for token in document)
+    weighted = {w: vectors[w] * 0.01 / (0.01 + tokens[w] / tokens.total()) for w in vectors}
+    means = np.array(
+        [np.mean([weighted[w] for w in d if w in weighted], axis=0) for d in documents]
+    )
+    common = np.linalg.svd(means, full_matrices=False)[2][0]
+    np.testing.assert_allclose(found, means - np.outer(means @ common, common), atol=1e-10)
+
+
+def test_unknown_text_is_reported_or_inferred():
+    documents, labels = reviews(300, 0)
+    unseen = [["zzzzzous", "yyyable"], ["zzzzzity", "yyyment"], [documents[0][0], "qqq"], []]
+    plain = DocumentVectorizer(min_count=1).fit(documents)
+    np.testing.assert_array_equal(plain.known_share(unseen), [0, 0, 0.5, np.nan])
+    with pytest.warns(UserWarning, match="2 of the 4 documents have no known token.* 17% of all"):
+        assert not plain.transform(unseen)[:2].any()
+
+    spelled = DocumentVectorizer(subwords=True)
+    model = LogisticRegression().fit(spelled.fit_transform(documents), labels)
+    features = spelled.transform(unseen)
+    assert model.predict(features[:2]).tolist() == [0, 1]
+    np.testing.assert_allclose(
+        features[0], spelled.fit_.infer_vectors(unseen[0]).vectors.mean(axis=0), atol=1e-5
+    )
+    with pytest.warns(UserWarning, match="Not even their spelling"):
+        assert not spelled.transform([["한국어", "문장"]]).any()
+    np.testing.assert_allclose(spelled.transform(unseen[1:2]), features[1:2], atol=1e-5)
+
+
+def test_pretrained_vectors_and_a_function_of_ones_own():
+    documents, _ = reviews(300, 0)
+    prior = bnglove.methods.ppmi_svd(bnglove.count(reviews(3000, 1)[0]), dims=12)
+    vectorizer = clone(DocumentVectorizer(prior=prior)).fit(documents)
+    width = vectorizer.transform(documents).shape[1]
+    assert len(set(vectorizer.get_feature_names_out())) == width > vectorizer.fit_.n_dims
+
+    topics = DocumentVectorizer(method="topic_vectors", method_options={"dims": 4, "topics": 2})
+    assert topics.fit_transform(documents).shape[1] == len(topics.get_feature_names_out())
+
+    fixed = DocumentVectorizer(method=lambda corpus: prior)
+    np.testing.assert_array_equal(fixed.fit_transform(documents), prior.document_vectors(documents))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "fasttext"}, "method must be one of"),
+        ({"method": "glove", "subwords": True}, "subwords= would be ignored with method='glove'"),
+        ({"method": "lsa", "window": 2}, "window= would be ignored"),
+        ({"auto": True, "subsample": 0.1}, "subsample= would be ignored with auto=True"),
+        ({"weighting": "idf"}, "weighting must be one of"),
+        ({"smoothing": 0}, "smoothing must be above 0"),
+    ],
+)
+def test_wrong_options_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        DocumentVectorizer(**options).fit(TEXTS)
+
+
+def test_a_pickle_of_the_first_release_gives_its_features():
+    """In a new process, which has imported nothing."""
+    folder = ROOT / "tests" / "saved"
+    run_python(f"""
+        import pickle, numpy as np
+        with open({str(folder / "version-1.vectorizer-pickle")!r}, "rb") as stream:
+            vectorizer, texts, features, names, interval = pickle.load(stream)
+        np.testing.assert_allclose(vectorizer.transform(texts), features, rtol=1e-12)
+        assert vectorizer.get_feature_names_out().tolist() == names
+        np.testing.assert_allclose(vectorizer.fit_.similarity_interval("w0", "w10"), interval, 1e-5)
+        assert vectorizer.get_params()["window"] == 3
+        again = pickle.loads(pickle.dumps(vectorizer))
+        assert again.partial_fit(texts * 5).transform(texts).shape == features.shape
+    """)

@@ -14,6 +14,11 @@ from bnglove.model.stan.build import compile_program
 TUNED = {"CXXFLAGS_OPTIM": "-march=native", "STAN_NO_RANGE_CHECKS": True, "STAN_FLAGS": "_tuned"}
 
 
+class Published(bnglove.StanModel):
+    def _compile(self):
+        return compile_program(self.program)
+
+
 class Vectorised(bnglove.StanModel):
     program = Path(__file__).with_name("vectorised.stan")
 

@@ -1,5 +1,6 @@
 """The few things that we ask of a Dask client."""
 
+import contextlib
 import functools
 import secrets
 import warnings
@@ -19,6 +20,10 @@ _LOST = (
     + keyword("checkpoint")
     + " can go on later"
 )
+
+
+class _LostError(OSError):
+    """Work was cancelled, as it is when scattered data dies with its worker."""
 
 
 class _Parcel:
@@ -101,9 +106,12 @@ class DaskWorkers:
                 self.submit(work, future, self._scattered(value, place), sent)
                 for future, value, place in zip(held, own, places, strict=True)
             ]
-            return self.gather(futures)
         except (OSError, CancelledError, *self._timeouts):
-            return self.gather(self.map(work, held, own, [self.send(shared)] * len(held)))
+            pass
+        else:
+            with contextlib.suppress(_LostError):
+                return self.gather(futures)
+        return self.gather(self.map(work, held, own, [self.send(shared)] * len(held)))
 
     def _scattered(self, value: Any, workers: list[str] | None) -> Any:
         options = {"workers": workers, "hash": False, "timeout": _SECONDS_BETWEEN_LOOKS}
@@ -118,7 +126,7 @@ class DaskWorkers:
         except self._distributed.KilledWorker as error:
             raise OSError(f"workers keep dying, perhaps for lack of memory: {error}") from None
         except CancelledError:
-            raise OSError(_LOST) from None
+            raise _LostError(_LOST) from None
 
     def _have_ended(self, futures: list[Any]) -> bool:
         try:

@@ -72,7 +72,7 @@ class Backend(ABC):
         kernel, layout = self.kernel, model._layout
         words = np.arange(layout.n_words + 1)
         diagonal = native.TiledCounts(words, words[:-1], kernel.diagonal)
-        local = native.Density(native.Pairs(diagonal, kernel.simd), layout.dims, layout.clusters)
+        local = model._density_over(native.Pairs(diagonal, kernel.simd))
         nothing = np.empty((layout.n_words, 0))
 
         def evaluate(theta: Floats) -> float:

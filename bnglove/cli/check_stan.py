@@ -3,7 +3,7 @@
 import click
 
 from bnglove.cli.options import seed_option, threads_option
-from bnglove.model.stan.build import REFERENCE_PROGRAM, cached_executable
+from bnglove.model.stan.build import GENERAL_PROGRAM, cached_executable
 from bnglove.model.stan.cross_check import GRADIENT_TOLERANCE, VALUE_TOLERANCE, compare_with_stan
 
 _ROW = "{:>5} {:>4} {:>8} {:>8} {:>22} {:>22} {:>11} {:>14}"
@@ -21,7 +21,7 @@ _ROW = "{:>5} {:>4} {:>8} {:>8} {:>22} {:>22} {:>11} {:>14}"
 @threads_option
 def check_stan(shapes: int, seed: int, threads: int | None) -> None:
     """Compare our density and gradient with CmdStan's."""
-    if not cached_executable(REFERENCE_PROGRAM).exists():
+    if not cached_executable(GENERAL_PROGRAM).exists():
         click.echo("Compiling the Stan program. This takes a few minutes, once.", err=True)
 
     click.echo(

@@ -13,7 +13,7 @@ from bnglove._utils.checks import check_integer
 from bnglove._utils.messages import brief
 from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.joining import JOINER
-from bnglove.corpus.metadata import Metadata, check_lengths, given_metadata
+from bnglove.corpus.metadata import Metadata, check_lengths, given_metadata, joined_metadata
 from bnglove.corpus.passages import Passages, chosen_uses, count_uses
 from bnglove.corpus.source import Source
 from bnglove.corpus.subsets import chosen_numbers, stream_subset
@@ -23,10 +23,22 @@ from bnglove.corpus.token_ids import (
     TokenStream,
     collected,
     documents_of,
+    joined,
     numbered,
 )
 from bnglove.corpus.tokenizer import KINDS, Tokenizer
 from bnglove.corpus.unsegmented import unsegmented_warning
+
+_OF_TOKENS = {
+    "tokenizer",
+    "lowercase",
+    "nfkc",
+    "stop_words",
+    "pos",
+    "base_forms",
+    "user_words",
+    "phrases",
+}
 
 
 class Corpus:
@@ -34,6 +46,9 @@ class Corpus:
 
     Iterating gives each document as a list of strings, and ``len`` the number of documents. A lazy
     corpus from `read_corpus` reads its files again for each use.
+
+    ``old + new`` has the documents of both, in memory, and the metadata that both have. Counting it
+    equals counting all the text at once, which adding two `Counts` does not.
 
     Parameters
     ----------
@@ -196,6 +211,23 @@ class Corpus:
         """The number of tokens in all documents."""
         return self._sizes[1]
 
+    def __add__(self, other: "Corpus") -> "Corpus":
+        if not isinstance(other, Corpus):
+            return NotImplemented
+        settings = {k: v for k, v in self.settings.items() if other.settings.get(k, ...) == v}
+        differing = _OF_TOKENS & (self.settings.keys() | other.settings.keys()) - settings.keys()
+        if differing:
+            settings = {k: v for k, v in settings.items() if k not in _OF_TOKENS}
+        if differing and "tokenizer" in self.settings and "tokenizer" in other.settings:
+            warnings.warn(
+                f"The two corpora were tokenised with different {min(differing)!r}, so their words "
+                "may not match.",
+                stacklevel=2,
+            )
+        metadata = joined_metadata(self._checked_metadata(), other._checked_metadata())
+        stream = collected(joined(map(token_stream, (self, other))))
+        return Corpus._of(stream, settings, partial(dict, metadata))
+
     def __len__(self) -> int:
         return self._sizes[0]
 
@@ -210,6 +242,15 @@ class Corpus:
             f"<Corpus: {len(self):,} documents, {self.n_tokens:,} tokens, "
             f"{len(self._content.words):,} distinct words>"
         )
+
+    def _tokens_alone(self) -> "Corpus":
+        """Return the same tokens with no metadata, and in memory."""
+        return Corpus._of(token_stream(self), self.settings, dict)
+
+    def _reusable(self) -> "Corpus":
+        """Return the same tokens, which stay in their files unless those are a pipe."""
+        is_in_files = isinstance(self._content, Source) and self._content.is_repeatable
+        return self if is_in_files else self._tokens_alone()
 
     def _described_by(self, columns: Metadata) -> "Corpus":
         if columns:

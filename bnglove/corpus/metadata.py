@@ -233,6 +233,26 @@ def _as_array(name: str, values: Any, conventions: Conventions) -> NDArray[Any]:
     return column.values(conventions, reads_numbers=False)
 
 
+def joined_metadata(first: Metadata, second: Metadata) -> Metadata:
+    """Put end to end the columns that both have."""
+    for name in first.keys() & second.keys():
+        kinds = {each[name].dtype.kind for each in (first, second) if len(each[name])}
+        if len(kinds) > 1 and not any(kinds <= set(alike) for alike in ("iuf", "OU")):
+            raise ValueError(
+                f"the metadata {name!r} holds {first[name].dtype} in one corpus and "
+                f"{second[name].dtype} in the other; give both the same type"
+            )
+    if lost := sorted((first.keys() ^ second.keys()) - set(FILE_FIELDS)):
+        warnings.warn(
+            f"Only one corpus has the metadata {brief(lost)}, so it is left out.", stacklevel=3
+        )
+    return {
+        name: np.concatenate([each for each in (values, second[name]) if len(each)] or [values])
+        for name, values in first.items()
+        if name in second
+    }
+
+
 def check_lengths(metadata: Mapping[str, Any], n_documents: int) -> None:
     """Refuse metadata that could not be aligned with the documents."""
     for name, values in metadata.items():

@@ -1,5 +1,6 @@
 """Co-occurrence counts with their words."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.checks import check_flag
 from bnglove._utils.extras import require
 from bnglove._utils.heap import release_free_memory
-from bnglove._utils.messages import brief, option
+from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.words import WordIndex
 from bnglove.counting import glove_files, matrices, tables
 from bnglove.counting.folds import Documents, joined_documents
@@ -38,8 +39,10 @@ class BootstrapRows(NamedTuple):
 class Counts:
     """How often each pair of words occurs together. `count` makes these from text.
 
-    Counts add with ``+``, also when their words differ: new words go last. Those that `count`
-    made remember their documents, as token ids, so that a fit can calibrate its intervals.
+    Counts add with ``+``, also when their words differ: new words go last. Each part has
+    already dropped its rare words, so add the two `Corpus` instead if you have the text. Counts
+    that `count` made remember their documents, as token ids, so that a fit can calibrate its
+    intervals.
 
     Parameters
     ----------
@@ -311,6 +314,27 @@ class Counts:
     def __add__(self, other: "Counts") -> "Counts":
         if not isinstance(other, Counts):
             return NotImplemented
+        total = self._added(other)
+        if self._may_lack_words() or other._may_lack_words():
+            warnings.warn(
+                "These counts each dropped their own rare words, so the sum lacks words and pairs "
+                "that counting all the text would have. Add the corpora and count once, or give "
+                "both counts one " + keyword("vocabulary") + ".",
+                stacklevel=2,
+            )
+        return total
+
+    def _may_lack_words(self) -> bool:
+        """Return whether a threshold dropped a word, or may have if the text is not known."""
+        settings, documents = self.settings, self._documents
+        least = max(settings.get("min_count", 0), settings.get("min_docfreq", 0))
+        if least <= 1 and settings.get("max_words") is None:
+            return False
+        if documents is None or self._frequencies is None:
+            return True
+        return bool(self._frequencies.sum() < documents.fingerprints.lengths.sum())
+
+    def _added(self, other: "Counts") -> "Counts":
         if self.ordered != other.ordered:
             raise ValueError("cannot add ordered counts to unordered ones; call .unordered() first")
         index = WordIndex(dict.fromkeys(self.words + other.words).keys())

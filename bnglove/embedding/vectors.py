@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnglove._utils.arrays import Floats
+from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_choice, check_finite, check_flag, check_integer
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
 from bnglove.embedding import evaluation, hub, word2vec_files
+from bnglove.embedding.alignment import alignment_of
 from bnglove.embedding.documents import mean_vectors
 from bnglove.embedding.evaluation import Score, Spellings
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths, check_inside, recentre
@@ -216,6 +218,44 @@ class Embedding:
         list of (str, float)
         """
         return self.most_similar([b, c], [a], topn)
+
+    def align_to(
+        self,
+        other: "Embedding",
+        *,
+        weights: ArrayLike | None = None,
+        scale: bool = False,
+        shift: bool = False,
+    ) -> "Embedding":
+        """Return these vectors, turned so that the shared words lie nearest to those of `other`.
+
+        This is Procrustes analysis. The result has the columns of `other`. A turn alone keeps every
+        similarity, unless `other` is narrower, when the directions that it lacks are lost.
+
+        Parameters
+        ----------
+        other : Embedding
+        weights : array_like, shape (V,), optional
+            How much each of these words counts, such as its frequency. By default, all alike.
+        scale, shift : bool
+            Whether the vectors may also be stretched by one factor, and moved by one vector. Allow
+            both to keep a model working that was trained on `other`. A shift changes cosines.
+
+        Returns
+        -------
+        Embedding
+        """
+        if not isinstance(other, Embedding):
+            raise TypeError(
+                f"other must be an Embedding, such as fit.embedding, got {brief(other)}"
+            )
+        if check_flag("scale", scale) | check_flag("shift", shift):
+            self._check_flat("a stretch or a shift")
+        places = other._index.places_of(self.words)
+        alignment = alignment_of(self.vectors, other.vectors, places, weights, scale, shift)
+        with serial_blas():
+            vectors = alignment(self.vectors)
+        return Embedding._around(vectors, self.words, dict(self.settings), self.geometry)
 
     def document_vectors(self, documents: Iterable[Iterable[str]]) -> Floats:
         """Return the mean vector of each document's tokens. Unknown tokens are passed over.

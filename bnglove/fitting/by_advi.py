@@ -64,7 +64,8 @@ def _warm_start(request: Request, earlier: Earlier) -> Gaussian:
     posterior, places = earlier
     q = Gaussian(posterior.q.mean.copy(), posterior.q.sd.copy())
     if not np.array_equal(places, np.arange(posterior.layout.n_words)):
-        rule = step_rule(request.backend, "exact", "float64", request.rng)
+        given = request.options.hyperparameters
+        rule = step_rule(request.backend, "exact", "float64", request.rng, hyperparameters=given)
         q = posterior.with_words(place_words(rule, posterior, places)[0].words, places)
 
     # A stick with no breaks leaves its concentration so vague that noisy steps overflow it.

@@ -15,6 +15,7 @@ from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import keyword
 from bnglove.fitting import notes
 from bnglove.fitting.request import Outcome, Request
+from bnglove.model.hyperparameters import changed_values
 from bnglove.priors.predictor import Predictor, uses_of
 from bnglove.vi.checkpoint import Checkpoint, saved_limit
 from bnglove.vi.choice import MOST_EXACT_SPARSE_WORDS, step_rule
@@ -64,7 +65,12 @@ def _fit(request: Request) -> Outcome:
     if options.max_clusters is None and saved_limit(options.checkpoint) == _MAX_CLUSTERS_OF_0_1_0:
         max_clusters = _MAX_CLUSTERS_OF_0_1_0
     rule = step_rule(
-        request.backend, options.likelihood, options.dtype, request.rng, options.settings.tol
+        request.backend,
+        options.likelihood,
+        options.dtype,
+        request.rng,
+        options.settings.tol,
+        options.hyperparameters,
     )
     _check_memory(request, rule, max_dims)
 
@@ -147,6 +153,8 @@ def _identity(request: Request, max_dims: int, max_clusters: int) -> dict[str, A
     options, kernel, earlier = request.options, request.backend.kernel, request.earlier
     words = [*kernel.counts.words, str(request.backend.checksum())]
     priors: dict[str, Any] = {}  # named only if they are used
+    if changed := changed_values(options.hyperparameters):
+        priors["hyperparameters"] = changed
     if request.priors is not None and request.priors.subwords:
         priors["subwords"] = True
     if request.priors is not None and (pretrained := request.priors.pretrained) is not None:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_flag
-from bnglove._utils.messages import brief, keyword
+from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import resolve_threads
 from bnglove.backends import open_backend
@@ -27,6 +27,7 @@ from bnglove.fitting.options import check_options
 from bnglove.fitting.request import Earlier, Outcome, Request
 from bnglove.fitting.suited_counting import suited_counting
 from bnglove.io.reading import AnyPath
+from bnglove.model.hyperparameters import Hyperparameters, changed_values
 from bnglove.posterior import Fit
 from bnglove.posterior.with_priors import FittedPriors
 from bnglove.priors.predictor import Priors, name_of_prior
@@ -56,6 +57,7 @@ def fit(
     *,
     subwords: bool = False,
     prior: Embedding | None = None,
+    hyperparameters: Hyperparameters | Mapping[str, Any] | None = None,
     max_dims: int | None = None,
     max_clusters: int | None = None,
     algorithm: Literal["deterministic", "advi"] = "deterministic",
@@ -90,6 +92,8 @@ def fit(
     prior : Embedding, optional
         Pretrained vectors of any width, which may lack some words. The data decide how far to
         trust them: see `Fit.prior_trust`.
+    hyperparameters : Hyperparameters or dict, optional
+        The constants in the model's own priors. By default, the published ones.
     max_dims, max_clusters : int, optional
         Limits, by default 200 and 1,000. A fit that one of them holds back says so. For ADVI they
         are the fixed truncations, by default 20 and 20.
@@ -108,7 +112,8 @@ def fit(
         Fit exact copies of documents as if they were new evidence. By default, if there are enough
         to matter, each document is fitted once, with a warning.
     init : Fit, optional
-        An earlier fit to start from. `counts` may have other words than it had.
+        An earlier fit to start from. `counts` may have other words than it had. The axes are
+        then chosen afresh, so the new columns do not match the old: see `Embedding.align_to`.
     checkpoint : path, optional
         A file to save to as the fit goes. If it exists, the same call goes on from there to the
         same result. It is left in place at the end.
@@ -158,6 +163,7 @@ def fit(
         likelihood=likelihood,
         subwords=subwords,
         prior=prior,
+        hyperparameters=hyperparameters,
         max_dims=max_dims,
         max_clusters=max_clusters,
         dtype=dtype,
@@ -169,6 +175,7 @@ def fit(
         **settings,
     )
     _check_start_and_callback(init, callback, settings)
+    _warn_of_dropped(init, subwords=subwords, prior=prior, hyperparameters=hyperparameters)
     counting = {"min_count": min_count, "max_words": max_words, "independent": independent}
     counting = {name: value for name, value in counting.items() if value is not None}
     if isinstance(counts, Corpus):
@@ -200,6 +207,8 @@ def fit(
         request = Request(options, backend, earlier, rng, monitor, priors)
         outcome = fit_by_advi(request) if algorithm == "advi" else fit_by_search(request)
         result = _summarise(request, outcome._replace(notes=[*on_copies, *outcome.notes]))
+    if changed := changed_values(options.hyperparameters):
+        result.settings["hyperparameters"] = changed
     if subwords:
         result.settings["subwords"] = True
     if prior is not None:
@@ -225,6 +234,17 @@ def _check_start_and_callback(init: object, callback: object, settings: dict[str
         raise ValueError(
             keyword("init") + " is the start, so init_radius would be ignored; drop one of the two"
         )
+
+
+def _warn_of_dropped(init: Fit | None, **given: object) -> None:
+    for name, value in given.items():
+        if init is not None and name in init.settings and (value is None or value is False):
+            warnings.warn(
+                keyword("init") + " was fitted with " + option(name) + ", which it does not pass "
+                "on. To keep that, give it again.",
+                FitWarning,
+                stacklevel=3,
+            )
 
 
 def _summarise(request: Request, outcome: Outcome) -> Fit:

@@ -12,6 +12,7 @@ from bnglove.backends import Device
 from bnglove.io.archive import check_archive_path
 from bnglove.io.reading import AnyPath
 from bnglove.model.density import LARGEST_TRUNCATION
+from bnglove.model.hyperparameters import Hyperparameters, check_hyperparameters
 from bnglove.model.pairs import check_dtype
 from bnglove.priors.predictor import check_priors
 from bnglove.vi.advi import AdviSettings
@@ -33,6 +34,7 @@ class Options:
     seed: int
     checkpoint: AnyPath | None
     device: Device | None
+    hyperparameters: Hyperparameters
     settings: Any
 
 
@@ -43,6 +45,7 @@ def check_options(
     max_dims: int | None = None,
     subwords: bool = False,
     prior: object = None,
+    hyperparameters: object = None,
     max_clusters: int | None = None,
     dtype: DTypeLike | None = None,
     seed: int = 0,
@@ -89,6 +92,7 @@ def check_options(
         int(check_seed(seed)),
         checkpoint,
         None if device is None else Device(device, device_memory),
+        check_hyperparameters(hyperparameters),
         _settings(algorithm, settings),
     )
 

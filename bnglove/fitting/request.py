@@ -44,7 +44,8 @@ class Request:
     def model(self, dims: int, clusters: int) -> Model:
         """Return the model of this size on the counts."""
         backend, dtype = self.backend, self.options.dtype or "float64"
-        return Model._on_kernel(backend.kernel, dims, clusters, dtype, backend.threads)
+        options = dtype, backend.threads, self.options.hyperparameters
+        return Model._on_kernel(backend.kernel, dims, clusters, *options)
 
     def check_memory(self, n_bytes: int, dims: int, clusters: int) -> None:
         """Refuse a fit that this machine cannot hold."""

@@ -1,7 +1,8 @@
 """The Bayesian nonparametric Poisson model, and its twin in Stan."""
 
 from bnglove.model.density import Model
+from bnglove.model.hyperparameters import Hyperparameters
 from bnglove.model.simulation import Simulation, simulate
 from bnglove.model.stan.cmdstan import StanModel
 
-__all__ = ["Model", "Simulation", "StanModel", "simulate"]
+__all__ = ["Hyperparameters", "Model", "Simulation", "StanModel", "simulate"]

@@ -1,6 +1,7 @@
 """The joint log density and its gradient."""
 
 import math
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -8,14 +9,33 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from bnglove._utils.arrays import Floats
-from bnglove._utils.checks import check_finite, check_flag, check_integer, check_memory, check_seed
+from bnglove._utils.checks import (
+    check_choice,
+    check_finite,
+    check_flag,
+    check_integer,
+    check_memory,
+    check_seed,
+    check_strings,
+)
 from bnglove._utils.messages import keyword, option
 from bnglove._utils.native import native
 from bnglove._utils.threads import resolve_threads
 from bnglove.counting.counts import Counts
-from bnglove.model.layout import Layout, constrain, log_stick
+from bnglove.model import arviz, autodiff
+from bnglove.model.hyperparameters import (
+    CONCENTRATIONS,
+    PUBLISHED,
+    Hyperparameters,
+    as_stan_data,
+    check_hyperparameters,
+)
+from bnglove.model.layout import Layout, log_stick
+from bnglove.model.likelihood import checked_blocks, value_and_gradients
 from bnglove.model.pairs import PairKernel, check_dtype
 from bnglove.model.simulation import draw_counts
+from bnglove.model.start import initial_point
+from bnglove.model.traces import read_trace
 
 LARGEST_TRUNCATION = 1_000_000
 _LARGEST_STAN_INTEGER = 2**31 - 1
@@ -34,6 +54,8 @@ class Model:
         Whole numbers, unordered.
     dims, clusters : int
         The truncations D and K.
+    hyperparameters : Hyperparameters or dict, optional
+        The constants in the priors. By default, the published ones.
     dtype : {"float64", "float32"}
         The precision of the sum over pairs; float32 is about twice as fast. θ, the priors
         and the results are always float64.
@@ -47,26 +69,40 @@ class Model:
         dims: int = 20,
         clusters: int = 20,
         *,
+        hyperparameters: Hyperparameters | Mapping[str, Any] | None = None,
         dtype: DTypeLike = "float64",
         threads: int | None = None,
     ) -> None:
         check_integer("dims", dims, most=LARGEST_TRUNCATION)
         check_integer("clusters", clusters, most=LARGEST_TRUNCATION)
-        self._prepare(PairKernel(counts), int(dims), int(clusters), check_dtype(dtype), threads)
+        options = check_dtype(dtype), threads, check_hyperparameters(hyperparameters)
+        self._prepare(PairKernel(counts), int(dims), int(clusters), *options)
 
     @classmethod
     def _on_kernel(
-        cls, kernel: PairKernel, dims: int, clusters: int, dtype: str, threads: int | None
+        cls,
+        kernel: PairKernel,
+        dims: int,
+        clusters: int,
+        dtype: str,
+        threads: int | None,
+        hyperparameters: Hyperparameters = PUBLISHED,
     ) -> "Model":
         model = cls.__new__(cls)
-        model._prepare(kernel, dims, clusters, dtype, threads)
+        model._prepare(kernel, dims, clusters, dtype, threads, hyperparameters)
         return model
 
     def _prepare(
-        self, kernel: PairKernel, dims: int, clusters: int, dtype: str, threads: int | None
+        self,
+        kernel: PairKernel,
+        dims: int,
+        clusters: int,
+        dtype: str,
+        threads: int | None,
+        hyperparameters: Hyperparameters,
     ) -> None:
         self._kernel = kernel
-        self._layout = Layout(len(kernel.counts.words), dims, clusters)
+        self._layout = Layout(len(kernel.counts.words), dims, clusters, hyperparameters)
         self._dtype = dtype
         self._threads = resolve_threads(threads)
         check_memory(
@@ -78,7 +114,14 @@ class Model:
 
     @cached_property
     def _density(self) -> native.Density:
-        return native.Density(self._kernel.compiled(self.dtype), self.dims, self.clusters)
+        return self._density_over(self._kernel.compiled(self.dtype))
+
+    def _density_over(self, pairs: native.Pairs) -> native.Density:
+        return native.Density(pairs, self.dims, self.clusters, as_stan_data(self.hyperparameters))
+
+    def _on_other(self, kernel: PairKernel) -> "Model":
+        """Return the same model of other counts."""
+        return Model._on_kernel(kernel, *self.__reduce__()[1][1:])
 
     @property
     def counts(self) -> Counts:
@@ -99,6 +142,11 @@ class Model:
     def clusters(self) -> int:
         """K, the truncation of the clusters."""
         return self._layout.clusters
+
+    @property
+    def hyperparameters(self) -> Hyperparameters:
+        """The constants in the priors."""
+        return self._layout.hyperparameters
 
     @property
     def dtype(self) -> str:
@@ -156,7 +204,8 @@ class Model:
 
         Parameters
         ----------
-        theta : array_like, shape (size,)
+        theta : array_like, shape (..., size)
+            One θ, or draws of it. The leading axes are kept.
 
         Returns
         -------
@@ -164,12 +213,128 @@ class Model:
             The eight parameters, then ``dimension`` (ω), ``group`` (π) and
             ``weighted_word_embedding`` (ω ⊙ β).
         """
-        parts = self._layout.split(self._check_theta(theta).astype(np.float64))
-        named = {name: constrain(name, values) for name, values in parts.items()}
+        parts = self._layout.split(self._check_theta(theta, may_be_batch=True).astype(np.float64))
+        named = {name: self._layout.constrain(name, values) for name, values in parts.items()}
         named["dimension"] = np.exp(log_stick(parts["dimension_breaks"]))
         named["group"] = np.exp(log_stick(parts["group_breaks"]))
-        named["weighted_word_embedding"] = named["dimension"] * named["word_embedding"]
+        named["weighted_word_embedding"] = (
+            named["dimension"][..., None, :] * named["word_embedding"]
+        )
         return named
+
+    def initial_point(self, seed: int = 0) -> Floats:
+        """Return a θ from which an optimiser or a sampler can start, as it cannot from zero.
+
+        The intercepts match the words' totals, the vectors are short and random, the weights are
+        equal, and the centres are those of random words.
+
+        Parameters
+        ----------
+        seed : int
+
+        Returns
+        -------
+        ndarray, shape (size,)
+        """
+        rng = np.random.default_rng(check_seed(seed))
+        return initial_point(self._layout, self._kernel.margins, rng)
+
+    def log_likelihood_gradient(
+        self,
+        word_intercept: ArrayLike,
+        word_embedding: ArrayLike,
+        dimension: ArrayLike | None = None,
+    ) -> tuple[float, dict[str, Floats]]:
+        """Return the log likelihood alone and its gradient, so that you can add your own prior.
+
+        Parameters
+        ----------
+        word_intercept : array_like, shape (V,)
+        word_embedding : array_like, shape (V, D)
+            Of any width, whatever `dims` is.
+        dimension : array_like, shape (D,), optional
+            The weights ω, which need not sum to 1. By default they are all 1.
+
+        Returns
+        -------
+        value : float
+            With every constant. Minus infinity where a rate overflows, with a gradient of NaN.
+        gradient : dict of str to ndarray
+            In each of the three, under its name.
+        """
+        blocks = checked_blocks(self._layout.n_words, word_intercept, word_embedding, dimension)
+        return value_and_gradients(self._kernel, blocks, self._dtype, self._threads)
+
+    def to_torch(self, function: str = "log_likelihood") -> Callable[..., Any]:
+        """Return the log likelihood or the log density as a function for PyTorch to differentiate.
+
+        Our kernel gives the value and the first derivatives, on the CPU. There are no second ones.
+
+        Parameters
+        ----------
+        function : {"log_likelihood", "log_density"}
+            The first takes the arguments of `log_likelihood_gradient`, and the second takes θ.
+
+        Returns
+        -------
+        callable
+        """
+        return self._differentiable(function, autodiff.for_torch)
+
+    def to_jax(self, function: str = "log_likelihood") -> Callable[..., Any]:
+        """Return the same for JAX, where it works under ``jit``, ``grad`` and ``vmap``.
+
+        Enable ``jax_enable_x64``, or a large value is rounded too coarsely for a sampler.
+
+        Parameters
+        ----------
+        function : {"log_likelihood", "log_density"}
+
+        Returns
+        -------
+        callable
+        """
+        return self._differentiable(function, autodiff.for_jax)
+
+    def to_arviz(
+        self, draws: Any, *, var_names: Iterable[str] | None = None, log_likelihood: bool = False
+    ) -> Any:
+        """Return a sampler's draws for ArviZ, with the coordinates ``word``, ``d`` and ``k``.
+
+        Parameters
+        ----------
+        draws : array_like, trace or cmdstanpy.CmdStanMCMC
+            Draws of θ, of shape (chains, draws, size) or (draws, size); or an ArviZ trace that
+            holds them, as nutpie's does; or the result of `StanModel.sample`. These two keep their
+            ``sample_stats``.
+        var_names : iterable of str, optional
+            Names that `constrain` gives. By default all but ``"weighted_word_embedding"``.
+        log_likelihood : bool
+            Add the log likelihood of each pair, which ``arviz.loo`` needs. There are V (V + 1) / 2
+            pairs, and pairs times draws may be at most 250 million.
+
+        Returns
+        -------
+        arviz.InferenceData, or xarray.DataTree from ArviZ 1.0 on
+        """
+        check_flag("log_likelihood", log_likelihood)
+        named, groups = read_trace(draws, self.size, self.constrain)
+        for name in CONCENTRATIONS:  # Stan reports the unused number in a fixed one's place
+            if isinstance(fixed := getattr(self.hyperparameters, name), float):
+                named[name] = np.full_like(named[name], fixed)
+        default = [name for name in named if name != "weighted_word_embedding"]
+        names = default if var_names is None else check_strings("var_names", var_names)
+        variables = {
+            name: (
+                ("chain", "draw", *arviz.AXES[check_choice("var_names", name, named)]),
+                named[name],
+            )
+            for name in names
+        }
+        groups = {"posterior": arviz.dataset(variables, self.counts.words), **groups}
+        if log_likelihood:
+            groups |= arviz.pointwise_groups(self.counts, named)
+        return arviz.container(groups)
 
     def simulate(self, theta: ArrayLike, *, seed: int = 0) -> Counts:
         """Draw new counts of the same words from the likelihood at θ.
@@ -184,7 +349,7 @@ class Model:
         Counts
         """
         rng = np.random.default_rng(check_seed(seed))
-        named = self.constrain(theta)
+        named = self.constrain(self._check_theta(theta))
         inner = np.sqrt(named["dimension"]) * named["word_embedding"]
         return draw_counts(named["word_intercept"], inner, self.counts.words, rng)
 
@@ -194,7 +359,8 @@ class Model:
         Returns
         -------
         dict
-            As cmdstanpy's ``data=`` and ``write_stan_json`` take it.
+            As cmdstanpy's ``data=`` and ``write_stan_json`` take it. The published program ignores
+            the hyperparameters in it, so run ``StanModel(model).program`` if you have set any.
         """
         n_words = self._layout.n_words
         n_pairs = n_words * (n_words + 1) // 2
@@ -223,11 +389,33 @@ class Model:
             "word_1": first + 1,
             "word_2": second + 1,
             "count": listed,
+            **as_stan_data(self.hyperparameters),
         }
 
-    def _check_theta(self, theta: ArrayLike) -> Floats:
+    def _differentiable(
+        self, function: str, wrap: Callable[[autodiff.WithGradients], Callable[..., Any]]
+    ) -> Callable[..., Any]:
+        def of_theta(theta: Floats) -> tuple[float, list[Floats]]:
+            value, gradient = self.log_density_gradient(theta)
+            return value, [gradient]
+
+        def of_blocks(*blocks: Floats) -> tuple[float, list[Floats]]:
+            value, gradients = self.log_likelihood_gradient(*blocks)
+            return value, list(gradients.values())[: len(blocks)]
+
+        if check_choice("function", function, ("log_likelihood", "log_density")) == "log_density":
+            return wrap(of_theta)
+        wrapped = wrap(of_blocks)
+
+        def log_likelihood(word_intercept: Any, word_embedding: Any, dimension: Any = None) -> Any:
+            weights = [] if dimension is None else [dimension]
+            return wrapped(word_intercept, word_embedding, *weights)
+
+        return log_likelihood
+
+    def _check_theta(self, theta: ArrayLike, may_be_batch: bool = False) -> Floats:
         values = check_finite("theta", theta)
-        if values.shape != (self.size,):
+        if (values.shape[-1:] if may_be_batch else values.shape) != (self.size,):
             raise ValueError(
                 f"theta has shape {values.shape}, and this model needs shape ({self.size},), "
                 "which is model.size"
@@ -235,7 +423,8 @@ class Model:
         return values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model._on_kernel, (self._kernel, self.dims, self.clusters, self.dtype, self.threads)
+        options = self.dtype, self.threads, self.hyperparameters
+        return Model._on_kernel, (self._kernel, self.dims, self.clusters, *options)
 
     def __repr__(self) -> str:
         return (

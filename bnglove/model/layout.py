@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnglove._utils.arrays import Floats
-
-VAGUE = 0.001  # the shape and the rate of the Gamma priors
-INTERCEPT_SD = 10.0
+from bnglove.model.hyperparameters import PUBLISHED, Hyperparameters
 
 POSITIVE = ("dimension_alpha", "group_alpha", "group_sigma")
 BREAKS = ("dimension_breaks", "group_breaks")
@@ -21,6 +19,7 @@ class Layout:
     n_words: int
     dims: int
     clusters: int
+    hyperparameters: Hyperparameters = PUBLISHED
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -55,19 +54,20 @@ class Layout:
         """Return the θ that `split` would cut into `parts`."""
         return np.concatenate([np.ravel(parts[name]) for name in self.shapes])
 
+    def constrain(self, name: str, values: Floats) -> Floats:
+        """Map the unconstrained values of one parameter to its own scale."""
+        if isinstance(fixed := getattr(self.hyperparameters, name, None), float):
+            return np.full_like(values, fixed)
+        if name in POSITIVE:
+            return np.exp(values)
+        if name in BREAKS:
+            return np.exp(log_sigmoid(values))
+        return values
+
 
 def log_sigmoid(logits: Floats) -> Floats:
     """Return log(1 / (1 + exp(-x)))."""
     return -np.logaddexp(0, -logits)
-
-
-def constrain(name: str, values: Floats) -> Floats:
-    """Map the unconstrained values of one parameter to its own scale."""
-    if name in POSITIVE:
-        return np.exp(values)
-    if name in BREAKS:
-        return np.exp(log_sigmoid(values))
-    return values
 
 
 def join_breaks(log_taken: Floats, log_left: Floats) -> Floats:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove.model.layout import INTERCEPT_SD
 from bnglove.posterior.posterior import Posterior
 
 _SAMPLED_PARTNERS = 6000
@@ -47,7 +46,7 @@ class Information:
         posterior = self._posterior
         for word, information in zip(words, self.of(words), strict=True):
             precisions = posterior.prior_precisions[word] / posterior.dimension_weights
-            prior = np.r_[INTERCEPT_SD**-2, precisions]
+            prior = np.r_[posterior.layout.hyperparameters.intercept_sd**-2, precisions]
             hessian = information + np.diag(prior)
             yield np.linalg.inv(hessian + 1e-12 * np.diag(hessian.diagonal())), prior
 

@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ from bnglove.embedding.search import check_has_dimensions, largest
 from bnglove.io.tables.rows import listed
 from bnglove.posterior.inferred import InferredVectors
 from bnglove.posterior.uncertainty import FitUncertainty
-from bnglove.posterior.unseen import Contexts, contexts_in, infer
-from bnglove.priors.predictor import Predictor, Priors, check_priors, uses_of
+from bnglove.posterior.unseen import Contexts, Errors, contexts_in, infer
+from bnglove.priors.predictor import Predictor, Priors, UnseenPredictor, check_priors, uses_of
 from bnglove.priors.pretrained import Pretrained
 
 
@@ -99,7 +100,8 @@ class FitNewWords(FitUncertainty):
         work: dict[str, Any] = {"threads": threads, "progress": progress}
         contexts = contexts_in(corpus, unseen, self.model.counts, **work)
         with serial_blas():
-            found = _UnseenWords(self, unseen, contexts, prior, resolve_threads(threads))
+            extrapolation = self._extrapolation if prior is None else Extrapolation(self, prior)
+            found = UnseenWords(self, extrapolation, unseen, contexts, resolve_threads(threads))
             vectors = found.vectors()
         model = self.settings.get("pretrained_model")
         if model is not None and prior is None and found.lacks_pretrained:
@@ -125,34 +127,48 @@ class FitNewWords(FitUncertainty):
         result._fit, result._draw = self, found.draw
         return result
 
+    @cached_property
+    def _extrapolation(self) -> "Extrapolation":
+        with serial_blas():
+            return Extrapolation(self, None)
 
-class _UnseenWords:
+
+class Extrapolation:
+    """How a fit predicts an unseen word, and how far off that is for its own rarer words."""
+
+    def __init__(self, fit: FitUncertainty, prior: Embedding | None) -> None:
+        known, uses = fit._posterior.scaled_means("raw"), uses_of(fit.model.counts)
+        self.priors = Priors(True, _pretrained(fit, prior))
+        self.predictor = UnseenPredictor(self.priors, fit.words, uses, known)
+        parts, is_rare = (
+            Predictor(self.priors, fit.words, uses).parts(known),
+            uses <= np.median(uses),
+        )
+        errors = (known - parts.total)[is_rare]
+        self.errors = Errors(errors.mean(axis=0), np.atleast_2d(np.cov(errors.T, ddof=0)))
+        # A word with no pretrained vector is uncertain by what that would have explained.
+        self.inflation = max(1, (known - parts.from_spelling)[is_rare].var() / (errors.var() or 1))
+
+
+class UnseenWords:
     """Their posterior, and the way from it to vectors like those of the fit's `embedding`."""
 
     def __init__(
         self,
         fit: FitUncertainty,
+        extrapolation: Extrapolation,
         words: list[str],
         contexts: Contexts,
-        prior: Embedding | None,
         threads: int,
     ) -> None:
-        known, uses = fit._posterior.scaled_means("raw"), uses_of(fit.model.counts)
-        priors = Priors(True, _pretrained(fit, prior))
-        parts = Predictor(priors, [*fit.words, *words], uses).parts(known)
-        of_known, of_unseen = parts.total[: len(known)], parts.after(len(known))
-
-        # A word with no pretrained vector is uncertain by what that would have explained.
-        is_rare = uses <= np.median(uses)
-        errors = (known - of_known)[is_rare]
-        without = (known - parts.from_spelling[: len(known)])[is_rare].var() / (errors.var() or 1)
+        of_unseen, priors = extrapolation.predictor.parts(words), extrapolation.priors
         has_pretrained = np.count_nonzero(of_unseen.from_pretrained, axis=1) > 0
-        inflations = np.where(has_pretrained, 1, max(without, 1))
-        problem = of_unseen.total.astype(float), errors, inflations, contexts.partners
+        inflations = np.where(has_pretrained, 1, extrapolation.inflation)
+        problem = of_unseen.total.astype(float), extrapolation.errors, inflations, contexts.partners
         self._posterior = infer(fit._posterior, *problem, threads)
 
-        is_known = of_unseen.total.any(axis=1) | (contexts.partners.sum(axis=1) > 0)
-        self.unknown = [words[row] for row in np.flatnonzero(~is_known)]
+        self.is_informed = of_unseen.total.any(axis=1) | (contexts.partners.sum(axis=1) > 0)
+        self.unknown = list(itertools.compress(words, ~self.is_informed))
         self.lacks_pretrained = list(itertools.compress(words, ~has_pretrained))
         self._words, self._fit, self._priors = words, fit, priors
         self._rows = {word: row for row, word in enumerate(words)}

@@ -11,7 +11,7 @@ from bnglove.model import Model
 from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.posterior.prediction import aligned
 from bnglove.posterior.summaries import FitSummaries
-from bnglove.vi.choice import step_rule, suited_likelihood
+from bnglove.vi.choice import least_sampled_intercept_sd, step_rule, suited_likelihood
 from bnglove.vi.gaussian import Gaussian, estimate_elbo
 from bnglove.vi.placement import place_words, with_absent_words
 
@@ -31,7 +31,7 @@ def place_new_words(fit: FitSummaries, counts: Counts) -> Placed:
     all_words = fit.words + [counts.words[n] for n in np.flatnonzero(places < 0)]
     all_places = np.r_[np.arange(len(fit.words)), np.full((places < 0).sum(), -1)]
     kernel = PairKernel(aligned(counts, all_words))
-    model = Model._on_kernel(kernel, old.dims, old.clusters, old.dtype, old.threads)
+    model = old._on_other(kernel)
 
     # A known word that is in no pair was not observed: its zeros say nothing about the new words.
     observed = np.flatnonzero((kernel.margins > 0) | (all_places < 0))
@@ -39,13 +39,15 @@ def place_new_words(fit: FitSummaries, counts: Counts) -> Placed:
         raise ValueError("the counts hold none of the fit's words, so no word can be placed")
     if len(observed) < len(all_words):
         kernel = PairKernel(aligned(counts, [all_words[n] for n in observed]))
-    seen = Model._on_kernel(kernel, old.dims, old.clusters, old.dtype, old.threads)
+    seen = old._on_other(kernel)
 
     backend, rng = ThreadBackend(kernel, old.threads), np.random.default_rng(0)
-    if "sampled" in (suited_likelihood(seen.counts, seen.dims), fit.settings.get("likelihood")):
-        rule = step_rule(backend, "sampled", "float32", rng)
+    suited = suited_likelihood(seen.counts, seen.dims), fit.settings.get("likelihood")
+    may_sample = old.hyperparameters.intercept_sd >= least_sampled_intercept_sd(kernel.margins)
+    if may_sample and "sampled" in suited:
+        rule = step_rule(backend, "sampled", "float32", rng, hyperparameters=old.hyperparameters)
     else:
-        rule = step_rule(backend, "exact", "float64", rng)
+        rule = step_rule(backend, "exact", "float64", rng, hyperparameters=old.hyperparameters)
 
     with serial_blas(), np.errstate(all="ignore"):
         solution, converged = place_words(rule, fit._posterior, all_places[observed])

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.chunks import map_chunks, row_products
-from bnglove.model.layout import Layout, constrain, log_stick
+from bnglove.model.layout import Layout, log_stick
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.mean_field import MeanField
 
@@ -89,7 +89,7 @@ class Posterior(MeanField):
             return self.draws("dimension", n, seed)[:, None] * self.draws("word_embedding", n, seed)
         if name == "G":
             return self._new_words(n, seed)
-        return constrain(name, self._unconstrained(name, n, seed))
+        return self.layout.constrain(name, self._unconstrained(name, n, seed))
 
     def _probabilities_of(self, rows: slice) -> Floats:
         vectors = self.clustered_means[rows], np.square(self.sd["word_embedding"][rows])

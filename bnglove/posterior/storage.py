@@ -14,6 +14,7 @@ from bnglove._utils.checks import (
 from bnglove.counting import Counts
 from bnglove.io.archive import Record
 from bnglove.model import Model
+from bnglove.model.hyperparameters import PUBLISHED, changed_values
 from bnglove.model.layout import Layout
 from bnglove.posterior.document_noise import DocumentNoise
 from bnglove.posterior.summaries import FitSummaries
@@ -25,11 +26,12 @@ _LARGEST_SD = 1e150  # its square must be finite
 
 def format_version(fit: FitSummaries) -> int:
     """Return the earliest version that can hold the fit."""
-    return 1 if fit._priors is None else 3
+    return 1 if fit._priors is None and fit.model.hyperparameters == PUBLISHED else 3
 
 
 def fit_content(fit: FitSummaries, noise: DocumentNoise | None) -> dict[str, Any]:
     """Return the entries of docs/file-format.md."""
+    changed = changed_values(fit.model.hyperparameters)
     return {
         "counts": fit.model.counts._content(with_folds=False),
         "dims": fit.model.dims,
@@ -47,6 +49,7 @@ def fit_content(fit: FitSummaries, noise: DocumentNoise | None) -> dict[str, Any
         "dispersion": vars(fit).get("dispersion"),  # only if it has been worked out
         "noise": noise and noise._asdict(),
         "has_full_covariances": not fit._has_diagonal_draws,
+        **({"hyperparameters": changed} if changed else {}),
         **({} if fit._priors is None else {"priors": fit._priors.content()}),
     }
 
@@ -69,8 +72,11 @@ def fit_fields(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
     )
 
     elbo, elbo_error = record.array("elbo", "f8", (2,)).tolist()
+    changed = record.value("hyperparameters", dict) if "hyperparameters" in record else None
     fields = {
-        "model": Model(counts, dims, clusters, dtype=record.value("dtype", str)),
+        "model": Model(
+            counts, dims, clusters, hyperparameters=changed, dtype=record.value("dtype", str)
+        ),
         "mean": mean,
         "sd": sd,
         "elbo": elbo,

@@ -20,7 +20,7 @@ from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import largest
 from bnglove.model import Model
-from bnglove.model.layout import BREAKS, POSITIVE, constrain
+from bnglove.model.layout import BREAKS, POSITIVE
 from bnglove.posterior.posterior import DEFAULT_SCALING, DERIVED, SCALINGS, Posterior
 from bnglove.posterior.with_priors import FittedPriors
 from bnglove.vi.gaussian import Gaussian
@@ -214,7 +214,7 @@ class FitSummaries:
         inits = {}
         for name, values in self._posterior.mean.items():
             bound = _LARGEST_LOGIT if name in POSITIVE + BREAKS else np.inf
-            inits[name] = constrain(name, np.clip(values, -bound, bound))
+            inits[name] = self.model._layout.constrain(name, np.clip(values, -bound, bound))
         return inits
 
     def _vectors(self, scaling: str) -> Floats:

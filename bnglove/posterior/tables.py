@@ -9,26 +9,12 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_choice, check_flag, check_integer, check_seed, check_strings
 from bnglove._utils.extras import require
+from bnglove.model.arviz import AXES, container, dataset
 from bnglove.posterior.from_posterior import weight_draws
 from bnglove.posterior.uncertainty import FitUncertainty
 
 Columns: TypeAlias = dict[str, Any]
 
-# The program's own `dimension` and `group` are variables, so the axes are d and k.
-_AXES = {
-    "dimension_alpha": (),
-    "dimension_breaks": ("d_break",),
-    "group_alpha": (),
-    "group_breaks": ("k_break",),
-    "group_sigma": ("k",),
-    "group_word_embedding": ("k", "d"),
-    "word_intercept": ("word",),
-    "word_embedding": ("word", "d"),
-    "dimension": ("d",),
-    "group": ("k",),
-    "G": ("d",),
-    "weighted_word_embedding": ("word", "d"),
-}
 _CALIBRATED = {"dimension": ("d",), "word_embedding": ("word", "live_d")}
 
 
@@ -167,12 +153,7 @@ def arviz_data(
     fit: FitUncertainty, n: int, var_names: Iterable[str] | None, is_calibrated: bool, seed: int
 ) -> Any:
     """Return draws as one chain, in the container of the installed ArviZ."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # it announces its next version on import
-        arviz = require("arviz", "arviz")
-    xarray = require("xarray", "arviz")
-
-    default = [name for name in _AXES if name != "weighted_word_embedding"]
+    default = [name for name in AXES if name != "weighted_word_embedding"]
     default = list(_CALIBRATED) if is_calibrated else default
     names = default if var_names is None else check_strings("var_names", var_names)
     variables = {}
@@ -183,25 +164,13 @@ def arviz_data(
                 if is_calibrated
                 else fit.draws(name, n, seed=seed)
             )
-        axes = _CALIBRATED[name] if is_calibrated else _AXES.get(name, ("parameter",))
+        axes = _CALIBRATED[name] if is_calibrated else AXES.get(name, ("parameter",))
+        if axes[-1:] == ("live_d",) and draws.shape[-1] > fit.n_dims:
+            axes = "word", "column"  # the pretrained ones follow the live dimensions
         variables[name] = ("chain", "draw", *axes), draws[None]
 
-    posterior = xarray.Dataset(
-        variables,
-        attrs={
-            "inference_library": "bnglove",
-            "calibrated": "yes" if is_calibrated else "no: too narrow for error bars",
-        },
-    )
-    posterior = posterior.assign_coords(
-        {
-            axis: np.array(fit.words, dtype=object) if axis == "word" else np.arange(size)
-            for axis, size in posterior.sizes.items()
-        }
-    )
-    if arviz.__version__.startswith("0."):
-        return arviz.InferenceData(posterior=posterior)
-    return xarray.DataTree.from_dict({"posterior": posterior})
+    calibrated = "yes" if is_calibrated else "no: too narrow for error bars"
+    return container({"posterior": dataset(variables, fit.words, calibrated=calibrated)})
 
 
 def _calibrated_draws(fit: FitUncertainty, name: str, n: int, seed: int) -> Floats:

@@ -36,11 +36,12 @@ def contexts_in(
     corpus: Iterable[Iterable[str]] | None, words: list[str], fitted: Counts, **work: Any
 ) -> Contexts:
     """Count the unseen words' partners as the fit's words were counted."""
-    from bnglove.counting.vocabulary import keep_probabilities  # it loads numba
-
     n_known = len(fitted.words)
     if corpus is None:
         return Contexts(sparse.csr_array((len(words), n_known)), np.zeros(len(words)))
+
+    from bnglove.counting.vocabulary import keep_probabilities  # it loads numba
+
     options = {name: fitted.settings[name] for name in _COUNTING if name in fitted.settings}
     found = count(corpus, vocabulary=[*words, *fitted.words], **options, **work)
     assert found.frequencies is not None
@@ -56,6 +57,13 @@ def contexts_in(
     return Contexts(sparse.csr_array(partners), found.frequencies[: len(words)].astype(float))
 
 
+class Errors(NamedTuple):
+    """Those of the predictions for some known words."""
+
+    mean: Floats
+    covariance: Floats
+
+
 class Unseen(NamedTuple):
     """A Gaussian for each word: means + (sds ⊙ z) @ basis, for standard normal z."""
 
@@ -67,15 +75,14 @@ class Unseen(NamedTuple):
 def infer(
     posterior: Posterior,
     predictions: Floats,
-    errors: Floats,
+    errors: Errors,
     inflations: Floats,
     partners: Csr,
     threads: int,
 ) -> Unseen:
     """Return the posterior of the unseen words.
 
-    `errors` are those of the predictions for some known words. Their covariance, times a word's
-    entry of `inflations`, is that of its prior.
+    The covariance of the errors, times a word's entry of `inflations`, is that of its prior.
     """
     live, words = posterior.live_dims, posterior.words
     roots = np.sqrt(posterior.dimension_weights[live])
@@ -86,7 +93,7 @@ def infer(
     information = np.atleast_2d(np.cov(features.T, aweights=probabilities, ddof=0))
 
     # In this basis the prior's covariance is the identity, and the information is diagonal.
-    covariance = np.atleast_2d(np.cov(errors.T, ddof=0))
+    covariance = errors.covariance
     root = np.linalg.cholesky(
         covariance + _RIDGE * covariance.trace() / len(live) * np.eye(len(live))
     )
@@ -95,7 +102,7 @@ def infer(
     totals = partners.sum(axis=1)
     sds = 1 / np.sqrt(np.outer(totals, np.maximum(spreads, 0)) + 1 / inflations[:, None])
 
-    means, seen = predictions + errors.mean(axis=0), np.flatnonzero(totals > 0)
+    means, seen = predictions + errors.mean, np.flatnonzero(totals > 0)
     model = features.astype(np.float32), offsets.astype(np.float32)
 
     def fill(rows: Any) -> None:

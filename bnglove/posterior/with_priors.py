@@ -16,7 +16,7 @@ from bnglove.io.archive import Record
 from bnglove.posterior.draws import Generator, Source
 from bnglove.posterior.posterior import Posterior
 from bnglove.priors.enrichment import Enrichment
-from bnglove.priors.predictor import Predictor, Priors, uses_of
+from bnglove.priors.predictor import Priors, UnseenPredictor, uses_of
 from bnglove.priors.pretrained import Pretrained
 
 # An addition comes from other words' vectors, which are noisy too. Its variance is this share of
@@ -58,8 +58,8 @@ class FittedPriors:
     def with_placed_words(self, posterior: Posterior, old: Counts, new: Counts) -> "FittedPriors":
         """Extend them to the words that `new` has after the present ones, which `old` counted."""
         n_known = len(self.offsets)
-        predictor = Predictor(self.priors, new.words, uses_of(old))
-        predictions = predictor.parts(posterior.scaled_means("raw")[:n_known]).after(n_known)
+        known = new.words[:n_known], uses_of(old), posterior.scaled_means("raw")[:n_known]
+        predictions = UnseenPredictor(self.priors, *known).parts(new.words[n_known:])
         added = self.enrichment.of_new_words(predictions, uses_of(new)[n_known:])
         offsets = np.pad(self.offsets, [(0, len(new.words) - n_known), (0, 0)])
         return replace(self, offsets=offsets, enrichment=self.enrichment.extended(added))

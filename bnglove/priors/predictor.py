@@ -1,5 +1,6 @@
 """Both priors together: a prediction of each word's vector in which the word itself has no part."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from bnglove._utils.messages import brief, keyword
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.priors.pretrained import Pretrained, RidgeRegression
-from bnglove.priors.spelling import SpellingRegression
+from bnglove.priors.spelling import NgramIndex, SpellingRegression
 
 _USES_FOR_HALF_WEIGHT = 10  # of a word, as evidence about its n-grams
 _PAIRS_A_USE = 10  # in the default window
@@ -69,40 +70,76 @@ class Predictions(NamedTuple):
         """Their sum."""
         return self.from_pretrained + self.from_spelling
 
-    def after(self, n_words: int) -> "Predictions":
-        """Return those of the later words."""
-        return Predictions(*(part[n_words:] for part in self))
-
 
 class Predictor:
-    """`uses` are the frequencies of the first words, which have vectors. Later words are unseen."""
+    """Predicts each of some words from the others. `uses` are their frequencies."""
 
     def __init__(self, priors: Priors, words: Sequence[str], uses: Numbers) -> None:
-        self._n_words = len(words)
-        self._ridge = self._spelling = None
+        self.ridge = self.spelling = None
         if priors.pretrained is not None:
-            self._ridge = RidgeRegression(priors.pretrained.features_of(words), len(uses))
+            self.ridge = RidgeRegression(priors.pretrained.features_of(words))
         if priors.subwords:
-            self._spelling = SpellingRegression(words, uses / (uses + _USES_FOR_HALF_WEIGHT))
+            self.spelling = SpellingRegression(words, _evidence_of(uses))
 
     def parts(self, vectors: Floats) -> Predictions:
-        """Predict every word's offset from the mean of the known words' vectors."""
-        centred = (vectors - vectors.mean(axis=0, dtype=float).astype(vectors.dtype)).astype(
-            np.float32, copy=False
-        )
-        first = second = np.broadcast_to(np.float32(0), (self._n_words, vectors.shape[1]))
+        """Predict every word's offset from the mean of the vectors."""
+        centred = _centred(vectors)
+        first = second = np.broadcast_to(np.float32(0), vectors.shape)
         if not centred.size:
             return Predictions(first, second)
-        if self._ridge is None:
-            return Predictions(first, self._spelling.predict(centred) if self._spelling else second)
+        if self.ridge is None:
+            return Predictions(first, self.spelling.predict(centred) if self.spelling else second)
 
-        first = self._ridge.predict(centred)
-        if self._spelling is not None:
-            second = self._spelling.predict(centred - first[: len(centred)])
-            if len(lacking := self._ridge.without_features):  # spelling must explain all of these
-                second[lacking] = self._spelling.predict(centred)[lacking]
+        first = self.ridge.predict(centred)
+        if self.spelling is not None:
+            second = self.spelling.predict(centred - first)
+            if len(lacking := self.ridge.without_features):  # spelling must explain all of these
+                second[lacking] = self.spelling.predict(centred)[lacking]
         return Predictions(first, second)
 
     def __call__(self, vectors: Floats) -> Floats:
         """Return the sum of the parts."""
         return self.parts(vectors).total
+
+
+class UnseenPredictor:
+    """The regressions of a `Predictor`, solved once, for any other words."""
+
+    def __init__(
+        self, priors: Priors, words: Sequence[str], uses: Numbers, vectors: Floats
+    ) -> None:
+        self._pretrained, self._dims = priors.pretrained, vectors.shape[1]
+        self._by_features: Floats | None = None
+        self._spelled: list[tuple[Floats, Floats]] = []  # the vectors, and what the ridge leaves
+        if not vectors.size:
+            return
+
+        predictor, targets = Predictor(priors, words, uses), [_centred(vectors)]
+        if predictor.ridge is not None:
+            self._by_features = predictor.ridge.coefficients_for_unseen(targets[0])
+            targets.append(targets[0] - predictor.ridge.predict(targets[0]))
+        if (spelling := predictor.spelling) is not None:
+            self._ngrams = NgramIndex(words, _evidence_of(uses))
+            self._spelled = [(each, spelling.coefficients_for_unseen(each)) for each in targets]
+
+    def parts(self, words: Sequence[str]) -> Predictions:
+        """Predict these words' offsets from the mean of the known words' vectors."""
+        first, second = np.zeros((2, len(words), self._dims), np.float32)
+        has_features = np.zeros(len(words), bool)
+        if self._pretrained is not None and self._by_features is not None:
+            features = self._pretrained.features_of(words)
+            first[:] = features @ self._by_features
+            has_features = np.count_nonzero(features, axis=1) > 0
+        for is_chosen, known in zip((~has_features, has_features), self._spelled, strict=False):
+            if chosen := list(itertools.compress(words, is_chosen)):
+                second[is_chosen] = self._ngrams.predict(chosen, *known)
+        return Predictions(first, second)
+
+
+def _evidence_of(uses: Numbers) -> Floats:
+    return uses / (uses + _USES_FOR_HALF_WEIGHT)
+
+
+def _centred(vectors: Floats) -> Floats:
+    centre = vectors.mean(axis=0, dtype=float).astype(vectors.dtype)
+    return (vectors - centre).astype(np.float32, copy=False)

@@ -141,18 +141,17 @@ def _reduced(vectors: Floats, centre: Floats, axes: Floats) -> Floats:
 
 
 class RidgeRegression:
-    """Predicts vectors from features. The first `n_known` words have vectors, left out in turn.
+    """Predicts words' vectors from their features, with each word left out in turn.
 
     Generalised cross-validation (Golub, Heath and Wahba 1979) chooses the ridge.
     """
 
-    def __init__(self, features: Floats, n_known: int) -> None:
-        known = features[:n_known]
-        values, axes = np.linalg.eigh((known.T @ known).astype(float))
-        self._values, self._n_known = np.maximum(values, 0), n_known
-        self._components = features @ axes.astype(np.float32)
-        self._has_features = np.count_nonzero(known, axis=1) > 0
-        self.without_features = np.flatnonzero(np.count_nonzero(features, axis=1) == 0)
+    def __init__(self, features: Floats) -> None:
+        values, axes = np.linalg.eigh((features.T @ features).astype(float))
+        self._values, self._axes = np.maximum(values, 0), axes.astype(np.float32)
+        self._components = features @ self._axes
+        self._has_features = np.count_nonzero(features, axis=1) > 0
+        self.without_features = np.flatnonzero(~self._has_features)
         self._leverages: dict[float, Floats] = {}
 
     @cached_property
@@ -160,19 +159,26 @@ class RidgeRegression:
         return _RIDGES * (self._values.mean() or 1)
 
     def predict(self, vectors: Floats) -> Floats:
-        """Return a prediction for every word, given the known words' centred vectors in float32."""
-        moments = self._components[: self._n_known].T @ vectors
-        ridge = self._best_ridge(vectors, moments)
-        inverses = (1 / (self._values + ridge)).astype(np.float32)
+        """Return a prediction for every word, given their centred vectors in float32."""
+        ridge, inverses, moments = self._solved(vectors)
         predictions = self._components @ (inverses[:, None] * moments)
 
         if ridge not in self._leverages:
-            known = self._components[: self._n_known]
-            leverages = np.einsum("ip,ip,p->i", known, known, inverses)
+            leverages = np.einsum("ip,ip,p->i", self._components, self._components, inverses)
             self._leverages[ridge] = np.minimum(leverages, _LARGEST_LEVERAGE)[:, None]
-        predictions[: self._n_known] -= self._leverages[ridge] * vectors
-        predictions[: self._n_known] /= 1 - self._leverages[ridge]
+        predictions -= self._leverages[ridge] * vectors
+        predictions /= 1 - self._leverages[ridge]
         return predictions
+
+    def coefficients_for_unseen(self, vectors: Floats) -> Floats:
+        """Return the matrix that takes another word's features to its prediction."""
+        _, inverses, moments = self._solved(vectors)
+        return self._axes @ (inverses[:, None] * moments)
+
+    def _solved(self, vectors: Floats) -> tuple[float, Floats, Floats]:
+        moments = self._components.T @ vectors
+        ridge = self._best_ridge(vectors, moments)
+        return ridge, (1 / (self._values + ridge)).astype(np.float32), moments
 
     def _best_ridge(self, vectors: Floats, moments: Floats) -> float:
         is_used = self._has_features

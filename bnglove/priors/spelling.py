@@ -30,56 +30,54 @@ _THRESHOLD = 3  # standard errors, as in the lasso, so that meaningless spelling
 
 
 class SpellingRegression:
-    """`weights` say how well each of the first words is known. Any later words are unseen."""
+    """`weights` say how well each word is known."""
 
     def __init__(self, words: Sequence[str], weights: Floats) -> None:
-        n_known, found = len(weights), ngrams_of(words)
-        is_known = found.words < n_known
+        n_words, found = len(words), ngrams_of(words)
         ngrams = np.unique(found.hashes, return_inverse=True)[1]
-        n_relatives = np.bincount(ngrams, is_known)[ngrams] - is_known
-        is_shared = np.bincount(ngrams, n_relatives)[ngrams] > 0
+        n_relatives = np.bincount(ngrams)[ngrams] - 1
+        is_shared = n_relatives > 0
         rows, _, coverages, positions = found.chosen(is_shared)
         n_relatives = n_relatives[is_shared].astype(np.int32)
         del found, _
         ngrams = np.unique(ngrams[is_shared], return_inverse=True)[1].astype(np.int32)
         n_ngrams = int(ngrams.max(initial=0)) + 1
 
-        own = coverages**_COVERAGE_POWER * np.pad(weights, (0, len(words) - n_known))[rows]
-        scales = (n_relatives > 0) / (np.bincount(ngrams, own)[ngrams] - own + _PSEUDO_WEIGHT)
-        classes = np.digitize(coverages, _COVERAGE_EDGES).astype(np.int8)
-        classes *= len(_RELATIVES_EDGES) + 1
-        classes += np.digitize(n_relatives, _RELATIVES_EDGES).astype(np.int8)
-        classes = (classes * N_POSITIONS + positions).astype(np.int8)
-        trained = classes[(rows < n_known) & (scales > 0)]
-        classes[rows >= n_known] = _nearest_trained(trained)[classes[rows >= n_known]]
+        own = coverages**_COVERAGE_POWER * weights[rows]
+        scales = 1 / (np.bincount(ngrams, own)[ngrams] - own + _PSEUDO_WEIGHT)
+        classes = _classes_of(coverages, n_relatives, positions)
 
-        self._summing = _matrix(own, ngrams, rows, (n_ngrams, len(words)))[:, :n_known]
-        offsets = np.searchsorted(rows, np.arange(len(words) + 1)).astype(np.int32)
+        self._summing = _matrix(own, ngrams, rows, (n_ngrams, n_words))
+        offsets = np.searchsorted(rows, np.arange(n_words + 1)).astype(np.int32)
         self._ngrams, self._offsets, self._classes = ngrams, offsets, classes
         self._scales = scales.astype(np.float32)
-        self._own_parts = _matrix(scales * own, rows, classes, (len(words), _N_CLASSES))
+        self._own_parts = _matrix(scales * own, rows, classes, (n_words, _N_CLASSES))
 
-        self._step = step = -(-n_known // _WORDS_FOR_COEFFICIENTS)
-        at, n_sampled = (rows < n_known) & (rows % step == 0), -(-n_known // step)
+        self._step = step = -(-n_words // _WORDS_FOR_COEFFICIENTS)
+        at, n_sampled = rows % step == 0, -(-n_words // step)
         sample_rows = classes[at].astype(int) * n_sampled + rows[at] // step
         sampled, columns = np.unique(ngrams[at], return_inverse=True)
         shape = _N_CLASSES * n_sampled, len(sampled)
         self._sample_means = _matrix(scales[at], sample_rows, columns, shape)
         self._sample_summing = self._summing[sampled]
-        self._sample_own_parts = self._own_parts[:n_known:step].toarray().T[:, :, None]
+        self._sample_own_parts = self._own_parts[::step].toarray().T[:, :, None]
 
     def predict(self, vectors: Floats) -> Floats:
-        """Return a prediction for every word, given the known words' centred vectors in float32."""
+        """Return a prediction for every word, given their centred vectors in float32."""
         coefficients = self._coefficients(vectors)
         entries = self._scales * coefficients[self._classes], self._ngrams, self._offsets
         combining = sparse.csr_array(entries, (len(self._offsets) - 1, self._summing.shape[0]))
-        own_parts = (self._own_parts @ coefficients)[: len(vectors), None]
+        own_parts = (self._own_parts @ coefficients)[:, None]
 
         predictions = np.empty((combining.shape[0], vectors.shape[1]), np.float32)
         for at in _blocks_of(vectors):
             predictions[:, at] = combining @ (self._summing @ vectors[:, at])
-            predictions[: len(vectors), at] -= own_parts * vectors[:, at]
+            predictions[:, at] -= own_parts * vectors[:, at]
         return predictions
+
+    def coefficients_for_unseen(self, vectors: Floats) -> Floats:
+        """Return one for every class, even those that no known word has."""
+        return self._coefficients(vectors)[_nearest_trained(self._classes)]
 
     def _coefficients(self, vectors: Floats) -> Floats:
         from scipy.optimize import nnls  # it is slow to import
@@ -98,6 +96,36 @@ class SpellingRegression:
         ridge = _RIDGE * variance + _ROUNDING * gram.trace() or 1
         root = np.linalg.cholesky(gram + ridge * np.eye(_N_CLASSES))
         return nnls(root.T, np.linalg.solve(root, moments))[0].astype(np.float32)
+
+
+class NgramIndex:
+    """Every n-gram of the known words, from which an unseen word is predicted at once."""
+
+    def __init__(self, words: Sequence[str], weights: Floats) -> None:
+        found = ngrams_of(words)
+        self._hashes, ngrams = np.unique(found.hashes, return_inverse=True)
+        own = found.coverages**_COVERAGE_POWER * weights[found.words]
+        shares = own / (np.bincount(ngrams, own)[ngrams] + _PSEUDO_WEIGHT)
+        self._means = _matrix(shares, ngrams, found.words, (len(self._hashes), len(words)))
+
+    def predict(self, words: Sequence[str], vectors: Floats, coefficients: Floats) -> Floats:
+        """Return the predictions for unseen words, given the known words' centred vectors."""
+        found = ngrams_of(words)
+        places = np.searchsorted(self._hashes, found.hashes).clip(max=len(self._hashes) - 1)
+        is_known = self._hashes[places] == found.hashes
+        rows, _, coverages, positions = found.chosen(is_known)
+        used, columns = np.unique(places[is_known], return_inverse=True)
+        means = self._means[used]
+        classes = _classes_of(coverages, np.diff(means.indptr)[columns], positions)
+        combining = _matrix(coefficients[classes], rows, columns, (len(words), len(used)))
+        return np.hstack([combining @ (means @ vectors[:, at]) for at in _blocks_of(vectors)])
+
+
+def _classes_of(coverages: Floats, n_relatives: Ints, positions: Ints) -> Ints:
+    classes = np.digitize(coverages, _COVERAGE_EDGES).astype(np.int8)
+    classes *= len(_RELATIVES_EDGES) + 1
+    classes += np.digitize(n_relatives, _RELATIVES_EDGES).astype(np.int8)
+    return (classes * N_POSITIONS + positions).astype(np.int8)
 
 
 def _blocks_of(vectors: Floats) -> list[slice]:

@@ -142,7 +142,7 @@ def _read_state(record: Record, rule: StepRule[Any], predict: Predict | None) ->
     )
     name = "shares" if "shares" in record else "responsibilities"  # the first in version 1
     responsibilities = record.array(name, "f4 f8", (None, n_words))
-    clusters = weights, responsibilities, rule.likelihood.threads
+    clusters = weights, responsibilities, rule.likelihood.threads, rule.hyperparameters
     if predict is None or "prior_offsets" not in record:
         return rule.restored(Move(words, Mixture.in_order(words, *clusters)), record)
     offsets = record.array("prior_offsets", "f4 f8", words.means.shape)
@@ -167,6 +167,7 @@ def _read_sampled_state_of_version_1(record: Record, rule: StepRule[Any]) -> Sta
         saved_clusters.array(name, "f8", (n_clusters, dims)[: 1 + (name == "centres")])
         for name in Clusters._fields
     )
-    saved = FixedMixture(clusters, log_weights, weights, words, likelihood.threads)
-    prior = Mixture.fit(words, weights, saved.responsibilities, likelihood.threads)
+    settings = likelihood.threads, rule.hyperparameters
+    saved = FixedMixture(clusters, log_weights, weights, words, *settings)
+    prior = Mixture.fit(words, weights, saved.responsibilities, *settings)
     return rule.state_at(Move(words, prior))

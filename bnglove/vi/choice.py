@@ -1,12 +1,16 @@
 """Which likelihood, step rule and precision suit some counts."""
 
+import math
 from typing import Any, Literal
 
 import numpy as np
 
+from bnglove._utils.arrays import Floats
+from bnglove._utils.messages import keyword
 from bnglove.backends import Backend
 from bnglove.backends.on_torch import TorchBackend
 from bnglove.counting import Counts
+from bnglove.model.hyperparameters import PUBLISHED, Hyperparameters
 from bnglove.vi.lbfgs.rule import LbfgsRule
 from bnglove.vi.likelihood.exact import ExactLikelihood
 from bnglove.vi.likelihood.sampled import SampledLikelihood
@@ -20,6 +24,7 @@ FEW_PARTNERS = 50
 FEW_DIMS = 8
 MOST_EXACT_SPARSE_WORDS = 30_000
 
+_NEGLIGIBLE_PRIOR = 0.02  # the intercepts' prior precision, over the median word's margin
 _ROUNDING_MARGIN = 16  # the tolerance must be this many times float32's typical rounding
 
 
@@ -39,16 +44,34 @@ def step_rule(
     dtype: str | None,
     rng: np.random.Generator,
     tol: float = DEFAULT_TOL,
+    hyperparameters: Hyperparameters = PUBLISHED,
 ) -> StepRule[Any]:
     """Return the rule of the "exact" or the "sampled" likelihood, by default in float32 if safe."""
     if likelihood == "sampled":
         from bnglove.vi.stochastic.on_device import DeviceRule  # these load numba
         from bnglove.vi.stochastic.rule import StochasticRule
 
+        _check_wide_enough(hyperparameters.intercept_sd, backend.kernel.margins)
         rule = DeviceRule if isinstance(backend, TorchBackend) else StochasticRule
-        return rule(SampledLikelihood(backend, dtype or "float32"), tol, rng)
+        return rule(SampledLikelihood(backend, dtype or "float32"), tol, rng, hyperparameters)
 
     rounding = np.finfo(np.float32).eps * backend.rounding_scale()
     is_safe = _ROUNDING_MARGIN * rounding < tol * len(backend.kernel.totals)
     dtype = dtype or ("float32" if is_safe else "float64")
-    return LbfgsRule(ExactLikelihood(backend, dtype), tol, rng)
+    return LbfgsRule(ExactLikelihood(backend, dtype), tol, rng, hyperparameters)
+
+
+def least_sampled_intercept_sd(margins: Floats) -> float:
+    """Return the narrowest prior of the intercepts that sampled steps may ignore."""
+    typical = max(float(np.median(margins)), 1)
+    return min(PUBLISHED.intercept_sd, (_NEGLIGIBLE_PRIOR * typical) ** -0.5)
+
+
+def _check_wide_enough(intercept_sd: float, margins: Floats) -> None:
+    least = least_sampled_intercept_sd(margins)
+    if intercept_sd < least:
+        raise ValueError(
+            "the sampled steps set each intercept by its word's counts alone, so they cannot "
+            f"follow an intercept_sd of {intercept_sd:g}; give at least "
+            f"{math.ceil(100 * least) / 100}, or " + keyword("likelihood", "exact")
+        )

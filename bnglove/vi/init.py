@@ -6,7 +6,6 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats
 from bnglove.vi.likelihood.base import PSEUDOCOUNT, Likelihood
-from bnglove.vi.prior.mixture import Mixture
 from bnglove.vi.rule import Move, StepRule
 from bnglove.vi.spectral import top_eigenpairs
 from bnglove.vi.state import State
@@ -23,8 +22,7 @@ def first_state(rule: StepRule[Any], max_dims: int) -> State[Any]:
 
 def state_from(rule: StepRule[Any], means: Floats) -> State[Any]:
     """Start from these vectors, with one cluster."""
-    words = rule.prepare(guessed_words(rule.likelihood, means))
-    return rule.state_at(Move(words, Mixture.single(words, rule.likelihood.threads)))
+    return rule.state_with_one_cluster(rule.prepare(guessed_words(rule.likelihood, means)))
 
 
 def spectral_means(rule: StepRule[Any], dims: int) -> Floats:

@@ -32,7 +32,7 @@ def gaussian_of(solution: Solution) -> tuple[Layout, Gaussian]:
         "group_word_embedding": Gaussian(clusters.centres[:, order] * signs, centre_sds),
         "word_intercept": Gaussian(words.intercepts, np.sqrt(words.intercept_variances)),
     }
-    layout = Layout(len(words.means), words.dims, mixture.n_clusters)
+    layout = Layout(len(words.means), words.dims, mixture.n_clusters, mixture.hyperparameters)
     q = Gaussian(np.empty(layout.size), np.empty(layout.size))
     means, sds = layout.split(q.mean), layout.split(q.sd)
     for name, part in parts.items():

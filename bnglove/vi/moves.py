@@ -65,7 +65,7 @@ def better_clusters(rule: StepRule[Any], mixture: Mixture, limit: int, seeds: bo
     if sample is not None:
         words = mixture.words.rows(sample)
         responsibilities = mixture.responsibilities[:, sample]
-        proposed = Mixture.fit(words, mixture.weights, responsibilities, mixture.threads)
+        proposed = mixture.fitted_to(words, mixture.weights, responsibilities)
 
     if seeds:
         limit = min(limit, len(proposed.words.means) // _WORDS_A_SEED)

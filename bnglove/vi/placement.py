@@ -24,16 +24,18 @@ def place_words(rule: StepRule[Any], earlier: MeanField, places: Ints) -> tuple[
 
     Also returns whether they converged. The solution's clusters are refitted, for its ELBO alone.
     """
-    rule = type(rule)(rule.likelihood, _TOL, rule.rng, movable=places < 0)
+    rule = type(rule)(rule.likelihood, _TOL, rule.rng, rule.hyperparameters, movable=places < 0)
     words, weights = _first_guess(rule, earlier, places), earlier.dimension_weights
-    threads, schedule = rule.likelihood.threads, rule.schedule
+    settings, schedule = (rule.likelihood.threads, rule.hyperparameters), rule.schedule
 
     # One broad cluster comes first: a tight one would hold a word wherever it was first guessed.
-    broad = Mixture.in_order(earlier.words, weights, np.ones((1, earlier.layout.n_words)), threads)
-    prior = FixedMixture(broad.clusters, np.zeros(1), weights, words, threads)
+    broad = Mixture.in_order(
+        earlier.words, weights, np.ones((1, earlier.layout.n_words)), *settings
+    )
+    prior = FixedMixture(broad.clusters, np.zeros(1), weights, words, *settings)
     state, _ = _converge(rule, rule.state_at(Move(words, prior)), schedule.rough_tol_factor)
 
-    prior = _earlier_prior(earlier, state.words, threads)
+    prior = _earlier_prior(rule, earlier, state.words)
     state = rule.state_at(Move(state.words, prior), state)
     state, has_converged = _converge(rule, state, schedule.fine_tol_factor)
     for progress in rule.last_round(state):
@@ -41,7 +43,7 @@ def place_words(rule: StepRule[Any], earlier: MeanField, places: Ints) -> tuple[
 
     solution = rule.solution(state)
     responsibilities = prior.refit(solution.words).responsibilities
-    mixture = Mixture.fit(solution.words, weights, responsibilities, threads)
+    mixture = Mixture.fit(solution.words, weights, responsibilities, *settings)
     return solution._replace(prior=mixture), has_converged
 
 
@@ -60,11 +62,11 @@ def warm_state(
     else:
         words = _first_guess(rule, earlier, places)
 
-    responsibilities = _earlier_prior(earlier, words, likelihood.threads).responsibilities
+    responsibilities = _earlier_prior(rule, earlier, words).responsibilities
     largest = np.argsort(-responsibilities.sum(axis=1), kind="stable")[:max_clusters]
     responsibilities = responsibilities[largest] / responsibilities[largest].sum(axis=0)
-    prior = Mixture.fit(words, weights, responsibilities, likelihood.threads).reweighted()
-    state = rule.state_at(Move(words, prior))
+    prior = Mixture.fit(words, weights, responsibilities, likelihood.threads, rule.hyperparameters)
+    state = rule.state_at(Move(words, prior.reweighted()))
 
     live = earlier.live_dims
     kept = live[np.argsort(-weights[live], kind="stable")][:max_dims]
@@ -87,9 +89,9 @@ def with_absent_words(
     return words
 
 
-def _earlier_prior(earlier: MeanField, words: WordParameters, threads: int) -> FixedMixture:
-    weights = earlier.dimension_weights
-    return FixedMixture(earlier.clusters, earlier.log_cluster_weights, weights, words, threads)
+def _earlier_prior(rule: StepRule[Any], earlier: MeanField, words: WordParameters) -> FixedMixture:
+    given = earlier.clusters, earlier.log_cluster_weights, earlier.dimension_weights
+    return FixedMixture(*given, words, rule.likelihood.threads, rule.hyperparameters)
 
 
 def _converge(rule: StepRule[Any], state: State[Any], tol_factor: float) -> tuple[State[Any], bool]:

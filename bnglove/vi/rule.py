@@ -9,8 +9,10 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove.io.archive import Record
+from bnglove.model.hyperparameters import Hyperparameters
 from bnglove.vi.likelihood.base import Likelihood
 from bnglove.vi.prior.base import WordPrior
+from bnglove.vi.prior.mixture import Mixture
 from bnglove.vi.state import Memory, Solution, State
 from bnglove.vi.words import WordParameters
 
@@ -63,9 +65,16 @@ class StepRule(ABC, Generic[Memory]):
         likelihood: Likelihood,
         tol: float,
         rng: np.random.Generator,
+        hyperparameters: Hyperparameters,
         movable: Numbers | None = None,
     ) -> None:
+        self.hyperparameters = hyperparameters
         self.likelihood, self.tol, self.rng, self.movable = likelihood, tol, rng, movable
+
+    def state_with_one_cluster(self, words: WordParameters) -> State[Memory]:
+        """Return a first state."""
+        prior = Mixture.single(words, self.likelihood.threads, self.hyperparameters)
+        return self.state_at(Move(words, prior))
 
     def tolerance(self, state: State[Memory]) -> float:
         """Return the rise of the ELBO in a round that is too small to matter."""

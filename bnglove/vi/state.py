@@ -9,7 +9,6 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats
 from bnglove._utils.chunks import sum_chunks
-from bnglove.model.layout import INTERCEPT_SD
 from bnglove.vi.likelihood.exact import Expectation
 from bnglove.vi.likelihood.sampled import Estimate
 from bnglove.vi.prior.base import WordPrior
@@ -55,7 +54,7 @@ class Solution(NamedTuple):
             + self.prior.bound
             + self.dimension_stick().bound
             + vector_entropy(words.variances)
-            + intercept_bound(words.intercepts, words.intercept_variances)
+            + intercept_bound(words, self.prior)
         )
         return total if math.isfinite(total) else -math.inf
 
@@ -69,7 +68,8 @@ class Solution(NamedTuple):
 
         information = sum_chunks(of_words, len(self.words.means), 1)
         order = np.argsort(-self.prior.weights, kind="stable")
-        return dimension_stick(self.prior.weights[order], information[order])
+        concentration = self.prior.hyperparameters.dimension_alpha
+        return dimension_stick(self.prior.weights[order], information[order], concentration)
 
 
 def vector_entropy(variances: Floats) -> float:
@@ -78,7 +78,8 @@ def vector_entropy(variances: Floats) -> float:
     return 0.5 * (logs.item() + variances.size * math.log(2 * math.pi * math.e))
 
 
-def intercept_bound(means: Floats, variances: Floats) -> float:
+def intercept_bound(words: WordParameters, prior: WordPrior) -> float:
     """Return E[log p(b) - log q(b)]."""
-    ratios = variances / INTERCEPT_SD**2
-    return -0.5 * float((np.square(means / INTERCEPT_SD) + ratios - 1 - np.log(ratios)).sum())
+    sd = prior.hyperparameters.intercept_sd
+    ratios = words.intercept_variances / sd**2
+    return -0.5 * float((np.square(words.intercepts / sd) + ratios - 1 - np.log(ratios)).sum())

@@ -80,10 +80,25 @@ py::tuple evaluate_pairs(Pairs& pairs, const Array<double>& offsets, const Array
   return py::make_tuple(value, rate_totals, shared_gradient, extra_products);
 }
 
-std::unique_ptr<Density> make_density(Pairs& pairs, std::uint32_t n_dims,
-                                      std::uint32_t n_clusters) {
+// From their names in the Stan program.
+Hyperparameters read_hyperparameters(const py::dict& data) {
+  const auto number = [&](const std::string& name) { return data[name.c_str()].cast<double>(); };
+  const auto gamma = [&](const std::string& name) {
+    const auto [shape, rate] = data[(name + "_prior").c_str()].cast<std::pair<double, double>>();
+    return Gamma{shape, rate};
+  };
+  const auto concentration = [&](const std::string& name) {
+    return Concentration{gamma(name), number(name + "_fixed")};
+  };
+  return {concentration("dimension_alpha"), concentration("group_alpha"), gamma("group_sigma"),
+          number("centre_sd"), number("intercept_sd")};
+}
+
+std::unique_ptr<Density> make_density(Pairs& pairs, std::uint32_t n_dims, std::uint32_t n_clusters,
+                                      const py::dict& hyperparameters) {
   if (n_dims == 0 || n_clusters == 0) throw std::invalid_argument("sizes must be at least 1");
-  return std::make_unique<Density>(pairs.counts, *pairs.sums, pairs.kernels, n_dims, n_clusters);
+  return std::make_unique<Density>(pairs.counts, *pairs.sums, pairs.kernels, n_dims, n_clusters,
+                                   read_hyperparameters(hyperparameters));
 }
 
 double evaluate_density(Density& density, const Array<double>& theta, bool jacobian,

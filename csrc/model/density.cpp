@@ -3,12 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/priors.h"
-
 namespace bnglove {
 namespace {
-
-constexpr double kInterceptSd = 10;
 
 // Keeps 1 / sigma^2 finite, so that a cluster with no responsibility for a word adds 0 and not NaN.
 constexpr double kLargestLogPrecision = 600;
@@ -35,9 +31,11 @@ struct WordSums {
 
 class Evaluation {
  public:
-  Evaluation(const Layout& layout, const TiledCounts& counts, const Kernels& kernels,
-             const double* theta, double* gradient, DensityWorkspace& workspace)
+  Evaluation(const Layout& layout, const Hyperparameters& priors, const TiledCounts& counts,
+             const Kernels& kernels, const double* theta, double* gradient,
+             DensityWorkspace& workspace)
       : at_(layout),
+        priors_(priors),
         counts_(counts),
         kernels_(kernels),
         theta_(theta),
@@ -112,14 +110,14 @@ class Evaluation {
     double diagonal_log_rate = 2 * intercept;
     for (std::size_t d = 0; d < D; ++d) diagonal_log_rate += u[d] * u[d];
     const double diagonal_rate = std::exp(diagonal_log_rate);
-    const double standard = intercept / kInterceptSd;
+    const double standard = intercept / priors_.intercept_sd;
     *sums.value += total * intercept + diagonal_count * diagonal_log_rate - diagonal_rate -
-                   0.5 * standard * standard - std::log(kInterceptSd) - kHalfLog2Pi;
+                   0.5 * standard * standard - log_intercept_sd_ - kHalfLog2Pi;
     if (!gradient_) return;
 
     const double diagonal_gradient = 2 * (diagonal_count - diagonal_rate);
     gradient_[at_.intercepts + word] =
-        total - work_.rate_totals[word] + diagonal_gradient - standard / kInterceptSd;
+        total - work_.rate_totals[word] + diagonal_gradient - standard / priors_.intercept_sd;
 
     double* gradients = gradient_ + at_.vectors + word * D;
     for (std::size_t d = 0; d < D; ++d) {
@@ -157,19 +155,21 @@ class Evaluation {
   // The priors of everything in theta that comes before the words, and its gradient.
   double global_terms(const WordSums& sums, bool jacobian) const {
     std::vector<double> gradients(at_.intercepts);
-    double value =
-        dimensions_.log_prior(jacobian, sums.weight_gradients, &gradients[at_.dimension_stick]);
-    value += clusters_.log_prior(jacobian, sums.sizes, &gradients[at_.cluster_stick]);
+    double value = dimensions_.log_prior(priors_.dimensions, jacobian, sums.weight_gradients,
+                                         &gradients[at_.dimension_stick]);
+    value +=
+        clusters_.log_prior(priors_.clusters, jacobian, sums.sizes, &gradients[at_.cluster_stick]);
 
     for (std::size_t k = 0; k < at_.n_clusters; ++k) {
       double& derivative = gradients[at_.log_sigmas + k];
       derivative = sums.spreads[k] - at_.n_dims * sums.sizes[k];
-      value += vague_gamma(theta_[at_.log_sigmas + k], jacobian, derivative);
+      value += priors_.sigma.log_density(theta_[at_.log_sigmas + k], jacobian, derivative);
     }
+    const double centre_constant = kHalfLog2Pi + std::log(priors_.centre_sd);
     for (std::size_t n = 0; n < at_.n_clusters * at_.n_dims; ++n) {
-      const double centre = theta_[at_.centres + n];
-      value -= 0.5 * centre * centre + kHalfLog2Pi;
-      gradients[at_.centres + n] = sums.centre_gradient[n] - centre;
+      const double standard = theta_[at_.centres + n] / priors_.centre_sd;
+      value -= 0.5 * standard * standard + centre_constant;
+      gradients[at_.centres + n] = sums.centre_gradient[n] - standard / priors_.centre_sd;
     }
 
     if (gradient_) std::copy(gradients.begin(), gradients.end(), gradient_);
@@ -177,11 +177,13 @@ class Evaluation {
   }
 
   const Layout& at_;
+  const Hyperparameters& priors_;
   const TiledCounts& counts_;
   const Kernels& kernels_;
   const double* theta_;
   double* gradient_;
   DensityWorkspace& work_;
+  const double log_intercept_sd_ = std::log(priors_.intercept_sd);
   const Stick dimensions_;
   const Stick clusters_;
   std::vector<double> root_weights_;  // sqrt(omega)
@@ -193,8 +195,9 @@ class Evaluation {
 
 double Density::evaluate(const double* theta, bool jacobian, double* gradient, Workers& workers) {
   auto workspace = spare_.take();
-  const double value = Evaluation(layout_, counts_, kernels_, theta, gradient, *workspace)
-                           .run(pairs_, jacobian, workers);
+  const double value =
+      Evaluation(layout_, hyperparameters_, counts_, kernels_, theta, gradient, *workspace)
+          .run(pairs_, jacobian, workers);
   spare_.keep(std::move(workspace));
   return value;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/pair_sums.h"
+#include "model/priors.h"
 #include "simd/memory.h"
 
 namespace bnglove {
@@ -45,11 +46,12 @@ class Density {
  public:
   // `counts` and `pairs` must outlive the density.
   Density(const TiledCounts& counts, PairSums& pairs, const Kernels& kernels, std::size_t n_dims,
-          std::size_t n_clusters)
+          std::size_t n_clusters, const Hyperparameters& hyperparameters = {})
       : counts_(counts),
         pairs_(pairs),
         kernels_(kernels),
-        layout_(counts.n_words(), n_dims, n_clusters) {}
+        layout_(counts.n_words(), n_dims, n_clusters),
+        hyperparameters_(hyperparameters) {}
 
   const Layout& layout() const { return layout_; }
 
@@ -61,6 +63,7 @@ class Density {
   PairSums& pairs_;
   const Kernels& kernels_;
   Layout layout_;
+  Hyperparameters hyperparameters_;
   Spare<DensityWorkspace> spare_;
 };
 

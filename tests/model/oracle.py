@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import special, stats
 
+from bnglove.model.hyperparameters import PUBLISHED
+
 
 def pair_sums(counts, offsets, shared, left, right):
     observed = np.triu(counts.matrix.toarray(), 1)
@@ -17,7 +19,19 @@ def stick(breaks):
     return np.append(breaks, 1) * np.append(1, np.cumprod(1 - breaks))
 
 
-def log_density(counts, dims, clusters, theta, jacobian):
+def gamma_prior(values, shape, rate):
+    return stats.gamma.logpdf(values, shape, scale=1 / rate).sum()
+
+
+def stick_prior(breaks, concentration, given):
+    if isinstance(given, tuple):
+        return (
+            gamma_prior(concentration, *given) + stats.beta.logpdf(breaks, 1, concentration).sum()
+        )
+    return stats.lognorm.logpdf(concentration, 1).sum() + stats.beta.logpdf(breaks, 1, given).sum()
+
+
+def log_density(counts, dims, clusters, theta, jacobian, hyper=PUBLISHED):
     n_words = len(counts.words)
     lengths = [1, dims - 1, 1, clusters - 1, clusters, clusters * dims, n_words]
     gamma, delta, alpha, v, sigma, mu, b, beta = np.split(theta, np.cumsum(lengths))
@@ -29,11 +43,11 @@ def log_density(counts, dims, clusters, theta, jacobian):
     by_cluster = stats.norm.logpdf(beta[:, None], mu, sigma[:, None]).sum(axis=2)
     rates = np.exp(b[:, None] + b + (beta * stick(delta)) @ beta.T)
     return (
-        stats.gamma.logpdf(positive, 0.001, scale=1000).sum()
-        + stats.beta.logpdf(delta, 1, gamma).sum()
-        + stats.beta.logpdf(v, 1, alpha).sum()
-        + stats.norm.logpdf(mu).sum()
-        + stats.norm.logpdf(b, 0, 10).sum()
+        stick_prior(delta, gamma, hyper.dimension_alpha)
+        + stick_prior(v, alpha, hyper.group_alpha)
+        + gamma_prior(sigma, *hyper.group_sigma)
+        + stats.norm.logpdf(mu, 0, hyper.centre_sd).sum()
+        + stats.norm.logpdf(b, 0, hyper.intercept_sd).sum()
         + special.logsumexp(by_cluster + np.log(stick(v)), axis=1).sum()
         + np.triu(stats.poisson.logpmf(counts.matrix.toarray(), rates)).sum()
         + jacobian * (np.log(positive).sum() + np.log(breaks * (1 - breaks)).sum())

@@ -84,7 +84,12 @@ def test_spelling_predicts_from_the_other_words_alone():
     best = minimize(loss, np.zeros(len(known)), bounds=[(0, None)] * len(known), tol=1e-14).x
     expected = np.tensordot(best, design, 1)
 
-    found = spelling.SpellingRegression(words, weights).predict(vectors)
+    regression, index = (
+        kind(words[:n_known], weights)
+        for kind in (spelling.SpellingRegression, spelling.NgramIndex)
+    )
+    unseen = index.predict(words[n_known:], vectors, regression.coefficients_for_unseen(vectors))
+    found = np.vstack([regression.predict(vectors), unseen])
     assert found == pytest.approx(expected, abs=1e-4)
     assert np.corrcoef(found[:n_known].ravel(), vectors.ravel())[0, 1] > 0.8
 
@@ -95,8 +100,9 @@ def test_ridge_regression_leaves_each_word_out(width):
     features = rng.normal(size=(45, width)).astype(np.float32)
     features[3] = 0
     vectors = (features[:40, :3] + rng.normal(0, 0.5, (40, 3))).astype(np.float32)
-    regression = pretrained.RidgeRegression(features, 40)
-    found = regression.predict(vectors)
+    regression = pretrained.RidgeRegression(features[:40])
+    unseen = features[40:] @ regression.coefficients_for_unseen(vectors)
+    found = np.vstack([regression.predict(vectors), unseen])
 
     (ridge,) = regression._leverages
     for row in range(45):

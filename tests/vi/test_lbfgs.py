@@ -5,6 +5,7 @@ import pytest
 from scipy import optimize
 
 import bnglove
+from bnglove.model.hyperparameters import PUBLISHED, Hyperparameters
 from bnglove.vi.init import first_state
 from bnglove.vi.lbfgs import rule as lbfgs
 from bnglove.vi.lbfgs.ascent import Ascent
@@ -43,19 +44,25 @@ def test_lbfgs_backs_away_from_overflow():
     assert top[0] == pytest.approx(np.log(1e5))
 
 
-def objective_of(n_words, dims, movable=None):
+def objective_of(n_words, dims, movable=None, hyperparameters=PUBLISHED):
     rule, words = rule_of(random_counts(n_words)), random_words(n_words, dims)
     responsibilities = np.random.default_rng(0).dirichlet([1, 1], n_words).T
-    prior = Mixture.single(words, 1).with_responsibilities(responsibilities)
+    prior = Mixture.single(words, 1, hyperparameters).with_responsibilities(responsibilities)
     state = rule.state_at(Move(words, prior))
     return WordObjective(rule.likelihood, state, movable), rule.likelihood
 
 
 @pytest.mark.parametrize(
-    ("n_words", "dims", "movable"), [(7, 3, None), (7, 3, np.arange(7) > 3), (27, 9, None)]
+    "problem",
+    [
+        (7, 3),
+        (7, 3, np.arange(7) > 3),
+        (27, 9),
+        (7, 3, None, Hyperparameters(group_sigma=(9, 20), centre_sd=0.3, intercept_sd=0.5)),
+    ],
 )
-def test_the_objective_follows_finite_differences(simd, n_words, dims, movable):
-    objective, likelihood = objective_of(n_words, dims, movable)
+def test_the_objective_follows_finite_differences(simd, problem):
+    objective, likelihood = objective_of(*problem)
     point, tilt = np.random.default_rng(0).normal(scale=0.3, size=(2, len(objective.zero)))
 
     def evaluate(at):

@@ -3,6 +3,7 @@ import pytest
 from scipy import special, stats
 from sklearn.metrics import adjusted_rand_score
 
+from bnglove.model.hyperparameters import PUBLISHED
 from bnglove.vi.prior.cluster_moves import revise_clusters
 from bnglove.vi.prior.mixture import FixedMixture, Mixture, StatisticsByDimension
 from bnglove.vi.prior.splits import splits_of
@@ -21,7 +22,7 @@ def blobs():
 def test_updates_do_not_lower_the_bound(blobs):
     words, _ = blobs
     responsibilities = np.random.default_rng(0).dirichlet(np.ones(6), 300).T
-    mixture = Mixture.single(words, 1).with_responsibilities(responsibilities)
+    mixture = Mixture.single(words, 1, PUBLISHED).with_responsibilities(responsibilities)
     bounds = []
     for _ in range(15):
         mixture = mixture.reassigned(1).reweighted()
@@ -33,7 +34,7 @@ def test_updates_do_not_lower_the_bound(blobs):
 @pytest.mark.parametrize("n_parts", [None, 3])
 def test_moves_reach_the_planted_clusters_from_too_few_or_too_many(blobs, n_parts):
     words, labels = blobs
-    mixture = Mixture.single(words, 1)
+    mixture = Mixture.single(words, 1, PUBLISHED)
     if n_parts:
         mixture = mixture.with_responsibilities(
             np.eye(12)[labels + 4 * (np.arange(300) % n_parts)].T
@@ -61,7 +62,7 @@ def expected_log_joints(mixture):
 def test_responsibilities_and_statistics_equal_plain_numpy(simd, n_words, dims, dtype, rtol):
     words = random_words(n_words, dims).astype(dtype)
     drawn = np.random.default_rng(0).dirichlet(np.ones(5), n_words).T
-    mixture = Mixture.in_order(words, np.full(dims, 1 / dims), drawn, threads=3)
+    mixture = Mixture.in_order(words, np.full(dims, 1 / dims), drawn, 3, PUBLISHED)
     expected = drawn.sum(axis=1), drawn @ words.means, drawn @ (words.means**2 + words.variances)
     for found, plain in zip(mixture.statistics, expected, strict=True):
         np.testing.assert_allclose(found, plain, rtol=rtol, atol=rtol * 1e-2)
@@ -75,8 +76,10 @@ def test_responsibilities_and_statistics_equal_plain_numpy(simd, n_words, dims, 
 
 def test_the_bound_of_fixed_clusters_is_the_log_sum_over_them(blobs):
     words, labels = blobs
-    mixture = Mixture.single(words, 1).with_responsibilities(np.eye(4)[labels].T)
-    fixed = FixedMixture(mixture.clusters, mixture.stick.log_weights, mixture.weights, words, 1)
+    mixture = Mixture.single(words, 1, PUBLISHED).with_responsibilities(np.eye(4)[labels].T)
+    fixed = FixedMixture(
+        mixture.clusters, mixture.stick.log_weights, mixture.weights, words, 1, PUBLISHED
+    )
     expected = special.logsumexp(expected_log_joints(mixture), axis=0).sum()
     assert fixed.bound == pytest.approx(expected - 150 * np.log(mixture.weights).sum())
 
@@ -94,7 +97,9 @@ def test_the_order_of_the_clusters_does_not_change_a_bit_of_their_statistics(sim
 
 def test_only_the_cluster_of_two_blobs_is_worth_splitting(blobs):
     words, labels = blobs
-    mixture = Mixture.single(words, 1).with_responsibilities(np.eye(3)[np.minimum(labels, 2)].T)
+    mixture = Mixture.single(words, 1, PUBLISHED).with_responsibilities(
+        np.eye(3)[np.minimum(labels, 2)].T
+    )
     best, *others = splits_of(mixture.reweighted(), np.random.default_rng(0))
     assert best.gain > 0 > max(split.gain for split in others)
     assert adjusted_rand_score(labels[best.words], best.responsibilities > 0.5) == 1

@@ -8,6 +8,8 @@ from types import ModuleType
 from typing import Any
 
 REFERENCE_PROGRAM = Path(__file__).with_name("bnglove.stan")
+# Stan has no optional data, so the first stays for data files that have no hyperparameters.
+GENERAL_PROGRAM = Path(__file__).with_name("hyperparameters.stan")
 
 _HOW_TO_INSTALL = (
     "Install it with `micromamba create -p DIR -c conda-forge cmdstan` and set "

@@ -18,7 +18,12 @@ from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_flag
 from bnglove._utils.messages import brief
 from bnglove.model.density import Model
-from bnglove.model.stan.build import REFERENCE_PROGRAM, compile_program, require_cmdstanpy
+from bnglove.model.stan.build import (
+    GENERAL_PROGRAM,
+    REFERENCE_PROGRAM,
+    compile_program,
+    require_cmdstanpy,
+)
 
 _ALL_DIGITS = 18
 
@@ -37,7 +42,8 @@ class StanModel:
     ----------
     model : Model
     program : pathlib.Path
-        The Stan source.
+        The Stan source. That of the class has the published priors, and reads the original's data
+        files. That of an instance takes the model's hyperparameters as data.
     """
 
     program = REFERENCE_PROGRAM
@@ -57,6 +63,8 @@ class StanModel:
         cmdstanpy.write_stan_json(self._data_file, data)
 
     def _compile(self) -> Path:
+        if self.program == REFERENCE_PROGRAM:  # a subclass may have its own
+            self.program = GENERAL_PROGRAM
         return compile_program(self.program)
 
     def log_density_gradient(

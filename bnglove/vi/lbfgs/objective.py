@@ -21,7 +21,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.native import native
-from bnglove.model.layout import INTERCEPT_SD
+from bnglove.model.hyperparameters import VAGUE
 from bnglove.vi.likelihood.exact import ExactLikelihood, Expectation, ValueAndGradient
 from bnglove.vi.state import State, intercept_bound
 from bnglove.vi.words import WordParameters
@@ -62,12 +62,16 @@ class WordObjective:
         self, likelihood: ExactLikelihood, state: State[Expectation], movable: Numbers | None = None
     ) -> None:
         words, expectation, dims = state.words, state.memory, state.dims
-        self._holds_weights = movable is not None
+        self._prior, hyperparameters = state.prior, state.prior.hyperparameters
+        self._intercept_sd = hyperparameters.intercept_sd
+        # The sum of the best ω is free only if σ is free to make up for it.
+        self._holds_weights = movable is not None or hyperparameters.group_sigma != VAGUE
         self._weights, self._priors = state.prior.weights, state.prior.moments_of_words()
+        self._centre_variances = self._weights * hyperparameters.centre_sd**2  # of their prior
         self._centre_terms = state.prior.centre_terms(self._priors)
 
         # b' corrections by partners·Δm' + diagonal Δ|m'|² / 2.
-        information = expectation.intercept_information()[:, None] + INTERCEPT_SD**-2
+        information = expectation.intercept_information()[:, None] + self._intercept_sd**-2
         by_counts = likelihood.backend.times_counts(words.means, likelihood.dtype)
         self._partners = (by_counts - expectation.residual_sums) / information
         self._diagonal = 4 * expectation.diagonal_rates[:, None] / information
@@ -120,8 +124,8 @@ class WordObjective:
         crossed += priors.T @ np.square(words.means - self._priors.means)
         turn = crossed + crossed.T - np.add.outer(crossed.diagonal(), crossed.diagonal())
         turn = np.abs(turn) + _LEAST_TURN_CURVATURE * len(words.means)
-        shift = totals @ words.variances + len(self._centre_terms.centres) / self._weights
-        shift += np.square(words.means / INTERCEPT_SD).sum(axis=0)
+        shift = totals @ words.variances + len(self._centre_terms.centres) / self._centre_variances
+        shift += np.square(words.means / self._intercept_sd).sum(axis=0)
 
         # A log variance has curvature 1/2 at its optimum, but more where it moves a large rate.
         diagonal_shifts = words.variances * (1 + 2 * np.square(words.means))
@@ -137,7 +141,7 @@ class WordObjective:
         return _Variables(
             moves / np.sqrt(means),
             moves / np.sqrt(log_odds),
-            1 / np.sqrt(intercepts + INTERCEPT_SD**-2),
+            1 / np.sqrt(intercepts + self._intercept_sd**-2),
             1 / np.sqrt(0.5 * np.maximum(1, intercepts * variances * (1 + variances / 2))),
             (movable is None) / np.sqrt(shift),
             (movable is None) * np.triu(1 / np.sqrt(turn), 1),
@@ -174,16 +178,16 @@ class WordObjective:
         weights = self._weights if self._holds_weights else squares / n_words
         shifted_centres = centres + shift
         centres = shifted_centres @ rotation
-        centre_gradients = -centres / self._weights
+        centre_gradients = -centres / self._centre_variances
         value = (
             expected.value
             - 0.5 * (n_words * np.log(weights) + squares / weights).sum()
             + 0.5 * (centres * centre_gradients).sum()
             + 0.5 * entropy.item()
-            + intercept_bound(intercepts, words.intercept_variances)
+            + intercept_bound(words, self._prior)
         )
 
-        intercept_gradients = gradients.intercepts - intercepts / INTERCEPT_SD**2
+        intercept_gradients = gradients.intercepts - intercepts / self._intercept_sd**2
         gradient, sums = self._reparameterisation.gradient(
             displacement,
             shift,
@@ -203,7 +207,8 @@ class WordObjective:
         turn_gradients = resolvent.T @ rotation_gradients @ resolvent.T
         rest_gradients = [
             intercept_gradients,
-            words.intercept_variances * (gradients.intercept_variances - 0.5 / INTERCEPT_SD**2)
+            words.intercept_variances
+            * (gradients.intercept_variances - 0.5 / self._intercept_sd**2)
             + 0.5,
             rotation @ (gradient_totals + centre_gradients.sum(axis=0)) + shift_gradients,
             (turn_gradients - turn_gradients.T).ravel(),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats
+from bnglove.model.hyperparameters import Hyperparameters
 from bnglove.vi.words import WordParameters
 
 
@@ -19,7 +20,7 @@ class PriorMoments(NamedTuple):
 class CentreTerms(NamedTuple):
     """What a prior's own uncertain centres add, when they turn and shift with the words."""
 
-    centres: Floats  # in terms of u, each with the prior Normal(0, variance ω): (K, D)
+    centres: Floats  # in terms of u, each with the prior variance ω centre_sd²: (K, D)
     scatter: Floats  # of the centres around the words' prior means, times the precisions: (D, D)
     variances: Floats  # of the centres, times the precisions: (D,)
 
@@ -31,9 +32,11 @@ class WordPrior(ABC):
     ----------
     weights : ndarray, shape (D,)
         ω, which sums to 1.
+    hyperparameters : Hyperparameters
     """
 
     weights: Floats
+    hyperparameters: Hyperparameters
 
     @property
     @abstractmethod

@@ -97,7 +97,8 @@ def _fewer_clusters(mixture: Mixture) -> Iterator[Floats]:
 
     # Without a cluster, each of its words loses log(1 - r), and its divergence is saved.
     losses = np.log(np.maximum(1 - mixture.responsibilities, 1e-12)).sum(axis=1)
-    gains = losses + mixture.statistics.sizes + mixture.clusters.divergences()
+    divergences = mixture.clusters.divergences(mixture.hyperparameters)
+    gains = losses + mixture.statistics.sizes + divergences
     for cluster in np.argsort(-gains, kind="stable")[:_ALWAYS_TRIED]:
         yield mixture.best_responsibilities(mixture.words, without=cluster)
 
@@ -115,7 +116,8 @@ def _merges(mixture: Mixture) -> list[tuple[float, int, int]]:
         a, b = pairs[:, at]
         merged = sizes[a] + sizes[b]
         lengths = (products[a, a] + 2 * products[a, b] + products[b, b]) / np.square(merged)
-        gains = fit_spreads(sums.shape[1], merged, lengths, squares[a] + squares[b])[-1]
+        statistics = merged, lengths, squares[a] + squares[b]
+        gains = fit_spreads(sums.shape[1], *statistics, mixture.hyperparameters)[-1]
         gains += merging_gain(sizes[a], sizes[b]) - bounds[a] - bounds[b]
         return gains - _ENTROPY_SCALE * overlaps[a, b]
 

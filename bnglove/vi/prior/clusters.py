@@ -7,10 +7,13 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats
 from bnglove._utils.native import native, simd_variant
+from bnglove.model.hyperparameters import VAGUE, Gamma, Hyperparameters
 from bnglove.vi.prior.base import PriorMoments
-from bnglove.vi.prior.sticks import vague_gamma_bound
+from bnglove.vi.prior.sticks import gamma_bound
 
 _FIXED_POINT_STEPS = 4  # between a centre's variance and its cluster's spread
+_ROOT_STEPS = 6  # for that spread, under a prior that is not vague
+_FEWEST_VALUES = 1  # bounds the variance of log σ that those steps assume
 _LEAST_RELATIVE_SCATTER = 1e-14  # what rounding leaves of the scatter of identical words
 _LARGEST_LOG = 600  # exp of it is finite, and so are modest multiples
 
@@ -43,10 +46,10 @@ class Clusters(NamedTuple):
         """E[1 / σ²]."""
         return np.exp(np.minimum(2 * (self.log_sigma_variances - self.log_sigmas), _LARGEST_LOG))
 
-    def divergences(self) -> Floats:
+    def divergences(self, hyperparameters: Hyperparameters) -> Floats:
         """Return each cluster's Kullback-Leibler divergence from the priors of μ and σ."""
         lengths = np.square(self.centres).sum(axis=1)
-        return _divergences(self.centres.shape[1], lengths, *self[1:])
+        return _divergences(hyperparameters, self.centres.shape[1], lengths, *self[1:])
 
     def coefficients(self) -> tuple[Floats, Floats, Floats]:
         """Expand E[log Normal(β | μ_k, σ_k)] as constant + linear·E[β] - quadratic E|β|²."""
@@ -87,39 +90,76 @@ class Clusters(NamedTuple):
         return PriorMoments(sums[:, :-1] / sums[:, -1:], sums[:, -1:].copy())
 
 
-def fit_clusters(statistics: SufficientStatistics) -> tuple[Clusters, Floats]:
+def fit_clusters(
+    statistics: SufficientStatistics, hyperparameters: Hyperparameters
+) -> tuple[Clusters, Floats]:
     """Return the best factors for these statistics, and each cluster's term of the ELBO."""
     sizes, sums, squares = statistics
     averages = sums / sizes[:, None]
-    *spreads, bounds = fit_spreads(sums.shape[1], sizes, np.square(averages).sum(axis=1), squares)
-    return Clusters((1 - spreads[0])[:, None] * averages, *spreads), bounds
+    lengths = np.square(averages).sum(axis=1)
+    *spreads, bounds = fit_spreads(sums.shape[1], sizes, lengths, squares, hyperparameters)
+    shrinkages = spreads[0] / hyperparameters.centre_sd**2
+    return Clusters((1 - shrinkages)[:, None] * averages, *spreads), bounds
 
 
 def fit_spreads(
-    dims: int, sizes: Floats, lengths: Floats, squares: Floats
+    dims: int, sizes: Floats, lengths: Floats, squares: Floats, hyperparameters: Hyperparameters
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the fields of `Clusters` after the centres, and the terms of the ELBO.
 
     Of each cluster's average β, they need only the squared length.
     """
-    n_values = sizes * dims
+    n_values, prior_variance = sizes * dims, hyperparameters.centre_sd**2
     scatters = np.maximum(squares - sizes * lengths, _LEAST_RELATIVE_SCATTER * squares)
 
     spreads = scatters  # Σ_i r_ik E|β_i - μ_k|²
     for _ in range(_FIXED_POINT_STEPS):
-        centre_variances = 1 / (1 + sizes * n_values / spreads)
-        spreads = scatters + sizes * (centre_variances**2 * lengths + dims * centre_variances)
+        scaled = _scaled_spreads(n_values, spreads, hyperparameters.group_sigma)
+        shrinkages = 1 / (1 + prior_variance * sizes * scaled / spreads)
+        centre_variances = prior_variance * shrinkages
+        spreads = scatters + sizes * (shrinkages**2 * lengths + dims * centre_variances)
 
-    log_sigma_variances = 0.5 / n_values
-    log_sigmas = log_sigma_variances + 0.5 * np.log(spreads / n_values)
+    scaled = _scaled_spreads(n_values, spreads, hyperparameters.group_sigma)
+    pulls = 0 if scaled is n_values else scaled - n_values + hyperparameters.group_sigma[0]
+    log_sigma_variances = 1 / (2 * scaled + np.maximum(pulls, 0))
+    log_sigmas = log_sigma_variances + 0.5 * np.log(spreads / scaled)
     factors = centre_variances, log_sigmas, log_sigma_variances
-    log_densities = -n_values * (log_sigmas + 0.5 * math.log(2 * math.pi * math.e))
-    divergences = _divergences(dims, np.square(1 - centre_variances) * lengths, *factors)
+    log_densities = -n_values * (log_sigmas + 0.5 * math.log(2 * math.pi)) - scaled / 2
+    divergences = _divergences(hyperparameters, dims, np.square(1 - shrinkages) * lengths, *factors)
     return *factors, log_densities - divergences
 
 
+def _scaled_spreads(n_values: Floats, spreads: Floats, prior: Gamma) -> Floats:
+    """Return P = spread × E[1 / σ²] at the optimum, where P + shape = n + rate × E[σ].
+
+    The published prior moves it from n by about a thousandth, which is left out.
+    """
+    if prior == VAGUE:
+        return n_values
+    shape, rate = prior
+    # With x = log P, rate × E[σ] is exp(level - x / 2). The root lies between the data's x and the
+    # prior's, and Newton's steps that would leave that bracket are replaced by halving it.
+    level = np.log(rate) + 0.5 * np.log(spreads) + 1.5 / (2 * n_values + shape + _FEWEST_VALUES)
+    x, of_prior = np.log(n_values), 2 * (level - np.log(shape))
+    low, high = np.minimum(x, of_prior), np.maximum(x, of_prior)
+    for _ in range(_ROOT_STEPS):
+        scaled, pulls = np.exp(x), np.exp(level - x / 2)
+        excess = np.log((scaled + shape) / (n_values + pulls))
+        low, high = np.where(excess < 0, x, low), np.where(excess > 0, x, high)
+        x = x - excess / (scaled / (scaled + shape) + pulls / (n_values + pulls) / 2)
+        x = np.where((low <= x) & (x <= high), x, (low + high) / 2)
+    return np.exp(x)
+
+
 def _divergences(
-    dims: int, lengths: Floats, variances: Floats, log_sigmas: Floats, log_sigma_variances: Floats
+    hyperparameters: Hyperparameters,
+    dims: int,
+    lengths: Floats,
+    variances: Floats,
+    log_sigmas: Floats,
+    log_sigma_variances: Floats,
 ) -> Floats:
-    of_centres = 0.5 * (lengths + dims * (variances - 1 - np.log(variances)))
-    return of_centres - vague_gamma_bound(log_sigmas, log_sigma_variances)
+    prior_variance = hyperparameters.centre_sd**2
+    ratios = variances / prior_variance
+    of_centres = 0.5 * (lengths / prior_variance + dims * (ratios - 1 - np.log(ratios)))
+    return of_centres - gamma_bound(hyperparameters.group_sigma, log_sigmas, log_sigma_variances)

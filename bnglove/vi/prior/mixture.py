@@ -9,6 +9,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.chunks import for_chunks, sum_chunks
 from bnglove._utils.native import native, simd_variant
+from bnglove.model.hyperparameters import Hyperparameters
 from bnglove.vi.prior.base import CentreTerms, PriorMoments, WordPrior
 from bnglove.vi.prior.clusters import Clusters, SufficientStatistics, WordMoments, fit_clusters
 from bnglove.vi.prior.sticks import Stick, cluster_stick
@@ -62,25 +63,37 @@ class Mixture(WordPrior):
     responsibilities: Floats  # r: (K, V), in the precision of the words
     statistics: StatisticsByDimension
     threads: int
+    hyperparameters: Hyperparameters
 
     @classmethod
     def in_order(
-        cls, words: WordParameters, weights: Floats, responsibilities: Floats, threads: int
+        cls,
+        words: WordParameters,
+        weights: Floats,
+        responsibilities: Floats,
+        threads: int,
+        hyperparameters: Hyperparameters,
     ) -> "Mixture":
         """Fit all the clusters, in their order."""
         responsibilities = responsibilities.astype(words.means.dtype, copy=False)
         statistics = StatisticsByDimension.of(words, responsibilities, threads)
-        return cls(words, weights, responsibilities, statistics, threads)
+        return cls(words, weights, responsibilities, statistics, threads, hyperparameters)
 
     @classmethod
     def fit(
-        cls, words: WordParameters, weights: Floats, responsibilities: Floats, threads: int
+        cls,
+        words: WordParameters,
+        weights: Floats,
+        responsibilities: Floats,
+        threads: int,
+        hyperparameters: Hyperparameters,
     ) -> "Mixture":
         """Order the clusters by falling size, and leave out those that are all but empty.
 
         The mixture takes over the array of responsibilities, and may change it.
         """
-        mixture = cls.in_order(words, weights, np.ascontiguousarray(responsibilities), threads)
+        responsibilities = np.ascontiguousarray(responsibilities)
+        mixture = cls.in_order(words, weights, responsibilities, threads, hyperparameters)
         sizes, responsibilities = mixture.statistics.sizes, mixture.responsibilities
         kept = kept_clusters(sizes)
         if len(kept) == len(sizes):
@@ -91,12 +104,21 @@ class Mixture(WordPrior):
             responsibilities[: len(kept), at] = chunk / chunk.sum(axis=0)
 
         for_chunks(renormalise, len(words.means), threads)
-        return cls.in_order(words, weights, responsibilities[: len(kept)], threads)
+        return cls.in_order(words, weights, responsibilities[: len(kept)], threads, hyperparameters)
 
     @classmethod
-    def single(cls, words: WordParameters, threads: int) -> "Mixture":
+    def single(
+        cls, words: WordParameters, threads: int, hyperparameters: Hyperparameters
+    ) -> "Mixture":
         """Fit one cluster."""
-        return cls.fit(words, _spreads(words, threads), np.ones((1, len(words.means))), threads)
+        responsibilities = np.ones((1, len(words.means)))
+        return cls.fit(words, _spreads(words, threads), responsibilities, threads, hyperparameters)
+
+    def fitted_to(
+        self, words: WordParameters, weights: Floats, responsibilities: Floats
+    ) -> "Mixture":
+        """Do what `fit` does, under the same hyperparameters."""
+        return Mixture.fit(words, weights, responsibilities, self.threads, self.hyperparameters)
 
     @property
     def n_clusters(self) -> int:
@@ -111,7 +133,7 @@ class Mixture(WordPrior):
 
     @cached_property
     def _fitted(self) -> tuple[Clusters, Floats]:
-        return fit_clusters(self.statistics.scaled(self.weights))
+        return fit_clusters(self.statistics.scaled(self.weights), self.hyperparameters)
 
     @property
     def clusters(self) -> Clusters:
@@ -126,7 +148,7 @@ class Mixture(WordPrior):
     @cached_property
     def stick(self) -> Stick:
         """The factors of π."""
-        return cluster_stick(self.statistics.sizes)
+        return cluster_stick(self.statistics.sizes, self.hyperparameters.group_alpha)
 
     @cached_property
     def bound(self) -> float:
@@ -150,7 +172,7 @@ class Mixture(WordPrior):
     def refit(self, words: WordParameters) -> "Mixture":
         """Update the responsibilities, then the clusters, then ω."""
         responsibilities = self.best_responsibilities(words)
-        return Mixture.fit(words, self.weights, responsibilities, self.threads).reweighted()
+        return self.fitted_to(words, self.weights, responsibilities).reweighted()
 
     def refit_in_place(self, words: WordParameters) -> "Mixture":
         """Do the same, with the new responsibilities in the place of the old."""
@@ -158,12 +180,12 @@ class Mixture(WordPrior):
             return self.refit(words)
         own = self.stick.log_weights, *words[:2], self.weights, self.threads, self.responsibilities
         responsibilities = self.clusters.responsibilities(*own)
-        return Mixture.fit(words, self.weights, responsibilities, self.threads).reweighted()
+        return self.fitted_to(words, self.weights, responsibilities).reweighted()
 
     def follow(self, words: WordParameters) -> "Mixture":
         """Update the clusters and ω, keeping the responsibilities."""
         weights = self.weights if words.dims == len(self.weights) else _spreads(words, self.threads)
-        return Mixture.fit(words, weights, self.responsibilities.copy(), self.threads).reweighted()
+        return self.fitted_to(words, weights, self.responsibilities.copy()).reweighted()
 
     def best_responsibilities(self, words: WordParameters, without: int | None = None) -> Floats:
         """Return the responsibilities of these clusters, or of all but one, for any words."""
@@ -174,7 +196,7 @@ class Mixture(WordPrior):
 
     def with_responsibilities(self, responsibilities: Floats) -> "Mixture":
         """Refit the clusters to other responsibilities for the same words."""
-        return Mixture.fit(self.words, self.weights, responsibilities, self.threads)
+        return self.fitted_to(self.words, self.weights, responsibilities)
 
     def reassigned(self, n_times: int) -> "Mixture":
         """Alternate between the responsibilities and the clusters."""
@@ -187,7 +209,7 @@ class Mixture(WordPrior):
         """Refit ω, keeping the responsibilities."""
         weights = self.weights
         for _ in range(_WEIGHT_STEPS):
-            weights = _better_weights(weights, self.statistics)
+            weights = _better_weights(weights, self.statistics, self.hyperparameters)
         return replace(self, weights=weights)
 
     def ordered_by_members(self) -> "Mixture":
@@ -232,6 +254,7 @@ class FixedMixture(WordPrior):
     weights: Floats
     words: WordParameters
     threads: int
+    hyperparameters: Hyperparameters
 
     @cached_property
     def responsibilities(self) -> Floats:
@@ -286,17 +309,19 @@ def _entropy_and_jacobian(responsibilities: Floats, weights: Floats, threads: in
     return sum_chunks(entropy, n_words, threads).item() - 0.5 * n_words * np.log(weights).sum()
 
 
-def _better_weights(weights: Floats, statistics: StatisticsByDimension) -> Floats:
+def _better_weights(
+    weights: Floats, statistics: StatisticsByDimension, hyperparameters: Hyperparameters
+) -> Floats:
     """Maximise -Σ_d (N log ω_d + Q_d / ω_d) / 2 over Σω = 1, holding u and √ω ⊙ μ."""
     scaled = statistics.scaled(weights)
-    clusters, _ = fit_clusters(scaled)
+    clusters, _ = fit_clusters(scaled, hyperparameters)
     precisions = clusters.precisions
     centre_squares = np.square(clusters.centres) + clusters.centre_variances[:, None]
     # Q / ω: the squares of the words' offsets from their centres, and of the centres.
     squares = (
         precisions @ statistics.squares / weights
         - 2 * precisions @ (clusters.centres * scaled.sums)
-        + (1 + precisions * scaled.sizes) @ centre_squares
+        + (hyperparameters.centre_sd**-2 + precisions * scaled.sizes) @ centre_squares
     )
     n_values = round(scaled.sizes.sum()) + len(scaled.sizes)
     multiplier = (squares - n_values).sum()  # Lagrange's, at the present ω

@@ -64,7 +64,8 @@ class DeviceMixture:
     def fetched(self, words: WordParameters) -> Mixture:
         """Return the mixture of the words, which have been brought back."""
         responsibilities = np.ascontiguousarray(self._responsibilities.cpu().numpy())
-        return Mixture.in_order(words, self.weights, responsibilities, self._mixture.threads)
+        threads, hyperparameters = self._mixture.threads, self._mixture.hyperparameters
+        return Mixture.in_order(words, self.weights, responsibilities, threads, hyperparameters)
 
     def _sent(self, array: Floats) -> Any:
         return self._device.send(array).to(self._responsibilities.dtype)

@@ -12,6 +12,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats
 from bnglove._utils.chunks import row_products, sum_chunks
+from bnglove.model.hyperparameters import Hyperparameters
 from bnglove.vi.prior.base import CentreTerms, PriorMoments, WordPrior
 from bnglove.vi.prior.mixture import Mixture
 from bnglove.vi.words import WordParameters
@@ -39,6 +40,11 @@ class RegressionMixture(WordPrior):
     def weights(self) -> Floats:  # type: ignore[override]
         """ω."""
         return self.mixture.weights
+
+    @property
+    def hyperparameters(self) -> Hyperparameters:  # type: ignore[override]
+        """Those of the mixture."""
+        return self.mixture.hyperparameters
 
     @property
     def n_clusters(self) -> int:

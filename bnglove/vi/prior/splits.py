@@ -1,5 +1,6 @@
 """Divides every cluster in two, and estimates what each division would gain."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,7 @@ def splits_of(mixture: Mixture, rng: np.random.Generator) -> list[Split]:
     whole = members.statistics(np.ones(len(members.words)))
     moved: Floats = (_positions_on_axes(members, whole, rng) <= 0).astype(np.float64)
 
+    fitted = functools.partial(fit_clusters, hyperparameters=mixture.hyperparameters)
     has_two = np.ones(len(members.clusters), bool)
     for step in range(_STEPS + 1):
         sizes = np.add.reduceat(members.responsibilities * moved, members.starts[:-1])
@@ -72,11 +74,11 @@ def splits_of(mixture: Mixture, rng: np.random.Generator) -> list[Split]:
         moved[~has_two[members.owners]] = 0.5
         new = members.statistics(moved)
         old = SufficientStatistics(*map(np.subtract, whole, new))
-        (new_halves, new_bounds), (old_halves, old_bounds) = map(fit_clusters, (new, old))
+        (new_halves, new_bounds), (old_halves, old_bounds) = map(fitted, (new, old))
         if step < _STEPS:
             moved = _probability_of_first(members, new_halves, old_halves, new.sizes / old.sizes)
 
-    gains = new_bounds + old_bounds - fit_clusters(whole)[1] - merging_gain(new.sizes, old.sizes)
+    gains = new_bounds + old_bounds - fitted(whole)[1] - merging_gain(new.sizes, old.sizes)
     gains += members.summed(entr(moved) + entr(1 - moved))
     words = np.split(members.words, members.starts[1:-1])
     responsibilities = np.split(members.responsibilities * moved, members.starts[1:-1])

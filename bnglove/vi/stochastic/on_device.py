@@ -73,7 +73,7 @@ class _DeviceWords:
         self._words = words._replace(intercepts=words.intercepts.copy())
         self._means, self._variances = map(self._sent, words[:2])
         self.momentum = Momentum(*map(self._sent, momentum))
-        self._prior = DeviceMixture(backend.device, prior)
+        self._prior, self._first_prior = DeviceMixture(backend.device, prior), prior
         kernel = likelihood.kernel
         self._totals, self._diagonal = self._sent(kernel.totals), self._sent(kernel.diagonal)
         self._probabilities = self._sent(likelihood.partner_probabilities)
@@ -95,7 +95,7 @@ class _DeviceWords:
         diagonal_rates = np.exp(2 * (intercepts + intercept_variances) + own_logs)
         value = self._likelihood.value_without_partners(intercepts, lengths, diagonal_rates)
         value += (products - rate_totals).sum() / 2
-        value += self._prior.bound() + intercept_bound(intercepts, intercept_variances)
+        value += self._prior.bound() + intercept_bound(self._words, self._first_prior)
 
         weights = self._prior.weights
         prior_means, precisions = self._prior.moments_of_words()

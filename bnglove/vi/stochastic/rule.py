@@ -19,7 +19,6 @@ from bnglove.vi.init import spectral_means, state_from, with_spare_dimensions
 from bnglove.vi.likelihood.columns import draw_tilings
 from bnglove.vi.likelihood.sampled import SampledLikelihood
 from bnglove.vi.moves import onto_principal_axes
-from bnglove.vi.prior.mixture import Mixture
 from bnglove.vi.rule import DEFAULT_TOL, Move, Progress, Schedule, StepRule
 from bnglove.vi.state import Solution, State
 from bnglove.vi.stochastic.rare_words import frequent_words, with_rare_words
@@ -115,13 +114,13 @@ class StochasticRule(StepRule[SweepMemory]):
             return None
         backend, dtype = self.likelihood.backend, self.likelihood.dtype
         likelihood = SampledLikelihood(backend_among(backend, self._frequent), dtype)
-        coarse = type(self)(likelihood, self.tol, self.rng)
+        coarse = type(self)(likelihood, self.tol, self.rng, self.hyperparameters)
         state = state_from(coarse, spectral_means(coarse, min(dims, likelihood.n_words)))
         for _ in range(_COARSE_ROUNDS):
             *_, (state, _, _) = coarse._sweeps(state, _COARSE_PACE)
             state = coarse.state_at(onto_principal_axes(likelihood, state), state)
         words = with_rare_words(self.likelihood, self._frequent, state.words)
-        state = self.state_at(Move(words, Mixture.single(words, likelihood.threads)))
+        state = self.state_with_one_cluster(words)
         return replace(state, memory=state.memory._replace(n_sweeps=_SWEEPS_FROM_REST - 1))
 
     @cached_property

@@ -39,7 +39,7 @@ def sweep(
     kernel, dtype = likelihood.kernel, words.means.dtype
     dimensions = Dimensions(*estimate.partner, (1 / prior.weights).astype(dtype))
     movable = np.ones(likelihood.n_words, bool) if movable is None else movable
-    value = estimate.value + prior.bound + intercept_bound(*words[2:])  # before the words move
+    value = estimate.value + prior.bound + intercept_bound(words, prior)  # before the words move
 
     def step(at: slice) -> Floats:
         """Step a chunk. Return two sums by dimension, and that of the log precisions."""

@@ -54,7 +54,7 @@ def with_fitted_variances(
 
 def _elbo(solution: Solution) -> float:
     words, prior, expected, _ = solution
-    bound = intercept_bound(*words[2:]) + vector_entropy(words.variances) + prior.bound
+    bound = intercept_bound(words, prior) + vector_entropy(words.variances) + prior.bound
     return expected.value + bound
 
 

@@ -35,8 +35,44 @@ def test_constrained_values_start_stan(cmdstan):
     assert "STAN_NUM_THREADS" not in os.environ
 
 
-def test_the_package_ships_the_reference_program():
-    assert bnglove.StanModel.program.read_text() == (ROOT / "stan" / "bnglove.stan").read_text()
+def test_a_sample_goes_to_arviz(cmdstan):
+    hyperparameters = {"dimension_alpha": 2, "group_alpha": (2, 2), "group_sigma": (50, 100)}
+    model = bnglove.Model(random_counts(4), 3, 2, hyperparameters=hyperparameters, threads=1)
+    options = {"chains": 2, "iter_warmup": 30, "iter_sampling": 10, "show_progress": False}
+    chains = bnglove.StanModel(model).sample(seed=1, **options)
+    trace = model.to_arviz(chains, log_likelihood=True)
+    column = chains.column_names.index("word_embedding[2,3]")
+    found = trace.posterior["word_embedding"].sel(word=model.counts.words[1], d=2)
+    np.testing.assert_array_equal(found, chains.draws()[:, :, column].T)
+    np.testing.assert_array_equal(trace.sample_stats["lp"], chains.draws()[:, :, 0].T)
+    assert (trace.posterior["dimension_alpha"] == 2).all()
+    assert trace.log_likelihood["count"].shape == (2, 10, 10)
+    with pytest.raises(ValueError, match="of another model"):
+        bnglove.Model(model.counts, 4, 2).to_arviz(chains)
+
+
+@pytest.mark.parametrize("name", ["bnglove.stan", "hyperparameters.stan"])
+def test_the_package_ships_the_programs(name):
+    assert (
+        bnglove.StanModel.program.with_name(name).read_text() == (ROOT / "stan" / name).read_text()
+    )
+
+
+def test_the_published_program_differs_only_in_its_priors():
+    """The tests compile only the other one."""
+    published, general = (
+        (ROOT / "stan" / name).read_text().splitlines()
+        for name in ("bnglove.stan", "hyperparameters.stan")
+    )
+    assert [line.strip() for line in published if line not in general and line[:2] != "//"] == [
+        "target += gamma_lpdf(dimension_alpha | 0.001, 0.001);",
+        "target += beta_lpdf(dimension_breaks | 1, dimension_alpha);",
+        "target += gamma_lpdf(group_alpha | 0.001, 0.001);",
+        "target += beta_lpdf(group_breaks | 1, group_alpha);",
+        "target += gamma_lpdf(group_sigma | 0.001, 0.001);",
+        "target += std_normal_lpdf(group_word_embedding[k]);",
+        "target += normal_lpdf(word_intercept | 0, 10);",
+    ]
 
 
 def test_missing_cmdstan_says_how_to_get_it(monkeypatch, tmp_path):

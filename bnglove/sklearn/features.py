@@ -1,0 +1,143 @@
+"""From a document's tokens to its features."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from bnglove._utils.arrays import Csr, Floats, Numbers
+from bnglove._utils.blas import serial_blas
+from bnglove._utils.messages import keyword
+from bnglove.corpus import Corpus
+from bnglove.corpus.documents import token_stream
+from bnglove.corpus.token_ids import END_OF_DOCUMENT
+from bnglove.embedding import Embedding
+from bnglove.embedding.alignment import Alignment, alignment_of
+from bnglove.posterior import Fit
+from bnglove.posterior.new_words import Extrapolation, UnseenWords
+from bnglove.posterior.unseen import contexts_in
+
+_FEW_EMPTY = 0.01  # of the documents
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How often each document has each of `words`."""
+
+    words: list[str]
+    matrix: Csr
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Tally":
+        """Count a corpus's tokens."""
+        words, ids = token_stream(corpus)
+        ends = np.flatnonzero(ids == END_OF_DOCUMENT)
+        tokens, offsets = np.delete(ids, ends), np.r_[0, ends - np.arange(len(ends))]
+        cells = np.ones(len(tokens)), tokens, offsets
+        return cls(words, sparse.csr_array(cells, shape=(len(ends), len(words))))
+
+    def known_share(self, embedding: Embedding) -> Floats:
+        """Return it for each document, or NaN for one with no token."""
+        is_known, n_tokens = (
+            embedding._index.places_of(self.words) >= 0,
+            np.diff(self.matrix.indptr),
+        )
+        return self.matrix @ is_known.astype(float) / np.where(n_tokens > 0, n_tokens, np.nan)
+
+    def frequent_words(self, min_count: int, min_docfreq: int) -> list[str]:
+        """Return the words that pass these thresholds, the most frequent first."""
+        totals, cells = self.matrix.sum(axis=0), self.matrix.copy()
+        cells.sum_duplicates()
+        n_documents = np.bincount(cells.indices, minlength=len(totals))
+        passed = np.flatnonzero((totals >= max(min_count, 1)) & (n_documents >= min_docfreq))
+        return [self.words[n] for n in passed[np.argsort(-totals[passed], kind="stable")]]
+
+    def frequencies_of(self, embedding: Embedding) -> Floats:
+        """Return each of the embedding's words' share of all the tokens."""
+        places, totals = embedding._index.places_of(self.words), self.matrix.sum(axis=0)
+        found = np.bincount(places[places >= 0], totals[places >= 0], len(embedding))
+        return found / max(totals.sum(), 1)
+
+
+@dataclass(frozen=True)
+class Features:
+    """A weighted mean of word vectors, less its part along one direction.
+
+    Smooth inverse frequency (Arora, Liang and Ma 2017) weights a word of probability p by
+    a / (a + p), and removes the first singular vector of the training documents.
+    """
+
+    embedding: Embedding  # in the columns of the features
+    weights: Floats | None = None  # of its words; any other has weight 1
+    common: Floats | None = None  # a unit vector
+    inferring: tuple[Fit, Extrapolation] | None = None  # gives vectors to other words
+    alignment: Alignment | None = None  # from that fit's columns
+
+    def of(self, corpus: Corpus) -> Floats:
+        """Return a row for each document, and warn if nothing is known of many."""
+        tally = Tally.of(corpus)
+        if self.weights is None and self.inferring is None:
+            means = Embedding.document_vectors(self.embedding, corpus)  # not a topic model's own
+            is_known = self.embedding._index.places_of(tally.words) >= 0
+        else:
+            means, is_known = self._means(tally)
+        _warn_of_unknown(tally, is_known, self.inferring is not None)
+        return means if self.common is None else means - np.outer(means @ self.common, self.common)
+
+    def with_common_direction(self, tally: Tally) -> "Features":
+        """Find the direction that these documents share, unless it is the only one."""
+        means, _ = self._means(tally)
+        if means.shape[1] == 1:
+            return self
+        with serial_blas():
+            return replace(self, common=np.linalg.eigh(means.T @ means)[1][:, -1].copy())
+
+    def aligned_to(self, earlier: "Features", frequencies: Floats) -> "Features":
+        """Bring the words near their earlier selves, each by how much it weighs in documents."""
+        places = earlier.embedding._index.places_of(self.embedding.words)
+        masses = frequencies * (1 if self.weights is None else self.weights)
+        both = self.embedding.vectors, earlier.embedding.vectors
+        alignment = alignment_of(*both, places, masses, scales=True, shifts=True, fewest=1)
+        with serial_blas():
+            vectors = alignment(self.embedding.vectors)
+        embedding = Embedding._around(vectors, self.embedding.words, self.embedding.settings)
+        return replace(self, embedding=embedding, alignment=alignment, common=earlier.common)
+
+    def _means(self, tally: Tally) -> tuple[Floats, Numbers]:
+        """Also return whether anything is known of each word."""
+        places = self.embedding._index.places_of(tally.words)
+        vectors, is_known = self.embedding.vectors[places], places >= 0
+        weights = np.ones(len(places))
+        if self.weights is not None:
+            weights[is_known] = self.weights[places[is_known]]
+
+        if self.inferring is not None and len(unseen := np.flatnonzero(~is_known)):
+            words, counts = [tally.words[n] for n in unseen], self.inferring[0].model.counts
+            with serial_blas():
+                found = UnseenWords(*self.inferring, words, contexts_in(None, words, counts), 1)
+                inferred = found.vectors()
+            vectors[unseen] = inferred if self.alignment is None else self.alignment(inferred)
+            is_known[unseen] = found.is_informed
+        sums = tally.matrix @ ((is_known * weights)[:, None] * vectors)
+        return (sums / np.maximum(tally.matrix @ is_known, 1)[:, None]).astype(
+            vectors.dtype
+        ), is_known
+
+
+def _warn_of_unknown(tally: Tally, is_known: Numbers, has_inferred: bool) -> None:
+    n_known, n_tokens = tally.matrix @ is_known.astype(float), np.diff(tally.matrix.indptr)
+    n_empty = np.count_nonzero((n_known == 0) & (n_tokens > 0))
+    if n_empty <= _FEW_EMPTY * len(n_tokens):
+        return
+    remedy: str = (
+        "To give vectors to unknown words, fit with "
+        + keyword("subwords", True)
+        + ", or give a tokenizer for the language."
+    )
+    warnings.warn(
+        f"{n_empty:,} of the {len(n_tokens):,} documents have no known token, so their features "
+        f"are all zero, and {n_known.sum() / n_tokens.sum():.0%} of all the tokens are known. "
+        + ("Not even their spelling is like that of a known word." if has_inferred else remedy),
+        stacklevel=4,
+    )

@@ -1,0 +1,245 @@
+"""`DocumentVectorizer`."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from bnglove._utils.arrays import Floats, Numbers
+from bnglove._utils.messages import keyword
+from bnglove.corpus import Corpus, Tokenizer, read_texts
+from bnglove.corpus.reading import check_texts
+from bnglove.corpus.tokenizer import Splitter
+from bnglove.embedding import Embedding
+from bnglove.posterior import Fit
+from bnglove.posterior.posterior import DEFAULT_SCALING
+from bnglove.sklearn import training
+from bnglove.sklearn.features import Features, Tally
+
+
+class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Fits word vectors to the training documents, and gives each document a mean of them.
+
+    Documents are strings or token lists. With the Bayesian model, the data choose the number of
+    features. The defaults are the quickest, and ``auto=True, subwords=True, weighting="sif"`` is
+    much more accurate.
+
+    Parameters
+    ----------
+    tokenizer : str, Tokenizer or callable, optional
+        For strings. By default, ``Tokenizer("words", lowercase=True)``.
+    method : str or callable
+        ``"bayesian"``, or the name of a function of `bnglove.methods`, such as ``"word2vec"``, or
+        your own function from a `Corpus` to an `Embedding`.
+    method_options : dict, optional
+        More options for that function, or for `bnglove.fit`.
+    auto : bool
+        Count in the way that suits the size of the text, as ``bnglove.fit(corpus)`` does.
+    window, min_count, min_docfreq, max_words, subsample
+        As in `bnglove.count`. A method that reads text keeps its own default for any that you
+        leave alone.
+    subwords, prior, max_dims, max_clusters, seed, threads
+        As in `bnglove.fit`. With `subwords` or `prior`, and the raw scaling, unknown words get
+        their vectors from `bnglove.Fit.infer_vectors`.
+    scaling : {"raw", "inner", "weighted"}
+        As in `bnglove.Fit.to_embedding`.
+    weighting : {"mean", "sif"}
+        A plain mean, or the smooth inverse frequency of Arora, Liang and Ma (2017), which weights
+        frequent words less and removes the direction that the training documents share.
+    smoothing : float
+        For ``"sif"``: a word whose share of the tokens is this has half of the full weight.
+    keep_text : bool
+        Whether a pickle holds the training text, as token ids, so that `partial_fit` can go on
+        from it. By default a pickle holds no text.
+
+    Attributes
+    ----------
+    fit_ : Fit or None
+        None for any method but the Bayesian one.
+    embedding_ : Embedding
+        The words' vectors, in the columns of the features.
+    """
+
+    def __init__(
+        self,
+        *,
+        tokenizer: Splitter | None = None,
+        method: str | Callable[..., Embedding] = training.BAYESIAN,
+        method_options: Mapping[str, Any] | None = None,
+        auto: bool = False,
+        window: int | Literal["document"] = 5,
+        min_count: int = 5,
+        min_docfreq: int = 1,
+        max_words: int | None = None,
+        subsample: float | None = None,
+        subwords: bool = False,
+        prior: Embedding | None = None,
+        max_dims: int | None = None,
+        max_clusters: int | None = None,
+        scaling: str = DEFAULT_SCALING,
+        weighting: Literal["mean", "sif"] = "mean",
+        smoothing: float = 1e-3,
+        keep_text: bool = False,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.tokenizer = tokenizer
+        self.method = method
+        self.method_options = method_options
+        self.auto = auto
+        self.window = window
+        self.min_count = min_count
+        self.min_docfreq = min_docfreq
+        self.max_words = max_words
+        self.subsample = subsample
+        self.subwords = subwords
+        self.prior = prior
+        self.max_dims = max_dims
+        self.max_clusters = max_clusters
+        self.scaling = scaling
+        self.weighting = weighting
+        self.smoothing = smoothing
+        self.keep_text = keep_text
+        self.seed = seed
+        self.threads = threads
+
+    def fit(self, X: Iterable[Any], y: object = None) -> "DocumentVectorizer":
+        """Train word vectors on the documents `X`. `y` is ignored."""
+        options, corpus = self._checked_options(), self._corpus(X)._reusable()
+        fitted, embedding = training.train(corpus, options, _DEFAULTS, None)
+        tally = Tally.of(corpus) if self.weighting == "sif" else None
+        features = self._features_of(fitted, embedding, tally and tally.frequencies_of(embedding))
+        if tally is not None:
+            features = features.with_common_direction(tally)
+        self._lasting = training.lasting_options(options)
+        self._n_tokens = 0 if tally is None else tally.matrix.nnz  # only "sif" needs it
+        self._names = np.array([f"dimension{d}" for d in _columns(fitted, embedding)], dtype=object)
+        return self._adopt(fitted, features, corpus)
+
+    def partial_fit(self, X: Iterable[Any], y: object = None) -> "DocumentVectorizer":
+        """Train on all the documents so far and on `X`, keeping the meaning of each feature.
+
+        The words and counts are those that all the text would give at once. The new vectors are
+        then turned to match the old, so a classifier that was trained on the old features goes on
+        working. The number of features never changes, so call `fit` once the text has grown
+        severalfold. `y` is ignored.
+        """
+        if not hasattr(self, "embedding_"):
+            return self.fit(X)
+        options, corpus = self._checked_options(), self._corpus(X)._tokens_alone()
+        training.check_unchanged(options, self._lasting, self._text is not None)
+        n_tokens = self._n_tokens + corpus.n_tokens
+        if self._text is not None:
+            text = self._text._tokens_alone() + corpus
+            fitted, embedding = training.train(text, options, _DEFAULTS, self.fit_)
+            frequencies = Tally.of(text).frequencies_of(embedding)
+        elif self.fit_ is not None and self.method == training.BAYESIAN:
+            counts = training.with_more_counts(self.fit_.model.counts, corpus, options)
+            (fitted, embedding), text = training.fitted(counts, options, self.fit_), None
+            assert counts.frequencies is not None
+            frequencies = counts.frequencies / max(n_tokens, counts.frequencies.sum())
+        else:
+            raise ValueError(
+                "this vectorizer was pickled without its text, which "
+                + keyword("method", self.method)
+                + " needs to go on; fit it again with "
+                + keyword("keep_text", True)
+            )
+        features = self._features_of(fitted, embedding, frequencies)
+        features, self._n_tokens = features.aligned_to(self._features, frequencies), n_tokens
+        return self._adopt(fitted, features, text)
+
+    def transform(self, X: Iterable[Any]) -> Floats:
+        """Return a row for each document of `X`.
+
+        It is zero if no token has a vector, and a warning says so if over 1% of the rows are.
+        """
+        check_is_fitted(self)
+        return self._transformed(self._corpus(X)._tokens_alone())
+
+    def fit_transform(self, X: Iterable[Any], y: object = None) -> Floats:
+        """Fit and transform, tokenising `X` once."""
+        corpus = self._corpus(X)._tokens_alone()
+        return self.fit(corpus)._transformed(corpus)
+
+    def known_share(self, X: Iterable[Any]) -> Floats:
+        """Return the share of each document's tokens that are words of `embedding_`.
+
+        It is NaN for a document with no token. Inferred words do not count as known.
+        """
+        check_is_fitted(self)
+        return Tally.of(self._corpus(X)).known_share(self.embedding_)
+
+    def get_feature_names_out(self, input_features: object = None) -> Numbers:
+        """Return "dimension0", "dimension1" and so on, one for each feature."""
+        check_is_fitted(self)
+        return self._names.copy()
+
+    def _checked_options(self) -> dict[str, Any]:
+        options: dict[str, Any] = self.get_params(deep=False)
+        training.check_options(options, _DEFAULTS)
+        return options
+
+    def _features_of(self, fitted: Fit | None, embedding: Embedding, frequencies: Any) -> Features:
+        embedding._check_flat("a mean of vectors")
+        is_weighted = self.weighting == "sif"
+        weights = self.smoothing / (self.smoothing + frequencies) if is_weighted else None
+        if fitted is None or not training.infers_words(self.get_params(deep=False)):
+            return Features(embedding, weights)
+        return Features(embedding, weights, inferring=(fitted, fitted._extrapolation))
+
+    def _adopt(
+        self, fitted: Fit | None, features: Features, text: Corpus | None
+    ) -> "DocumentVectorizer":
+        self.fit_, self.embedding_ = fitted, features.embedding
+        self._features, self._text = features, text
+        return self
+
+    def _transformed(self, corpus: Corpus) -> Floats:
+        is_own = self.embedding_ is self._features.embedding  # a user may have put another there
+        return (self._features if is_own else Features(self.embedding_)).of(corpus)
+
+    def _corpus(self, documents: Iterable[Any]) -> Corpus:
+        if isinstance(documents, Corpus):
+            return documents
+        listed = list(check_texts(documents))
+        if any(isinstance(document, list | tuple | np.ndarray) for document in listed):
+            return Corpus(listed)
+        tokenizer = Tokenizer("words", lowercase=True) if self.tokenizer is None else self.tokenizer
+        return read_texts(listed, tokenizer=tokenizer, threads=self.threads)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if state.get("_text") is not None:
+            state["_text"] = state["_text"]._tokens_alone() if self.keep_text else None
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Fill in what a pickle of 0.1.0 lacks."""
+        if "embedding_" in state and "_features" not in state:
+            names = [f"dimension{d}" for d in state["fit_"].live_dims]
+            state |= {"_features": Features(state["embedding_"]), "_text": None, "_n_tokens": 0}
+            state["_lasting"] = training.lasting_options(_DEFAULTS | state)
+            state["_names"] = np.array(names, dtype=object)
+        super().__setstate__(_DEFAULTS | state)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+_DEFAULTS = {
+    name: parameter.default
+    for name, parameter in inspect.signature(DocumentVectorizer).parameters.items()
+}
+
+
+def _columns(fitted: Fit | None, embedding: Embedding) -> list[int]:
+    """Return the numbers of a fit's live dimensions, and later ones for any other columns."""
+    live = [] if fitted is None else fitted.live_dims.tolist()
+    first = 0 if fitted is None else fitted.model.dims
+    return [*live, *range(first, first + embedding.vectors.shape[1] - len(live))]

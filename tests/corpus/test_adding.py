@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import bnglove
+from tests.helpers import as_text, assert_same_counts, zipf_documents
+
+DOCUMENTS = zipf_documents(0, n_documents=60, n_words=300, longest=60)
+
+
+@pytest.mark.parametrize("options", [{}, {"subsample": 0.01, "min_docfreq": 4}, {"max_words": 30}])
+def test_added_corpora_count_as_all_the_text_does(options, write):
+    lazy = bnglove.read_corpus(write(as_text(DOCUMENTS[40:])), lazy=True)
+    both = bnglove.Corpus(DOCUMENTS[:40]) + lazy
+    assert list(both) == DOCUMENTS
+    assert_same_counts(bnglove.count(both, **options), bnglove.count(DOCUMENTS, **options))
+
+
+def test_adding_counts_warns_only_if_words_were_dropped():
+    halves = DOCUMENTS[:40], DOCUMENTS[40:]
+    with pytest.warns(UserWarning, match="Add the corpora and count once"):
+        total = bnglove.count(halves[0]) + bnglove.count(halves[1])
+    words = bnglove.count(DOCUMENTS).words
+    assert len(total.words) < len(words)
+
+    first, second = (bnglove.count(half, vocabulary=words) for half in halves)
+    assert ((first + second).matrix != bnglove.count(DOCUMENTS).matrix).nnz == 0
+    repeated = bnglove.count([["a", "b"]] * 9)
+    assert (repeated + repeated)["a", "b"] == 18
+
+
+def test_the_metadata_and_the_tokenizer_that_both_have_are_kept():
+    first = bnglove.read_texts(["A b"], tokenizer="words", metadata={"year": [1990], "who": ["x"]})
+    second = bnglove.read_texts(["c", "d"], tokenizer="words", metadata={"year": [1.5, 2]})
+    with pytest.warns(UserWarning, match="Only one corpus has the metadata .'who'"):
+        both = first + second
+    np.testing.assert_array_equal(both.metadata["year"], [1990, 1.5, 2])
+    assert bnglove.Tokenizer.from_settings(both)("A, b") == ["A", "b"]
+
+    lower = bnglove.Tokenizer("words", lowercase=True)
+    with pytest.warns(UserWarning, match="different 'lowercase'"):
+        both = second + bnglove.read_texts(["E"], tokenizer=lower, metadata={"year": [3]})
+    assert "tokenizer" not in both.settings
+    with pytest.raises(ValueError, match="'year' holds float64 in one corpus"):
+        second + bnglove.read_texts(["e"], tokenizer="words", metadata={"year": ["late"]})
