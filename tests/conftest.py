@@ -10,7 +10,7 @@ from bnglove.model.stan.build import require_cmdstanpy
 
 
 def pytest_configure():
-    """Under xdist, keep each worker's BLAS to one thread: its idle ones spin on the other's core."""
+    """Under xdist, hold BLAS to one thread. Its idle ones would spin on other workers' cores."""
     if "PYTEST_XDIST_WORKER" in os.environ:
         os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
         threadpool_limits(1)
@@ -69,3 +69,9 @@ def planted():
 @pytest.fixture(scope="session")
 def fitted(planted):
     return bnglove.fit(planted.counts)
+
+
+@pytest.fixture
+def threaded_blas():
+    with threadpool_limits(2):
+        yield

@@ -23,7 +23,7 @@ def test_the_example_gets_the_counts_of_the_original(counts, data_folder):
     original = bnglove.Counts(sparse.load_npz(reference / "livedoor_counts.npz"), words)
     assert set(counts.words) == set(words)
     # MeCab in R and in Python differ on two tokens of 1,473,057.
-    ours_in_their_order = (bnglove.Counts(np.zeros((1686, 1686)), words) + counts).matrix
+    ours_in_their_order = bnglove.Counts(np.zeros((1686, 1686)), words)._added(counts).matrix
     assert abs(ours_in_their_order - original.matrix).sum() <= 20
 
 

@@ -225,8 +225,8 @@ class Model:
     def initial_point(self, seed: int = 0) -> Floats:
         """Return a θ from which an optimiser or a sampler can start, as it cannot from zero.
 
-        The intercepts match the words' totals, the vectors are short and random, the weights are
-        equal, and the centres are those of random words.
+        The intercepts match the words' totals, the vectors come from a correspondence analysis of
+        the counts, the weights are equal, and the centres lie far apart. The seed adds noise.
 
         Parameters
         ----------
@@ -237,7 +237,7 @@ class Model:
         ndarray, shape (size,)
         """
         rng = np.random.default_rng(check_seed(seed))
-        return initial_point(self._layout, self._kernel.margins, rng)
+        return initial_point(self._layout, self.counts._matrix, rng)
 
     def log_likelihood_gradient(
         self,

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,11 @@ def test_standard_input_and_a_vocabulary(write):
 
 
 def test_saved_counts_add_up(fit):
-    total = run_json("count", "my.counts", "my.fit", "-o", "a")["total"]
+    with warnings.catch_warnings():
+        warnings.simplefilter("always")
+        result = run("count", "my.counts", "my.fit", "-o", "a")
+    assert "dropped their own rare words" in result.stderr
+    total = bnglove.load("a").matrix.sum()
     assert total == 2 * fit.model.counts.matrix.sum()
 
 

@@ -11,7 +11,7 @@ from gensim.models import KeyedVectors
 
 import bnglove
 from bnglove.cli import main
-from bnglove.model.stan.build import REFERENCE_PROGRAM, cached_executable
+from bnglove.model.stan.build import GENERAL_PROGRAM, compile_program
 from tests.cli.helpers import run, run_json
 from tests.helpers import cells
 
@@ -98,6 +98,6 @@ def test_counts_go_out_and_come_back(write, fit, form):
 def test_cmdstan_takes_the_exported_data_and_start(cmdstan, fit):
     for form in ("stan-data", "stan-inits"):
         run_json("export", "my.fit", "-o", f"{form}.json", "--format", form)
-    program = cmdstan.CmdStanModel(exe_file=cached_executable(REFERENCE_PROGRAM))
+    program = cmdstan.CmdStanModel(exe_file=compile_program(GENERAL_PROGRAM))
     row = program.log_prob("stan-inits.json", "stan-data.json", sig_figs=18).to_numpy()[0]
     np.testing.assert_allclose(row[1:], fit.model.log_density_gradient(fit.mean)[1], atol=1e-6)

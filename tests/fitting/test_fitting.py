@@ -93,6 +93,7 @@ def test_same_bytes_on_any_threads(options):
     assert len({(fit.mean.tobytes(), fit.sd.tobytes(), fit.elbo) for fit in fits}) == 1
 
 
+@pytest.mark.usefixtures("threaded_blas")
 def test_two_fits_at_once_leave_blas_as_it_was(planted, fitted):
     before = [library["num_threads"] for library in threadpool_info()]
     with ThreadPoolExecutor(2) as pool:

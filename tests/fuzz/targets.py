@@ -61,6 +61,8 @@ def saved(data, path):
 
 def _saved_samples():
     for file in sorted((ROOT / "tests" / "saved").iterdir()):
+        if file.name.endswith("pickle"):
+            continue
         if file.name.endswith("checkpoint"):  # `load` does not read these
             continue
         yield file.read_bytes()

@@ -120,7 +120,8 @@ def test_placing_words_keeps_the_old_vectors():
     assert LANGUAGE.recovery(placed.embedding) > 0.9
     low, high = placed.similarity_interval(*LANGUAGE.words[-2:])
     assert low < placed.embedding.similarity(*LANGUAGE.words[-2:]) < high
-    assert bnglove.fit(LANGUAGE.counts(1), init=fit, subwords=True).n_dims == 5
+    with pytest.warns(bnglove.FitWarning, match="fitted with prior"):
+        assert bnglove.fit(LANGUAGE.counts(1), init=fit, subwords=True).n_dims == 5
 
 
 @functools.cache

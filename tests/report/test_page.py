@@ -141,6 +141,7 @@ def test_vectors_with_nothing_to_show(browse, tmp_path, vectors):
     assert len(texts(browse(tmp_path / "a.html"), "#neighbours tr")) == min(len(words) - 1, 10)
 
 
+@pytest.mark.usefixtures("threaded_blas")
 def test_one_thread_is_one_thread_throughout(monkeypatch, tmp_path):
     seen = set()
 

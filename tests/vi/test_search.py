@@ -22,6 +22,7 @@ class RegressionPrior(WordPrior):
     features: np.ndarray
     means: np.ndarray = None
     squares: np.ndarray = None
+    hyperparameters = bnglove.Hyperparameters()
 
     @property
     def weights(self):
