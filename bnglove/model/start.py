@@ -19,7 +19,7 @@ def initial_point(layout: Layout, upper: Csr, rng: np.random.Generator) -> Float
     From random vectors, an optimiser often gives up a dimension before the words have found it.
     """
     counts = sparse.csr_array(upper + upper.T, dtype=np.float64)
-    theta, margins = rng.normal(0, _JITTER, layout.size), counts.sum(axis=1) + 1
+    theta, margins = rng.normal(0, _JITTER, layout.size), counts.sum(axis=1) + 1.0
     parts = layout.split(theta)
     for name in ("dimension_breaks", "group_breaks"):  # the breaks 1 / n, 1 / (n - 1) and so on
         parts[name][:] -= np.log(np.arange(len(parts[name]), 0, -1))
