@@ -21,25 +21,26 @@ STRENGTHS = 10.0 ** np.arange(-1, 3)  # of the logistic regression, chosen by cr
 
 
 class Task(NamedTuple):
-    texts: np.ndarray
+    texts: np.ndarray  # of token lists
     labels: np.ndarray
     is_training: np.ndarray
 
 
 def korean_task():
-    """As many good reviews as bad ones, of which 15,000 are for training."""
+    """Reviews of 9 or 10 against those of 1 to 4, of which 15,000 are for training."""
     path = data_folder() / "data/ko/nsmc_sample.tsv.xz"
-    corpus = bnglove.read_corpus(path, column="review", metadata=["rating"])
-    ratings, rng = corpus.metadata["rating"], np.random.default_rng(0)
-    good, bad = (rng.permutation(np.flatnonzero(each)) for each in (ratings >= 9, ratings <= 4))
-    rows = rng.permutation(np.r_[good[: len(bad)], bad])
-    texts = np.array([" ".join(tokens) for tokens in corpus], object)
-    return Task(texts[rows], ratings[rows] >= 9, np.arange(len(rows)) < 15_000)
+    corpus = bnglove.read_corpus(path, column="review", metadata=["rating"], tokenizer="korean")
+    ratings = corpus.metadata["rating"]
+    rows = np.random.default_rng(0).permutation(np.flatnonzero((ratings >= 9) | (ratings <= 4)))
+    return Task(_as_array(corpus)[rows], ratings[rows] >= 9, np.arange(len(rows)) < 15_000)
+
+
+def _as_array(corpus):
+    return np.fromiter(corpus, object)
 
 
 def newsgroups_task():
-    texts = newsgroups_file().read_text().split("\n")[:-1]
-    return Task(np.array(texts, object), *judging._newsgroups_labels())
+    return Task(_as_array(bnglove.read_corpus(newsgroups_file())), *judging._newsgroups_labels())
 
 
 def classifier(features, labels):
@@ -73,18 +74,17 @@ def contenders():
     from bnglove.sklearn import DocumentVectorizer
 
     skip_gram = {"method": "word2vec", "method_options": {"epochs": 20}}
-    words = bnglove.Tokenizer("words", lowercase=True)
     yield "The defaults", DocumentVectorizer()
     yield "**The recipe**", DocumentVectorizer(**RECIPE)
     yield "Mean skip-gram vectors, 20 epochs", DocumentVectorizer(**skip_gram)
-    yield "TF-IDF of the same tokens", TfidfVectorizer(analyzer=words, sublinear_tf=True)
+    yield "TF-IDF of the same tokens", TfidfVectorizer(analyzer=list, sublinear_tf=True)
 
 
 def comparison():
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     warnings.simplefilter("ignore")
-    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 3), sublinear_tf=True)
+    letters = TfidfVectorizer(preprocessor=" ".join, analyzer="char_wb", ngram_range=(1, 3), sublinear_tf=True)
 
     def rows(title, task, *others):
         for name, vectorizer in [*contenders(), *others]:
@@ -136,7 +136,7 @@ def updates():
             scores.append((before, model.score(vectorizer.transform(test[0]), test[1])))
         worst = f"{np.diff(scores).min():+.3f}"
         means = (f"{score:.3f}" for score in np.mean(scores, axis=0))
-        return name, *means, worst, *_first_call(vectorizer, " ".join(test[0][:2]))
+        return name, *means, worst, *_first_call(vectorizer, " ".join([*test[0][0], "처음보는말"]))
 
     print_table(
         "A classifier of Korean reviews, before and after a third more text, over three splits",
