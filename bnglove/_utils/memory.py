@@ -30,6 +30,6 @@ def _control_group_limits() -> Iterator[int]:
 
 def _text_of(path: Path) -> str:
     try:
-        return path.read_text()
+        return path.read_text("utf-8", "surrogateescape")
     except OSError:
         return ""

@@ -1,6 +1,7 @@
 """Worker processes, which end at once on Ctrl-C."""
 
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
@@ -9,6 +10,7 @@ from typing import Any
 
 # loky takes a worker that grows by 300 MB for a leak, and would replace it with an empty one.
 _NEVER_REPLACED = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+_MOST_ON_WINDOWS = 60  # it can wait for only so many processes at once
 
 _held: list[Any] = []  # in a worker
 
@@ -23,6 +25,7 @@ def worker_processes(n_workers: int) -> Iterator[Executor]:
     """Yield a pool, and kill its workers afterwards."""
     import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in the script
 
+    n_workers = min(n_workers, _MOST_ON_WINDOWS) if os.name == "nt" else n_workers
     pool = loky.ProcessPoolExecutor(n_workers, initializer=_ignore_ctrl_c, env=_NEVER_REPLACED)
     try:
         yield pool

@@ -1,4 +1,4 @@
-"""A progress bar on a terminal, and silence elsewhere."""
+"""A progress bar on a terminal or in a notebook, and silence elsewhere."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -11,12 +11,18 @@ from bnglove._utils.checks import check_flag
 Advance: TypeAlias = Callable[[int, str], None]
 
 
+def _is_watched() -> bool:
+    """Whether standard error is a terminal, or a notebook's cell, which also redraws a line."""
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return is_notebook or (sys.stderr is not None and sys.stderr.isatty())
+
+
 @contextmanager
 def progress_bar(label: str, total: int | None, unit: str, shown: bool | None) -> Iterator[Advance]:
-    """Draw a bar on standard error. With `shown` None, only on a terminal and for long work."""
+    """Draw a bar on standard error. With `shown` None, only for long work that someone sees."""
     automatic = shown is None
     if automatic:
-        shown = sys.stderr is not None and sys.stderr.isatty()
+        shown = _is_watched()
     if not check_flag("progress", shown):
         yield lambda amount, status: None
         return

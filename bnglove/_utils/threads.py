@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from bnglove._utils.checks import check_integer
@@ -13,6 +13,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 1024
+_SECONDS_A_WAIT = 0.2  # on Windows, Ctrl-C is seen only between waits
 
 
 def resolve_threads(threads: int | None) -> int:
@@ -73,6 +74,8 @@ def interruptible(work: Callable[[], Result]) -> Result:
             future.set_exception(error)
 
     threading.Thread(target=run, name="bnglove", daemon=True).start()
+    while not wait([future], _SECONDS_A_WAIT).done:
+        pass
     return future.result()
 
 

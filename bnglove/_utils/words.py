@@ -98,7 +98,7 @@ class Numbering(defaultdict[str, int]):
         return newest_first[::-1]
 
 
-def token_list(document: Iterable[str], name: str) -> list[str]:
+def token_list(document: Iterable[Any], name: str) -> list[Any]:
     """Return a document's tokens as a list, refusing a string, whose letters would pass."""
     if isinstance(document, list):
         return document

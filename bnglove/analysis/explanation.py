@@ -1,10 +1,13 @@
 """`Explanation`: why a word's use differs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from bnglove._utils import html
+from bnglove._utils.references import citations
 from bnglove.analysis import figures
 from bnglove.analysis.groups import neighbours, telling_contexts, typical_passages
 from bnglove.analysis.study import Study
@@ -56,6 +59,12 @@ class Explanation:
     passages: dict[Any, list[Passage]]
     path: Scores | None
     turning_point: TurningPoint | None
+    _papers: tuple[str, ...] = field(default=(), kw_only=True)
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind the methods that gave this result."""
+        return citations(*self._papers)
 
     def plot(self) -> Any:
         """Draw each group's neighbours with their intervals, below the path of a trend.
@@ -66,13 +75,17 @@ class Explanation:
         """
         return figures.word_figure(self.word, self.neighbours, self.path, self.turning_point)
 
-    def _lines(self) -> list[str]:
+    def _heading(self) -> list[str]:
         lines = [
             f"{self.word}: distance {self.distance:.3f} ({self.low:.3f} to {self.high:.3f}), "
             f"p = {self.p_value:.2g}" + f", q = {self.q_value:.2g}" * (not np.isnan(self.q_value))
         ]
         if self.turning_point is not None:
             lines.append("Turning point: {} ({} to {})".format(*self.turning_point))
+        return lines
+
+    def _lines(self) -> list[str]:
+        lines = self._heading()
         for group, nearest in self.neighbours.items():
             lines += [
                 "",
@@ -86,28 +99,45 @@ class Explanation:
     def __repr__(self) -> str:
         return "\n".join(self._lines())
 
+    def _repr_html_(self) -> str:
+        groups = list(self.neighbours)
+        summary = {
+            "group": groups,
+            "per_million": [self.per_million[group] for group in groups],
+            "nearest words": [self.neighbours[group].labels for group in groups],
+            "telling contexts": [self.contexts[group].labels for group in groups],
+        }
+        quoted = [(group, each) for group in groups for each in self.passages[group]]
+        passages = {"group": [row[0] for row in quoted], "passage": [str(row[1]) for row in quoted]}
+        return html.page(html.table(". ".join(self._heading()), summary), html.table("Typical passages", passages))
+
 
 def explained(
-    study: Study, uses: Uses, numbers: dict[str, float], topn: int, n_passages: int
+    study: Study, uses: Uses, numbers: dict[str, float], topn: int, n_passages: int, papers: tuple[str, ...]
 ) -> Explanation:
     """Explain a word whose test gave these numbers."""
     usage, labels = Usage.of(study, uses), study.design.labels
     of_levels, path, turning_point = np.arange(len(labels)), None, None
     if study.design.is_trend:
         course = Course.of(usage)
-        path, turning_point = course.path(uses), course.turning_point
+        path, turning_point = replace(course.path(uses), _papers=papers), course.turning_point
         labels, of_levels = ["before", "after"], (of_levels >= course.turn).astype(np.int64)
 
     present, groups = np.unique(of_levels[usage.levels], return_inverse=True)
     names = [labels[group] for group in present]
     rates = study.rates([uses], of_levels)[0, present].tolist()
+
+    def by_group(scores: Iterable[Scores]) -> dict[Any, Scores]:
+        return {name: replace(each, _papers=papers) for name, each in zip(names, scores, strict=True)}
+
     return Explanation(
         uses.word,
         **numbers,
         per_million=dict(zip(names, rates, strict=True)),
-        neighbours=dict(zip(names, neighbours(usage, groups, topn), strict=True)),
-        contexts=dict(zip(names, telling_contexts(usage, groups, topn), strict=True)),
+        neighbours=by_group(neighbours(usage, groups, topn)),
+        contexts=by_group(telling_contexts(usage, groups, topn)),
         passages=dict(zip(names, typical_passages(usage, groups, n_passages), strict=True)),
         path=path,
         turning_point=turning_point,
+        _papers=papers,
     )

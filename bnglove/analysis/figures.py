@@ -1,6 +1,8 @@
 """The matplotlib figures of `differences` and `trends`."""
 
 import datetime
+import functools
+import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -92,7 +94,15 @@ def _draw_path(axes: Any, path: Scores, turn: Any, earliest: Any, latest: Any) -
 
 def _figure(width: float, height: float) -> Any:
     """Return a figure that pyplot does not hold, so that it needs no display and no closing."""
-    return require("matplotlib.figure", "plots").Figure((width, height), layout="constrained")
+    figure = require("matplotlib.figure", "plots").Figure((width, height), layout="constrained")
+    figure._repr_png_ = functools.partial(_as_png, figure)  # or a notebook would need pyplot
+    return figure
+
+
+def _as_png(figure: Any) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return picture.getvalue()
 
 
 def _text_style() -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bnglove._utils.references import SPELLING
 from bnglove.analysis.design import Design
 from bnglove.analysis.text import Text
 
@@ -59,6 +60,16 @@ def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[s
             "interval from the likelihood ratio (Hansen 2000)."
         )
     return " ".join(sentences)
+
+
+def papers_of_analysis(design: Design, settings: dict[str, Any]) -> tuple[str, ...]:
+    """Return the keys of the papers behind one analysis."""
+    keys: tuple[str, ...] = ("embedding regression", "unbiased distance", "three cumulants", "leverage", "fdr")
+    if design.is_trend:
+        keys += ("cosines of time", "turning point")
+    if not settings["fit"]:
+        keys += ("ppmi",)
+    return keys + SPELLING * bool(settings["subwords"])
 
 
 def _joined(names: list[Any]) -> str:

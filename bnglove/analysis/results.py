@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bnglove._utils import html
+from bnglove._utils.references import citations
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer
@@ -15,7 +17,7 @@ from bnglove._utils.words import UnknownWordError, WordIndex
 from bnglove.analysis import figures
 from bnglove.analysis.explanation import Explanation, explained
 from bnglove.analysis.inference import Tests, q_values
-from bnglove.analysis.method import method_paragraph
+from bnglove.analysis.method import method_paragraph, papers_of_analysis
 from bnglove.analysis.study import Study
 from bnglove.analysis.text import Uses
 from bnglove.analysis.turning import Course, TurningPoint
@@ -87,6 +89,15 @@ class Differences:
             self._study.design, self._study.text, len(self.words), self.settings
         )
 
+    @property
+    def references(self) -> list[str]:
+        """The papers behind this analysis, which include those that `method` names."""
+        return citations(*self._papers)
+
+    @property
+    def _papers(self) -> tuple[str, ...]:
+        return papers_of_analysis(self._study.design, self.settings)
+
     def explain(self, word: str, topn: int = 10, *, passages: int = 3) -> Explanation:
         """Show how each group uses a word.
 
@@ -138,7 +149,7 @@ class Differences:
         return numbers | {"q_value": np.nan}
 
     def _explained(self, uses: Uses, topn: int, n_passages: int) -> Explanation:
-        return explained(self._study, uses, self._numbers_of(uses), topn, n_passages)
+        return explained(self._study, uses, self._numbers_of(uses), topn, n_passages, self._papers)
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
         names = "distance", "low", "high", "p_value", "q_value", "unusualness", "frequency"
@@ -164,6 +175,12 @@ class Differences:
         ]
         more = ["..."] * (len(self.discoveries) > _ROWS_SHOWN)
         return "\n".join([f"<{type(self).__name__}: {self._summary()}>", *lines, *more])
+
+    def _repr_html_(self) -> str:
+        is_chosen = self.settings["words"] is not None
+        n_rows = len(self.words if is_chosen else self.discoveries)
+        columns = self._columns(self._order[: min(n_rows, html.MOST_ROWS)])
+        return html.page(html.table(f"{type(self).__name__}: {self._summary()}", columns, n_rows))
 
 
 class Trends(Differences):

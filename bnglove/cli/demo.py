@@ -1,22 +1,38 @@
 """`bnglove demo`."""
 
+import shlex
 import time
+from pathlib import Path
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
+from click.core import ParameterSource
 
 import bnglove
 from bnglove.cli.options import seed_option, threads_option
 from bnglove.cli.printing import printable
-from bnglove.corpus.docstrings import standard_library_docstrings
+from bnglove.corpus.docstrings import docstrings_by_field, standard_library_docstrings
+from bnglove.io.fields import write_table
+from bnglove.cli.differences import differences
+from bnglove.cli.outputs import check_apart
+from bnglove.report.page import check_installed
 from bnglove.io.writing import check_writable
 
 _SHOWN_WORDS = ("socket", "directory", "integer", "thread", "exception")
+_EXPLAINED_WORD = "type"
+_COLUMNS = "field", "module", "text"
+_NO_SOURCE = "this Python came without the source files of its standard library"
 
 
 @click.command()
 @click.argument("words", nargs=-1)
+@click.option(
+    "--differences",
+    "asks_differences",
+    is_flag=True,
+    help="Ask instead which words the modules for networks and for tools use differently.",
+)
 @click.option(
     "--max-words",
     type=click.IntRange(min=2),
@@ -35,17 +51,53 @@ _SHOWN_WORDS = ("socket", "directory", "integer", "thread", "exception")
 @seed_option
 @threads_option
 def demo(
-    words: tuple[str, ...], max_words: int, output: str, seed: int, threads: int | None
+    words: tuple[str, ...], asks_differences: bool, max_words: int, output: str, seed: int, threads: int | None
 ) -> None:
     """Try it on the docstrings of Python's standard library.
 
-    Shows the neighbours of WORDS, and writes a report.
+    Fits their vectors, shows the neighbours of WORDS, and writes a report. With --differences, it
+    saves the docstrings as a CSV beside the report, runs `bnglove differences` on that, and
+    explains WORDS.
     """
     check_writable(output)
+    if not asks_differences:
+        return _show_vectors(words, max_words, output, seed, threads)
+    if click.get_current_context().get_parameter_source("max_words") != ParameterSource.DEFAULT:
+        raise click.UsageError("--max-words would be ignored with --differences; drop one")
+    return _show_differences(words, output, seed, threads)
+
+
+def _show_differences(words: tuple[str, ...], output: str, seed: int, threads: int | None) -> None:
+    table = Path(output).with_suffix(".csv")
+    check_apart(output, [str(table)])
+    if not (rows := list(docstrings_by_field())):
+        raise ValueError(_NO_SOURCE)
+    write_table(table, _COLUMNS, rows)
+
+    arguments = [str(table), "--column", "text", "--by", "field", "--independent", "module"]
+    arguments += ["--topn", "8", "--explain", ",".join(words or [_EXPLAINED_WORD])]
+    arguments += ["--seed", str(seed)] * bool(seed) + ["--threads", str(threads)] * bool(threads)
+    try:
+        check_installed()
+        arguments += ["--report", output]
+        ending = f"Open {output} in a browser."
+    except ImportError as error:
+        ending = f"No report was written: {error}"
+
+    click.echo(printable(f"Saved {len(rows):,} docstrings as {table}. This is the command:"))
+    click.echo(f"\n  bnglove differences {printable(shlex.join(arguments))}\n")
+    with differences.make_context("differences", arguments, click.get_current_context()) as context:
+        differences.invoke(context)
+    click.echo(f"\n{printable(ending)}")
+
+
+def _show_vectors(
+    words: tuple[str, ...], max_words: int, output: str, seed: int, threads: int | None
+) -> None:
     with _stage("read") as report:
         corpus = bnglove.Corpus(standard_library_docstrings())
         if corpus.n_tokens == 0:
-            raise ValueError("this Python came without the source files of its standard library")
+            raise ValueError(_NO_SOURCE)
         report.append(f"{len(corpus):,} docstrings, {corpus.n_tokens:,} tokens")
 
     with _stage("count") as report:

@@ -200,15 +200,20 @@ def _records(columns: dict[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(columns, _plain(row), strict=True)) for row in as_rows(columns)]
 
 
+def _public(explanation: Explanation) -> dict[str, Any]:
+    return {name: value for name, value in vars(explanation).items() if not name.startswith("_")}
+
+
 def _print_as_json(result: Differences, explanations: list[Explanation]) -> None:
     print_json(
         {
             "discoveries": result.discoveries,
             "words": _records(result._columns(result._order)),
-            "explanations": [_plain(vars(each)) for each in explanations],
+            "explanations": [_plain(_public(each)) for each in explanations],
             "untested": result.untested,
             "left_out": result.left_out,
             "method": result.method,
+            "references": result.references,
             "settings": result.settings,
         }
     )

@@ -57,6 +57,10 @@ def warn(message: object) -> None:
 class Commands(click.Group):
     """Turns a user's mistake into one line and a non-zero exit."""
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        """Run. On Windows, click would also expand the patterns and words that options take."""
+        return super().main(*arguments, **{"windows_expand_args": False, **options})
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         """List the commands in the order of their use."""
         return list(self.commands)

@@ -124,7 +124,7 @@ def expand_pattern(path: str) -> list[Path]:
     if os.path.exists(named):  # noqa: PTH110 (Path's own raises on a name that is too long)
         return [named]
     if matches := glob.glob(str(named), recursive=True):  # noqa: PTH207 (it may be absolute)
-        return sorted(map(Path, matches))
+        return sorted(map(Path, matches), key=lambda found: found.parts)  # by case, on Windows too
     hint = f"; {_IN_MEMORY}" if len(path.split()) > 3 or not path.isprintable() else ""
     raise FileNotFoundError(errno.ENOENT, f"no file or folder matches {brief(path)}{hint}")
 

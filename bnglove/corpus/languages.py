@@ -115,7 +115,8 @@ def _mecab(user_words: tuple[str, ...]) -> Any:
     fugashi, ipadic = require("fugashi", "japanese"), require("ipadic", "japanese")
     if not user_words:
         return fugashi.GenericTagger(ipadic.MECAB_ARGS)
-    with tempfile.TemporaryDirectory(prefix="bnglove-") as folder:  # MeCab keeps the file mapped
+    # MeCab keeps the file mapped, so Windows cannot remove it.
+    with tempfile.TemporaryDirectory(prefix="bnglove-", ignore_cleanup_errors=True) as folder:
         dictionary = compile_for_mecab(user_words, ipadic.DICDIR, Path(folder))
         return fugashi.GenericTagger(f"{ipadic.MECAB_ARGS} -u {shlex.quote(str(dictionary))}")
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bnglove._utils import html
 from bnglove._utils.arrays import Ints
 from bnglove._utils.extras import require
 from bnglove._utils.words import UnknownWordError
@@ -65,19 +66,7 @@ class Passages(Sequence[Passage]):
 
     def table(self) -> Any:
         """Return a pandas DataFrame with a row for each passage, and its metadata."""
-        own = ["document", "position", "before", "word", "after"]
-        rows = [
-            dict(
-                zip(
-                    own,
-                    (*each[:2], " ".join(each.before), each.word, " ".join(each.after)),
-                    strict=True,
-                )
-            )
-            | {f"metadata_{k}" if k in own else k: value for k, value in each.metadata.items()}
-            for each in self
-        ]
-        return require("pandas", "pandas").DataFrame(rows, columns=None if rows else own)
+        return require("pandas", "pandas").DataFrame(_columns_of(self))
 
     def __len__(self) -> int:
         return len(self._passages)
@@ -91,6 +80,24 @@ class Passages(Sequence[Passage]):
             values = "".join(f", {value}" for value in passage.metadata.values())
             lines.append(f"document {passage.document}{values}: {passage}")
         return "\n".join(lines + ["..."] * (len(self) > _SHOWN))
+
+    def _repr_html_(self) -> str:
+        title = f"Passages: {len(self):,} of {self.n_uses:,} uses of {self.settings['word']!r}"
+        return html.page(html.table(title, _columns_of(self[: html.MOST_ROWS]), len(self)))
+
+
+def _columns_of(passages: Sequence[Passage]) -> dict[str, list[Any]]:
+    own: dict[str, list[Any]] = {
+        "document": [each.document for each in passages],
+        "position": [each.position for each in passages],
+        "before": [" ".join(each.before) for each in passages],
+        "word": [each.word for each in passages],
+        "after": [" ".join(each.after) for each in passages],
+    }
+    return own | {
+        f"metadata_{name}" if name in own else name: [each.metadata[name] for each in passages]
+        for name in (passages[0].metadata if passages else ())
+    }
 
 
 def count_uses(batches: Iterable[Batch], word: str) -> tuple[int, int]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from bnglove._utils import html
+from bnglove._utils.references import citations
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.extras import require
 from bnglove.corpus.joining import JOINER
@@ -34,10 +36,17 @@ class Phrases:
     counts: Ints
     settings: dict[str, Any]
 
+    @property
+    def references(self) -> list[str]:
+        """The paper behind the score."""
+        return citations("npmi" if self.settings["scoring"] == "npmi" else "word2vec")
+
     def table(self) -> Any:
         """Return a pandas DataFrame of phrase, count and score."""
-        columns = {"phrase": list(self), "count": self.counts, "score": self.scores}
-        return require("pandas", "pandas").DataFrame(columns)
+        return require("pandas", "pandas").DataFrame(self._columns())
+
+    def _columns(self) -> dict[str, Any]:
+        return {"phrase": list(self), "count": self.counts, "score": self.scores}
 
     @cached_property
     def _tokens(self) -> Sequence[str]:
@@ -60,3 +69,6 @@ class Phrases:
     def __repr__(self) -> str:
         first = ", ".join(map(repr, self[:_SHOWN])) + ", ..." * (len(self) > _SHOWN)
         return f"<Phrases: {len(self):,} found{': ' * bool(first)}{first}>"
+
+    def _repr_html_(self) -> str:
+        return html.page(html.table(f"Phrases: {len(self):,} found", self._columns()))

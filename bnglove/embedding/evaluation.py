@@ -6,10 +6,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bnglove._utils import html
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_finite, check_positive, check_seed
 from bnglove._utils.messages import brief
@@ -21,9 +22,21 @@ _RESAMPLES = 1000
 _RESAMPLED_PAIRS_AT_A_TIME = 2**17
 
 
+class Answer(NamedTuple):
+    """The outcome of one analogy whose words are all known."""
+
+    section: str
+    words: tuple[str, ...]
+    is_right: bool
+
+
 @dataclass(frozen=True)
 class Score:
     """How well vectors did on a set of questions.
+
+    It also unpacks as gensim's results do. For pairs, that gives Pearson's and Spearman's
+    correlation, each with its p-value, and the percentage of pairs with an unknown word. For
+    analogies, it gives the accuracy, and a list of each section's right and wrong questions.
 
     Attributes
     ----------
@@ -41,6 +54,7 @@ class Score:
     n_total: int
     sections: dict[str, "Score"] = field(default_factory=dict, repr=False)
     _pairs: tuple[Floats, Floats] | None = field(default=None, repr=False, compare=False)
+    _answers: Sequence[Answer] = field(default=(), repr=False, compare=False)
 
     @property
     def coverage(self) -> float:
@@ -70,6 +84,33 @@ class Score:
             scores = _resampled_correlations(*self._pairs, rng)
         low, high = np.nanquantile(scores, [(1 - prob) / 2, (1 + prob) / 2]).tolist()
         return low, high
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._pairs is None:
+            return iter((self.score, _as_gensims_sections(self.sections, self._answers)))
+        from scipy.stats import pearsonr, spearmanr
+
+        if math.isnan(self.score):
+            raise ValueError(f"only {self.n_scored} pair(s) are known, too few to correlate")
+        return iter((pearsonr(*self._pairs), spearmanr(*self._pairs), 100 * (1 - self.coverage)))
+
+    def __getitem__(self, index: int) -> Any:
+        return tuple(self)[index]
+
+    def _repr_html_(self) -> str:
+        scores = {**self.sections, "All": self}
+        names = "score", "n_scored", "n_total"
+        columns = {name: [getattr(each, name) for each in scores.values()] for name in names}
+        return html.page(html.table("Score", {"questions": list(scores)} | columns))
+
+
+def _as_gensims_sections(names: Iterable[str], answers: Sequence[Answer]) -> list[dict[str, Any]]:
+    def section(name: str, chosen: Sequence[Answer]) -> dict[str, Any]:
+        right, wrong = ([a.words for a in chosen if a.is_right == kind] for kind in (True, False))
+        return {"section": name, "correct": right, "incorrect": wrong}
+
+    named = [section(name, [a for a in answers if a.section == name]) for name in names]
+    return [*named, section("Total accuracy", answers)]
 
 
 def _correlations(first: Floats, second: Floats) -> Floats:
@@ -148,7 +189,11 @@ def score_analogies(space: Geometry, spellings: Spellings, analogies: Any, encod
     for number, (section, _) in enumerate(questions):
         by_section[section].append(number)
     sections = {name: Score(*scored(chosen)) for name, chosen in by_section.items() if name}
-    return Score(*scored(slice(None)), sections)
+    outcomes = [
+        Answer(questions[n][0], tuple(questions[n][1]), bool(is_right[n]))
+        for n in np.flatnonzero(is_known)
+    ]
+    return Score(*scored(slice(None)), sections, _answers=outcomes)
 
 
 def _questions(analogies: Any, encoding: str) -> Iterator[tuple[str, Sequence[str]]]:

@@ -72,6 +72,10 @@ class Cosine:
         a, b = (unit_vectors(self._vectors[places]) for places in (first, second))
         return np.einsum("nd,nd->n", a, b).clip(-1, 1)
 
+    def similarities_to(self, query: Floats, chosen: slice | list[int]) -> Floats:
+        """Return those of the chosen words to one vector."""
+        return (self.points[chosen] @ unit_vectors(query).astype(self.points.dtype)).clip(-1, 1)
+
     def nearest(
         self, queries: Floats, topn: int, excluded: Sequence[Sequence[int]]
     ) -> Iterator[tuple[Ints, Floats]]:
@@ -105,6 +109,9 @@ class Euclidean:
 
     def similarities(self, first: Ints, second: Ints) -> Floats:  # noqa: D102
         return 0 - self._distances(self.points[first], self.points[second])
+
+    def similarities_to(self, query: Floats, chosen: slice | list[int]) -> Floats:  # noqa: D102
+        return 0 - self._distances(query, self.points[chosen])
 
     def nearest(  # noqa: D102
         self, queries: Floats, topn: int, excluded: Sequence[Sequence[int]]

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from bnglove._utils import html
+from bnglove._utils.references import citations
 from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map, resolve_threads
@@ -42,6 +44,14 @@ class EdgeScore:
     def coverage(self) -> float:
         """The fraction of the edges that could be scored."""
         return self.n_scored / self.n_total
+
+    @property
+    def references(self) -> list[str]:
+        """The paper that defines these scores."""
+        return citations("poincare")
+
+    def _repr_html_(self) -> str:
+        return html.page(html.table("EdgeScore", {name: [value] for name, value in vars(self).items()}))
 
 
 def score_edges(

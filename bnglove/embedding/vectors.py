@@ -13,6 +13,7 @@ from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_choice, check_finite, check_flag, check_integer
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword
+from bnglove._utils.references import citations, papers_of_vectors
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
 from bnglove.embedding import evaluation, hub, word2vec_files
@@ -20,6 +21,7 @@ from bnglove.embedding.alignment import alignment_of
 from bnglove.embedding.documents import mean_vectors
 from bnglove.embedding.evaluation import Score, Spellings
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths, check_inside, recentre
+from bnglove.embedding.keyed import KeyedQueries
 from bnglove.embedding.projector import write_projector
 from bnglove.embedding.ranking import EdgeScore, score_edges
 from bnglove.embedding.search import check_has_dimensions
@@ -29,15 +31,13 @@ from bnglove.io.reading import AnyPath, check_encoding
 from bnglove.io.tables.pair_columns import JUDGEMENTS
 from bnglove.io.tables.pairs import PairOptions, read_pairs
 
-Term: TypeAlias = str | ArrayLike  # a word or a vector
 
-
-class Embedding:
+class Embedding(KeyedQueries):
     """One vector for each word.
 
     ``embedding["cat"]`` is a word's vector, and ``embedding[["cat", "dog"]]`` has a row for each.
     ``in``, ``len`` and iteration are over the words. An unknown word raises a KeyError that
-    offers close spellings.
+    offers close spellings. As in gensim, a whole number stands for the word at that position.
 
     Parameters
     ----------
@@ -61,20 +61,6 @@ class Embedding:
     ) -> None:
         self._adopt(np.array(check_finite("vectors", vectors), order="C"), words, {}, geometry)
 
-    def _adopt(
-        self, vectors: Floats, words: Iterable[str], settings: dict[str, Any], geometry: str
-    ) -> None:
-        self._index = WordIndex(words)
-        self._vectors = vectors
-        self._vectors.flags.writeable = False  # the geometry caches what follows from them
-        self.settings = settings
-        if vectors.ndim != 2 or len(vectors) != len(self.words):
-            raise ValueError(
-                f"vectors has shape {vectors.shape}, and {len(self.words)} words need "
-                f"shape ({len(self.words)}, dimensions)"
-            )
-        self._space = GEOMETRIES[check_choice("geometry", geometry, GEOMETRIES)](vectors)
-
     @classmethod
     def _around(
         cls,
@@ -87,30 +73,6 @@ class Embedding:
         embedding = cls.__new__(cls)
         embedding._adopt(vectors, words, settings, geometry)
         return embedding
-
-    @property
-    def words(self) -> list[str]:
-        """The words, in the order of the vectors."""
-        return self._index.words
-
-    @property
-    def vectors(self) -> Floats:
-        """The vectors, one a row; read-only."""
-        return self._vectors
-
-    @property
-    def geometry(self) -> str:
-        """One of "cosine", "euclidean" and "poincare"."""
-        return self._space.name
-
-    def similarity(self, a: str, b: str) -> float:
-        """Return two words' cosine, or 0 if either is zero. Other geometries give -`distance`."""
-        first, second = np.array([[self._index.find(a)], [self._index.find(b)]])
-        return float(self._space.similarities(first, second)[0])
-
-    def distance(self, a: str, b: str) -> float:
-        """Return the hyperbolic or Euclidean distance of two words, or 1 minus their cosine."""
-        return (self.geometry == "cosine") - self.similarity(a, b)
 
     def depth(self, word: str) -> float:
         """Return a node's distance from the centre of the Poincaré ball. General nodes are near."""
@@ -146,78 +108,6 @@ class Embedding:
         points = self._in_ball("recentred")
         moved = recentre(points, points[self._index.find(word)])
         return Embedding._around(moved, self.words, self.settings | {"centre": word}, "poincare")
-
-    def most_similar(
-        self,
-        positive: Term | Iterable[Term] | None = None,
-        negative: Term | Iterable[Term] | None = None,
-        topn: int = 10,
-    ) -> list[tuple[str, float]]:
-        """Return the most similar words, other than those given.
-
-        Parameters
-        ----------
-        positive, negative : str, vector, or list of those
-            The query adds up the first and subtracts the second. As in gensim, words count as
-            unit vectors for cosines, and vectors as they are. The Poincaré ball takes one term.
-        topn : int
-
-        Returns
-        -------
-        list of (str, float)
-            At most `topn` words with their similarities, nearest first. Ties keep the words' order.
-        """
-        if isinstance(negative, numbers.Integral):
-            raise TypeError(
-                "the second argument is "
-                + keyword("negative")
-                + "; pass "
-                + keyword("topn", negative)
-                + " by name"
-            )
-        added, subtracted = (_terms(given) for given in (positive, negative))
-        if not added and not subtracted:
-            raise ValueError("there is nothing to look for; give at least one word or vector")
-        if len(added) != 1 or subtracted:
-            self._check_flat("adding and subtracting words")
-
-        vectors, excluded = self._as_queries(added + subtracted)
-        signs = np.repeat([1.0, -1.0], [len(added), len(subtracted)])
-        places = [place for of_term in excluded for place in of_term]
-        return self._nearest((signs @ vectors)[None], topn, [places])[0]
-
-    def most_similar_batch(
-        self, queries: Iterable[Term], topn: int = 10
-    ) -> list[list[tuple[str, float]]]:
-        """Return `most_similar` for each of many words or vectors, several times faster.
-
-        Parameters
-        ----------
-        queries : iterable of str or of vectors
-        topn : int
-
-        Returns
-        -------
-        list of list of (str, float)
-        """
-        if isinstance(queries, str) or not isinstance(queries, Iterable):
-            raise TypeError(f"queries must be a list of words or vectors, got {brief(queries)}")
-        vectors, excluded = self._as_queries(list(queries))
-        return self._nearest(vectors, topn, excluded)
-
-    def analogy(self, a: str, b: str, c: str, topn: int = 10) -> list[tuple[str, float]]:
-        """Complete "`a` is to `b` as `c` is to ...", by the words nearest to b - a + c.
-
-        Parameters
-        ----------
-        a, b, c : str
-        topn : int
-
-        Returns
-        -------
-        list of (str, float)
-        """
-        return self.most_similar([b, c], [a], topn)
 
     def align_to(
         self,
@@ -276,6 +166,7 @@ class Embedding:
         self,
         pairs: AnyPath | Iterable[tuple[str, str, float]],
         *,
+        restrict_vocab: int | None = None,
         case_insensitive: bool = True,
         columns: Sequence[str] | Sequence[int] | None = None,
         sheet: str | None = None,
@@ -288,6 +179,8 @@ class Embedding:
         ----------
         pairs : path, pandas.DataFrame or iterable of (str, str, float)
             A file is any table that bnglove reads, or text with spaces between its cells.
+        restrict_vocab : int, optional
+            Use only this many words, from the first.
         case_insensitive : bool
             If true, the first of the words that differ only in case stands for all.
         columns : list of str or of int, optional
@@ -301,7 +194,8 @@ class Embedding:
         Score
             Spearman's correlation over the pairs of known words, and their fraction of all.
         """
-        spellings = Spellings(self.words, check_flag("case_insensitive", case_insensitive))
+        used = self.words[self._first(restrict_vocab)]
+        spellings = Spellings(used, check_flag("case_insensitive", case_insensitive))
         options = PairOptions.checked(JUDGEMENTS, columns, sheet, decimal, encoding)
         return evaluation.score_pairs(self._space, spellings, read_pairs(pairs, "pairs", options))
 
@@ -330,9 +224,7 @@ class Embedding:
             The accuracy over the questions of known words, and their fraction of all.
         """
         self._check_flat("an analogy")
-        if restrict_vocab is not None:
-            check_integer("restrict_vocab", restrict_vocab)
-        used = slice(restrict_vocab)
+        used = self._first(restrict_vocab)
         spellings = Spellings(self.words[used], check_flag("case_insensitive", case_insensitive))
         space = self._space if restrict_vocab is None else type(self._space)(self.vectors[used])
         return evaluation.score_analogies(space, spellings, analogies, encoding)
@@ -375,6 +267,31 @@ class Embedding:
                 stacklevel=2,
             )
         return score_edges(self._space.ordering(), self._index, edges, known, threads, progress)
+
+    def vectors_for_all(self, keys: Iterable[str]) -> "Embedding":
+        """Return an embedding of those of these words that are known, in their order.
+
+        Parameters
+        ----------
+        keys : iterable of str
+
+        Returns
+        -------
+        Embedding
+        """
+        places = list(dict.fromkeys(self._known_places(keys, "keys")))
+        words = [self.words[place] for place in places]
+        return Embedding._around(self.vectors[places], words, dict(self.settings), self.geometry)
+
+    @property
+    def wv(self) -> "Embedding":
+        """This embedding itself, so that a script may go on writing gensim's ``model.wv``."""
+        return self
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind the method that made these vectors, if bnglove made them."""
+        return citations(*papers_of_vectors(self.settings))
 
     def save(self, path: AnyPath) -> None:
         """Save in bnglove's own format, for `load`. An old file is replaced whole or not at all.
@@ -501,7 +418,8 @@ class Embedding:
         Parameters
         ----------
         keyed_vectors : gensim.models.KeyedVectors
-            Keys that are integers become text, and slots that have no key yet are left out.
+            Keys that are integers become text, and can still be looked up as integers. Slots that
+            have no key yet are left out.
 
         Returns
         -------
@@ -514,7 +432,10 @@ class Embedding:
         filled = [n for n, key in enumerate(keyed.index_to_key) if key is not None]
         keys = (keyed.index_to_key[n] for n in filled)
         words = [str(key) if isinstance(key, int | np.integer) else key for key in keys]
-        return Embedding(keyed.vectors[filled], words, geometry=geometry)
+        embedding = Embedding(keyed.vectors[filled], words, geometry=geometry)
+        if any(isinstance(key, int | np.integer) for key in keyed.index_to_key):
+            embedding.settings = {"integer_keys": True}
+        return embedding
 
     @classmethod
     def from_pretrained(
@@ -567,69 +488,9 @@ class Embedding:
             )
         return self._space.points
 
-    def _check_flat(self, operation: str) -> None:
-        if self.geometry == "poincare":
-            raise ValueError(
-                f"{operation} has no meaning in the Poincaré ball; ask for the neighbours of one "
-                "word, or for distance, depth or is_a_score"
-            )
-
-    def _as_queries(self, terms: list[Term]) -> tuple[Floats, list[list[int]]]:
-        """Return a vector for each term, and the place to leave out if it is a word."""
-        vectors = np.empty((len(terms), self.vectors.shape[1]))
-        excluded: list[list[int]] = []
-        for row, term in zip(vectors, terms, strict=True):
-            if isinstance(term, str):
-                excluded.append([self._index.find(term)])
-                row[:] = self._space.points[excluded[-1][0]]
-            elif np.shape(term) == row.shape:
-                excluded.append([])
-                row[:] = check_finite("a query", term)
-            else:
-                raise TypeError(
-                    f"a query must be a word or a vector of {len(row)} numbers, got {brief(term)}"
-                )
-        if self.geometry == "poincare":
-            check_inside("the queries", vectors)
-        return vectors, excluded
-
-    def _nearest(
-        self, queries: Floats, topn: int, excluded: list[list[int]]
-    ) -> list[list[tuple[str, float]]]:
-        found = self._space.nearest(queries, check_integer("topn", topn), excluded)
-        return [
-            list(zip(map(self.words.__getitem__, places.tolist()), scores.tolist(), strict=True))
-            for places, scores in found
-        ]
-
-    def __getitem__(self, words: str | Iterable[str]) -> Floats:
-        if isinstance(words, str) or not isinstance(words, Iterable):
-            return self.vectors[self._index.find(words)]
-        return self.vectors[list(map(self._index.find, words))]
-
-    def __contains__(self, word: object) -> bool:
-        return word in self._index.positions
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.words)
-
-    def __len__(self) -> int:
-        return len(self.words)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self)._around, (self.vectors, list(self.words), self.settings, self.geometry)
 
     def __repr__(self) -> str:
         geometry = "" if self.geometry == "cosine" else f", {self.geometry}"
         return f"<Embedding: {len(self):,} words, {self.vectors.shape[1]} dimensions{geometry}>"
-
-
-def _terms(given: Any) -> list[Term]:
-    """Return one word or vector, or several, as a list."""
-    if given is None:
-        return []
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        return [given]
-    listed = list(given)
-    is_one_vector = bool(listed) and all(isinstance(term, numbers.Real) for term in listed)
-    return [listed] if is_one_vector else listed

@@ -81,6 +81,7 @@ class Spool:
         self._array = np.empty(0, self._array.dtype)
         if self._file is not None:
             self._file.raw.close()  # type: ignore[attr-defined]  # never retries a failed write
+            self._file.close()
 
     def _write(self, values: Numbers) -> None:
         try:

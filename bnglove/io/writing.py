@@ -12,6 +12,10 @@ from typing import IO
 from bnglove.io.reading import COMPRESSIONS, AnyPath, check_path
 
 _OPEN_FILES = Path("/proc/self/fd")
+_IN_USE = (
+    "Windows refuses that while a program such as Excel has the file open, or while it is loaded "
+    "with mmap; close it, or give another name"
+)
 
 
 def check_writable(path: AnyPath) -> None:
@@ -38,13 +42,20 @@ def replacing(path: AnyPath) -> Iterator[IO[bytes]]:
             os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target.resolve())
+        _rename(draft, target)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise OSError(error.errno, f"cannot write {target}: {error.strerror}") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _rename(draft: Path, target: Path) -> None:
+    try:
+        draft.replace(target.resolve())
+    except PermissionError as error:
+        raise PermissionError(f"cannot replace {target}: {error.strerror}. {_IN_USE}") from None
 
 
 @contextmanager
@@ -88,6 +99,11 @@ def _new_draft(target: Path) -> Path:
         raise IsADirectoryError(f"cannot write {target}: it is a folder; give the name of a file")
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(f"cannot write {target}: it is read-only")
+    if os.name == "nt" and target.exists():
+        try:
+            target.open("r+b").close()
+        except PermissionError:
+            raise PermissionError(f"cannot write {target}. {_IN_USE}") from None
     draft = target.resolve().with_name(f".bnglove-{secrets.token_hex(8)}.draft")
     try:
         draft.touch(exist_ok=False)

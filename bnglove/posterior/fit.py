@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bnglove._utils import html
 from bnglove._utils.blas import serial_blas
 from bnglove.counting import Counts
 from bnglove.io.archive import Record, write_archive
@@ -17,8 +18,10 @@ from bnglove.posterior.new_words import FitNewWords
 from bnglove.posterior.placing import place_new_words
 from bnglove.posterior.prediction import FitPredictions
 from bnglove.posterior.statistics import FitStatistics
-from bnglove.posterior.tables import FitTables
+from bnglove.posterior.tables import FitTables, cluster_columns
 from bnglove.vi.monitor import FitWarning
+
+_TYPICAL_WORDS_SHOWN = 8
 
 
 class Fit(FitTables, FitStatistics, FitPredictions, FitNewWords):
@@ -135,3 +138,8 @@ class Fit(FitTables, FitStatistics, FitPredictions, FitNewWords):
             f"<Fit: {len(self.words):,} words, {self.n_dims} dimensions, {self.n_clusters} "
             f"clusters, ELBO {self.elbo:,.0f}, {'' if self.converged else 'not '}converged>"
         )
+
+    def _repr_html_(self) -> str:
+        """Show only what is at hand: the first interval of a large fit takes seconds."""
+        clusters = cluster_columns(self, _TYPICAL_WORDS_SHOWN)
+        return html.page(html.table(repr(self)[1:-1], clusters), *map(html.paragraph, self.notes))

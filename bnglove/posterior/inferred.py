@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from bnglove._utils.references import citations
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer, check_positive
@@ -34,6 +35,11 @@ class InferredVectors(Embedding):
     uses: Ints
     _fit: FitUncertainty
     _draw: Callable[[str, int], Floats]  # an unseen word's vector, so many times
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind the fit and its intervals."""
+        return citations(*self._fit._papers)
 
     def similarity_interval(self, a: str, b: str, *, prob: float = 0.9) -> tuple[float, float]:
         """Return an interval for the cosine of two words, each from here or from the fit.

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bnglove._utils import html
+from bnglove._utils.references import citations
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import suggest
 from bnglove._utils.extras import require
@@ -32,6 +34,12 @@ class Estimate:
     high: float
     draws: Floats
     settings: dict[str, Any]
+    _papers: tuple[str, ...] = field(default=(), kw_only=True)
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind the methods that gave this result."""
+        return citations(*self._papers)
 
     def table(self) -> Any:
         """Return a pandas DataFrame of one row."""
@@ -46,6 +54,13 @@ class Estimate:
 
     def __repr__(self) -> str:
         return f"<Estimate: {self._described()}>"
+
+    def _repr_html_(self) -> str:
+        return html.page(self._as_html("Estimate"))
+
+    def _as_html(self, name: str) -> html.Html:
+        title = f"{name}, with its {self.settings['prob']:.0%} interval"
+        return html.table(title, {name: [value] for name, value in self._fields().items()})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,6 +89,12 @@ class Scores:
     settings: dict[str, Any]
     columns: dict[str, Any] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
+    _papers: tuple[str, ...] = field(default=(), kw_only=True)
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind the methods that gave this result."""
+        return citations(*self._papers)
 
     def table(self) -> Any:
         """Return a pandas DataFrame with a row for each label."""
@@ -106,5 +127,18 @@ class Scores:
             for row in shown
         ]
         lines[half:half] = ["..."] * (n > _ROWS_SHOWN)
-        title = "<Scores: {n:,} by {label}, with {prob:.0%} intervals>".format(n=n, **self.settings)
-        return "\n".join([title, *lines])
+        return "\n".join([f"<{self._title()}>", *lines])
+
+    def _repr_html_(self) -> str:
+        return html.page(self._as_html(self._title()), *missing_as_html(self.missing))
+
+    def _as_html(self, title: str) -> html.Html:
+        return html.table(title, self._all_columns(), shows_ends=True)
+
+    def _title(self) -> str:
+        return "Scores: {n:,} by {label}, with {prob:.0%} intervals".format(n=len(self), **self.settings)
+
+
+def missing_as_html(words: list[str]) -> list[html.Html]:
+    """Name any words that the fit lacks."""
+    return [html.paragraph(f"Not in the fit: {', '.join(words)}.")] if words else []

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnglove._utils.references import citations, papers_of_fit
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import (
@@ -78,6 +79,18 @@ class FitUncertainty(FitSummaries):
         if self._noise is None:
             return np.full(len(self.words), self.dispersion)
         return self._noise.variances() / self._noise.poisson_variances
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind the model, its fitting and its intervals."""
+        return citations(*self._papers)
+
+    @property
+    def _papers(self) -> tuple[str, ...]:
+        counts = self.model.counts
+        has_documents = vars(self).get("_noise", counts._documents) is not None  # measures nothing
+        intervals = ("random groups", "delta method") if has_documents else ()
+        return papers_of_fit(self.settings, counts.settings) + intervals
 
     def word_draws(
         self,
@@ -172,7 +185,7 @@ class FitUncertainty(FitSummaries):
             "seed": seed,
         }
         low, high = central(draws, prob).tolist()
-        return Estimate(float(value), low, high, draws, settings)
+        return Estimate(float(value), low, high, draws, settings, _papers=self._papers)
 
     def similarity_interval(
         self,

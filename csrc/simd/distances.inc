@@ -6,9 +6,13 @@ constexpr std::size_t kDoubles = kLanes<double>;
 constexpr double kTiny = 1e-200;  // keeps 0 / 0 away from coincident points
 
 BNGLOVE_INLINE Doubles square_root(Doubles x) {
+#if defined(BNGLOVE_NEON)
+  return vsqrtq_f64(x);
+#else
   BNGLOVE_UNROLL
   for (std::size_t lane = 0; lane < kDoubles; ++lane) x[lane] = __builtin_sqrt(x[lane]);
   return x;
+#endif
 }
 
 BNGLOVE_INLINE Doubles exponential(Doubles x) {

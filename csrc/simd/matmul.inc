@@ -55,9 +55,16 @@ BNGLOVE_INLINE void multiply_block(const Form<Real>& p, std::size_t row, std::si
   [[maybe_unused]] Half tail_sums[Rows] = {};
   const Real* a = p.a + row * p.a_row;
   const Real* b = p.b + column;
-
+  std::size_t k = 0;
+#if defined(BNGLOVE_NEON)
+  k = add_lane_products(p, a, b, sums, aside);
+  a += k * p.a_depth;
+  b += k * p.b_stride;
+#pragma GCC unroll 1
+#else
 #pragma GCC unroll 4
-  for (std::size_t k = 0; k < p.depth; ++k, a += p.a_depth, b += p.b_stride) {
+#endif
+  for (; k < p.depth; ++k, a += p.a_depth, b += p.b_stride) {
     aside();
     Vector<Real> b_row[Vectors];
     BNGLOVE_UNROLL
@@ -104,6 +111,7 @@ template <Output Mode, template <class> class Form, class Real, class Aside>
 void multiply(const Form<Real>& p, std::size_t n_rows, std::size_t n_columns, Aside aside) {
   constexpr std::size_t kMostRows = 12;  // each takes an address register
   constexpr std::size_t kOneWide = kAccumulators < kMostRows ? kAccumulators : kMostRows;
+  constexpr std::size_t kTwoWide = kAccumulators / 4 * 2;  // even, so that it divides a tile
   std::size_t left = (n_columns + kLanes<Real> - 1) / kLanes<Real>;
   std::size_t column = 0;
 
@@ -123,7 +131,7 @@ void multiply(const Form<Real>& p, std::size_t n_rows, std::size_t n_columns, As
     aside = multiply_band<Mode, kAccumulators / 3, 3>(p, 0, n_rows, column, aside);
   }
   for (; left >= 2; left -= 2, column += 2 * kLanes<Real>) {
-    aside = multiply_band<Mode, kAccumulators / 2, 2>(p, 0, n_rows, column, aside);
+    aside = multiply_band<Mode, kTwoWide, 2>(p, 0, n_rows, column, aside);
   }
   if (left == 1) multiply_band<Mode, kOneWide, 1>(p, 0, n_rows, column, aside);
 }

@@ -5,6 +5,9 @@
 
 // clang-format off
 #include "vector.inc"
+#if defined(BNGLOVE_NEON)
+#include "lane_products.inc"
+#endif
 #include "matmul.inc"
 #include "pair_tile.inc"
 #include "row_tile.inc"

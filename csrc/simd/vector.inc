@@ -43,6 +43,9 @@ BNGLOVE_INLINE void store(Real* to, Vector<Real> vector) {
 
 template <class Real, std::size_t Bytes = kVectorBytes>
 BNGLOVE_INLINE Real sum_lanes(Vector<Real, Bytes> vector) {
+#if defined(BNGLOVE_NEON)
+  if constexpr (Bytes == kVectorBytes) return sum_across(vector);
+#endif
   if constexpr (Bytes == 2 * sizeof(Real)) {
     return vector[0] + vector[1];
   } else {
@@ -70,10 +73,14 @@ BNGLOVE_INLINE Vector<Real> sum_lanes_of_each(const Vector<Real>* vectors) {
   if constexpr (N == 1) {
     return vectors[0];
   } else {
-    constexpr auto lanes = std::make_index_sequence<kLanes<Real>>();
     const Vector<Real> a = sum_lanes_of_each<Real, N / 2>(vectors);
     const Vector<Real> b = sum_lanes_of_each<Real, N / 2>(vectors + N / 2);
+#if defined(BNGLOVE_NEON)
+    return sum_pairs(a, b);
+#else
+    constexpr auto lanes = std::make_index_sequence<kLanes<Real>>();
     return alternate_lanes<0, Real>(a, b, lanes) + alternate_lanes<1, Real>(a, b, lanes);
+#endif
   }
 }
 
@@ -132,8 +139,12 @@ BNGLOVE_INLINE void exp2_in_place(Vector<Real> (&x)[N]) {
   BNGLOVE_UNROLL
   for (std::size_t v = 0; v < N; ++v) {
     if constexpr (Arguments == Range::kAny) {
+#if defined(BNGLOVE_NEON)
+      x[v] = clamp(x[v], lowest, highest);
+#else
       x[v] = lowest > x[v] ? lowest : x[v];
       x[v] = highest < x[v] ? highest : x[v];
+#endif
     }
     // The addition rounds, and leaves n + bias in the low bits of the mantissa.
     const Vector<Real> shifted = x[v] + shifter;

@@ -1,6 +1,8 @@
 #include "threads/thread_pool.h"
 
+#if !defined(_WIN32)
 #include <pthread.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -23,7 +25,9 @@ constexpr auto kIdleTimeout = std::chrono::seconds(1);  // then an idle worker e
 struct WorkerRequest::ThreadPool {
   static ThreadPool& current() {
     static ThreadPool* pool = [] {
+#if !defined(_WIN32)
       pthread_atfork(nullptr, nullptr, [] { pool = new ThreadPool; });
+#endif
       return new ThreadPool;
     }();
     return *pool;

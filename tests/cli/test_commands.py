@@ -1,4 +1,5 @@
 import re
+import shlex
 
 import bnglove
 from tests.cli.helpers import run
@@ -12,6 +13,16 @@ def test_demo(tmp_path):
     assert re.search(r"Dimension weights\n  0\.\d{3}", result.stdout)
     assert re.search(r"\n  file +.*\b(directory|files|path|filename)\b", result.stdout)
     assert "<dd>150</dd>" in (tmp_path / "bnglove-demo.html").read_text(encoding="utf-8")
+
+
+def test_the_demo_of_differences_prints_a_command_that_repeats_it(tmp_path):
+    result = run("demo", "--differences")
+    assert result.exit_code == 0
+    assert re.search(r"networks: .*\n  Nearest words: .*\bmime\b", result.stdout)
+    assert (tmp_path / "bnglove-demo.html").exists()
+    command = re.search(r"^  bnglove (.*) --report", result.stdout, re.MULTILINE)[1]
+    assert run(*shlex.split(command)).stdout in result.stdout
+    assert "would be ignored" in run("demo", "--differences", "--max-words", "9").stderr
 
 
 def test_check_stan(cmdstan):

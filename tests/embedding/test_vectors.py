@@ -43,10 +43,10 @@ def test_bad_input():
     embedding = Embedding(np.eye(2), ["house", "cat"])
     with pytest.raises(KeyError, match=r"'huose' .* did you mean 'house'"):
         embedding.most_similar("huose")
-    with pytest.raises(TypeError, match="must be a string, got 0"):
-        embedding.similarity("cat", 0)
+    with pytest.raises(TypeError, match="must be a string, got 0.5"):
+        embedding.similarity("cat", 0.5)
     with pytest.raises(ValueError, match="topn"):
-        embedding.most_similar("cat", topn=0)
+        embedding.most_similar("cat", topn=-1)
     with pytest.raises(ValueError, match=r"shape \(3, 3\), and 1 words"):
         Embedding(np.eye(3), ["a"])
     with pytest.raises(ValueError, match=r"vectors\[0, 1\] is nan"):
@@ -79,7 +79,7 @@ def test_queries_that_make_no_sense():
     with pytest.raises(TypeError, match="topn=5"):
         embedding.most_similar("a", 5)
     with pytest.raises(TypeError, match="vector of 2 numbers"):
-        embedding.most_similar([1, 2, 3])
+        embedding.most_similar([1.0, 2.0, 3.0])
     with pytest.raises(TypeError, match="list of words"):
         embedding.most_similar_batch("ab")
     with pytest.raises(ValueError, match="nothing to look for"):

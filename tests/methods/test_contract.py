@@ -45,6 +45,7 @@ def test_saves_pickles_and_exports(name, tmp_path):
         assert (copy.words, copy.settings) == (embedding.words, embedding.settings)
         np.testing.assert_array_equal(copy.vectors, embedding.vectors)
     assert embedding.settings["dims"] == 4
+    assert embedding.references
     assert embedding.settings["counts"]["min_count"] == 1
     assert embedding.to_gensim().index_to_key == embedding.words
 

@@ -4,6 +4,8 @@
 #   threads   under ThreadSanitizer
 #   clang     built by Clang
 #   arm       cross-built for AArch64, and run by qemu
+#   windows   cross-built for Windows on x86-64, and run by Wine (pip install ziglang)
+#   others    cross-built for Windows on Arm and for both kinds of Mac, and not run
 #   fuzz      the text scanner under libFuzzer, for SECONDS
 
 SOURCE := ../../csrc
@@ -20,6 +22,15 @@ COMPILER_memory := g++ -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recove
 COMPILER_threads := g++ -O1 -g1 -fsanitize=thread
 COMPILER_clang := clang++ -O3
 COMPILER_arm := aarch64-linux-gnu-g++ -O3
+ZIG := python3 -m ziglang c++ -O3 -Wno-nullability-completeness -target
+COMPILER_windows := $(ZIG) x86_64-windows-gnu
+COMPILER_windows-arm := $(ZIG) aarch64-windows-gnu
+COMPILER_macos := $(ZIG) x86_64-macos.11.0
+COMPILER_macos-arm := $(ZIG) aarch64-macos.11.0
+OTHERS := windows-arm macos macos-arm
+
+$(foreach name,$(OTHERS),$(eval RUNNER_$(name) := file))
+RUNNER_windows := wine
 RUNNER_threads := setarch --addr-no-randomize
 RUNNER_arm := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
@@ -29,13 +40,14 @@ $(BUILD)/$(1)/%.o: %.cpp $(HEADERS)
 	@$(COMPILER_$(1)) $(FLAGS) -c $$< -o $$@
 
 $(1): $(addprefix $(BUILD)/$(1)/,$(UNITS))
-	@$(COMPILER_$(1)) $(FLAGS) $$^ -o $(BUILD)/$(1)/tests
-	$(RUNNER_$(1)) $(BUILD)/$(1)/tests
+	@$(COMPILER_$(1)) $(FLAGS) $$^ -o $(BUILD)/$(1)/tests.exe
+	$(RUNNER_$(1)) $(BUILD)/$(1)/tests.exe
 endef
 
-.PHONY: all memory threads clang arm fuzz
+.PHONY: all memory threads clang arm windows others $(OTHERS) fuzz
 all: memory threads clang arm
-$(foreach name,memory threads clang arm,$(eval $(call configuration,$(name))))
+others: $(OTHERS)
+$(foreach name,memory threads clang arm windows $(OTHERS),$(eval $(call configuration,$(name))))
 
 fuzz:
 	@mkdir -p $(BUILD)

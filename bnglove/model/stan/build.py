@@ -40,7 +40,8 @@ def cached_executable(program: Path, **options: dict[str, Any]) -> Path:
     build = repr((cmdstanpy.cmdstan_path(), cmdstanpy.cmdstan_version(), options))
     digest = hashlib.sha256(program.read_bytes() + build.encode()).hexdigest()[:16]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "bnglove" / f"{program.stem}-{digest}"
+    ending = ".exe" if os.name == "nt" else ""
+    return cache / "bnglove" / f"{program.stem}-{digest}{ending}"
 
 
 def compile_program(program: Path, **options: dict[str, Any]) -> Path:

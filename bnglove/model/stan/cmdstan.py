@@ -88,7 +88,7 @@ class StanModel:
         # cmdstanpy's log_prob takes constrained values only, and going there and back loses digits.
         with tempfile.TemporaryDirectory() as folder:
             point_file, output_file = Path(folder) / "theta.json", Path(folder) / "output.csv"
-            point_file.write_text(json.dumps({"params_r": point.tolist()}))
+            point_file.write_text(json.dumps({"params_r": point.tolist()}), "utf-8")
             command = [
                 str(self._executable),
                 *("log_prob", f"unconstrained_params={point_file}", f"jacobian={int(jacobian)}"),
@@ -99,7 +99,7 @@ class StanModel:
             run = subprocess.run(command, capture_output=True, text=True, check=False)
             if run.returncode != 0:
                 raise ValueError(f"CmdStan could not evaluate this theta: {run.stderr.strip()}")
-            last_row = [row for row in output_file.read_text().splitlines() if row[0] != "#"][-1]
+            last_row = [row for row in output_file.read_text("utf-8", "replace").splitlines() if row[0] != "#"][-1]
 
         # The header names the columns in column-major order, but the values follow θ.
         numbers = np.array(last_row.split(","), dtype=np.float64)
@@ -122,7 +122,7 @@ class StanModel:
 
         # cmdstanpy 2 cannot read draws without these lines, which Stan writes only if it adapts.
         if not options.get("adapt_engaged", True) and hasattr(result, "csv_file"):
-            with Path(result.csv_file).open("a") as output:
+            with Path(result.csv_file).open("a", encoding="utf-8") as output:
                 output.write(f"# Stepsize adaptation was off.\n# eta = {options.get('eta') or 1}\n")
         return result
 

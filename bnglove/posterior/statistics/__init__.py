@@ -57,7 +57,7 @@ class FitStatistics(FitUncertainty):
         settings = {"prob": prob, "scaling": scaling, "seed": check_seed(seed)}
         sets = {"X": X, "Y": Y, "A": A, "B": B}
         with serial_blas():
-            return weat(self._source(scaling), self.model.counts, sets, settings)
+            return weat(self._source(scaling), self.model.counts, sets, settings, (*self._papers, "weat"))
 
     def axis(
         self,
@@ -87,7 +87,9 @@ class FitStatistics(FitUncertainty):
         """
         settings = {"scaling": scaling, "seed": check_seed(seed)}
         poles = {"positive": positive, "negative": negative}
-        return Axis(self._source(scaling), self.model.counts, poles, settings, self.model.threads)
+        papers = (*self._papers, "semaxis", "cultural axes")
+        source, model = self._source(scaling), self.model
+        return Axis(source, model.counts, poles, settings, model.threads, papers)
 
     def expand(
         self,
@@ -127,6 +129,7 @@ class FitStatistics(FitUncertainty):
         used = [self.words[place] for place in seeds]
         settings = {"label": "word", "words": used, "topn": topn, "prob": prob, "scaling": scaling}
         labels, (low, high) = [self.words[place] for place in places], central(draws, prob)
+        columns = {"probability": np.array(chances)}
         return Scores(
-            labels, cosines, low, high, settings, {"probability": np.array(chances)}, missing
+            labels, cosines, low, high, settings, columns, missing, _papers=self._papers
         )

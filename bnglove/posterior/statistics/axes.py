@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
+from bnglove._utils import html
+from bnglove._utils.references import citations
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_memory, check_positive
@@ -21,7 +23,7 @@ from bnglove.counting.units import labels_of, unit_hashes
 from bnglove.embedding.search import unit_vectors
 from bnglove.io.tables.rows import listed
 from bnglove.posterior.draws import Source, centroid
-from bnglove.posterior.results import Scores
+from bnglove.posterior.results import Scores, missing_as_html
 from bnglove.posterior.statistics.word_sets import check_disjoint, find_sets
 
 _DRAWS = 400  # enough for a standard deviation, to within 4%
@@ -50,14 +52,20 @@ class Axis:
         poles: dict[str, Iterable[str]],
         settings: dict[str, Any],
         threads: int,
+        papers: tuple[str, ...],
     ) -> None:
-        self._source, self._counts, self._threads = source, counts, threads
+        self._source, self._counts, self._threads, self._papers = source, counts, threads, papers
         (positive, negative), self.missing = find_sets(counts, poles)
         check_disjoint(counts, positive, negative, "positive and negative")
         self._seeds, self._n_positive = np.r_[positive, negative], len(positive)
         self.vector: Floats = self._directions(source.means[None, self._seeds])[0]
         used = ([counts.words[place] for place in pole] for pole in (positive, negative))
         self.settings: dict[str, Any] = settings | dict(zip(poles, used, strict=True))
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind the methods that gave this result."""
+        return citations(*self._papers)
 
     def score_words(self, words: Iterable[str] | None = None, *, prob: float = 0.9) -> Scores:
         """Place words on the axis.
@@ -84,7 +92,7 @@ class Axis:
         values, labels = values[places], [self._counts.words[place] for place in places]
         low, high = np.clip([values - reach * sds, values + reach * sds], -1, 1)
         settings = self.settings | {"label": "word", "prob": prob}
-        return Scores(labels, values, low, high, settings, missing=missing)
+        return Scores(labels, values, low, high, settings, missing=missing, _papers=self._papers)
 
     def score_documents(
         self,
@@ -167,7 +175,7 @@ class Axis:
         name = "document" if by is None else by if isinstance(by, str) else "group"
         settings = self.settings | {"label": name, "prob": prob}
         return Scores(
-            labels, values, values - reaches, values + reaches, settings, columns, self.missing
+            labels, values, values - reaches, values + reaches, settings, columns, self.missing, _papers=self._papers
         )
 
     def table(self) -> Any:
@@ -177,6 +185,10 @@ class Axis:
     def __repr__(self) -> str:
         ends = (", ".join(self.settings[pole]) for pole in ("negative", "positive"))
         return "<Axis: from {} toward {}>".format(*ends)
+
+    def _repr_html_(self) -> str:
+        ends = {pole: [self.settings[pole]] for pole in ("negative", "positive")}
+        return html.page(html.table("Axis", ends), *missing_as_html(self.missing))
 
     def _directions(self, seeds: Floats) -> Floats:
         return unit_vectors(

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from bnglove._utils import html
 from bnglove._utils.arrays import Floats
 from bnglove.counting import Counts
 from bnglove.posterior.draws import Source, central, centroid
-from bnglove.posterior.results import Estimate, Scores
+from bnglove.posterior.results import Estimate, Scores, missing_as_html
 from bnglove.posterior.statistics.word_sets import check_disjoint, find_sets
 
 _DRAWS = 2000
@@ -47,9 +48,13 @@ class Association(Estimate):
         missing = f"; missing {', '.join(self.missing)}" if self.missing else ""
         return f"<Association: effect size {self._described()}; p = {self.p_value:.2g}{missing}>"
 
+    def _repr_html_(self) -> str:
+        words = self.scores._as_html("Each target's mean cosine with A, less that with B")
+        return html.page(self._as_html("Effect size"), words, *missing_as_html(self.missing))
+
 
 def weat(
-    source: Source, counts: Counts, sets: Mapping[str, Iterable[str]], settings: dict[str, Any]
+    source: Source, counts: Counts, sets: Mapping[str, Iterable[str]], settings: dict[str, Any], papers: tuple[str, ...]
 ) -> Association:
     """Run the test on the sets X, Y, A and B."""
     places, missing = find_sets(counts, sets)
@@ -84,10 +89,11 @@ def weat(
         high[1:],
         settings=settings | {"label": "word"},
         columns={"set": np.repeat(["X", "Y"], [len(x), len(y)])},
+        _papers=papers,
     )
     effect_size = float(values[0]), float(low[0]), float(high[0])
     p_value = _p_value(values[1 : 1 + len(x)], values[1 + len(x) :], settings["seed"])
-    return Association(*effect_size, draws[:, 0], settings, p_value, scores, missing)
+    return Association(*effect_size, draws[:, 0], settings, p_value, scores, missing, _papers=papers)
 
 
 def _p_value(of_x: Floats, of_y: Floats, seed: int) -> float:

@@ -1,0 +1,190 @@
+"""The part of `Embedding` that compares words, and finds their neighbours."""
+
+import numbers
+from collections.abc import Iterable
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.checks import check_finite, check_integer
+from bnglove._utils.messages import brief, keyword
+from bnglove.embedding.geometry import check_inside
+from bnglove.embedding.lookup import Key, Lookup, is_number
+from bnglove.embedding.search import largest
+
+Term: TypeAlias = str | ArrayLike  # a word, its position, or a vector
+Terms: TypeAlias = Term | Iterable[Term | tuple[Term, float]] | None
+Ranking: TypeAlias = list[tuple[str, float]]
+
+
+class Queries(Lookup):
+    """A part of `Embedding`."""
+
+    def similarity(self, a: Key, b: Key) -> float:
+        """Return two words' cosine, or 0 if either is zero. Other geometries give -`distance`."""
+        first, second = np.array([[self._place(a)], [self._place(b)]])
+        return float(self._space.similarities(first, second)[0])
+
+    def distance(self, a: Key, b: Key) -> float:
+        """Return the hyperbolic or Euclidean distance of two words, or 1 minus their cosine."""
+        return (self.geometry == "cosine") - self.similarity(a, b)
+
+    @overload
+    def most_similar(self, positive: Terms = ..., negative: Terms = ..., topn: int = ..., clip_start: int = ..., clip_end: int | None = ..., restrict_vocab: int | None = ...) -> Ranking: ...
+
+    @overload
+    def most_similar(self, positive: Terms = ..., negative: Terms = ..., *, topn: None, clip_start: int = ..., clip_end: int | None = ..., restrict_vocab: int | None = ...) -> Floats: ...
+
+    def most_similar(
+        self,
+        positive: Terms = None,
+        negative: Terms = None,
+        topn: int | None = 10,
+        clip_start: int = 0,
+        clip_end: int | None = None,
+        restrict_vocab: int | None = None,
+    ) -> Ranking | Floats:
+        """Return the most similar words, other than those given.
+
+        Parameters
+        ----------
+        positive, negative : str, vector, or list of those
+            The query adds up the first and subtracts the second. As in gensim, words count as
+            unit vectors for cosines, and vectors as they are. A pair ``(word, weight)`` is added
+            with that weight, whichever list it is in. The Poincaré ball takes one term.
+        topn : int or None
+            With None, the result is an array of every word's similarity, in the words' order.
+        clip_start, clip_end : int
+            Look only among the words from the first of these positions up to the second.
+        restrict_vocab : int, optional
+            Look only among this many words, from the first.
+
+        Returns
+        -------
+        list of (str, float)
+            At most `topn` words with their similarities, nearest first. Ties keep the words' order.
+        """
+        terms, weights = self._weighted_terms(positive, negative)
+        if weights != [1]:
+            self._check_flat("adding and subtracting words")
+        vectors, excluded = self._as_queries(terms)
+        query, places = weights @ vectors, [place for each in excluded for place in each]
+
+        span = self._span(clip_start, clip_end, restrict_vocab)
+        if topn is not None and span == slice(0, len(self)):
+            return self._nearest(query[None], topn, [places])[0]
+        return self._ranked(self._space.similarities_to(query, span), span.start, topn, places)
+
+    def most_similar_batch(
+        self, queries: Iterable[Term], topn: int = 10
+    ) -> list[Ranking]:
+        """Return `most_similar` for each of many words or vectors, several times faster.
+
+        Parameters
+        ----------
+        queries : iterable of str or of vectors
+        topn : int
+
+        Returns
+        -------
+        list of list of (str, float)
+        """
+        if isinstance(queries, str) or not isinstance(queries, Iterable):
+            raise TypeError(f"queries must be a list of words or vectors, got {brief(queries)}")
+        vectors, excluded = self._as_queries(list(queries))
+        return self._nearest(vectors, topn, excluded)
+
+    def analogy(self, a: str, b: str, c: str, topn: int = 10) -> Ranking:
+        """Complete "`a` is to `b` as `c` is to ...", by the words nearest to b - a + c.
+
+        Parameters
+        ----------
+        a, b, c : str
+        topn : int
+
+        Returns
+        -------
+        list of (str, float)
+        """
+        return self.most_similar([b, c], [a], topn)
+
+    def _weighted_terms(self, positive: Terms, negative: Terms) -> tuple[list[Any], list[float]]:
+        if isinstance(negative, numbers.Integral):
+            raise TypeError(
+                "the second argument is "
+                + keyword("negative")
+                + "; pass "
+                + keyword("topn", negative)
+                + " by name"
+            )
+        pairs = [
+            term if self._is_weighted(term) else (term, sign)
+            for given, sign in ((positive, 1.0), (negative, -1.0))
+            for term in self._listed(given)
+        ]
+        if not pairs:
+            raise ValueError("there is nothing to look for; give at least one word or vector")
+        weights = check_finite("the weights", [weight for _, weight in pairs])
+        return [term for term, _ in pairs], weights.tolist()
+
+    def _listed(self, given: Any) -> list[Any]:
+        """Return one term, or several, as a list. D whole numbers are a vector, not positions."""
+        if given is None:
+            return []
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            return [given]
+        listed = list(given)
+        are_positions = all(map(is_number, listed)) and len(listed) != self.vector_size
+        is_vector = _are_real(listed) and not are_positions
+        is_one_pair = self._is_weighted(listed) and not is_number(listed[1])
+        return [listed] if listed and (is_vector or is_one_pair) else listed
+
+    def _is_weighted(self, term: Any) -> bool:
+        is_pair = isinstance(term, tuple | list) and len(term) == 2 and _are_real(term[1:])
+        return is_pair and not (_are_real(term) and (self.vector_size == 2 or not is_number(term[0])))
+
+    def _span(self, start: int, end: int | None, restrict_vocab: int | None) -> slice:
+        if restrict_vocab is not None:
+            return self._first(restrict_vocab)
+        start = check_integer("clip_start", start, least=0)
+        return slice(start, len(self) if end is None else check_integer("clip_end", end))
+
+    def _as_queries(self, terms: list[Any]) -> tuple[Floats, list[list[int]]]:
+        """Return a vector for each term, and the place to leave out if it is a word."""
+        vectors = np.empty((len(terms), self.vector_size))
+        excluded: list[list[int]] = []
+        for row, term in zip(vectors, terms, strict=True):
+            if isinstance(term, str) or is_number(term):
+                excluded.append([self._place(term)])
+                row[:] = self._space.points[excluded[-1][0]]
+            elif np.shape(term) == row.shape:
+                excluded.append([])
+                row[:] = check_finite("a query", term)
+            else:
+                raise TypeError(
+                    f"a query must be a word or a vector of {len(row)} numbers, got {brief(term)}"
+                )
+        if self.geometry == "poincare":
+            check_inside("the queries", vectors)
+        return vectors, excluded
+
+    def _nearest(self, queries: Floats, topn: int, excluded: list[list[int]]) -> list[Ranking]:
+        found = self._space.nearest(queries, check_integer("topn", topn, least=0), excluded)
+        return [self._named(places, scores) for places, scores in found]
+
+    def _ranked(self, scores: Floats, start: int, topn: int | None, excluded: list[int]) -> Any:
+        """Rank the words from `start` on, or for None return their scores."""
+        if topn is None:
+            return scores
+        best = largest(scores, check_integer("topn", topn, least=0) + len(excluded))
+        best = best[~np.isin(start + best, excluded)][:topn]
+        return self._named(start + best, scores[best])
+
+    def _named(self, places: Ints, scores: Floats) -> Ranking:
+        return list(zip(map(self.words.__getitem__, places.tolist()), scores.tolist(), strict=True))
+
+
+def _are_real(values: Iterable[Any]) -> bool:
+    return all(isinstance(value, numbers.Real) for value in values)
