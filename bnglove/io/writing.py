@@ -55,7 +55,8 @@ def _rename(draft: Path, target: Path) -> None:
     try:
         draft.replace(target.resolve())
     except PermissionError as error:
-        raise PermissionError(f"cannot replace {target}: {error.strerror}. {_IN_USE}") from None
+        reason = _IN_USE if os.name == "nt" else error.strerror
+        raise PermissionError(f"cannot replace {target}: {reason}") from None
 
 
 @contextmanager
@@ -103,7 +104,7 @@ def _new_draft(target: Path) -> Path:
         try:
             target.open("r+b").close()
         except PermissionError:
-            raise PermissionError(f"cannot write {target}. {_IN_USE}") from None
+            raise PermissionError(f"cannot write {target}: {_IN_USE}") from None
     draft = target.resolve().with_name(f".bnglove-{secrets.token_hex(8)}.draft")
     try:
         draft.touch(exist_ok=False)

@@ -39,10 +39,8 @@ class Tally:
 
     def known_share(self, embedding: Embedding) -> Floats:
         """Return it for each document, or NaN for one with no token."""
-        is_known, n_tokens = (
-            embedding._index.places_of(self.words) >= 0,
-            np.diff(self.matrix.indptr),
-        )
+        is_known = embedding._index.places_of(self.words) >= 0
+        n_tokens = np.diff(self.matrix.indptr)
         return self.matrix @ is_known.astype(float) / np.where(n_tokens > 0, n_tokens, np.nan)
 
     def frequent_words(self, min_count: int, min_docfreq: int) -> list[str]:
@@ -62,15 +60,14 @@ class Tally:
 
 @dataclass(frozen=True)
 class Features:
-    """A weighted mean of word vectors, less its part along one direction.
+    """A weighted mean of word vectors.
 
     Smooth inverse frequency (Arora, Liang and Ma 2017) weights a word of probability p by
-    a / (a + p), and removes the first singular vector of the training documents.
+    a / (a + p).
     """
 
     embedding: Embedding  # in the columns of the features
     weights: Floats | None = None  # of its words; any other has weight 1
-    common: Floats | None = None  # a unit vector
     inferring: tuple[Fit, Extrapolation] | None = None  # gives vectors to other words
     alignment: Alignment | None = None  # from that fit's columns
 
@@ -83,15 +80,7 @@ class Features:
         else:
             means, is_known = self._means(tally)
         _warn_of_unknown(tally, is_known, self.inferring is not None)
-        return means if self.common is None else means - np.outer(means @ self.common, self.common)
-
-    def with_common_direction(self, tally: Tally) -> "Features":
-        """Find the direction that these documents share, unless it is the only one."""
-        means, _ = self._means(tally)
-        if means.shape[1] == 1:
-            return self
-        with serial_blas():
-            return replace(self, common=np.linalg.eigh(means.T @ means)[1][:, -1].copy())
+        return means
 
     def aligned_to(self, earlier: "Features", frequencies: Floats) -> "Features":
         """Bring the words near their earlier selves, each by how much it weighs in documents."""
@@ -102,7 +91,7 @@ class Features:
         with serial_blas():
             vectors = alignment(self.embedding.vectors)
         embedding = Embedding._around(vectors, self.embedding.words, self.embedding.settings)
-        return replace(self, embedding=embedding, alignment=alignment, common=earlier.common)
+        return replace(self, embedding=embedding, alignment=alignment)
 
     def _means(self, tally: Tally) -> tuple[Floats, Numbers]:
         """Also return whether anything is known of each word."""
@@ -120,9 +109,8 @@ class Features:
             vectors[unseen] = inferred if self.alignment is None else self.alignment(inferred)
             is_known[unseen] = found.is_informed
         sums = tally.matrix @ ((is_known * weights)[:, None] * vectors)
-        return (sums / np.maximum(tally.matrix @ is_known, 1)[:, None]).astype(
-            vectors.dtype
-        ), is_known
+        means = sums / np.maximum(tally.matrix @ is_known, 1)[:, None]
+        return means.astype(vectors.dtype), is_known
 
 
 def _warn_of_unknown(tally: Tally, is_known: Numbers, has_inferred: bool) -> None:

@@ -48,7 +48,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         As in `bnglove.Fit.to_embedding`.
     weighting : {"mean", "sif"}
         A plain mean, or the smooth inverse frequency of Arora, Liang and Ma (2017), which weights
-        frequent words less and removes the direction that the training documents share.
+        frequent words less.
     smoothing : float
         For ``"sif"``: a word whose share of the tokens is this has half of the full weight.
     keep_text : bool
@@ -112,8 +112,6 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         fitted, embedding = training.train(corpus, options, _DEFAULTS, None)
         tally = Tally.of(corpus) if self.weighting == "sif" else None
         features = self._features_of(fitted, embedding, tally and tally.frequencies_of(embedding))
-        if tally is not None:
-            features = features.with_common_direction(tally)
         self._lasting = training.lasting_options(options)
         self._n_tokens = 0 if tally is None else tally.matrix.nnz  # only "sif" needs it
         self._names = np.array([f"dimension{d}" for d in _columns(fitted, embedding)], dtype=object)

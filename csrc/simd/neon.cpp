@@ -15,7 +15,6 @@ constexpr std::size_t kVectorBytes = 16;
 constexpr std::size_t kAccumulators = 18;
 
 #include "neon.inc"
-
 #include "variant.inc"
 
 }  // namespace bnglove::neon
