@@ -30,11 +30,24 @@ class BuildWithClang(build_ext):
         built.parent.mkdir(parents=True, exist_ok=True)
         self.spawn(
             [
-                *(sys.executable, "-m", "ziglang", "c++", "-target", WINDOWS_TARGETS[self.plat_name]),
+                *(
+                    sys.executable,
+                    "-m",
+                    "ziglang",
+                    "c++",
+                    "-target",
+                    WINDOWS_TARGETS[self.plat_name],
+                ),
                 *("-shared", "-s", "-std=c++17", "-DNDEBUG", "-DMS_WIN64", *FLAGS),
                 *(f"-I{folder}" for folder in (*extension.include_dirs, *self.include_dirs)),
                 *extension.sources,
-                str(Path(sys.base_prefix, "libs", f"python{sysconfig.get_config_var('py_version_nodot')}.lib")),
+                str(
+                    Path(
+                        sys.base_prefix,
+                        "libs",
+                        f"python{sysconfig.get_config_var('py_version_nodot')}.lib",
+                    )
+                ),
                 *("-o", str(built)),
             ]
         )
@@ -53,4 +66,6 @@ native = Pybind11Extension(
     extra_link_args=["-pthread"],
 )
 
-setup(ext_modules=[native], cmdclass={"build_ext": BuildWithClang} if sys.platform == "win32" else {})
+setup(
+    ext_modules=[native], cmdclass={"build_ext": BuildWithClang} if sys.platform == "win32" else {}
+)

@@ -84,7 +84,9 @@ def comparison():
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     warnings.simplefilter("ignore")
-    letters = TfidfVectorizer(preprocessor=" ".join, analyzer="char_wb", ngram_range=(1, 3), sublinear_tf=True)
+    letters = TfidfVectorizer(
+        preprocessor=" ".join, analyzer="char_wb", ngram_range=(1, 3), sublinear_tf=True
+    )
 
     def rows(title, task, *others):
         for name, vectorizer in [*contenders(), *others]:

@@ -41,7 +41,8 @@ def table(
     n_left = (n_given if n_rows is None else n_rows) - len(chosen)
     return Html(
         f"<p><b>{_escaped(title)}</b></p>"
-        + f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>" * bool(rows)
+        + f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
+        * bool(rows)
         + paragraph(f"{n_left:,} more rows are not shown.") * (n_left > 0)
     )
 

@@ -69,8 +69,7 @@ PAPERS = {
         "Computational Linguistics 16"
     ),
     "ppmi": (
-        "Levy and Goldberg (2014). Neural word embedding as implicit matrix factorization. "
-        "NeurIPS"
+        "Levy and Goldberg (2014). Neural word embedding as implicit matrix factorization. NeurIPS"
     ),
     "lsa": (
         "Deerwester, Dumais, Furnas, Landauer and Harshman (1990). Indexing by latent semantic "
@@ -85,8 +84,7 @@ PAPERS = {
         "what's missing. arXiv:1602.02215"
     ),
     "npmi": (
-        "Bouma (2009). Normalized (pointwise) mutual information in collocation extraction. "
-        "GSCL"
+        "Bouma (2009). Normalized (pointwise) mutual information in collocation extraction. GSCL"
     ),
     "word2vec": (
         "Mikolov, Sutskever, Chen, Corrado and Dean (2013). Distributed representations of "
@@ -109,7 +107,10 @@ _OF_METHODS = {
     "ppmi_svd": ("pmi", "ppmi"),
     "topic_vectors": ("word2vec", "topics"),
     "pretrained": ("sentence transformers",),
-    **{name: (name,) for name in ("word2vec", "glove", "swivel", "lsa", "rand_walk", "line", "poincare")},
+    **{
+        name: (name,)
+        for name in ("word2vec", "glove", "swivel", "lsa", "rand_walk", "line", "poincare")
+    },
 }
 
 

@@ -109,11 +109,19 @@ class Explanation:
         }
         quoted = [(group, each) for group in groups for each in self.passages[group]]
         passages = {"group": [row[0] for row in quoted], "passage": [str(row[1]) for row in quoted]}
-        return html.page(html.table(". ".join(self._heading()), summary), html.table("Typical passages", passages))
+        return html.page(
+            html.table(". ".join(self._heading()), summary),
+            html.table("Typical passages", passages),
+        )
 
 
 def explained(
-    study: Study, uses: Uses, numbers: dict[str, float], topn: int, n_passages: int, papers: tuple[str, ...]
+    study: Study,
+    uses: Uses,
+    numbers: dict[str, float],
+    topn: int,
+    n_passages: int,
+    papers: tuple[str, ...],
 ) -> Explanation:
     """Explain a word whose test gave these numbers."""
     usage, labels = Usage.of(study, uses), study.design.labels
@@ -128,7 +136,9 @@ def explained(
     rates = study.rates([uses], of_levels)[0, present].tolist()
 
     def by_group(scores: Iterable[Scores]) -> dict[Any, Scores]:
-        return {name: replace(each, _papers=papers) for name, each in zip(names, scores, strict=True)}
+        return {
+            name: replace(each, _papers=papers) for name, each in zip(names, scores, strict=True)
+        }
 
     return Explanation(
         uses.word,

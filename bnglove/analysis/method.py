@@ -64,7 +64,13 @@ def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[s
 
 def papers_of_analysis(design: Design, settings: dict[str, Any]) -> tuple[str, ...]:
     """Return the keys of the papers behind one analysis."""
-    keys: tuple[str, ...] = ("embedding regression", "unbiased distance", "three cumulants", "leverage", "fdr")
+    keys: tuple[str, ...] = (
+        "embedding regression",
+        "unbiased distance",
+        "three cumulants",
+        "leverage",
+        "fdr",
+    )
     if design.is_trend:
         keys += ("cosines of time", "turning point")
     if not settings["fit"]:

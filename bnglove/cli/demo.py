@@ -2,22 +2,22 @@
 
 import shlex
 import time
-from pathlib import Path
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
 import bnglove
+from bnglove.cli.differences import differences
 from bnglove.cli.options import seed_option, threads_option
+from bnglove.cli.outputs import check_apart
 from bnglove.cli.printing import printable
 from bnglove.corpus.docstrings import docstrings_by_field, standard_library_docstrings
 from bnglove.io.fields import write_table
-from bnglove.cli.differences import differences
-from bnglove.cli.outputs import check_apart
-from bnglove.report.page import check_installed
 from bnglove.io.writing import check_writable
+from bnglove.report.page import check_installed
 
 _SHOWN_WORDS = ("socket", "directory", "integer", "thread", "exception")
 _EXPLAINED_WORD = "type"
@@ -51,7 +51,12 @@ _NO_SOURCE = "this Python came without the source files of its standard library"
 @seed_option
 @threads_option
 def demo(
-    words: tuple[str, ...], asks_differences: bool, max_words: int, output: str, seed: int, threads: int | None
+    words: tuple[str, ...],
+    asks_differences: bool,
+    max_words: int,
+    output: str,
+    seed: int,
+    threads: int | None,
 ) -> None:
     """Try it on the docstrings of Python's standard library.
 

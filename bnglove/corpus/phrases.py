@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from bnglove._utils import html
-from bnglove._utils.references import citations
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.extras import require
+from bnglove._utils.references import citations
 from bnglove.corpus.joining import JOINER
 
 _SHOWN = 5

@@ -36,15 +36,21 @@ _INSTEAD = {
 class KeyedQueries(Queries):
     """A part of `Embedding`."""
 
-    def similar_by_word(self, word: Key, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
+    def similar_by_word(
+        self, word: Key, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
         """Return `most_similar` for one word."""
         return self.most_similar(word, topn=topn, restrict_vocab=restrict_vocab)
 
-    def similar_by_key(self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
+    def similar_by_key(
+        self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
         """Return `most_similar` for one word."""
         return self.similar_by_word(key, topn, restrict_vocab)
 
-    def similar_by_vector(self, vector: ArrayLike, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
+    def similar_by_vector(
+        self, vector: ArrayLike, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
         """Return `most_similar` for one vector."""
         return self.most_similar([vector], topn=topn, restrict_vocab=restrict_vocab)
 
@@ -81,7 +87,9 @@ class KeyedQueries(Queries):
         """Return the `distance` to each of `other_words`, or to every word if there are none."""
         places = list(map(self._place, token_list(other_words, "other_words")))
         (query,), _ = self._as_queries([word_or_vector])
-        return (self.geometry == "cosine") - self._space.similarities_to(query, places or slice(None))
+        return (self.geometry == "cosine") - self._space.similarities_to(
+            query, places or slice(None)
+        )
 
     def closer_than(self, key1: Key, key2: Key) -> list[str]:
         """Return the words that are nearer to `key1` than `key2` is, in the words' order."""
@@ -143,15 +151,23 @@ class KeyedQueries(Queries):
             else:
                 vector = self.get_vector(term, check_flag("pre_normalize", pre_normalize))
             total, mass = total + weight * vector, mass + abs(weight)
-        mean = unit_vectors(total) if check_flag("post_normalize", post_normalize) else total / (mass or 1)
+        mean = (
+            unit_vectors(total)
+            if check_flag("post_normalize", post_normalize)
+            else total / (mass or 1)
+        )
         return mean.astype(self.vectors.dtype)
 
     def n_similarity(self, ws1: Iterable[Key], ws2: Iterable[Key]) -> float:
         """Return the cosine of the mean vectors of two lists. Unknown words are passed over."""
-        first, second = (unit_vectors(self.get_mean_vector(each, None, False)) for each in (ws1, ws2))
+        first, second = (
+            unit_vectors(self.get_mean_vector(each, None, False)) for each in (ws1, ws2)
+        )
         return float(first @ second)
 
-    def rank_by_centrality(self, words: Iterable[Key], use_norm: bool = True) -> list[tuple[float, str]]:
+    def rank_by_centrality(
+        self, words: Iterable[Key], use_norm: bool = True
+    ) -> list[tuple[float, str]]:
         """Return (cosine, word) for each word against the mean of them all, the highest first.
 
         Unknown words are left out with a warning. Without `use_norm`, the vectors keep their
@@ -172,14 +188,16 @@ class KeyedQueries(Queries):
         """Return the word that lies farthest from the mean of them all."""
         return self.rank_by_centrality(words)[-1][1]
 
-    def wmdistance(self, document1: Iterable[str], document2: Iterable[str], norm: bool = True) -> float:
+    def wmdistance(
+        self, document1: Iterable[str], document2: Iterable[str], norm: bool = True
+    ) -> float:
         """Return the word mover's distance of two token lists (Kusner and others 2015).
 
         Unknown tokens are passed over, and a list with no known token is infinitely far away.
         With `norm`, the vectors are first scaled to length 1.
         """
         self._check_flat("the word mover's distance")
-        sides = []
+        sides: list[Any] = []
         for name, document in (("document1", document1), ("document2", document2)):
             places, uses = np.unique(self._known_places(document, name), return_counts=True)
             if not len(places):

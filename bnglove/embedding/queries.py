@@ -32,10 +32,27 @@ class Queries(Lookup):
         return (self.geometry == "cosine") - self.similarity(a, b)
 
     @overload
-    def most_similar(self, positive: Terms = ..., negative: Terms = ..., topn: int = ..., clip_start: int = ..., clip_end: int | None = ..., restrict_vocab: int | None = ...) -> Ranking: ...
+    def most_similar(
+        self,
+        positive: Terms = ...,
+        negative: Terms = ...,
+        topn: int = ...,
+        clip_start: int = ...,
+        clip_end: int | None = ...,
+        restrict_vocab: int | None = ...,
+    ) -> Ranking: ...
 
     @overload
-    def most_similar(self, positive: Terms = ..., negative: Terms = ..., *, topn: None, clip_start: int = ..., clip_end: int | None = ..., restrict_vocab: int | None = ...) -> Floats: ...
+    def most_similar(
+        self,
+        positive: Terms = ...,
+        negative: Terms = ...,
+        *,
+        topn: None,
+        clip_start: int = ...,
+        clip_end: int | None = ...,
+        restrict_vocab: int | None = ...,
+    ) -> Floats: ...
 
     def most_similar(
         self,
@@ -77,9 +94,7 @@ class Queries(Lookup):
             return self._nearest(query[None], topn, [places])[0]
         return self._ranked(self._space.similarities_to(query, span), span.start, topn, places)
 
-    def most_similar_batch(
-        self, queries: Iterable[Term], topn: int = 10
-    ) -> list[Ranking]:
+    def most_similar_batch(self, queries: Iterable[Term], topn: int = 10) -> list[Ranking]:
         """Return `most_similar` for each of many words or vectors, several times faster.
 
         Parameters
@@ -143,7 +158,9 @@ class Queries(Lookup):
 
     def _is_weighted(self, term: Any) -> bool:
         is_pair = isinstance(term, tuple | list) and len(term) == 2 and _are_real(term[1:])
-        return is_pair and not (_are_real(term) and (self.vector_size == 2 or not is_number(term[0])))
+        return is_pair and not (
+            _are_real(term) and (self.vector_size == 2 or not is_number(term[0]))
+        )
 
     def _span(self, start: int, end: int | None, restrict_vocab: int | None) -> slice:
         if restrict_vocab is not None:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils import html
-from bnglove._utils.references import citations
 from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.progress import progress_bar
+from bnglove._utils.references import citations
 from bnglove._utils.threads import ordered_map, resolve_threads
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
@@ -51,7 +51,9 @@ class EdgeScore:
         return citations("poincare")
 
     def _repr_html_(self) -> str:
-        return html.page(html.table("EdgeScore", {name: [value] for name, value in vars(self).items()}))
+        return html.page(
+            html.table("EdgeScore", {name: [value] for name, value in vars(self).items()})
+        )
 
 
 def score_edges(

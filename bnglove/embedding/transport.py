@@ -25,4 +25,5 @@ def earth_movers_distance(
     ends = np.r_[np.repeat(np.arange(n), m), n + np.tile(np.arange(m), n)]
     sums = sparse.csr_array((np.ones(2 * n * m), (ends, np.tile(np.arange(n * m), 2))))
     masses = np.r_[supplies / supplies.sum(), demands / demands.sum()]
-    return float(linprog(cdist(sources, targets).ravel(), A_eq=sums, b_eq=masses).fun or 0)
+    costs = cdist(sources, targets).ravel()
+    return float(linprog(costs, A_eq=sums, b_eq=masses).fun)  # type: ignore[call-overload]

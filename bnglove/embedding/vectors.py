@@ -1,9 +1,8 @@
 """`Embedding`: words, their vectors, and what can be done with them."""
 
-import numbers
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +19,7 @@ from bnglove.embedding import evaluation, hub, word2vec_files
 from bnglove.embedding.alignment import alignment_of
 from bnglove.embedding.documents import mean_vectors
 from bnglove.embedding.evaluation import Score, Spellings
-from bnglove.embedding.geometry import GEOMETRIES, ball_depths, check_inside, recentre
+from bnglove.embedding.geometry import GEOMETRIES, ball_depths, recentre
 from bnglove.embedding.keyed import KeyedQueries
 from bnglove.embedding.projector import write_projector
 from bnglove.embedding.ranking import EdgeScore, score_edges
@@ -285,7 +284,7 @@ class Embedding(KeyedQueries):
 
     @property
     def wv(self) -> "Embedding":
-        """This embedding itself, so that a script may go on writing gensim's ``model.wv``."""
+        """The embedding itself, so that a script may go on writing gensim's ``model.wv``."""
         return self
 
     @property

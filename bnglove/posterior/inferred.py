@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from bnglove._utils.references import citations
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer, check_positive
+from bnglove._utils.references import citations
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import unit_vectors
 from bnglove.posterior.draws import central

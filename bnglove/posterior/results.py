@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils import html
-from bnglove._utils.references import citations
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import suggest
 from bnglove._utils.extras import require
+from bnglove._utils.references import citations
 
 _ROWS_SHOWN = 20
 
@@ -136,7 +136,9 @@ class Scores:
         return html.table(title, self._all_columns(), shows_ends=True)
 
     def _title(self) -> str:
-        return "Scores: {n:,} by {label}, with {prob:.0%} intervals".format(n=len(self), **self.settings)
+        return "Scores: {n:,} by {label}, with {prob:.0%} intervals".format(
+            n=len(self), **self.settings
+        )
 
 
 def missing_as_html(words: list[str]) -> list[html.Html]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove._utils.references import citations, papers_of_fit
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import (
@@ -18,6 +17,7 @@ from bnglove._utils.checks import (
     check_strings,
 )
 from bnglove._utils.messages import brief
+from bnglove._utils.references import citations, papers_of_fit
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.posterior import from_posterior
 from bnglove.posterior.dispersion import estimate_dispersion, words_for_residuals

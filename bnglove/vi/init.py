@@ -76,5 +76,8 @@ def with_spare_dimensions(rule: StepRule[Any], state: State[Any], n_spare: int) 
     means = np.hstack([state.words.means, spare])
     words = guessed_words(rule.likelihood, means)
     words.variances[:, : state.dims] = state.words.variances
+    # A guess is far off for a long vector, so the fitted intercepts take only its change.
+    unextended = guessed_words(rule.likelihood, state.words.means)
+    words.intercepts[:] += state.words.intercepts - unextended.intercepts
     words = rule.prepare(words)
     return rule.state_at(Move(words, state.prior.follow(words)))

@@ -33,12 +33,14 @@ wv.most_similar_cosmul(["w1", "w2"], ["w3"]); wv.most_similar_cosmul("w1", topn=
 wv.most_similar_cosmul([UNIT, "w1"], "w2", topn=3)
 wv.most_similar_to_given("w3", ["w4", "w5", "w6"]); wv.closer_than("w3", "w4"); wv.rank("w3", "w4")
 wv.rank("w3", "w3"); wv.similarity(3, "w4"); wv.distance("w3", 4)
-wv.distances("w3"); wv.distances(VECTORS[3], ["w9", "w1"]); wv.relative_cosine_similarity("w3", "w4", 5)
+wv.distances("w3"); wv.distances(VECTORS[3], ["w9", "w1"])
+wv.relative_cosine_similarity("w3", "w4", 5)
 wv.get_mean_vector(["w3", "x", 5]); wv.get_mean_vector(["x"]); wv.get_mean_vector(VECTORS[:3])
 wv.get_mean_vector(["w3", "w4"], [2, -1], pre_normalize=False)
 wv.get_mean_vector(["w3", "w4"], post_normalize=True)
 wv.n_similarity(["w3", "w4", "x"], ["w5"]); wv.n_similarity(["x"], ["w5"])
-wv.doesnt_match(WORDS[:5]); wv.rank_by_centrality(WORDS[:5]); wv.rank_by_centrality(WORDS[:5], False)
+wv.doesnt_match(WORDS[:5]); wv.rank_by_centrality(WORDS[:5])
+wv.rank_by_centrality(WORDS[:5], False)
 wv.wmdistance(["w1", "w2", "w2", "x"], ["w2", "w3", "w4", "w5"]); wv.wmdistance(["x"], ["w1"])
 wv.wmdistance(WORDS[:20], WORDS[15:], norm=False); wv.wmdistance(["w1"], ["w1", "w1"])
 wv.cosine_similarities(VECTORS[0], VECTORS[1:4])
@@ -75,8 +77,15 @@ def test_a_call_gives_what_it_gives_in_gensim(both, call, monkeypatch):
 
 @pytest.mark.parametrize(
     "call",
-    ['wv["x"]', "wv[40]", "wv[-1]", 'wv.most_similar([("x", 2)])', 'wv.distances("w1", ["x"])',
-     'wv.get_mean_vector(["x"], ignore_missing=False)', 'wv.rank("w1", "x")'],
+    [
+        'wv["x"]',
+        "wv[40]",
+        "wv[-1]",
+        'wv.most_similar([("x", 2)])',
+        'wv.distances("w1", ["x"])',
+        'wv.get_mean_vector(["x"], ignore_missing=False)',
+        'wv.rank("w1", "x")',
+    ],
 )
 def test_an_unknown_key_is_a_key_error_in_both(both, call):
     for wv in both:

@@ -43,7 +43,7 @@ def test_bad_input():
     embedding = Embedding(np.eye(2), ["house", "cat"])
     with pytest.raises(KeyError, match=r"'huose' .* did you mean 'house'"):
         embedding.most_similar("huose")
-    with pytest.raises(TypeError, match="must be a string, got 0.5"):
+    with pytest.raises(TypeError, match=r"must be a string, got 0\.5"):
         embedding.similarity("cat", 0.5)
     with pytest.raises(ValueError, match="topn"):
         embedding.most_similar("cat", topn=-1)

@@ -7,7 +7,7 @@ import pytest
 
 import bnglove
 from bnglove.vi import moves
-from bnglove.vi.init import first_state
+from bnglove.vi.init import first_state, with_spare_dimensions
 from bnglove.vi.monitor import Monitor
 from bnglove.vi.prior.base import PriorMoments, WordPrior
 from bnglove.vi.rule import Move
@@ -100,3 +100,12 @@ def test_the_intercepts_make_up_for_a_dropped_dimension(optimum):
     smaller = moves.without_dimensions(likelihood, state, np.array([state.dims - 1])).words
     totals = [likelihood.expect(words).rate_totals for words in (smaller, larger)]
     np.testing.assert_allclose(*totals, rtol=0.03)
+
+
+def test_spare_dimensions_keep_the_rate_of_a_long_vector():
+    """A word that stands only beside itself has one, and an intercept that makes up for it."""
+    rule = rule_of(bnglove.simulate(60, dims=2, mean_count=20).counts, "sampled")
+    state = first_state(rule, 2)
+    state.words.means[0], state.words.intercepts[0] = 6, -36
+    larger = with_spare_dimensions(rule, state, 2).words
+    assert abs(2 * larger.intercepts[0] + larger.means[0] @ larger.means[0]) < 3

@@ -67,3 +67,13 @@ def test_the_step_is_a_damped_newton_step_with_momentum(dtype, tolerance):
     np.testing.assert_allclose(np.stack([means, variances], axis=1), expected, atol=tolerance)
     lengths = np.linalg.norm(momentum.velocities, axis=1)
     assert 0 < np.isclose(lengths, tuning.longest_step).sum() < pull.is_movable.sum()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_word_whose_rates_overflowed_is_halved(dtype):
+    means, variances, momentum, pull, dimensions = problem(dtype)
+    pull.by_rates[1], pull.rate_totals[1], pull.by_rates[2] = np.inf, np.inf, np.nan
+    before, rises = means.copy(), np.empty(N_WORDS)
+    step_words(means, variances, momentum, pull, dimensions, Tuning(), RATE, CEILING, rises)
+    np.testing.assert_array_equal(means[1:3], before[1:3] / 2)
+    assert all(np.isfinite(each).all() for each in (means, variances, rises))

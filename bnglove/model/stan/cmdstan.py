@@ -99,7 +99,11 @@ class StanModel:
             run = subprocess.run(command, capture_output=True, text=True, check=False)
             if run.returncode != 0:
                 raise ValueError(f"CmdStan could not evaluate this theta: {run.stderr.strip()}")
-            last_row = [row for row in output_file.read_text("utf-8", "replace").splitlines() if row[0] != "#"][-1]
+            last_row = [
+                row
+                for row in output_file.read_text("utf-8", "replace").splitlines()
+                if row[0] != "#"
+            ][-1]
 
         # The header names the columns in column-major order, but the values follow θ.
         numbers = np.array(last_row.split(","), dtype=np.float64)

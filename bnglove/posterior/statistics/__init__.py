@@ -57,7 +57,9 @@ class FitStatistics(FitUncertainty):
         settings = {"prob": prob, "scaling": scaling, "seed": check_seed(seed)}
         sets = {"X": X, "Y": Y, "A": A, "B": B}
         with serial_blas():
-            return weat(self._source(scaling), self.model.counts, sets, settings, (*self._papers, "weat"))
+            return weat(
+                self._source(scaling), self.model.counts, sets, settings, (*self._papers, "weat")
+            )
 
     def axis(
         self,
@@ -130,6 +132,4 @@ class FitStatistics(FitUncertainty):
         settings = {"label": "word", "words": used, "topn": topn, "prob": prob, "scaling": scaling}
         labels, (low, high) = [self.words[place] for place in places], central(draws, prob)
         columns = {"probability": np.array(chances)}
-        return Scores(
-            labels, cosines, low, high, settings, columns, missing, _papers=self._papers
-        )
+        return Scores(labels, cosines, low, high, settings, columns, missing, _papers=self._papers)

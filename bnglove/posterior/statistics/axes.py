@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
 from bnglove._utils import html
-from bnglove._utils.references import citations
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_memory, check_positive
 from bnglove._utils.messages import keyword
+from bnglove._utils.references import citations
 from bnglove._utils.threads import ordered_map
 from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.documents import token_stream
@@ -175,7 +175,14 @@ class Axis:
         name = "document" if by is None else by if isinstance(by, str) else "group"
         settings = self.settings | {"label": name, "prob": prob}
         return Scores(
-            labels, values, values - reaches, values + reaches, settings, columns, self.missing, _papers=self._papers
+            labels,
+            values,
+            values - reaches,
+            values + reaches,
+            settings,
+            columns,
+            self.missing,
+            _papers=self._papers,
         )
 
     def table(self) -> Any:

@@ -54,7 +54,11 @@ class Association(Estimate):
 
 
 def weat(
-    source: Source, counts: Counts, sets: Mapping[str, Iterable[str]], settings: dict[str, Any], papers: tuple[str, ...]
+    source: Source,
+    counts: Counts,
+    sets: Mapping[str, Iterable[str]],
+    settings: dict[str, Any],
+    papers: tuple[str, ...],
 ) -> Association:
     """Run the test on the sets X, Y, A and B."""
     places, missing = find_sets(counts, sets)
@@ -93,7 +97,9 @@ def weat(
     )
     effect_size = float(values[0]), float(low[0]), float(high[0])
     p_value = _p_value(values[1 : 1 + len(x)], values[1 + len(x) :], settings["seed"])
-    return Association(*effect_size, draws[:, 0], settings, p_value, scores, missing, _papers=papers)
+    return Association(
+        *effect_size, draws[:, 0], settings, p_value, scores, missing, _papers=papers
+    )
 
 
 def _p_value(of_x: Floats, of_y: Floats, seed: int) -> float:

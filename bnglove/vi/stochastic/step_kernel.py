@@ -134,7 +134,7 @@ def step_words(
 
         rise += first_order + half * anisotropy * first_order**2
         momentum.step_sizes[i], momentum.derivatives[i] = size, derivative
-        if np.isfinite(rise):
+        if abs(rise) < np.inf:  # np.isfinite tests x - x, which reordering takes for 0
             rises[i] = rise
             for d in range(dims):
                 m[d], s[d] = m[d] + velocity[d], fitted[d]
