@@ -50,7 +50,8 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         A plain mean, or the smooth inverse frequency of Arora, Liang and Ma (2017), which weights
         frequent words less.
     smoothing : float
-        For ``"sif"``: a word whose share of the tokens is this has half of the full weight.
+        For ``"sif"``: a word whose share of the tokens is this has half of the full weight. The
+        paper's 0.001 classified Korean reviews and Japanese news less well.
     keep_text : bool
         Whether a pickle holds the training text, as token ids, so that `partial_fit` can go on
         from it. By default a pickle holds no text.
@@ -81,7 +82,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         max_clusters: int | None = None,
         scaling: str = DEFAULT_SCALING,
         weighting: Literal["mean", "sif"] = "mean",
-        smoothing: float = 1e-3,
+        smoothing: float = 1e-2,
         keep_text: bool = False,
         seed: int = 0,
         threads: int | None = None,
