@@ -26,6 +26,7 @@ nav:
       - From Japanese news to vectors: tutorial.md
   - How-to guides:
       - Install: install.md
+      - Come from gensim, Stan or quanteda: coming-from.md
       - Read text: reading.md
       - Use metadata, passages and phrases: documents.md
       - Find differences and trends: differences.md
@@ -40,7 +41,6 @@ nav:
       - Build a pipeline: pipelines.md
       - Use the model as a back end: back-end.md
       - Scale up: scale.md
-      - Come from gensim, Stan or quanteda: coming-from.md
   - Explanation:
       - Error bars, and how well they hold: calibration.md
       - How differences are tested: differences-method.md

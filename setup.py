@@ -28,29 +28,14 @@ class BuildWithClang(build_ext):
         output.parent.mkdir(parents=True, exist_ok=True)
         built = Path(self.build_temp, output.name)  # the linker leaves other files beside it
         built.parent.mkdir(parents=True, exist_ok=True)
-        self.spawn(
-            [
-                *(
-                    sys.executable,
-                    "-m",
-                    "ziglang",
-                    "c++",
-                    "-target",
-                    WINDOWS_TARGETS[self.plat_name],
-                ),
-                *("-shared", "-s", "-std=c++17", "-DNDEBUG", "-DMS_WIN64", *FLAGS),
-                *(f"-I{folder}" for folder in (*extension.include_dirs, *self.include_dirs)),
-                *extension.sources,
-                str(
-                    Path(
-                        sys.base_prefix,
-                        "libs",
-                        f"python{sysconfig.get_config_var('py_version_nodot')}.lib",
-                    )
-                ),
-                *("-o", str(built)),
-            ]
-        )
+        version = sysconfig.get_config_var("py_version_nodot")
+        python_library = Path(sys.base_prefix, "libs", f"python{version}.lib")
+
+        command = [sys.executable, "-m", "ziglang", "c++"]
+        command += ["-target", WINDOWS_TARGETS[self.plat_name]]
+        command += ["-shared", "-s", "-std=c++17", "-DNDEBUG", "-DMS_WIN64", *FLAGS]
+        command += [f"-I{folder}" for folder in (*extension.include_dirs, *self.include_dirs)]
+        self.spawn([*command, *extension.sources, str(python_library), "-o", str(built)])
         self.copy_file(str(built), str(output))
 
 

@@ -75,6 +75,8 @@ def demo(
 def _show_differences(words: tuple[str, ...], output: str, seed: int, threads: int | None) -> None:
     table = Path(output).with_suffix(".csv")
     check_apart(output, [str(table)])
+    if table.exists() and not _is_table_of_docstrings(table):
+        raise ValueError(f"the demo would replace {table}; choose another name with -o")
     if not (rows := list(docstrings_by_field())):
         raise ValueError(_NO_SOURCE)
     write_table(table, _COLUMNS, rows)
@@ -94,6 +96,11 @@ def _show_differences(words: tuple[str, ...], output: str, seed: int, threads: i
     with differences.make_context("differences", arguments, click.get_current_context()) as context:
         differences.invoke(context)
     click.echo(f"\n{printable(ending)}")
+
+
+def _is_table_of_docstrings(path: Path) -> bool:
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        return stream.readline(100).strip() == ",".join(_COLUMNS)
 
 
 def _show_vectors(

@@ -22,7 +22,16 @@ def test_the_demo_of_differences_prints_a_command_that_repeats_it(tmp_path):
     assert (tmp_path / "bnglove-demo.html").exists()
     command = re.search(r"^  bnglove (.*) --report", result.stdout, re.MULTILINE)[1]
     assert run(*shlex.split(command)).stdout in result.stdout
+    assert run("demo", "--differences").stdout == result.stdout  # over its own table
     assert "would be ignored" in run("demo", "--differences", "--max-words", "9").stderr
+
+
+def test_the_demo_does_not_replace_a_table_that_is_not_its_own(tmp_path):
+    (tmp_path / "reviews.csv").write_text("rating,text\n5,good\n", encoding="utf-8")
+    result = run("demo", "--differences", "-o", "reviews.html")
+    assert result.exit_code == 1
+    assert "would replace reviews.csv" in result.stderr
+    assert "good" in (tmp_path / "reviews.csv").read_text(encoding="utf-8")
 
 
 def test_check_stan(cmdstan):
