@@ -1,3 +1,4 @@
+import copy
 import pickle
 from collections import Counter
 
@@ -60,10 +61,10 @@ def test_the_rules_of_estimators():
         estimator_checks.check_set_params,
     ):
         check("DocumentVectorizer", vectorizer)
-    copy = clone(vectorizer.fit(TEXTS))
-    assert (copy.window, copy.tokenizer("A, b")) == (3, ["A", "b"])
+    cloned = clone(vectorizer.fit(TEXTS))
+    assert (cloned.window, cloned.tokenizer("A, b")) == (3, ["A", "b"])
     with pytest.raises(NotFittedError):
-        copy.transform(TEXTS)
+        cloned.transform(TEXTS)
 
 
 def reviews(n_documents, seed):
@@ -159,6 +160,41 @@ def test_a_pickle_holds_no_text_unless_asked_and_then_adds_counts():
         pickle.loads(pickle.dumps(other)).partial_fit(new)
 
 
+def test_a_deep_copy_keeps_the_text_and_is_updated_alone():
+    (old, _), (new, _) = reviews(300, 0), reviews(300, 1)
+    vectorizer = DocumentVectorizer().fit(old)
+    updated = copy.deepcopy(vectorizer).partial_fit(new)
+    assert updated.embedding_.words == bnglove.count(old + new).words
+    assert vectorizer.embedding_.words == bnglove.count(old).words
+
+
+def test_a_lazy_corpus_gives_the_same_features_and_must_not_change(write):
+    documents, _ = reviews(1100, 0)  # more than one part
+    path = write("\n".join(map(" ".join, documents)))
+    lazy, loaded = (DocumentVectorizer(weighting="sif") for _ in range(2))
+    corpus = bnglove.read_corpus(path, lazy=True)
+    np.testing.assert_allclose(lazy.fit_transform(corpus), loaded.fit_transform(documents))
+    np.testing.assert_array_equal(lazy.known_share(corpus), loaded.known_share(documents))
+    assert any(paper.startswith("Arora, Liang and Ma") for paper in lazy.references)
+
+    for change in (lambda: path.write_text("other text", encoding="utf-8"), path.unlink):
+        change()
+        with pytest.raises(ValueError, match="has changed or gone"):
+            lazy.partial_fit(documents)
+
+
+def test_an_update_that_would_displace_the_old_words_is_refused():
+    old, _ = reviews(300, 0)
+    new = [
+        [old[0][0], *(f"other-{token}" for token in document)] for document in reviews(9000, 1)[0]
+    ]
+    vectorizer = DocumentVectorizer(max_words=31, min_count=1).fit(old)
+    before = vectorizer.transform(old[:50])
+    with pytest.raises(ValueError, match="earlier words would remain"):
+        vectorizer.partial_fit(new)
+    np.testing.assert_array_equal(vectorizer.transform(old[:50]), before)
+
+
 def test_smooth_inverse_frequency_follows_its_definition():
     documents, _ = reviews(200, 0)
     vectorizer = DocumentVectorizer(weighting="sif", smoothing=0.01)
@@ -214,6 +250,8 @@ def test_pretrained_vectors_and_a_function_of_ones_own():
         ({"auto": True, "subsample": 0.1}, "subsample= would be ignored with auto=True"),
         ({"weighting": "idf"}, "weighting must be one of"),
         ({"smoothing": 0}, "smoothing must be above 0"),
+        ({"smoothing": 0.1}, "smoothing= would be ignored with weighting='mean'"),
+        ({"method_options": {"max_dims": 3}}, "give max_dims= to the vectorizer itself"),
     ],
 )
 def test_wrong_options_are_named(options, message):

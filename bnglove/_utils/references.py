@@ -25,6 +25,10 @@ PAPERS = {
     ),
     "random groups": "Wolter (2007). Introduction to Variance Estimation, second edition",
     "delta method": "Hong and Li (2018). The numerical delta method. Journal of Econometrics 206",
+    "wild bootstrap": (
+        "Cameron, Gelbach and Miller (2008). Bootstrap-based improvements for inference with "
+        "clustered errors. Review of Economics and Statistics 90"
+    ),
     "weat": (
         "Caliskan, Bryson and Narayanan (2017). Semantics derived automatically from language "
         "corpora contain human-like biases. Science 356"
@@ -89,6 +93,10 @@ PAPERS = {
     "word2vec": (
         "Mikolov, Sutskever, Chen, Corrado and Dean (2013). Distributed representations of "
         "words and phrases and their compositionality. NeurIPS"
+    ),
+    "sif": (
+        "Arora, Liang and Ma (2017). A simple but tough-to-beat baseline for sentence embeddings. "
+        "ICLR"
     ),
     "topics": "Liu, Liu, Chua and Sun (2015). Topical word embeddings. AAAI",
     "line": (

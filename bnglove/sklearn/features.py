@@ -4,58 +4,19 @@ import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from bnglove._utils.arrays import Csr, Floats, Numbers
+from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.messages import keyword
 from bnglove.corpus import Corpus
-from bnglove.corpus.documents import token_stream
-from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.embedding import Embedding
 from bnglove.embedding.alignment import Alignment, alignment_of
 from bnglove.posterior import Fit
 from bnglove.posterior.new_words import Extrapolation, UnseenWords
 from bnglove.posterior.unseen import contexts_in
+from bnglove.sklearn.tally import Tally, parts_of
 
 _FEW_EMPTY = 0.01  # of the documents
-
-
-@dataclass(frozen=True)
-class Tally:
-    """How often each document has each of `words`."""
-
-    words: list[str]
-    matrix: Csr
-
-    @classmethod
-    def of(cls, corpus: Corpus) -> "Tally":
-        """Count a corpus's tokens."""
-        words, ids = token_stream(corpus)
-        ends = np.flatnonzero(ids == END_OF_DOCUMENT)
-        tokens, offsets = np.delete(ids, ends), np.r_[0, ends - np.arange(len(ends))]
-        cells = np.ones(len(tokens)), tokens, offsets
-        return cls(words, sparse.csr_array(cells, shape=(len(ends), len(words))))
-
-    def known_share(self, embedding: Embedding) -> Floats:
-        """Return it for each document, or NaN for one with no token."""
-        is_known = embedding._index.places_of(self.words) >= 0
-        n_tokens = np.diff(self.matrix.indptr)
-        return self.matrix @ is_known.astype(float) / np.where(n_tokens > 0, n_tokens, np.nan)
-
-    def frequent_words(self, min_count: int, min_docfreq: int) -> list[str]:
-        """Return the words that pass these thresholds, the most frequent first."""
-        totals, cells = self.matrix.sum(axis=0), self.matrix.copy()
-        cells.sum_duplicates()
-        n_documents = np.bincount(cells.indices, minlength=len(totals))
-        passed = np.flatnonzero((totals >= max(min_count, 1)) & (n_documents >= min_docfreq))
-        return [self.words[n] for n in passed[np.argsort(-totals[passed], kind="stable")]]
-
-    def frequencies_of(self, embedding: Embedding) -> Floats:
-        """Return each of the embedding's words' share of all the tokens."""
-        places, totals = embedding._index.places_of(self.words), self.matrix.sum(axis=0)
-        found = np.bincount(places[places >= 0], totals[places >= 0], len(embedding))
-        return found / max(totals.sum(), 1)
 
 
 @dataclass(frozen=True)
@@ -73,18 +34,32 @@ class Features:
 
     def of(self, corpus: Corpus) -> Floats:
         """Return a row for each document, and warn if nothing is known of many."""
-        tally = Tally.of(corpus)
-        if self.weights is None and self.inferring is None:
-            means = Embedding.document_vectors(self.embedding, corpus)  # not a topic model's own
-            is_known = self.embedding._index.places_of(tally.words) >= 0
-        else:
-            means, is_known = self._means(tally)
-        _warn_of_unknown(tally, is_known, self.inferring is not None)
-        return means
+        means, n_known, n_tokens = [], [], []
+        for part in parts_of(corpus):
+            tally = Tally.of(part)
+            if self.weights is None and self.inferring is None:
+                more = Embedding.document_vectors(self.embedding, part)  # not a topic model's own
+                is_known = self.embedding._index.places_of(tally.words) >= 0
+            else:
+                more, is_known = self._means(tally)
+            means.append(more)
+            n_known.append(tally.matrix @ is_known.astype(float))
+            n_tokens.append(np.diff(tally.matrix.indptr))
+        has_inferred = self.inferring is not None
+        _warn_of_unknown(np.concatenate(n_known), np.concatenate(n_tokens), has_inferred)
+        return np.concatenate(means)
 
     def aligned_to(self, earlier: "Features", frequencies: Floats) -> "Features":
         """Bring the words near their earlier selves, each by how much it weighs in documents."""
         places = earlier.embedding._index.places_of(self.embedding.words)
+        n_shared, width = np.count_nonzero(places >= 0), earlier.embedding.vector_size
+        if n_shared < min(len(earlier.embedding), width + 1):
+            raise ValueError(
+                f"only {n_shared:,} of the {len(earlier.embedding):,} earlier words would remain, "
+                f"too few to keep the meaning of {width:,} feature(s); raise "
+                + keyword("max_words")
+                + ", or call fit"
+            )
         masses = frequencies * (1 if self.weights is None else self.weights)
         both = self.embedding.vectors, earlier.embedding.vectors
         alignment = alignment_of(*both, places, masses, scales=True, shifts=True, fewest=1)
@@ -113,8 +88,7 @@ class Features:
         return means.astype(vectors.dtype), is_known
 
 
-def _warn_of_unknown(tally: Tally, is_known: Numbers, has_inferred: bool) -> None:
-    n_known, n_tokens = tally.matrix @ is_known.astype(float), np.diff(tally.matrix.indptr)
+def _warn_of_unknown(n_known: Numbers, n_tokens: Numbers, has_inferred: bool) -> None:
     n_empty = np.count_nonzero((n_known == 0) & (n_tokens > 0))
     if n_empty <= _FEW_EMPTY * len(n_tokens):
         return

@@ -16,7 +16,7 @@ from bnglove.fitting import fit
 from bnglove.fitting.suited_counting import suited_counting
 from bnglove.posterior import Fit
 from bnglove.posterior.posterior import DEFAULT_SCALING, SCALINGS
-from bnglove.sklearn.features import Tally
+from bnglove.sklearn.tally import Tally
 
 BAYESIAN = "bayesian"
 METHODS = (
@@ -51,7 +51,13 @@ def check_options(options: dict[str, Any], defaults: dict[str, Any]) -> None:
         check_flag(name, options[name])
 
     ignored = dict.fromkeys(_WINDOWS if options["auto"] else (), keyword("auto", True))
-    if method != BAYESIAN:
+    if options["weighting"] == "mean":
+        ignored["smoothing"] = keyword("weighting", "mean")
+    if method == BAYESIAN:
+        for name in (*_FITTING, "seed", "threads"):
+            if name in (options["method_options"] or {}):
+                raise ValueError(f"give {name}= to the vectorizer itself, not in method_options")
+    else:
         names = [*_FITTING, "scaling", "auto"]
         if _takes_text(_function_of(method)):
             names += [name for name in (*_VOCABULARY, *_WINDOWS) if not _takes(method, name)]

@@ -1,5 +1,6 @@
 """`DocumentVectorizer`."""
 
+import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.messages import keyword
+from bnglove._utils.references import citations, papers_of_vectors
 from bnglove.corpus import Corpus, Tokenizer, read_texts
 from bnglove.corpus.reading import check_texts
 from bnglove.corpus.tokenizer import Splitter
@@ -17,15 +19,16 @@ from bnglove.embedding import Embedding
 from bnglove.posterior import Fit
 from bnglove.posterior.posterior import DEFAULT_SCALING
 from bnglove.sklearn import training
-from bnglove.sklearn.features import Features, Tally
+from bnglove.sklearn.features import Features
+from bnglove.sklearn.tally import Tally, frequencies_in, parts_of
+from bnglove.sklearn.text import TrainingText
 
 
 class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fits word vectors to the training documents, and gives each document a mean of them.
 
     Documents are strings or token lists. With the Bayesian model, the data choose the number of
-    features. The defaults are the quickest, and ``auto=True, subwords=True, weighting="sif"`` is
-    much more accurate.
+    features. ``auto=True, subwords=True, weighting="sif"`` is much more accurate than the defaults.
 
     Parameters
     ----------
@@ -110,13 +113,15 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Iterable[Any], y: object = None) -> "DocumentVectorizer":
         """Train word vectors on the documents `X`. `y` is ignored."""
         options, corpus = self._checked_options(), self._corpus(X)._reusable()
+        text = TrainingText(corpus)
         fitted, embedding = training.train(corpus, options, _DEFAULTS, None)
-        tally = Tally.of(corpus) if self.weighting == "sif" else None
-        features = self._features_of(fitted, embedding, tally and tally.frequencies_of(embedding))
+        is_weighted = self.weighting == "sif"
+        frequencies, n_tokens = frequencies_in(corpus, embedding) if is_weighted else (None, 0)
+        features = self._features_of(fitted, embedding, frequencies)
         self._lasting = training.lasting_options(options)
-        self._n_tokens = 0 if tally is None else tally.matrix.nnz  # only "sif" needs it
+        self._n_tokens = n_tokens  # only "sif" needs it
         self._names = np.array([f"dimension{d}" for d in _columns(fitted, embedding)], dtype=object)
-        return self._adopt(fitted, features, corpus)
+        return self._adopt(fitted, features, text)
 
     def partial_fit(self, X: Iterable[Any], y: object = None) -> "DocumentVectorizer":
         """Train on all the documents so far and on `X`, keeping the meaning of each feature.
@@ -132,9 +137,9 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         training.check_unchanged(options, self._lasting, self._text is not None)
         n_tokens = self._n_tokens + corpus.n_tokens
         if self._text is not None:
-            text = self._text._tokens_alone() + corpus
-            fitted, embedding = training.train(text, options, _DEFAULTS, self.fit_)
-            frequencies = Tally.of(text).frequencies_of(embedding)
+            whole = self._text.in_memory() + corpus
+            fitted, embedding = training.train(whole, options, _DEFAULTS, self.fit_)
+            (frequencies, _), text = frequencies_in(whole, embedding), TrainingText(whole)
         elif self.fit_ is not None and self.method == training.BAYESIAN:
             counts = training.with_more_counts(self.fit_.model.counts, corpus, options)
             (fitted, embedding), text = training.fitted(counts, options, self.fit_), None
@@ -157,11 +162,11 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         It is zero if no token has a vector, and a warning says so if over 1% of the rows are.
         """
         check_is_fitted(self)
-        return self._transformed(self._corpus(X)._tokens_alone())
+        return self._transformed(self._corpus(X))
 
     def fit_transform(self, X: Iterable[Any], y: object = None) -> Floats:
-        """Fit and transform, tokenising `X` once."""
-        corpus = self._corpus(X)._tokens_alone()
+        """Fit and transform, tokenising `X` once unless it is a lazy corpus."""
+        corpus = self._corpus(X)._reusable()
         return self.fit(corpus)._transformed(corpus)
 
     def known_share(self, X: Iterable[Any]) -> Floats:
@@ -170,7 +175,15 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         It is NaN for a document with no token. Inferred words do not count as known.
         """
         check_is_fitted(self)
-        return Tally.of(self._corpus(X)).known_share(self.embedding_)
+        tallies = map(Tally.of, parts_of(self._corpus(X)))
+        return np.concatenate([tally.known_share(self.embedding_) for tally in tallies])
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind the fitted vectors and their weighting."""
+        check_is_fitted(self)
+        weighting = () if self._features.weights is None else ("sif",)
+        return citations(*papers_of_vectors(self.embedding_.settings), *weighting)
 
     def get_feature_names_out(self, input_features: object = None) -> Numbers:
         """Return "dimension0", "dimension1" and so on, one for each feature."""
@@ -191,7 +204,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return Features(embedding, weights, inferring=(fitted, fitted._extrapolation))
 
     def _adopt(
-        self, fitted: Fit | None, features: Features, text: Corpus | None
+        self, fitted: Fit | None, features: Features, text: TrainingText | None
     ) -> "DocumentVectorizer":
         self.fit_, self.embedding_ = fitted, features.embedding
         self._features, self._text = features, text
@@ -213,8 +226,14 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         if state.get("_text") is not None:
-            state["_text"] = state["_text"]._tokens_alone() if self.keep_text else None
+            state["_text"] = TrainingText(state["_text"].in_memory()) if self.keep_text else None
         return state
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "DocumentVectorizer":
+        """Keep the text, which only a pickle leaves out."""
+        copied = object.__new__(type(self))
+        copied.__dict__ = copy.deepcopy(vars(self), memo)
+        return copied
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Fill in what a pickle of 0.1.0 lacks."""
