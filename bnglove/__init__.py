@@ -20,7 +20,7 @@ from bnglove.vi.monitor import FitWarning, Round
 
 _old_pickles.register()
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Association",

@@ -1,6 +1,6 @@
 """Hand bnglove's density to SciPy's optimiser, and to nutpie's NUTS.
 
-pip install -e '.[examples]'
+pip install -e ".[examples]"
 python examples/back_end.py
 """
 

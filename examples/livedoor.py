@@ -1,6 +1,6 @@
 """Repeat the published analysis of the livedoor news corpus, from the raw archive.
 
-    pip install -e '.[examples]'
+    pip install -e ".[examples]"
     python examples/livedoor.py FOLDER
 
 FOLDER (by default $BNGLOVE_DATA) holds the corpus and the stop words: see docs/data.md.

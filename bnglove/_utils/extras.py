@@ -10,5 +10,5 @@ def require(module: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise ImportError(
-            f"this needs {error.name}, which is not installed; run pip install 'bnglove[{extra}]'"
+            f'this needs {error.name}, which is not installed; run pip install "bnglove[{extra}]"'
         ) from error

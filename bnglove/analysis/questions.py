@@ -10,6 +10,7 @@ from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer, check_positive, check_seed, check_strings, suggest
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.progress import progress_bar
+from bnglove._utils.references import papers_of_vectors
 from bnglove._utils.threads import resolve_threads
 from bnglove.analysis.columns import covariates_of
 from bnglove.analysis.contexts import context_table
@@ -181,7 +182,9 @@ def _answer(
 
     with serial_blas(), progress_bar("testing", len(chosen), "words", progress) as advance:
         table = context_table(text, embedding, subwords, prior, settings["seed"], n_threads)
-        study = Study(text, design, table, corpus._checked_metadata(), settings["prob"], n_threads)
+        papers = () if embedding is None else papers_of_vectors(embedding.settings)
+        metadata = corpus._checked_metadata()
+        study = Study(text, design, table, metadata, settings["prob"], n_threads, papers)
         tests = study.tests(chosen, lambda n_words: advance(n_words, ""))
 
         is_tested = np.isfinite(tests.p_value)

@@ -96,7 +96,7 @@ class Differences:
 
     @property
     def _papers(self) -> tuple[str, ...]:
-        return papers_of_analysis(self._study.design, self.settings)
+        return papers_of_analysis(self._study.design, self.settings) + self._study.papers
 
     def explain(self, word: str, topn: int = 10, *, passages: int = 3) -> Explanation:
         """Show how each group uses a word.

@@ -37,6 +37,7 @@ class Study:
     metadata: Metadata  # of the whole corpus
     prob: float
     threads: int
+    papers: tuple[str, ...] = ()  # behind the vectors that the user gave
 
     @property
     def dims(self) -> int:

@@ -73,7 +73,9 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Run the command."""
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+            # Windows writes redirected output in a code page that lacks most scripts.
+            encoding = "utf-8" if sys.platform == "win32" else None
+            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
         try:
             with _brief_usage_errors(), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: warn(message)

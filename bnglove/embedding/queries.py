@@ -163,7 +163,7 @@ class Queries(Lookup):
         )
 
     def _span(self, start: int, end: int | None, restrict_vocab: int | None) -> slice:
-        if restrict_vocab is not None:
+        if restrict_vocab not in (None, 0):  # as in gensim
             return self._first(restrict_vocab)
         start = check_integer("clip_start", start, least=0)
         return slice(start, len(self) if end is None else check_integer("clip_end", end))

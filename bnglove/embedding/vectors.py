@@ -133,6 +133,7 @@ class Embedding(KeyedQueries):
         Returns
         -------
         Embedding
+            It holds the words' vectors alone, and so none of a `TopicEmbedding`'s topics.
         """
         if not isinstance(other, Embedding):
             raise TypeError(
@@ -442,7 +443,7 @@ class Embedding(KeyedQueries):
     ) -> "Embedding":
         """Give each word the vector that a Hugging Face model gives it as a sentence of its own.
 
-        This needs ``pip install 'bnglove[pretrained]'``. Code that comes with a model is never run.
+        This needs ``pip install "bnglove[pretrained]"``. Code that comes with a model is never run.
 
         Parameters
         ----------

@@ -89,7 +89,7 @@ class FitUncertainty(FitSummaries):
     def _papers(self) -> tuple[str, ...]:
         counts = self.model.counts
         has_documents = vars(self).get("_noise", counts._documents) is not None  # measures nothing
-        intervals = ("random groups", "delta method") if has_documents else ()
+        intervals = ("random groups", "wild bootstrap", "delta method") if has_documents else ()
         return papers_of_fit(self.settings, counts.settings) + intervals
 
     def word_draws(

@@ -1,4 +1,4 @@
-"""The HTML report, and its figures for notebooks. They need ``pip install 'bnglove[report]'``."""
+"""The HTML report, and its figures for notebooks. They need ``pip install "bnglove[report]"``."""
 
 from bnglove.report.figures import plot_counts, plot_dimension_weights, plot_elbo
 from bnglove.report.intervals import plot_scores

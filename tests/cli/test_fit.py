@@ -146,7 +146,7 @@ def test_a_mistake_is_one_line_and_changes_nothing(tmp_path, command, message):
 def test_a_missing_extra_is_found_before_the_fit(monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
     result = run("fit", "text.txt", "-o", "a", "--report", "a.html")
-    assert "pip install 'bnglove[report]'" in result.stderr
+    assert 'pip install "bnglove[report]"' in result.stderr
     assert not Path("a").exists()
 
 

@@ -71,7 +71,7 @@ def test_options_that_cannot_apply(kind, options, message):
 
 def test_a_missing_extra_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "rjieba", None)
-    with pytest.raises(ImportError, match=r"pip install 'bnglove\[chinese\]'"):
+    with pytest.raises(ImportError, match=r'pip install "bnglove\[chinese\]"'):
         Tokenizer("chinese")(CHINESE)
 
 

@@ -24,7 +24,7 @@ def require_cmdstanpy() -> ModuleType:
     except ImportError as error:
         raise ImportError(
             "running Stan needs cmdstanpy and CmdStan. Get the first with "
-            f"`pip install 'bnglove[stan]'`. As for CmdStan: {_HOW_TO_INSTALL}"
+            f'`pip install "bnglove[stan]"`. As for CmdStan: {_HOW_TO_INSTALL}'
         ) from error
     try:
         cmdstanpy.cmdstan_path()

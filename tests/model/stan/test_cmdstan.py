@@ -83,5 +83,5 @@ def test_missing_cmdstan_says_how_to_get_it(monkeypatch, tmp_path):
 
 def test_missing_cmdstanpy_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "cmdstanpy", None)
-    with pytest.raises(ImportError, match=r"pip install 'bnglove\[stan\]'"):
+    with pytest.raises(ImportError, match=r'pip install "bnglove\[stan\]"'):
         bnglove.StanModel(bnglove.Model(random_counts(2)))
