@@ -232,7 +232,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __deepcopy__(self, memo: dict[int, Any]) -> "DocumentVectorizer":
         """Keep the text, which only a pickle leaves out."""
         copied = object.__new__(type(self))
-        copied.__dict__ = copy.deepcopy(vars(self), memo)
+        copied.__dict__ = copy.deepcopy(self.__dict__, memo)
         return copied
 
     def __setstate__(self, state: dict[str, Any]) -> None:
