@@ -25,6 +25,18 @@ class _FixedList(list[str]):
         return _FixedList, (list(self),)
 
 
+class _FixedDict(dict[str, int]):
+    """A real dict, which JSON and pandas accept."""
+
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TypeError("the words' positions cannot change; make a copy with dict(...)")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
 class UnknownWordError(KeyError):
     """A KeyError that looks for close spellings only if its message is shown."""
 
@@ -64,7 +76,7 @@ class WordIndex:
         if not set(map(type, listed)) <= {str}:
             listed = [_plain_string(word, name) for word in listed]
         self.words: list[str] = _FixedList(listed)
-        self.positions = dict(zip(listed, range(len(listed)), strict=True))
+        self.positions = _FixedDict(zip(listed, range(len(listed)), strict=True))
 
         if len(self.positions) < len(listed):
             word, times = Counter(listed).most_common(1)[0]

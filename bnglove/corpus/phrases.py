@@ -1,6 +1,7 @@
 """`Phrases`: the result of `find_phrases`."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,10 @@ from typing import Any
 from bnglove._utils import html
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.extras import require
+from bnglove._utils.messages import brief
 from bnglove._utils.references import citations
-from bnglove.corpus.joining import JOINER
+from bnglove.corpus.joining import JOINER, Phrase, PhraseJoiner
+from bnglove.corpus.token_ids import documents_of, numbered
 
 _SHOWN = 5
 
@@ -19,19 +22,21 @@ class Phrases:
     """Pairs of words that occur side by side far more often than chance, the strongest first.
 
     Iterating and indexing give each as its token, such as ``"social_security"``. Pass the whole,
-    or any list of such tokens, to `Corpus.with_phrases`.
+    or any list of such tokens, to `Corpus.with_phrases`. As in gensim, ``phrases[tokens]`` joins
+    the phrases in one list of tokens, and ``phrases[documents]`` in each of many.
 
     Attributes
     ----------
-    pairs : list of (str, str)
+    pairs : list of tuple of str
+        Each phrase's two words, with any connector words between them.
     scores : ndarray of float
     counts : ndarray of int
-        How often the second word follows the first.
+        How often each occurs.
     settings : dict
         The options of `find_phrases`.
     """
 
-    pairs: list[tuple[str, str]]
+    pairs: list[Phrase]
     scores: Floats
     counts: Ints
     settings: dict[str, Any]
@@ -45,12 +50,27 @@ class Phrases:
         """Return a pandas DataFrame of phrase, count and score."""
         return require("pandas", "pandas").DataFrame(self._columns())
 
+    def export_phrases(self) -> dict[str, float]:
+        """Return each phrase's score by its token, as gensim does."""
+        return dict(zip(self, self.scores.tolist(), strict=True))
+
+    def freeze(self) -> "Phrases":
+        """Return these same phrases, which never change. Scripts for gensim call this."""
+        return self
+
     def _columns(self) -> dict[str, Any]:
         return {"phrase": list(self), "count": self.counts, "score": self.scores}
 
     @cached_property
     def _tokens(self) -> Sequence[str]:
         return list(map(JOINER.join, self.pairs))
+
+    @cached_property
+    def _joiner(self) -> PhraseJoiner:
+        return PhraseJoiner(self.pairs)
+
+    def _joined(self, documents: Iterable[Iterable[str]]) -> list[list[str]]:
+        return list(documents_of(self._joiner.joined(numbered(documents))))
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -59,7 +79,15 @@ class Phrases:
         return iter(self._tokens)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._tokens[index]
+        if isinstance(index, str):
+            raise TypeError(f"expected a list of tokens, got {brief(index)}; split it first")
+        if not isinstance(index, Iterable):
+            return self._tokens[index]
+        rest = iter(index)
+        first = list(itertools.islice(rest, 1))
+        if all(isinstance(each, str) for each in first):
+            return self._joined([[*first, *rest]])[0]
+        return self._joined(itertools.chain(first, rest))
 
     def __contains__(self, phrase: object) -> bool:
         if isinstance(phrase, str):

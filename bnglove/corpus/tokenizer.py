@@ -130,7 +130,8 @@ class Tokenizer:
         source : Corpus, Counts, Fit or Embedding, or the settings of one
             It may have been saved and loaded.
         kind : callable, optional
-            The function that split the text, if one did. Functions are not saved.
+            The function that split the text, if one did. Functions are not saved. If you gave
+            token lists, give it too, or new text is split at white space.
 
         Returns
         -------

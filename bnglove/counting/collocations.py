@@ -1,4 +1,4 @@
-"""`find_phrases`: scores the counts of adjacent words."""
+"""`find_phrases`: scores the candidates for phrases."""
 
 import math
 from collections.abc import Iterable
@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bnglove._utils.checks import check_between, check_choice, check_integer
+from bnglove._utils.checks import check_between, check_choice, check_integer, check_strings
 from bnglove.corpus.documents import Corpus
 from bnglove.corpus.phrases import Phrases
-from bnglove.counting.counter import count
+from bnglove.counting.phrase_candidates import adjacent_pairs, connected_pairs
 
 _THRESHOLDS = {"default": 10.0, "npmi": 0.5}  # gensim's default, and the usual one for NPMI
 
@@ -20,6 +20,7 @@ def find_phrases(
     min_count: int = 5,
     threshold: float | None = None,
     scoring: Literal["default", "npmi"] = "default",
+    connector_words: Iterable[str] = (),
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Phrases:
@@ -39,6 +40,9 @@ def find_phrases(
         For words a and b, the default is (n_ab − min_count) N / (n_a n_b), where N is the number
         of distinct words and pairs (Mikolov et al. 2013). ``"npmi"`` is the normalised pointwise
         mutual information, from −1 to 1 (Bouma 2009).
+    connector_words : iterable of str
+        Tokens such as "of" and "and", which may stand inside a phrase, as in
+        ``goods_and_services``, but at neither end. With any, the corpus is held in memory.
     threads, progress
         As in `count`.
 
@@ -49,24 +53,22 @@ def find_phrases(
     min_count = check_integer("min_count", min_count)
     threshold = _checked_threshold(threshold, check_choice("scoring", scoring, _THRESHOLDS))
     settings: dict[str, Any] = {"min_count": min_count, "threshold": threshold, "scoring": scoring}
-    counts = count(corpus, window=1, ordered=True, min_count=1, threads=threads, progress=progress)
-    matrix, frequencies = counts._matrix, counts._frequencies
-    assert frequencies is not None
-
-    cells = np.flatnonzero(matrix.data >= min_count)
-    first, second = np.searchsorted(matrix.indptr, cells, "right") - 1, matrix.indices[cells]
-    together, apart = matrix.data[cells], frequencies[first] * frequencies[second].astype(float)
-    if scoring == "default":
-        scores = (together - min_count) / apart * (len(counts.words) + matrix.nnz)
+    if connectors := sorted(set(check_strings("connector_words", connector_words))):
+        settings["connector_words"] = connectors
+        found = connected_pairs(corpus, connectors, min_count, threads, progress)
     else:
-        n_tokens = frequencies.sum()
-        scores = np.log(together * (n_tokens / apart)) / np.log(n_tokens / together)
+        found = adjacent_pairs(corpus, min_count, threads, progress)
+
+    together, n_tokens = found.together, found.n_tokens
+    if scoring == "default":
+        scores = (together - min_count) / found.apart * found.n_distinct
+    else:
+        scores = np.log(together * (n_tokens / found.apart)) / np.log(n_tokens / together)
 
     kept = np.flatnonzero(scores > threshold)
     kept = kept[np.argsort(-scores[kept], kind="stable")]
-    ends = (map(counts.words.__getitem__, places[kept].tolist()) for places in (first, second))
     settings["corpus"] = dict(corpus.settings) if isinstance(corpus, Corpus) else {}
-    return Phrases(list(zip(*ends, strict=True)), scores[kept], together[kept], settings)
+    return Phrases(list(map(found.tokens, kept.tolist())), scores[kept], together[kept], settings)
 
 
 def _checked_threshold(threshold: object, scoring: str) -> float:

@@ -20,12 +20,17 @@ from bnglove.embedding.transport import earth_movers_distance
 _COSMUL_FLOOR = 1e-6  # gensim's, under the product of the negative terms
 
 _CANNOT_CHANGE = "an Embedding cannot change, so make another with Embedding(vectors, words)"
-_NO_COUNTS = "the words' frequencies are in bnglove.count(corpus).frequencies"
+_NO_COUNTS = "for counts = bnglove.count(corpus), use dict(zip(counts.words, counts.frequencies))"
+_ONE_CALL = "one call trains; for more text, train again on all of it, and use align_to"
 _INSTEAD = {
     **dict.fromkeys(("add_vector", "add_vectors", "unit_normalize_all"), _CANNOT_CHANGE),
     **dict.fromkeys(("get_vecattr", "set_vecattr", "sort_by_descending_frequency"), _NO_COUNTS),
     **dict.fromkeys(("init_sims", "fill_norms"), "none is needed, so remove the call"),
-    **dict.fromkeys(("train", "build_vocab"), "train again on all the text, and use align_to"),
+    **dict.fromkeys(("train", "build_vocab"), _ONE_CALL),
+    **dict.fromkeys(("get_latest_training_loss", "predict_output_word"), "only vectors are kept"),
+    "corpus_count": "use len(corpus)",
+    "corpus_total_words": "use corpus.n_tokens",
+    "epochs": 'use settings["epochs"]',
     **dict.fromkeys(("index2word", "index2entity"), "use index_to_key"),
     "vocab": "use key_to_index",
     "word_vec": "use get_vector",
@@ -221,4 +226,6 @@ class KeyedQueries(Queries):
         def __getattr__(self, name: str) -> Any:
             if name in _INSTEAD:
                 raise AttributeError(f"gensim's {name} does not exist here: {_INSTEAD[name]}")
+            if name in ("similarity_interval", "neighbours"):
+                raise AttributeError(f"error bars need the fit itself, so write fit.{name}")
             return object.__getattribute__(self, name)

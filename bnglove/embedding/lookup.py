@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
-from types import MappingProxyType
 from typing import Any, TypeAlias
 
 from bnglove._utils.arrays import Floats
@@ -59,7 +58,7 @@ class Lookup:
     @property
     def key_to_index(self) -> Mapping[str, int]:
         """Each word's position; read-only."""
-        return MappingProxyType(self._index.positions)
+        return self._index.positions
 
     @property
     def vector_size(self) -> int:

@@ -7,12 +7,14 @@ from bnglove._utils.checks import check_choice, check_integer
 from bnglove._utils.messages import keyword
 from bnglove._utils.native import native
 from bnglove.embedding import Embedding
+from bnglove.methods.gensim_options import explaining_gensims_options
 from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training
 from bnglove.methods.windows import Windows, train_windows
 
 WIDEST_WINDOW = 1000
 
 
+@explaining_gensims_options
 def word2vec(
     corpus: Iterable[Iterable[str]],
     *,

@@ -3,13 +3,14 @@
 import math
 import warnings
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bnglove._utils import html
 from bnglove._utils.blas import serial_blas
 from bnglove.counting import Counts
+from bnglove.embedding import Embedding
 from bnglove.io.archive import Record, write_archive
 from bnglove.io.reading import AnyPath
 from bnglove.posterior import storage
@@ -127,6 +128,13 @@ class Fit(FitTables, FitStatistics, FitPredictions, FitNewWords):
         """Measure it now, while there are documents, unless Ctrl-C asked for a quick end."""
         was_interrupted = math.isnan(self.elbo_error)
         return vars(self).get("_noise") if was_interrupted else self._noise
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> Any:
+            if not name.startswith("_") and hasattr(Embedding, name) and not hasattr(Fit, name):
+                raise AttributeError(f"{name} belongs to the vectors; write fit.embedding.{name}")
+            return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
         self._noise_to_keep()  # a pickled model has no documents

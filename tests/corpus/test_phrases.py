@@ -31,13 +31,23 @@ def documents():
     "options",
     [{"threshold": 10}, {"min_count": 2, "threshold": 1}, {"scoring": "npmi", "threshold": 0.3}],
 )
-def test_the_phrases_and_the_tokens_are_gensims(documents, options):
+@pytest.mark.parametrize("connectors", [[], ["w0", "w1", "w3", "w101", "w102", "w121", "absent"]])
+def test_the_phrases_and_the_tokens_are_gensims(documents, options, connectors):
+    documents = documents + [["w150", "w0", "w1", "w160", "w0"], ["w1", "w150", "w0", "w160"]] * 30
+    options = options | {"connector_words": frozenset(connectors)}
     theirs, ours = Phrases(documents, **options), bnglove.find_phrases(documents, **options)
     expected = theirs.export_phrases()
     assert len(expected) > 20
-    assert dict(zip(ours, ours.scores, strict=True)) == pytest.approx(expected)
+    assert ours.freeze().export_phrases() == pytest.approx(expected)
     assert list(bnglove.Corpus(documents).with_phrases(ours)) == list(theirs[documents])
+    assert ours[iter(documents)] == list(theirs[documents])
+    for tokens in (documents[-2], []):
+        assert ours[tokens] == theirs[tokens]
     assert ours.table()["count"].tolist() == [theirs.vocab[phrase] for phrase in ours]
+
+
+def test_a_corpus_of_connector_words_alone_has_no_phrases():
+    assert len(bnglove.find_phrases([["of", "the"], []], connector_words=["of", "the"])) == 0
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,10 +1,12 @@
 """gensim's calls give here what they give in the real gensim, on the same vectors."""
 
 import inspect
+import json
+import pickle
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
+from gensim.models import KeyedVectors, Word2Vec
 
 import bnglove
 from tests.helpers import ROOT, names
@@ -15,7 +17,8 @@ UNIT = VECTORS[7] / np.linalg.norm(VECTORS[7])
 
 CALLS = """
 wv["w3"]; wv[3]; wv[np.int64(3)]; wv[["w3", 5]]; len(wv); "w3" in wv; "x" in wv
-wv.index_to_key; dict(wv.key_to_index); wv.vector_size; wv.vectors; wv.get_normed_vectors()
+wv.index_to_key; wv.key_to_index; wv.vector_size; wv.vectors; wv.get_normed_vectors()
+json.dumps(wv.key_to_index); pickle.loads(pickle.dumps(wv.key_to_index))
 wv.get_index("w3"); wv.get_index(3); wv.get_index("x", -1)
 wv.has_index_for("w3"); wv.has_index_for(39); wv.has_index_for(40); wv.has_index_for("x")
 wv.get_vector("w3"); wv.get_vector(3, norm=True)
@@ -72,7 +75,9 @@ def assert_same(ours, theirs):
 def test_a_call_gives_what_it_gives_in_gensim(both, call, monkeypatch):
     for slow_to_import in ("PYTORCH", "JAX"):  # by POT, which gensim's wmdistance needs
         monkeypatch.setenv(f"POT_BACKEND_DISABLE_{slow_to_import}", "1")
-    assert_same(*(eval(call, globals() | {"wv": wv}) for wv in both))
+    assert_same(
+        *(eval(call, globals() | {"wv": wv, "json": json, "pickle": pickle}) for wv in both)
+    )
 
 
 @pytest.mark.parametrize(
@@ -159,6 +164,12 @@ def test_mistakes_are_named(both):
         ours.add_vectors(["x"], VECTORS[:1])
     with pytest.raises(AttributeError, match="no attribute 'nothing'"):
         ours.nothing()
+    with pytest.raises(TypeError, match="cannot change"):
+        ours.key_to_index["x"] = 0
+    with pytest.raises(AttributeError, match="need the fit itself"):
+        ours.similarity_interval("w1", "w2")
+    with pytest.raises(AttributeError, match=r"write fit\.embedding\.most_similar"):
+        bnglove.fit(bnglove.simulate(40, mean_count=20).counts).most_similar("w1")
     large = bnglove.Embedding(np.ones((1001, 1)), names(1001))
     with pytest.raises(ValueError, match="at most 1,000,000"):
         large.wmdistance(large.words, large.words)
@@ -170,3 +181,10 @@ def test_the_manual_lists_every_name_that_is_missing(both):
     public = [name for name, value in vars(type(theirs)).items() if name[0] != "_"]
     methods = [name for name in public if inspect.isroutine(getattr(type(theirs), name))]
     assert [name for name in methods if not hasattr(ours, name) and f"`{name}`" not in manual] == []
+
+
+def test_every_option_of_gensims_word2vec_is_taken_or_explained():
+    taken = inspect.signature(bnglove.methods.word2vec).parameters
+    for name in inspect.signature(Word2Vec).parameters.keys() - taken.keys():
+        with pytest.raises(TypeError, match=f"For {name}=, "):
+            bnglove.methods.word2vec([["a", "b"]], **{name: 1})
