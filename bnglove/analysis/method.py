@@ -3,10 +3,18 @@
 from typing import Any
 
 from bnglove._utils.references import SPELLING
+from bnglove._utils.version import name_and_version
 from bnglove.analysis.design import Design
 from bnglove.analysis.text import Text
 
 _MOST_GROUPS_NAMED = 10
+_SPLITS = {
+    "whitespace": "split at white space",
+    "words": "split into words without punctuation",
+    "japanese": "split by MeCab with IPADIC",
+    "korean": "split by Kiwi",
+    "chinese": "split by jieba",
+}
 
 
 def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[str, Any]) -> str:
@@ -38,12 +46,16 @@ def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[s
         units = f"{design.n_units:,} units" + f" defined by {independent}" * bool(independent)
 
     words = f"each of {n_tested:,} words" if n_tested != 1 else "one word"
-    conditions = settings["corpus"].get("where")
-    chosen = f", chosen by {_joined(conditions)}" if conditions else ""
+    if settings["words"] is None:
+        words += f" with {settings['min_count']:,} uses or more"
+    conditions, subset = settings["corpus"].get("where"), settings["corpus"].get("subset")
+    chosen = f", from a subset of {subset}" if subset else ""
+    chosen = f", chosen by {_joined(conditions)}" if conditions else chosen
 
     sentences = [
-        f"We used bnglove to test whether the use of {words} {question}, in "
+        f"We used {name_and_version()} to test whether the use of {words} {question}, in "
         f"{len(design.documents):,} documents with {text.frequencies.sum():,} tokens{chosen}.",
+        *_on_tokens(settings["corpus"]),
         f"Each use of a word was described by the ten tokens on each side of it, using {vectors}.",
         f"The mean context of the word in each document was regressed on {regressors}{adjusted} "
         "(Rodriguez, Spirling and Stewart 2023), after removing the difference that all words "
@@ -76,6 +88,26 @@ def papers_of_analysis(design: Design, settings: dict[str, Any]) -> tuple[str, .
     if not settings["fit"]:
         keys += ("ppmi",)
     return keys + SPELLING * bool(settings["subwords"])
+
+
+def _on_tokens(read: dict[str, Any]) -> list[str]:
+    """Return a sentence on the tokenizer, unless the user gave the tokens."""
+    if "tokenizer" not in read:
+        return []
+    kind = read["tokenizer"]
+    steps = [_SPLITS.get(kind, f"split by the {kind}")]
+    steps += ["normalised to NFKC"] * bool(read.get("nfkc"))
+    steps += ["put in lower case"] * bool(read.get("lowercase"))
+    steps += ["reduced to base forms"] * bool(read.get("base_forms"))
+    counted = {
+        "the dictionary had {:,} added word(s)": len(read.get("user_words", ())),
+        "{:,} stop word(s) were removed": len(read.get("stop_words", ())),
+        "{:,} phrase(s) were joined": sum(map(len, read.get("phrases", ()))),
+    }
+    more = [clause.format(number) for clause, number in counted.items() if number]
+    if read.get("pos"):
+        more.append(f"the parts of speech kept were {_joined(read['pos'])}")
+    return ["; ".join([f"The text was {_joined(steps)}", *more]) + "."]
 
 
 def _joined(names: list[Any]) -> str:

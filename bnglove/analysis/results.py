@@ -23,6 +23,8 @@ from bnglove.analysis.text import Uses
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.usage import Usage
 
+_UNITS_FOR_A_SEARCH = 20  # with fewer, the smallest p-values seldom survive thousands of tests
+_UNTESTED_NAMED = 5
 _ROWS_SHOWN = 10
 
 
@@ -163,6 +165,28 @@ class Differences:
         return (
             f"{len(self.discoveries):,} of {len(self.words):,} words at a false discovery rate of "
             f"{100 * self.settings['fdr']:g}%"
+        )
+
+    def _on_untested(self) -> str:
+        """Say how many words were not tested, and why."""
+        if self.settings["words"] is not None:
+            return f"Not tested: {len(self.untested):,}."
+        n_rare = len(self._study.text.index.words)
+        n_rare -= self._study.text.n_words_with(self.settings["min_count"])
+        narrow = self.untested[: len(self.untested) - n_rare]
+        named = ", ".join(narrow[:_UNTESTED_NAMED]) + ", ..." * (len(narrow) > _UNTESTED_NAMED)
+        on_narrow = f" Used by too few units on some side: {len(narrow):,} ({named})."
+        return f"Too rare to test: {n_rare:,}." + on_narrow * bool(narrow)
+
+    def _on_finding_nothing(self) -> str:
+        """Say what it means that there is no discovery."""
+        meaning = "That does not show that there is no difference."
+        n_units = self._study.design.n_units
+        if self.settings["words"] is not None or n_units >= _UNITS_FOR_A_SEARCH:
+            return meaning
+        return (
+            f"{meaning} With only {n_units} independent units, a search of all the words seldom "
+            "finds any, so test a short list of words that you choose beforehand."
         )
 
     def __repr__(self) -> str:

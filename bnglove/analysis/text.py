@@ -1,13 +1,15 @@
 """The tokens of the documents that are compared, with an index of each word's uses."""
 
+import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from bnglove._utils.arrays import Ints
+from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
-from bnglove.corpus.joining import JOINER
+from bnglove.corpus.joining import JOINER, Phrase
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.corpus.tokenizer import Tokenizer
 
@@ -109,5 +111,18 @@ class Text:
             for offset, number in enumerate(numbers[1:], 1):
                 places = places[self.ids[places + offset] == number]
             if len(places):
+                self._warn_if_inflected(typed, form)
                 return Uses(joined, places, len(form), _NO_WORD)
         return Uses(typed, self.places[:0], 1, _NO_WORD)
+
+    def _warn_if_inflected(self, typed: str, form: Phrase) -> None:
+        """Korean and Japanese endings are tokens, so what looks like one word may be a phrase."""
+        is_one_word = len(typed.split()) == 1 and JOINER not in typed
+        if is_one_word and len(form) > 1 and self.tokenizer._kind in ("korean", "japanese"):
+            warnings.warn(
+                f"{brief(typed)} is the tokens {' + '.join(form)}, so only that sequence counts. "
+                f"For all the forms of a word, ask for {brief(form[0])}, or read the text with "
+                + keyword("base_forms", True)
+                + ".",
+                stacklevel=1,
+            )

@@ -20,6 +20,7 @@ from bnglove.cli.printing import print_json, print_rows, printable
 from bnglove.cli.priors import PRETRAINED, prior_options, prior_source
 from bnglove.cli.saved import fit_or_vectors
 from bnglove.cli.texts import TOKENIZING, TextReader, check_not_saved, taken
+from bnglove.cli.where import Condition, grouped_documents
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.io.fields import check_table_path, write_table
 from bnglove.io.writing import check_writable
@@ -72,14 +73,26 @@ _shared_options = options.together(
 
 @click.command()
 @click.option("--by", required=True, metavar="NAME", help="The column that holds the groups.")
+@click.option(
+    "--group",
+    multiple=True,
+    metavar="RULE",
+    help="Make a group of some values of that column, as in 'good>=8' or 'left=Green|Red'. "
+    "Repeat it for each group.",
+)
 @_shared_options
-def differences(by: str, **others: Any) -> None:
+def differences(by: str, group: tuple[str, ...], **others: Any) -> None:
     """Find the words that groups of documents use differently.
 
     INPUT is text, as for count. WORDS has commas between the words, or is @ and a file that lists
     them.
     """
-    _ask(bnglove.differences, by, f"differences by {by}", **others)
+    groups = [Condition.parse(each, "--group") for each in group]
+    if len({each.name for each in groups}) == 1:
+        raise ValueError(
+            "give --group once for each of the groups to compare, such as good and bad"
+        )
+    _ask(bnglove.differences, by, groups, f"differences by {by}", **others)
 
 
 @click.command()
@@ -91,12 +104,13 @@ def trends(over: str, **others: Any) -> None:
     INPUT is text, as for count. WORDS has commas between the words, or is @ and a file that lists
     them.
     """
-    _ask(bnglove.trends, over, f"trends over {over}", **others)
+    _ask(bnglove.trends, over, [], f"trends over {over}", **others)
 
 
 def _ask(
     question: Callable[..., Differences],
     name: str,
+    groups: Sequence[Condition],
     title: str,
     inputs: tuple[str, ...],
     topn: int,
@@ -128,6 +142,8 @@ def _ask(
 
     columns = [name, *filter(None, [others["independent"]]), *others["adjust_for"]]
     corpus = TextReader(reading | {"metadata": columns}).read(inputs, **work)
+    if groups:
+        corpus = grouped_documents(corpus, name, groups, reading.get("dayfirst"))
     prior = prior_for(context_words(corpus) if others["pretrained"] else [])
     result = question(corpus, name, prior=prior, **asking, **work)
     if output is not None:
@@ -135,7 +151,9 @@ def _ask(
         write_table(output, list(every), map(_plain, as_rows(every)))
     if report is not None:
         title = f"{Path(inputs[0]).name}: {title}" if len(inputs) == 1 else title.capitalize()
-        bnglove.report.write_report(result, report, title=title, pages=pages, **work)
+        bnglove.report.write_report(
+            result, report, title=title, pages=pages, explain=explained, **work
+        )
 
     explanations = list(_explanations(result, explained))
     if as_json:
@@ -229,16 +247,18 @@ def _print_as_text(result: Differences, topn: int, explanations: list[Explanatio
 
     design = result._study.design
     left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
-    click.echo(f"Discoveries: {result._summary()}. Too rare to test: {len(result.untested):,}.")
+    click.echo(f"Discoveries: {result._summary()}. {printable(result._on_untested())}")
     click.echo(
         f"Documents: {len(design.documents):,}, in {design.n_units:,} independent units."
-        + f" Left out: {left_out}." * bool(left_out)
+        + f" Documents left out: {left_out}." * bool(left_out)
     )
     if result.discoveries and result.settings["independent"] is None:
         click.echo("If a few people wrote these documents, name them with --independent.")
     if not result.discoveries and not is_chosen:
         closest = ", ".join(result.words[row] for row in result._order[:_CLOSEST])
         click.echo(f"The closest, which chance can explain: {printable(closest)}.")
+    if not result.discoveries:
+        click.echo(result._on_finding_nothing())
     for explanation in explanations:
         click.echo("\n" + "\n".join(map(printable, explanation._lines())))
 

@@ -1,4 +1,4 @@
-"""`--where`: choosing documents by their metadata."""
+"""`--where` and `--group`: choosing and grouping documents by their metadata."""
 
 import operator
 import re
@@ -17,6 +17,7 @@ from bnglove.io.tables.rows import listed
 from bnglove.io.tables.typed_column import in_days_if_whole
 
 _ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_EXAMPLES = {"--where": "'year>=1946'", "--group": "'good>=8'"}
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|==|!=|<|>|=)\s*(.*?)\s*")
 
 
@@ -27,25 +28,27 @@ class Condition(NamedTuple):
     name: str
     sign: str
     values: list[str]
+    flag: str
 
     @classmethod
-    def parse(cls, text: str) -> "Condition":
+    def parse(cls, text: str, flag: str = "--where") -> "Condition":
         """Split what the user typed."""
         if (match := _CONDITION.fullmatch(text)) is None:
             raise ValueError(
-                f"--where {brief(text)} must be a name, one of = != < <= > >=, and a value; put it "
-                "in quotes, as in --where 'year>=1946', or the shell takes the > for itself"
+                f"{flag} {brief(text)} must be a name, one of = != < <= > >=, and a value; put it "
+                f"in quotes, as in {flag} {_EXAMPLES[flag]}, or the shell takes the > for itself"
             )
         name, sign, value = match.groups()
         values = [value] if sign in _ORDERS else value.split("|")
-        return cls(text, name, sign, [re.sub(r"^(['\"])(.*)\1$", r"\2", v.strip()) for v in values])
+        unquoted = [re.sub(r"^(['\"])(.*)\1$", r"\2", each.strip()) for each in values]
+        return cls(text, name, sign, unquoted, flag)
 
     def holds(self, column: Any, dayfirst: bool | None) -> Ints:
         """Return whether each document meets it. A missing number or date equals only nothing."""
         if self.sign in _ORDERS:
             if column.dtype.kind not in "iufM":
                 raise ValueError(
-                    f"--where {brief(self.text)} needs numbers or dates, and the column holds "
+                    f"{self.flag} {brief(self.text)} needs numbers or dates, and the column holds "
                     f"text, such as {brief(column[0])}"
                 )
             return _ORDERS[self.sign](*self._comparable(column, self.values[0], dayfirst))
@@ -71,7 +74,7 @@ class Condition(NamedTuple):
         """Read the value as the column's type. A year or a month stands for all its days."""
         kind = column.dtype.kind
         if kind == "M" and is_date(value):
-            (parsed,) = parse_dates([value], dayfirst, lambda _: "--where")
+            (parsed,) = parse_dates([value], dayfirst, lambda _: self.flag)
             date = in_days_if_whole(np.array(parsed, "M8[s]"))
             date = date.astype(f"M8[{unit}]") if (unit := period_of(value)) else date
             return column.astype(date.dtype), date
@@ -81,8 +84,8 @@ class Condition(NamedTuple):
             return column, int(value) if value.isdecimal() else float(value)
         expected = {"M": "a date", "b": "true or false"}.get(kind, "a number, with a decimal point")
         raise ValueError(
-            f"in --where {brief(self.text)}, {brief(value)} must be {expected}; for another "
-            "condition, repeat --where"
+            f"in {self.flag} {brief(self.text)}, {brief(value)} must be {expected}; for another "
+            f"condition, repeat {self.flag}"
         )
 
 
@@ -93,7 +96,33 @@ def chosen_documents(
     is_kept = np.all([each.holds(corpus.metadata[each.name], dayfirst) for each in conditions], 0)
     if not is_kept.any():
         raise ValueError(f"no document meets --where {' and '.join(c.text for c in conditions)}")
-    corpus.metadata[ORIGINAL_NUMBER] = np.arange(len(is_kept))
+    return _subset(corpus, is_kept, [each.text for each in conditions])
+
+
+def grouped_documents(
+    corpus: Corpus, column: str, groups: Sequence[Condition], dayfirst: bool | None
+) -> Corpus:
+    """Replace each value of `column` by its group, and drop the documents that have none."""
+    values = corpus.metadata[column]
+    names = np.full(len(values), "", object)
+    for group in groups:
+        is_member = group._replace(name=column).holds(values, dayfirst)
+        if not is_member.any():
+            raise ValueError(f"no document's {column} meets --group {brief(group.text)}")
+        for shared in np.flatnonzero(is_member & (names != "") & (names != group.name))[:1]:
+            raise ValueError(
+                f"the {column} {values[shared]} is in both --group {brief(names[shared])} and "
+                f"--group {brief(group.name)}; for a range, list its values, as in 'fair=5|6|7'"
+            )
+        names[is_member] = group.name
+
+    meanings = (f"{column}{each.sign}{'|'.join(each.values)} ({each.name})" for each in groups)
+    corpus.metadata[column] = names
+    return _subset(corpus, names != "", [" or ".join(meanings)])
+
+
+def _subset(corpus: Corpus, is_kept: Ints, reasons: list[str]) -> Corpus:
+    corpus.metadata.setdefault(ORIGINAL_NUMBER, np.arange(len(is_kept)))
     subset = corpus.subset(is_kept)
-    subset.settings["where"] = [each.text for each in conditions]
+    subset.settings["where"] = [*corpus.settings.get("where", ()), *reasons]
     return subset

@@ -11,7 +11,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import PackageNotFoundError, version
 from typing import IO, Any, TypeVar
 
 import numpy as np
@@ -19,6 +18,7 @@ import numpy as np
 from bnglove._utils.arrays import Numbers
 from bnglove._utils.checks import TooLargeError
 from bnglove._utils.messages import brief
+from bnglove._utils.version import name_and_version
 from bnglove.io.reading import COMPRESSIONS, AnyPath, check_path
 from bnglove.io.spool import in_blocks
 from bnglove.io.writing import check_writable, is_stream, replacing
@@ -58,7 +58,7 @@ def write_archive(
     arrays: dict[str, Numbers] = {}
     manifest = {
         "format_version": format_version,
-        "written_by": _writer(),
+        "written_by": name_and_version(),
         "kind": kind,
         "content": _set_arrays_aside(content, "", arrays),
     }
@@ -73,13 +73,6 @@ def write_archive(
                 np.lib.format.write_array_header_1_0(member, header)
                 for block in in_blocks(little_endian.reshape(-1)):
                     member.write(block.view(np.uint8).data)
-
-
-def _writer() -> str:
-    try:
-        return f"bnglove {version('bnglove')}"
-    except PackageNotFoundError:  # a source folder that was never installed
-        return "bnglove"
 
 
 def _set_arrays_aside(content: dict[str, Any], prefix: str, arrays: dict[str, Numbers]) -> Any:

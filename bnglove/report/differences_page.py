@@ -2,6 +2,7 @@
 
 import datetime
 import math
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -20,19 +21,26 @@ _WORDS_A_LIST, _PASSAGES = 8, 3
 
 
 def page_values(
-    result: Differences, most_pages: int, threads: int, progress: bool | None
+    result: Differences,
+    most_pages: int,
+    explained: Sequence[str],
+    threads: int,
+    progress: bool | None,
 ) -> dict[str, Any]:
     """Return the values of `differences.html`."""
     design, settings = result._study.design, result.settings
     columns = result._columns(result._order)
     names = settings.get("by"), settings.get("over"), settings["independent"]
     shown = [name for name in (*names, *settings["adjust_for"]) if name]
+    is_subset = "subset" in settings["corpus"]
 
     def page(row: int) -> dict[str, Any]:
         uses = result._uses[result._order[row]]
-        return _page(result._explained(uses, _WORDS_A_LIST, _PASSAGES), shown)
+        return _page(result._explained(uses, _WORDS_A_LIST, _PASSAGES), shown, is_subset)
 
-    rows, pages = _rows_with_pages(result, columns, most_pages), {}
+    named = {result._study.text.find(word).word for word in explained}
+    rows = [row for row, word in enumerate(columns["word"]) if word in named]
+    rows, pages = list(dict.fromkeys(rows + _rows_with_pages(result, columns, most_pages))), {}
     with serial_blas(), progress_bar("pages", len(rows), "words", progress) as advance:
         for row, each in zip(rows, ordered_map(page, rows, threads), strict=True):
             pages[row] = each
@@ -51,6 +59,8 @@ def page_values(
         "n_documents": len(design.documents),
         "first_late": design.labels[design.coarse_groups()[1].argmax()],
         "n_units": design.n_units,
+        "on_untested": result._on_untested(),
+        "on_finding_nothing": result._on_finding_nothing(),
         "fdr": f"{100 * settings['fdr']:g}%",
         "prob": f"{100 * settings['prob']:g}%",
     }
@@ -69,7 +79,7 @@ def _rows_with_pages(result: Differences, columns: dict[str, Any], most_pages: i
     return list(dict.fromkeys(chain(np.ravel(orders, "F").tolist(), others)))[:most_pages]
 
 
-def _page(explanation: Explanation, shown: list[str]) -> dict[str, Any]:
+def _page(explanation: Explanation, shown: list[str], is_subset: bool) -> dict[str, Any]:
     groups = [
         {
             "name": str(group),
@@ -80,7 +90,7 @@ def _page(explanation: Explanation, shown: list[str]) -> dict[str, Any]:
                 {
                     "before": " ".join(passage.before),
                     "after": " ".join(passage.after),
-                    "source": _source(passage.document, passage.metadata, shown),
+                    "source": _source(passage.document, passage.metadata, shown, is_subset),
                 }
                 for passage in explanation.passages[group]
             ],
@@ -91,11 +101,13 @@ def _page(explanation: Explanation, shown: list[str]) -> dict[str, Any]:
     return {"groups": groups, "path": path, "turn": _plain(explanation.turning_point)}
 
 
-def _source(document: int, metadata: dict[str, Any], shown: list[str]) -> str:
+def _source(document: int, metadata: dict[str, Any], shown: list[str], is_subset: bool) -> str:
     values = (metadata[name] for name in dict.fromkeys(shown) if name in metadata)
     texts = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in values]
     number = metadata.get(ORIGINAL_NUMBER, document)
-    return ", ".join([*filter(None, texts), f"document {number}"])
+    is_renumbered = is_subset and ORIGINAL_NUMBER not in metadata
+    place = f"document {number}" + " of the subset" * is_renumbered
+    return ", ".join([*filter(None, texts), place])
 
 
 def _listed(scores: Scores) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """`write_report`."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from bnglove._utils.checks import check_integer, check_seed
+from bnglove._utils.checks import check_integer, check_seed, check_strings
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief
 from bnglove._utils.settings import settings_in_use
@@ -47,6 +48,7 @@ def write_report(
     edges: Counts | None = None,
     title: str = _DEFAULT_TITLE,
     pages: int = MOST_PAGES,
+    explain: Iterable[str] = (),
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -64,6 +66,8 @@ def write_report(
     title : str
     pages : int
         For `Differences` and `Trends`, the most words that get a page of their own.
+    explain : iterable of str
+        Tested words that get a page besides those.
     seed : int
     threads : int, optional
         All available cores by default.
@@ -89,7 +93,8 @@ def write_report(
         if title == _DEFAULT_TITLE:
             title = f"{'Trends' if isinstance(subject, Trends) else 'Differences'} in word use"
         template = "differences.html"
-        values = page_values(subject, pages, resolve_threads(threads), progress)
+        explained = check_strings("explain", explain)
+        values = page_values(subject, pages, explained, resolve_threads(threads), progress)
         values["language"] = _LANGUAGES.get(subject.settings["corpus"].get("tokenizer", ""), "")
 
     plotly = require("plotly.offline", "report").get_plotlyjs()

@@ -42,6 +42,36 @@ def test_differences_are_those_of_python(speeches):
     assert "speeches.csv: differences by party" in Path("a.html").read_text(encoding="utf-8")
 
 
+def test_values_are_merged_into_groups(speeches):
+    groups = "--group", "early<30", "--group", "late>=50", "--group", "late=45|46"
+    asked = "--by", "speaker", *groups, "--where", "age>0", "--explain", "w0"
+    found = run_json("differences", *READ, *asked)
+
+    speakers = speeches.metadata["speaker"]
+    names = np.select([speakers < 30, (speakers >= 50) | np.isin(speakers, [45, 46])], [1, 2])
+    is_kept = (names > 0) & (speeches.metadata["age"] > 0)
+    labels = np.array(["", "early", "late"])[names[is_kept]]
+    expected = bnglove.differences(speeches.subset(is_kept), labels)
+    pd.testing.assert_frame_equal(pd.DataFrame(found["words"]), expected.table())
+    assert "chosen by age>0 and speaker<30 (early) or speaker>=50 (late)" in found["method"]
+    assert f"from a subset of {is_kept.sum()} of 160 documents" in expected.method
+    assert "split at white space and put in lower case" in expected.method
+    passage = found["explanations"][0]["passages"]["late"][0]
+    assert list(speeches)[passage["document"]][passage["position"]] == "w0"
+
+
+def test_an_explained_word_gets_a_page_and_nothing_found_is_explained():
+    asked = "differences", *READ, "--by", "age", "--where", "speaker<9", "--min-count", 5
+    asked += "--group", "young<3", "--group", "old>=3", "--report", "a.html", "--pages", 0
+    printed = run(*asked).stdout
+    assert "With only 18 independent units" in printed
+    assert "Used by too few units on some side" in printed
+    assert "pages for 0 words" in Path("a.html").read_text(encoding="utf-8")
+    word = run_json(*asked)["words"][-1]["word"]
+    run(*asked, "--explain", word.upper())
+    assert "pages for 1 words" in Path("a.html").read_text(encoding="utf-8")
+
+
 def test_the_printed_table():
     printed = run("differences", *READ, "--by", "party", "-n", 3, "--explain", "W0").stdout
     lines = printed.splitlines()
@@ -85,6 +115,10 @@ def test_a_fit_gives_its_tokenizer():
     ("arguments", "message"),
     [
         (["--by", "parti"], "party"),
+        (["--by", "age", "--group", "old>3"], "once for each of the groups"),
+        (["--by", "age", "--group", "old>3", "--group", "young"], "--group 'young' must be a name"),
+        (["--by", "age", "--group", "old>3", "--group", "young<5"], "age 4 is in both"),
+        (["--by", "age", "--group", "old>9", "--group", "young<5"], "no document's age meets"),
         (["--by", "party", "--adjust-for", "date"], "in --adjust-for determines the group"),
         (["--by", "party", "--where", "speaker<43"], "needs at least 4"),
         (["--by", "party", "-o", "speeches.csv"], "would replace"),
