@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -9,11 +10,17 @@ from bnglove._utils.native import native
 from bnglove.model.stan.build import require_cmdstanpy
 
 
+def as_if_blas_started_with(n_threads):
+    """threadpoolctl lets no other thread change a limit while the thread that set it lives."""
+    with ThreadPoolExecutor(1) as short_lived:
+        return short_lived.submit(threadpool_limits, n_threads, "blas").result()
+
+
 def pytest_configure():
     """Under xdist, hold BLAS to one thread. Its idle ones would spin on other workers' cores."""
     if "PYTEST_XDIST_WORKER" in os.environ:
         os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
-        threadpool_limits(1)
+        as_if_blas_started_with(1)
 
 
 @pytest.fixture(params=native.simd_variants())
@@ -73,5 +80,5 @@ def fitted(planted):
 
 @pytest.fixture
 def threaded_blas():
-    with threadpool_limits(2):
+    with as_if_blas_started_with(2):
         yield
