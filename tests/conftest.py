@@ -11,7 +11,7 @@ from bnglove.model.stan.build import require_cmdstanpy
 
 
 def as_if_blas_started_with(n_threads):
-    """threadpoolctl lets no other thread change a limit while the thread that set it lives."""
+    """No other thread can change a limit of threadpoolctl while the one that set it lives."""
     with ThreadPoolExecutor(1) as short_lived:
         return short_lived.submit(threadpool_limits, n_threads, "blas").result()
 
