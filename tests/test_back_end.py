@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 
 import bnglove
 
@@ -33,12 +34,18 @@ def test_lbfgs_finds_a_mode_that_recovers_the_simulation(back_end):
     truth = bnglove.simulate(200)
     model = back_end.bounded_model(truth.counts, dims=5, clusters=4)
     theta = back_end.mode(model)
-    value, gradient = model.log_density_gradient(theta)
-    assert value < 0
-    assert (
-        np.abs(gradient).max()
-        < np.abs(model.log_density_gradient(model.initial_point())[1]).max() / 500
+    start, value = model.log_density(model.initial_point()), model.log_density(theta)
+    assert start < value < 0
+
+    # SciPy stops on a flat ridge, where rounding decides the gradient. Going on must gain little.
+    further = minimize(
+        lambda point: tuple(-each for each in model.log_density_gradient(point)),
+        theta,
+        jac=True,
+        method="L-BFGS-B",
+        options={"ftol": 0, "maxiter": 1000},
     )
+    assert -further.fun - value < (value - start) / 1000
 
     found, expected = map(
         back_end.identified, (model.constrain(theta), back_end.true_values(truth))
