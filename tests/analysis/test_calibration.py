@@ -9,6 +9,8 @@ from bnglove.analysis.groups import neighbours, telling_contexts
 from bnglove.analysis.usage import Usage
 from tests.analysis.senses import N_TARGETS, TARGETS, changed, corpus_of, true_vectors
 
+pytestmark = pytest.mark.slow
+
 N = 240
 HALVES = np.arange(N) % 2
 

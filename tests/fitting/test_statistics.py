@@ -11,6 +11,8 @@ import bnglove
 from benchmarks.fitting import monte_carlo_elbo
 from bnglove.embedding.search import unit_vectors
 
+pytestmark = pytest.mark.slow
+
 
 def test_elbo_is_that_of_the_gaussian(fitted):
     elbo, error = monte_carlo_elbo(fitted, 2000)

@@ -7,6 +7,8 @@ import bnglove
 from bnglove.posterior.document_noise import _sums_by_fold
 from tests.helpers import names, topic_documents
 
+pytestmark = pytest.mark.slow
+
 WORDS = names(300)
 
 

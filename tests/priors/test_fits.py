@@ -129,6 +129,7 @@ def fit_of_text(name, seed, n_documents=2500):
     return bnglove.fit(bnglove.count(LANGUAGE.documents(n_documents, seed)), **OPTIONS[name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["subwords", "prior"])
 @pytest.mark.parametrize("n_documents", [2500, 25_000])
 def test_intervals_reconcile_corpora_that_share_a_prior(name, n_documents):

@@ -68,6 +68,7 @@ def test_more_contexts_give_truer_vectors_and_narrower_intervals():
     assert inferred.uses[0] == sum(each.count(names[0]) for each in documents) + 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_documents", [0, 200])
 @pytest.mark.parametrize("has_prior", [False, True])
 def test_intervals_hold_what_much_more_text_gives(n_documents, has_prior):
