@@ -134,11 +134,11 @@ def _wikipedia_counts(n_words):
     return bnglove.count(bnglove.read_corpus(wikipedia_file()), max_words=n_words)
 
 
-def against_exact():
+def against_exact(n_words, starts_from_frequent):
     from sklearn.metrics import adjusted_mutual_info_score
 
-    counts = bnglove.count(bnglove.read_corpus(wikipedia_file("AB")), max_words=20_000)
-    assert frequent_words(PairKernel(counts).margins) is not None, "the start of a large fit"
+    counts = bnglove.count(bnglove.read_corpus(wikipedia_file("AB")), max_words=n_words)
+    assert (frequent_words(PairKernel(counts).margins) is not None) == starts_from_frequent
     sample, others = counts.words[::100], counts.words[50::100]
 
     def described(fit):
@@ -170,7 +170,7 @@ def against_exact():
     header = ["Likelihood", "`fit.elbo`", "Monte Carlo ELBO", "Lost, nats a parameter"]
     header += ["Dimensions", "Clusters"]
     header += ["Cosines, r", "Interval widths", "Clusters, AMI", *judging.ENGLISH]
-    print_table("The 20,000 most frequent words of Wikipedia AB", header, rows())
+    print_table(f"The {n_words:,} most frequent words of Wikipedia AB", header, rows())
 
 
 def threshold():
