@@ -5,10 +5,13 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import bnglove
 
 ROOT = Path(__file__).parents[1]
+KILLED = 9 if sys.platform == "win32" else -9  # the exit status after os.kill(pid, 9)
+needs_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, signals or rlimits")
 UNSPACED_WORDS = [
     ".\u00a0.",
     "<unk>",
@@ -27,7 +30,7 @@ AWKWARD_WORDS = [*UNSPACED_WORDS, "my name", "a\tb", "a\nb", " x"]
 
 
 def recorded(name):
-    return json.loads((ROOT / "tests" / "recorded" / name).read_text())["cases"]
+    return json.loads((ROOT / "tests" / "recorded" / name).read_text(encoding="utf-8"))["cases"]
 
 
 def names(n):
@@ -103,12 +106,12 @@ def central_differences(function, point, step=1e-5):
     return slopes
 
 
-def run_python(source, **options):
+def run_python(source, status=0, **options):
     """Run a program in a new interpreter, and return what it prints."""
     options = {"cwd": ROOT, "timeout": 240, **options}
     command = [sys.executable, "-c", textwrap.dedent(source)]
     run = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert run.returncode == 0, run.stderr
+    assert run.returncode == status, run.stderr
     return run.stdout.strip()
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from tests.helpers import run_python
+from tests.helpers import needs_unix, run_python
 
 CAPPED = """
     import gzip, resource, sys, numpy as np, scipy.sparse, bnglove
@@ -51,6 +51,7 @@ REFUSALS = {
 }
 
 
+@needs_unix
 def test_refusals(tmp_path):
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
     printed = run_python(CAPPED.format(folder=str(tmp_path), cases=list(REFUSALS)), env=environment)

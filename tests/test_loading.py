@@ -3,6 +3,7 @@ import io
 import json
 import pickle
 import shutil
+import sys
 import tracemalloc
 import zipfile
 
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 
 import bnglove
-from tests.helpers import AWKWARD_WORDS, ROOT, cells, run_python
+from tests.helpers import AWKWARD_WORDS, KILLED, ROOT, cells, run_python
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +47,11 @@ def test_there_and_back(made, tmp_path, kind, mmap):
     made[kind].save(tmp_path / "saved")
     loaded = bnglove.load(tmp_path / "saved", mmap=mmap)
     assert described(loaded) == described(made[kind])
-    loaded.save(tmp_path / "saved")  # over the file that it maps
+    if mmap and sys.platform == "win32":
+        with pytest.raises(PermissionError, match="loaded with mmap; close it, or give another"):
+            loaded.save(tmp_path / "saved")
+    else:
+        loaded.save(tmp_path / "saved")  # over the file that it maps
     assert described(bnglove.load(tmp_path / "saved")) == described(loaded)
     assert [file.name for file in tmp_path.iterdir()] == ["saved"]
 
@@ -295,15 +300,14 @@ class TestDamage:
 
 def test_a_write_that_is_killed_leaves_the_old_file(made, tmp_path):
     made["Counts"].save(tmp_path / "saved")
-    status = run_python(f"""
-        import os, signal, numpy as np, bnglove
-        if os.fork() == 0:
-            np.lib.format.write_array_header_1_0 = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-            bnglove.Embedding([[1]], ["a"]).save({str(tmp_path / "saved")!r})
-        print(os.wait()[1])
-    """)
-    assert status == "9"
-    assert [file.name for file in tmp_path.iterdir()] == ["saved"]
+    program = f"""
+        import os, numpy as np, bnglove
+        np.lib.format.write_array_header_1_0 = lambda *_: os.kill(os.getpid(), 9)
+        bnglove.Embedding([[1]], ["a"]).save({str(tmp_path / "saved")!r})
+    """
+    run_python(program, status=KILLED)
+    if sys.platform == "linux":  # only there can a draft have no name
+        assert [file.name for file in tmp_path.iterdir()] == ["saved"]
     assert described(bnglove.load(tmp_path / "saved")) == described(made["Counts"])
 
 

@@ -75,7 +75,9 @@ def reviews(n_documents, seed):
         "".join(letters) for letters in np.random.default_rng(0).choice([*"bcdfghjk"], (400, 5))
     ]
     for label in labels:
-        kinds = np.where(rng.random(20) < 0.8, label, 1 - label) + 2 * rng.integers(2)
+        # Topics must share words, or nothing settles how their vectors lie to each other.
+        topics = (rng.random(20) < 0.05) ^ rng.integers(2)
+        kinds = np.where(rng.random(20) < 0.8, label, 1 - label) + 2 * topics
         ranks = np.exp(rng.uniform(0, np.log(100), 20)).astype(int)
         endings = "ous", "ity", "able", "ment"
         documents.append(
@@ -140,7 +142,7 @@ def test_an_update_keeps_a_classifier_working(options):
     assert vectorizer.embedding_.words == bnglove.count(old + new).words
     assert vectorizer.get_feature_names_out().tolist() == names.tolist()
     assert np.square(after - before).sum() < 0.15 * np.square(before - before.mean(axis=0)).sum()
-    assert model.score(after, test[1]) > model.score(before, test[1]) - 0.01 > 0.7
+    assert model.score(after, test[1]) > model.score(before, test[1]) - 0.01 > 0.9
 
 
 def test_a_pickle_holds_no_text_unless_asked_and_then_adds_counts():

@@ -8,6 +8,8 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
 
+from bnglove._utils.threads import result_of
+
 # loky takes a worker that grows by 300 MB for a leak, and would replace it with an empty one.
 _NEVER_REPLACED = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _MOST_ON_WINDOWS = 60  # it can wait for only so many processes at once
@@ -41,8 +43,8 @@ def holding(make: Callable[[], Any], in_worker: bool) -> Iterator[Callable[[str]
         yield lambda name: getattr(held, name)()
         return
     with worker_processes(1) as pool:
-        pool.submit(_hold, make).result()
-        yield lambda name: pool.submit(_call, name).result()
+        result_of(pool.submit(_hold, make))
+        yield lambda name: result_of(pool.submit(_call, name))
 
 
 def _ignore_ctrl_c() -> None:

@@ -58,9 +58,16 @@ def in_order(
     for task in tasks:
         pending.append(pool.submit(work, task))
         if len(pending) > n_ahead:
-            yield pending.popleft().result()
+            yield result_of(pending.popleft())
     while pending:
-        yield pending.popleft().result()
+        yield result_of(pending.popleft())
+
+
+def result_of(future: Future[Result]) -> Result:
+    """Wait for a result in a way that Ctrl-C can break on every system."""
+    while not future.done():
+        wait([future], _SECONDS_A_WAIT)
+    return future.result()
 
 
 def interruptible(work: Callable[[], Result]) -> Result:
@@ -74,9 +81,7 @@ def interruptible(work: Callable[[], Result]) -> Result:
             future.set_exception(error)
 
     threading.Thread(target=run, name="bnglove", daemon=True).start()
-    while not wait([future], _SECONDS_A_WAIT).done:
-        pass
-    return future.result()
+    return result_of(future)
 
 
 def run_all(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) -> None:

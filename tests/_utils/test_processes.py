@@ -10,9 +10,10 @@ import pytest
 
 import bnglove
 from bnglove._utils.processes import holding
-from tests.helpers import cells, names, run_python
+from tests.helpers import cells, names, needs_unix, run_python
 
 
+@needs_unix
 def test_work_before_and_after_a_fork():
     printed = run_python("""
         import os, numpy as np, bnglove
@@ -83,14 +84,14 @@ def test_counting_on_two_python_threads_at_once():
 )
 def test_ctrl_c_stops_work_that_would_take_hours(setup, work):
     printed = run_python(f"""
-        import signal, numpy as np, bnglove
+        import signal, threading, numpy as np, bnglove
         from scipy.sparse import eye_array
         from bnglove import Counts
         from tests.helpers import names
 
         {setup}
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.alarm(1)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
         try:
             {work}
         except KeyboardInterrupt:

@@ -11,7 +11,7 @@ import pytest
 
 import bnglove
 from tests.cli.helpers import run, run_json
-from tests.helpers import ROOT, cells
+from tests.helpers import ROOT, cells, needs_unix
 
 
 def test_text_and_its_saved_counts_give_the_librarys_fit(fit):
@@ -98,8 +98,8 @@ def test_a_warning_names_the_flag_and_a_fit_can_go_on(fit):
     ("command", "message"),
     [
         ("fit absent.txt -o a", "no file or folder matches 'absent.txt'"),
-        ("fit absent.txt -o absent/a", "cannot write absent/a"),
-        ("fit absent.txt -o a --report absent/a.html", "cannot write absent/a.html"),
+        ("fit absent.txt -o absent/a", f"cannot write absent{os.sep}a"),
+        ("fit absent.txt -o a --report absent/a.html", f"cannot write absent{os.sep}a.html"),
         ("fit absent.txt -o a.gz", "not compressed"),
         ("fit absent.txt -o a --max-dims 0", "--max-dims must be at least 1"),
         ("fit absent.txt -o a --max-words 0", "--max-words must be at least 1"),
@@ -150,6 +150,7 @@ def test_a_missing_extra_is_found_before_the_fit(monkeypatch):
     assert not Path("a").exists()
 
 
+@needs_unix
 @pytest.mark.parametrize(("output", "kept"), [("new", "new"), ("my.fit", "my.fit.interrupted")])
 def test_ctrl_c_keeps_the_fit_so_far_and_replaces_nothing(output, kept):
     bnglove.simulate(1500, dims=20, mean_count=5).counts.save("large")

@@ -54,7 +54,7 @@ def test_subsampling_can_be_turned_off_and_absent_words_are_named(write):
 
 def test_a_report_is_written():
     run_json("fit", "my.counts", "-o", "out", "--method", "ppmi_svd", "--report", "out.html")
-    assert "dog" in Path("out.html").read_text()
+    assert "dog" in Path("out.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

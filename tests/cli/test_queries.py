@@ -35,7 +35,7 @@ def test_a_word_cannot_command_the_terminal():
 def test_json_survives_an_ascii_terminal():
     assert run_json("similar", "my.vectors", "猫")[0]["query"] == "猫"
     result = CliRunner(charset="ascii").invoke(main, ["similar", "my.vectors", "猫", "--json"])
-    assert json.loads(result.stdout)[0]["query"] == "猫"
+    assert json.loads(result.stdout_bytes)[0]["query"] == "猫"
 
 
 def test_info(fit):

@@ -146,7 +146,7 @@ class TestGloveFiles:
         files = tmp_path / "cooccurrence.bin", tmp_path / "vocab.txt"
         counts.save_glove_counts(*files)
         assert files[0].read_bytes() == self.as_cooccur_counts(counts.words, not ordered)
-        assert files[1].read_text() == "a 3\nb 2\nc 2\n"
+        assert files[1].read_text(encoding="utf-8") == "a 3\nb 2\nc 2\n"
 
         again = Counts.load_glove_counts(*files, ordered=ordered)
         assert cells(again) == cells(counts)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import tempfile
 import tracemalloc
 
@@ -11,7 +12,14 @@ import pytest
 import bnglove
 from bnglove.counting import cell_store, chunks
 from bnglove.counting import options as budgets
-from tests.helpers import as_text, assert_same_counts, run_python, zipf_documents
+from tests.helpers import (
+    KILLED,
+    as_text,
+    assert_same_counts,
+    needs_unix,
+    run_python,
+    zipf_documents,
+)
 
 OPTIONS = [
     {"window": window, "keep_gaps": gaps, "ordered": ordered, "subsample": subsample}
@@ -117,6 +125,7 @@ def test_a_budget_that_makes_no_sense_is_refused(memory):
         bnglove.count([["a"]], memory=memory)
 
 
+@needs_unix
 def test_a_full_disk_is_named_and_nothing_is_left(tmp_path):
     printed = run_python(
         """
@@ -147,19 +156,19 @@ def test_a_full_disk_is_named_and_nothing_is_left(tmp_path):
 def test_a_kill_leaves_no_temporary_file(tmp_path):
     printed = run_python(
         """
-        import os, signal, bnglove
+        import glob, os, bnglove
         def documents():
             yield from [["a", "b"] * 1000] * 300
-            files = [f"/proc/self/fd/{name}" for name in os.listdir("/proc/self/fd")]
-            print(any(os.environ["TMPDIR"] in os.path.realpath(file) for file in files), flush=True)
-            os.kill(os.getpid(), signal.SIGKILL)
-        if os.fork() == 0:
-            bnglove.count(documents(), memory="1MB")
-        print(os.wait()[1])
+            folder, files = os.environ["TMPDIR"], glob.glob("/proc/self/fd/*")
+            is_open = any(folder in os.path.realpath(file) for file in files)
+            print(is_open or bool(os.listdir(folder)), flush=True)  # Windows lists its open files
+            os.kill(os.getpid(), 9)
+        bnglove.count(documents(), memory="1MB")
         """,
+        status=KILLED,
         env=os.environ | {"TMPDIR": str(tmp_path)},
     )
-    assert printed.split() == ["True", "9"]
+    assert printed == "True"
     assert not list(tmp_path.iterdir())
 
 
@@ -167,6 +176,6 @@ def test_a_temporary_folder_that_is_passed_over_is_named(monkeypatch, tmp_path):
     tempfile.gettempdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "missing"))
     with pytest.warns(
-        UserWarning, match=f"TMPDIR names .*missing.* goes to {tempfile.gettempdir()}"
+        UserWarning, match=f"TMPDIR names .*missing.* goes to {re.escape(tempfile.gettempdir())}"
     ):
         bnglove.count([list(map(str, range(300)))] * 1000, memory="1MB")

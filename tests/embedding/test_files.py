@@ -108,13 +108,15 @@ def test_a_word_that_does_not_fit_is_refused_before_writing(write, word):
     path = write("old")
     with pytest.raises(ValueError, match="cannot hold the word"):
         Embedding([[1]], [word]).save_word2vec_format(path)
-    assert path.read_text() == "old"
+    assert path.read_text(encoding="utf-8") == "old"
 
 
 def test_tensorboard_reads_the_projector_files(embedding, tmp_path):
     folder = tmp_path / "logs"
     embedding.save_projector(folder)
-    config = text_format.Parse((folder / "projector_config.pbtxt").read_text(), ProjectorConfig())
+    config = text_format.Parse(
+        (folder / "projector_config.pbtxt").read_text(encoding="utf-8"), ProjectorConfig()
+    )
     (entry,) = config.embeddings
     labels = (folder / entry.metadata_path).read_text(encoding="utf-8").split("\n")[:-1]
     assert_same(embedding, labels, _read_tensor_tsv_file(str(folder / entry.tensor_path)))

@@ -153,7 +153,7 @@ def test_agrees_with_cmdstan_within_the_spread_over_seeds(cmdstan, tmp_path):
         folder = tmp_path / str(seed)
         options = {"require_converged": False, "save_diagnostics": True, "output_dir": folder}
         result = stan.variational(seed=seed, iter=5000, **options, **shared)
-        last_row = next(folder.glob("*diagnostic*")).read_text().split()[-1]
+        last_row = next(folder.glob("*diagnostic*")).read_text(encoding="utf-8").split()[-1]
         rates = mean_log_rates(lambda name: result.stan_variable(name, mean=False))
         return [float(last_row.split(",")[-1]), *rates]
 

@@ -6,7 +6,7 @@ import pytest
 
 import bnglove
 from bnglove.vi import checkpoint
-from tests.helpers import run_python, two_topics
+from tests.helpers import KILLED, run_python, two_topics
 
 LIKELIHOODS = ["exact", "sampled"]
 
@@ -49,17 +49,15 @@ def test_every_checkpoint_leads_to_the_same_result(likelihood, dims, tmp_path):
 def test_it_goes_on_after_kill_9(likelihood, planted, tmp_path):
     planted.counts.save(tmp_path / "counts")
     options = {"likelihood": likelihood, "max_dims": 9}
-    status = run_python(f"""
-        import os, signal, bnglove
+    program = f"""
+        import os, bnglove
         def die(state):
             if state.iteration > 10:
-                os.kill(os.getpid(), signal.SIGKILL)
-        if os.fork() == 0:
-            os.chdir({str(tmp_path)!r})
-            bnglove.fit(bnglove.load("counts"), checkpoint="saved", callback=die, **{options})
-        print(os.wait()[1])
-    """)
-    assert status == "9"
+                os.kill(os.getpid(), 9)
+        os.chdir({str(tmp_path)!r})
+        bnglove.fit(bnglove.load("counts"), checkpoint="saved", callback=die, **{options})
+    """
+    run_python(program, status=KILLED)
     assert sorted(file.name for file in tmp_path.iterdir()) == ["counts", "saved"]
     resumed = bnglove.fit(planted.counts, checkpoint=tmp_path / "saved", **options)
     assert essence(resumed) == essence(bnglove.fit(planted.counts, **options))

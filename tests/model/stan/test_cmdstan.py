@@ -53,15 +53,15 @@ def test_a_sample_goes_to_arviz(cmdstan):
 
 @pytest.mark.parametrize("name", ["bnglove.stan", "hyperparameters.stan"])
 def test_the_package_ships_the_programs(name):
-    assert (
-        bnglove.StanModel.program.with_name(name).read_text() == (ROOT / "stan" / name).read_text()
-    )
+    assert bnglove.StanModel.program.with_name(name).read_text(encoding="utf-8") == (
+        ROOT / "stan" / name
+    ).read_text(encoding="utf-8")
 
 
 def test_the_published_program_differs_only_in_its_priors():
     """The tests compile only the other one."""
     published, general = (
-        (ROOT / "stan" / name).read_text().splitlines()
+        (ROOT / "stan" / name).read_text(encoding="utf-8").splitlines()
         for name in ("bnglove.stan", "hyperparameters.stan")
     )
     assert [line.strip() for line in published if line not in general and line[:2] != "//"] == [
