@@ -159,9 +159,9 @@ def test_a_kill_leaves_no_temporary_file(tmp_path):
         import glob, os, bnglove
         def documents():
             yield from [["a", "b"] * 1000] * 300
-            folder, files = os.environ["TMPDIR"], glob.glob("/proc/self/fd/*")
-            is_open = any(folder in os.path.realpath(file) for file in files)
-            print(is_open or bool(os.listdir(folder)), flush=True)  # Windows lists its open files
+            folder = os.environ["TMPDIR"]  # Windows lists a temporary file while it is open
+            files = glob.glob(f"{folder}/*" if os.name == "nt" else "/proc/self/fd/*")
+            print(any(folder in os.path.realpath(file) for file in files), flush=True)
             os.kill(os.getpid(), 9)
         bnglove.count(documents(), memory="1MB")
         """,
