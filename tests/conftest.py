@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 import bnglove
 from bnglove._utils.native import native
 from bnglove.model.stan.build import require_cmdstanpy
+from tests.helpers import real_gensim
 
 
 def as_if_blas_started_with(n_threads):
@@ -38,6 +39,11 @@ def cmdstan():
         if os.environ.get("BNGLOVE_REQUIRE_ALL"):
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def gensim():
+    return real_gensim()
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -27,6 +28,14 @@ UNSPACED_WORDS = [
     ",",
 ]
 AWKWARD_WORDS = [*UNSPACED_WORDS, "my name", "a\tb", "a\nb", " x"]
+
+
+def real_gensim():
+    if not os.environ.get("BNGLOVE_REQUIRE_ALL"):
+        pytest.importorskip("gensim", reason="gensim does not build on Python 3.14")
+    import gensim
+
+    return gensim
 
 
 def recorded(name):

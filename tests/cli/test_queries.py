@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from gensim.models import KeyedVectors
 
 import bnglove
 from bnglove.cli import main
@@ -60,9 +59,9 @@ def test_evaluate(write, fit):
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.bin.gz"])
-def test_exported_vectors_open_in_gensim_and_in_our_commands(fit, name):
+def test_exported_vectors_open_in_gensim_and_in_our_commands(gensim, fit, name):
     run_json("export", "my.fit", "-o", name, "--scaling", "inner")
-    theirs = KeyedVectors.load_word2vec_format(name, binary="bin" in name)
+    theirs = gensim.models.KeyedVectors.load_word2vec_format(name, binary="bin" in name)
     np.testing.assert_array_equal(theirs.vectors, fit.to_embedding("inner").vectors.astype("f4"))
     assert run_json("info", name)["n_dims"] == fit.n_dims
     assert run_json("report", name, "-o", "a.html")["n_words"] == 13

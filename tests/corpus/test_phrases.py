@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pytest
-from gensim.models.phrases import Phrases
 
 import bnglove
 from bnglove import Tokenizer
@@ -32,10 +31,13 @@ def documents():
     [{"threshold": 10}, {"min_count": 2, "threshold": 1}, {"scoring": "npmi", "threshold": 0.3}],
 )
 @pytest.mark.parametrize("connectors", [[], ["w0", "w1", "w3", "w101", "w102", "w121", "absent"]])
-def test_the_phrases_and_the_tokens_are_gensims(documents, options, connectors):
+def test_the_phrases_and_the_tokens_are_gensims(gensim, documents, options, connectors):
     documents = documents + [["w150", "w0", "w1", "w160", "w0"], ["w1", "w150", "w0", "w160"]] * 30
     options = options | {"connector_words": frozenset(connectors)}
-    theirs, ours = Phrases(documents, **options), bnglove.find_phrases(documents, **options)
+    theirs, ours = (
+        gensim.models.Phrases(documents, **options),
+        bnglove.find_phrases(documents, **options),
+    )
     expected = theirs.export_phrases()
     assert len(expected) > 20
     assert ours.freeze().export_phrases() == pytest.approx(expected)

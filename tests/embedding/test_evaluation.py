@@ -6,7 +6,7 @@ import pytest
 from bnglove import Embedding, Score
 
 
-def test_queries_equal_gensims(embedding):
+def test_queries_equal_gensims(gensim, embedding):
     theirs = embedding.to_gensim()
     for options in (
         {"positive": "w1"},
@@ -20,7 +20,7 @@ def test_queries_equal_gensims(embedding):
 
 
 @pytest.mark.parametrize("case_insensitive", [True, False])
-def test_pairs_score_as_in_gensim(embedding, write, case_insensitive):
+def test_pairs_score_as_in_gensim(gensim, embedding, write, case_insensitive):
     rng = np.random.default_rng(0)
     pairs = [
         (f"{rng.choice(['w', 'W'])}{n % 45}", f"w{7 * n % 41 + 1}", int(rng.integers(10)))
@@ -37,7 +37,7 @@ def test_pairs_score_as_in_gensim(embedding, write, case_insensitive):
 
 
 @pytest.mark.parametrize("options", [{}, {"restrict_vocab": 30}, {"case_insensitive": False}])
-def test_analogies_score_as_in_gensim(embedding, write, options):
+def test_analogies_score_as_in_gensim(gensim, embedding, write, options):
     rng = np.random.default_rng(0)
     lines = []
     for n in range(300):

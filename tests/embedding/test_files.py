@@ -4,8 +4,6 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from gensim.models import FastText, KeyedVectors, Word2Vec
-from gensim.models.fasttext import save_facebook_model
 from google.protobuf import text_format
 from tensorboard.plugins.projector import ProjectorConfig
 from tensorboard.plugins.projector.projector_plugin import _read_tensor_tsv_file
@@ -30,14 +28,18 @@ def assert_same(embedding, words, vectors):
 @pytest.mark.parametrize(("name", "binary", "header"), FORMS)
 # gensim leaves a file with no header open.
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_gensim_reads_ours_and_we_read_its(embedding, tmp_path, monkeypatch, name, binary, header):
+def test_gensim_reads_ours_and_we_read_its(
+    gensim, embedding, tmp_path, monkeypatch, name, binary, header
+):
     monkeypatch.setattr(word2vec_files, "_BYTES_AT_A_TIME", 7)
     monkeypatch.setattr(word2vec_files, "_NUMBERS_AT_A_TIME", 20)
     path = str(tmp_path / name)
     embedding.save_word2vec_format(path, binary=binary, write_header=header)
     ours = Embedding.load_word2vec_format(path, binary=binary)
     assert_same(embedding, ours.words, ours.vectors)
-    theirs = KeyedVectors.load_word2vec_format(path, binary=binary, no_header=not header)
+    theirs = gensim.models.KeyedVectors.load_word2vec_format(
+        path, binary=binary, no_header=not header
+    )
     assert_same(embedding, theirs.index_to_key, theirs.vectors)
 
     theirs.save_word2vec_format(path, binary=binary, write_header=header)
@@ -46,10 +48,10 @@ def test_gensim_reads_ours_and_we_read_its(embedding, tmp_path, monkeypatch, nam
     assert Embedding.load_word2vec_format(path, binary=binary, limit=2).words == ["w0", "w1"]
 
 
-def test_keyed_vectors(embedding):
+def test_keyed_vectors(gensim, embedding):
     again = Embedding.from_gensim(embedding.to_gensim())
     assert_same(embedding, again.words, again.vectors)
-    model = Word2Vec([["a", "b", "a"]], min_count=1, vector_size=3, workers=1)
+    model = gensim.models.Word2Vec([["a", "b", "a"]], min_count=1, vector_size=3, workers=1)
     assert_same(Embedding.from_gensim(model), ["a", "b"], model.wv.vectors)
 
 
@@ -144,38 +146,41 @@ def test_a_binary_word_with_a_space_never_shifts_the_rest(write, line_break, odd
         Embedding.load_word2vec_format(write(b"3 2\n" + b"".join(rows)), binary=True)
 
 
-def test_a_word_that_was_cut_inside_a_character(write):
+def test_a_word_that_was_cut_inside_a_character(gensim, write):
     path = write("3 1\n猫 1\n".encode() + "犬".encode()[:2] + " 2\n鳥 3\n".encode())
     with pytest.raises(ValueError, match=r"line 3.*unicode_errors='replace'"):
         Embedding.load_word2vec_format(path)
-    theirs = KeyedVectors.load_word2vec_format(path, unicode_errors="replace")
+    theirs = gensim.models.KeyedVectors.load_word2vec_format(path, unicode_errors="replace")
     ours = Embedding.load_word2vec_format(path, unicode_errors="replace")
     assert ours.words == theirs.index_to_key == ["猫", "\ufffd", "鳥"]
 
 
-def test_words_with_tabs_and_carriage_returns_are_gensims(write):
+def test_words_with_tabs_and_carriage_returns_are_gensims(gensim, write):
     path = write("4 2\na\rb 1 2\nc\td 3 4\n\t 5 6\n\r 7 8\n")
-    theirs, ours = KeyedVectors.load_word2vec_format(path), Embedding.load_word2vec_format(path)
+    theirs, ours = (
+        gensim.models.KeyedVectors.load_word2vec_format(path),
+        Embedding.load_word2vec_format(path),
+    )
     assert ours.words == theirs.index_to_key == ["a\rb", "c\td", "\t", "\r"]
     np.testing.assert_array_equal(ours.vectors, theirs.vectors)
     assert Embedding.load_word2vec_format(write("a 1 2\rb 3 4\r")).words == ["a", "b"]
 
 
-def test_what_fasttext_publishes(tmp_path):
-    model = FastText([["cat", "dog"]], min_count=1, vector_size=4, bucket=10)
+def test_what_fasttext_publishes(gensim, tmp_path):
+    model = gensim.models.FastText([["cat", "dog"]], min_count=1, vector_size=4, bucket=10)
     model.wv.save_word2vec_format(tmp_path / "a.vec")
     with zipfile.ZipFile(tmp_path / "a.vec.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(tmp_path / "a.vec", "a.vec")
     assert Embedding.load_word2vec_format(tmp_path / "a.vec.zip").words == model.wv.index_to_key
 
-    save_facebook_model(model, str(tmp_path / "a.bin"))
+    gensim.models.fasttext.save_facebook_model(model, str(tmp_path / "a.bin"))
     for binary in (False, True):
         with pytest.raises(ValueError, match=r"fastText model.*\.vec.*load_facebook_vectors"):
             Embedding.load_word2vec_format(tmp_path / "a.bin", binary=binary)
 
 
-def test_gensims_integer_keys_and_empty_slots():
-    keyed = KeyedVectors(2, count=4)
+def test_gensims_integer_keys_and_empty_slots(gensim):
+    keyed = gensim.models.KeyedVectors(2, count=4)
     keyed.add_vector(7, [1, 2])
     keyed.add_vector("a", [3, 4])
     embedding = Embedding.from_gensim(keyed)

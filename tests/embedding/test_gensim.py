@@ -6,10 +6,11 @@ import pickle
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors, Word2Vec
 
 import bnglove
-from tests.helpers import ROOT, names
+from tests.helpers import ROOT, names, real_gensim
+
+KeyedVectors, Word2Vec = real_gensim().models.KeyedVectors, real_gensim().models.Word2Vec
 
 WORDS = names(40)
 VECTORS = np.random.default_rng(0).normal(size=(40, 6)).astype(np.float32)

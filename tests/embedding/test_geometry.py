@@ -110,7 +110,7 @@ def test_a_euclidean_analogy_uses_the_vectors_as_they_are():
     assert line.evaluate_word_analogies([names(4)], restrict_vocab=5).score == 1
 
 
-def test_the_geometry_survives(tmp_path):
+def test_the_geometry_survives(gensim, tmp_path):
     ball = in_ball(random_points(5))
     ball.save(tmp_path / "own")
     ball.save_word2vec_format(tmp_path / "text")

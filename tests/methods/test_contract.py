@@ -3,6 +3,7 @@
 import pickle
 import signal
 import threading
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -47,7 +48,8 @@ def test_saves_pickles_and_exports(name, tmp_path):
     assert embedding.settings["dims"] == 4
     assert embedding.references
     assert embedding.settings["counts"]["min_count"] == 1
-    assert embedding.to_gensim().index_to_key == embedding.words
+    if find_spec("gensim"):
+        assert embedding.to_gensim().index_to_key == embedding.words
 
 
 @every_method
