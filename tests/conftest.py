@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 import bnglove
 from bnglove._utils.native import native
 from bnglove.model.stan.build import require_cmdstanpy
-from tests.helpers import real_gensim
+from tests.helpers import optional_module, real_gensim
 
 
 def as_if_blas_started_with(n_threads):
@@ -48,10 +48,7 @@ def gensim():
 
 @pytest.fixture(scope="session")
 def torch():
-    if not os.environ.get("BNGLOVE_REQUIRE_ALL"):
-        pytest.importorskip("torch", reason="install bnglove[gpu] to test devices")
-    import torch
-
+    torch = optional_module("torch", "install bnglove[gpu] to test devices")
     torch.set_num_threads(1)  # OpenMP's threads spin, and crawl when other tests hold the cores
     return torch
 

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import subprocess
@@ -30,12 +31,15 @@ UNSPACED_WORDS = [
 AWKWARD_WORDS = [*UNSPACED_WORDS, "my name", "a\tb", "a\nb", " x"]
 
 
-def real_gensim():
-    if not os.environ.get("BNGLOVE_REQUIRE_ALL"):
-        pytest.importorskip("gensim", reason="gensim does not build on Python 3.14")
-    import gensim
+def optional_module(name, reason):
+    """Import it, or skip the test, unless all the tests must run."""
+    if os.environ.get("BNGLOVE_REQUIRE_ALL"):
+        return importlib.import_module(name)
+    return pytest.importorskip(name, reason=reason)
 
-    return gensim
+
+def real_gensim():
+    return optional_module("gensim", "gensim does not build on Python 3.14")
 
 
 def recorded(name):

@@ -3,14 +3,13 @@
 import pickle
 import signal
 import threading
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 import bnglove
 from bnglove.methods import run
-from tests.helpers import AWKWARD_WORDS, names
+from tests.helpers import AWKWARD_WORDS, names, real_gensim
 from tests.methods.helpers import FROM_COUNTS, FROM_TEXT, NAMES, TRAINED, topical_documents, train
 
 DOCUMENTS = topical_documents()
@@ -48,8 +47,9 @@ def test_saves_pickles_and_exports(name, tmp_path):
     assert embedding.settings["dims"] == 4
     assert embedding.references
     assert embedding.settings["counts"]["min_count"] == 1
-    if find_spec("gensim"):
-        assert embedding.to_gensim().index_to_key == embedding.words
+
+    real_gensim()
+    assert embedding.to_gensim().index_to_key == embedding.words
 
 
 @every_method

@@ -1,14 +1,13 @@
 """`Embedding.from_pretrained`, on the real models."""
 
 import json
-import os
 
 import numpy as np
 import pytest
 
 import bnglove
 from tests.cli.helpers import run, run_json
-from tests.helpers import as_text
+from tests.helpers import as_text, optional_module
 
 pytestmark = pytest.mark.slow
 
@@ -23,11 +22,7 @@ TOPICS = [
 
 @pytest.fixture(scope="module", autouse=True)
 def library(torch):
-    if not os.environ.get("BNGLOVE_REQUIRE_ALL"):
-        pytest.importorskip("sentence_transformers", reason="install bnglove[pretrained]")
-    import sentence_transformers
-
-    return sentence_transformers
+    return optional_module("sentence_transformers", "install bnglove[pretrained]")
 
 
 def test_the_vectors_are_the_librarys_own(library):

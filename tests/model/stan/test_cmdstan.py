@@ -53,9 +53,8 @@ def test_a_sample_goes_to_arviz(cmdstan):
 
 @pytest.mark.parametrize("name", ["bnglove.stan", "hyperparameters.stan"])
 def test_the_package_ships_the_programs(name):
-    assert bnglove.StanModel.program.with_name(name).read_text(encoding="utf-8") == (
-        ROOT / "stan" / name
-    ).read_text(encoding="utf-8")
+    shipped = bnglove.StanModel.program.with_name(name)
+    assert shipped.read_bytes() == (ROOT / "stan" / name).read_bytes()
 
 
 def test_the_published_program_differs_only_in_its_priors():
