@@ -39,7 +39,9 @@ def _write_topical(path, seed):
 
 def _fitted(paths):
     warnings.simplefilter("ignore", bnglove.FitWarning)
-    counts, counting = timed(lambda: bnglove.count(bnglove.read_corpus(paths)))
+    counts, counting = timed(
+        lambda: bnglove.count(bnglove.read_corpus(paths, tokenizer="whitespace"))
+    )
     size = f"{len(counts.words):,} words, {counts._sizes()[0]:,} non-zero cells"
     first_row = "Reading and counting", f"{counting:.0f}", f"{peak_megabytes():,.0f}", size
     fit, fitting = timed(bnglove.fit, counts, max_dims=100)

@@ -31,7 +31,9 @@ def against_gensim():
 
     def row(loss, architecture):
         options = {"architecture": architecture, "loss": loss}
-        ours, our_time = timed(lambda: methods.word2vec(bnglove.read_corpus(path), **options))
+        ours, our_time = timed(
+            lambda: methods.word2vec(bnglove.read_corpus(path, tokenizer="whitespace"), **options)
+        )
         tree = {"hs": 1, "negative": 0} if loss == "hierarchical" else {}
         theirs, their_time = timed(word2vec.train, path, THREADS, sg=architecture != "cbow", **tree)
         scores = zip(*map(judging.english_scores, (ours, theirs)), strict=True)
@@ -77,7 +79,9 @@ def _rsparse(cells):
 
 
 def against_rsparse():
-    counts = bnglove.count(bnglove.read_corpus(wikipedia_file()), weights="harmonic")
+    counts = bnglove.count(
+        bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), weights="harmonic"
+    )
     cells = counts.matrix.tocoo()
 
     def row(name, epochs, seconds, left, right):
@@ -112,7 +116,7 @@ def against_scikit_learn():
     from sklearn.decomposition import TruncatedSVD
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    corpus = bnglove.read_corpus(wikipedia_file())
+    corpus = bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace")
     counts = bnglove.count(corpus)
     methods.lsa([["a", "b"] * 9])  # fills numba's cache
     by_document = TfidfVectorizer(analyzer=list, vocabulary=counts.words).fit_transform(corpus).T
@@ -145,7 +149,7 @@ def lsa_at_equal_accuracy():
     from sklearn.decomposition import TruncatedSVD
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    corpus = bnglove.read_corpus(wikipedia_file("AB"))
+    corpus = bnglove.read_corpus(wikipedia_file("AB"), tokenizer="whitespace")
     methods.lsa([["a", "b"] * 9])  # fills numba's cache
     ours, our_time = timed(methods.lsa, corpus)
     matrix = TfidfVectorizer(analyzer=list, vocabulary=ours.words).fit_transform(corpus).T.tocsr()

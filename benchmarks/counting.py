@@ -17,7 +17,9 @@ from benchmarks.peers.python_count import count_file
 
 
 def _count_file(path, threads):
-    return bnglove.count(bnglove.read_corpus(path, threads=threads), threads=threads)
+    return bnglove.count(
+        bnglove.read_corpus(path, threads=threads, tokenizer="whitespace"), threads=threads
+    )
 
 
 def _whole_process_megabytes(path, threads):
@@ -28,7 +30,7 @@ def _whole_process_megabytes(path, threads):
 def against_quanteda():
     rscript = find_rscript("quanteda")
     path = wikipedia_file()
-    corpus = bnglove.read_corpus(path)
+    corpus = bnglove.read_corpus(path, tokenizer="whitespace")
     n_cells = bnglove.count(corpus).matrix.nnz
 
     def row(threads):
@@ -62,7 +64,7 @@ def against_python():
 def phrases():
     from gensim.models.phrases import Phrases
 
-    corpus = bnglove.read_corpus(wikipedia_file())
+    corpus = bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace")
     documents = list(corpus)
     model, finding = timed(lambda: Phrases(documents).freeze())
     expected, joining = timed(lambda: list(model[documents]))

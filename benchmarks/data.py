@@ -57,7 +57,7 @@ def livedoor_file():
 def livedoor_counts():
     from examples.livedoor import count_as_published
 
-    return count_as_published(bnglove.read_corpus(livedoor_file()))
+    return count_as_published(bnglove.read_corpus(livedoor_file(), tokenizer="whitespace"))
 
 
 def english_tokens(text):
@@ -98,7 +98,7 @@ def japanese_file():
     """All the words of livedoor in their base forms, an article a line."""
     from examples.livedoor import read_articles
 
-    tokenizer = bnglove.Tokenizer("japanese", base_forms=True, nfkc=True)
+    tokenizer = bnglove.Tokenizer("japanese", lowercase=False, base_forms=True, nfkc=True)
     return tokenised_file(
         "livedoor-all",
         lambda: bnglove.read_texts(read_articles(data_folder()), tokenizer=tokenizer),

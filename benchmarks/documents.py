@@ -15,7 +15,7 @@ from benchmarks import judging
 from benchmarks.data import data_folder, newsgroups_file
 from benchmarks.measure import print_table, timed
 
-RECIPE = {"auto": True, "subwords": True, "weighting": "sif"}
+PLAIN = {"window": 5, "subsample": None, "binary": False, "subwords": False, "weighting": "mean"}
 FEW_LABELS, N_SPLITS = 200, 10
 STRENGTHS = 10.0 ** np.arange(-1, 3)  # of the logistic regression, chosen by cross-validation
 
@@ -29,7 +29,7 @@ class Task(NamedTuple):
 def korean_task():
     """Reviews of 9 or 10 against those of 1 to 4, of which 15,000 are for training."""
     path = data_folder() / "data/ko/nsmc_sample.tsv.xz"
-    corpus = bnglove.read_corpus(path, column="review", metadata=["rating"], tokenizer="korean")
+    corpus = bnglove.read_corpus(path, tokenizer=bnglove.Tokenizer("korean", lowercase=False))
     ratings = corpus.metadata["rating"]
     rows = np.random.default_rng(0).permutation(np.flatnonzero((ratings >= 9) | (ratings <= 4)))
     return Task(_as_array(corpus)[rows], ratings[rows] >= 9, np.arange(len(rows)) < 15_000)
@@ -40,7 +40,10 @@ def _as_array(corpus):
 
 
 def newsgroups_task():
-    return Task(_as_array(bnglove.read_corpus(newsgroups_file())), *judging._newsgroups_labels())
+    return Task(
+        _as_array(bnglove.read_corpus(newsgroups_file(), tokenizer="whitespace")),
+        *judging._newsgroups_labels(),
+    )
 
 
 def classifier(features, labels):
@@ -73,9 +76,9 @@ def contenders():
 
     from bnglove.sklearn import DocumentVectorizer
 
-    skip_gram = {"method": "word2vec", "method_options": {"epochs": 20}}
-    yield "The defaults", DocumentVectorizer()
-    yield "**The recipe**", DocumentVectorizer(**RECIPE)
+    skip_gram = {"method": "word2vec", "method_options": {"epochs": 20}, "weighting": "mean"}
+    yield "Plain counts and a plain mean", DocumentVectorizer(**PLAIN)
+    yield "**The defaults**", DocumentVectorizer()
     yield "Mean skip-gram vectors, 20 epochs", DocumentVectorizer(**skip_gram)
     yield "TF-IDF of the same tokens", TfidfVectorizer(analyzer=list, sublinear_tf=True)
 
@@ -143,5 +146,5 @@ def updates():
     print_table(
         "A classifier of Korean reviews, before and after a third more text, over three splits",
         ["Vectorizer", "Before", "After", "Worst change", "Unpickling, s", "First call, s"],
-        (row(*each) for each in (("The defaults", {}), ("The recipe", RECIPE))),
+        (row(*each) for each in (("Plain counts and a plain mean", PLAIN), ("The defaults", {}))),
     )

@@ -33,7 +33,7 @@ def longest_wait(work):
 
 
 def _text_steps(step, path):
-    corpus = step("Reading", lambda: bnglove.read_corpus(wikipedia_file()))
+    corpus = step("Reading", lambda: bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"))
     counts = step("Counting", lambda: bnglove.count(corpus))
     step("Saving and loading counts", lambda: (counts.save(path), bnglove.load(path)))
     few = bnglove.count(corpus, max_words=4000)

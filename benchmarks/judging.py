@@ -58,7 +58,9 @@ def newsgroups_accuracy(embedding):
     from sklearn.preprocessing import Normalizer, StandardScaler
     from sklearn.svm import LinearSVC
 
-    features = embedding.document_vectors(bnglove.read_corpus(newsgroups_file()))
+    features = embedding.document_vectors(
+        bnglove.read_corpus(newsgroups_file(), tokenizer="whitespace")
+    )
     return accuracy_on(features, make_pipeline(StandardScaler(), Normalizer(), LinearSVC()))
 
 

@@ -76,7 +76,9 @@ def _stages():
     )
     report(small)  # imports and compiles
     path, news = wikipedia_file("AB"), livedoor_counts()
-    corpus = stage("Wikipedia AB: reading", lambda: bnglove.read_corpus(path))
+    corpus = stage(
+        "Wikipedia AB: reading", lambda: bnglove.read_corpus(path, tokenizer="whitespace")
+    )
     counts = stage("counting", lambda: bnglove.count(corpus))
     stage("fitting, `max_dims=100`", lambda: bnglove.fit(counts, max_dims=100))
     add_row("all three", sum(totals), sum(serials, Counter()))
@@ -110,7 +112,9 @@ def _sized(n_words, dims, token_length):
         path = Path(folder, "text.txt")
         with path.open("w") as text:
             text.writelines(" ".join(names[document]) + "\n" for document in ids)
-        counts, counting = timed(lambda: bnglove.count(bnglove.read_corpus(path)))
+        counts, counting = timed(
+            lambda: bnglove.count(bnglove.read_corpus(path, tokenizer="whitespace"))
+        )
     fitting = timed(bnglove.fit, counts, max_dims=dims)[1]
     return (
         f"{counts._sizes()[0]:,}",

@@ -35,7 +35,9 @@ def _write_zipf(path, seed):
 def _count(paths, memory):
     bnglove.count([["a", "b"] * 40_000], memory="1MB")  # fills numba's cache
     start = time.perf_counter()
-    counts = bnglove.count(bnglove.read_corpus(paths, lazy=True), memory=memory)
+    counts = bnglove.count(
+        bnglove.read_corpus(paths, lazy=True, tokenizer="whitespace"), memory=memory
+    )
     duration = time.perf_counter() - start
     n_cells, total = counts._sizes()
     assert total == len(paths) * TOKENS_A_FILE // TOKENS_A_LINE * (5 * TOKENS_A_LINE - 15)
@@ -85,7 +87,10 @@ def on_dask():
     from distributed import Client, LocalCluster
 
     def measured(client):
-        corpus, marks = bnglove.read_corpus(wikipedia_file("AB"), lazy=True), []
+        corpus, marks = (
+            bnglove.read_corpus(wikipedia_file("AB"), lazy=True, tokenizer="whitespace"),
+            [],
+        )
 
         def mark(_=None):
             marks.append((time.perf_counter(), _loopback_megabytes()))
@@ -121,7 +126,9 @@ def device():
 
     if not torch.cuda.is_available():
         raise MissingError("there is no GPU")
-    counts = bnglove.count(bnglove.read_corpus(wikipedia_file()), max_words=50_000)
+    counts = bnglove.count(
+        bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), max_words=50_000
+    )
 
     def row(likelihood):
         options = {"max_dims": 100, "likelihood": likelihood, "max_iter": 12, "threads": 2}

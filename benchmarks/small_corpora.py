@@ -236,7 +236,7 @@ def korean_reviews():
     from sklearn.preprocessing import StandardScaler
 
     path = data_folder() / "data/ko/nsmc_sample.tsv.xz"
-    corpus = bnglove.read_corpus(path, column="review", metadata=["rating", "movie_id"])
+    corpus = bnglove.read_corpus(path, tokenizer="whitespace")
     ratings = corpus.metadata["rating"]
     is_clear = (ratings <= 4) | (ratings >= 9)  # the corpus's own rule for its two classes
     is_test = pd.factorize(corpus.metadata["movie_id"])[0] % 4 == 0
@@ -260,7 +260,10 @@ def other_corpora():
             "20 Newsgroups, accuracy": (newsgroups_file(), judging.newsgroups_accuracy),
         }
         for name, (path, score) in cases.items():
-            corpus, short = bnglove.read_corpus(path), word2vec.with_short_lines(path)
+            corpus, short = (
+                bnglove.read_corpus(path, tokenizer="whitespace"),
+                word2vec.with_short_lines(path),
+            )
             yield name, "**`fit(corpus)`**", score(bnglove.fit(corpus).embedding)
             for peer, train in (("Skip-gram", small.skip_gram), ("PPMI, SVD", small.ppmi_svd)):
                 yield name, peer, score(train(short, **best_settings(peer, "3M")))

@@ -45,6 +45,6 @@ def test_read(benchmark, text_file, threads):
 @on_each_thread_count
 @pytest.mark.parametrize("options", [{}, {"weights": "harmonic"}, {"binary": True}], ids=str)
 def test_count(benchmark, text_file, options, threads):
-    corpus = bnglove.read_corpus(text_file)
+    corpus = bnglove.read_corpus(text_file, tokenizer="whitespace")
     expected = bnglove.count(corpus, **options).matrix.nnz  # compiles
     assert benchmark(bnglove.count, corpus, threads=threads, **options).matrix.nnz == expected

@@ -40,7 +40,7 @@ def _ours(paths, subsample, asks_interval=True):
     warnings.simplefilter("ignore", bnglove.FitWarning)
     bnglove.fit(bnglove.count([["a", "b", "c"] * 9]), likelihood="sampled")  # fills numba's cache
     start = time.perf_counter()
-    counts = bnglove.count(bnglove.read_corpus(paths), subsample=subsample)
+    counts = bnglove.count(bnglove.read_corpus(paths, tokenizer="whitespace"), subsample=subsample)
     fit = bnglove.fit(counts, max_dims=100)
     run = Run(fit.embedding, time.perf_counter() - start, peak_megabytes(), counts._sizes()[0])
     if not asks_interval:
@@ -52,7 +52,9 @@ def _ours(paths, subsample, asks_interval=True):
 
 def _our_skip_gram(path):
     bnglove.methods.word2vec([["a", "b"] * 9], subsample=0.9)  # fills numba's cache
-    embedding, duration = timed(lambda: bnglove.methods.word2vec(bnglove.read_corpus(path)))
+    embedding, duration = timed(
+        lambda: bnglove.methods.word2vec(bnglove.read_corpus(path, tokenizer="whitespace"))
+    )
     return Run(embedding, duration, peak_megabytes())
 
 
@@ -110,7 +112,9 @@ def on_other_corpora():
 
 def growth():
     def every_tenth():
-        return itertools.islice(bnglove.read_corpus(wikipedia_file()), 0, None, 10)
+        return itertools.islice(
+            bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), 0, None, 10
+        )
 
     def row(name, paths):
         run = in_new_process(THREADS, _ours, paths, None, False)
@@ -131,13 +135,17 @@ def growth():
 
 
 def _wikipedia_counts(n_words):
-    return bnglove.count(bnglove.read_corpus(wikipedia_file()), max_words=n_words)
+    return bnglove.count(
+        bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), max_words=n_words
+    )
 
 
 def against_exact(n_words, starts_from_frequent):
     from sklearn.metrics import adjusted_mutual_info_score
 
-    counts = bnglove.count(bnglove.read_corpus(wikipedia_file("AB")), max_words=n_words)
+    counts = bnglove.count(
+        bnglove.read_corpus(wikipedia_file("AB"), tokenizer="whitespace"), max_words=n_words
+    )
     assert (frequent_words(PairKernel(counts).margins) is not None) == starts_from_frequent
     sample, others = counts.words[::100], counts.words[50::100]
 

@@ -43,9 +43,7 @@ def main(folder):
     assert "mime" in run("demo", "--differences")
 
     write_speeches(folder / "speeches.csv")
-    trends = json.loads(
-        run("trends", "speeches.csv", "--column", "text", "--over", "year", "--json")
-    )
+    trends = json.loads(run("trends", "speeches.csv", "--over", "year", "--json"))
     first = trends["words"][0]
     assert first["word"] == "bank"
     assert first["turning_low"] <= 1960 <= first["turning_high"]

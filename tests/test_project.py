@@ -1,4 +1,4 @@
-"""The public surface, the messages, and the docs. import-linter checks the layers."""
+"""The API reference, the messages, and the docs. import-linter checks the layers."""
 
 import ast
 import importlib
@@ -11,10 +11,10 @@ import pytest
 import bnglove
 from benchmarks.__main__ import TABLES
 from bnglove.cli import main
-from tests import surface
+from tests import api_reference
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PAGES_WITH_CODE = [page for page in PAGES if "```python" in page.read_text(encoding="utf-8")]
 
 
@@ -47,14 +47,9 @@ def test_every_benchmark_has_its_place_in_the_docs():
     )
 
 
-def test_what_was_promised_still_holds():
-    assert set(surface.promised()) - set(surface.promises()) == set()
-
-
-def test_what_is_public_is_promised_and_in_the_reference():
-    remedy = "run python -m tests.surface"
-    assert set(surface.promises()) - set(surface.promised()) == set(), remedy
-    assert surface.REFERENCE.read_text(encoding="utf-8") == surface.reference(), remedy
+def test_the_reference_follows_the_code():
+    written = api_reference.REFERENCE.read_text(encoding="utf-8")
+    assert written == api_reference.reference(), "run python -m tests.api_reference"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

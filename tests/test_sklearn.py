@@ -36,10 +36,35 @@ def test_a_grid_search_over_a_pipeline_in_other_processes():
 
 def test_every_form_of_documents_gives_the_same_vectors():
     tokens = [text.lower().split(", ") for text in TEXTS]
-    expected = bnglove.fit(bnglove.count(tokens)).embedding.document_vectors(tokens)
+    expected = DocumentVectorizer().fit_transform(bnglove.Corpus(tokens))
     for documents in (TEXTS, iter(TEXTS), pd.Series(TEXTS), np.array(TEXTS), tokens):
         np.testing.assert_array_equal(DocumentVectorizer().fit_transform(documents), expected)
     np.testing.assert_array_equal(DocumentVectorizer().fit(TEXTS).transform(TEXTS), expected)
+
+
+def test_the_defaults_are_the_fit_of_a_corpus_with_spelling_and_weights():
+    documents, _ = reviews(1600, 0)
+    vectorizer, expected = (
+        DocumentVectorizer().fit(documents),
+        bnglove.fit(documents, subwords=True),
+    )
+    assert vectorizer.fit_.model.counts.settings["window"] == 20
+    np.testing.assert_array_equal(vectorizer.embedding_.vectors, expected.embedding.vectors)
+    assert any(paper.startswith("Arora, Liang and Ma") for paper in vectorizer.references)
+
+    options = {"window": 5, "subsample": None, "binary": False}
+    plain = DocumentVectorizer(**options, subwords=False, weighting="mean")
+    means = bnglove.fit(bnglove.count(documents)).embedding.document_vectors(documents)
+    np.testing.assert_array_equal(plain.fit_transform(documents), means)
+
+
+def test_text_without_spaces_is_refused_in_training_and_unknown_afterwards():
+    japanese = ["今日はとても良い天気ですね。"]
+    with pytest.raises(ValueError, match="tokenizer='japanese'"):
+        DocumentVectorizer().fit(japanese)
+    vectorizer = DocumentVectorizer().fit(TEXTS)
+    with pytest.warns(UserWarning, match="no known token"):
+        assert not vectorizer.transform(japanese).any()
 
 
 def test_a_column_of_a_frame_with_named_output():
@@ -53,7 +78,7 @@ def test_a_column_of_a_frame_with_named_output():
 
 
 def test_the_rules_of_estimators():
-    vectorizer = DocumentVectorizer(tokenizer=bnglove.Tokenizer("words"), window=3)
+    vectorizer = DocumentVectorizer(tokenizer=bnglove.Tokenizer(lowercase=False), window=3)
     for check in (
         estimator_checks.check_no_attributes_set_in_init,
         estimator_checks.check_parameters_default_constructible,
@@ -125,7 +150,7 @@ def test_scikit_learns_estimator_checks(estimator, check):
     "options",
     [
         {},
-        {"auto": True, "subwords": True, "weighting": "sif"},
+        {"subsample": None, "subwords": False, "weighting": "mean"},
         {"method": "word2vec", "method_options": {"dims": 8, "epochs": 20}, "threads": 1},
         {"method": "ppmi_svd", "method_options": {"dims": 4}},
     ],
@@ -153,7 +178,7 @@ def test_a_pickle_holds_no_text_unless_asked_and_then_adds_counts():
     n_words = len(vectorizer.embedding_)
     with pytest.warns(UserWarning, match="pickled without its text"):
         vectorizer.partial_fit(new).partial_fit([[]])
-    with pytest.raises(ValueError, match="window=2 differs from the window=5"):
+    with pytest.raises(ValueError, match="window=2 differs from the window='auto'"):
         vectorizer.set_params(window=2).partial_fit(new)
     assert n_words < len(vectorizer.embedding_) < len(bnglove.count(old + new).words)
 
@@ -173,7 +198,7 @@ def test_a_deep_copy_keeps_the_text_and_is_updated_alone():
 def test_a_lazy_corpus_gives_the_same_features_and_must_not_change(write):
     documents, _ = reviews(1100, 0)  # more than one part
     path = write("\n".join(map(" ".join, documents)))
-    lazy, loaded = (DocumentVectorizer(weighting="sif") for _ in range(2))
+    lazy, loaded = (DocumentVectorizer() for _ in range(2))
     corpus = bnglove.read_corpus(path, lazy=True)
     np.testing.assert_allclose(lazy.fit_transform(corpus), loaded.fit_transform(documents))
     np.testing.assert_array_equal(lazy.known_share(corpus), loaded.known_share(documents))
@@ -199,7 +224,7 @@ def test_an_update_that_would_displace_the_old_words_is_refused():
 
 def test_smooth_inverse_frequency_follows_its_definition():
     documents, _ = reviews(200, 0)
-    vectorizer = DocumentVectorizer(weighting="sif", smoothing=0.01)
+    vectorizer = DocumentVectorizer(subwords=False, smoothing=0.01)
     found, vectors = vectorizer.fit_transform(documents), vectorizer.embedding_
     tokens = Counter(token for document in documents for token in document)
     weighted = {w: vectors[w] * 0.01 / (0.01 + tokens[w] / tokens.total()) for w in vectors}
@@ -212,12 +237,12 @@ def test_smooth_inverse_frequency_follows_its_definition():
 def test_unknown_text_is_reported_or_inferred():
     documents, labels = reviews(300, 0)
     unseen = [["zzzzzous", "yyyable"], ["zzzzzity", "yyyment"], [documents[0][0], "qqq"], []]
-    plain = DocumentVectorizer(min_count=1).fit(documents)
+    plain = DocumentVectorizer(min_count=1, subwords=False).fit(documents)
     np.testing.assert_array_equal(plain.known_share(unseen), [0, 0, 0.5, np.nan])
     with pytest.warns(UserWarning, match="2 of the 4 documents have no known token.* 17% of all"):
         assert not plain.transform(unseen)[:2].any()
 
-    spelled = DocumentVectorizer(subwords=True)
+    spelled = DocumentVectorizer(weighting="mean")
     model = LogisticRegression().fit(spelled.fit_transform(documents), labels)
     features = spelled.transform(unseen)
     assert model.predict(features[:2]).tolist() == [0, 1]
@@ -239,7 +264,7 @@ def test_pretrained_vectors_and_a_function_of_ones_own():
     topics = DocumentVectorizer(method="topic_vectors", method_options={"dims": 4, "topics": 2})
     assert topics.fit_transform(documents).shape[1] == len(topics.get_feature_names_out())
 
-    fixed = DocumentVectorizer(method=lambda corpus: prior)
+    fixed = DocumentVectorizer(method=lambda corpus: prior, weighting="mean")
     np.testing.assert_array_equal(fixed.fit_transform(documents), prior.document_vectors(documents))
 
 
@@ -247,12 +272,15 @@ def test_pretrained_vectors_and_a_function_of_ones_own():
     ("options", "message"),
     [
         ({"method": "fasttext"}, "method must be one of"),
-        ({"method": "glove", "subwords": True}, "subwords= would be ignored with method='glove'"),
+        ({"method": "glove", "max_dims": 3}, "max_dims= would be ignored with method='glove'"),
         ({"method": "lsa", "window": 2}, "window= would be ignored"),
-        ({"auto": True, "subsample": 0.1}, "subsample= would be ignored with auto=True"),
+        ({"method": "word2vec", "binary": True}, "binary= would be ignored"),
         ({"weighting": "idf"}, "weighting must be one of"),
         ({"smoothing": 0}, "smoothing must be above 0"),
-        ({"smoothing": 0.1}, "smoothing= would be ignored with weighting='mean'"),
+        (
+            {"weighting": "mean", "smoothing": 0.1},
+            "smoothing= would be ignored with weighting='mean'",
+        ),
         ({"method_options": {"max_dims": 3}}, "give max_dims= to the vectorizer itself"),
     ],
 )
@@ -271,7 +299,33 @@ def test_a_pickle_of_the_first_release_gives_its_features():
         np.testing.assert_allclose(vectorizer.transform(texts), features, rtol=1e-12)
         assert vectorizer.get_feature_names_out().tolist() == names
         np.testing.assert_allclose(vectorizer.fit_.similarity_interval("w0", "w10"), interval, 1e-5)
-        assert vectorizer.get_params()["window"] == 3
+        expected = dict(window=3, subsample=None, binary=False, subwords=False, weighting="mean")
+        assert expected.items() <= vectorizer.get_params().items()
         again = pickle.loads(pickle.dumps(vectorizer))
         assert again.partial_fit(texts * 5).transform(texts).shape == features.shape
     """)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("vectorizer", (5, None, False, False, "mean")),
+        ("recipe-vectorizer", ("auto", "auto", "auto", True, "sif")),
+        ("cased-vectorizer", (3, None, False, False, "mean")),
+        ("word2vec-vectorizer", ("auto", "auto", "auto", False, "mean")),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:This vectorizer was pickled without its text")
+def test_a_pickle_of_the_second_release_keeps_its_settings(name, expected):
+    saved = (ROOT / "tests" / "saved" / f"release-0.2.0.{name}-pickle").read_bytes()
+    vectorizer, training, texts, features = pickle.loads(saved)
+    np.testing.assert_allclose(vectorizer.transform(texts), features, rtol=1e-5)
+    options = pickle.loads(pickle.dumps(vectorizer)).get_params()
+    names = "window", "subsample", "binary", "subwords", "weighting"
+    assert tuple(map(options.get, names)) == expected
+
+    again = clone(vectorizer).fit(training).embedding_
+    assert again.words == vectorizer.embedding_.words
+    if name != "recipe-vectorizer":  # whose counting follows that of `fit`
+        assert again.settings["counts"] == vectorizer.embedding_.settings["counts"]
+    assert vectorizer.partial_fit(texts[:4] + TEXTS).transform(texts).shape == features.shape

@@ -32,7 +32,9 @@ def fasttext(path, dims=100, window=5, epochs=5, subsample=1e-3, threads=THREADS
 
 
 def ppmi_svd(path, dims=100, window=5, subsample=None, threads=THREADS):
-    counts = bnglove.count(bnglove.read_corpus(path), window=window, subsample=subsample)
+    counts = bnglove.count(
+        bnglove.read_corpus(path, tokenizer="whitespace"), window=window, subsample=subsample
+    )
     return bnglove.methods.ppmi_svd(counts, dims=dims, threads=threads)
 
 
@@ -41,7 +43,9 @@ def mittens(path, pretrained, window=10, strength=0.1, epochs=10, length=5.0):
 
     `length` is that of the pretrained vectors r. GloVe's own are about 5, and MiniLM's are 1.
     """
-    counts = bnglove.count(bnglove.read_corpus(path), window=window, weights="harmonic")
+    counts = bnglove.count(
+        bnglove.read_corpus(path, tokenizer="whitespace"), window=window, weights="harmonic"
+    )
     cells, rng = (counts.matrix + counts.matrix.T).tocoo(), np.random.default_rng(0)
     targets = pretrained[counts.words]
     targets = (length * (targets - targets.mean(axis=0))).astype(np.float32)

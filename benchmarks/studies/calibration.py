@@ -19,14 +19,13 @@ TOKENS = 3_000_000
 
 
 def speeches(name):
-    tokenizer = bnglove.Tokenizer("words", lowercase=True)
-    return bnglove.read_corpus(data_folder() / "data/en" / name, column="text", tokenizer=tokenizer)
+    return bnglove.read_corpus(data_folder() / "data/en" / name)
 
 
 CORPORA = {
     "Wikipedia AA, 3M tokens": lambda: first_tokens("AA", TOKENS),
-    "20 Newsgroups": lambda: bnglove.read_corpus(newsgroups_file()),
-    "livedoor": lambda: bnglove.read_corpus(japanese_file()),
+    "20 Newsgroups": lambda: bnglove.read_corpus(newsgroups_file(), tokenizer="whitespace"),
+    "livedoor": lambda: bnglove.read_corpus(japanese_file(), tokenizer="whitespace"),
     "State of the Union": lambda: speeches("sotu.tsv.xz"),
 }
 
@@ -200,7 +199,7 @@ def thinned_fit(corpus, seed):
 
 @functools.cache
 def wikipedia_fit(seed):
-    return thinned_fit(bnglove.read_corpus(wikipedia_file()), seed)
+    return thinned_fit(bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), seed)
 
 
 def norms():

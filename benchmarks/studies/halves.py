@@ -23,7 +23,8 @@ def halves(corpus, **options):
 def held_out_dimension():
     cases = {
         "livedoor, the published words": lambda: halves(
-            bnglove.read_corpus(livedoor_file()), vocabulary=livedoor_counts().words
+            bnglove.read_corpus(livedoor_file(), tokenizer="whitespace"),
+            vocabulary=livedoor_counts().words,
         ),
         "20 Newsgroups, 2,000 words": lambda: halves(CORPORA["20 Newsgroups"](), max_words=2000),
         **{name: lambda read=read: halves(read()) for name, read in CORPORA.items()},

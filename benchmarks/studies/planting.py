@@ -16,7 +16,7 @@ _LIKE_FREQUENCY = 20  # a donor is within this many ranks
 
 
 def first_tokens(part, n_tokens):
-    corpus = bnglove.read_corpus(wikipedia_file(part))
+    corpus = bnglove.read_corpus(wikipedia_file(part), tokenizer="whitespace")
     return corpus.subset(np.cumsum(list(map(len, corpus))) <= n_tokens)
 
 

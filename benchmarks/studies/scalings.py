@@ -13,7 +13,9 @@ def _score(embedding, name):
 
 
 def scalings():
-    counts = bnglove.count(bnglove.read_corpus(wikipedia_file()), max_words=6000)
+    counts = bnglove.count(
+        bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), max_words=6000
+    )
     fit = bnglove.fit(counts, likelihood="exact")
 
     def row(scaling):

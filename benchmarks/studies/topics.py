@@ -43,7 +43,10 @@ def _bag_of_words_accuracy(corpus):
 
 
 def in_context():
-    corpora = [bnglove.read_corpus(path) for path in (wikipedia_file(), newsgroups_file())]
+    corpora = [
+        bnglove.read_corpus(path, tokenizer="whitespace")
+        for path in (wikipedia_file(), newsgroups_file())
+    ]
 
     def row(name, wikipedia, newsgroups, *tops):
         accuracy = judging.newsgroups_accuracy(newsgroups)

@@ -29,7 +29,7 @@ class HeldOut:
             word for word in np.array(counts.words)[is_middling].tolist() if word.isalpha()
         ]
         later = self.whole.subset(slice(len(small_part), None))
-        later = Text.of(token_stream(later), np.arange(len(later)), bnglove.Tokenizer())
+        later = Text.of(token_stream(later), np.arange(len(later)), bnglove.Tokenizer("whitespace"))
 
         self.sentences = {}
         for word in self._rng.permutation(candidates).tolist():

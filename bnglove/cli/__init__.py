@@ -52,7 +52,7 @@ def main() -> None:
     """Word vectors that choose their own dimensions and clusters, with error bars.
 
     \b
-      bnglove fit texts/ --tokenizer words --auto -o my.fit --report my.html
+      bnglove fit texts/ -o my.fit --report my.html
       bnglove similar my.fit cat
       bnglove differences speeches.csv --column text --by party --report parties.html
     """  # noqa: D301 (click reads \b as "do not rewrap")

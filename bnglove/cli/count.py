@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import bnglove
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_options
 from bnglove.cli.info import print_summary
@@ -49,6 +50,7 @@ def count(
     check_apart(output, inputs)
     check_not_read(output, inputs, others)
     counting, client = options.typed(others), connected(scheduler)
-    counts = gather_counts(inputs, counting, seed, client, threads=threads, progress=progress)
+    work: dict[str, Any] = {"threads": threads, "progress": progress}
+    counts = gather_counts(bnglove.count, inputs, counting, seed, client, **work)
     counts.save(output, folds=folds)
     print_summary(counts, as_json, file=output)

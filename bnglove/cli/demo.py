@@ -15,6 +15,7 @@ from bnglove.cli.options import seed_option, threads_option
 from bnglove.cli.outputs import check_apart
 from bnglove.cli.printing import printable
 from bnglove.corpus.docstrings import docstrings_by_field, standard_library_docstrings
+from bnglove.fitting.suited_counting import suited_counts
 from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable
 from bnglove.report.page import check_installed
@@ -81,7 +82,7 @@ def _show_differences(words: tuple[str, ...], output: str, seed: int, threads: i
         raise ValueError(_NO_SOURCE)
     write_table(table, _COLUMNS, rows)
 
-    arguments = [str(table), "--column", "text", "--by", "field", "--independent", "module"]
+    arguments = [str(table), "--by", "field", "--independent", "module"]
     arguments += ["--topn", "8", "--explain", ",".join(words or [_EXPLAINED_WORD])]
     arguments += ["--seed", str(seed)] * bool(seed) + ["--threads", str(threads)] * bool(threads)
     try:
@@ -113,7 +114,7 @@ def _show_vectors(
         report.append(f"{len(corpus):,} docstrings, {corpus.n_tokens:,} tokens")
 
     with _stage("count") as report:
-        counts = bnglove.count(corpus, max_words=max_words, threads=threads)
+        counts = suited_counts(corpus, max_words=max_words, threads=threads)
         report.append(f"{len(counts.words):,} words, {counts._matrix.nnz:,} non-zero pairs")
     for word in words:
         if word not in counts.words:

@@ -33,7 +33,6 @@ from bnglove.vi.choice import MOST_EXACT_WORDS
 @edge_options
 @options.counting_options
 @options.weights_option
-@click.option("--auto", is_flag=True, help="Count in the way that suits the corpus's size.")
 @prior_options
 @click.option(
     "--method",
@@ -90,8 +89,9 @@ def fit(
 ) -> None:
     """Fit word vectors to text, a graph or saved counts.
 
-    INPUT is files, folders, archives, patterns, or - for standard input. Ctrl-C keeps the
-    Bayesian fit so far, and never replaces a file with it.
+    INPUT is files, folders, archives, patterns, or - for standard input. Text is counted in the
+    way that suits its size. Ctrl-C keeps the Bayesian fit so far, and never replaces a file with
+    it.
     """
     check_archive_path(output)
     check_not_read(output, inputs, others)

@@ -1,6 +1,6 @@
 """From the INPUT of a command to a corpus or counts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
@@ -15,8 +15,7 @@ from bnglove.cli.options import READY_FORMATS, as_flag, listed_columns
 from bnglove.cli.saved import counts_of
 from bnglove.cli.texts import TOKENIZING, TextReader, taken
 from bnglove.corpus.files import STANDARD_INPUT, expand_pattern
-from bnglove.counting.counter import checked_options
-from bnglove.fitting.suited_counting import suited_counting
+from bnglove.fitting.suited_counting import check_counting
 from bnglove.io.archive import is_archive
 from bnglove.io.reading import check_path
 from bnglove.io.tables.word_lists import read_word_list
@@ -25,7 +24,6 @@ PAIR_OPTIONS = ("pair_columns", "sheet", "decimal")
 GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
 
 _MUST_MATCH = ("window", "weights", "binary", "keep_gaps", "subsample", *TOKENIZING)
-_SET_BY_AUTO = {"window", "weights", "binary", "subsample"}
 _LISTS = ("user_words", "phrases")
 
 
@@ -41,6 +39,7 @@ def connected(scheduler: str | None) -> Any:
 
 
 def gather_counts(
+    counter: Callable[..., Counts],
     inputs: Sequence[str],
     options: dict[str, Any],
     seed: int,
@@ -48,25 +47,20 @@ def gather_counts(
     saved: dict[str, Counts] | None = None,
     **work: Any,
 ) -> Counts:
-    """Count text, or add up saved counts, which the caller may have loaded already.
+    """Count text with `counter`, or add up saved counts, which the caller may have loaded already.
 
     `work` is the threads and the progress.
     """
     if options.get("format") in READY_FORMATS:
         return _ready_counts(inputs, **options)
 
-    if is_auto := "auto" in options:
-        for name in options.keys() & _SET_BY_AUTO:
-            raise ValueError(f"--auto chooses {as_flag(name)}; drop one of the two")
-    reader, counting = prepare_text({k: v for k, v in options.items() if k != "auto"}, seed)
+    reader, counting = prepare_text(options, seed)
     if paths := _saved_files(inputs):
         _refuse(options, f"{paths[0]} is already counted")
         return _added(list((saved or load_saved_counts(inputs, options)).values()))
 
-    corpus = reader.read(inputs, lazy=not (is_auto and STANDARD_INPUT in inputs), **work)
-    if is_auto:
-        counting |= suited_counting(corpus)
-    counts = bnglove.count(corpus, **counting, seed=seed, client=client, **work)
+    corpus = reader.read(inputs, lazy=True, **work)
+    counts = counter(corpus, **counting, seed=seed, client=client, **work)
     warn_of_absent(counts.words, counts.frequencies)
     return counts
 
@@ -88,7 +82,7 @@ def prepare_text(options: dict[str, Any], seed: int) -> tuple[TextReader, dict[s
     if "vocabulary" in counting:
         counting["vocabulary"] = read_word_list(counting["vocabulary"])
     reader = TextReader(counting)
-    checked_options(**counting, seed=seed)  # reading can take minutes
+    check_counting(**counting, seed=seed)  # reading can take minutes
     if "vocabulary" in counting:
         for name in {"min_count", "min_docfreq", "max_words"} & set(counting):
             raise ValueError(f"--vocabulary fixes the words, so {as_flag(name)} cannot apply")

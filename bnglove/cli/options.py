@@ -130,7 +130,8 @@ case_option = click.option("--case-sensitive", is_flag=True, help="Tell Cat from
 weights_option = click.option(
     "--weights",
     type=click.Choice(["flat", "harmonic"]),
-    help="A pair adds 1, or 1 / distance. The Bayesian model needs flat.  [default: flat]",
+    help="A pair adds 1, or 1 / distance. The Bayesian model needs flat.  "
+    "[default: flat, or to fit, by the text's size]",
 )
 limit_options = together(
     number_option("--max-dims", "A limit on the Bayesian model's dimensions.  [default: 200]"),
@@ -177,7 +178,9 @@ pair_columns_option = click.option(
 
 _document_options = together(
     encoding_option,
-    click.option("--column", metavar="NAME", help="The column of a table that holds the text."),
+    click.option(
+        "--column", metavar="NAME", help="Of a table's text.  [default: the only column of prose]"
+    ),
     click.option(
         "--unit",
         type=click.Choice(["line", "file"]),
@@ -211,10 +214,14 @@ _document_options = together(
         "--tokenizer",
         type=click.Choice(KINDS),
         metavar="KIND",
-        help=f"One of {', '.join(KINDS)}. Raw text needs words, or its language.  "
-        "[default: whitespace]",
+        help=f"One of {', '.join(KINDS)}. Text that is already tokenised needs whitespace.  "
+        "[default: words]",
     ),
-    click.option("--lowercase", is_flag=True, help="Put words in lower case."),
+    click.option(
+        "--lowercase/--no-lowercase",
+        default=None,
+        help="Put words in lower case.  [default: except with whitespace]",
+    ),
     click.option("--nfkc", is_flag=True, help="Unify full-width and half-width forms."),
     click.option("--stop-words", metavar="FILE", help="Words to drop, one a line, in UTF-8."),
     click.option(
@@ -256,10 +263,17 @@ reading_options = together(
     pair_columns_option,
 )
 
+
+def _one_or_several(ctx: click.Context, param: click.Parameter, names: tuple[str, ...]) -> Any:
+    return list(names) if len(names) > 1 else next(iter(names), None)
+
+
 independent_option = click.option(
     "--independent",
+    multiple=True,
     metavar="NAME",
-    help="A column, such as the speaker, whose documents are one piece of evidence.",
+    callback=_one_or_several,
+    help="A column, such as the speaker, whose documents are one piece of evidence. Repeatable.",
 )
 
 counting_options = together(
@@ -267,19 +281,24 @@ counting_options = together(
     click.option(
         "--window",
         type=_NumberOr("document"),
-        help="The greatest distance within a pair.  [default: 5]",
+        help="The greatest distance within a pair.  [default: 5, or to fit, by the text's size]",
     ),
     number_option("--min-count", "Keep words with this many tokens.  [default: 5]"),
     number_option("--min-docfreq", "Keep words in this many documents.  [default: 1]"),
     number_option("--max-words", "Keep this many of the most frequent words."),
     click.option("--vocabulary", metavar="FILE", help="The words to keep, one a line, in UTF-8."),
     click.option("--keep-gaps", is_flag=True, help="Let dropped tokens keep their places."),
-    click.option("--binary", is_flag=True, help="Count a pair at most once in a document."),
+    click.option(
+        "--binary/--no-binary",
+        default=None,
+        help="Count a pair at most once in a document.  "
+        "[default: no, or to fit, by the text's size]",
+    ),
     click.option(
         "--subsample",
         type=float,
         metavar="T",
-        help="Thin frequent words; 0 is off.  [default: off, but 1e-3 for the methods of word2vec]",
+        help="Thin frequent words; 0 is off.  [default: off, or to fit, by the text's size]",
     ),
     click.option(
         "--memory",

@@ -48,7 +48,7 @@ def passages(
     as_json: bool,
     **others: Any,
 ) -> None:
-    """Show where WORD is used, with each document's metadata.
+    """Show where WORD is used, with each document's number.
 
     INPUT is text, as for count. The uses that are shown are evenly spaced among all of them.
     """
@@ -65,7 +65,7 @@ def passages(
     # A file or a folder that all the documents share says nothing.
     names = [
         name
-        for name, values in corpus.metadata.items()
+        for name, values in corpus._named_metadata().items()
         if name not in ("file", "folder") or (values != values[0]).any()
     ]
     print_rows(

@@ -29,6 +29,12 @@ def taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: options.pop(name) for name in names if name in options}
 
 
+def independent_columns(typed: str | list[str] | None) -> list[str]:
+    """Return the columns that --independent names. Its value document is not one."""
+    names = [typed] if isinstance(typed, str) else typed or []
+    return [name for name in names if name != "document"]
+
+
 def check_not_saved(inputs: Iterable[str]) -> None:
     """Refuse a saved file where a command needs the text."""
     for path in filter(is_archive, inputs):
@@ -46,7 +52,7 @@ class TextReader:
         self._reading = taken(options, _READING)
         needed = [*self._reading.get("metadata", ()), *(each.name for each in self._conditions)]
         self._needs_metadata = "independent" in options  # which stays, for `count`
-        self._reading["metadata"] = needed + [options.get("independent")] * self._needs_metadata
+        self._reading["metadata"] = needed + independent_columns(options.get("independent"))
 
     def read(self, inputs: Sequence[str], lazy: bool | None = None, **work: Any) -> Corpus:
         """Read the inputs. `work` is the threads and the progress."""
@@ -80,4 +86,4 @@ def _tokenizer(options: dict[str, Any], model: str | None) -> Tokenizer:
         return Tokenizer.from_settings(bnglove.load(model, mmap=True))
     for name in {"stop_words", "user_words", "phrases"} & set(options):
         options[name] = read_word_list(options[name], name == "phrases", name == "user_words")
-    return Tokenizer(options.pop("tokenizer", "whitespace"), **options)
+    return Tokenizer(options.pop("tokenizer", "words"), **options)

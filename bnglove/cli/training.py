@@ -14,6 +14,7 @@ from bnglove.cli.options import as_flag
 from bnglove.cli.priors import PRETRAINED, prior_source
 from bnglove.cli.texts import TEXT_OPTIONS, taken
 from bnglove.fitting.options import check_options
+from bnglove.fitting.suited_counting import suited_counts
 
 FITTING = (
     *("max_dims", "max_clusters", "algorithm", "likelihood", "max_iter", "tol", "dtype"),
@@ -92,7 +93,7 @@ class Trainer:
         METHODS[name].check(options)
 
     def _applies(self, option: str, name: str) -> bool:
-        if option in ("independent", "auto"):
+        if option == "independent":
             return name == BAYESIAN
         if name in self._from_text:
             is_own = option in self._options_of(name) or option in self._counting
@@ -121,9 +122,9 @@ class Trainer:
         start = time.perf_counter()
         if text is None:
             given = self._inputs, self._counting, self._seed, self._client, self._saved
-            counts = gather_counts(*given, **self._work)
+            counts = gather_counts(suited_counts, *given, **self._work)
         else:
-            counts = bnglove.count(text[0], **text[1], seed=self._seed, **self._work)
+            counts = suited_counts(text[0], **text[1], seed=self._seed, **self._work)
             warn_of_absent(counts.words, counts.frequencies)
         self.seconds["counting"] = time.perf_counter() - start
         return counts

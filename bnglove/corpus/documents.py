@@ -8,12 +8,14 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnglove._utils.checks import check_integer
 from bnglove._utils.messages import brief
+from bnglove.corpus.columns import Columns, joined_columns
 from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.joining import JOINER
-from bnglove.corpus.metadata import Metadata, check_lengths, given_metadata, joined_metadata
+from bnglove.corpus.metadata import Metadata, Recorder, check_lengths, given_metadata
 from bnglove.corpus.passages import Passages, chosen_uses, count_uses
 from bnglove.corpus.source import Source
 from bnglove.corpus.subsets import chosen_numbers, stream_subset
@@ -100,6 +102,9 @@ class Corpus:
 
         A column holds integers, floats, truth values, dates or strings. A missing value is NaN,
         NaT or an empty string. You may add columns of your own.
+
+        It has all the other columns of a table. One that was not named in `read_corpus` stays text
+        if it could be read in two ways, and its cells of over 200 characters are shortened.
         """
         return self._read_metadata()
 
@@ -127,8 +132,7 @@ class Corpus:
             content = stream_subset(token_stream(self), numbers)
 
         settings = self.settings | {"subset": f"{len(numbers):,} of {n_documents:,} documents"}
-        taken = {name: values[numbers] for name, values in metadata.items()}
-        return Corpus._of(content, settings, partial(dict, taken))
+        return Corpus._of(content, settings, partial(Columns, metadata.taken(numbers)))
 
     def without_copies(self) -> "Corpus":
         """Return the corpus without the documents that repeat an earlier one, token for token.
@@ -182,7 +186,8 @@ class Corpus:
         Returns
         -------
         Passages
-            They show tokens, so they lack what the tokenizer dropped, such as stop words.
+            They show tokens, so they lack what the tokenizer dropped, such as stop words. Of a
+            table's columns they have only those that were named in `read_corpus`.
 
         Raises
         ------
@@ -193,7 +198,7 @@ class Corpus:
             raise TypeError(f"word must be a string, got {brief(word)}")
         topn = None if topn is None else check_integer("topn", topn)
         window = check_integer("window", window, least=0, most=2**31)
-        metadata, corpus = self._checked_metadata(), self
+        metadata, corpus = self._named_metadata(), self
         if not isinstance(self._content, TokenStream) or word not in self._content.words:
             forms = self._tokenizer()._forms_of(word)
             corpus = self.with_phrases(forms) if len(forms[0]) > 1 else self
@@ -224,9 +229,12 @@ class Corpus:
                 "may not match.",
                 stacklevel=2,
             )
-        metadata = joined_metadata(self._checked_metadata(), other._checked_metadata())
-        stream = collected(joined(map(token_stream, (self, other))))
-        return Corpus._of(stream, settings, partial(dict, metadata))
+        first, second = Corpus(self), Corpus(other)
+        metadata = joined_columns(
+            (first._checked_metadata(), second._checked_metadata()), (len(first), len(second))
+        )
+        stream = collected(joined(map(token_stream, (first, second))))
+        return Corpus._of(stream, settings, partial(Columns, metadata))
 
     def __len__(self) -> int:
         return self._sizes[0]
@@ -260,16 +268,35 @@ class Corpus:
 
     def _metadata_reader(self) -> Callable[[], Metadata]:
         """Return what gives another corpus these documents' metadata, without reading it now."""
-        return (
-            partial(dict, dict(self.metadata)) if "metadata" in vars(self) else self._read_metadata
-        )
+        is_read = "metadata" in vars(self)
+        return partial(Columns, Columns(self.metadata)) if is_read else self._read_metadata
 
-    def _checked_metadata(self) -> Metadata:
-        """Return the metadata as arrays of one length. The user may have added to it."""
-        metadata = {name: np.asarray(values) for name, values in self.metadata.items()}
-        is_lazy = isinstance(self._content, Source) and "file" in metadata
+    @property
+    def _is_metadata_in_files(self) -> bool:
+        """Whether the metadata has yet to be read."""
+        reader = getattr(self._read_metadata, "__self__", None)
+        return isinstance(reader, Source) and "metadata" not in vars(self)
+
+    def _checked_metadata(self) -> Columns:
+        """Return every column, whatever its faults. A pipe has none until it has been read."""
+        source = self._content
+        if isinstance(source, Source) and self._is_metadata_in_files and not source.is_repeatable:
+            return Columns()
+        metadata = Columns(self.metadata)  # the user may have added to it
+        is_lazy = isinstance(source, Source) and "file" in metadata
         check_lengths(metadata, len(metadata["file"]) if is_lazy else len(self))
         return metadata
+
+    def _column(self, name: str, option: str) -> NDArray[Any]:
+        """Return the column that `option` names, or refuse it or warn as reading it would have."""
+        self.metadata  # noqa: B018 (it says why a pipe has none)
+        return self._checked_metadata().used(name, option)
+
+    def _named_metadata(self, also: Iterable[str] = ()) -> Metadata:
+        """Return the columns that may be shown: those that the user named, in reading or `also`."""
+        columns = self._checked_metadata()
+        shown = {name: columns[name] for name in columns if columns.faults_of(name) is None}
+        return {name: columns[columns.key_of(name, "metadata")] for name in also} | shown
 
     def _tokenizer(self) -> Tokenizer:
         """Return the corpus's tokenizer. In memory, a user's function was not kept."""
@@ -300,12 +327,15 @@ class Corpus:
             raise ValueError("a lazy corpus on a pipe can be used once; read it with lazy=False")
         self._is_used_up = not source.is_repeatable
 
-        with closing(source.batches(threads, progress)) as batches:
+        recorder = Recorder(source.metadata) if self._is_metadata_in_files else None
+        with closing(source.batches(threads, progress, recorder)) as batches:
             for first in batches:
                 if warning := unsegmented_warning(TokenStream(*first), source.tokenizer):
                     warnings.warn(warning, stacklevel=1)
                 yield first
                 yield from batches
+        if recorder is not None:  # so that the files are not read again for it
+            self._read_metadata = recorder.finish().expanded
 
 
 def token_batches(

@@ -11,7 +11,7 @@ from bnglove._utils.checks import check_choice, check_integer
 from bnglove._utils.messages import brief, keyword, option
 from bnglove.corpus.cells import cell_text, without_list_marks
 from bnglove.corpus.files import OpenFile
-from bnglove.corpus.metadata import FILE_FIELDS, Recorder
+from bnglove.corpus.metadata import Recorder
 from bnglove.io.reading import (
     LONGEST_LINE,
     MOST_EMPTY_LINES,
@@ -22,8 +22,7 @@ from bnglove.io.reading import (
     too_many_empty_lines,
 )
 from bnglove.io.tables.delimited import Lines
-from bnglove.io.tables.named import column_names, named_request, named_rows
-from bnglove.io.tables.rows import listed
+from bnglove.io.tables.named import named_request, text_table
 from bnglove.io.tables.table import check_sheet, format_of, read_table
 
 FORMATS = ("text", "csv", "tsv", "jsonl", "parquet", "xlsx")
@@ -97,14 +96,8 @@ class FileLayout:
                     as_document, map(without_list_marks, texts) if reads_lists else texts
                 )
                 return
-            for name in set(recorder.options.columns if recorder else ()) - set(FILE_FIELDS):
-                raise ValueError(
-                    f"{file.name} is plain text, so it has no column {brief(name)}; for a table "
-                    "set "
-                    + keyword("column")
-                    + ", and for parts of file names "
-                    + keyword("name_pattern")
-                )
+            if recorder is not None:
+                recorder.add_plain_text(file.name)
             yield from self._text_pieces(file)
 
     def format_of(self, name: str) -> str:
@@ -122,31 +115,31 @@ class FileLayout:
                 f"{file.name} has no lines, so " + keyword("skip_lines") + " cannot apply"
             )
 
+        if self.unit == "file":
+            raise ValueError(
+                f"{file.name} is a table, whose rows are the documents, so "
+                + keyword("unit", "file")
+                + " cannot apply; leave the file out with "
+                + keyword("exclude")
+                + ", or pass "
+                + keyword("format", "text")
+            )
+
         def skipping(lines: Lines) -> Lines:
             self._skip((line for _, line in lines), file.name)
             return lines
 
-        others = recorder.options.columns if recorder else []
-        columns = [] if self.column is None else [self.column, *others]
-        request = named_request(columns)._replace(
+        request = named_request(self.column, recorder.options.columns if recorder else [])._replace(
             encoding=self.encoding, sheet=self.sheet, format=file_format, edit=skipping
         )
-        if not columns:
-            names = listed(column_names(file.stream, file.name, request))
-            raise ValueError(
-                f"{file.name} is a table; set "
-                + keyword("column")
-                + f" to the one with the text ({names}), or pass "
-                + keyword("format", "text")
-                + " to read whole lines"
-            )
-
         table = read_table(file.stream, file.name, request)
-        rows = named_rows(table, columns)
-        for line, (cell, *_) in recorder.add_rows(table, rows) if recorder and others else rows:
+        found = text_table(table, self.column)
+        for line, cells in recorder.add_rows(table, found) if recorder else found.rows:
+            cell = cells[found.text_place]
             if (text := cell if isinstance(cell, str) else cell_text(cell)) is None:
                 raise ValueError(
-                    f"{table.place(line)}: {self.column!r} holds {brief(cell)}, which is not text"
+                    f"{table.place(line)}: {found.names[found.text_place]!r} holds {brief(cell)}, "
+                    "which is not text"
                 )
             yield text
 
@@ -201,6 +194,6 @@ def whole_documents(pieces: Iterator[str]) -> Iterator[str]:
         length += len(rest)
         if length > LONGEST_LINE:
             raise TooLongError(
-                f"a document has over {LONGEST_LINE:,} characters, which only the whitespace "
-                "tokenizer can take; split it into shorter ones"
+                f"a document has over {LONGEST_LINE:,} characters, which only the words and the "
+                "whitespace tokenizers can take; split it into shorter ones"
             )

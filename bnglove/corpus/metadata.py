@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -12,16 +12,19 @@ from numpy.typing import NDArray
 
 from bnglove._utils.arrays import Ints
 from bnglove._utils.checks import check_flag, check_strings
-from bnglove._utils.messages import brief, keyword
-from bnglove.io.tables.rows import OptionalName, Row, Table
+from bnglove._utils.messages import brief, keyword, message_of
+from bnglove.corpus.columns import FILE_FIELDS, Columns, Faults
+from bnglove.io.tables.named import TextTable
+from bnglove.io.tables.rows import OptionalName, Row, Table, no_such_column, place_of
 from bnglove.io.tables.typed_column import Conventions, TypedColumn, in_days_if_whole
-from bnglove.io.tables.values import check_decimal
+from bnglove.io.tables.values import as_text, check_decimal
 
 Metadata: TypeAlias = dict[str, NDArray[Any]]
 
 ORIGINAL_NUMBER = " number"  # of a chosen document. No column's name starts with a space
 
-FILE_FIELDS = ("file", "folder")
+# In characters, for a column that no one named. A second text would outweigh the tokens in memory.
+_LONGEST_UNNAMED_CELL = 200
 
 _FIELD = re.compile(r"\{(\w+)\}")
 _FORM_OF_FIELD = {"year": r"\d{4}", "date": r"\d+[-.]\d+[-.]\d+|\d{4}-\d\d|\d{8}|\d{4}"}
@@ -85,8 +88,11 @@ class Described(NamedTuple):
 
     def expanded(self) -> Metadata:
         """Return one value for each document."""
-        repeated = {name: np.repeat(values, self.sizes) for name, values in self.by_file.items()}
-        return self.by_document | {k: v for k, v in repeated.items() if k not in self.by_document}
+        columns = Columns(self.by_document)
+        for name, values in self.by_file.items():
+            if name not in columns:
+                columns[name] = np.repeat(values, self.sizes)
+        return columns
 
 
 class Recorder:
@@ -94,16 +100,21 @@ class Recorder:
 
     def __init__(self, options: MetadataOptions) -> None:
         self.options = options
-        self._columns = {name: TypedColumn(name) for name in options.columns}
+        self._named = {name: TypedColumn(name) for name in options.columns}
+        self._unnamed: dict[str, TypedColumn] = {}
         self._fields = {name: TypedColumn(name) for name in options.fields}
         self._files: list[str] = []
+        # Each different header's unnamed columns, with its names and the first file that had it.
+        self._headers: dict[frozenset[str], tuple[list[Any], str]] = {}
+        self._repeated: dict[str, str] = {}  # the error for a name that a header has twice
         self._has_warned = False
-        self.sizes: list[int] = []
+        self.n_documents = 0
+        self._starts: list[int] = []
 
     def begin_file(self, name: str) -> None:
-        """Start a file, whose documents the caller then adds to ``sizes[-1]``."""
+        """Start a file, whose documents the caller then adds to `n_documents` as they come."""
         self._files.append(name)
-        self.sizes.append(0)
+        self._starts.append(self.n_documents)
         if (pattern := self.options.name_pattern) is None:
             return
         path = Path(name).absolute().as_posix()
@@ -125,16 +136,60 @@ class Recorder:
         for column, value in zip(self._fields.values(), match.groups(), strict=True):
             column.add(value, lambda _: f"the name of {name}", 0)
 
-    def add_rows(self, table: Table, rows: Iterable[Row]) -> Iterable[Row]:
-        """Pass rows on, recording the cells after the first."""
-        columns = list(self._columns.values())
-        for column in columns:
-            column.delimiter = table.delimiter
-        place = table._replace(head=[], rows_from=None).place  # type: ignore[arg-type]  # keeps no text
-        for row in rows:
-            for column, cell in zip(columns, row.cells[1:], strict=True):
-                column.add(cell, place, row.line)
+    def add_plain_text(self, file: str) -> None:
+        """Note that a file has no columns."""
+        for name in self._named.keys() - set(FILE_FIELDS):
+            raise ValueError(
+                f"{file} is plain text, so it has no column {brief(name)}; for a table set "
+                + keyword("format")
+                + ", and for parts of file names "
+                + keyword("name_pattern")
+            )
+        self._headers.setdefault(frozenset(), ([], file))
+
+    def add_rows(self, table: Table, text: TextTable) -> Iterator[Row]:
+        """Pass a table's rows on, recording every cell but the text."""
+        names = text.names
+        places = ((place_of(name, names, table.name), each) for name, each in self._named.items())
+        named = [(place, column) for place, column in places if place is not None]
+        taken = {text.text_place, *(place for place, _ in named)}
+        where = table._replace(head=[], rows_from=None).place  # type: ignore[arg-type]  # keeps no text
+
+        columns: list[tuple[int, TypedColumn]] = []
+        keys: dict[str, int] = {}
+        width = -1
+        for row in text.rows:
+            if len(names) != width:
+                width, keys = len(names), self._keys(names, taken, table.name)
+                columns = named + [(place, self._unnamed[key]) for key, place in keys.items()]
+                for _, column in columns:
+                    column.delimiter = table.delimiter
+                    column.pad(self.n_documents)
+            for place, column in columns:
+                column.add(row.cells[place], where, row.line)
             yield row
+        if width >= 0:  # there were rows
+            self._headers.setdefault(frozenset(keys), (names, table.name))
+
+    def _keys(self, names: list[Any], taken: set[int], file: str) -> dict[str, int]:
+        """Give each unnamed column a distinct key: an earlier file's, if only the case differs."""
+        headings = [as_text(name).strip() for name in names]
+        earlier = {key.casefold(): key for key in self._unnamed if key not in headings}
+        keys: dict[str, int] = {}
+        for place, heading in enumerate(headings):
+            if place in taken or heading in self._fields or heading in self._named:
+                continue
+            key = heading if heading in self._unnamed else earlier.get(heading.casefold(), heading)
+            if key and key in keys:
+                self._repeated[key] = (
+                    f"{file} has several columns named {key!r}; rename all but one"
+                )
+            while not key or key in keys:
+                key = f"{key} column {place + 1}".lstrip()
+            keys[key] = place
+            if key not in self._unnamed:
+                self._unnamed[key] = TypedColumn(key, _LONGEST_UNNAMED_CELL)
+        return keys
 
     def finish(self) -> Described:
         """Read the recorded cells as numbers, dates or text."""
@@ -144,11 +199,30 @@ class Recorder:
         by_file.setdefault("file", np.array([path.name for path in paths], dtype=object))
         by_file.setdefault("folder", np.array([_folder_of(path) for path in paths], dtype=object))
 
-        by_document = {}
-        for name, column in self._columns.items():
-            if not isinstance(name, OptionalName) or not column.is_blank:
+        by_document = Columns()
+        for name, column in (self._named | self._unnamed).items():
+            if name in FILE_FIELDS and column.is_blank:
+                continue
+            column.pad(self.n_documents)
+            if name in self._named:
                 by_document[str(name)] = column.values(given)
-        return Described(by_document, by_file, np.array(self.sizes, np.int64))
+            else:
+                by_document.add(name, *self._read_quietly(name, column))
+        sizes = np.diff([*self._starts, self.n_documents]).astype(np.int64)
+        return Described(by_document, by_file, sizes)
+
+    def _read_quietly(self, name: str, column: TypedColumn) -> tuple[NDArray[Any], Faults]:
+        errors = [self._repeated[name]] if name in self._repeated else []
+        lacking = (header for keys, header in self._headers.items() if name not in keys)
+        if name not in FILE_FIELDS and (header := next(lacking, None)):
+            errors.append(message_of(no_such_column(name, *header)))
+        notes: list[str] = []
+        try:
+            values = column.values(self.options.conventions, warn=notes.append)
+        except (ValueError, OverflowError) as error:
+            values = column.texts()
+            errors.append(message_of(error))
+        return values, Faults(tuple(errors), tuple(notes))
 
 
 def _folder_of(path: Path) -> str:
@@ -231,26 +305,6 @@ def _as_array(name: str, values: Any, conventions: Conventions) -> NDArray[Any]:
     for number, value in enumerate(values):
         column.add(value, place, number)
     return column.values(conventions, reads_numbers=False)
-
-
-def joined_metadata(first: Metadata, second: Metadata) -> Metadata:
-    """Put end to end the columns that both have."""
-    for name in first.keys() & second.keys():
-        kinds = {each[name].dtype.kind for each in (first, second) if len(each[name])}
-        if len(kinds) > 1 and not any(kinds <= set(alike) for alike in ("iuf", "OU")):
-            raise ValueError(
-                f"the metadata {name!r} holds {first[name].dtype} in one corpus and "
-                f"{second[name].dtype} in the other; give both the same type"
-            )
-    if lost := sorted((first.keys() ^ second.keys()) - set(FILE_FIELDS)):
-        warnings.warn(
-            f"Only one corpus has the metadata {brief(lost)}, so it is left out.", stacklevel=3
-        )
-    return {
-        name: np.concatenate([each for each in (values, second[name]) if len(each)] or [values])
-        for name, values in first.items()
-        if name in second
-    }
 
 
 def check_lengths(metadata: Mapping[str, Any], n_documents: int) -> None:

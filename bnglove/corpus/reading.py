@@ -54,16 +54,18 @@ def read_corpus(
         standard input. Files that end in .gz, .bz2 or .xz are decompressed.
     tokenizer : str, Tokenizer or callable, optional
         A kind of `Tokenizer`, one with options, or any function from a text to its tokens. By
-        default, text is split at whitespace. A slow function is copied to worker processes if it
-        can be pickled and `threads` is above 1.
+        default, text is read as words in lower case. ``"whitespace"`` is for text that is already
+        tokenised. A slow function is copied to worker processes if it can be pickled and
+        `threads` is above 1.
     encoding : str
         Any encoding that Python knows, such as ``"cp932"`` or ``"utf-16"``.
     unit : {"line", "file"}
         What a document is in plain text.
     column : str, optional
-        The column of a table that holds the documents.
+        The column of a table that holds the documents. By default, the only one that holds prose.
     metadata : str or iterable of str, optional
-        Other columns to keep in `Corpus.metadata`, which always has ``"file"`` and ``"folder"``.
+        Columns to check at once, and to show with passages. `Corpus.metadata` has all the other
+        columns in any case, and ``"file"`` and ``"folder"``.
     name_pattern : str, optional
         Takes metadata from the end of each file's path, as ``"{party}/{year}-{speaker}.txt"``
         does. A star stands for any part of a name.
@@ -93,10 +95,10 @@ def read_corpus(
     -------
     Corpus
 
-    Warns
-    -----
-    UserWarning
-        If Japanese or Chinese text was split only at its spaces or punctuation.
+    Raises
+    ------
+    ValueError
+        If text in a script without spaces, such as Japanese, would be read as words.
     """
     layout = FileLayout(
         unit=unit,
@@ -158,11 +160,23 @@ def read_texts(
     -------
     Corpus
     """
-    chosen, columns = _as_tokenizer(tokenizer), given_metadata(metadata, dayfirst, texts)
+    columns = given_metadata(metadata, dayfirst, texts)
+    return tokenised_texts(texts, tokenizer, threads, progress)._described_by(columns)
+
+
+def tokenised_texts(
+    texts: Iterable[str | None],
+    tokenizer: Splitter | None,
+    threads: int | None,
+    progress: bool | None,
+    refuses_unsegmented: bool = True,
+) -> Corpus:
+    """Return a corpus of these texts, with no metadata."""
+    chosen = _as_tokenizer(tokenizer)
     plain = (as_text(text, f"text {n}") for n, text in enumerate(check_texts(texts)))
     pieces = map(as_document, plain if callable(chosen._kind) else map(without_list_marks, plain))
-    stream = _in_memory(tokenise(pieces, chosen, resolve_threads(threads), progress), chosen)
-    return Corpus._of(stream, chosen._settings(), dict)._described_by(columns)
+    batches = tokenise(pieces, chosen, resolve_threads(threads), progress, refuses_unsegmented)
+    return Corpus._of(_in_memory(batches, chosen), chosen._settings(), dict)
 
 
 def check_texts(texts: Iterable[Any]) -> Iterable[Any]:
@@ -183,12 +197,12 @@ def check_texts(texts: Iterable[Any]) -> Iterable[Any]:
 def _as_tokenizer(given: Splitter | None) -> Tokenizer:
     if isinstance(given, Tokenizer):
         return given
-    return Tokenizer("whitespace" if given is None else given)
+    return Tokenizer() if given is None else Tokenizer(given)
 
 
 def _in_memory(batches: Generator[Batch, None, None], tokenizer: Tokenizer) -> TokenStream:
     with closing(batches):
         stream = collected(batches)
     if warning := unsegmented_warning(stream, tokenizer):
-        warnings.warn(warning, stacklevel=3)
+        warnings.warn(warning, stacklevel=1)
     return stream

@@ -85,7 +85,7 @@ class Source:
                     recorder.begin_file(file.name)
                 for piece in self.layout.pieces(file, recorder, reads_lists):
                     if recorder is not None:
-                        recorder.sizes[-1] += native.count_line_feeds(piece)
+                        recorder.n_documents += native.count_line_feeds(piece)
                     yield piece
 
     def parts(self, n_bytes: int) -> Iterator["Source"]:

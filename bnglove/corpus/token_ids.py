@@ -15,7 +15,6 @@ from bnglove.io.spool import Spool
 
 END_OF_DOCUMENT = -1
 
-_DROPPED = END_OF_DOCUMENT - 1
 _IDS_A_BATCH = 2**18
 
 
@@ -77,14 +76,25 @@ def joined(streams: Iterable[TokenStream]) -> Iterator[Batch]:
         yield Batch(numbering.new_words(), np.array(numbers, np.int32)[stream.ids])
 
 
-def respelled(batches: Iterable[Batch], spell: Callable[[str], str | None]) -> Iterator[Batch]:
-    """Replace each word by `spell(word)`, and drop those for which that is None."""
-    numbering, numbers = Numbering(), array("i", [END_OF_DOCUMENT])  # by old id, plus one
+def respelled(batches: Iterable[Batch], spell: Callable[[str], list[str]]) -> Iterator[Batch]:
+    """Replace each word by the words `spell(word)`, which is called once for each distinct one."""
+    numbering = Numbering()
+    # Old id n becomes numbers[bounds[n + 1]:bounds[n + 2]].
+    numbers, bounds = array("i", [END_OF_DOCUMENT]), array("q", [0, 1])
     for batch in batches:
-        spellings = map(spell, batch.new_words)
-        numbers.extend(_DROPPED if word is None else numbering[word] for word in spellings)
-        ids = np.frombuffer(numbers, np.int32)[batch.ids + 1]
-        yield Batch(numbering.new_words(), ids[ids != _DROPPED])
+        for words in map(spell, batch.new_words):
+            numbers.extend(map(numbering.__getitem__, words))
+            bounds.append(len(numbers))
+        places = _ranges(np.frombuffer(bounds, np.int64), batch.ids + 1)
+        yield Batch(numbering.new_words(), np.frombuffer(numbers, np.int32).take(places))
+
+
+def _ranges(bounds: Ints, chosen: Ints) -> Ints:
+    """Return range(bounds[n], bounds[n + 1]) for each chosen n, end to end."""
+    ends = bounds[1:].take(chosen)
+    sizes = ends - bounds.take(chosen)
+    shifts = np.repeat(ends - np.cumsum(sizes), sizes)
+    return shifts + np.arange(len(shifts))
 
 
 def documents_of(batches: Iterable[Batch]) -> Iterator[list[str]]:

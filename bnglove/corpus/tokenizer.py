@@ -17,7 +17,7 @@ from bnglove.corpus.joining import JOINER, Phrase, PhraseJoiner
 from bnglove.corpus.phrases import Phrases
 from bnglove.corpus.token_ids import Batch, documents_of, numbered
 
-KINDS = ("whitespace", "words", "japanese", "korean", "chinese")
+KINDS = ("words", "whitespace", "japanese", "korean", "chinese")
 
 _LONGEST_USER_WORD = 100
 _CUTS_IN_JIEBA = re.compile(r"[^\u3400-\u9fff\U00020000-\U0002ffffa-zA-Z0-9+#&._%-]")
@@ -47,11 +47,13 @@ class Tokenizer:
 
     Parameters
     ----------
-    kind : {"whitespace", "words", "japanese", "korean", "chinese"} or callable
-        ``"whitespace"`` splits as `str.split` does, and keeps punctuation. ``"words"`` finds runs
-        of Unicode letters and digits in raw text. The three languages need the extras of their
-        names, and drop punctuation. A callable takes a text and returns its tokens.
-    lowercase : bool
+    kind : {"words", "whitespace", "japanese", "korean", "chinese"} or callable
+        ``"words"`` finds runs of Unicode letters and digits in raw text. ``"whitespace"`` is for
+        text that is already tokenised: it splits as `str.split` does, and keeps punctuation. The
+        three languages need the extras of their names, and drop punctuation. A callable takes a
+        text and returns its tokens.
+    lowercase : bool, optional
+        By default, tokens are put in lower case, except by ``"whitespace"`` and by a callable.
     nfkc : bool
         Apply Unicode's NFKC first, which unifies full-width and half-width forms.
     stop_words : iterable of str, optional
@@ -72,9 +74,9 @@ class Tokenizer:
 
     def __init__(
         self,
-        kind: Splitter = "whitespace",
+        kind: Splitter = "words",
         *,
-        lowercase: bool = False,
+        lowercase: bool | None = None,
         nfkc: bool = False,
         stop_words: Iterable[str] | None = None,
         pos: str | Iterable[str] | None = None,
@@ -88,7 +90,9 @@ class Tokenizer:
                 f"{', '.join(KINDS)}; got {brief(kind)}"
             )
         self._kind = kind if callable(kind) else check_choice("tokenizer", kind, KINDS)
-        self._lowercase = check_flag("lowercase", lowercase)
+        self._lowercase = (
+            self._reads_raw_text if lowercase is None else check_flag("lowercase", lowercase)
+        )
         self._nfkc = check_flag("nfkc", nfkc)
         self._base_forms = check_flag("base_forms", base_forms)
         if base_forms and kind not in ("japanese", "korean"):
@@ -144,8 +148,9 @@ class Tokenizer:
                 f"the text was split by the {kind}, which is not saved; pass it as "
                 + keyword("kind")
             )
-        names = ("lowercase", "nfkc", "stop_words", "pos", "base_forms", "user_words")
-        tokenizer = cls(kind, **{name: settings[name] for name in names if settings.get(name)})
+        names = ("nfkc", "stop_words", "pos", "base_forms", "user_words")
+        options = {name: settings[name] for name in names if settings.get(name)}
+        tokenizer = cls(kind, lowercase=settings.get("lowercase", False), **options)
         tokenizer._joiners = tuple(map(PhraseJoiner, settings.get("phrases", ())))
         return tokenizer
 
@@ -155,6 +160,18 @@ class Tokenizer:
             raise TypeError(f"expected one text as a string, got {brief(text)}")
         (tokens,) = self._split([text], None)
         return self._joined([word for word in map(self._finished, tokens) if word is not None])
+
+    @property
+    def _reads_raw_text(self) -> bool:
+        """Whether bnglove decides what the tokens are, as opposed to the user."""
+        return not callable(self._kind) and self._kind != "whitespace"
+
+    def _tokens_in(self, run: str) -> list[str]:
+        """Return the finished tokens of a run without whitespace, or of a segmenter's token."""
+        if self._kind != "words" or (run.isascii() and run.isalnum()):
+            return [word] if (word := self._finished(run)) else []
+        found = _word_pattern().findall(self._normalised(run))
+        return list(filter(None, map(self._finished, found)))
 
     def _joined(self, tokens: list[str]) -> list[str]:
         if not self._joiners:
@@ -243,7 +260,7 @@ class Tokenizer:
     def _normalised(self, text: str) -> str:
         if self._nfkc:
             text = unicodedata.normalize("NFKC", text)
-        if callable(self._kind) or self._kind == "whitespace":
+        if not self._reads_raw_text:
             return text
         return unicodedata.normalize("NFC", _plain_spelling(text))
 
@@ -277,8 +294,9 @@ class Tokenizer:
         }
 
     def __repr__(self) -> str:
-        options = [f"{key}={brief(value)}" for key, value in self._settings().items() if value]
-        return f"Tokenizer({', '.join([brief(self._kind), *options[1:]])})"
+        defaults = Tokenizer(self._kind)._settings()
+        options = [f"{k}={brief(v)}" for k, v in self._settings().items() if v != defaults.get(k)]
+        return f"Tokenizer({', '.join([brief(self._kind), *options])})"
 
 
 def _corpus_settings(source: Any) -> Mapping[str, Any]:

@@ -454,7 +454,7 @@ def check_is_counts(counts: object) -> Counts:
     if not isinstance(counts, Counts):
         raise TypeError(
             f"expected Counts, got {brief(counts)}; make them with bnglove.count(corpus) or "
-            "bnglove.Counts(matrix, words). bnglove.fit also takes bnglove.Corpus(token_lists)"
+            "bnglove.Counts(matrix, words)"
         )
     return counts
 

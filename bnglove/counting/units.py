@@ -6,25 +6,15 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Ints
-from bnglove._utils.checks import suggest
 from bnglove._utils.messages import brief, keyword
 from bnglove.corpus.documents import Corpus
-from bnglove.io.tables.rows import listed
 from bnglove.io.tables.values import as_text
 
 
 def labels_of(corpus: object, given: Any, option: str) -> Any:
     """Return one value for each document, from the name of a column or from the values."""
     if isinstance(given, str):
-        metadata = corpus._checked_metadata() if isinstance(corpus, Corpus) else {}
-        if given not in metadata:
-            raise ValueError(
-                keyword(option, given)
-                + f" is not among the corpus's metadata ({listed(list(metadata))}); read it with "
-                + keyword("metadata")
-                + suggest(given, metadata)
-            )
-        return metadata[given]
+        return (corpus if isinstance(corpus, Corpus) else Corpus([]))._column(given, option)
     if np.ndim(labels := np.asarray(given, None if hasattr(given, "dtype") else object)) != 1:
         raise TypeError(
             keyword(option)

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -16,8 +16,7 @@ from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import resolve_threads
 from bnglove.backends import open_backend
 from bnglove.corpus import Corpus
-from bnglove.counting import Counts, count
-from bnglove.counting.counts import check_is_counts
+from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.fitting import notes
 from bnglove.fitting.by_advi import fit_by_advi
@@ -25,7 +24,7 @@ from bnglove.fitting.by_search import fit_by_search
 from bnglove.fitting.copies import remarks_on_intervals, without_copies
 from bnglove.fitting.options import check_options
 from bnglove.fitting.request import Earlier, Outcome, Request
-from bnglove.fitting.suited_counting import suited_counting
+from bnglove.fitting.suited_counting import COUNTING_OPTIONS, suited_counts
 from bnglove.io.reading import AnyPath
 from bnglove.model.hyperparameters import Hyperparameters, changed_values
 from bnglove.posterior import Fit
@@ -53,7 +52,7 @@ class FitInterrupted(KeyboardInterrupt):
 
 
 def fit(
-    counts: Counts | Corpus,
+    counts: Counts | Corpus | Iterable[Iterable[str]],
     *,
     subwords: bool = False,
     prior: Embedding | None = None,
@@ -78,15 +77,16 @@ def fit(
     progress: bool | None = None,
     **settings: Any,
 ) -> Fit:
-    """Fit the model to counts. The data choose the dimensions and the clusters.
+    """Fit the model to text or to counts. The data choose the dimensions and the clusters.
 
     A seed gives the same bytes on any number of threads.
 
     Parameters
     ----------
-    counts : Counts or Corpus
-        Whole numbers, unordered. A corpus is first counted with the settings that measure best
-        for its size, which ``Fit.model.counts.settings`` then shows.
+    counts : Counts, Corpus or iterable of iterable of str
+        Counts must be whole numbers, and unordered. A corpus or token lists are first counted with
+        the settings that measure best for their size, which ``Fit.model.counts.settings`` then
+        shows. A generator is read once, and held in memory at four bytes a token.
     subwords : bool
         Let words that are spelled alike learn from each other, in any script.
     prior : Embedding, optional
@@ -105,7 +105,7 @@ def fit(
         or 30,000 if they have under 50 partners on average, as in most graphs.
         ``Fit.settings["likelihood"]`` says which was used.
     min_count, max_words : int, optional
-        For a corpus, as in `count`: they choose the words.
+        For text, as in `count`: they choose the words.
     independent : str or sequence, optional
         For a corpus, as in `count`: the column whose values mark documents that go together.
     keep_copies : bool
@@ -135,6 +135,9 @@ def fit(
     progress : bool, optional
         Whether to draw a bar on standard error. By default, only on a terminal.
     **settings
+        For text, any other option of `count`, such as ``window=5``. It takes the place of the
+        suited one, and the weights of the distances follow it.
+
         For the deterministic optimiser, ``max_iter=5000`` steps, and ``tol=0.005``: it has
         converged when a round raises the ELBO by less than this for each word parameter.
 
@@ -158,6 +161,9 @@ def fit(
     FitWarning
         If a limit binds, the fit did not converge, or the counts show no structure.
     """
+    counting = {"min_count": min_count, "max_words": max_words, "independent": independent}
+    counting = {name: value for name, value in counting.items() if value is not None}
+    counting |= {name: settings.pop(name) for name in COUNTING_OPTIONS if name in settings}
     options = check_options(
         algorithm=algorithm,
         likelihood=likelihood,
@@ -176,19 +182,11 @@ def fit(
     )
     _check_start_and_callback(init, callback, settings)
     _warn_of_dropped(init, subwords=subwords, prior=prior, hyperparameters=hyperparameters)
-    counting = {"min_count": min_count, "max_words": max_words, "independent": independent}
-    counting = {name: value for name, value in counting.items() if value is not None}
-    if isinstance(counts, Corpus):
-        work: dict[str, Any] = {"threads": threads, "client": client, "progress": progress}
-        counts = count(counts, **suited_counting(counts), **counting, seed=seed, **work)
-    elif counting:
-        raise ValueError(
-            "these are counts already, so give " + keyword(min(counting)) + " to count"
-        )
     check_flag("keep_copies", keep_copies)
-    counts, on_copies = without_copies(
-        check_is_counts(counts), keep_copies, resolve_threads(threads)
+    counts = _counted(
+        counts, counting, seed=seed, threads=threads, client=client, progress=progress
     )
+    counts, on_copies = without_copies(counts, keep_copies, resolve_threads(threads))
     if likelihood == "auto":
         likelihood = "exact" if algorithm == "advi" else suited_likelihood(counts)
         options = dataclasses.replace(options, likelihood=likelihood)
@@ -223,6 +221,23 @@ def fit(
     if client is not None:
         result._fetch_from_workers()
     return result
+
+
+def _counted(source: Any, counting: dict[str, Any], **work: Any) -> Counts:
+    if isinstance(source, Counts):
+        for name in sorted(counting):
+            raise ValueError("these are counts already, so give " + keyword(name) + " to count")
+        return source
+    if getattr(source, "ndim", 1) != 1 and np.asarray(source).dtype.kind != "U":
+        raise TypeError(
+            f"expected Counts or text, got {brief(source)}; for a matrix of counts, use "
+            "bnglove.Counts(matrix, words)"
+        )
+    if counting.get("ordered"):
+        raise ValueError("the model is symmetric, so " + keyword("ordered", True) + " cannot apply")
+    if isinstance(weights := counting.get("weights"), str) and weights == "harmonic":
+        raise ValueError("the model needs whole counts, so not " + keyword("weights", weights))
+    return suited_counts(source, **counting, **work)
 
 
 def _check_start_and_callback(init: object, callback: object, settings: dict[str, Any]) -> None:

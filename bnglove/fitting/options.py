@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from bnglove._utils.checks import check_choice, check_integer, check_seed, suggest
 from bnglove._utils.messages import keyword
 from bnglove.backends import Device
+from bnglove.fitting.suited_counting import COUNTING_OPTIONS
 from bnglove.io.archive import check_archive_path
 from bnglove.io.reading import AnyPath
 from bnglove.model.density import LARGEST_TRUNCATION
@@ -111,6 +112,7 @@ def _settings(algorithm: str, given: dict[str, Any]) -> Any:
                 owner = keyword("algorithm", other)
                 raise TypeError(f"{name}= is a setting of " + owner + f", not {algorithm!r}")
         known = [*inspect.getfullargspec(check_options).kwonlyargs, *_OTHER_OPTIONS]
+        known += COUNTING_OPTIONS
         raise TypeError(f"fit() has no option {name!r}{suggest(name, known + names[algorithm])}")
 
     settings = _SETTINGS[algorithm](**given)

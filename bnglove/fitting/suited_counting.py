@@ -1,4 +1,4 @@
-"""The options of `count` that give the best vectors for a corpus of some size.
+"""From text to the counts that give the best vectors for a corpus of its size.
 
 A small corpus needs every pair it has, so its window is wide. One document's burst of a pair is one
 piece of evidence, so a pair counts once a document. Near pairs weigh more, and since all weights
@@ -8,21 +8,28 @@ The settings were chosen on Wikipedia AA. docs/small-corpora.md has the measurem
 """
 
 import math
+from collections.abc import Iterable, Sized
 from contextlib import closing
 from typing import Any
 
 import numpy as np
 
+from bnglove._utils.arrays import Ints
 from bnglove.corpus.copies import fingerprints_of_batches
-from bnglove.corpus.documents import Corpus, content_of
+from bnglove.corpus.documents import Corpus, content_of, token_stream
 from bnglove.corpus.source import Source
-from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream, collected
+from bnglove.counting import Counts, count
+from bnglove.counting.counter import checked_options
 
 _TINY = 30_000  # tokens; a wide window would find little in fewer but its own overlaps
 _LARGE = 6_000_000  # tokens; from here on the plain window does as well, in much less time
 
 _WINDOWS = {300_000: 20, 1_000_000: 12, 3_000_000: 10, _LARGE: 8}  # by tokens, and between them
 _PLAIN_SUBSAMPLE, _SUBSAMPLE = 1e-3, 3e-4  # without and with weights
+# Thinning keeps over half of natural text. Where it would keep less than this, every word is
+# frequent, as in a toy corpus, and a tiny one would lose its structure.
+_LEAST_KEPT = 0.4
 _NEAREST_WEIGHT = 4  # a pair at distance d weighs this over √d, rounded
 # With fewer documents, most frequent pairs would be in all of them, and so look alike.
 _FEWEST_DOCUMENTS = 20
@@ -30,37 +37,83 @@ _FEWEST_DOCUMENTS = 20
 # of English has too few real weak dimensions to make up for those.
 _FEWEST_WORDS = 10_000
 
+COUNTING_OPTIONS = tuple(count.__kwdefaults__ or ())
 
-def suited_counting(corpus: Corpus) -> dict[str, Any]:
-    """Return the options. Of a lazy corpus, only the start is read."""
-    if (batches := _batches_if_small(corpus)) is None:
-        return {"subsample": _PLAIN_SUBSAMPLE}
-    prints = fingerprints_of_batches(batches)
+
+def suited_counts(documents: Iterable[Iterable[str]], **given: Any) -> Counts:
+    """Count text to fit it. `given` is any options of `count`, which override the suited ones."""
+    check_counting(**given)  # reading can take minutes
+    corpus = _held_if_small(documents, given.get("threads"), given.get("progress"))
+    return count(corpus, **suited_counting(corpus, **given))
+
+
+def check_counting(**given: Any) -> None:
+    """Check the options of `suited_counts`, with no text."""
+    checked_options(**_window_of_weights(given) | given)
+
+
+def suited_counting(corpus: Corpus, **given: Any) -> dict[str, Any]:
+    """Return the options of `count`. A corpus that is still in its files is taken to be large."""
+    plain = {"subsample": _PLAIN_SUBSAMPLE} | _window_of_weights(given) | given
+    stream = content_of(corpus)
+    if not isinstance(stream, TokenStream) or len(stream.ids) > _LARGE:
+        return plain
+    prints = fingerprints_of_batches([Batch(*stream)])
     if (n_tokens := prints.lengths.sum()) < _TINY:
-        return {"subsample": _PLAIN_SUBSAMPLE}
+        return plain if _survives_thinning(stream) else plain | {"subsample": None} | given
+
     size = math.log(n_tokens)
     window = round(np.interp(size, np.log(list(_WINDOWS)), list(_WINDOWS.values())))
-    options: dict[str, Any] = {"window": window, "subsample": _PLAIN_SUBSAMPLE}
-    if prints.effective_number() < _FEWEST_DOCUMENTS:
+    options: dict[str, Any] = {"window": window} | plain
+    weights = given.get("weights")
+    # GloVe's harmonic weights are meant to be summed over all the pairs.
+    is_harmonic = isinstance(weights, str) and weights == "harmonic"
+    if prints.effective_number() >= _FEWEST_DOCUMENTS and not is_harmonic:
+        options = {"binary": True} | options
+
+    may_weigh = weights is None and options.get("binary") and options["window"] != "document"
+    if not may_weigh or len(_frequencies(stream)) < _FEWEST_WORDS:
         return options
-    if _n_distinct_words(batches) < _FEWEST_WORDS:
-        return options | {"binary": True}
-    weights = [max(1, round(_NEAREST_WEIGHT / d**0.5)) for d in range(1, window + 1)]
-    return options | {"binary": True, "weights": weights, "subsample": _SUBSAMPLE}
+    distances = range(1, options["window"] + 1)
+    weights = [max(1, round(_NEAREST_WEIGHT / d**0.5)) for d in distances]
+    return options | {"weights": weights, "subsample": _SUBSAMPLE} | given
 
 
-def _n_distinct_words(batches: list[Batch]) -> int:
-    ids = np.concatenate([batch.ids for batch in batches])
-    return int(np.count_nonzero(np.bincount(ids[ids != END_OF_DOCUMENT])))
+def _window_of_weights(given: dict[str, Any]) -> dict[str, Any]:
+    """Return the window that a list of weights, one for each distance, implies."""
+    weights = given.get("weights", "flat")
+    is_list = isinstance(weights, Sized) and not isinstance(weights, str)
+    return {"window": len(weights)} if is_list and len(weights) else {}
 
 
-def _batches_if_small(corpus: Corpus) -> list[Batch] | None:
-    if isinstance(source := content_of(corpus), Source) and not source.is_repeatable:
-        return None  # a pipe can be read only once
+def _frequencies(stream: TokenStream) -> Ints:
+    """Return the number of tokens of each word that has any."""
+    found = np.bincount(stream.ids[stream.ids != END_OF_DOCUMENT])
+    return found[found > 0]
+
+
+def _survives_thinning(stream: TokenStream) -> bool:
+    frequencies = _frequencies(stream)
+    ratios = _PLAIN_SUBSAMPLE * frequencies.sum() / frequencies
+    kept = frequencies * np.minimum(np.sqrt(ratios) + ratios, 1)
+    return bool(kept.sum() >= _LEAST_KEPT * frequencies.sum())
+
+
+def _held_if_small(
+    documents: Iterable[Iterable[str]], threads: int | None, progress: bool | None
+) -> Corpus:
+    """Put the tokens in memory, unless they are many and can be read again from their files."""
+    corpus = documents if isinstance(documents, Corpus) else Corpus(documents)
+    if not isinstance(source := content_of(corpus), Source):
+        return corpus
     batches, n_ids = [], 0
-    with closing(corpus._batches(progress=False)) as reading:
-        for batch in reading:
-            batches.append(batch)
-            if (n_ids := n_ids + len(batch.ids)) > _LARGE:
-                return None
-    return batches
+    if not source.is_repeatable:
+        stream = token_stream(corpus, threads, progress)
+    else:
+        with closing(corpus._batches(threads, progress)) as reading:
+            for batch in reading:
+                batches.append(batch)
+                if (n_ids := n_ids + len(batch.ids)) > _LARGE:
+                    return corpus
+        stream = collected(batches)
+    return Corpus._of(stream, corpus.settings, corpus._metadata_reader())

@@ -13,11 +13,12 @@ from bnglove.counting import Counts, count
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.fitting import fit
-from bnglove.fitting.suited_counting import suited_counting
+from bnglove.fitting.suited_counting import suited_counts
 from bnglove.posterior import Fit
 from bnglove.posterior.posterior import DEFAULT_SCALING, SCALINGS
 from bnglove.sklearn.tally import Tally
 
+AUTO = "auto"
 BAYESIAN = "bayesian"
 METHODS = (
     BAYESIAN,
@@ -32,7 +33,7 @@ METHODS = (
 )
 
 _VOCABULARY = "min_count", "min_docfreq", "max_words"
-_WINDOWS = "window", "subsample"
+_WINDOWS = "window", "subsample", "binary"
 _MEANING = "weighting", "smoothing", "scaling"
 _FITTING = "max_dims", "max_clusters", "subwords", "prior"
 
@@ -47,10 +48,10 @@ def check_options(options: dict[str, Any], defaults: dict[str, Any]) -> None:
     check_choice("scaling", options["scaling"], SCALINGS)
     check_choice("weighting", options["weighting"], ("mean", "sif"))
     check_positive("smoothing", options["smoothing"])
-    for name in ("auto", "subwords", "keep_text"):
+    for name in ("subwords", "keep_text"):
         check_flag(name, options[name])
 
-    ignored = dict.fromkeys(_WINDOWS if options["auto"] else (), keyword("auto", True))
+    ignored = {}
     if options["weighting"] == "mean":
         ignored["smoothing"] = keyword("weighting", "mean")
     if method == BAYESIAN:
@@ -58,8 +59,8 @@ def check_options(options: dict[str, Any], defaults: dict[str, Any]) -> None:
             if name in (options["method_options"] or {}):
                 raise ValueError(f"give {name}= to the vectorizer itself, not in method_options")
     else:
-        names = [*_FITTING, "scaling", "auto"]
-        if _takes_text(_function_of(method)):
+        names = [name for name in (*_FITTING, "scaling") if name != "subwords"]  # on by default
+        if reads_text(method):
             names += [name for name in (*_VOCABULARY, *_WINDOWS) if not _takes(method, name)]
         ignored |= dict.fromkeys(names, keyword("method", method))
     for name, cause in ignored.items():
@@ -79,7 +80,7 @@ def check_unchanged(options: dict[str, Any], before: dict[str, Any], has_text: b
 
 def lasting_options(options: dict[str, Any]) -> dict[str, Any]:
     """Return those that `check_unchanged` needs."""
-    return {name: options[name] for name in (*_MEANING, *_WINDOWS, "auto")}
+    return {name: options[name] for name in (*_MEANING, *_WINDOWS)}
 
 
 def infers_words(options: dict[str, Any]) -> bool:
@@ -96,13 +97,12 @@ def train(
         return fitted(_counted(corpus, options), options, earlier)
 
     method, own = options["method"], dict(options["method_options"] or {})
-    function = _function_of(method)
-    names = ["seed", "threads", *((*_VOCABULARY, *_WINDOWS) if _takes_text(function) else ())]
+    names = ["seed", "threads", *((*_VOCABULARY, *_WINDOWS) if reads_text(method) else ())]
     given = {name: options[name] for name in names if _takes(method, name)}
     # A function keeps its own defaults for any option that the user left alone.
     given = {name: value for name, value in given.items() if value != defaults[name]}
-    source = corpus if _takes_text(function) else _counted(corpus, options)
-    if not isinstance(embedding := function(source, **given | own), Embedding):
+    source = corpus if reads_text(method) else _counted(corpus, options)
+    if not isinstance(embedding := _function_of(method)(source, **given | own), Embedding):
         raise TypeError(f"method must return an Embedding, got {brief(embedding)}")
     check_has_dimensions(embedding.vectors)
     return None, embedding
@@ -137,9 +137,8 @@ def with_more_counts(old: Counts, corpus: Corpus, options: dict[str, Any]) -> Co
 
 
 def _counted(corpus: Corpus, options: dict[str, Any]) -> Counts:
-    windows = suited_counting(corpus) if options["auto"] else {n: options[n] for n in _WINDOWS}
-    others = {name: options[name] for name in (*_VOCABULARY, "seed", "threads")}
-    return count(corpus, **windows, **others)
+    names = *_WINDOWS, *_VOCABULARY, "seed", "threads"
+    return suited_counts(corpus, **{name: options[name] for name in names if options[name] != AUTO})
 
 
 def _function_of(method: Any) -> Callable[..., Any]:
@@ -150,5 +149,9 @@ def _takes(method: Any, name: str) -> bool:
     return name in inspect.signature(_function_of(method)).parameters
 
 
-def _takes_text(function: Callable[..., Any]) -> bool:
-    return next(iter(inspect.signature(function).parameters), "") not in ("counts", "edges")
+def reads_text(method: Any) -> bool:
+    """Return whether a method is given the corpus itself, and not its counts."""
+    if not callable(method) and method not in METHODS[1:]:
+        return False
+    parameters = inspect.signature(_function_of(method)).parameters
+    return next(iter(parameters), "") not in ("counts", "edges")

@@ -12,14 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations, papers_of_vectors
-from bnglove.corpus import Corpus, Tokenizer, read_texts
-from bnglove.corpus.reading import check_texts
+from bnglove.corpus import Corpus
+from bnglove.corpus.reading import check_texts, tokenised_texts
 from bnglove.corpus.tokenizer import Splitter
 from bnglove.embedding import Embedding
 from bnglove.posterior import Fit
 from bnglove.posterior.posterior import DEFAULT_SCALING
 from bnglove.sklearn import training
 from bnglove.sklearn.features import Features
+from bnglove.sklearn.old_pickles import migrated
 from bnglove.sklearn.tally import Tally, frequencies_in, parts_of
 from bnglove.sklearn.text import TrainingText
 
@@ -28,30 +29,28 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fits word vectors to the training documents, and gives each document a mean of them.
 
     Documents are strings or token lists. With the Bayesian model, the data choose the number of
-    features. ``auto=True, subwords=True, weighting="sif"`` is much more accurate than the defaults.
+    features.
 
     Parameters
     ----------
     tokenizer : str, Tokenizer or callable, optional
-        For strings. By default, ``Tokenizer("words", lowercase=True)``.
+        For strings. By default, words in lower case, as in `bnglove.read_texts`.
     method : str or callable
         ``"bayesian"``, or the name of a function of `bnglove.methods`, such as ``"word2vec"``, or
         your own function from a `Corpus` to an `Embedding`.
     method_options : dict, optional
         More options for that function, or for `bnglove.fit`.
-    auto : bool
-        Count in the way that suits the size of the text, as ``bnglove.fit(corpus)`` does.
-    window, min_count, min_docfreq, max_words, subsample
-        As in `bnglove.count`. A method that reads text keeps its own default for any that you
-        leave alone.
+    window, subsample, binary, min_count, min_docfreq, max_words
+        As in `bnglove.count`. ``"auto"`` is what suits the size of the text, as in `bnglove.fit`.
+        A method that reads text keeps its own default for any that you leave alone.
     subwords, prior, max_dims, max_clusters, seed, threads
         As in `bnglove.fit`. With `subwords` or `prior`, and the raw scaling, unknown words get
-        their vectors from `bnglove.Fit.infer_vectors`.
+        their vectors from `bnglove.Fit.infer_vectors`. Only the Bayesian method uses spelling.
     scaling : {"raw", "inner", "weighted"}
         As in `bnglove.Fit.to_embedding`.
-    weighting : {"mean", "sif"}
-        A plain mean, or the smooth inverse frequency of Arora, Liang and Ma (2017), which weights
-        frequent words less.
+    weighting : {"sif", "mean"}
+        The smooth inverse frequency of Arora, Liang and Ma (2017), which weights frequent words
+        less, or a plain mean.
     smoothing : float
         For ``"sif"``: a word whose share of the tokens is this has half of the full weight. The
         paper's 0.001 classified Korean reviews and Japanese news less well.
@@ -73,18 +72,18 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tokenizer: Splitter | None = None,
         method: str | Callable[..., Embedding] = training.BAYESIAN,
         method_options: Mapping[str, Any] | None = None,
-        auto: bool = False,
-        window: int | Literal["document"] = 5,
+        window: int | Literal["auto", "document"] = "auto",
         min_count: int = 5,
         min_docfreq: int = 1,
         max_words: int | None = None,
-        subsample: float | None = None,
-        subwords: bool = False,
+        subsample: float | Literal["auto"] | None = "auto",
+        binary: bool | Literal["auto"] = "auto",
+        subwords: bool = True,
         prior: Embedding | None = None,
         max_dims: int | None = None,
         max_clusters: int | None = None,
         scaling: str = DEFAULT_SCALING,
-        weighting: Literal["mean", "sif"] = "mean",
+        weighting: Literal["sif", "mean"] = "sif",
         smoothing: float = 1e-2,
         keep_text: bool = False,
         seed: int = 0,
@@ -93,12 +92,12 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.tokenizer = tokenizer
         self.method = method
         self.method_options = method_options
-        self.auto = auto
         self.window = window
         self.min_count = min_count
         self.min_docfreq = min_docfreq
         self.max_words = max_words
         self.subsample = subsample
+        self.binary = binary
         self.subwords = subwords
         self.prior = prior
         self.max_dims = max_dims
@@ -162,7 +161,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         It is zero if no token has a vector, and a warning says so if over 1% of the rows are.
         """
         check_is_fitted(self)
-        return self._transformed(self._corpus(X))
+        return self._transformed(self._corpus(X, is_training=False))
 
     def fit_transform(self, X: Iterable[Any], y: object = None) -> Floats:
         """Fit and transform, tokenising `X` once unless it is a lazy corpus."""
@@ -175,7 +174,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         It is NaN for a document with no token. Inferred words do not count as known.
         """
         check_is_fitted(self)
-        tallies = map(Tally.of, parts_of(self._corpus(X)))
+        tallies = map(Tally.of, parts_of(self._corpus(X, is_training=False)))
         return np.concatenate([tally.known_share(self.embedding_) for tally in tallies])
 
     @property
@@ -214,14 +213,14 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         is_own = self.embedding_ is self._features.embedding  # a user may have put another there
         return (self._features if is_own else Features(self.embedding_)).of(corpus)
 
-    def _corpus(self, documents: Iterable[Any]) -> Corpus:
+    def _corpus(self, documents: Iterable[Any], is_training: bool = True) -> Corpus:
+        """Tokenise. Once fitted, a text in a script without spaces is merely unknown."""
         if isinstance(documents, Corpus):
             return documents
         listed = list(check_texts(documents))
         if any(isinstance(document, list | tuple | np.ndarray) for document in listed):
             return Corpus(listed)
-        tokenizer = Tokenizer("words", lowercase=True) if self.tokenizer is None else self.tokenizer
-        return read_texts(listed, tokenizer=tokenizer, threads=self.threads)
+        return tokenised_texts(listed, self.tokenizer, self.threads, None, is_training)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
@@ -236,13 +235,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return copied
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Fill in what a pickle of 0.1.0 lacks."""
-        if "embedding_" in state and "_features" not in state:
-            names = [f"dimension{d}" for d in state["fit_"].live_dims]
-            state |= {"_features": Features(state["embedding_"]), "_text": None, "_n_tokens": 0}
-            state["_lasting"] = training.lasting_options(_DEFAULTS | state)
-            state["_names"] = np.array(names, dtype=object)
-        super().__setstate__(_DEFAULTS | state)
+        super().__setstate__(migrated(state, _DEFAULTS))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

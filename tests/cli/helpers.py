@@ -4,6 +4,8 @@ from click.testing import CliRunner
 
 from bnglove.cli import main
 
+AS_TOKENS = "--tokenizer", "whitespace"  # text.txt has tokens that are not words
+
 
 def run(*arguments, **options):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)

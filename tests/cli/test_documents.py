@@ -3,6 +3,8 @@
 import pytest
 
 import bnglove
+from bnglove.cli import main
+from bnglove.cli.texts import TextReader
 from tests.cli.helpers import run, run_json
 
 SPEECHES = """\
@@ -103,3 +105,22 @@ def test_marks_that_a_terminal_obeys_are_escaped():
         shown = run("similar", "odd", "a", *flags).stdout
         assert "\\u202e" in shown
         assert not {"\u202e", "\x9b"} & set(shown)
+
+
+def test_a_table_needs_no_flags_and_shows_only_the_named_columns(write):
+    rows = "Whig,me@secret.org,01/02/2021,We must extend it\n"
+    write("party,email,day,said\n" + rows * 3, "a.csv")
+    for flags in ([], ["--json"]):
+        result = run("passages", "a.csv", "extend", "--metadata", "party", *flags)
+        assert (result.exit_code, result.stderr) == (0, "")
+        assert "Whig" in result.stdout
+        assert "secret" not in result.stdout
+    assert "pass --dayfirst or" in run("passages", "a.csv", "it", "--where", "day>2020").stderr
+
+
+def test_independent_is_repeatable_and_document_is_no_column(write):
+    arguments = ["a.csv", "-o", "a", "--independent", "by", "--independent", "document"]
+    typed = main.commands["count"].make_context("count", arguments).params["independent"]
+    assert typed == ["by", "document"]
+    corpus = TextReader({"independent": typed}).read([str(write("by,text\nme,a\n", "a.csv"))])
+    assert corpus.settings["metadata"] == ["by"]

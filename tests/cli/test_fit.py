@@ -10,14 +10,14 @@ from pathlib import Path
 import pytest
 
 import bnglove
-from tests.cli.helpers import run, run_json
+from tests.cli.helpers import AS_TOKENS, run, run_json
 from tests.helpers import ROOT, cells, needs_unix
 
 
 def test_text_and_its_saved_counts_give_the_librarys_fit(fit):
-    assert run_json("count", "text.txt", "-o", "a")["n_words"] == 13
-    for source in ("text.txt", "a", "my.fit"):
-        summary = run_json("fit", source, "-o", "b")
+    assert run_json("count", "text.txt", *AS_TOKENS, "-o", "a")["n_words"] == 13
+    for source in (["text.txt", *AS_TOKENS], ["a"], ["my.fit"]):
+        summary = run_json("fit", *source, "-o", "b")
         assert (summary["elbo"], summary["converged"]) == (fit.elbo, True)
         assert bnglove.load("b").mean.tolist() == fit.mean.tolist()
 
@@ -33,6 +33,27 @@ def test_options_reach_the_library(write):
     documents = [["猫", "saw", "dog", "dog", "ran"], ["dog", "cat"]]
     expected = bnglove.count(documents, window="document", min_count=1, binary=True, ordered=True)
     assert cells(bnglove.load("a")) == cells(expected)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("", ["cat"]),
+        ("--tokenizer words", ["cat"]),
+        ("--no-lowercase", ["Cat", "cat"]),
+        ("--tokenizer whitespace", ["Cat,", "cat"]),
+        ("--tokenizer whitespace --lowercase", ["cat", "cat,"]),
+    ],
+)
+def test_text_is_read_as_words_in_lower_case(flags, words):
+    run_json("count", "-", "-o", "a", "--min-count", 1, *flags.split(), input="Cat, cat")
+    assert bnglove.load("a").words == words
+
+
+def test_text_without_spaces_is_refused_with_its_flag():
+    result = run("fit", "-", "-o", "a", input="今日はとても良い天気ですね。")
+    assert result.exit_code == 1
+    assert result.stderr.endswith("pass --tokenizer japanese\n")
 
 
 def test_standard_input_and_a_vocabulary(write):
@@ -69,14 +90,14 @@ def test_a_checkpoint_is_resumed_and_then_removed(fit):
     )
     assert "would replace" in run(*["fit", "my.counts", "-o", "out", "--checkpoint", "out"]).stderr
 
-    run_json("fit", "text.txt", "-o", "out", "--checkpoint", "saved", "--memory", "1MB")
+    run_json("fit", "text.txt", *AS_TOKENS, "-o", "out", "--checkpoint", "saved", "--memory", "1MB")
     assert bnglove.load("out").mean.tobytes() == fit.mean.tobytes()
     assert not Path("saved").exists()
 
 
 def test_a_second_run_does_not_read_what_the_first_wrote(fit):
     for _ in range(2):
-        assert run_json("fit", ".", "-o", "a", "--report", "a.html")["elbo"] == fit.elbo
+        assert run_json("fit", ".", *AS_TOKENS, "-o", "a", "--report", "a.html")["elbo"] == fit.elbo
 
 
 def test_one_command_to_a_report():

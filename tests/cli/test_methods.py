@@ -6,7 +6,8 @@ import pytest
 
 import bnglove
 from bnglove.cli.methods import METHODS
-from tests.cli.helpers import run, run_json
+from bnglove.fitting import suited_counting
+from tests.cli.helpers import AS_TOKENS, run, run_json
 
 PAIRS = "Cat\tdog\t9\nbank\tloan\t8\npet\tcash\t1\nfur\tdebt\t2\nfur\tpet\t7\nCat\tabsent\t5\n"
 
@@ -33,6 +34,7 @@ def test_options_reach_the_method(documents):
         "3",
         "--threads",
         "1",
+        *AS_TOKENS,
     ]
     shared = {"dims": 4, "epochs": 2, "seed": 3, "threads": 1}
     run_json("fit", "text.txt", "-o", "a", "--method", "cbow", "--loss", "hierarchical", *options)
@@ -83,9 +85,9 @@ def test_mistakes_are_named_before_the_text_is_read(arguments, message, write):
 
 def test_compare_counts_once_and_scores_as_evaluate_does(write, monkeypatch, fit):
     calls, count = [], bnglove.count
-    monkeypatch.setattr(bnglove, "count", lambda *a, **k: calls.append(a) or count(*a, **k))
+    monkeypatch.setattr(suited_counting, "count", lambda *a, **k: calls.append(a) or count(*a, **k))
     pairs, analogies = write(PAIRS, "pairs.tsv"), write("Cat dog bank loan\n", "questions.txt")
-    sets = "--pairs", pairs, "--analogies", analogies
+    sets = "--pairs", pairs, "--analogies", analogies, *AS_TOKENS
     result = run_json("compare", "text.txt", "--methods", "all", "--dims", 3, "--topics", 2, *sets)
 
     assert len(calls) == 1

@@ -1,11 +1,11 @@
-"""--auto, the priors, and `bnglove infer`."""
+"""The priors, and `bnglove infer`."""
 
 import numpy as np
 import pytest
 
 import bnglove
 from tests.cli.helpers import run, run_json
-from tests.helpers import as_text
+from tests.helpers import as_text, cells
 from tests.priors.families import language
 
 LANGUAGE = language(20)
@@ -20,8 +20,8 @@ def corpus(folder, write):
 
 
 @pytest.mark.parametrize("source", ["families.txt", "-"])
-def test_auto_is_the_fit_of_a_corpus(corpus, source):
-    options = "--auto", "--subwords", "--prior", "prior.vec", "-o", "new.fit"
+def test_it_is_the_fit_of_a_corpus(corpus, source):
+    options = "--subwords", "--prior", "prior.vec", "-o", "new.fit"
     summary = run_json("fit", source, *options, input=as_text(corpus))
     prior = bnglove.Embedding.load_word2vec_format("prior.vec")
     expected = bnglove.fit(corpus, subwords=True, prior=prior)
@@ -29,6 +29,26 @@ def test_auto_is_the_fit_of_a_corpus(corpus, source):
     assert summary["prior_trust"] == expected.prior_trust["prior"]
     assert summary["unlike_prior"] == [word for word, _ in expected.unlike_prior(8)]
     assert f"{summary['prior_trust']:.2g}" in run("info", "new.fit").stdout
+
+
+def test_fit_and_compare_count_as_the_library_does_and_count_as_published(write):
+    corpus = LANGUAGE.documents(3000)
+    write(as_text(corpus), "more.txt")
+    counts = bnglove.fit(corpus).model.counts
+    run_json("fit", "more.txt", "-o", "a")
+    assert (cells(bnglove.load("a").model.counts), counts.settings["window"]) == (cells(counts), 20)
+    run_json("fit", "more.txt", "--method", "ppmi-svd", "--dims", 4, "-o", "b")
+    assert (bnglove.load("b").vectors == bnglove.methods.ppmi_svd(counts, dims=4).vectors).all()
+
+    pairs = write("".join(f"{counts.words[0]} {w} {n}\n" for n, w in enumerate(counts.words[1:30])))
+    for others in ("ppmi-svd", "lsa"):  # the second reads the text itself
+        found = run_json("compare", "more.txt", "--methods", others, "--dims", 4, "--pairs", pairs)
+        assert found["methods"][0]["scores"] == run_json("evaluate", "a", pairs)
+
+    run_json("count", "more.txt", "-o", "c")
+    run_json("fit", "more.txt", "--window", 5, "--no-binary", "--subsample", 0, "-o", "d")
+    published = cells(bnglove.count(corpus))
+    assert cells(bnglove.load("c")) == cells(bnglove.load("d").model.counts) == published
 
 
 def test_infer(corpus):
@@ -58,9 +78,7 @@ def test_differences_take_the_priors(corpus, write):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("fit families.txt --auto --window 3 -o x", "--auto chooses --window"),
-        ("fit my.counts --auto -o x", "already counted, so --auto cannot apply"),
-        ("fit families.txt --auto --method glove -o x", "--auto does not apply to glove"),
+        ("fit my.counts --window 3 -o x", "already counted, so --window cannot apply"),
         ("fit families.txt --subwords --method glove -o x", "--subwords does not apply to glove"),
         ("fit families.txt --prior my.vectors -o x", "--prior (of"),
         ("fit families.txt --prior my.counts -o x", "holds counts"),

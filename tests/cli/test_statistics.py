@@ -7,7 +7,7 @@ import bnglove
 from tests.cli.helpers import run, run_json
 from tests.helpers import topic_documents
 
-READ = "speeches.csv", "--column", "text"
+READ = ("speeches.csv",)
 POLES = "--positive", "w0,w1", "--negative", "w2,w3"
 
 
@@ -16,14 +16,14 @@ def speeches(folder):
     texts = [" ".join(each).upper() for each in topic_documents(200, 0, n_words=60, n_topics=4)]
     frame = pd.DataFrame({"text": texts, "year": [2000, 2001] * 100, "speaker": [*range(40)] * 5})
     frame.to_csv("speeches.csv")
-    run_json("fit", *READ, "--lowercase", "--independent", "speaker", "-o", "a.fit")
+    run_json("fit", *READ, "--subsample", 0, "--independent", "speaker", "-o", "a.fit")
     return bnglove.load("a.fit")
 
 
 def test_saved_counts_give_the_intervals_that_the_text_does(speeches):
     for year in (2000, 2001):
         where = "--where", f"year={year}", "--independent", "speaker"
-        run_json("count", *READ, "--lowercase", *where, "-o", f"{year}.counts")
+        run_json("count", *READ, *where, "-o", f"{year}.counts")
     assert run_json("fit", "2000.counts", "2001.counts", "-o", "b.fit")["notes"] == []
     other = bnglove.load("b.fit")
     expected = speeches.similarity_interval("w0", "w1")

@@ -34,11 +34,11 @@ def test_the_metadata_and_the_tokenizer_that_both_have_are_kept():
     with pytest.warns(UserWarning, match="Only one corpus has the metadata .'who'"):
         both = first + second
     np.testing.assert_array_equal(both.metadata["year"], [1990, 1.5, 2])
-    assert bnglove.Tokenizer.from_settings(both)("A, b") == ["A", "b"]
+    assert bnglove.Tokenizer.from_settings(both)("A, b") == ["a", "b"]
 
-    lower = bnglove.Tokenizer("words", lowercase=True)
+    cased = bnglove.Tokenizer(lowercase=False)
     with pytest.warns(UserWarning, match="different 'lowercase'"):
-        both = second + bnglove.read_texts(["E"], tokenizer=lower, metadata={"year": [3]})
+        both = second + bnglove.read_texts(["E"], tokenizer=cased, metadata={"year": [3]})
     assert "tokenizer" not in both.settings
     with pytest.raises(ValueError, match="'year' holds float64 in one corpus"):
         second + bnglove.read_texts(["e"], tokenizer="words", metadata={"year": ["late"]})

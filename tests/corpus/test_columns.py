@@ -14,7 +14,7 @@ FRAME = pd.DataFrame({"id": range(6), "review": TEXTS, "stars": 3})
 
 
 def read(path, column="review", **options):
-    return list(bnglove.read_corpus(path, column=column, **options))
+    return list(bnglove.read_corpus(path, column=column, tokenizer="whitespace", **options))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp932", "utf-16"])
@@ -68,7 +68,7 @@ def test_lists_written_as_text(tmp_path, written):
     lists = [["red", "fox"], ["don't", "猫", '"']]
     pd.DataFrame({"review": list(map(written, lists))}).to_csv(tmp_path / "a.csv")
     assert read(tmp_path / "a.csv") == lists
-    assert list(bnglove.read_texts(map(written, lists))) == lists
+    assert list(bnglove.read_texts(map(written, lists), tokenizer="whitespace")) == lists
 
 
 def test_real_lists_and_what_only_looks_like_one(tmp_path):
@@ -76,10 +76,11 @@ def test_real_lists_and_what_only_looks_like_one(tmp_path):
     frame.to_parquet(tmp_path / "a.parquet")
     frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
     assert read(tmp_path / "a.parquet") == read(tmp_path / "a.jsonl") == [["red", "fox"], []]
-    assert list(bnglove.read_texts(["[deleted]", "['a'] b"])) == [["[deleted]"], ["['a']", "b"]]
+    corpus = bnglove.read_texts(["[deleted]", "['a'] b"], tokenizer="whitespace")
+    assert list(corpus) == [["[deleted]"], ["['a']", "b"]]
     assert list(bnglove.read_texts(['["a b"]'], tokenizer=json.loads)) == [["a b"]]
     with pytest.warns(UserWarning, match="lists written as text.*tokenizer='words'"):
-        bnglove.read_texts(["[red, fox, runs]"] * 3)  # as spaCy prints its tokens
+        bnglove.read_texts(["[red, fox, runs]"] * 3, tokenizer="whitespace")  # as spaCy prints
 
 
 def test_the_csv_module_is_left_alone(write):
@@ -108,7 +109,7 @@ def test_untidy_tables(write, content):
 @pytest.mark.parametrize(
     ("name", "content", "column", "message"),
     [
-        ("a.csv", "id,review\n1,a\n", None, r"set column=.*'review'"),
+        ("a.csv", "id,word\n1,a\n", None, r"set column=.*'word'"),
         ("a.csv", "id,review\n1,a\n", "reveiw", "did you mean 'review'"),
         ("a.csv", "review,review\na,b\n", "review", "2 columns named"),
         ("a.csv", "id,review\n1,good, very\n", "review", "line 2: the row has 3"),
@@ -132,7 +133,8 @@ def test_missing_fields_keep_their_rows(write):
 
 @pytest.mark.parametrize("wrap", [list, iter, pd.Series, lambda t: pd.Series(t, dtype="string")])
 def test_texts_in_memory(wrap):
-    assert list(bnglove.read_texts(wrap([*TEXTS, None, np.nan]))) == [*TOKENS, [], []]
+    corpus = bnglove.read_texts(wrap([*TEXTS, None, np.nan]), tokenizer="whitespace")
+    assert list(corpus) == [*TOKENS, [], []]
 
 
 @pytest.mark.parametrize(

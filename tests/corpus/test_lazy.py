@@ -15,7 +15,8 @@ TEXT = "\ufeffOne two\r\n\r\n猫 犬 two\n\nTHE three\rfour  five\nthe end"
 
 
 @pytest.mark.parametrize(
-    "tokenizer", [None, "words", bnglove.Tokenizer(lowercase=True, stop_words=["the"]), str.split]
+    "tokenizer",
+    [None, "whitespace", bnglove.Tokenizer(lowercase=True, stop_words=["the"]), str.split],
 )
 def test_lazy_and_eager_agree(tokenizer, write, monkeypatch):
     monkeypatch.setattr(layout, "PIECE_LENGTH", 16)
@@ -48,9 +49,9 @@ def test_a_pipe_can_be_used_once(monkeypatch):
         bnglove.count(corpus)
 
 
-def test_unsegmented_text_is_noticed_when_it_is_read(write):
+def test_unsegmented_text_is_refused_when_it_is_read(write):
     corpus = bnglove.read_corpus(write("今日はとても良い天気ですね。\n" * 9), lazy=True)
-    with pytest.warns(UserWarning, match="tokenizer='japanese'"):
+    with pytest.raises(ValueError, match="tokenizer='japanese'"):
         bnglove.count(corpus)
 
 

@@ -16,7 +16,7 @@ def test_no_final_newline(write):
     assert cells(counts) == {("a", "b"): 1}
 
 
-@pytest.mark.parametrize("tokenizer", [None, str.split])
+@pytest.mark.parametrize("tokenizer", ["whitespace", str.split])
 @pytest.mark.parametrize(
     "content",
     [
@@ -51,7 +51,7 @@ def test_a_long_token_is_kept_whole(write):
     assert list(bnglove.read_corpus(write(f"{long} {long}x a"))) == [[long, long + "x", "a"]]
 
 
-@pytest.mark.parametrize("tokenizer", [None, str.split])
+@pytest.mark.parametrize("tokenizer", ["whitespace", str.split])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_scanner_equals_str_split(write, monkeypatch, threads, tokenizer):
     monkeypatch.setattr(layout, "PIECE_LENGTH", 97)

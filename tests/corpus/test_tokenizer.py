@@ -1,5 +1,6 @@
 import os
 import pickle
+import random
 import sys
 import threading
 
@@ -7,21 +8,25 @@ import pytest
 
 import bnglove
 from bnglove import Tokenizer
-from bnglove.corpus import workers
+from bnglove.corpus import layout, unsegmented, workers
 
 JAPANESE = "昨日、東京で美しい猫を見ました。"
 KOREAN = "어제 재미있는 영화를 봤어요!"
 CHINESE = "我们昨天在北京看电影。"
+THAI = "เมื่อวาน นี้ ฉัน ไป ดู ภาพยนตร์ ที่ กรุงเทพมหานคร กับ เพื่อน"
 
 
 @pytest.mark.parametrize(
     ("tokenizer", "text", "expected"),
     [
-        (Tokenizer(), "Hi, you\u3000two", "Hi, you two"),
-        (Tokenizer("words"), "Don’t pay $3.50—it's (naïve).", "Don't pay 3.50 it's naïve"),
-        (Tokenizer("words"), "cafe\u0301 हिन्दी, Ελλάδα", "café हिन्दी Ελλάδα"),
+        (Tokenizer(), "Hi, you\u3000two", "hi you two"),
+        (Tokenizer("whitespace"), "Hi, you\u3000two", "Hi, you two"),
+        (Tokenizer(lambda text: text.split("/")), "My/X", "My X"),
+        (Tokenizer("japanese"), "Googleで探す", "google で 探す"),
+        (Tokenizer("words"), "Don’t pay $3.50—it's (naïve).", "don't pay 3.50 it's naïve"),
+        (Tokenizer(lowercase=False), "cafe\u0301 हिन्दी, Ελλάδα", "café हिन्दी Ελλάδα"),
         (Tokenizer("words", lowercase=True, stop_words=["THE"]), "The theme", "theme"),
-        (Tokenizer(nfkc=True, stop_words=["ＯＫ"]), "ＡＢ ｶﾞｽ OK", "AB ガス"),
+        (Tokenizer("whitespace", nfkc=True, stop_words=["ＯＫ"]), "ＡＢ ｶﾞｽ OK", "AB ガス"),
         (Tokenizer(lambda text: text.split("/"), lowercase=True), "My Name/X", "my name x"),
         (Tokenizer("japanese"), JAPANESE, "昨日 東京 で 美しい 猫 を 見 まし た"),
         (
@@ -75,17 +80,64 @@ def test_a_missing_extra_gives_the_command(monkeypatch):
         Tokenizer("chinese")(CHINESE)
 
 
-@pytest.mark.parametrize("kind", ["whitespace", "words"])
+@pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize(
-    ("texts", "language"), [([JAPANESE], "japanese"), ([CHINESE] * 30 + [JAPANESE], "chinese")]
+    "options", [{}, {"lowercase": False}, {"nfkc": True, "stop_words": ["A", "b"]}], ids=str
 )
-def test_unsegmented_text_gets_a_warning(kind, texts, language):
-    with pytest.warns(UserWarning, match=f"tokenizer='{language}'"):
-        bnglove.read_texts(texts, tokenizer=kind)
+def test_words_from_the_scanner_equal_those_of_a_call(monkeypatch, threads, options):
+    monkeypatch.setattr(layout, "PIECE_LENGTH", 400)
+    rng, tokenizer = random.Random(0), Tokenizer(**options)
+    # What joins words, what normalising or lowering changes, and several kinds of whitespace.
+    characters = "aAbe12.,'’_-\u200d\xad\u0301İΣßﬁ¨½\u1100\u1161語😀\ud83d\0"
+    characters += "   \t\n\x1f\xa0\u2000\u3000"
+    texts = ["".join(rng.choices(characters, k=rng.randint(0, 60))) for _ in range(3000)]
+    expected = bnglove.Corpus(map(tokenizer, texts))
+    corpus = bnglove.read_texts(texts, tokenizer=tokenizer, threads=threads)
+    assert list(corpus) == list(expected)
+    assert corpus._content.words == expected._content.words
 
 
-def test_segmented_text_gets_none():
-    assert bnglove.read_texts([" ".join(Tokenizer("japanese")(JAPANESE)), KOREAN]).n_tokens == 13
+def test_saved_settings_keep_their_case():
+    settings = {"tokenizer": "words", "lowercase": False}
+    assert Tokenizer.from_settings(settings)("A, b") == ["A", "b"]
+    assert repr(Tokenizer.from_settings(settings)) == "Tokenizer('words', lowercase=False)"
+    assert repr(Tokenizer.from_settings(bnglove.read_texts(["A"]))) == "Tokenizer('words')"
+
+
+@pytest.mark.parametrize(
+    ("texts", "remedy"),
+    [
+        ([JAPANESE], "tokenizer='japanese'"),
+        ([CHINESE] * 30 + [JAPANESE], "tokenizer='chinese'"),
+        ([THAI.replace(" ", "")], "put spaces between the words"),
+        (["ຂ້ອຍໄປເບິ່ງຮູບເງົາກັບໝູ່ມື້ວານນີ້"], "a function that splits"),
+        (["ខ្ញុំបានទៅមើលកុនជាមួយមិត្តភក្តិ"], "a function that splits"),
+        (["မနေ့ကသူငယ်ချင်းနဲ့ရုပ်ရှင်သွားကြည့်တယ်။"], "a function that splits"),
+    ],
+)
+def test_unsegmented_text_is_refused_unless_it_is_given_as_tokens(texts, remedy):
+    with pytest.raises(ValueError, match=remedy):
+        bnglove.read_texts(texts)
+    with pytest.warns(UserWarning, match=remedy):
+        bnglove.read_texts(texts, tokenizer="whitespace")
+
+
+def test_segmented_text_is_read():
+    segmented = " ".join(Tokenizer("japanese")(JAPANESE))
+    assert bnglove.read_texts([segmented, KOREAN, THAI]).n_tokens == 23
+    assert bnglove.read_texts(["国際_連合_安全_保障_理事会"]).n_tokens == 1
+
+
+def test_a_text_is_judged_whole_unless_it_is_long(monkeypatch):
+    monkeypatch.setattr(layout, "PIECE_LENGTH", 400)
+    english = ["Some plain words in English."] * 300
+    assert len(bnglove.read_texts([JAPANESE] * 30 + english)) == 330
+    with pytest.raises(ValueError, match="no spaces"):
+        bnglove.read_texts(english + [JAPANESE] * 300)
+
+    monkeypatch.setattr(unsegmented, "_CHARACTERS_TO_JUDGE", 1000)
+    with pytest.raises(ValueError, match="no spaces"):
+        bnglove.read_texts(iter(lambda: JAPANESE, None))  # which never ends
 
 
 class TestWorkers:
@@ -121,7 +173,7 @@ class TestWorkers:
 )
 def test_foreign_words_stay_whole(kind, frame):
     for word in ["Zürich", "café", "Москва", "Αθήνα", "مصر", "हिन्दी", "Đặng", "Straße"]:
-        assert word in Tokenizer(kind)(frame.format(word))
+        assert word.lower() in Tokenizer(kind)(frame.format(word))
 
 
 def test_every_korean_token_can_be_exported(tmp_path):

@@ -14,6 +14,7 @@ _LONGEST_DATE = 60  # characters
 
 _TIME = r"(?:[\sT,]+(?:at )?\d{1,2}[:.h]\d\d.*|\s+\d{1,2} ?[AaPp][Mm].*)?"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
+_MINUTES_AND_SECONDS = re.compile(r"(?<=\d):([0-5]\d):([0-5]\d)(?:\.\d+|(?!\d))")
 _YEAR_FIRST = re.compile(rf"\d{{4}}(?:-\d\d|/\d\d?|([-/.]) ?\d\d?\1 ?\d\d?\.?){_TIME}|\d{{4}}")
 _YEAR_LAST = re.compile(
     rf"(?:\w+,? )?(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{{4}}|(?<!\.\d\.)\d\d)\.?{_TIME}"
@@ -54,7 +55,10 @@ def period_of(cell: str) -> str | None:
 
 
 def parse_dates(
-    cells: Sequence[str], dayfirst: bool | None, place: Callable[[int], str]
+    cells: Sequence[str],
+    dayfirst: bool | None,
+    place: Callable[[int], str],
+    warn: Callable[[str], None] = warnings.warn,
 ) -> list[datetime.datetime | None]:
     """Parse cells for which `is_date` holds. `place` names the cell at a position.
 
@@ -73,10 +77,9 @@ def parse_dates(
 
     for position, (text, match) in enumerate(zip(texts, matches, strict=True)):
         if (match and len(match[4]) == 2) or _SHORT_YEAR.fullmatch(text):
-            warnings.warn(
+            warn(
                 f"{place(position)} has a year of two digits, so {brief(text)} was read as "
-                f"{dates[position]:%Y-%m-%d}. Such years are put within 50 years of today.",
-                stacklevel=1,
+                f"{dates[position]:%Y-%m-%d}. Such years are put within 50 years of today."
             )
             break
     return dates
@@ -117,8 +120,16 @@ def _is_day_first(
     return next(iter(shown)) if given is None else given
 
 
-@functools.lru_cache(maxsize=2**16)
 def _parsed(text: str, dayfirst: bool) -> datetime.datetime | None:
+    """Ask dateutil, which is slow, only once for all the times within an hour."""
+    if (time := _MINUTES_AND_SECONDS.search(text)) is None:
+        return _parsed_whole(text, dayfirst)
+    hour = _parsed_whole(f"{text[: time.start()]}:00:00{text[time.end() :]}", dayfirst)
+    return hour and hour.replace(minute=int(time[1]), second=int(time[2]))
+
+
+@functools.lru_cache(maxsize=2**16)
+def _parsed_whole(text: str, dayfirst: bool) -> datetime.datetime | None:
     from dateutil import parser
 
     try:

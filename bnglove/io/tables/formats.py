@@ -1,11 +1,13 @@
 """The formats whose cells keep their types: JSON, Parquet and Excel's xlsx.
 
-For JSON and Parquet, row 0 is a header. It lists `wanted` if that is given, or else every column.
+For JSON and Parquet, row 0 is a header. `wanted` is given for a corpus. JSON's header then starts
+with those names and grows as other fields appear, and Parquet's leaves out other bulky columns.
 """
 
 import io
 import itertools
 import json
+import re
 import warnings
 import zipfile
 import zlib
@@ -21,6 +23,8 @@ from bnglove.io.tables.delimited import Lines
 from bnglove.io.tables.rows import HEAD_ROWS, Row, find_column, is_blank, place_of
 
 _PARQUET_ROWS_A_BATCH = 4096
+_BULKY_TYPE = re.compile(r"binary|list<.*(?:float|double)")  # images and vectors
+_MOST_FIELDS = 1000  # objects that bring ever new keys are no table
 _BYTES_A_SHARED_BYTE = 10  # in memory, for a workbook's table of strings, which is read whole
 _LAST_ROW_OF_A_SHEET = 2**20  # Excel's own limit
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError, OSError)
@@ -38,6 +42,7 @@ def json_rows(lines: Lines, name: str, wanted: Sequence[str] | None) -> Iterator
         )
     seen = dict.fromkeys(key for _, record in head for key in record)
     columns = list(seen if wanted is None else wanted)
+    n_named = len(columns)
     yield Row(0, columns)
 
     keys: list[str] = []
@@ -45,11 +50,16 @@ def json_rows(lines: Lines, name: str, wanted: Sequence[str] | None) -> Iterator
     for line, record in itertools.chain(head, records):
         if list(record) != keys:
             keys = list(record)
-            places = [find_column(column, keys, name) for column in columns]
+            places = [find_column(column, keys, name) for column in columns[:n_named]]
+            if wanted is not None:
+                others = {key: n for n, key in enumerate(keys) if n not in places}
+                known = set(columns)
+                columns += [key for key in others if key not in known][: _MOST_FIELDS - len(known)]
+                places += map(others.get, columns[n_named:])
             seen |= dict.fromkeys(keys)
         yield Row(line, [None if place is None else record[keys[place]] for place in places])
 
-    for column in columns if seen else ():
+    for column in columns[:n_named] if seen else ():
         if column.strip().casefold() not in {key.strip().casefold() for key in seen}:
             place_of(column, list(seen), name)  # raises, unless the column is optional
 
@@ -101,27 +111,37 @@ def _as_record(value: Any, shown: object, place: str) -> dict[str, Any]:
 
 
 def parquet_rows(stream: IO[bytes], name: str, wanted: Sequence[str] | None) -> Iterator[Row]:
-    """Yield the rows of a Parquet file, reading a batch of the wanted columns at a time."""
+    """Yield the rows of a Parquet file, reading a batch at a time."""
     pyarrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
     try:
         file = parquet.ParquetFile(_seekable(stream))
-        names = file.schema_arrow.names
-        if wanted is None:
-            wanted = [each for each in names if not each.startswith("__index_level_")]
-        places = [place_of(column, names, name) for column in wanted]
-        yield Row(0, list(wanted))
+        schema = file.schema_arrow
+        named = {place_of(column, schema.names, name) for column in wanted or ()}
+        names = [
+            field.name
+            for place, field in enumerate(schema)
+            if place in named
+            or not (field.name.startswith("__index_level_") or _is_bulky(field, wanted))
+        ]
+        yield Row(0, names)
 
-        lines, present = (
-            itertools.count(1),
-            [names[n] for n in dict.fromkeys(places) if n is not None],
-        )
-        for batch in file.iter_batches(_PARQUET_ROWS_A_BATCH, columns=present, use_threads=False):
-            absent = [None] * len(batch)
-            columns = [absent if n is None else batch.column(names[n]).to_pylist() for n in places]
-            for cells in zip(*columns, strict=True):
+        lines = itertools.count(1)
+        for batch in file.iter_batches(_PARQUET_ROWS_A_BATCH, columns=names, use_threads=False):
+            for cells in zip(*map(_python_values, batch.columns), strict=True):
                 yield Row(next(lines), list(cells))
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"{name} is damaged, or is not Parquet: {error}") from None
+
+
+def _is_bulky(field: Any, wanted: Sequence[str] | None) -> bool:
+    return wanted is not None and bool(_BULKY_TYPE.search(str(field.type)))
+
+
+def _python_values(column: Any) -> list[Any]:
+    try:
+        return column.to_pylist()
+    except (ValueError, OverflowError):  # a time that Python's own types cannot hold
+        return column.cast("string").to_pylist()
 
 
 def _seekable(stream: IO[bytes]) -> IO[bytes]:

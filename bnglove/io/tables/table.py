@@ -35,7 +35,7 @@ class Request(NamedTuple):
     sheet: str | None = None
     format: str | None = None  # "csv" and "tsv" say whether quotes count
     holds_texts: bool = False
-    wanted: Sequence[str] | None = None  # the only columns that need to be read
+    wanted: Sequence[str] | None = None  # the columns that a corpus's user named
     edit: Callable[[Lines], Lines] = iter  # is given the lines of a text file first
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import hashlib
 import json
 import numbers
 import re
@@ -9,7 +10,7 @@ import sys
 import warnings
 from array import array
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from numpy.typing import NDArray
 from bnglove._utils.messages import brief
 from bnglove.io.tables import dates
 from bnglove.io.tables.values import NumberColumn, as_text, is_missing, is_number
+
+Warn: TypeAlias = Callable[[str], None]
 
 _LARGEST_EXACT_FLOAT = 2**53
 _CELLS_BEFORE_GIVING_UP = 50  # a column with more faults than this, and than fits, is text
@@ -42,36 +45,59 @@ class Conventions(NamedTuple):
 
 
 class TypedColumn:
-    """Collects cells, and reads each distinct one once."""
+    """Collects cells, and reads each distinct one once.
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    A text of over `longest` characters is cut, and ends in a digest that tells it from others.
+    """
+
+    def __init__(self, name: str, longest: int = sys.maxsize) -> None:
+        self._name, self._longest = name, longest
         self._codes = array("i")
         self._code_of: dict[Any, int] = {}
-        self._first_places: list[tuple[Callable[[int], str], int]] = []
-        self._delimiters: list[str | None] = []  # of the file in which each first appeared
+        # Where each distinct cell first appeared.
+        self._lines = array("q")
+        self._places: list[Callable[[int], str]] = []
+        self._delimiters: list[str | None] = []
         self.delimiter: str | None = None
 
     def add(self, cell: Any, place: Callable[[int], str], line: int) -> None:
         """Add a cell. `place(line)` says where it is, should a message need to."""
         cell = cell.strip() if type(cell) is str else _plain(cell)
+        if type(cell) is str and len(cell) > self._longest:
+            digest = hashlib.blake2b(cell.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+            cell = f"{cell[: self._longest // 2]}… {digest}"
         code = self._code_of.setdefault(cell, len(self._code_of))
-        if code == len(self._first_places):
-            self._first_places.append((place, line))
+        if code == len(self._lines):
+            self._lines.append(line)
+            self._places.append(place)
             self._delimiters.append(self.delimiter)
         self._codes.append(code)
+
+    def pad(self, n_cells: int) -> None:
+        """Add blank cells until there are this many."""
+        if n_cells > len(self._codes):
+            self.add("", str, 0)
+            self._codes += self._codes[-1:] * (n_cells - len(self._codes))
 
     @property
     def is_blank(self) -> bool:
         """Whether no cell holds anything."""
         return self._code_of.keys() <= {""}
 
-    def values(self, conventions: Conventions, reads_numbers: bool = True) -> NDArray[Any]:
+    def values(
+        self, conventions: Conventions, reads_numbers: bool = True, warn: Warn = warnings.warn
+    ) -> NDArray[Any]:
         """Return one value for each cell. Without `reads_numbers`, digits in text stay text."""
-        distinct = self._typed(list(self._code_of), conventions, reads_numbers)
+        distinct = self._typed(list(self._code_of), conventions, reads_numbers, warn)
         return distinct[np.array(self._codes, np.int32)]
 
-    def _typed(self, cells: list[Any], given: Conventions, reads_numbers: bool) -> NDArray[Any]:
+    def texts(self) -> NDArray[Any]:
+        """Return each cell as it was written."""
+        return np.array(list(map(as_text, self._code_of)), object)[np.array(self._codes, np.int32)]
+
+    def _typed(
+        self, cells: list[Any], given: Conventions, reads_numbers: bool, warn: Warn
+    ) -> NDArray[Any]:
         known = {
             code: cell
             for code, cell in enumerate(cells)
@@ -93,9 +119,9 @@ class TypedColumn:
             if values is not None:
                 return _counted_dates(values) if is_dated else values
         elif known and faults["dates"] == [] and faults["numbers"] != []:
-            return self._dates(known, len(cells), given.dayfirst)
+            return self._dates(known, len(cells), given.dayfirst, warn)
         else:
-            self._warn_of_faults(known, faults)
+            self._warn_of_faults(known, faults, warn)
         return np.array(list(map(as_text, cells)), dtype=object)
 
     def _numbers(self, known: dict[int, Any], n_cells: int, mark: str | None) -> Any:
@@ -119,29 +145,31 @@ class TypedColumn:
         values[list(known)] = found
         return values
 
-    def _dates(self, known: dict[int, Any], n_cells: int, dayfirst: bool | None) -> NDArray[Any]:
+    def _dates(
+        self, known: dict[int, Any], n_cells: int, dayfirst: bool | None, warn: Warn
+    ) -> NDArray[Any]:
         codes = list(known)
         texts = list(map(as_text, known.values()))
         values = np.full(n_cells, "NaT", "datetime64[s]")
-        values[codes] = dates.parse_dates(texts, dayfirst, lambda n: self._place(codes[n]))
+        values[codes] = dates.parse_dates(texts, dayfirst, lambda n: self._place(codes[n]), warn)
         return in_days_if_whole(values)
 
-    def _warn_of_faults(self, known: dict[int, Any], faults: dict[str, list[int] | None]) -> None:
+    def _warn_of_faults(
+        self, known: dict[int, Any], faults: dict[str, list[int] | None], warn: Warn
+    ) -> None:
         """Say why a column that is mostly numbers or dates is text."""
         uses = np.bincount(self._codes, minlength=len(self._code_of))
         for kind, codes in faults.items():
             if codes and 2 * uses[codes].sum() < uses[list(known)].sum():
                 if not _IS_CODE.fullmatch(str(known[codes[0]])):
-                    warnings.warn(
+                    warn(
                         f"{self._place(codes[0])} has {brief(known[codes[0]])} among {kind}, so "
-                        "the whole column is text. Leave a missing value empty.",
-                        stacklevel=1,
+                        "the whole column is text. Leave a missing value empty."
                     )
                 return
 
     def _place(self, code: int) -> str:
-        place, line = self._first_places[code]
-        return f"{place(line)}, column {brief(self._name)}"
+        return f"{self._places[code](self._lines[code])}, column {brief(self._name)}"
 
 
 def in_days_if_whole(times: NDArray[Any]) -> NDArray[Any]:

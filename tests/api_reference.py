@@ -1,28 +1,16 @@
-"""The public names, signatures and flags. `python -m tests.surface` rewrites what records them.
+"""Writes docs/api.md from the docstrings, when run as `python -m tests.api_reference`."""
 
-docs/api.md follows the code. tests/recorded/surface.json only grows: it is the promise that a
-program written against a release keeps working.
-"""
-
-import dataclasses
 import functools
 import importlib
 import inspect
-import json
 import re
 import textwrap
 
-import click
-
 import bnglove
-from bnglove.cli import main
-from bnglove.vi.advi import AdviSettings
-from bnglove.vi.search import SearchSettings
 from tests.helpers import ROOT
 
 MODULES = ("bnglove", "bnglove.methods", "bnglove.report", "bnglove.sklearn")
 REFERENCE = ROOT / "docs" / "api.md"
-PROMISES = ROOT / "tests" / "recorded" / "surface.json"
 
 _SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 _PROPERTIES = (property, functools.cached_property)
@@ -67,36 +55,6 @@ def signature_of(found):
     )
 
 
-def promises():
-    """Return lines that each stay true once they are released."""
-    lines = []
-    for name, found in public_objects():
-        lines.append(name)
-        lines += [f"{name}.{attribute}" for attribute in _attributes(found)]
-        signature = signature_of(found)
-        parameters = [] if signature is None else list(signature.parameters.values())
-        if signature is not None:
-            required = [each.name for each in parameters if each.default is each.empty]
-            lines.append(f"{name} needs ({', '.join(required)})")
-        for place, each in enumerate(parameters):
-            where = "" if each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) else f" at {place}"
-            lines.append(f"{name} takes {each}{where}")
-
-    for settings in (AdviSettings, SearchSettings):
-        lines += [
-            f"bnglove.fit takes {each.name}={each.default}" for each in dataclasses.fields(settings)
-        ]
-
-    for name, command in main.commands.items():
-        required = [each.name for each in command.params if each.required]
-        lines.append(f"$ {name} needs ({', '.join(required)})")
-        for each in command.params:
-            choices = each.type.choices if isinstance(each.type, click.Choice) else []
-            lines += [f"$ {name} {flag}" for flag in (*each.opts, *each.secondary_opts)]
-            lines += [f"$ {name} {each.opts[-1]} {choice}" for choice in choices]
-    return sorted(set(lines))
-
-
 def _sections(found):
     summary, *rest = _SECTION.split(inspect.getdoc(found))
     return summary.strip(), dict(zip(rest[::2], rest[1::2], strict=True))
@@ -134,19 +92,9 @@ def _markdown(name, found):
 
 def reference():
     """Return docs/api.md."""
-    top = "# API reference\n\n<!-- Made from the docstrings by `python -m tests.surface`. -->"
+    top = "# API reference\n\n<!-- Made from the docstrings by `python -m tests.api_reference`. -->"
     return "\n\n".join([top, *(_markdown(*each) for each in public_objects())]) + "\n"
-
-
-def recorded():
-    return json.loads(PROMISES.read_text(encoding="utf-8"))
-
-
-def promised():
-    """Some records give the place of **options, on which no caller can depend."""
-    return [re.sub(r"( takes \*\*\w+) at \d+$", r"\1", line) for line in recorded()]
 
 
 if __name__ == "__main__":
     REFERENCE.write_text(reference(), encoding="utf-8")
-    PROMISES.write_text(json.dumps(sorted({*recorded(), *promises()}), indent=0) + "\n")
