@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +10,7 @@ from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.messages import Message, brief, keyword
 from bnglove.analysis.columns import plain_values
 from bnglove.analysis.covariates import Covariates, as_numbers, coded, is_ordered
+from bnglove.corpus.units.partitions import Partition
 from bnglove.io.tables.rows import listed
 
 FEWEST_UNITS_A_GROUP = 4  # two such groups have only 128 patterns of signs
@@ -20,28 +20,26 @@ _MISSING_MARKS = frozenset(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", 
 _DETERMINED = 1e-6  # the share of the contrasts' variance that the covariates must leave
 
 
-def _kind_of_unit(independent: Any) -> str:
-    if independent is None:
-        return "different document(s)"
-    return "independent unit(s)" + f" by {independent!r}" * isinstance(independent, str)
-
-
-def check_trend(times: Numbers, keys: Ints, named: Message, independent: Any) -> None:
-    """Refuse a single time, or too few units."""
+def check_times(times: Numbers, named: Message) -> None:
+    """Refuse a single time."""
     if len(distinct := np.unique(times)) == 1:
         raise ValueError(
             named + f" has only one value, {distinct[0]}, so there is no trend to test"
         )
-    if (n_units := len(np.unique(keys))) < FEWEST_UNITS_OF_A_TREND:
+
+
+def check_units_of_trend(partition: Partition) -> None:
+    """Refuse too few units."""
+    if partition.n_units < FEWEST_UNITS_OF_A_TREND:
         raise ValueError(
-            f"there are {n_units} {_kind_of_unit(independent)}, and a trend needs at least "
-            f"{FEWEST_UNITS_OF_A_TREND} independent units"
+            f"too little evidence: a trend needs at least {FEWEST_UNITS_OF_A_TREND} independent "
+            f"units, and there are {partition}. To compare a few times as groups, use differences"
         )
 
 
-def in_large_groups(values: Numbers, keys: Ints, named: Message, independent: Any) -> Numbers:
-    """Return which documents are in groups with enough units."""
-    distinct, groups = np.unique(values, return_inverse=True)
+def check_groups(values: Numbers, named: Message) -> None:
+    """Refuse a single group, or too many."""
+    distinct, sizes = np.unique(values, return_counts=True)
     labels = plain_values(distinct)
     if len(labels) < 2:
         raise ValueError(
@@ -54,27 +52,34 @@ def in_large_groups(values: Numbers, keys: Ints, named: Message, independent: An
             "it or leave those documents out.",
             stacklevel=5,
         )
-    sizes = np.bincount(np.unique([groups, keys], axis=1)[0])
-    is_large = sizes >= FEWEST_UNITS_A_GROUP
-    if (n_large := int(is_large.sum())) > MOST_GROUPS or (
-        n_large < 2 and len(labels) > MOST_GROUPS
-    ):
+    n_large = np.count_nonzero(sizes >= FEWEST_UNITS_A_GROUP)
+    if n_large > MOST_GROUPS or (n_large < 2 and len(labels) > MOST_GROUPS):
         raise ValueError(
             named + f" has {len(labels):,} groups, and the limit is {MOST_GROUPS}; merge some, or "
             "use trends if it is a number or a date"
         )
 
-    small = np.flatnonzero(~is_large)
+
+def in_large_groups(values: Numbers, partition: Partition, was_found: bool) -> Numbers:
+    """Return which documents are in groups with enough units."""
+    distinct, groups = np.unique(values, return_inverse=True)
+    sizes = np.bincount(np.unique(partition.numbers * len(distinct) + groups) % len(distinct))
+    is_large = sizes >= FEWEST_UNITS_A_GROUP
+    if is_large.all():
+        return is_large[groups]
+
+    labels, small = plain_values(distinct), np.flatnonzero(~is_large)
     described = ", ".join(f"{brief(labels[group])} has {sizes[group]}" for group in small[:10])
-    described += ", ..." * (len(small) > 10)
-    needed = f"at least {FEWEST_UNITS_A_GROUP} {_kind_of_unit(independent).replace('(s)', 's')}"
-    if n_large < 2:
-        raise ValueError(f"too few independent units: each group needs {needed}, and {described}")
-    if len(small):
-        warnings.warn(
-            f"{len(small):,} group(s) were left out, since each needs {needed}: {described}.",
-            stacklevel=5,
-        )
+    finding = (
+        f"each group needs at least {FEWEST_UNITS_A_GROUP} independent units, and {described}"
+        + ", ..." * (len(small) > 10)
+        + f". The units are {partition}."
+    )
+    if was_found:
+        finding += " If you know better units, name them with " + keyword("independent") + "."
+    if is_large.sum() < 2:
+        raise ValueError("too little evidence: " + finding)
+    warnings.warn(f"{len(small):,} group(s) were left out, since " + finding, stacklevel=5)
     return is_large[groups]
 
 

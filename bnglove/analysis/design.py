@@ -4,42 +4,90 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import helmert
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.messages import keyword, option
-from bnglove.analysis.checks import check_identified, check_trend, in_large_groups
-from bnglove.analysis.columns import column_of, is_known, not_ordered, plain_values, unit_keys
+from bnglove.analysis import checks
+from bnglove.analysis.columns import column_of, is_known, not_ordered, plain_values
 from bnglove.analysis.covariates import Covariates, as_numbers, coded, is_ordered
-from bnglove.corpus.copies import Fingerprints
 from bnglove.corpus.documents import Corpus
+from bnglove.corpus.token_ids import TokenStream
+from bnglove.corpus.units.columns import UnitColumns
+from bnglove.corpus.units.labels import Labels
+from bnglove.corpus.units.partitions import Partition, Units
+from bnglove.corpus.units.search import units_of_a_question
+from bnglove.corpus.units.tokens import Tokens
 
 MOST_BLOCKS = 64  # units are merged into this many; the test's cost grows with the cube
 _MOST_TIMES = 256  # more distinct times than this are merged into runs
 _N_COSINES = 4  # the later terms of the Cramér-von Mises kernel hold under 1% of its square
 
 
+class Blocking(NamedTuple):
+    """One partition as the test uses it. A *block* is one or more whole units."""
+
+    units: Ints
+    blocks: Ints
+    n_blocks: int
+    is_in_order: bool  # whether the documents of each unit stand together
+
+    @classmethod
+    def of(cls, partition: Partition, levels: Ints, is_trend: bool) -> "Blocking":
+        """Deal the units into blocks level by level, so that even a small group is spread out."""
+        _, firsts, units = np.unique(partition.keys, return_index=True, return_inverse=True)
+        unit_levels = levels[firsts]
+        if not is_trend:  # by each group's first unit, so that the groups' names do not matter
+            unit_levels = np.unique(levels, return_index=True)[1][unit_levels]
+        turns = np.argsort(np.argsort(unit_levels, kind="stable"))
+        is_in_order = bool((np.diff(units) >= 0).all())
+        return cls(units, turns[units] % MOST_BLOCKS, min(len(firsts), MOST_BLOCKS), is_in_order)
+
+
 @dataclass(frozen=True)
 class Design:
-    """The documents that are used, ordered so that those of a unit stand together.
+    """The documents that are used, ordered so that those of a source stand together.
 
-    A *level* is a group, or a point in time. A *block* is one or more whole units.
+    A *level* is a group, or a point in time. The uses within a *source* share one weight.
     """
 
     documents: Ints  # their numbers in the corpus
     levels: Ints
-    units: Ints
+    units: Units
+    blockings: tuple[Blocking, ...]  # a word must pass under each
+    sources: Ints
     worths: Floats  # 1 / n for each of n copies. Dropping some would favour the smaller group
-    blocks: Ints
     covariates: Covariates
     coding: Floats  # (levels, contrasts)
-    labels: list[Any]  # each level's group, or its first time
+    values: Numbers  # the groups, or all the distinct times
+    first_values: Ints  # level n has values[first_values[n]:first_values[n + 1]]
     times: Floats  # of the levels, from 0 to 1; empty for groups
-    last_label: Any
     left_out: dict[str, int]  # documents, by the reason
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """Each level's group, or its first time."""
+        return [self._plain_values[place] for place in self.first_values[:-1]]
+
+    def span(self, level: int) -> tuple[Any, Any]:
+        """Return the first and the last time at which a change into this level can have come.
+
+        It may lie anywhere in a level of several times, or in the one before but for its start.
+        """
+        first, last = self.first_values[max(level - 1, 0)] + 1, self.first_values[level + 1] - 1
+        return self._plain_values[first], self._plain_values[last]
+
+    @cached_property
+    def last_labels(self) -> list[Any]:
+        """Each level's last time."""
+        return [self._plain_values[place - 1] for place in self.first_values[1:]]
+
+    @cached_property
+    def _plain_values(self) -> list[Any]:
+        return plain_values(self.values)
 
     @property
     def is_trend(self) -> bool:
@@ -54,69 +102,79 @@ class Design:
         last_early = np.argmin(np.abs(shares[:-1] - 0.5))
         return ["early", "late"], (np.arange(len(shares)) > last_early).astype(np.int64)
 
-    @cached_property
-    def n_blocks(self) -> int:
-        """The number of blocks."""
-        return int(self.blocks.max()) + 1
-
     @property
     def n_units(self) -> int:
-        """The number of independent units."""
-        return int(self.units[-1]) + 1
+        """The number of independent units, in the partition that has fewest."""
+        return min(int(each.units.max()) + 1 for each in self.blockings)
 
-    def for_kernel(self) -> tuple[Ints, Ints, Ints, Floats, bool, Ints, Floats, int]:
+    def for_kernel(
+        self, blocking: Blocking
+    ) -> tuple[Ints, Ints, Ints, Floats, bool, Ints, Floats, int]:
         """Return the arrays as `score_word` takes them."""
-        return self.units, self.blocks, self.levels, self.coding, self.is_trend, *self.covariates
+        return *blocking[:2], self.levels, self.coding, self.is_trend, *self.covariates
 
 
 def make_design(
     corpus: Corpus,
-    prints: Fingerprints,
+    stream: TokenStream,
     argument: str,
     given: Any,
-    independent: Any,
+    columns: UnitColumns,
     adjust_for: Mapping[str, Any],
+    threads: int,
 ) -> Design:
     """Check a user's columns. `argument` is "by" or "over", and `given` is its value."""
-    if not prints.lengths.any():
+    tokens = Tokens.of(stream)
+    hashes, lengths = tokens.fingerprints
+    if not lengths.any():
         raise ValueError("the corpus has no tokens")
-    is_trend, n_documents = argument == "over", len(prints.hashes)
+    is_trend, n_documents = argument == "over", len(hashes)
     named = keyword(argument, given) if isinstance(given, str) else option(argument)
     values = column_of(corpus, given, argument, n_documents)
     adjusted = {
         name: column_of(corpus, column, "adjust_for", n_documents)
         for name, column in adjust_for.items()
     }
+    columns.check_length(n_documents)
     if is_trend and not is_ordered(values):
         raise not_ordered(values, named)
 
     has_values = np.all([is_known(each) for each in (values, *adjusted.values())], axis=0)
     if not has_values.any():
         raise ValueError("no document has a value for " + named + " and every covariate")
-    kept = np.flatnonzero(has_values & (prints.lengths > 0))
-    left_out = {"no value": int((~has_values).sum()), "empty": int(has_values.sum() - len(kept))}
+    kept = np.flatnonzero(has_values & (lengths > 0))
+    n_missing, n_usable = int((~has_values).sum()), len(kept)
 
-    keys = unit_keys(corpus, prints.hashes, independent)
     if is_trend:
-        check_trend(values[kept], keys[kept], named, independent)
+        checks.check_times(values[kept], named)
     else:
-        is_large = in_large_groups(values[kept], keys[kept], named, independent)
-        left_out["small group"], kept = int((~is_large).sum()), kept[is_large]
+        checks.check_groups(values[kept], named)
+        alone = Partition(hashes[kept], "documents", "not counting copies")
+        kept = kept[checks.in_large_groups(values[kept], alone, was_found=False)]
+    code = _times if is_trend else _groups
+    labels = Labels(code(values[kept]).levels, is_trend)
+    units = units_of_a_question(stream, tokens, kept, labels, columns, threads)
+    for number in range(len(units.partitions)):
+        if is_trend:
+            checks.check_units_of_trend(units.partitions[number])
+        else:
+            is_large = checks.in_large_groups(
+                values[kept], units.partitions[number], not columns.are_named
+            )
+            kept, units = kept[is_large], units.of(np.flatnonzero(is_large))
 
     # Ordered by their content, so that the result does not depend on the order of the documents.
     ties = [np.unique(each[kept], return_inverse=True)[1] for each in (values, *adjusted.values())]
-    kept = kept[np.lexsort((*ties, prints.hashes[kept], keys[kept]))]
-    _, originals, n_copies = np.unique(prints.hashes[kept], return_inverse=True, return_counts=True)
-    units = np.unique(keys[kept], return_inverse=True)[1]
-    distinct, levels, coding = (_times if is_trend else _groups)(values[kept])
-    times = as_numbers(distinct) if is_trend else np.empty(0)
-    times = (times - times[:1]) / (times[-1:] - times[:1])
-    *labels, last = plain_values(np.r_[distinct, np.sort(values[kept])[-1:]])
+    order = np.lexsort((*ties, hashes[kept], units.sources))
+    kept, units = kept[order], units.of(order)
+    sources = np.unique(units.sources, return_inverse=True)[1]
+    distinct, first_values, levels, coding = code(values[kept])
+    times = as_numbers(distinct[first_values[:-1]]) if is_trend else np.empty(0)
     adjusted = {name: column[kept] for name, column in adjusted.items()}
-    covariates = coded(adjusted, len(kept), int(units[-1]) + 1)
-    check_identified(adjusted, covariates, levels, coding, is_trend, named)
+    covariates = coded(adjusted, len(kept), int(sources[-1]) + 1)
+    checks.check_identified(adjusted, covariates, levels, coding, is_trend, named)
 
-    if n_missing := left_out["no value"]:
+    if n_missing:
         warnings.warn(
             f"{n_missing:,} of the {n_documents:,} documents have no value for "
             + named
@@ -124,46 +182,50 @@ def make_design(
             + ", and were left out.",
             stacklevel=4,
         )
-    blocks = _dealt(units, levels, is_trend)
-    left_out = {reason: number for reason, number in left_out.items() if number}
+    left_out = {
+        "no value": n_missing,
+        "empty": n_documents - n_missing - n_usable,
+        "small group": n_usable - len(kept),
+    }
     return Design(
-        kept,
-        levels,
-        units,
-        1 / n_copies[originals],
-        blocks,
-        covariates,
-        coding,
-        labels,
-        times,
-        last,
-        left_out,
+        documents=kept,
+        levels=levels,
+        units=units,
+        blockings=tuple(Blocking.of(each, levels, is_trend) for each in units.partitions),
+        sources=sources,
+        worths=1 / np.bincount(units.originals)[units.originals],
+        covariates=covariates,
+        coding=coding,
+        values=distinct,
+        first_values=first_values,
+        times=(times - times[:1]) / (times[-1:] - times[:1]),
+        left_out={reason: number for reason, number in left_out.items() if number},
     )
 
 
-def _groups(values: Numbers) -> tuple[Numbers, Ints, Floats]:
+class _Coded(NamedTuple):
+    """The fields of `Design` that follow from the groups or the times."""
+
+    values: Numbers
+    first_values: Ints
+    levels: Ints
+    coding: Floats
+
+
+def _groups(values: Numbers) -> _Coded:
     """Code the groups as the corners of a regular simplex with edges of length 1."""
     distinct, levels = np.unique(values, return_inverse=True)
-    return distinct, levels, np.ascontiguousarray(helmert(len(distinct)).T / np.sqrt(2))
+    coding = np.ascontiguousarray(helmert(len(distinct)).T / np.sqrt(2))
+    return _Coded(distinct, np.arange(len(distinct) + 1), levels, coding)
 
 
-def _times(values: Numbers) -> tuple[Numbers, Ints, Floats]:
+def _times(values: Numbers) -> _Coded:
     """Code a time of rank τ as cos(kπτ) / k, the eigenfunctions of the Cramér-von Mises test."""
-    distinct, levels, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    if len(distinct) > _MOST_TIMES:
-        runs = (np.cumsum(sizes) - sizes / 2) * _MOST_TIMES // len(values)
-        _, firsts, merged = np.unique(runs, return_index=True, return_inverse=True)
-        distinct, levels = distinct[firsts], merged[levels]
-        sizes = np.bincount(levels)
+    distinct, levels = np.unique(values, return_inverse=True)
+    runs = np.unique(Labels(levels, True).periods(_MOST_TIMES), return_inverse=True)[1]
+    firsts = np.full(runs.max() + 2, len(distinct))
+    np.minimum.at(firsts, runs, levels)
+    sizes = np.bincount(runs)
     ranks = (np.cumsum(sizes) - sizes / 2) / len(values)
-    orders = np.arange(1, min(_N_COSINES, len(distinct) - 1) + 1)
-    return distinct, levels, np.cos(np.pi * np.outer(ranks, orders)) / orders
-
-
-def _dealt(units: Ints, levels: Ints, is_trend: bool) -> Ints:
-    """Deal the units into blocks level by level, so that even a small group is spread out."""
-    unit_levels = levels[np.unique(units, return_index=True)[1]]
-    if not is_trend:  # by each group's first unit, so that the groups' names do not matter
-        unit_levels = np.unique(levels, return_index=True)[1][unit_levels]
-    turns = np.argsort(np.argsort(unit_levels, kind="stable"))
-    return turns[units] % MOST_BLOCKS
+    orders = np.arange(1, min(_N_COSINES, len(sizes) - 1) + 1)
+    return _Coded(distinct, firsts, runs, np.cos(np.pi * np.outer(ranks, orders)) / orders)

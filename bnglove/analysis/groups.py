@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove.analysis.study import Study
 from bnglove.analysis.usage import Usage
 from bnglove.corpus.passages import Passage, plain
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
@@ -26,7 +25,7 @@ def neighbours(usage: Usage, groups: Ints, topn: int) -> Iterator[Scores]:
     study, means = usage.study, usage.means(groups, usage.contexts)
     ranked = np.argsort(-(means.values @ study.directions.T), axis=1, kind="stable")
     nearest = ranked[ranked != usage.uses.own].reshape(len(ranked), -1)[:, :topn]
-    others = {word: _direction(*_pooled_mean(study, word)) for word in np.unique(nearest)}
+    others = {word: _direction(*_pooled_mean(usage, word)) for word in np.unique(nearest)}
 
     cosines, errors = np.empty((2, *nearest.shape))
     for group, words in enumerate(nearest):
@@ -43,12 +42,13 @@ def neighbours(usage: Usage, groups: Ints, topn: int) -> Iterator[Scores]:
         yield _scores(usage, nearest[group, order], numbers[:, group, order], {})
 
 
-def _pooled_mean(study: Study, word: int) -> tuple[Floats, Floats]:
+def _pooled_mean(usage: Usage, word: int) -> tuple[Floats, Floats]:
     """Return a word's mean context, and each block's part in its error."""
+    study, blocking = usage.study, usage.blocking
     documents, weights, contexts = study.document_means(
         study.text.uses(word).at_most(_USES_A_NEIGHBOUR)
     )
-    in_block = np.equal.outer(np.arange(study.design.n_blocks), study.design.blocks[documents])
+    in_block = np.equal.outer(np.arange(blocking.n_blocks), blocking.blocks[documents])
     return weights @ contexts, (in_block * weights) @ (contexts - weights @ contexts)
 
 

@@ -33,6 +33,17 @@ class Regressions(NamedTuple):
     norm_errors: Floats
     spreads: Floats
 
+    @classmethod
+    def zeros(cls, n_words: int, n_blocks: int, n_contrasts: int, dims: int) -> "Regressions":
+        """Return arrays for the kernel to fill."""
+        shape = n_words, n_blocks + 1, n_contrasts
+        return cls(
+            np.zeros((*shape, dims), np.float32),
+            np.zeros((*shape, n_contrasts + 1), np.float32),
+            np.zeros((n_words, n_blocks, dims + n_contrasts), np.float32),
+            *np.zeros((3, n_words)),
+        )
+
 
 class Shift(NamedTuple):
     """The difference that all words share, as when one group has more of some topic."""
@@ -106,6 +117,14 @@ def tests_of(regressions: Regressions, shift: Shift, is_trend: bool, prob: float
         squares = np.array([statistic, *ends]) / (whole - own)
         distances = _cosine_distances(squares, regressions, prob)
     return Tests(*np.where(is_testable, [p_value, *distances], np.nan))
+
+
+def weakest(tests: list[Tests]) -> Tests:
+    """Join the tests under crossing units: the largest p-value and the widest interval hold."""
+    p_value, distance, low, high = np.array(tests).swapaxes(0, 1)
+    deciding = p_value.argmax(axis=0)[None]  # which is the first NaN, if there is one
+    distances = np.take_along_axis(distance, deciding, 0)[0]
+    return Tests(p_value.max(axis=0), distances, low.min(axis=0), high.max(axis=0))
 
 
 def _test(scores: Floats, noise: Floats, covariances: Floats) -> Floats:

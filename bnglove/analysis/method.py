@@ -22,7 +22,7 @@ def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[s
     column = settings["over" if design.is_trend else "by"]
     if design.is_trend:
         question = (
-            f"changes with {column or 'time'}, from {design.labels[0]} to {design.last_label}"
+            f"changes with {column or 'time'}, from {design.labels[0]} to {design.last_labels[-1]}"
         )
         regressors = "the first four cosines of the rank of time, as in a Cramér–von Mises test"
     else:
@@ -41,9 +41,6 @@ def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[s
     sources = ["their spelling"] * settings["subwords"]
     sources += [f"pretrained vectors ({settings['prior']})"] * bool(settings["prior"])
     vectors += f", informed by {_joined(sources)}" if sources else ""
-    units = f"{design.n_units:,} documents"
-    if (independent := settings["independent"]) is not None:
-        units = f"{design.n_units:,} units" + f" defined by {independent}" * bool(independent)
 
     words = f"each of {n_tested:,} words" if n_tested != 1 else "one word"
     if settings["words"] is None:
@@ -62,9 +59,11 @@ def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[s
         "share.",
         "The effect size is a cosine distance between mean contexts, corrected for sampling noise "
         "(Green and others 2025).",
-        f"P-values approximate a sign-flip test that treats the {units} as independent, and the "
-        f"false discovery rate was held at {100 * settings['fdr']:g}% (Benjamini and Hochberg "
-        "1995).",
+        f"The independent units were {design.units}.",
+        "P-values approximate a test that flips the signs of whole units"
+        + ", and each word was given the largest of its p-values" * (len(design.blockings) > 1)
+        + f". The false discovery rate was held at {100 * settings['fdr']:g}% (Benjamini and "
+        "Hochberg 1995).",
     ]
     if design.is_trend:
         sentences.append(

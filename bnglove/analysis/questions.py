@@ -12,16 +12,14 @@ from bnglove._utils.messages import brief, keyword
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.references import papers_of_vectors
 from bnglove._utils.threads import resolve_threads
-from bnglove.analysis.columns import covariates_of
 from bnglove.analysis.contexts import context_table
 from bnglove.analysis.design import Design, make_design
 from bnglove.analysis.inference import Tests
 from bnglove.analysis.results import Differences, Trends
 from bnglove.analysis.study import COMMON_USES, FEWEST_COMMON_WORDS, Study
 from bnglove.analysis.text import Text, Uses
-from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.documents import Corpus, token_stream
-from bnglove.corpus.token_ids import Batch
+from bnglove.corpus.units.columns import UnitColumns, name_of, several_columns
 from bnglove.embedding import Embedding
 from bnglove.io.tables.rows import listed
 from bnglove.posterior import Fit
@@ -72,9 +70,11 @@ def differences(
     by : str or sequence
         The name of a column of the corpus's metadata, or a value for each document. Documents with
         no value are left out. Each group needs four independent units.
-    independent : str or sequence, optional
-        A column, such as the speaker, whose documents count as one piece of evidence. By default
-        each document does, which gives false discoveries if a few people wrote them all.
+    independent : str, list of str or sequence, optional
+        The units of evidence. By default they are found, from the other columns, the order of the
+        rows and the text, and `Differences.units` says what they were. To choose them yourself,
+        name one or more columns, such as the speaker, or give a value for each document. With
+        ``"document"``, each document stands alone. Copies always count once.
     adjust_for : str, list of str, DataFrame or dict of sequences, optional
         Columns whose effect is removed first. Text is taken as categories, and numbers and dates
         as smooth curves.
@@ -126,7 +126,8 @@ def trends(
     corpus : Corpus, or iterable of token lists
     over : str or sequence
         The name of a column of numbers or dates, or a value for each document. Documents with no
-        value are left out. It needs eight independent units.
+        value are left out. The documents of one period are one piece of evidence, unless
+        `independent` is ``"document"``. It needs eight periods, and eight of any other unit.
     independent, adjust_for, words, min_count, fit, subwords, prior
         As in `differences`.
     fdr, prob, seed, threads, progress
@@ -152,10 +153,9 @@ def _answer(
 ) -> Result:
     words, min_count, fit, subwords, prior, fdr, prob, seed, threads, progress = options
     check_priors(subwords, prior)
-    adjust_for, embedding = covariates_of(adjust_for), _embedding_of(fit)
+    adjust_for, embedding = several_columns(adjust_for, "adjust_for"), _embedding_of(fit)
     settings: dict[str, Any] = {
-        option: _name_of(given),
-        "independent": None if independent is None else _name_of(independent),
+        option: name_of(given),
         "adjust_for": list(adjust_for),
         "words": None if words is None else list(check_strings("words", words)),
         "min_count": check_integer("min_count", min_count),
@@ -173,8 +173,9 @@ def _answer(
     settings["corpus"] = dict(corpus.settings)
 
     stream = token_stream(corpus, threads, progress)
-    prints = fingerprints_of_batches([Batch(*stream)])
-    design = make_design(corpus, prints, option, given, independent, adjust_for)
+    columns = UnitColumns.of(corpus, independent, [name_of(given), *adjust_for])
+    settings["independent"] = columns.setting
+    design = make_design(corpus, stream, option, given, columns, adjust_for, n_threads)
     text = Text.of(stream, design.documents, corpus._tokenizer())
     _check_size(text)
     _warn_of_lengths(text, design)
@@ -183,7 +184,8 @@ def _answer(
     with serial_blas(), progress_bar("testing", len(chosen), "words", progress) as advance:
         table = context_table(text, embedding, subwords, prior, settings["seed"], n_threads)
         papers = () if embedding is None else papers_of_vectors(embedding.settings)
-        metadata = corpus._checked_metadata()
+        named = [given, *adjust_for.values(), *(columns.keys if columns.are_named else ())]
+        metadata = corpus._named_metadata(each for each in named if corpus._has_column(each))
         study = Study(text, design, table, metadata, settings["prob"], n_threads, papers)
         tests = study.tests(chosen, lambda n_words: advance(n_words, ""))
 
@@ -198,12 +200,6 @@ def _answer(
         if settings["words"] is not None and untested:
             _warn_of_untested(text, untested)
         return kind(study, tested, Tests(*np.array(tests)[:, is_tested]), untested, settings)
-
-
-def _name_of(given: Any) -> str:
-    """Return a column's name, which is empty for bare values."""
-    name = given if isinstance(given, str) else getattr(given, "name", "")
-    return name if isinstance(name, str) else ""
 
 
 def _embedding_of(fit: object) -> Embedding | None:

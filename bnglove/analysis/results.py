@@ -56,6 +56,8 @@ class Differences:
     left_out : dict of int
         The numbers of documents that were not used, by the reason: ``"no value"``, ``"empty"`` or
         ``"small group"``.
+    units : str
+        What was taken as the independent units of evidence, and why.
     settings : dict
     """
 
@@ -70,7 +72,7 @@ class Differences:
         self._study, self._uses = study, tested
         self._index = WordIndex(uses.word for uses in tested)
         self.words, self.untested, self.settings = self._index.words, untested, settings
-        self.left_out = study.design.left_out
+        self.left_out, self.units = study.design.left_out, str(study.design.units)
         self.p_value, self.distance, self.low, self.high = tests
         self.q_value = q_values(self.p_value)
         self.frequency: Ints = np.array([len(uses.places) for uses in tested], np.int64)
@@ -198,7 +200,8 @@ class Differences:
             for row in rows
         ]
         more = ["..."] * (len(self.discoveries) > _ROWS_SHOWN)
-        return "\n".join([f"<{type(self).__name__}: {self._summary()}>", *lines, *more])
+        units = f"Units: {self.units}."
+        return "\n".join([f"<{type(self).__name__}: {self._summary()}>", *lines, *more, units])
 
     def _repr_html_(self) -> str:
         is_chosen = self.settings["words"] is not None

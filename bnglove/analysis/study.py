@@ -10,7 +10,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import ordered_map
 from bnglove.analysis.design import Design
-from bnglove.analysis.inference import Regressions, Shift, Tests, tests_of
+from bnglove.analysis.inference import Regressions, Shift, Tests, tests_of, weakest
 from bnglove.analysis.text import Text, Uses
 from bnglove.corpus.metadata import Metadata
 from bnglove.embedding.search import unit_vectors
@@ -55,18 +55,15 @@ class Study:
         return list(map(self.text.uses, ranks.tolist()))
 
     @cached_property
-    def shift(self) -> Shift:
-        """The difference that the references share. A word with n uses weighs √n."""
+    def shifts(self) -> list[Shift]:
+        """The difference that the references share, by blocking. A word with n uses weighs √n."""
 
-        def sums(run: Sequence[Uses]) -> list[Floats]:
+        def sums(run: Sequence[Uses]) -> list[list[Floats]]:
             weights = np.sqrt([len(uses.places) for uses in run])
-            return [np.tensordot(weights, each, 1) for each in self.regressions(run)[:2]]
+            return [[np.tensordot(weights, t, 1) for t in r[:2]] for r in self.regressions(run)]
 
-        scores: Floats = np.zeros(())
-        information: Floats = np.zeros(())
-        for more_scores, more_information in self.map(sums, self.references):
-            scores, information = scores + more_scores, information + more_information
-        return Shift.pooled(scores, information)
+        by_blocking = zip(*self.map(sums, self.references), strict=True)
+        return [Shift.pooled(*map(sum, zip(*parts, strict=True))) for parts in by_blocking]
 
     @cached_property
     def directions(self) -> Floats:
@@ -86,31 +83,39 @@ class Study:
         uses = uses.at_most(MOST_USES)
         documents, design = self.text.documents_of(uses.places), self.design
         return kernels.document_means(
-            self.text.ids, documents, design.units, design.worths, *uses[1:], self.table
+            self.text.ids, documents, design.sources, design.worths, *uses[1:], self.table
         )
 
-    def regressions(self, words: Sequence[Uses]) -> Regressions:
-        """Regress each word's contexts on the design."""
+    def regressions(self, words: Sequence[Uses]) -> list[Regressions]:
+        """Regress each word's contexts on the design, under each blocking."""
         from bnglove.analysis import regression_kernels as kernels
 
-        n_contrasts, dims = self.design.coding.shape[1], self.dims
-        shape = len(words), self.design.n_blocks + 1, n_contrasts
-        scores = np.zeros((*shape, dims), np.float32)
-        information = np.zeros((*shape, n_contrasts + 1), np.float32)
-        noise = np.zeros((len(words), self.design.n_blocks, dims + n_contrasts), np.float32)
-        design = self.design.for_kernel()
-        norms = [
-            kernels.score_word(*self.document_means(uses), design, *outputs)
-            for uses, *outputs in zip(words, scores, information, noise, strict=True)
+        design, n_words, n_contrasts = self.design, len(words), self.design.coding.shape[1]
+        found = [
+            Regressions.zeros(n_words, b.n_blocks, n_contrasts, self.dims) for b in design.blockings
         ]
-        return Regressions(scores, information, noise, *np.transpose(norms))
+        arrays = list(map(design.for_kernel, design.blockings))
+        for word, uses in enumerate(words):
+            rows = self.document_means(uses)
+            for blocking, given, out in zip(design.blockings, arrays, found, strict=True):
+                ordered = rows  # which the kernel overwrites
+                if len(found) > 1 or not blocking.is_in_order:
+                    order = np.argsort(blocking.units[rows[0]], kind="stable")
+                    ordered = rows[0][order], rows[1][order], rows[2].take(order, axis=0)
+                out.square_norms[word], out.norm_errors[word], out.spreads[word] = (
+                    kernels.score_word(
+                        *ordered, given, out.scores[word], out.information[word], out.noise[word]
+                    )
+                )
+        return found
 
     def tests(self, words: Sequence[Uses], advance: Callable[[int], object] = int) -> Tests:
         """Test each word. `advance` is told how many more are done."""
-        shift, parts = self.shift, [np.empty((len(Tests._fields), 0))]
+        shifts, parts = self.shifts, [np.empty((len(Tests._fields), 0))]
 
         def test(run: Sequence[Uses]) -> Tests:
-            return tests_of(self.regressions(run), shift, self.design.is_trend, self.prob)
+            pairs = zip(self.regressions(run), shifts, strict=True)
+            return weakest([tests_of(*each, self.design.is_trend, self.prob) for each in pairs])
 
         for part in self.map(test, words):
             parts.append(np.array(part))
@@ -152,7 +157,8 @@ class Study:
         self, work: Callable[[Sequence[Uses]], Result], words: Sequence[Uses]
     ) -> Iterator[Result]:
         """Run `work` on runs of the words. The runs do not depend on the number of threads."""
-        n_scores = self.design.n_blocks * self.design.coding.shape[1] * self.dims
+        n_blocks = max(each.n_blocks for each in self.design.blockings)
+        n_scores = n_blocks * self.design.coding.shape[1] * self.dims
         n_uses = np.minimum([len(uses.places) for uses in words], MOST_USES)
         costs = np.maximum(n_uses / _USES_A_TASK, n_scores / _SCORES_A_TASK)
         starts = np.unique(np.cumsum([0, *costs])[:-1].astype(int), return_index=True)[1]

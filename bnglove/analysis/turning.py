@@ -7,7 +7,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove.analysis.text import Uses
-from bnglove.analysis.usage import Usage
+from bnglove.analysis.usage import Usage, effective_number
 from bnglove.embedding.search import unit_vectors
 from bnglove.posterior.results import Scores
 
@@ -78,8 +78,9 @@ class Course:
     @property
     def turning_point(self) -> TurningPoint:
         """The turning point in the corpus's own times."""
-        labels = self.usage.study.design.labels
-        return TurningPoint(labels[self.turn], labels[self.earliest], labels[self.latest])
+        design = self.usage.study.design
+        low, high = design.span(self.earliest)[0], design.span(self.latest)[1]
+        return TurningPoint(design.labels[self.turn], low, high)
 
     def path(self, all_uses: Uses) -> Scores:
         """Return the mean place in periods that hold equal shares of the word's evidence."""
@@ -97,7 +98,7 @@ class Course:
         ]
         columns = {
             "first": [labels[levels[0]] for levels in members],
-            "last": [labels[levels[-1]] for levels in members],
+            "last": [usage.study.design.last_labels[levels[-1]] for levels in members],
             "per_million": usage.study.rates([all_uses], periods)[0],
         }
         settings = {"label": "time", "prob": prob}
@@ -110,15 +111,21 @@ def _noise(usage: Usage, errors: Floats, middle: float) -> float:
 
     They often are, since the old and the new use are mixed there.
     """
-    times, weights = usage.study.design.times, usage.weights
+    design, times, weights = usage.study.design, usage.study.design.times, usage.weights
     ranks = np.cumsum(usage.by_level(weights))
     is_near = np.abs(ranks[usage.levels] - np.interp(middle, times, ranks)) <= _NEAR_THE_TURN
-    variances = [
-        np.square(np.bincount(usage.units, chosen * errors)).sum() / chosen.sum()
-        for chosen in (weights, weights * is_near)
-        if chosen.any()
-    ]
-    return max(variances) * usage.n_effective / max(usage.n_effective - 4, 1)  # four parameters
+
+    def variance(units: Ints) -> float:
+        n_effective = effective_number(units, weights)
+        largest = max(
+            np.square(np.bincount(units, chosen * errors)).sum() / chosen.sum()
+            for chosen in (weights, weights * is_near)
+            if chosen.any()
+        )
+        return largest * n_effective / max(n_effective - 4, 1)  # four parameters
+
+    partitions = design.sources, *(each.units for each in design.blockings)
+    return max(variance(units[usage.documents]) for units in partitions)
 
 
 def _cross_fitted_places(usage: Usage, contrasts: Floats) -> Floats:

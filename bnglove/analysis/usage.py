@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from bnglove._utils.arrays import Floats, Ints
+from bnglove.analysis.design import Blocking
 from bnglove.analysis.study import MOST_USES, Study
 from bnglove.analysis.text import Uses
 
@@ -29,15 +30,25 @@ class Means(NamedTuple):
         return np.where(self.n_effective[:, None] > _ONE_SOURCE, quantiles * errors, np.inf)
 
 
+def effective_number(units: Ints, weights: Floats) -> float:
+    """Return how many equal units these are worth (Kish 1965). The weights add up to 1."""
+    shares = np.bincount(np.unique(units, return_inverse=True)[1], weights)
+    return float(1 / np.square(shares).sum())
+
+
 @dataclass(frozen=True)
 class Usage:
-    """The documents that use a word. Their mean contexts are free of the common shift."""
+    """The documents that use a word. Their mean contexts are free of the common shift.
+
+    Where units cross, errors come from the blocking that leaves the word the fewest.
+    """
 
     study: Study
     uses: Uses
     documents: Ints
     weights: Floats
     contexts: Floats
+    blocking: Blocking
 
     @classmethod
     def of(cls, study: Study, uses: Uses) -> "Usage":
@@ -45,9 +56,14 @@ class Usage:
         uses = uses.at_most(MOST_USES)
         documents, weights, contexts = study.document_means(uses)
         contrasts = study.design.coding[study.design.levels[documents]]
-        shift = study.shift.shares_in(study.regressions([uses])) * study.shift.coefficients
-        contexts = contexts - (contrasts - weights @ contrasts) @ shift
-        return cls(study, uses, documents, weights, contexts)
+        shift = study.shifts[0]  # they differ only in their errors
+        own = shift.shares_in(study.regressions([uses])[0]) * shift.coefficients
+        contexts = contexts - (contrasts - weights @ contrasts) @ own
+        blocking = min(
+            study.design.blockings,
+            key=lambda each: effective_number(each.units[documents], weights),
+        )
+        return cls(study, uses, documents, weights, contexts, blocking)
 
     @cached_property
     def levels(self) -> Ints:
@@ -57,17 +73,17 @@ class Usage:
     @cached_property
     def blocks(self) -> Ints:
         """Each document's block."""
-        return self.study.design.blocks[self.documents]
+        return self.blocking.blocks[self.documents]
 
     @cached_property
     def units(self) -> Ints:
         """Each document's unit, numbered among those that use the word."""
-        return np.unique(self.study.design.units[self.documents], return_inverse=True)[1]
+        return np.unique(self.blocking.units[self.documents], return_inverse=True)[1]
 
     @property
     def n_effective(self) -> float:
-        """The effective number of units (Kish 1965)."""
-        return float(1 / np.square(np.bincount(self.units, self.weights)).sum())
+        """The effective number of units."""
+        return effective_number(self.units, self.weights)
 
     def by_level(self, values: Floats) -> Floats:
         """Return the sum of the documents' values at each level."""
@@ -76,7 +92,7 @@ class Usage:
     def by_block(self, weights: Floats, table: Floats) -> Floats:
         """Return the weighted sum of the rows of each block."""
         cells = self.blocks, np.arange(len(weights))
-        shape = self.study.design.n_blocks, len(weights)
+        shape = self.blocking.n_blocks, len(weights)
         return sparse.csr_array((weights, cells), shape=shape) @ table
 
     def residuals(self, table: Floats) -> Floats:

@@ -230,6 +230,7 @@ def _print_as_json(result: Differences, explanations: list[Explanation]) -> None
             "explanations": [_plain(_public(each)) for each in explanations],
             "untested": result.untested,
             "left_out": result.left_out,
+            "units": result.units,
             "method": result.method,
             "references": result.references,
             "settings": result.settings,
@@ -249,11 +250,9 @@ def _print_as_text(result: Differences, topn: int, explanations: list[Explanatio
     left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
     click.echo(f"Discoveries: {result._summary()}. {printable(result._on_untested())}")
     click.echo(
-        f"Documents: {len(design.documents):,}, in {design.n_units:,} independent units."
-        + f" Documents left out: {left_out}." * bool(left_out)
+        f"Documents: {len(design.documents):,}." + f" Left out: {left_out}." * bool(left_out)
     )
-    if result.discoveries and result.settings["independent"] is None:
-        click.echo("If a few people wrote these documents, name them with --independent.")
+    click.echo(f"Independent units: {printable(result.units)}.")
     if not result.discoveries and not is_chosen:
         closest = ", ".join(result.words[row] for row in result._order[:_CLOSEST])
         click.echo(f"The closest, which chance can explain: {printable(closest)}.")

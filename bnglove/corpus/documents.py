@@ -30,6 +30,7 @@ from bnglove.corpus.token_ids import (
 )
 from bnglove.corpus.tokenizer import KINDS, Tokenizer
 from bnglove.corpus.unsegmented import unsegmented_warning
+from bnglove.io.tables.rows import find_column
 
 _OF_TOKENS = {
     "tokenizer",
@@ -291,6 +292,11 @@ class Corpus:
         """Return the column that `option` names, or refuse it or warn as reading it would have."""
         self.metadata  # noqa: B018 (it says why a pipe has none)
         return self._checked_metadata().used(name, option)
+
+    def _has_column(self, name: object) -> bool:
+        """Return whether this is the name of a column, in any case."""
+        keys = list(self._checked_metadata())
+        return isinstance(name, str) and find_column(name, keys, "the corpus") is not None
 
     def _named_metadata(self, also: Iterable[str] = ()) -> Metadata:
         """Return the columns that may be shown: those that the user named, in reading or `also`."""

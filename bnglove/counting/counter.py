@@ -1,6 +1,5 @@
 """`count`: its options and their checks."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -21,9 +20,9 @@ from bnglove._utils.messages import brief, keyword
 from bnglove._utils.threads import resolve_threads
 from bnglove._utils.words import WordIndex
 from bnglove.corpus.documents import Corpus
+from bnglove.corpus.units.columns import UnitColumns
 from bnglove.counting.counts import Counts
 from bnglove.counting.options import Options
-from bnglove.counting.units import unit_hashes
 
 _WIDEST_WINDOW = 1_000_000
 _LARGEST_WHOLE_WEIGHT = 2**20  # sums of larger ones could pass int64
@@ -83,10 +82,12 @@ def count(
         to 1e-5.
     seed : int
         Seeds the subsampling.
-    independent : str or sequence, optional
-        A column of the corpus's metadata, or one value for each document. Documents that share a
-        value, such as one speaker's speeches, are one piece of evidence for a fit's intervals. By
-        default each document is. It does not change the counts.
+    independent : str, list of str or sequence, optional
+        The units of evidence for a fit's intervals, which do not change the counts. By default they
+        are found, from the corpus's columns and the order of its rows, and `Fit.notes` says what
+        they were. To choose them yourself, name a column, such as the speaker, or give a value for
+        each document. Of several columns, the one whose documents are most alike is used. With
+        ``"document"``, each document stands alone.
     memory : int or str
         What counting may use, in bytes or as in ``"500MB"``. Tokens and counts that do not fit go
         to nameless files in the temporary folder, and a large result is mapped from there.
@@ -118,18 +119,17 @@ def count(
     if progress is not None:
         check_flag("progress", progress)
 
-    if independent is not None:
-        options = dataclasses.replace(options, units=unit_hashes(corpus, independent))
-        given["independent"] = independent if isinstance(independent, str) else "given"
+    if named := None if independent is None else UnitColumns.named(corpus, independent):
+        given["independent"] = named.setting or "given"
 
     # These load numba.
     from bnglove.counting.local import count_here
     from bnglove.counting.on_dask import count_on_dask
 
     if client is None:
-        counts = count_here(corpus, options, n_threads, progress)
+        counts = count_here(corpus, options, named, n_threads, progress)
     else:
-        counts = count_on_dask(corpus, options, DaskWorkers(client), n_threads, progress)
+        counts = count_on_dask(corpus, options, named, DaskWorkers(client), n_threads, progress)
     counts.settings = settings_of(corpus, **given)
     return counts
 
@@ -152,7 +152,6 @@ def checked_options(**given: Any) -> Options:
         subsample=None if subsample is None else check_positive("subsample", subsample, below=1),
         seed=check_seed(options["seed"]),
         memory=check_bytes("memory", options["memory"]),
-        units=None,
         **flags,
     )
 

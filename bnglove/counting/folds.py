@@ -30,17 +30,19 @@ _CELLS_IN_MEMORY = 2**25  # while the folds are being saved
 
 
 class Part(ABC):
-    """The documents of one call of `count`.
-
-    Attributes
-    ----------
-    words : list of str
-    n_units : int or None
-        How many values the user's `independent=` took, if it was given.
-    """
+    """The documents of one call of `count`."""
 
     words: list[str]
-    n_units: int | None
+
+    @property
+    @abstractmethod
+    def n_units(self) -> int | None:
+        """The number of units, unless each document is its own."""
+
+    @property
+    @abstractmethod
+    def units(self) -> str:
+        """What the units are and why, or nothing if each document is its own."""
 
     @property
     @abstractmethod
@@ -60,10 +62,11 @@ class SavedPart(Part):
     """Folds that are counted already, one below the other. Their own copies were left out."""
 
     words: list[str]
-    n_units: int | None
     stacked: Csr
     saved_fingerprints: Fingerprints
     holds_copies: bool  # from saved counts that were added before they were saved again
+    n_units: int | None = None
+    units: str = ""
 
     @property
     def fingerprints(self) -> Fingerprints:
@@ -109,9 +112,14 @@ class Documents:
 
     @property
     def n_units(self) -> int | None:
-        """The least that the number of the user's units can be, if all the parts have them."""
+        """The least that the number of units can be, if all the parts have them."""
         numbers = [part.n_units for part in self.parts if part.n_units is not None]
         return max(numbers) if len(numbers) == len(self.parts) else None
+
+    @property
+    def units(self) -> str:
+        """What the parts' units are, where they are not single documents."""
+        return "; and ".join(dict.fromkeys(part.units for part in self.parts if part.units))
 
     @property
     def folds_hold_copies(self) -> bool:
@@ -161,6 +169,7 @@ class Documents:
             "matrix": matrix | {"offsets": np.cumsum(np.concatenate(sizes))},
             "fingerprints": np.array(self.fingerprints),
             "n_units": self.n_units,
+            "units": self.units,
             "holds_copies": self.folds_hold_copies,
             "are_copies_counted": self.are_copies_counted,
         }
@@ -173,7 +182,8 @@ class Documents:
         if stacked.data.min(initial=0) < 0 or found.lengths.min(initial=0) < 0:
             raise ValueError("a count or a length among the folds is negative")
         n_units = record.value("n_units", int) if "n_units" in record else None
-        part = SavedPart(words, n_units, stacked, found, record.value("holds_copies", bool))
+        units = record.value("units", str) if "units" in record else ""
+        part = SavedPart(words, stacked, found, record.value("holds_copies", bool), n_units, units)
         return cls((part,), record.value("are_copies_counted", bool))
 
 

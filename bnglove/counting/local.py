@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 
+from bnglove.corpus.units.columns import UnitColumns
 from bnglove.counting.counts import Counts
 from bnglove.counting.folds import Documents
 from bnglove.counting.options import Options
@@ -12,13 +13,20 @@ from bnglove.counting.text_part import TextPart
 
 
 def count_here(
-    corpus: Iterable[Iterable[str]], options: Options, threads: int, progress: bool | None
+    corpus: Iterable[Iterable[str]],
+    options: Options,
+    named: UnitColumns | None,
+    threads: int,
+    progress: bool | None,
 ) -> Counts:
     """Count on this machine's threads."""
     with ExitStack() as stack:
         words, ids = read_ids(corpus, options, threads, progress, stack)
         _, plan, places = survey_of(words, ids, options, threads)
-        part = TextPart(ids, words, places, plan) if options.keeps_documents else None
+        part = None
+        if options.keeps_documents:
+            columns = named or UnitColumns.candidates(corpus)
+            part = TextPart(ids, words, places, plan, columns, threads)
         del words  # most of them are too rare to keep
         matrix = count_stream(ids, places, plan, None, threads, progress)
         if part is not None:
@@ -31,7 +39,6 @@ def completed(counts: Counts, plan: Plan, part: TextPart | None) -> Counts:
     counts._frequencies = plan.frequencies
     if part is None:
         return counts
-    counts._documents, units = Documents((part,)), plan.options.units
-    if units is not None and len(units) != (n_documents := len(part.fingerprints.hashes)):
-        raise ValueError(f"independent has {len(units):,} values for {n_documents:,} documents")
+    counts._documents = Documents((part,))
+    part.check_columns()
     return counts

@@ -11,7 +11,6 @@ import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ from bnglove.corpus.documents import content_of, token_stream
 from bnglove.corpus.source import Source
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream, collected, joined
 from bnglove.corpus.tokenizer import Tokenizer
+from bnglove.corpus.units.columns import UnitColumns
 from bnglove.corpus.unsegmented import unsegmented_warning
 from bnglove.counting.cell_store import Rows
 from bnglove.counting.chunks import Start
@@ -38,6 +38,7 @@ from bnglove.counting.remote import RemoteCounts, block_spans
 from bnglove.counting.streaming import count_stream, spooled
 from bnglove.counting.text_part import TextPart
 from bnglove.counting.vocabulary import Census, take_census
+from bnglove.io.spool import Spool
 
 _PARTS_A_THREAD = 2
 _MOST_BYTES_A_PART = 2**27
@@ -53,6 +54,7 @@ class _Survey(NamedTuple):
 def count_on_dask(
     corpus: Iterable[Iterable[str]],
     options: Options,
+    named: UnitColumns | None,
     workers: DaskWorkers,
     threads: int,
     progress: bool | None,
@@ -72,19 +74,17 @@ def count_on_dask(
         streams = list(map(workers.send, _cut(whole, _part_size(whole.ids.nbytes, workers) // 4)))
 
     tokenizer = source and source.tokenizer
-    bare = replace(options, units=None)  # the workers have no use for them
-    surveys = workers.map(_survey, streams, options=workers.send(bare), tokenizer=tokenizer)
+    surveys = workers.map(_survey, streams, options=workers.send(options), tokenizer=tokenizer)
     census, starts, checksums = _joined(_awaited(workers, surveys, "reading", progress))
     plan, places = Plan.of(options, census)
 
-    parts = workers.map(
-        _count, streams, starts, checksums, plan=workers.send(replace(plan, options=bare))
-    )
-    text = (
-        _text_part(workers, streams, whole, census, places, plan)
-        if options.keeps_documents
-        else None
-    )
+    parts = workers.map(_count, streams, starts, checksums, plan=workers.send(plan))
+    text = None
+    if options.keeps_documents:
+        columns = named or UnitColumns.candidates(corpus)
+        text = TextPart(
+            *_text(workers, streams, whole, census, places, plan), plan, columns, threads
+        )
     del streams, surveys, census  # Dask frees whatever has no future left
     sizes = np.zeros(plan.n_words, np.int64)
     for part_sizes in _awaited(workers, workers.map(_row_sizes, parts), "counting", progress):
@@ -101,21 +101,21 @@ def count_on_dask(
     return completed(counts, plan, text)
 
 
-def _text_part(
+def _text(
     workers: DaskWorkers,
     streams: list[Any],
     whole: TokenStream | None,
     census: Census,
     places: Ints,
     plan: Plan,
-) -> TextPart:
+) -> tuple[Ints | Spool, list[str], Ints]:
     """Keep the ids that were here already, or fetch the workers' one part at a time."""
     if whole is not None:
-        return TextPart(whole.ids, whole.words, plan.index.places_of(whole.words), plan)
+        return whole.ids, whole.words, plan.index.places_of(whole.words)
     with ExitStack() as stack:
         _, ids = spooled(joined(_awaited(workers, streams, "", False)), plan.options, stack)
         stack.pop_all()  # the part closes it
-    return TextPart(ids, census.words, places, plan)
+    return ids, census.words, places
 
 
 def _part_size(n_bytes: int, workers: DaskWorkers) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnglove._utils.arrays import Ints, Numbers
+from bnglove._utils.arrays import Numbers
 from bnglove._utils.words import WordIndex
 
 # A chunk takes 16 bytes a token, so half of the budget. The cells in memory take 40%.
@@ -30,7 +30,6 @@ class Options:
     subsample: float | None
     seed: int
     memory: int
-    units: Ints | None = None  # a hash of each document's value of `independent`
 
     @property
     def chunk_length(self) -> int:

@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Csr, Ints
-from bnglove.corpus.copies import Fingerprints, fingerprints, hashes_of
+from bnglove.corpus.copies import Fingerprints, hashes_of
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
+from bnglove.corpus.units.columns import UnitColumns
+from bnglove.corpus.units.search import units_of_a_text
+from bnglove.corpus.units.tokens import IDS_A_PIECE, Tokens
 from bnglove.counting.folds import FEWEST_UNITS, N_FOLDS, Part
 from bnglove.counting.occurrences import tokens_in
 from bnglove.counting.plan import Plan
 from bnglove.counting.streaming import count_stream
 from bnglove.io.spool import Spool
 
-_IDS_A_PIECE = 2**22
 _ESCAPE = 2**16 - 1
 _LEFT_OUT = N_FOLDS  # the fold of a copy
 
@@ -38,14 +40,27 @@ class _NarrowIds(NamedTuple):
         return ids
 
 
+class _Found(NamedTuple):
+    fingerprints: Fingerprints
+    keys: Ints | None  # of each document's unit, unless each is its own
+    description: str
+
+
 class TextPart(Part):
     """A stream of ids, in which id n is `all_words[n]` and has `places[n]` in the vocabulary."""
 
-    def __init__(self, ids: Ints | Spool, all_words: list[str], places: Ints, plan: Plan) -> None:
+    def __init__(
+        self,
+        ids: Ints | Spool,
+        all_words: list[str],
+        places: Ints,
+        plan: Plan,
+        columns: UnitColumns,
+        threads: int,
+    ) -> None:
         self._ids: Ints | Spool | list[_NarrowIds] = ids
-        self._places, self._plan = places, plan
-        self.words, units = plan.index.words, plan.options.units
-        self.n_units = None if units is None else len(np.unique(units))
+        self._places, self._plan, self.words = places, plan, plan.index.words
+        self._columns, self._threads = columns, threads
         self._all_words: list[str] | Ints = all_words
         if isinstance(ids, Spool):  # no corpus shares the words, and most are too rare to keep
             self._all_words = hashes_of(all_words)
@@ -56,18 +71,43 @@ class TextPart(Part):
 
     def compact(self) -> None:
         """Keep the ids in about half the bytes, unless a corpus holds them anyway."""
-        if isinstance(self._ids, np.ndarray) and len(self._ids) > _IDS_A_PIECE:
+        if isinstance(self._ids, np.ndarray) and len(self._ids) > IDS_A_PIECE:
             wide = weakref.ref(self._ids)
             self._ids = [_NarrowIds.of(piece) for piece in self._pieces()]
             if (shared := wide()) is not None:
                 self._ids = shared
 
-    @cached_property
+    def check_columns(self) -> None:
+        """Refuse units that the user gave for more or fewer documents than there are."""
+        if self._columns.are_named:
+            self._columns.check_length(sum(np.count_nonzero(ids < 0) for ids in self._pieces()))
+
+    @property
     def fingerprints(self) -> Fingerprints:
-        """Those of the documents as they were read, before any word was dropped."""
+        """Those of the documents before any word was dropped. A near-copy has its original's."""
+        return self._found.fingerprints
+
+    @property
+    def n_units(self) -> int | None:
+        """The number of units, unless each document is its own."""
+        return None if self._found.keys is None else len(np.unique(self._found.keys))
+
+    @property
+    def units(self) -> str:
+        """What the units are and why, unless each document is its own."""
+        return self._found.description
+
+    @cached_property
+    def _found(self) -> _Found:
         if isinstance(self._all_words, list):  # which has no other use
             self._all_words = hashes_of(self._all_words)
-        return fingerprints(self._pieces(), self._all_words)
+        tokens = Tokens(self._pieces, self._all_words)
+        units = units_of_a_text(tokens, self._columns, self._threads)
+        (hashes, lengths), partition = tokens.fingerprints, units.partitions[0]
+        fingerprints = Fingerprints(hashes[units.originals], lengths)
+        if np.array_equal(partition.keys, fingerprints.hashes):
+            return _Found(fingerprints, None, "")
+        return _Found(fingerprints, partition.keys, str(partition))
 
     def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
         """Thin the tokens as the whole count did, and deal them into one stream for each fold."""
@@ -105,7 +145,7 @@ class TextPart(Part):
         It takes the number of the piece's first document, the sizes of its documents, and the
         number of tokens before it.
         """
-        hashes, units = self.fingerprints.hashes, self._plan.options.units
+        hashes, units = self.fingerprints.hashes, self._found.keys
         run = 1 + (self._plan.n_tokens + len(hashes)) // N_FOLDS
         is_by_runs = units is None and self.fingerprints.effective_number() < FEWEST_UNITS
         folds = hashes % N_FOLDS if units is None else _folds_of_units(units)
@@ -123,7 +163,7 @@ class TextPart(Part):
     def _pieces(self) -> Iterator[Ints]:
         if isinstance(ids := self._ids, list):
             return (piece.widened() for piece in ids)
-        return (ids[start : start + _IDS_A_PIECE] for start in range(0, len(ids), _IDS_A_PIECE))
+        return (ids[start : start + IDS_A_PIECE] for start in range(0, len(ids), IDS_A_PIECE))
 
 
 def _folds_of_units(units: Ints) -> Ints:

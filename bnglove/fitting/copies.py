@@ -25,8 +25,8 @@ def without_copies(counts: Counts, keep_copies: bool, threads: int) -> tuple[Cou
     distinct._frequencies, distinct._documents = counts._frequencies, documents.without_copies()
     distinct.settings = counts.settings | {"copies_left_out": n_copies}
     note: str = (
-        f"{n_copies:,} of the {n_documents:,} documents are exact copies of others, so each was "
-        "fitted only once. To drop them before the words are chosen, use "
+        f"{n_copies:,} of the {n_documents:,} documents are copies of others, or nearly so. Each "
+        "was fitted only once. To drop them before the words are chosen, use "
         + Message(Option("drop_copies", (True,), "corpus.without_copies()"))
         + ". To fit them all, pass "
         + keyword("keep_copies", True)
@@ -34,9 +34,9 @@ def without_copies(counts: Counts, keep_copies: bool, threads: int) -> tuple[Cou
     )
     if documents.folds_hold_copies:
         note = (
-            f"{n_copies:,} of the {n_documents:,} documents are exact copies of others. Those that "
-            "were counted into different saved files cannot be taken out, and may pass for "
-            "dimensions. Count those texts together."
+            f"{n_copies:,} of the {n_documents:,} documents are copies of others, or nearly so. "
+            "Those that were counted into different saved files cannot be taken out, and may "
+            "pass for dimensions. Count those texts together."
         )
     return distinct, [note]
 
@@ -49,11 +49,13 @@ def remarks_on_intervals(counts: Counts, has_warned: bool) -> list[str]:
             "estimated from the residuals. In text they are too narrow for frequent words."
         ]
     n_copies, n_documents, _ = documents.copies
-    remarks = []
+    remarks = [f"The intervals take as independent units {documents.units}."] * bool(
+        documents.units
+    )
     if n_copies and not has_warned and documents.are_copies_counted:
         remarks.append(
-            f"{n_copies:,} of the {n_documents:,} documents are exact copies of others. They were "
-            "fitted, but the intervals take each only once."
+            f"{n_copies:,} of the {n_documents:,} documents are copies of others, or nearly so. "
+            "They were fitted, but the intervals take each only once."
         )
     if (
         documents.n_units is None

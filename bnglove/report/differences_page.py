@@ -30,7 +30,7 @@ def page_values(
     """Return the values of `differences.html`."""
     design, settings = result._study.design, result.settings
     columns = result._columns(result._order)
-    names = settings.get("by"), settings.get("over"), settings["independent"]
+    names = settings.get("by"), settings.get("over"), *np.ravel(settings["independent"]).tolist()
     shown = [name for name in (*names, *settings["adjust_for"]) if name]
     is_subset = "subset" in settings["corpus"]
 

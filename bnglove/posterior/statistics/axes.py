@@ -15,11 +15,12 @@ from bnglove._utils.checks import check_memory, check_positive
 from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations
 from bnglove._utils.threads import ordered_map
-from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.documents import token_stream
-from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
+from bnglove.corpus.units.columns import UnitColumns, check_length, name_of, values_of
+from bnglove.corpus.units.search import units_of_a_text
+from bnglove.corpus.units.tokens import Tokens
 from bnglove.counting import Counts
-from bnglove.counting.units import labels_of, unit_hashes
 from bnglove.embedding.search import unit_vectors
 from bnglove.io.tables.rows import listed
 from bnglove.posterior.draws import Source, centroid
@@ -112,8 +113,9 @@ class Axis:
         by : str or sequence, optional
             A column of the metadata, or one value for each document. Each group then gets the mean
             of its documents' scores, and its interval also allows for which documents it has.
-        independent : str or sequence, optional
-            As in `count`, for the documents within a group. By default, only copies go together.
+        independent : str, list of str or sequence, optional
+            The units of evidence within a group. By default they are found as in `count`, and
+            ``settings["units"]`` says what they were. Of several, the widest interval is given.
         prob : float
 
         Returns
@@ -128,13 +130,6 @@ class Axis:
             )
         stream = token_stream(corpus, self._threads)
         tokens, lengths = self._token_counts(stream)
-        units = fingerprints_of_batches([Batch(*stream)]).hashes  # so that copies go together
-        if independent is not None and len(units := unit_hashes(corpus, independent)) != len(
-            lengths
-        ):
-            raise ValueError(
-                f"independent has {len(units):,} values for {len(lengths):,} documents"
-            )
         n_known = tokens.sum(axis=1)
         weights = sparse.csr_array(tokens / np.maximum(n_known, 1)[:, None])
         scores: Any = weights @ (self._source.directions @ self.vector)
@@ -143,7 +138,7 @@ class Axis:
         if by is None:
             labels, groups = list(range(len(lengths))), np.arange(len(lengths))
         else:
-            labels, groups = _grouped(labels_of(corpus, by, "by"), len(lengths))
+            labels, groups = _grouped(values_of(corpus, by, "by"), len(lengths))
         scored = np.flatnonzero((groups >= 0) & (n_known > 0))
         sizes = np.bincount(groups[scored], minlength=len(labels))
         cells = 1 / sizes[groups[scored]], (groups[scored], scored)
@@ -152,16 +147,29 @@ class Axis:
 
         reaches = ndtri(level) * self._sds_of_sums(sparse.csr_array(averaging @ weights))
         columns: dict[str, Any] = {}
+        name = "document" if by is None else by if isinstance(by, str) else "group"
+        settings = self.settings | {"label": name, "prob": prob}
         if by is not None:
             deviations = (scores[scored] - values[groups[scored]]) / sizes[groups[scored]]
-            between, n_units = _cluster_robust(
-                deviations, groups[scored], units[scored], len(labels), level
+            candidates = UnitColumns.of(corpus, independent, [name_of(by)])
+            candidates.check_length(len(lengths))
+            units = units_of_a_text(Tokens.of(stream), candidates, self._threads).of(scored)
+            keys = [each.keys for each in units.partitions]
+            keys += [units.originals] * (independent is None)  # for a group that is a single unit
+            widths, numbers = np.swapaxes(
+                [_cluster_robust(deviations, groups[scored], k, len(labels), level) for k in keys],
+                0,
+                1,
             )
+            between, n_units = widths.max(axis=0), numbers.min(axis=0).astype(int)
+            settings["units"] = str(units)
             reaches, columns = (
                 np.hypot(reaches, between),
                 {"n_documents": sizes, "n_units": n_units},
             )
-            if lone := [labels[n] for n in np.flatnonzero((n_units == 1) & (sizes > 1))]:
+            if lone := [
+                labels[n] for n in np.flatnonzero((numbers.max(axis=0) == 1) & (sizes > 1))
+            ]:
                 warnings.warn(
                     f"All the documents of {listed(lone)} are of one unit, so the interval allows "
                     "only for the noise in the vectors.",
@@ -172,8 +180,6 @@ class Axis:
             np.bincount(groups + 1, each, len(labels) + 1)[1:] for each in (n_known, lengths)
         )
         columns = {"coverage": known / np.maximum(total, 1)} | columns
-        name = "document" if by is None else by if isinstance(by, str) else "group"
-        settings = self.settings | {"label": name, "prob": prob}
         return Scores(
             labels,
             values,
@@ -245,8 +251,7 @@ class Axis:
 
 def _grouped(labels: Any, n_documents: int) -> tuple[list[Any], Ints]:
     """Return the distinct values in order, and each document's number among them, or -1."""
-    if len(labels) != n_documents:
-        raise ValueError(f"by has {len(labels):,} values for {n_documents:,} documents")
+    check_length(labels, "by", n_documents)
     given = labels.tolist()
     known = {each for each in given if not (each is None or each != each or each == "")}
     distinct = sorted(known, key=lambda each: (isinstance(each, str), each))

@@ -1,0 +1,139 @@
+"""Columns as units: those that `independent=` names, and the others, which may mark sources."""
+
+import hashlib
+import warnings
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnglove._utils.arrays import Ints, Numbers
+from bnglove._utils.checks import check_strings
+from bnglove._utils.messages import brief, keyword, option
+from bnglove.corpus.documents import Corpus
+from bnglove.io.tables.values import as_text
+
+EACH_DOCUMENT = "document"  # the value of `independent` by which no rows go together
+NO_KEY = -1
+
+_MOST_NAMED = 7  # a longer list holds values, since no test can be made of fewer documents
+
+
+class UnitColumns(NamedTuple):
+    """Each column's keys: a hash of each document's value, or NO_KEY where it has none."""
+
+    keys: dict[str, Ints]
+    are_named: bool
+
+    @classmethod
+    def named(cls, corpus: object, independent: Any) -> "UnitColumns":
+        """Read `independent`. Values that come with no name have the empty one."""
+        has_it = isinstance(corpus, Corpus) and corpus._has_column(EACH_DOCUMENT)
+        keys = {}
+        for name, given in _by_name(corpus, independent).items():
+            if has_it or not isinstance(given, str) or given != EACH_DOCUMENT:
+                keys[name] = _keys(values_of(corpus, given, "independent").tolist())
+        if n_blank := sum(np.count_nonzero(each == NO_KEY) for each in keys.values()):
+            warnings.warn(
+                f"{n_blank:,} documents have no value for "
+                + option("independent")
+                + ", so each was taken as a unit of its own.",
+                stacklevel=4,
+            )
+        return cls(keys, True)
+
+    @classmethod
+    def candidates(cls, corpus: object, in_use: Collection[str] = ()) -> "UnitColumns":
+        """Take the columns of the metadata whose values vary and repeat."""
+        metadata = corpus._checked_metadata() if isinstance(corpus, Corpus) else {}
+        listed = {name: metadata[name].tolist() for name in metadata if name not in in_use}
+        return cls({name: _keys(each) for name, each in listed.items() if _repeats(each)}, False)
+
+    @classmethod
+    def of(cls, corpus: object, independent: Any, in_use: Collection[str] = ()) -> "UnitColumns":
+        """Return the named columns, or without any the candidates."""
+        if independent is None:
+            return cls.candidates(corpus, in_use)
+        return cls.named(corpus, independent)
+
+    def check_length(self, n_documents: int) -> None:
+        """Refuse values that cannot be matched with the documents."""
+        for keys in self.keys.values():
+            check_length(keys, "independent", n_documents)
+
+    @property
+    def setting(self) -> str | list[str] | None:
+        """`independent`, as a result's settings keep it."""
+        names = list(self.keys) or [EACH_DOCUMENT]
+        return (names[0] if len(names) == 1 else names) if self.are_named else None
+
+
+def values_of(corpus: object, given: Any, argument: str) -> Numbers:
+    """Return one value for each document, from the name of a column or from the values."""
+    if isinstance(given, str):
+        return (corpus if isinstance(corpus, Corpus) else Corpus([]))._column(given, argument)
+    if np.ndim(values := np.asarray(given, None if hasattr(given, "dtype") else object)) != 1:
+        raise TypeError(
+            keyword(argument)
+            + f" takes a column's name, or a value for each document, not {brief(given)}"
+        )
+    return values
+
+
+def several_columns(given: Any, argument: str) -> Mapping[str, Any]:
+    """Return each column's name, with its values or its name again."""
+    if isinstance(given, Mapping):
+        return given
+    if hasattr(given, "columns"):  # a DataFrame
+        return {str(name): given[name] for name in given.columns}
+    if hasattr(given, "to_frame") and not hasattr(given, "names"):  # a Series
+        return several_columns(given.to_frame(), argument)
+    names = check_strings(argument, () if given is None else given)
+    return dict(zip(names, names, strict=True))
+
+
+def name_of(given: Any) -> str:
+    """Return a column's name, which is empty for bare values."""
+    name = given if isinstance(given, str) else getattr(given, "name", "")
+    return name if isinstance(name, str) else ""
+
+
+def check_length(values: Numbers, argument: str, n_documents: int) -> None:
+    """Refuse a column that has more or fewer values than there are documents."""
+    if len(values) != n_documents:
+        raise ValueError(
+            keyword(argument) + f" has {len(values):,} values for {n_documents:,} documents"
+        )
+
+
+def _by_name(corpus: object, independent: Any) -> Mapping[str, Any]:
+    """Tell several columns from the values of one. A list of names has no repeats."""
+    is_several = isinstance(independent, Mapping) or hasattr(independent, "columns")
+    if isinstance(corpus, Corpus) and isinstance(independent, list | tuple):
+        names = {each for each in independent if isinstance(each, str)}
+        is_several = len(names) == len(independent) <= _MOST_NAMED and (
+            EACH_DOCUMENT in names or any(map(corpus._has_column, names))
+        )
+    if is_several:
+        return several_columns(independent, "independent")
+    return {name_of(independent): independent}
+
+
+def _repeats(values: list[Any]) -> bool:
+    try:
+        return 1 < len(set(values)) < len(values)
+    except TypeError:  # a column of the user's own may hold lists
+        return False
+
+
+def _keys(values: list[Any]) -> Ints:
+    """Hash the values in the same way in every process, so that counts of two files agree."""
+
+    def key(value: object) -> int:
+        if not (text := "" if str(value) in ("<NA>", "NaT") else as_text(value)):
+            return NO_KEY
+        digest = hashlib.blake2b(ascii(text).encode(), digest_size=7).digest()
+        return int.from_bytes(digest, "little")
+
+    keys = {value: key(value) for value in set(values)}
+    return np.fromiter(map(keys.__getitem__, values), np.int64, len(values))

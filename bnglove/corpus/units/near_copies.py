@@ -1,0 +1,66 @@
+"""Copies and near-copies, by MinHash with one permutation."""
+
+import numpy as np
+
+from bnglove._utils.arrays import Ints
+from bnglove._utils.threads import ordered_map
+from bnglove.corpus.units.tokens import Tokens
+
+_LEAST_OVERLAP = 0.5  # Jaccard's index of two documents' shingles
+_FEWEST_SHARED_BINS = 3  # so that one stock phrase does not make two short posts copies
+_MARGIN = 2**10  # a shingle is so long that it would take this many such corpora to recur by chance
+_STEPS_A_BIT = 4  # of a surprisal, which must fit in a byte
+
+
+def originals_of(tokens: Tokens, threads: int) -> Ints:
+    """Return the document that each one repeats, or else its own number.
+
+    The original is the longest, so the choice does not depend on the order of the documents.
+    """
+    from bnglove.corpus.units import stream_kernels as kernels  # it loads numba
+
+    hashes, lengths = tokens.fingerprints
+    _, distinct, numbers = np.unique(hashes, return_index=True, return_inverse=True)
+    order = np.argsort(-lengths[distinct], kind="stable")
+    ranked = distinct[order]
+    sketches = _sketches(tokens, threads)[ranked]
+
+    def candidates(place: int) -> Ints:
+        """Pair each document with the first that has the same value in this bin."""
+        ranks = np.flatnonzero(sketches[:, place] != kernels.EMPTY)
+        keys = np.sort(sketches[ranks, place].astype(np.int64) << 31 | ranks)
+        ranks, values = keys & (2**31 - 1), keys >> 31
+        later = np.flatnonzero(values[1:] == values[:-1]) + 1
+        return ranks[later] << 31 | ranks[np.searchsorted(values, values[later])]
+
+    pairs = np.sort(np.concatenate(list(ordered_map(candidates, range(kernels.N_BINS), threads))))
+    originals = np.empty(len(distinct), np.int64)
+    originals[order] = ranked[
+        kernels.choose_originals(
+            sketches, pairs & (2**31 - 1), pairs >> 31, _LEAST_OVERLAP, _FEWEST_SHARED_BINS
+        )
+    ]
+    return originals[numbers]
+
+
+def _sketches(tokens: Tokens, threads: int) -> Ints:
+    """Return a row for each document. A word with one use, such as a link's id, is passed over."""
+    from bnglove.corpus.units import stream_kernels as kernels
+
+    n_tokens = max(tokens.frequencies.sum(), 1)
+    surprisals = np.ceil(_STEPS_A_BIT * np.log2(n_tokens / np.maximum(tokens.frequencies, 1)))
+    codes = tokens.word_hashes.astype(np.int64) << 8 | surprisals.astype(np.int64)
+    codes[tokens.frequencies < 2] = 0
+    enough = int(_STEPS_A_BIT * np.log2(_MARGIN * n_tokens))
+
+    def of_piece(piece: tuple[int, Ints]) -> tuple[slice, Ints]:
+        first, ids = piece
+        part = np.full((np.count_nonzero(ids < 0) + 1, kernels.N_BINS), kernels.EMPTY, np.uint32)
+        kernels.sketch_documents(ids, codes, enough, part)
+        return slice(first, first + len(part)), part
+
+    shape = len(tokens.fingerprints.hashes) + 1, kernels.N_BINS
+    sketches = np.full(shape, kernels.EMPTY, np.uint32)
+    for rows, part in ordered_map(of_piece, tokens.pieces(), threads, ahead_a_thread=1):
+        np.minimum(sketches[rows], part, out=sketches[rows])
+    return sketches

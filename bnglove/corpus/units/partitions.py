@@ -1,0 +1,67 @@
+"""`Units`: what was taken as independent, and why."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from bnglove._utils.arrays import Ints
+
+
+class Partition(NamedTuple):
+    """One way to put the documents into independent units."""
+
+    keys: Ints  # equal within a unit. They do not depend on the order of the documents
+    noun: str  # in the plural
+    reason: str  # a clause that follows the noun
+
+    @property
+    def numbers(self) -> Ints:
+        """Each document's unit, numbered from 0."""
+        return np.unique(self.keys, return_inverse=True)[1]
+
+    @property
+    def n_units(self) -> int:
+        """The number of units."""
+        return len(np.unique(self.keys))
+
+    def of(self, documents: Ints) -> "Partition":
+        """Return that of some documents."""
+        return self._replace(keys=self.keys[documents])
+
+    def holds(self, finer: "Partition") -> bool:
+        """Return whether each unit of `finer` lies within one of these."""
+        _, firsts, numbers = np.unique(finer.keys, return_index=True, return_inverse=True)
+        return np.array_equal(self.keys, self.keys[firsts][numbers])
+
+    def __str__(self) -> str:
+        return f"{self.n_units:,} {self.noun}, {self.reason}"
+
+
+class Units(NamedTuple):
+    """The units of some documents. Where partitions cross, evidence must hold under each."""
+
+    partitions: tuple[Partition, ...]
+    sources: Ints  # the keys of the documents that share one weight
+    originals: Ints  # equal for a document and its copies
+
+    def of(self, documents: Ints) -> "Units":
+        """Return those of some documents."""
+        partitions = tuple(each.of(documents) for each in self.partitions)
+        return Units(partitions, self.sources[documents], self.originals[documents])
+
+    def __str__(self) -> str:
+        line = "; and also ".join(map(str, self.partitions))
+        n_copies = len(self.originals) - len(np.unique(self.originals))
+        return line + f"; {n_copies:,} copies or near-copies went with their originals" * bool(
+            n_copies
+        )
+
+
+def coarsest(partitions: Iterable[Partition]) -> tuple[Partition, ...]:
+    """Leave out each partition that another one holds. Of equal ones, the first stays."""
+    kept: list[Partition] = []
+    for partition in partitions:
+        if not any(each.holds(partition) for each in kept):
+            kept = [*(each for each in kept if not partition.holds(each)), partition]
+    return tuple(kept)
