@@ -57,3 +57,4 @@ nav:
       - Saved files: file-format.md
       - Corpora: data.md
       - References and citing: references.md
+      - Changelog: changelog.md

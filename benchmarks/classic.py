@@ -177,6 +177,7 @@ def lsa_at_equal_accuracy():
 
 def compare():
     command = [sys.executable, "-m", "bnglove", "compare", wikipedia_file(), "--max-dims", "100"]
+    command += ["--tokenizer", "whitespace"]
     command += ["--methods", "ppmi-svd,lsa,glove,swivel,rand-walk,word2vec,cbow,poincare", "--json"]
     command += [f"--pairs={judging.evaluation_file(name)}" for name in judging.JUDGEMENTS.values()]
     command += [f"--analogies={judging.evaluation_file('questions-words.txt')}"]

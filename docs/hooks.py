@@ -5,7 +5,8 @@ from pathlib import Path
 
 from mkdocs.structure.files import File
 
-README = Path(__file__).parents[1] / "README.md"
+ROOT = Path(__file__).parents[1]
+OUTER_PAGES = {"README.md": "index.md", "CHANGELOG.md": "changelog.md"}
 
 
 def anchor_of(title, separator):
@@ -17,9 +18,12 @@ def on_config(config):
 
 
 def on_files(files, config):
-    """Add the README as the first page."""
-    text = re.sub(r'(\]\(|src=")docs/', r"\1", README.read_text(encoding="utf-8"))
-    files.append(File.generated(config, "index.md", content=text))
+    """Add the README as the first page, and the changelog."""
+    for name, page in OUTER_PAGES.items():
+        text = re.sub(r'(\]\(|src=")docs/', r"\1", (ROOT / name).read_text(encoding="utf-8"))
+        files.append(
+            File.generated(config, page, content=text.replace("](CHANGELOG", "](changelog"))
+        )
 
 
 def on_page_markdown(markdown, **_):

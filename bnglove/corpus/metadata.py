@@ -200,7 +200,8 @@ class Recorder:
         by_file.setdefault("folder", np.array([_folder_of(path) for path in paths], dtype=object))
 
         by_document = Columns()
-        for name, column in (self._named | self._unnamed).items():
+        for name in [*self._named, *self._unnamed]:
+            column = self._unnamed.pop(name, None) or self._named[name]  # its cells are then freed
             if name in FILE_FIELDS and column.is_blank:
                 continue
             column.pad(self.n_documents)

@@ -104,10 +104,10 @@ class TypedColumn:
             if not (isinstance(cell, str) and is_missing(cell))
         }
         has_text = any(isinstance(cell, str) for cell in known.values())
-        truths = {code: str(cell).lower() for code, cell in known.items()}
-        if known and set(truths.values()) <= {"true", "false"} and (reads_numbers or not has_text):
+        are_truths = all(str(cell).lower() in ("true", "false") for cell in known.values())
+        if known and are_truths and (reads_numbers or not has_text):
             flags = np.full(len(cells), np.nan)
-            flags[list(truths)] = [truth == "true" for truth in truths.values()]
+            flags[list(known)] = [str(cell).lower() == "true" for cell in known.values()]
             return flags if len(known) < len(cells) else flags.astype(bool)
 
         name_words = set(re.findall("[a-z]+", self._name.lower()))
