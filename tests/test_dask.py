@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 import bnglove
 from bnglove.counting import on_dask
 from bnglove.vi import gaussian
-from tests.cli.helpers import run, run_json
+from tests.cli.helpers import AS_TOKENS, run, run_json
 from tests.helpers import as_text, assert_same_counts, topic_documents, zipf_documents
 
 pytestmark = pytest.mark.slow
@@ -67,7 +67,8 @@ def assert_same_fit(found, expected):
 )
 @pytest.mark.parametrize("is_lazy", [True, False])
 def test_counts_equal_the_local_ones(options, is_lazy, client, folder, documents):
-    corpus = bnglove.read_corpus(folder, lazy=True) if is_lazy else iter(documents)
+    lazy = bnglove.read_corpus(folder, tokenizer="whitespace", lazy=True)
+    corpus = lazy if is_lazy else iter(documents)
     counts = bnglove.count(corpus, client=client, **options)
     assert_same_counts(counts, bnglove.count(documents, **options))
 
@@ -189,15 +190,17 @@ def test_bad_input_gets_the_errors_that_it_gets_here(client, write, documents):
             bnglove.fit(bnglove.count(documents, client=client, **options), client=client)
     with pytest.raises(ValueError, match="all counts are zero"):
         bnglove.fit(bnglove.count([["a"]] * 9, client=client), client=client)
-    with pytest.raises(TypeError, match="expected Counts"):
-        bnglove.fit(documents, client=client)
+    with pytest.raises(ValueError, match="tokenizer='japanese'"):
+        bnglove.count(
+            bnglove.read_corpus(write("今日はとても良い天気です"), lazy=True), client=client
+        )
     with pytest.raises(TypeError, match=r"dask\.distributed\.Client"):
         bnglove.count(documents, client="tcp://127.0.0.1:8786")
 
 
 def test_the_command_line_takes_a_scheduler(client, folder, documents, tmp_path):
     address = client.scheduler.address
-    run_json("count", folder, "-o", tmp_path / "counts", "--scheduler", address)
+    run_json("count", folder, *AS_TOKENS, "-o", tmp_path / "counts", "--scheduler", address)
     assert_same_counts(bnglove.load(tmp_path / "counts"), bnglove.count(documents))
 
     options = "fit", folder, "--likelihood", "sampled", "--max-dims", 12, "-o"

@@ -99,7 +99,10 @@ def test_bad_options_are_named(name, options):
 @pytest.mark.parametrize("name", FROM_COUNTS)
 def test_bad_counts_get_the_errors_of_fit(name):
     zeros, ordered = bnglove.Counts([[0]], ["a"]), bnglove.count(DOCUMENTS[:9], ordered=True)
-    for counts in (DOCUMENTS, np.ones((2, 2)), zeros, ordered):
+    for other in (DOCUMENTS, np.ones((2, 2))):
+        with pytest.raises(TypeError, match="expected Counts"):
+            FROM_COUNTS[name](other)
+    for counts in (zeros, ordered):
         with pytest.raises((TypeError, ValueError)) as expected:
             bnglove.fit(counts)
         with pytest.raises(expected.type) as found:
