@@ -131,7 +131,7 @@ weights_option = click.option(
     "--weights",
     type=click.Choice(["flat", "harmonic"]),
     help="A pair adds 1, or 1 / distance. The Bayesian model needs flat.  "
-    "[default: flat, or to fit, by the text's size]",
+    "[default: flat in count, else suited to the text]",
 )
 limit_options = together(
     number_option("--max-dims", "A limit on the Bayesian model's dimensions.  [default: 200]"),
@@ -281,7 +281,7 @@ counting_options = together(
     click.option(
         "--window",
         type=_NumberOr("document"),
-        help="The greatest distance within a pair.  [default: 5, or to fit, by the text's size]",
+        help="The greatest distance within a pair.  [default: 5 in count, else suited to the text]",
     ),
     number_option("--min-count", "Keep words with this many tokens.  [default: 5]"),
     number_option("--min-docfreq", "Keep words in this many documents.  [default: 1]"),
@@ -292,13 +292,13 @@ counting_options = together(
         "--binary/--no-binary",
         default=None,
         help="Count a pair at most once in a document.  "
-        "[default: no, or to fit, by the text's size]",
+        "[default: no in count, else suited to the text]",
     ),
     click.option(
         "--subsample",
         type=float,
         metavar="T",
-        help="Thin frequent words; 0 is off.  [default: off, or to fit, by the text's size]",
+        help="Thin frequent words; 0 is off.  [default: off in count, else suited to the text]",
     ),
     click.option(
         "--memory",
