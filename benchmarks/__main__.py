@@ -34,6 +34,7 @@ from benchmarks.studies import (
     scalings,
     simulated,
     topics,
+    units,
     unseen,
 )
 from bnglove import FitWarning
@@ -96,6 +97,9 @@ TABLES = {
     "unseen": unseen.unseen_words,
     "prior-intervals": unseen.intervals_with_priors,
     "random-labels": changes.random_labels,
+    "random-sources": units.random_sources,
+    "real-groups": units.real_groups,
+    "units-cost": units.cost,
     "frequency-alone": changes.frequency_alone,
     "distances": changes.distance_intervals,
     "planted": changes.planted,

@@ -26,19 +26,14 @@ TOKENS = 4_000_000
 FEWEST_USES = 40  # of the words that are tested in the planted corpora
 
 
-def table(name, *metadata, **options):
-    options.setdefault("tokenizer", bnglove.Tokenizer("words", lowercase=True))
-    path = data_folder() / "data" / name
-    return bnglove.read_corpus(path, column="text", metadata=metadata, **options)
+def table(name, **options):
+    return bnglove.read_corpus(data_folder() / "data" / name, **options)
 
 
 def random_labels():
-    def split(share, independent=None):
+    def split(share):
         def run(corpus, rng):
-            values = corpus.metadata[independent] if independent else np.arange(len(corpus))
-            units = np.unique(values, return_inverse=True)[1]
-            groups = rng.permutation(units.max() + 1) < share * (units.max() + 1)
-            return bnglove.differences(corpus, groups[units], independent=independent)
+            return bnglove.differences(corpus, rng.permutation(len(corpus)) < share * len(corpus))
 
         return run
 
@@ -52,10 +47,6 @@ def random_labels():
     def times(corpus, rng):
         return bnglove.trends(corpus, rng.random(len(corpus)))
 
-    def speakers_unnamed(corpus, rng):
-        units = np.unique(corpus.metadata["president"], return_inverse=True)[1]
-        return bnglove.differences(corpus, (rng.permutation(units.max() + 1) % 2)[units])
-
     everywhere = {"Even": split(0.5), "10/90": split(0.1)}
     cases = {
         "Wikipedia AA, 3M tokens": (
@@ -63,26 +54,18 @@ def random_labels():
             everywhere | {"Even, one half cut to a fifth": cut_short, "Random times": times},
         ),
         "20 Newsgroups": (
-            lambda: bnglove.read_corpus(newsgroups_file()),
+            lambda: bnglove.read_corpus(newsgroups_file(), tokenizer="whitespace"),
             everywhere | {"Five groups": five_groups},
         ),
-        "livedoor": (lambda: bnglove.read_corpus(japanese_file()), everywhere),
+        "livedoor": (
+            lambda: bnglove.read_corpus(japanese_file(), tokenizer="whitespace"),
+            everywhere,
+        ),
         "Congress, 400 short speeches": (
             lambda: table("en/congress_immigration_sample.tsv.xz"),
             everywhere,
         ),
-        "State of the Union, long speeches": (
-            lambda: table("en/sotu.tsv.xz", "president"),
-            everywhere
-            | {
-                "Whole presidents, with `independent=`": split(0.5, "president"),
-                "Whole presidents, without it": speakers_unnamed,
-            },
-        ),
-        "UN speeches": (
-            lambda: table("en/ungd_sample.tsv.xz", "country"),
-            {"Whole countries, with `independent=`": split(0.5, "country")},
-        ),
+        "State of the Union, long speeches": (lambda: table("en/sotu.tsv.xz"), everywhere),
     }
 
     def rows():
@@ -109,8 +92,8 @@ def random_labels():
 
 
 def distance_intervals():
-    speeches = table("en/ungd_sample.tsv.xz", "year", "country", "continent")
-    addresses = table("en/sotu.tsv.xz", "year", "president")
+    speeches = table("en/ungd_sample.tsv.xz")
+    addresses = table("en/sotu.tsv.xz")
     is_african = speeches.metadata["continent"] == "Africa"
     cases = {
         "UN, Africa against the rest": (bnglove.differences, speeches, is_african, "country"),
@@ -285,9 +268,7 @@ def planted_trends(part="AA"):
 
 
 def semeval():
-    everything = table(
-        "change/semeval2020_150k.tsv.xz", "language", "period", tokenizer="whitespace"
-    )
+    everything = table("change/semeval2020_150k.tsv.xz", tokenizer="whitespace")
     truths = pd.read_csv(data_folder() / "data/change/semeval2020_truth.tsv", sep="\t")
     languages, correlations = np.unique(everything.metadata["language"]), defaultdict(list)
 
@@ -337,12 +318,10 @@ def semeval():
 _QUESTIONS = {
     "`fit`": bnglove.fit,
     "`differences`, Africa against the rest": lambda corpus: bnglove.differences(
-        corpus, corpus.metadata["continent"] == "Africa", independent="country"
+        corpus, corpus.metadata["continent"] == "Africa"
     ),
-    "`differences` by continent": lambda corpus: bnglove.differences(
-        corpus, "continent", independent="country"
-    ),
-    "`trends` over the years": lambda corpus: bnglove.trends(corpus, "year", independent="country"),
+    "`differences` by continent": lambda corpus: bnglove.differences(corpus, "continent"),
+    "`trends` over the years": lambda corpus: bnglove.trends(corpus, "year"),
 }
 
 
@@ -353,7 +332,7 @@ def _seconds_and_peak(name, corpus):
 
 
 def speed():
-    corpus = table("en/ungd_sample.tsv.xz", "year", "country", "continent")
+    corpus = table("en/ungd_sample.tsv.xz")
 
     def rows():
         for threads in THREAD_COUNTS:

@@ -4,10 +4,10 @@ import email
 import lzma
 import re
 import tarfile
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 import bnglove
 from benchmarks.data import data_folder
@@ -15,7 +15,7 @@ from benchmarks.data import data_folder
 _WIKIPEDIA_WORDS = 2_000_000
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 _POST_WORDS = range(8, 36)
-_EXCERPT_WORDS = 12
+_EXCERPT_WORDS, _LONG_PARAGRAPH = 10, 60
 
 
 class Rows(NamedTuple):
@@ -26,15 +26,15 @@ class Rows(NamedTuple):
 
 
 def _rows(texts, source, **columns):
-    tokenizer = bnglove.Tokenizer("words", lowercase=True)
-    return Rows(bnglove.read_texts(texts, tokenizer=tokenizer, metadata=columns), source)
+    return Rows(bnglove.read_texts(texts, metadata=columns), source)
 
 
-def articles(part, n_words=_WIKIPEDIA_WORDS):
-    """Return the first articles of Wikipedia AA or AB, each as a list of paragraphs."""
-    packed = (data_folder() / "data" / "en" / f"enwiki-2018-{part}.txt.xz").read_bytes()
-    found = []
-    for match in re.finditer(r"<doc .*?\n.*?\n(.*?)</doc>", lzma.decompress(packed).decode(), re.S):
+@cache
+def articles(parts, n_words=_WIKIPEDIA_WORDS):
+    """Return the first articles of Wikipedia "AA", "AB" or "AA AB", as lists of paragraphs."""
+    paths = (data_folder() / "data" / "en" / f"enwiki-2018-{part}.txt.xz" for part in parts.split())
+    text, found = "".join(lzma.decompress(path.read_bytes()).decode() for path in paths), []
+    for match in re.finditer(r"<doc .*?\n.*?\n(.*?)</doc>", text, re.S):
         if (n_words := n_words - len(match[1].split())) < 0:
             break
         found.append([line for line in match[1].splitlines() if line])
@@ -60,7 +60,7 @@ def sentences(part, n_words=_WIKIPEDIA_WORDS):
 
 
 def reprints(part):
-    """A tenth of the articles run in up to 20 more papers, each with a byline and a cut of its own."""
+    """A tenth of the articles run in up to 20 more papers, with other bylines and endings."""
     rng = np.random.default_rng(0)
 
     def printings(article):
@@ -86,18 +86,24 @@ def retweets(part):
     return _in_pieces([with_retweets(post) for post in posts if len(post.split()) in _POST_WORDS])
 
 
-def unequal_lengths(part, is_short, how):
-    """Cut the chosen articles into "excerpts" of twelve words, or into "sentences"."""
+def unequal_lengths(part, how, rng):
+    """Return rows and their random groups, of which the second has far shorter rows.
 
-    def excerpts(article):
-        words = " ".join(article).split()
-        starts = range(0, len(words), _EXCERPT_WORDS)
-        return [" ".join(words[start : start + _EXCERPT_WORDS]) for start in starts]
+    Its paragraphs are cut to an "excerpt", or its articles are cut into "sentences".
+    """
 
-    cut = {"excerpts": excerpts, "sentences": _sentences}[how]
-    whole = articles(part)
-    flags = is_short(len(whole))
-    return _in_pieces([cut(a) if f else [" ".join(a)] for a, f in zip(whole, flags, strict=True)])
+    def excerpt(paragraph):
+        words = paragraph[0].split()
+        start = rng.integers(len(words) - _EXCERPT_WORDS + 1)
+        return [" ".join(words[start : start + _EXCERPT_WORDS])]
+
+    texts, cut = articles(part), _sentences
+    if how == "excerpt":
+        lines = (line for article in articles(part, 4 * _WIKIPEDIA_WORDS) for line in article)
+        texts, cut = [[line] for line in lines if len(line.split()) > _LONG_PARAGRAPH], excerpt
+    is_cut = rng.random(len(texts)) < 0.5
+    rows = _in_pieces([cut(t) if c else [" ".join(t)] for t, c in zip(texts, is_cut, strict=True)])
+    return rows, is_cut[rows.corpus.metadata["article"]]
 
 
 def newsgroups(source, half):
@@ -106,7 +112,9 @@ def newsgroups(source, half):
     with tarfile.open(data_folder() / "data" / "en" / "20news-bydate.tar.xz") as archive:
         for member in archive:
             if member.isfile() and half in member.name.split("/")[-3]:
-                head, _, body = archive.extractfile(member).read().decode("latin-1").partition("\n\n")
+                head, _, body = (
+                    archive.extractfile(member).read().decode("latin-1").partition("\n\n")
+                )
                 fields = email.message_from_string(head)
                 subject = re.sub(r"^(re\W*:\s*)+", "", str(fields["Subject"]).lower().strip())
                 posts.append((body, member.name.split("/")[-2], subject, str(fields["From"])))
@@ -116,8 +124,4 @@ def newsgroups(source, half):
 
 def table(name, source):
     """One of the public tables, with all its columns."""
-    frame = pd.read_csv(data_folder() / "data" / name, sep="\t", quoting=3)
-    texts = frame.pop("text")
-    if "date" in frame:
-        frame["date"] = pd.to_datetime(frame["date"], dayfirst="bundestag" in name)
-    return _rows(texts, source, **frame.fillna({source: "unknown"}))
+    return Rows(bnglove.read_corpus(data_folder() / "data" / name), source)

@@ -1,32 +1,165 @@
 """`differences` and `trends` with no option but the labels, on rows that are not independent."""
 
+import time
 import warnings
-from functools import partial
+from functools import cache, partial
+from unittest import mock
 
 import numpy as np
 
 import bnglove
-from benchmarks.measure import THREAD_COUNTS, median_seconds, print_table
+from benchmarks.measure import THREAD_COUNTS, print_table, timed
 from benchmarks.studies import sources
+from bnglove.analysis import design
 
 N_RUNS = 10
+FORMS = "With the source's column", "Without it", "With no column, and shuffled"
+
+_NOVELS, _ADDRESSES = "en/eltec_novels_sample.tsv.xz", "en/sotu.tsv.xz"
+_UN, _BUNDESTAG = "en/ungd_sample.tsv.xz", "de/bundestag_sample.tsv.xz"
 
 
-def _dealt(rows, rng, is_time):
-    """Give each source a random group, or a random one of as many times."""
+def _in_form(rows, labels, form, rng, keep=()):
+    """Return the corpus and its labels as one of the FORMS."""
+    order = rng.permutation(len(labels)) if form == FORMS[2] else np.arange(len(labels))
+    corpus = rows.corpus.subset(order)
+    dropped = {FORMS[0]: (), FORMS[1]: [rows.source], FORMS[2]: list(corpus.metadata)}[form]
+    for name in set(dropped) - set(keep):
+        del corpus.metadata[name]
+    return corpus, labels[order]
+
+
+def _dealt(rows, rng, n_labels):
     numbers = np.unique(rows.corpus.metadata[rows.source], return_inverse=True)[1]
-    places = rng.permutation(numbers.max() + 1)
-    return (places if is_time else places % 2)[numbers]
+    return (rng.permutation(numbers.max() + 1) % n_labels)[numbers]
 
 
-def _result(rows, labels, question, form, rng, **options):
-    corpus, order = rows.corpus.subset(slice(None)), np.arange(len(labels))
-    if form != "present":
-        del corpus.metadata[rows.source]
-    if form == "shuffled":
-        corpus.metadata.clear()
-        order = rng.permutation(order)
-    return question(corpus.subset(order), labels[order], **options)
+def random_sources():
+    def groups(read):
+        read = cache(read)
+
+        def run(form, rng):
+            return bnglove.differences(*_in_form(read(), _dealt(read(), rng, 2), form, rng))
+
+        return run
+
+    def years(*named):
+        def run(form, rng):
+            given = _in_form(speeches(), _dealt(speeches(), rng, 24), form, rng, named)
+            return bnglove.trends(*given, independent=named or None)
+
+        return run
+
+    def lengths(how):
+        def run(form, rng):
+            rows, labels = sources.unequal_lengths("AA", how, rng)
+            return bnglove.differences(*_in_form(rows, labels, form, rng))
+
+        return run
+
+    speeches = cache(partial(sources.table, _UN, "year"))
+    cases = {
+        "Articles, with a row for each paragraph": groups(partial(sources.paragraphs, "AA")),
+        "Articles, with a row for each sentence": groups(partial(sources.sentences, "AA")),
+        "Articles, a tenth of them reprinted": groups(partial(sources.reprints, "AA")),
+        "Posts, retweeted with a link of their own": groups(partial(sources.retweets, "AA")),
+        "Threads of 20 Newsgroups": groups(partial(sources.newsgroups, "thread", "train")),
+        "Authors of 20 Newsgroups": groups(partial(sources.newsgroups, "author", "train")),
+        "Authors of the novels": groups(partial(sources.table, _NOVELS, "author")),
+        "Presidents": groups(partial(sources.table, _ADDRESSES, "president")),
+        "Speakers in the Bundestag": groups(partial(sources.table, _BUNDESTAG, "speaker")),
+        "Years of the UN speeches": years(),
+        'The same, with `independent="country"`': years("country"),
+        "Paragraphs, one group cut to ten words": lengths("excerpt"),
+        "Articles, one group cut into sentences": lengths("sentences"),
+    }
+
+    def cell(run, form):
+        results = (run(form, np.random.default_rng(seed)) for seed in range(N_RUNS))
+        shares, found = np.transpose(
+            [(np.mean(r.p_value < 0.05), len(r.discoveries)) for r in results]
+        )
+        return f"{shares.mean():.1%}, {np.count_nonzero(found)}"
+
+    print_table(
+        f"P-values under 0.05, and the runs with any discovery, of {N_RUNS}",
+        ["Labels or dates are dealt at random to", *FORMS],
+        ([name, *(cell(run, form) for form in FORMS)] for name, run in cases.items()),
+    )
 
 
-FORMS = "present", "absent", "shuffled"
+def real_groups():
+    speeches = sources.table(_BUNDESTAG, "speaker").corpus
+    cases = {
+        "The Bundestag's AfD against the Greens": (
+            speeches.subset(np.isin(speeches.metadata["party"], ["AfD", "Grüne"])),
+            *("party", "speaker"),
+        ),
+        "Novels by women and by men": (sources.table(_NOVELS, "author").corpus, "gender", "author"),
+    }
+
+    def row(name):
+        corpus, by, source = cases[name]
+        bare = corpus.subset(slice(None))
+        del bare.metadata[source]
+        results = [
+            bnglove.differences(corpus, by, independent=each) for each in ("document", source)
+        ]
+        results += [bnglove.differences(each, by) for each in (corpus, bare)]
+        return name, *(len(result.discoveries) for result in results)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*documents have no value")
+        print_table(
+            "Discoveries between real groups",
+            ["Question", "Each document alone", "Sources named", *FORMS[:2]],
+            map(row, cases),
+        )
+
+
+def cost():
+    search, spent = design.units_of_a_question, []
+
+    def clocked(*arguments):
+        start = time.perf_counter()
+        units = search(*arguments)
+        spent.append(time.perf_counter() - start)
+        return units
+
+    def shuffled(rows):
+        rng = np.random.default_rng(0)
+        return bnglove.differences, *_in_form(rows, _dealt(rows, rng, 2), FORMS[2], rng)
+
+    def cases():
+        for n_words in (2_300_000, 7_000_000, 23_000_000):
+            yield "Sentences, shuffled", *shuffled(sources.sentences("AA AB", n_words))
+        novels, speeches = sources.table(_NOVELS, "author"), sources.table(_BUNDESTAG, "speaker")
+        yield "Novels by gender", bnglove.differences, novels.corpus, "gender"
+        yield "Bundestag by party", bnglove.differences, speeches.corpus, "party"
+        yield "Bundestag over time", bnglove.trends, speeches.corpus, "date"
+
+    def rows():
+        for name, question, corpus, labels in cases():
+            question(corpus, labels)  # loads the compiled kernels
+            for threads in THREAD_COUNTS:
+                ask = partial(question, corpus, labels, threads=threads)
+                runs = [
+                    (timed(ask, independent="document")[1], timed(ask)[1], spent[-1])
+                    for _ in range(3)
+                ]
+                alone, whole, finding = np.median(runs, axis=0)
+                yield (
+                    *(name, f"{len(corpus):,}", threads, f"{alone:.1f}"),
+                    *(f"{finding:.2f}", f"{finding / alone:.0%}", f"{whole:.1f}"),
+                )
+
+    with warnings.catch_warnings(), mock.patch.object(design, "units_of_a_question", clocked):
+        warnings.simplefilter("ignore")  # some speeches have no party
+        print_table(
+            "Seconds; the median of three runs",
+            [
+                *("Corpus", "Documents", "Threads", "With each document alone"),
+                *("Finding the units", "As a share", "The whole default call"),
+            ],
+            rows(),
+        )

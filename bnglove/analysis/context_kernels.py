@@ -86,11 +86,19 @@ _prefetch: Callable[[Ints, int], None] = intrinsic(_emit_prefetch)
 
 @vectorised_kernel
 def sum_contexts(
-    ids: Ints, places: Ints, length: int, own: int, table: Floats, targets: Ints, out: Floats
+    ids: Ints,
+    places: Ints,
+    length: int,
+    own: int,
+    table: Floats,
+    targets: Ints,
+    rings: Ints,
+    out: Floats,
 ) -> Ints:
     """Add each use's context to out[target]. Return how many each row received.
 
-    A use is ids[place:place + length]. One with no known word nearby adds nothing.
+    A use is ids[place:place + length]. One with no known word nearby adds nothing. If
+    rings[target] is not 0, it is the document's length, and a window goes on from its other end.
     """
     counts = np.zeros(len(out), np.int64)
     rows, unknown = np.empty(2 * WINDOW, np.int64), len(table) - 1
@@ -104,7 +112,10 @@ def sum_contexts(
             for k in range(WINDOW):
                 place += step
                 word = ids[np.uint64(place)]
-                if word < 0:  # the document's edge, which all further steps will meet again
+                if word < 0 and rings[targets[use]]:
+                    place -= step * rings[targets[use]]
+                    word = ids[np.uint64(place)]
+                elif word < 0:  # the document's edge, which all further steps will meet again
                     place -= step
                 # A word's own frequency must not enter its contexts.
                 is_skipped = word < 0 or word == own
@@ -117,11 +128,31 @@ def sum_contexts(
 
 
 @vectorised_kernel
+def remove_rescaling(weights: Floats, means: Floats) -> None:
+    """Take from each row its deviation along the mean, in the bag and in the adjacent part."""
+    centre = np.zeros(DIMS, np.float32)
+    for row, weight in enumerate(weights):
+        for k in range(DIMS):
+            centre[k] += np.float32(weight) * means[row, k]
+    for start, end in ((0, BAG_DIMS), (BAG_DIMS, DIMS)):
+        square = np.float32(0)
+        for k in range(start, end):
+            square += centre[k] ** 2
+        for row in range(len(means) if square else 0):
+            along = -square
+            for k in range(start, end):
+                along += centre[k] * means[row, k]
+            for k in range(start, end):
+                means[row, k] -= along / square * centre[k]
+
+
+@vectorised_kernel
 def document_means(
     ids: Ints,
     documents: Ints,
     units: Ints,
     worths: Floats,
+    rings: Ints,
     places: Ints,
     length: int,
     own: int,
@@ -137,7 +168,9 @@ def document_means(
         row, last = row + (documents[use] != last), documents[use]
         targets[use], documents[row] = row, last
     means = np.zeros((row + 1, DIMS), np.float32)
-    counts = sum_contexts(ids, places, length, own, table, targets, means)
+    counts = sum_contexts(
+        ids, places, length, own, table, targets, rings[documents[: row + 1]], means
+    )
 
     weights, n_rows = np.empty(len(counts)), 0
     for row, count in enumerate(counts):

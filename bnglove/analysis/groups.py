@@ -89,8 +89,10 @@ def typical_passages(usage: Usage, groups: Ints, topn: int) -> Iterator[list[Pas
 
     study, (places, rows) = usage.study, _places_and_rows(usage)
     contexts = np.zeros((len(places), kernels.DIMS), np.float32)
-    targets = np.arange(len(places))
-    kernels.sum_contexts(study.text.ids, places, *usage.uses[2:], study.table, targets, contexts)
+    targets, rings = np.arange(len(places)), study.rings[usage.documents[rows]]
+    kernels.sum_contexts(
+        study.text.ids, places, *usage.uses[2:], study.table, targets, rings, contexts
+    )
     own = usage.means(groups, usage.contexts).values
     leads = usage.means(groups, usage.contexts, against_rest=True).values
     for group, (mean, lead) in enumerate(zip(own, leads, strict=True)):

@@ -5,9 +5,14 @@ from typing import Any
 from bnglove._utils.references import SPELLING
 from bnglove._utils.version import name_and_version
 from bnglove.analysis.design import Design
-from bnglove.analysis.text import Text
+from bnglove.analysis.study import Study
 
 _MOST_GROUPS_NAMED = 10
+_ON_RINGS = (
+    "Since the documents' lengths differed across the comparison, a context that reached one end "
+    "of its document went on from the other, and differences in a context's strength alone were "
+    "ignored."
+)
 _SPLITS = {
     "whitespace": "split at white space",
     "words": "split into words without punctuation",
@@ -17,8 +22,9 @@ _SPLITS = {
 }
 
 
-def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[str, Any]) -> str:
+def method_paragraph(study: Study, n_tested: int, settings: dict[str, Any]) -> str:
     """Describe one analysis in full sentences."""
+    design, text = study.design, study.text
     column = settings["over" if design.is_trend else "by"]
     if design.is_trend:
         question = (
@@ -54,6 +60,7 @@ def method_paragraph(design: Design, text: Text, n_tested: int, settings: dict[s
         f"{len(design.documents):,} documents with {text.frequencies.sum():,} tokens{chosen}.",
         *_on_tokens(settings["corpus"]),
         f"Each use of a word was described by the ten tokens on each side of it, using {vectors}.",
+        *[_ON_RINGS] * study.are_lengths_unequal,
         f"The mean context of the word in each document was regressed on {regressors}{adjusted} "
         "(Rodriguez, Spirling and Stewart 2023), after removing the difference that all words "
         "share.",

@@ -13,7 +13,7 @@ from bnglove._utils.progress import progress_bar
 from bnglove._utils.references import papers_of_vectors
 from bnglove._utils.threads import resolve_threads
 from bnglove.analysis.contexts import context_table
-from bnglove.analysis.design import Design, make_design
+from bnglove.analysis.design import make_design
 from bnglove.analysis.inference import Tests
 from bnglove.analysis.results import Differences, Trends
 from bnglove.analysis.study import COMMON_USES, FEWEST_COMMON_WORDS, Study
@@ -26,8 +26,6 @@ from bnglove.posterior import Fit
 from bnglove.priors.predictor import check_priors, name_of_prior
 
 Result = TypeVar("Result", bound=Differences)
-
-_UNEQUAL_FILL = 0.15  # of the window; on 20 Newsgroups, false discoveries began at about 0.25
 
 
 class _Options(NamedTuple):
@@ -178,7 +176,6 @@ def _answer(
     design = make_design(corpus, stream, option, given, columns, adjust_for, n_threads)
     text = Text.of(stream, design.documents, corpus._tokenizer())
     _check_size(text)
-    _warn_of_lengths(text, design)
     chosen, untested = _chosen(text, settings["words"], settings["min_count"])
 
     with serial_blas(), progress_bar("testing", len(chosen), "words", progress) as advance:
@@ -216,27 +213,6 @@ def _check_size(text: Text) -> None:
             f"too little text: {n_common} word(s) are used {COMMON_USES} times or more in its "
             f"{text.frequencies.sum():,} tokens, and at least {FEWEST_COMMON_WORDS} such words are "
             "needed to learn what is usual"
-        )
-
-
-def _warn_of_lengths(text: Text, design: Design) -> None:
-    """Warn if the documents' edges cut many more windows short in one group than in another."""
-    from bnglove.analysis.context_kernels import WINDOW  # it loads numba
-
-    (names, groups), lengths = design.coarse_groups(), text.lengths
-    n_pairs = np.where(
-        lengths > WINDOW, WINDOW * (2 * lengths - WINDOW - 1), lengths * (lengths - 1)
-    )
-    groups = groups[design.levels]
-    fills = np.bincount(groups, n_pairs) / np.bincount(groups, lengths)
-    if np.ptp(fills) > _UNEQUAL_FILL * 2 * WINDOW:
-        short, long = fills.argmin(), fills.argmax()
-        warnings.warn(
-            f"a word has {fills[short]:.0f} tokens of context on average in the documents of "
-            f"{brief(names[short])}, and {fills[long]:.0f} in those of {brief(names[long])}. That "
-            "alone can give small differences; cut the longer documents into pieces as short, and "
-            "name their source with " + keyword("independent") + ".",
-            stacklevel=4,
         )
 
 

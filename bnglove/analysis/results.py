@@ -89,9 +89,7 @@ class Differences:
     @property
     def method(self) -> str:
         """A paragraph that describes this analysis, for a paper."""
-        return method_paragraph(
-            self._study.design, self._study.text, len(self.words), self.settings
-        )
+        return method_paragraph(self._study, len(self.words), self.settings)
 
     @property
     def references(self) -> list[str]:

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 COMMON_USES = 20  # a word with this many may serve as a reference, or as a neighbour
 FEWEST_COMMON_WORDS = 10
 MOST_USES = 20_000  # of a word are read, evenly spaced; more would find only trifling differences
+_UNEQUAL_FILL = 0.05  # of the window; on 20 Newsgroups, false discoveries began at about 0.25
 _MOST_REFERENCES = 1000
 _LIKE_FREQUENCY = 100  # a word is compared with this many references
 _MOST_NEIGHBOURS, _USES_A_DIRECTION = 20_000, 200
@@ -45,6 +46,26 @@ class Study:
         from bnglove.analysis.context_kernels import DIMS  # it loads numba
 
         return DIMS
+
+    @cached_property
+    def are_lengths_unequal(self) -> bool:
+        """Whether the documents' edges cut many more windows short in one group than in another.
+
+        Each document is then read as a ring, so that all windows are full, and a context that is
+        merely fainter does not count as different.
+        """
+        from bnglove.analysis.context_kernels import WINDOW
+
+        lengths, groups = self.text.lengths, self.design.coarse_groups()[1][self.design.levels]
+        reach = np.minimum(lengths, WINDOW)
+        n_pairs = reach * (2 * lengths - reach - 1)
+        fills = np.bincount(groups, n_pairs) / np.bincount(groups, lengths) / (2 * WINDOW)
+        return bool(np.ptp(fills) > _UNEQUAL_FILL)
+
+    @cached_property
+    def rings(self) -> Ints:
+        """Each document's length if it is read as a ring, and otherwise 0."""
+        return self.text.lengths * self.are_lengths_unequal
 
     @cached_property
     def references(self) -> list[Uses]:
@@ -83,12 +104,19 @@ class Study:
         uses = uses.at_most(MOST_USES)
         documents, design = self.text.documents_of(uses.places), self.design
         return kernels.document_means(
-            self.text.ids, documents, design.sources, design.worths, *uses[1:], self.table
+            self.text.ids,
+            documents,
+            design.sources,
+            design.worths,
+            self.rings,
+            *uses[1:],
+            self.table,
         )
 
     def regressions(self, words: Sequence[Uses]) -> list[Regressions]:
         """Regress each word's contexts on the design, under each blocking."""
         from bnglove.analysis import regression_kernels as kernels
+        from bnglove.analysis.context_kernels import remove_rescaling
 
         design, n_words, n_contrasts = self.design, len(words), self.design.coding.shape[1]
         found = [
@@ -97,6 +125,8 @@ class Study:
         arrays = list(map(design.for_kernel, design.blockings))
         for word, uses in enumerate(words):
             rows = self.document_means(uses)
+            if self.are_lengths_unequal:
+                remove_rescaling(*rows[1:])
             for blocking, given, out in zip(design.blockings, arrays, found, strict=True):
                 ordered = rows  # which the kernel overwrites
                 if len(found) > 1 or not blocking.is_in_order:

@@ -82,7 +82,7 @@ def _show_differences(words: tuple[str, ...], output: str, seed: int, threads: i
         raise ValueError(_NO_SOURCE)
     write_table(table, _COLUMNS, rows)
 
-    arguments = [str(table), "--by", "field", "--independent", "module"]
+    arguments = [str(table), "--by", "field"]
     arguments += ["--topn", "8", "--explain", ",".join(words or [_EXPLAINED_WORD])]
     arguments += ["--seed", str(seed)] * bool(seed) + ["--threads", str(threads)] * bool(threads)
     try:

@@ -19,7 +19,7 @@ from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import print_json, print_rows, printable
 from bnglove.cli.priors import PRETRAINED, prior_options, prior_source
 from bnglove.cli.saved import fit_or_vectors
-from bnglove.cli.texts import TOKENIZING, TextReader, check_not_saved, taken
+from bnglove.cli.texts import TOKENIZING, TextReader, check_not_saved, independent_columns, taken
 from bnglove.cli.where import Condition, grouped_documents
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.io.fields import check_table_path, write_table
@@ -140,7 +140,7 @@ def _ask(
         if is_known and not reading.keys() & {*TOKENIZING, "tokenize_like"}:
             reading["tokenize_like"] = saved
 
-    columns = [name, *filter(None, [others["independent"]]), *others["adjust_for"]]
+    columns = [name, *independent_columns(others["independent"]), *others["adjust_for"]]
     corpus = TextReader(reading | {"metadata": columns}).read(inputs, **work)
     if groups:
         corpus = grouped_documents(corpus, name, groups, reading.get("dayfirst"))

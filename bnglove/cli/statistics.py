@@ -14,7 +14,7 @@ from bnglove.cli.options import listed_words
 from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.cli.saved import fit_of
-from bnglove.cli.texts import TOKENIZING, TextReader
+from bnglove.cli.texts import TOKENIZING, TextReader, independent_columns
 from bnglove.io.archive import REPORT_START
 from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable, replacing
@@ -81,7 +81,7 @@ def axis(
     negative: str,
     words: str | None,
     by: str | None,
-    independent: str | None,
+    independent: str | list[str] | None,
     topn: int,
     prob: float,
     seed: int,
@@ -113,7 +113,9 @@ def axis(
     is_known = "tokenizer" in fit.model.counts.settings.get("corpus", {})
     if is_known and not typed.keys() & {*TOKENIZING, "tokenize_like"}:
         typed["tokenize_like"] = file
-    corpus = TextReader(typed | {"metadata": list(filter(None, (by, independent)))}).read(inputs)
+    corpus = TextReader(
+        typed | {"metadata": [*filter(None, [by]), *independent_columns(independent)]}
+    ).read(inputs)
     scores = line.score_documents(corpus, by, independent=independent, prob=prob)
     _finish(scores, scores, None, others)
 

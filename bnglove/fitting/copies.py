@@ -26,7 +26,7 @@ def without_copies(counts: Counts, keep_copies: bool, threads: int) -> tuple[Cou
     distinct.settings = counts.settings | {"copies_left_out": n_copies}
     note: str = (
         f"{n_copies:,} of the {n_documents:,} documents are copies of others, or nearly so. Each "
-        "was fitted only once. To drop them before the words are chosen, use "
+        "was fitted only once. To drop exact copies before the words are chosen, use "
         + Message(Option("drop_copies", (True,), "corpus.without_copies()"))
         + ". To fit them all, pass "
         + keyword("keep_copies", True)

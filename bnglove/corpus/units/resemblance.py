@@ -28,7 +28,7 @@ class Resemblance(NamedTuple):
     def odds_ratios(self) -> tuple[float, float]:
         """Return an interval for how many times the odds of sharing exceed those of chance."""
         if not self.n_pairs or not 0 < self.by_chance < 1:
-            return 0, np.inf if self.by_chance < 1 else 0
+            return 0, np.inf
         shared, apart = self.n_pairs * np.array([self.share, 1 - self.share]) + 0.5
         ratio = shared / apart * (1 - self.by_chance) / self.by_chance
         factor = np.exp(_DEVIATIONS * np.sqrt(1 / shared + 1 / apart))
@@ -69,12 +69,11 @@ class RarePairs(NamedTuple):
 
     def resemblance(self, values: Ints) -> Resemblance:
         """Compare the pairs with random ones of the same class. `values` are numbered from 0."""
-        if not len(self.first):
-            return Resemblance(0, 0, 0)
         lengths, n_classes = self.lengths.astype(float), self.classes.max() + 1
         cells = np.unique(values * n_classes + self.classes, return_inverse=True)[1]
         alike = np.bincount(cells, lengths)[cells] - lengths
-        others = np.bincount(self.classes, lengths)[self.classes] - lengths
-        by_chance = np.mean(alike[self.first] / others[self.first])
+        chances = alike / np.maximum(np.bincount(self.classes, lengths)[self.classes] - lengths, 1)
+        if not len(self.first):
+            return Resemblance(0, float(chances.mean()), 0)
         share = np.mean(values[self.first] == values[self.second])
-        return Resemblance(float(share), float(by_chance), len(self.first))
+        return Resemblance(float(share), float(chances[self.first].mean()), len(self.first))

@@ -23,7 +23,8 @@ MOST_PERIODS = 64
 _PURE = 0.9  # the agreement within units that each have one label, but for a few strays
 _LEAST_ODDS = 1.4  # that documents with a rare word in common share a source's value
 _FEWEST_VALUES = 32  # a column with fewer is a grouping, such as topics, unless each has one label
-_FEWEST_OVER_TIME = 8  # values. With fewer, a column that follows the time only names its eras
+_HANDFUL = 8  # values, which are too few for any test
+_THE_LABEL_AGAIN = 0.6  # the chance that two documents of one label share a value
 _NAMED, _BEYOND_CHANCE = "as specified", "more often than chance explains"
 
 
@@ -156,18 +157,24 @@ class _Question:
         candidates = self.search.of_columns(reason)
         candidates.sort(key=lambda each: not self._is_pure(each))
         chosen: list[Partition] = []
-        for column in candidates:
-            is_grouping = column.n_units < _FEWEST_VALUES and not self._is_pure(column)
-            if is_grouping or (self.labels.are_times and column.n_units < _FEWEST_OVER_TIME):
-                continue
+        for column in filter(self._may_be_source, candidates):
             values = column.numbers
-            goes_with_label = all(
-                self._agrees_across(values, others)
-                for others in [self.search.documents(""), *self.periods, *chosen]
-            )
-            if goes_with_label and self._pairs.resemblance(values).odds_ratios()[1] > _LEAST_ODDS:
+            units = self.search.documents(""), *self.periods, *chosen
+            if all(self._agrees_across(values, each) for each in units) and self._is_alike(column):
                 chosen.append(column)
         return chosen
+
+    def _may_be_source(self, column: Partition) -> bool:
+        if self.labels.are_times and column.n_units < _HANDFUL:
+            return False  # it only names eras
+        return column.n_units >= _FEWEST_VALUES or self._is_pure(column)
+
+    def _is_alike(self, column: Partition) -> bool:
+        """Whether the text may show the column. For a handful of values, it must."""
+        resemblance = self._pairs.resemblance(column.numbers)
+        low, high = resemblance.odds_ratios()
+        odds = low if column.n_units < _HANDFUL else high
+        return resemblance.by_chance < _THE_LABEL_AGAIN and odds > _LEAST_ODDS
 
     def _agrees_across(self, values: Ints, units: Partition) -> bool:
         """Whether documents that share a value, but not a unit, share a label beyond chance."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.arrays import Ints
 from bnglove._utils.jit import kernel
 
 N_BINS = 16  # of a sketch
@@ -70,14 +70,14 @@ def choose_originals(
 
 
 @kernel
-def add_cohesion(ids: Ints, is_rare: Ints, reach: int, lag: int, steps: Floats) -> int:
+def add_cohesion(ids: Ints, is_rare: Ints, reach: int, lag: int, steps: Ints) -> int:
     """Count the rare words that recur across the start of each document, within `reach` tokens.
 
     The counts are the running sums of `steps`. Return how many of the words that are new to their
     document also stand among the `reach` tokens that end `lag` tokens before them.
     """
-    last_place, last_document = np.full(len(is_rare), -reach - 1), np.full(len(is_rare), -1)
-    last_far_place = np.full(len(is_rare), -reach - 1)
+    last_place = np.full(len(is_rare), -reach - 1, np.int32)
+    last_document, last_far_place = last_place.copy(), last_place.copy()
     document, n_far = 0, 0
     for place, word in enumerate(ids):
         if place >= lag and ids[place - lag] >= 0:
