@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -84,7 +84,10 @@ class Study:
             return [[np.tensordot(weights, t, 1) for t in r[:2]] for r in self.regressions(run)]
 
         by_blocking = zip(*self.map(sums, self.references), strict=True)
-        return [Shift.pooled(*map(sum, zip(*parts, strict=True))) for parts in by_blocking]
+        return [
+            Shift.pooled(*(reduce(np.add, t) for t in zip(*parts, strict=True)))
+            for parts in by_blocking
+        ]
 
     @cached_property
     def directions(self) -> Floats:

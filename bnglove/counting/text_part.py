@@ -80,7 +80,7 @@ class TextPart(Part):
     def check_columns(self) -> None:
         """Refuse units that the user gave for more or fewer documents than there are."""
         if self._columns.are_named:
-            self._columns.check_length(sum(np.count_nonzero(ids < 0) for ids in self._pieces()))
+            self._columns.check_length(sum(int(np.sum(ids < 0)) for ids in self._pieces()))
 
     @property
     def fingerprints(self) -> Fingerprints:

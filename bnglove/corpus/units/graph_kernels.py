@@ -14,16 +14,16 @@ _SETTLED = 0.01  # the share of the nodes that may still move in the last pass
 
 @kernel
 def fill_bags(
-    ids: Ints, starts: Ints, ends: Ints, nodes: Ints, words: Ints, counts: Ints, n_holders: Ints
+    ids: Ints, starts: Ints, ends: Ints, words: Ints, counts: Ints, n_holders: Ints
 ) -> Ints:
-    """Count the words of the documents ids[start:end] by their nodes, which must rise from 0.
+    """Count the words of each document ids[start:end], and the documents that hold each word.
 
-    Fill `words` and `counts`, count the nodes that hold each word, and return the offsets.
+    Return the offsets of the documents in `words` and `counts`.
     """
-    offsets, cell_of = np.zeros(nodes[-1] + 2, np.int64), np.full(len(n_holders), -1)
+    offsets, cell_of = np.zeros(len(starts) + 1, np.int64), np.full(len(n_holders), -1)
     n_cells = 0
-    for document, node in enumerate(nodes):
-        first = offsets[node]
+    for document in range(len(starts)):
+        first = n_cells
         for word in ids[starts[document] : ends[document]]:
             is_new = cell_of[word] < first
             cell = n_cells if is_new else cell_of[word]
@@ -31,7 +31,7 @@ def fill_bags(
             counts[cell] += 1
             n_holders[word] += is_new
             n_cells += is_new
-        offsets[node + 1] = n_cells
+        offsets[document + 1] = n_cells
     return offsets
 
 

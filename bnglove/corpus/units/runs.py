@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnglove._utils.arrays import Ints
+from bnglove._utils.arrays import Ints, Numbers
 from bnglove._utils.threads import ordered_map
 from bnglove.corpus.units.tokens import Tokens
 
@@ -16,7 +16,7 @@ _TIMES_THE_TOPIC, _DEVIATIONS = 3, 3  # a seam's count must beat both the topic 
 _LEAST_SHARE_JOINED = 0.25  # of the seams; fewer are strays, and the table has no runs
 
 
-def continuations(tokens: Tokens, originals: Ints, threads: int) -> Ints:
+def continuations(tokens: Tokens, originals: Ints, threads: int) -> Numbers:
     """Return whether each row goes on from the one before it. Copies side by side are no run."""
     from bnglove.corpus.units.stream_kernels import add_cohesion  # it loads numba
 

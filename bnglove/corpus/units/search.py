@@ -9,9 +9,14 @@ import numpy as np
 from bnglove._utils.arrays import Ints
 from bnglove.corpus.token_ids import TokenStream
 from bnglove.corpus.units.columns import NO_KEY, UnitColumns
-from bnglove.corpus.units.communities import communities_of
+from bnglove.corpus.units.communities import (
+    are_long,
+    communities_of_documents,
+    communities_of_units,
+)
 from bnglove.corpus.units.labels import Labels
 from bnglove.corpus.units.links import Bags
+from bnglove.corpus.units.louvain import merged
 from bnglove.corpus.units.near_copies import originals_of
 from bnglove.corpus.units.partitions import Partition, Units, coarsest
 from bnglove.corpus.units.resemblance import RarePairs
@@ -147,9 +152,10 @@ class _Question:
     def sources(self) -> list[Partition]:
         """Return the partitions that are needed, of which the first weighs the documents."""
         columns = self._columns()
-        nodes = self._runs([*self.periods, *columns]) or self.search.documents("")
         pure = [each for each in columns if self._is_pure(each)]
-        return [*pure, *self._communities(nodes, [*self.periods, *columns]), *columns, nodes]
+        known = [*self.periods, *columns]
+        parts = pure[0] if pure else self._runs(known) or self.search.documents("")
+        return [parts, *self._communities(parts, known), *columns]
 
     def _columns(self) -> list[Partition]:
         """Take the columns that go with the label, even given those that were taken before."""
@@ -190,23 +196,29 @@ class _Question:
         runs = self.search.runs(reason, [self.labels.classes, *(each.keys for each in known)])
         return runs if runs.n_units < len(order) else None
 
-    def _communities(self, nodes: Partition, known: list[Partition]) -> list[Partition]:
-        """Return communities, if nodes that are linked across the known units share a label."""
-        _, firsts, numbers = np.unique(nodes.keys, return_index=True, return_inverse=True)
-        search, labels = self.search, self.labels.of(firsts)
-        bags = Bags.of(self.stream, search.tokens.fingerprints.lengths, search.rows, numbers)
+    def _communities(self, parts: Partition, known: list[Partition]) -> list[Partition]:
+        """Return communities, if the parts that are linked across the known units share a label."""
+        search, rows = self.search, self.search.rows
+        bags = Bags.of(self.stream, search.tokens.fingerprints.lengths, rows)
         links = bags.links(search.threads)
+        _, firsts, numbers = np.unique(parts.keys, return_index=True, return_inverse=True)
+        labels = self.labels.of(firsts)
 
-        cells = links.tocoo()
-        is_new = cells.row < cells.col
-        for keys in (each.keys[firsts] for each in known):
-            is_new &= keys[cells.row] != keys[cells.col]
-        pairs = cells.row[is_new], cells.col[is_new], cells.data[is_new]
-        if not labels.of_pairs(*pairs).is_beyond_chance:
+        cells = links.tocoo(copy=True)
+        for keys in (each.keys for each in known):
+            cells.data[keys[cells.row] == keys[cells.col]] = 0
+        if len(firsts) < len(rows):
+            cells = merged(cells.tocsr(), numbers).tocoo()
+        once = cells.row < cells.col
+        if not labels.of_pairs(cells.row[once], cells.col[once], cells.data[once]).is_beyond_chance:
             return []
-        found = communities_of(bags, links, labels, search.threads)[numbers]
+
         reason = f"since those with rare words in common {self.sharing} {_BEYOND_CHANCE}"
-        return [Partition(found, f"communities of {nodes.noun}", reason)]
+        if len(firsts) < len(rows) and are_long(np.bincount(numbers, bags.lengths)):
+            found = communities_of_units(merged(links, numbers), labels.classes)
+            return [Partition(found[numbers], f"communities of the {parts.noun}", reason)]
+        found = communities_of_documents(bags, links, self.labels, search.threads)
+        return [Partition(found, "communities of documents", reason)]
 
     def _is_pure(self, partition: Partition) -> bool:
         return self.labels.within(partition.numbers).value >= _PURE

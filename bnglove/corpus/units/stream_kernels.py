@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnglove._utils.arrays import Ints
+from bnglove._utils.arrays import Ints, Numbers
 from bnglove._utils.jit import kernel
 
 N_BINS = 16  # of a sketch
@@ -70,7 +70,7 @@ def choose_originals(
 
 
 @kernel
-def add_cohesion(ids: Ints, is_rare: Ints, reach: int, lag: int, steps: Ints) -> int:
+def add_cohesion(ids: Ints, is_rare: Numbers, reach: int, lag: int, steps: Ints) -> int:
     """Count the rare words that recur across the start of each document, within `reach` tokens.
 
     The counts are the running sums of `steps`. Return how many of the words that are new to their
