@@ -2,6 +2,7 @@
 
 import shlex
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -120,7 +121,8 @@ def _show_vectors(
         if word not in counts.words:
             raise click.BadParameter(f"{word!r} is not among the {len(counts.words):,} words")
 
-    with _stage("fit") as report:
+    with _stage("fit") as report, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* documents are copies")  # the user did not choose them
         fit = bnglove.fit(counts, seed=seed, threads=threads)
         report.append(f"{fit.n_dims} dimensions, {fit.n_clusters} clusters, ELBO {fit.elbo:,.0f}")
 

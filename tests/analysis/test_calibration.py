@@ -1,5 +1,7 @@
 """Every p-value and interval, where the truth is known."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -34,7 +36,8 @@ def is_near_five_percent(share):
         (bnglove.differences, np.arange(N) % 5 == 0),
         (bnglove.differences, np.arange(N) % 6),
         (bnglove.trends, np.arange(N)),
-        (bnglove.trends, np.arange(N) % 3),
+        (bnglove.trends, np.arange(N) % 24),
+        (partial(bnglove.trends, independent="document"), np.arange(N) % 3),
     ],
 )
 def test_p_values_without_a_difference(question, labels):

@@ -26,13 +26,14 @@ def random_text(seed):
     return text, [documents[number] for number in order]
 
 
-def plain_context(tokens, start, length, skipped, vectors):
+def plain_context(tokens, start, length, skipped, vectors, is_ring):
     total = np.zeros(48)
     beside = np.zeros(16)
     for distance in range(1, 11):
         for place in (start - distance, start + length - 1 + distance):
-            if 0 <= place < len(tokens) and tokens[place] != skipped and tokens[place] in vectors:
-                bag, before, after = np.split(vectors[tokens[place]], [48, 64])
+            word = tokens[place % len(tokens)]
+            if (is_ring or 0 <= place < len(tokens)) and word != skipped and word in vectors:
+                bag, before, after = np.split(vectors[word], [48, 64])
                 total += bag / (np.sqrt(distance) if distance > 2 else 1)
                 if distance == 1:
                     beside += before if place < start else after
@@ -41,7 +42,8 @@ def plain_context(tokens, start, length, skipped, vectors):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("typed", ["w1", "w7", "w1 w2", "w1 w1"])
-def test_document_means(seed, typed):
+@pytest.mark.parametrize("is_ring", [False, True])
+def test_document_means(seed, typed, is_ring):
     (text, documents), phrase = random_text(seed), typed.split()
     table = (
         np.random.default_rng(seed).normal(size=(7, context_kernels.TABLE_WIDTH)).astype(np.float32)
@@ -53,7 +55,9 @@ def test_document_means(seed, typed):
     for number, tokens in enumerate(documents):
         starts = [n for n in range(len(tokens)) if tokens[n : n + len(phrase)] == phrase]
         for start in starts:
-            if (each := plain_context(tokens, start, len(phrase), typed, vectors)) is not None:
+            if (
+                each := plain_context(tokens, start, len(phrase), typed, vectors, is_ring)
+            ) is not None:
                 found.setdefault(number, []).append(each)
     worths = 1 / (1 + np.arange(35) % 2)
     counts = np.array(list(map(len, found.values()))) * worths[list(found)]
@@ -61,11 +65,27 @@ def test_document_means(seed, typed):
 
     uses = text.find(typed)
     got = context_kernels.document_means(
-        text.ids, text.documents_of(uses.places), units, worths, *uses[1:], table
+        text.ids,
+        text.documents_of(uses.places),
+        units,
+        worths,
+        text.lengths * is_ring,
+        *uses[1:],
+        table,
     )
     assert got[0].tolist() == list(found)
     assert got[1] == pytest.approx(weights / weights.sum())
     assert got[2] == pytest.approx(np.array([np.mean(c, axis=0) for c in found.values()]), abs=1e-6)
+
+
+def test_removing_the_rescaling():
+    rng = np.random.default_rng(0)
+    means, weights = rng.normal(1, size=(9, 64)).astype(np.float32), rng.dirichlet(np.ones(9))
+    centre, is_bag = weights @ means, np.arange(64) < 48
+    axes = unit_vectors(np.array([centre * is_bag, centre * ~is_bag]))
+    expected = means - (means - centre) @ axes.T @ axes
+    context_kernels.remove_rescaling(weights, means)
+    assert means == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_index_holds_every_use():
@@ -112,17 +132,18 @@ def test_scores_are_those_of_weighted_least_squares(corpus, question, column, ad
     inverse = np.linalg.pinv((matrix.T * weights) @ matrix, 1e-10)
     remover = np.eye(len(documents)) - matrix @ inverse @ (matrix.T * weights)
     contrasts, residuals = remover @ design.coding[design.levels[documents]], remover @ means
-    expected = np.zeros((design.n_blocks + 1, contrasts.shape[1], means.shape[1]))
-    for unit in np.unique(design.units[documents]):
-        rows = design.units[documents] == unit
+    units, blocks, n_blocks, _ = design.blockings[-1]  # the periods, which cross the speakers
+    expected = np.zeros((n_blocks + 1, contrasts.shape[1], means.shape[1]))
+    for unit in np.unique(units[documents]):
+        rows = units[documents] == unit
         weighted = contrasts[rows].T * weights[rows]
         moments = weighted @ matrix[rows]
         leverage = np.trace(moments @ inverse @ moments.T) / np.trace(weighted @ contrasts[rows])
-        block = design.blocks[documents[rows][0]]
+        block = blocks[documents[rows][0]]
         expected[block] += weighted @ residuals[rows] / np.sqrt(1 - min(leverage, 0.9))
         expected[-1] += weighted @ residuals[rows]
 
-    got = study.regressions([uses])
+    got = study.regressions([uses])[-1]
     assert got.scores[0] == pytest.approx(expected, abs=1e-6)
     information = (contrasts.T * weights) @ contrasts
     assert got.information[0, -1, :, :-1] == pytest.approx(information, abs=1e-6)
@@ -131,7 +152,7 @@ def test_scores_are_those_of_weighted_least_squares(corpus, question, column, ad
     if design.is_trend:
         groups = groups > np.abs(np.cumsum(np.bincount(groups, weights)) - 0.5).argmin()
     weights = weights * (1 - np.bincount(groups, weights)[groups.astype(int)])
-    pairs = np.outer(weights, weights) * np.not_equal.outer(*[design.blocks[documents]] * 2)
+    pairs = np.outer(weights, weights) * np.not_equal.outer(*[blocks[documents]] * 2)
     assert got.square_norms[0] == pytest.approx(np.average(means @ means.T, weights=pairs), 1e-5)
 
 
@@ -159,7 +180,7 @@ def test_subtracting_products(left, right):
 def test_the_pooled_noise_gives_the_usual_sd_when_all_units_are_alike():
     corpus = corpus_of(np.full((240, 1), 0.4), 0, 40)
     study = bnglove.differences(corpus, np.arange(240) % 2, words="w0")._study
-    found = study.regressions(list(map(study.text.find, TARGETS)))
+    (found,) = study.regressions(list(map(study.text.find, TARGETS)))
     pooled = np.square(inference._gram(found.noise[..., :-1])).sum(axis=(1, 2))
     pooled *= np.subtract(*inference._squares(found.information[..., :-1]))
     flipped = np.square(inference._gram(found.scores[:, :-1])).sum(axis=(1, 2))

@@ -99,7 +99,7 @@ def test_documents_that_are_left_out_are_counted(corpus):
     assert found.left_out == {"no value": 2, "empty": 1, "small group": 1}
     assert "'Green' has 1" in str(caught[0].message)
     assert "2 of the 244 documents have no value" in str(caught[1].message)
-    assert numbers_of(found) == numbers_of(bnglove.differences(corpus, "party"))
+    assert numbers_of(found) == numbers_of(bnglove.differences(documents, parties))
 
 
 def test_copies_count_once_whatever_their_labels(corpus):
@@ -121,17 +121,13 @@ def test_copies_count_once_whatever_their_labels(corpus):
 def test_doubtful_input_gets_a_warning(corpus):
     parties, documents = corpus.metadata["party"], list(corpus)
     with pytest.warns(UserWarning, match="'NA' in by was taken as a group"):
-        bnglove.differences(corpus, ["NA"] * 10 + list(parties[10:]))
+        bnglove.differences(documents, ["NA"] * 10 + list(parties[10:]))
     with pytest.warns(UserWarning, match="10 documents have no value for independent"):
         bnglove.differences(corpus, parties, independent=[None] * 10 + list(range(230)))
     with pytest.warns(UserWarning, match="vectors for only 47%"):
         bnglove.differences(
             corpus, parties, fit=bnglove.Embedding(np.eye(30), true_vectors().words[:30])
         )
-    with pytest.warns(
-        UserWarning, match="15 tokens of context on average in the documents of 'Tory'"
-    ):
-        bnglove.differences([d[:21] for d in documents[:120]] + documents[120:], parties)
 
 
 def test_columns_may_come_from_pandas(corpus):
@@ -150,13 +146,14 @@ def test_a_word_that_was_not_asked_about_can_be_explained(result, corpus):
 
 
 def test_a_covariate_may_absorb_a_change(corpus):
-    found = bnglove.trends(corpus, "year", adjust_for="party")
+    found = bnglove.trends(corpus, "year", adjust_for="party", independent="document")
     assert (len(found.words), found.discoveries) == (120, [])
 
 
 def test_a_time_that_most_documents_share_keeps_its_name():
     times = np.r_[np.arange(300), np.full(700, 1000)]
-    found = bnglove.trends(corpus_of(changed(times == 1000), 0, 10), times, words=["w0"])
+    corpus = corpus_of(changed(times == 1000), 0, 10)
+    found = bnglove.trends(corpus, times, words=["w0"], independent="document")
     assert found._study.design.labels[-1] == 1000
     assert found.discoveries == ["w0"]
 
@@ -218,7 +215,13 @@ def test_a_result_can_be_pickled(trend):
 
 def test_the_method_describes_this_analysis(corpus):
     found = bnglove.differences(corpus, "town", independent="speaker", adjust_for="year", fdr=0.1)
-    for part in ("120 words", "3 groups by town", "adjusting for year", "60 units", "at 10%"):
+    for part in (
+        "120 words",
+        "3 groups by town",
+        "adjusting for year",
+        "60 values of 'speaker'",
+        "at 10%",
+    ):
         assert part in found.method
 
 
@@ -247,7 +250,7 @@ def test_figures_show_words_as_text(corpus):
         ({"by": [0, 1]}, "2 values for 240 documents"),
         ({"by": [None] * 240}, "no document has a value"),
         ({"by": range(240)}, "240 groups, and the limit is 100"),
-        ({"independent": "town"}, "needs at least 4 independent units by 'town'.*'Tory' has 3"),
+        ({"independent": "town"}, "needs at least 4 independent.*'Tory' has 3.*of 'town'"),
         ({"adjust_for": ["town", "year"]}, "'year' in adjust_for= determines the group"),
         ({"adjust_for": "party"}, "'party' in adjust_for= determines the group"),
         ({"adjust_for": {k: np.arange(240).astype(str) for k in "ab"}}, "300 categories"),
@@ -267,7 +270,7 @@ def test_bad_questions_about_groups(corpus, options, message):
     [
         ({"over": "town"}, "must hold numbers or dates, and it has 'Bath'"),
         ({"over": [1999] * 240}, "only one value, 1999"),
-        ({"independent": "town"}, "there are 3 independent.*at least 8"),
+        ({"independent": "town"}, "at least 8 independent.*3 values of 'town'"),
         ({"adjust_for": "year"}, "determines the time"),
     ],
 )
@@ -285,13 +288,8 @@ def test_too_little_text():
 
 def test_the_state_of_the_union(data_folder):
     """The findings of docs/state-of-the-union.md."""
-    corpus = bnglove.read_corpus(
-        data_folder / "data/en/sotu.tsv.xz",
-        column="text",
-        metadata=["year", "president"],
-        tokenizer=bnglove.Tokenizer("words", lowercase=True),
-    )
-    found = bnglove.trends(corpus, "year", independent="president", min_count=50)
+    corpus = bnglove.read_corpus(data_folder / "data/en/sotu.tsv.xz")
+    found = bnglove.trends(corpus, "year", min_count=50)
     iron, security = found.explain("iron"), found.explain("security")
     assert "iron" in found.discoveries[:20]
     assert "nuclear" not in found.discoveries

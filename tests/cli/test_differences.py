@@ -51,11 +51,13 @@ def test_values_are_merged_into_groups(speeches):
     names = np.select([speakers < 30, (speakers >= 50) | np.isin(speakers, [45, 46])], [1, 2])
     is_kept = (names > 0) & (speeches.metadata["age"] > 0)
     labels = np.array(["", "early", "late"])[names[is_kept]]
-    expected = bnglove.differences(speeches.subset(is_kept), labels)
+    chosen = speeches.subset(is_kept)
+    chosen.metadata["speaker"] = labels
+    expected = bnglove.differences(chosen, labels)
     pd.testing.assert_frame_equal(pd.DataFrame(found["words"]), expected.table())
     assert "chosen by age>0 and speaker<30 (early) or speaker>=50 (late)" in found["method"]
     assert f"from a subset of {is_kept.sum()} of 160 documents" in expected.method
-    assert "split at white space and put in lower case" in expected.method
+    assert "split into words without punctuation and put in lower case" in expected.method
     passage = found["explanations"][0]["passages"]["late"][0]
     assert list(speeches)[passage["document"]][passage["position"]] == "w0"
 

@@ -24,7 +24,9 @@ def test_saved_counts_give_the_intervals_that_the_text_does(speeches):
     for year in (2000, 2001):
         where = "--where", f"year={year}", "--independent", "speaker"
         run_json("count", *READ, *where, "-o", f"{year}.counts")
-    assert run_json("fit", "2000.counts", "2001.counts", "-o", "b.fit")["notes"] == []
+    assert run_json("fit", "2000.counts", "2001.counts", "-o", "b.fit")["notes"] == [
+        "The intervals take as independent units 20 values of 'speaker', as specified."
+    ]
     other = bnglove.load("b.fit")
     expected = speeches.similarity_interval("w0", "w1")
     assert other.similarity_interval("w0", "w1") == pytest.approx(expected, abs=0.02)
@@ -61,4 +63,6 @@ def test_copies(speeches):
     said = run("fit", *READ, "-o", "b.fit").stderr
     assert "400 of the 600 documents" in said
     assert "use --drop-copies. To fit them all, pass --keep-copies." in said
-    assert run_json("fit", *READ, "--drop-copies", "-o", "b.fit")["notes"] == []
+    assert run_json("fit", *READ, "--drop-copies", "-o", "b.fit")["notes"] == [
+        "The intervals take as independent units 20 values of 'speaker', as specified."
+    ]

@@ -123,7 +123,7 @@ def test_copies_are_not_evidence(tmp_path):
     for counts in (bnglove.count(originals * 20), bnglove.load(tmp_path / "counts")):
         with pytest.warns(bnglove.FitWarning) as caught:
             fit = bnglove.fit(counts)
-        assert "9,500 of the 10,000 documents are exact copies" in str([w.message for w in caught])
+        assert "9,500 of the 10,000 documents are copies" in str([w.message for w in caught])
         assert fit.n_dims == 0
     with pytest.warns(bnglove.FitWarning, match="Raise max_dims"):
         assert bnglove.fit(counts, keep_copies=True, max_dims=5).n_dims == 5

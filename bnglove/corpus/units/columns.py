@@ -28,10 +28,10 @@ class UnitColumns(NamedTuple):
     @classmethod
     def named(cls, corpus: object, independent: Any) -> "UnitColumns":
         """Read `independent`. Values that come with no name have the empty one."""
-        has_it = isinstance(corpus, Corpus) and corpus._has_column(EACH_DOCUMENT)
         keys = {}
         for name, given in _by_name(corpus, independent).items():
-            if has_it or not isinstance(given, str) or given != EACH_DOCUMENT:
+            is_the_word = isinstance(given, str) and given == EACH_DOCUMENT
+            if not is_the_word or (isinstance(corpus, Corpus) and corpus._has_column(given)):
                 keys[name] = _keys(values_of(corpus, given, "independent").tolist())
         if n_blank := sum(np.count_nonzero(each == NO_KEY) for each in keys.values()):
             warnings.warn(

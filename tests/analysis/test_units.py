@@ -1,0 +1,124 @@
+"""With no option but the labels, rows that are not independent give no discoveries."""
+
+import numpy as np
+import pytest
+
+import bnglove
+from benchmarks.studies import sources as real_sources
+from tests.analysis.senses import N_TARGETS, TARGETS, changed, corpus_of, true_vectors
+from tests.corpus.units.sources import rows_of
+
+
+def share_significant(results):
+    return np.mean(np.concatenate([each.p_value for each in results]) < 0.05)
+
+
+@pytest.mark.parametrize("form", ["column", "in order", "shuffled"])
+def test_the_paragraphs_of_articles(form):
+    articles = np.arange(4000) // 20
+    order = np.random.default_rng(0).permutation(4000) if form == "shuffled" else np.arange(4000)
+    metadata = {"article": articles} if form == "column" else None
+    corpus = bnglove.Corpus(rows_of(articles), metadata=metadata).subset(order)
+    labels = [
+        np.random.default_rng(seed).integers(2, size=200)[articles[order]] for seed in range(3)
+    ]
+    assert len(bnglove.differences(corpus, labels[0], independent="document").discoveries) > 20
+    results = [bnglove.differences(corpus, each) for each in labels]
+    assert share_significant(results) < 0.06
+    assert not any(each.discoveries for each in results)
+    assert results[0].units in results[0].method
+    assert results[0].units in repr(results[0])
+
+
+def test_retweets_count_once_when_their_authors_are_named():
+    rng, posts = np.random.default_rng(0), rows_of(np.arange(4000), length=25, own_share=0)
+    users = np.r_[np.arange(4000) % 600, 2 * np.arange(300)]
+    viral = [f"w{n}" for n in rng.permutation(60)[:25]]
+    for copies in ([viral] * 300, [[*viral, f"link{n}"] for n in range(300)]):
+        found = bnglove.differences(posts + copies, users % 2, independent=users)
+        assert found.discoveries == []
+        assert "299 copies" in found.units
+
+
+@pytest.mark.filterwarnings("ignore:not tested")
+def test_the_events_of_a_year_are_no_trend():
+    years, speakers = np.arange(480) // 20, np.arange(480) % 20
+
+    def run(seed, independent):
+        events = np.random.default_rng(seed).random((24, N_TARGETS))
+        asked = {"words": TARGETS, "fit": true_vectors(), "independent": independent}
+        return bnglove.trends(corpus_of(events[years], seed, 30), years, **asked)
+
+    assert share_significant([run(0, "document")]) > 0.2
+    for independent in (None, speakers):
+        assert share_significant([run(seed, independent) for seed in range(5)]) < 0.07
+
+
+def test_a_word_must_pass_under_each_of_two_named_columns(corpus):
+    days = np.arange(240) % 30
+    both, *each = (
+        bnglove.differences(corpus, "party", independent=given)
+        for given in ({"speaker": "speaker", "day": days}, "speaker", days)
+    )
+    assert both.words == each[1].words
+    assert (both.p_value >= each[1].p_value * (1 - 1e-4)).all()  # whose weights it has
+    assert (both.p_value > each[1].p_value * 1.1).any()
+    assert (both.high >= each[1].high - 1e-6).all()
+    assert both.settings["independent"] == ["speaker", "day"]
+    assert set(both.discoveries[:5]) == set(TARGETS[:5])
+    assert "the largest of its p-values" in both.method
+
+
+def test_too_few_sources_are_refused_with_their_number():
+    books = np.arange(900) % 6
+    rows = rows_of(books, length=100, n_own=600, own_share=0.4)
+    with pytest.raises(ValueError, match=r"too little evidence.*0 has 3, 1 has 3.*6 communities"):
+        bnglove.differences(rows, books % 2)
+    with pytest.raises(ValueError, match=r"too little evidence.*6 periods"):
+        bnglove.trends(rows, books)
+
+
+def test_a_turning_point_among_merged_times_is_covered():
+    is_covered = []
+    for seed, turn in enumerate([1003, 1207, 1411, 1606]):
+        days = np.arange(2560)
+        corpus = corpus_of(changed(days >= turn, 10, 0, 1), seed, 150)
+        points = bnglove.trends(corpus, days, words=TARGETS[:10], fit=true_vectors()).turning_points
+        is_covered += [each.low <= turn <= each.high for each in points.values()]
+        assert max(each.high - each.low for each in points.values()) < 120
+    assert len(is_covered) == 40
+    assert np.mean(is_covered) >= 0.9
+
+
+def test_the_length_of_the_documents_is_no_difference():
+    is_short = np.arange(30_000) % 2
+    passages = corpus_of(np.full((30_000, 1), 0.4), 0, 1)
+    documents = [
+        each[7:14] if short else each for each, short in zip(passages, is_short, strict=True)
+    ]
+    found = bnglove.differences(documents, is_short, words=TARGETS, fit=true_vectors())
+    assert found.discoveries == []
+    assert "went on from the other" in found.method
+
+
+@pytest.mark.slow
+def test_real_sentences_that_are_shuffled(data_folder):
+    corpus, source = real_sources.sentences("AA", 1_000_000)
+    articles, rng = corpus.metadata.pop(source), np.random.default_rng(0)
+    order = rng.permutation(len(corpus))
+    labels = [rng.integers(2, size=articles.max() + 1)[articles[order]] for _ in range(3)]
+    results = [bnglove.differences(corpus.subset(order), each) for each in labels]
+    assert share_significant(results) < 0.06
+    assert not any(each.discoveries for each in results)
+
+
+@pytest.mark.slow
+def test_real_groups_from_their_files(data_folder):
+    novels = bnglove.read_corpus(data_folder / "data/en/eltec_novels_sample.tsv.xz")
+    found = bnglove.differences(novels, "gender")
+    assert (found.discoveries, "'author'" in found.units) == ([], True)
+
+    speeches = bnglove.read_corpus(data_folder / "data/de/bundestag_sample.tsv.xz")
+    del speeches.metadata["speaker"]
+    two = speeches.subset(np.isin(speeches.metadata["party"], ["AfD", "Grüne"]))
+    assert len(bnglove.differences(two, "party").discoveries) >= 130
