@@ -123,7 +123,7 @@ class Corpus:
             It is lazy if this one is and the documents keep their order.
         """
         metadata, content = self._checked_metadata(), self._content
-        n_documents = len(next(iter(metadata.values()))) if metadata else len(self)
+        n_documents = len(next(iter(metadata.stored().values()))) if metadata else len(self)
         numbers = chosen_numbers(chosen, n_documents)
         if isinstance(content, Source) and (np.diff(numbers) > 0).all():
             kept = np.ones(n_documents, bool) if content.is_kept is None else content.is_kept.copy()
@@ -284,8 +284,9 @@ class Corpus:
         if isinstance(source, Source) and self._is_metadata_in_files and not source.is_repeatable:
             return Columns()
         metadata = Columns(self.metadata)  # the user may have added to it
-        is_lazy = isinstance(source, Source) and "file" in metadata
-        check_lengths(metadata, len(metadata["file"]) if is_lazy else len(self))
+        stored = metadata.stored()
+        is_lazy = isinstance(source, Source) and "file" in stored
+        check_lengths(stored, len(stored["file"]) if is_lazy else len(self))
         return metadata
 
     def _column(self, name: str, option: str) -> NDArray[Any]:
@@ -301,7 +302,7 @@ class Corpus:
     def _named_metadata(self, also: Iterable[str] = ()) -> Metadata:
         """Return the columns that may be shown: those that the user named, in reading or `also`."""
         columns = self._checked_metadata()
-        shown = {name: columns[name] for name in columns if columns.faults_of(name) is None}
+        shown = {name: columns[name] for name in columns if columns.is_named(name)}
         return {name: columns[columns.key_of(name, "metadata")] for name in also} | shown
 
     def _tokenizer(self) -> Tokenizer:

@@ -1,7 +1,9 @@
 """What is known of each document: from a table's columns, a file's name, or the user's arrays."""
 
+import itertools
 import re
 import warnings
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +15,9 @@ from numpy.typing import NDArray
 from bnglove._utils.arrays import Ints
 from bnglove._utils.checks import check_flag, check_strings
 from bnglove._utils.messages import brief, keyword, message_of
-from bnglove.corpus.columns import FILE_FIELDS, Columns, Faults
+from bnglove.corpus.columns import FILE_FIELDS, Columns, Deferred, UntypedCells
 from bnglove.io.tables.named import TextTable
+from bnglove.io.tables.packed_column import Origin, PackedColumn
 from bnglove.io.tables.rows import OptionalName, Row, Table, no_such_column, place_of
 from bnglove.io.tables.typed_column import Conventions, TypedColumn, in_days_if_whole
 from bnglove.io.tables.values import as_text, check_decimal
@@ -25,6 +28,9 @@ ORIGINAL_NUMBER = " number"  # of a chosen document. No column's name starts wit
 
 # In characters, for a column that no one named. A second text would outweigh the tokens in memory.
 _LONGEST_UNNAMED_CELL = 200
+# Rows whose unnamed cells are packed at once. A batch holds them whole, so it is short if they are
+# long, and at the start of a file, when that is not yet known.
+_ROWS_A_BATCH, _ROWS_A_SHORT_BATCH = 1024, 64
 
 _FIELD = re.compile(r"\{(\w+)\}")
 _FORM_OF_FIELD = {"year": r"\d{4}", "date": r"\d+[-.]\d+[-.]\d+|\d{4}-\d\d|\d{8}|\d{4}"}
@@ -101,7 +107,7 @@ class Recorder:
     def __init__(self, options: MetadataOptions) -> None:
         self.options = options
         self._named = {name: TypedColumn(name) for name in options.columns}
-        self._unnamed: dict[str, TypedColumn] = {}
+        self._unnamed: dict[str, PackedColumn] = {}
         self._fields = {name: TypedColumn(name) for name in options.fields}
         self._files: list[str] = []
         # Each different header's unnamed columns, with its names and the first file that had it.
@@ -155,19 +161,40 @@ class Recorder:
         taken = {text.text_place, *(place for place, _ in named)}
         where = table._replace(head=[], rows_from=None).place  # type: ignore[arg-type]  # keeps no text
 
-        columns: list[tuple[int, TypedColumn]] = []
+        for _, column in named:
+            column.delimiter = table.delimiter
+            column.pad(self.n_documents)
+
         keys: dict[str, int] = {}
-        width = -1
+        cells: list[Any] = []  # the unnamed ones of a batch, row after row
+        lines = array("q")
+
+        def pack() -> int:
+            """Empty the batch into the columns, and return the size of the next."""
+            origin = Origin(lines[:], where, table.delimiter)
+            are_bulky = [
+                self._unnamed[key].extend(cells[n :: len(keys)], origin)
+                for n, key in enumerate(keys if lines else ())
+            ]
+            del cells[:], lines[:]
+            return _ROWS_A_SHORT_BATCH if any(are_bulky) else _ROWS_A_BATCH
+
+        width, n_rows = -1, _ROWS_A_SHORT_BATCH
         for row in text.rows:
             if len(names) != width:
+                pack()
                 width, keys = len(names), self._keys(names, taken, table.name)
-                columns = named + [(place, self._unnamed[key]) for key, place in keys.items()]
-                for _, column in columns:
-                    column.delimiter = table.delimiter
-                    column.pad(self.n_documents)
-            for place, column in columns:
+                is_unnamed = list(map(set(keys.values()).__contains__, range(width)))
+                for key in keys:
+                    self._unnamed[key].pad(self.n_documents)
+            for place, column in named:
                 column.add(row.cells[place], where, row.line)
+            cells.extend(itertools.compress(row.cells, is_unnamed))
+            lines.append(row.line)
+            if len(lines) == n_rows:
+                n_rows = pack()
             yield row
+        pack()
         if width >= 0:  # there were rows
             self._headers.setdefault(frozenset(keys), (names, table.name))
 
@@ -188,11 +215,11 @@ class Recorder:
                 key = f"{key} column {place + 1}".lstrip()
             keys[key] = place
             if key not in self._unnamed:
-                self._unnamed[key] = TypedColumn(key, _LONGEST_UNNAMED_CELL)
+                self._unnamed[key] = PackedColumn(key, _LONGEST_UNNAMED_CELL)
         return keys
 
     def finish(self) -> Described:
-        """Read the recorded cells as numbers, dates or text."""
+        """Read the named cells as numbers, dates or text. The others wait until they are used."""
         given = self.options.conventions
         by_file = {name: column.values(given) for name, column in self._fields.items()}
         paths = [Path(file).absolute() for file in self._files]
@@ -200,30 +227,24 @@ class Recorder:
         by_file.setdefault("folder", np.array([_folder_of(path) for path in paths], dtype=object))
 
         by_document = Columns()
-        for name in [*self._named, *self._unnamed]:
-            column = self._unnamed.pop(name, None) or self._named[name]  # its cells are then freed
-            if name in FILE_FIELDS and column.is_blank:
-                continue
-            column.pad(self.n_documents)
-            if name in self._named:
+        for name, column in self._named.items():
+            if name not in FILE_FIELDS or not column.is_blank:
+                column.pad(self.n_documents)
                 by_document[str(name)] = column.values(given)
-            else:
-                by_document.add(name, *self._read_quietly(name, column))
+        for name, packed in self._unnamed.items():
+            if name not in FILE_FIELDS or not packed.unpacked().is_blank:
+                packed.pad(self.n_documents)
+                by_document.defer(name, Deferred(UntypedCells(packed, given, self._errors(name))))
         sizes = np.diff([*self._starts, self.n_documents]).astype(np.int64)
         return Described(by_document, by_file, sizes)
 
-    def _read_quietly(self, name: str, column: TypedColumn) -> tuple[NDArray[Any], Faults]:
+    def _errors(self, name: str) -> list[str]:
+        """Say what the headers have wrong with an unnamed column."""
         errors = [self._repeated[name]] if name in self._repeated else []
         lacking = (header for keys, header in self._headers.items() if name not in keys)
         if name not in FILE_FIELDS and (header := next(lacking, None)):
             errors.append(message_of(no_such_column(name, *header)))
-        notes: list[str] = []
-        try:
-            values = column.values(self.options.conventions, warn=notes.append)
-        except (ValueError, OverflowError) as error:
-            values = column.texts()
-            errors.append(message_of(error))
-        return values, Faults(tuple(errors), tuple(notes))
+        return errors
 
 
 def _folder_of(path: Path) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,9 +46,12 @@ class UnitColumns(NamedTuple):
     @classmethod
     def candidates(cls, corpus: object, in_use: Collection[str] = ()) -> "UnitColumns":
         """Take the columns of the metadata whose values vary and repeat."""
-        metadata = corpus._checked_metadata() if isinstance(corpus, Corpus) else {}
-        listed = {name: metadata[name].tolist() for name in metadata if name not in in_use}
-        return cls({name: _keys(each) for name, each in listed.items() if _repeats(each)}, False)
+        if not isinstance(corpus, Corpus):
+            return cls({}, False)
+        metadata = corpus._checked_metadata()
+        names = (name for name in metadata if name not in in_use and metadata.may_repeat(name))
+        repeating = (name for name in names if _repeats(metadata[name]))
+        return cls({name: _keys(metadata[name].tolist()) for name in repeating}, False)
 
     @classmethod
     def of(cls, corpus: object, independent: Any, in_use: Collection[str] = ()) -> "UnitColumns":
@@ -119,9 +123,12 @@ def _by_name(corpus: object, independent: Any) -> Mapping[str, Any]:
     return {name_of(independent): independent}
 
 
-def _repeats(values: list[Any]) -> bool:
+def _repeats(values: Numbers) -> bool:
+    with suppress(TypeError, ValueError):  # pandas' NA and arrays are neither equal nor unequal
+        if (values == values[:1]).all():  # as one file's name is, for each of its lines
+            return False
     try:
-        return 1 < len(set(values)) < len(values)
+        return 1 < len(set(values.tolist())) < len(values)
     except TypeError:  # a column of the user's own may hold lists
         return False
 

@@ -62,11 +62,7 @@ class TypedColumn:
 
     def add(self, cell: Any, place: Callable[[int], str], line: int) -> None:
         """Add a cell. `place(line)` says where it is, should a message need to."""
-        cell = cell.strip() if type(cell) is str else _plain(cell)
-        if type(cell) is str and len(cell) > self._longest:
-            digest = hashlib.blake2b(cell.encode(errors="surrogatepass"), digest_size=8).hexdigest()
-            cell = f"{cell[: self._longest // 2]}… {digest}"
-        code = self._code_of.setdefault(cell, len(self._code_of))
+        code = self._code_of.setdefault(kept_cell(cell, self._longest), len(self._code_of))
         if code == len(self._lines):
             self._lines.append(line)
             self._places.append(place)
@@ -110,8 +106,7 @@ class TypedColumn:
             flags[list(known)] = [str(cell).lower() == "true" for cell in known.values()]
             return flags if len(known) < len(cells) else flags.astype(bool)
 
-        name_words = set(re.findall("[a-z]+", self._name.lower()))
-        is_dated = name_words & _NAMES_OF_DATES and not name_words & {"id", "year"}
+        is_dated = is_named_as_date(self._name)
         kinds: dict[str, Callable[[Any], bool]] = {"numbers": _is_number, "dates": _is_date}
         faults = {kind: _faults(known, test) for kind, test in kinds.items()}
         if known and faults["numbers"] == [] and (reads_numbers or not has_text or is_dated):
@@ -176,6 +171,27 @@ def in_days_if_whole(times: NDArray[Any]) -> NDArray[Any]:
     """Return dates in days if none has a time of day, and otherwise in seconds."""
     days = times.astype("datetime64[D]")
     return days if ((days == times) | np.isnat(times)).all() else times.astype("datetime64[s]")
+
+
+def is_named_as_date(name: str) -> bool:
+    """Return whether a column of this name may hold dates as numbers."""
+    words = set(re.findall("[a-z]+", name.lower()))
+    return bool(words & _NAMES_OF_DATES) and not words & {"id", "year"}
+
+
+def can_only_be_text(cell: str) -> bool:
+    """Return whether this cell makes its whole column text."""
+    is_truth = cell.lower() in ("true", "false")
+    return not (is_missing(cell) or is_truth or _is_number(cell) or _is_date(cell))
+
+
+def kept_cell(cell: Any, longest: int) -> Any:
+    """Return a cell as a column keeps it. Doing so again changes nothing."""
+    cell = cell.strip() if type(cell) is str else _plain(cell)
+    if type(cell) is str and len(cell) > longest:
+        digest = hashlib.blake2b(cell.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+        return f"{cell[: longest // 2]}… {digest}"
+    return cell
 
 
 def _plain(cell: Any) -> Any:
