@@ -289,7 +289,7 @@ def test_too_little_text():
 def test_the_state_of_the_union(data_folder):
     """The findings of docs/state-of-the-union.md."""
     corpus = bnglove.read_corpus(data_folder / "data/en/sotu.tsv.xz")
-    found = bnglove.trends(corpus, "year", min_count=50)
+    found = bnglove.trends(corpus, "year", independent="president", min_count=50)
     iron, security = found.explain("iron"), found.explain("security")
     assert "iron" in found.discoveries[:20]
     assert "nuclear" not in found.discoveries

@@ -18,7 +18,7 @@ def test_the_paragraphs_of_articles(form):
     articles = np.arange(4000) // 20
     order = np.random.default_rng(0).permutation(4000) if form == "shuffled" else np.arange(4000)
     metadata = {"article": articles} if form == "column" else None
-    corpus = bnglove.Corpus(rows_of(articles), metadata=metadata).subset(order)
+    corpus = bnglove.Corpus(rows_of(articles, own_share=0.4), metadata=metadata).subset(order)
     labels = [
         np.random.default_rng(seed).integers(2, size=200)[articles[order]] for seed in range(3)
     ]
@@ -50,8 +50,8 @@ def test_the_events_of_a_year_are_no_trend():
         return bnglove.trends(corpus_of(events[years], seed, 30), years, **asked)
 
     assert share_significant([run(0, "document")]) > 0.2
-    for independent in (None, speakers):
-        assert share_significant([run(seed, independent) for seed in range(5)]) < 0.07
+    for independent in (None, speakers):  # 600 tests have a standard error of 0.009
+        assert share_significant([run(seed, independent) for seed in range(10)]) < 0.075
 
 
 def test_a_word_must_pass_under_each_of_two_named_columns(corpus):

@@ -63,6 +63,4 @@ def test_copies(speeches):
     said = run("fit", *READ, "-o", "b.fit").stderr
     assert "400 of the 600 documents" in said
     assert "use --drop-copies. To fit them all, pass --keep-copies." in said
-    assert run_json("fit", *READ, "--drop-copies", "-o", "b.fit")["notes"] == [
-        "The intervals take as independent units 20 values of 'speaker', as specified."
-    ]
+    assert run_json("fit", *READ, "--drop-copies", "-o", "b.fit")["notes"] == []

@@ -17,6 +17,7 @@ from bnglove.io.tables.values import as_text
 EACH_DOCUMENT = "document"  # the value of `independent` by which no rows go together
 NO_KEY = -1
 
+_MOST_DISTINCT = 0.99  # of the rows. Beyond it a column is an id, which a few rows hold twice
 _MOST_NAMED = 7  # a longer list holds values, since no test can be made of fewer documents
 
 
@@ -128,7 +129,7 @@ def _repeats(values: Numbers) -> bool:
         if (values == values[:1]).all():  # as one file's name is, for each of its lines
             return False
     try:
-        return 1 < len(set(values.tolist())) < len(values)
+        return 1 < len(set(values.tolist())) <= _MOST_DISTINCT * len(values)
     except TypeError:  # a column of the user's own may hold lists
         return False
 

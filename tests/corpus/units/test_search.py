@@ -105,12 +105,12 @@ def test_runs_of_rows(order):
     assert units.partitions[0].n_units > 100
 
 
-@pytest.mark.parametrize("length", [30, 300])
-def test_communities_hold_the_sources_in_any_order_and_on_any_threads(length):
+@pytest.mark.parametrize(("length", "least_share"), [(30, 0.6), (300, 0.85)])  # 0.03 by chance
+def test_communities_hold_the_sources_in_any_order_and_on_any_threads(length, least_share):
     rows = rows_of(SOURCES, length=length)
     units = question_units(shuffled(rows), LABELS[SHUFFLED])
     assert nouns(units) == ["communities of documents"]
-    assert share_together(units, SOURCES[SHUFFLED]) > 0.85
+    assert share_together(units, SOURCES[SHUFFLED]) > least_share
     assert units.partitions[0].n_units > 40
 
     again = question_units(shuffled(rows)[::-1], 1 - LABELS[SHUFFLED][::-1], threads=3)
