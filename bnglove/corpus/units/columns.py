@@ -34,7 +34,7 @@ class UnitColumns(NamedTuple):
         for name, given in _by_name(corpus, independent).items():
             is_the_word = isinstance(given, str) and given == EACH_DOCUMENT
             if not is_the_word or (isinstance(corpus, Corpus) and corpus._has_column(given)):
-                keys[name] = _keys(values_of(corpus, given, "independent").tolist())
+                keys[name] = _keys(values_of(corpus, given, "independent"))
         if n_blank := sum(np.count_nonzero(each == NO_KEY) for each in keys.values()):
             warnings.warn(
                 f"{n_blank:,} documents have no value for "
@@ -52,7 +52,7 @@ class UnitColumns(NamedTuple):
         metadata = corpus._checked_metadata()
         names = (name for name in metadata if name not in in_use and metadata.may_repeat(name))
         repeating = (name for name in names if _repeats(metadata[name]))
-        return cls({name: _keys(metadata[name].tolist()) for name in repeating}, False)
+        return cls({name: _keys(metadata[name]) for name in repeating}, False)
 
     @classmethod
     def of(cls, corpus: object, independent: Any, in_use: Collection[str] = ()) -> "UnitColumns":
@@ -134,7 +134,7 @@ def _repeats(values: Numbers) -> bool:
         return False
 
 
-def _keys(values: list[Any]) -> Ints:
+def _keys(values: Numbers) -> Ints:
     """Hash the values in the same way in every process, so that counts of two files agree."""
 
     def key(value: object) -> int:
@@ -143,5 +143,6 @@ def _keys(values: list[Any]) -> Ints:
         digest = hashlib.blake2b(ascii(text).encode(), digest_size=7).digest()
         return int.from_bytes(digest, "little")
 
-    keys = {value: key(value) for value in set(values)}
-    return np.fromiter(map(keys.__getitem__, values), np.int64, len(values))
+    listed = values.tolist()
+    keys = {value: key(value) for value in set(listed)}
+    return np.fromiter(map(keys.__getitem__, listed), np.int64, len(listed))

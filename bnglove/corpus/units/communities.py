@@ -26,7 +26,8 @@ _NEARLY_ALL = 0.9
 
 _MOST_CLUSTERS = 32  # for each label, so that two labels fill the test's blocks
 _MOST_GROWTH = 2.5  # times a cluster's share at the start; a large one would swallow the others
-_SWEEPS = 2
+_SWEEPS = 3
+_PRIOR_SIZE = 8  # in clusters. A smaller one splits long articles by their sections
 
 
 def are_long(sizes: Numbers) -> bool:
@@ -110,10 +111,11 @@ def _swept(bags: Bags, rows: Ints, communities: Ints) -> Ints:
 
     shares = np.maximum(sizes[seeds] / sizes[seeds].sum(), 1 / len(seeds))
     limits = _MOST_GROWTH * n_words.sum() * shares
-    prior = np.maximum(bags.n_holders, 1) * (n_words.sum() / len(seeds) / len(bags.words))
+    prior = np.maximum(bags.n_holders, 1) * (
+        _PRIOR_SIZE * n_words.sum() / len(seeds) / len(bags.words)
+    )
     clusters = numbers[communities]
-    for _ in range(_SWEEPS):
-        reassign(bags.offsets, bags.words, rows, prior.astype(np.float32), limits, clusters)
+    reassign(bags.offsets, bags.words, rows, prior.astype(np.float32), limits, _SWEEPS, clusters)
     return numbered(clusters)
 
 

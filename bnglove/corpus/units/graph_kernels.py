@@ -119,7 +119,13 @@ def move_nodes(offsets: Ints, columns: Ints, values: Floats, degrees: Floats, pr
 
 @vectorised_kernel
 def reassign(
-    offsets: Ints, words: Ints, rows: Ints, prior: Floats, limits: Floats, clusters: Ints
+    offsets: Ints,
+    words: Ints,
+    rows: Ints,
+    prior: Floats,
+    limits: Floats,
+    n_sweeps: int,
+    clusters: Ints,
 ) -> None:
     """Move each of `rows` in turn to the cluster whose other members best predict its words.
 
@@ -140,8 +146,9 @@ def reassign(
                 logs[word, cluster] = np.log(1 + holders[word, cluster] / prior[word])
     log_sizes = np.log(sizes + prior_size)
 
-    for place, row in enumerate(rows):
-        held, own = words[offsets[row] : offsets[row + 1]], clusters[place]
+    for turn in range(n_sweeps * len(rows)):
+        place = turn % len(rows)
+        held, own = words[offsets[rows[place]] : offsets[rows[place] + 1]], clusters[place]
         for cluster in range(n_clusters):
             scores[cluster] = -len(held) * log_sizes[cluster]
         for word in held:

@@ -1,6 +1,8 @@
 """`Units`: what was taken as independent, and why."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +10,16 @@ import numpy as np
 from bnglove._utils.arrays import Ints
 
 
-class Partition(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Partition:
     """One way to put the documents into independent units."""
 
     keys: Ints  # equal within a unit. They do not depend on the order of the documents
     noun: str  # in the plural
     reason: str  # a clause that follows the noun
+    has_strays: bool = False  # whether many documents may be in the wrong unit
 
-    @property
+    @cached_property
     def numbers(self) -> Ints:
         """Each document's unit, numbered from 0."""
         return np.unique(self.keys, return_inverse=True)[1]
@@ -23,16 +27,17 @@ class Partition(NamedTuple):
     @property
     def n_units(self) -> int:
         """The number of units."""
-        return len(np.unique(self.keys))
+        return int(self.numbers.max(initial=-1)) + 1
 
     def of(self, documents: Ints) -> "Partition":
         """Return that of some documents."""
-        return self._replace(keys=self.keys[documents])
+        return replace(self, keys=self.keys[documents])
 
     def holds(self, finer: "Partition") -> bool:
         """Return whether each unit of `finer` lies within one of these."""
-        _, firsts, numbers = np.unique(finer.keys, return_index=True, return_inverse=True)
-        return np.array_equal(self.keys, self.keys[firsts][numbers])
+        keys = np.empty(finer.n_units, self.keys.dtype)
+        keys[finer.numbers] = self.keys
+        return np.array_equal(keys[finer.numbers], self.keys)
 
     def __str__(self) -> str:
         return f"{self.n_units:,} {self.noun}, {self.reason}"
@@ -53,8 +58,10 @@ class Units(NamedTuple):
     def __str__(self) -> str:
         line = "; and also ".join(map(str, self.partitions))
         n_copies = len(self.originals) - len(np.unique(self.originals))
-        return line + f"; {n_copies:,} copies or near-copies went with their originals" * bool(
-            n_copies
+        return (
+            f"{line}; {n_copies:,} copies or near-copies counted with their originals"
+            if n_copies
+            else line
         )
 
 

@@ -123,7 +123,7 @@ def test_reassigning_follows_the_predictive_probability(limit):
     clusters = rng.integers(-1, 5, 100)
 
     expected = clusters.copy()
-    for place, row in enumerate(rows):
+    for place, row in [*enumerate(rows)] * 2:
         own, expected[place], scores = expected[place], -1, []
         for cluster in range(5):
             words = np.concatenate([held[each] for each in rows[expected == cluster]])
@@ -133,7 +133,7 @@ def test_reassigning_follows_the_predictive_probability(limit):
         expected[place] = np.argmax(scores) if max(scores) > -np.inf else own
 
     graph_kernels.reassign(
-        bags.offsets, bags.words, rows, prior, np.full(5, float(limit)), clusters
+        bags.offsets, bags.words, rows, prior, np.full(5, float(limit)), 2, clusters
     )
     assert clusters.tolist() == expected.tolist()
 
