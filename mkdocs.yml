@@ -43,6 +43,7 @@ nav:
       - Scale up: scale.md
   - Explanation:
       - Error bars, and how well they hold: calibration.md
+      - Units of evidence: units.md
       - How differences are tested: differences-method.md
       - The model: model.md
       - The algorithm: algorithm.md

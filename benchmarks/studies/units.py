@@ -1,5 +1,6 @@
 """`differences` and `trends` with no option but the labels, on rows that are not independent."""
 
+import itertools
 import time
 import warnings
 from functools import cache, partial
@@ -19,12 +20,12 @@ _NOVELS, _ADDRESSES = "en/eltec_novels_sample.tsv.xz", "en/sotu.tsv.xz"
 _UN, _BUNDESTAG = "en/ungd_sample.tsv.xz", "de/bundestag_sample.tsv.xz"
 
 
-def _in_form(rows, labels, form, rng, keep=()):
+def _in_form(rows, labels, form, rng, named=None):
     """Return the corpus and its labels as one of the FORMS."""
     order = rng.permutation(len(labels)) if form == FORMS[2] else np.arange(len(labels))
     corpus = rows.corpus.subset(order)
     dropped = {FORMS[0]: (), FORMS[1]: [rows.source], FORMS[2]: list(corpus.metadata)}[form]
-    for name in set(dropped) - set(keep):
+    for name in set(dropped) - {named}:
         del corpus.metadata[name]
     return corpus, labels[order]
 
@@ -35,56 +36,47 @@ def _dealt(rows, rng, n_labels):
 
 
 def random_sources():
-    def groups(read):
+    def dealing(read, n_labels=2):
         read = cache(read)
+        return lambda rng: (read(), _dealt(read(), rng, n_labels))
 
-        def run(form, rng):
-            return bnglove.differences(*_in_form(read(), _dealt(read(), rng, 2), form, rng))
-
-        return run
-
-    def years(*named):
-        def run(form, rng):
-            given = _in_form(speeches(), _dealt(speeches(), rng, 24), form, rng, named)
-            return bnglove.trends(*given, independent=named or None)
-
-        return run
-
-    def lengths(how):
-        def run(form, rng):
-            rows, labels = sources.unequal_lengths("AA", how, rng)
-            return bnglove.differences(*_in_form(rows, labels, form, rng))
-
-        return run
-
-    speeches = cache(partial(sources.table, _UN, "year"))
+    years = dealing(partial(sources.table, _UN, "year"), 24)
     cases = {
-        "Articles, with a row for each paragraph": groups(partial(sources.paragraphs, "AA")),
-        "Articles, with a row for each sentence": groups(partial(sources.sentences, "AA")),
-        "Articles, a tenth of them reprinted": groups(partial(sources.reprints, "AA")),
-        "Posts, retweeted with a link of their own": groups(partial(sources.retweets, "AA")),
-        "Threads of 20 Newsgroups": groups(partial(sources.newsgroups, "thread", "train")),
-        "Authors of 20 Newsgroups": groups(partial(sources.newsgroups, "author", "train")),
-        "Authors of the novels": groups(partial(sources.table, _NOVELS, "author")),
-        "Presidents": groups(partial(sources.table, _ADDRESSES, "president")),
-        "Speakers in the Bundestag": groups(partial(sources.table, _BUNDESTAG, "speaker")),
-        "Years of the UN speeches": years(),
-        'The same, with `independent="country"`': years("country"),
-        "Paragraphs, one group cut to ten words": lengths("excerpt"),
-        "Articles, one group cut into sentences": lengths("sentences"),
+        "Articles, with a row for each paragraph": dealing(partial(sources.paragraphs, "AA")),
+        "Articles, with a row for each sentence": dealing(partial(sources.sentences, "AA")),
+        "Articles, a tenth of them reprinted": dealing(partial(sources.reprints, "AA")),
+        "Posts, retweeted with a link of their own": dealing(partial(sources.retweets, "AA")),
+        "Threads of 20 Newsgroups": dealing(partial(sources.newsgroups, "thread", "train")),
+        "Authors of 20 Newsgroups": dealing(partial(sources.newsgroups, "author", "train")),
+        "Authors of the novels": dealing(partial(sources.table, _NOVELS, "author")),
+        "Presidents": dealing(partial(sources.table, _ADDRESSES, "president")),
+        "Speakers in the Bundestag": dealing(partial(sources.table, _BUNDESTAG, "speaker")),
+        "Paragraphs, one group cut to ten words": partial(sources.unequal_lengths, "AA", "excerpt"),
+        "Articles, one group cut into sentences": partial(
+            sources.unequal_lengths, "AA", "sentences"
+        ),
     }
 
-    def cell(run, form):
-        results = (run(form, np.random.default_rng(seed)) for seed in range(N_RUNS))
-        shares, found = np.transpose(
-            [(np.mean(r.p_value < 0.05), len(r.discoveries)) for r in results]
-        )
-        return f"{shares.mean():.1%}, {np.count_nonzero(found)}"
+    def row(name, draw, question=bnglove.differences, named=None):
+        shares, found = np.empty((2, len(FORMS), N_RUNS))
+        for seed in range(N_RUNS):
+            rows, labels = draw(rng := np.random.default_rng(seed))
+            for number, form in enumerate(FORMS):
+                result = question(*_in_form(rows, labels, form, rng, named), independent=named)
+                shares[number, seed] = np.mean(result.p_value < 0.05)
+                found[number, seed] = bool(result.discoveries)
+        cells = zip(shares.mean(axis=1), found.sum(axis=1), strict=True)
+        return name, *(f"{share:.1%}, {n_runs:.0f}" for share, n_runs in cells)
+
+    def table_rows():
+        yield from itertools.starmap(row, cases.items())
+        yield row("Years of the UN speeches", years, bnglove.trends)
+        yield row('The same, with `independent="country"`', years, bnglove.trends, "country")
 
     print_table(
         f"P-values under 0.05, and the runs with any discovery, of {N_RUNS}",
         ["Labels or dates are dealt at random to", *FORMS],
-        ([name, *(cell(run, form) for form in FORMS)] for name, run in cases.items()),
+        table_rows(),
     )
 
 

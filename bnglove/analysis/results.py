@@ -205,7 +205,8 @@ class Differences:
         is_chosen = self.settings["words"] is not None
         n_rows = len(self.words if is_chosen else self.discoveries)
         columns = self._columns(self._order[: min(n_rows, html.MOST_ROWS)])
-        return html.page(html.table(f"{type(self).__name__}: {self._summary()}", columns, n_rows))
+        caption = f"{type(self).__name__}: {self._summary()}. Units: {self.units}"
+        return html.page(html.table(caption, columns, n_rows))
 
 
 class Trends(Differences):

@@ -180,5 +180,5 @@ def test_intervals_cover_the_turning_point(width):
         points = [result.turning_points[word] for word in TARGETS]
         is_covered += [p.low <= turn <= p.high for p, turn in zip(points, turns, strict=True)]
         lengths += [point.high - point.low for point in points]
-    assert np.mean(is_covered) > 0.85
+    assert np.mean(is_covered) > 0.88
     assert np.median(lengths) < N / 3

@@ -42,8 +42,8 @@ def communities_of_units(links: Csr, classes: Ints) -> Ints:
 
 def communities_of_documents(bags: Bags, links: Csr, labels: Labels, threads: int) -> Ints:
     """Gather single documents."""
-    classes = labels.classes
-    if are_long(bags.lengths):
+    classes, is_long = labels.classes, are_long(bags.lengths)
+    if is_long:
         communities = _across_labels(links, classes, _OF_LONG_TEXTS)
         if labels.are_times or labels.within(communities).value < _FOLLOWING_THE_GROUPS:
             return communities
@@ -61,7 +61,7 @@ def communities_of_documents(bags: Bags, links: Csr, labels: Labels, threads: in
         between = merged(graphs[label], own)
         shares = np.bincount(own) / len(own)
         is_clear = np.sum(shares * _leaving(between)) <= _CLOSED * (1 - np.square(shares).sum())
-        return own if is_clear else _swept(bags, rows, own)
+        return own if is_long and is_clear else _swept(bags, rows, own)
 
     return _side_by_side(members, list(ordered_map(finished, range(len(members)), threads)))
 
