@@ -17,6 +17,14 @@ FEWEST_UNITS_A_GROUP = 4  # two such groups have only 128 patterns of signs
 FEWEST_UNITS_OF_A_TREND = 2 * FEWEST_UNITS_A_GROUP
 MOST_GROUPS = 100
 _MISSING_MARKS = frozenset(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan"])
+_MOST_LISTED = 5
+_ON_CHOOSING = (
+    "If you know the true units, name them with "
+    + keyword("independent")
+    + ", or pass "
+    + keyword("independent", "document")
+    + " if no documents go together."
+)
 _DETERMINED = 1e-6  # the share of the contrasts' variance that the covariates must leave
 
 
@@ -33,7 +41,8 @@ def check_units_of_trend(partition: Partition) -> None:
     if partition.n_units < FEWEST_UNITS_OF_A_TREND:
         raise ValueError(
             f"too little evidence: a trend needs at least {FEWEST_UNITS_OF_A_TREND} independent "
-            f"units, and there are {partition}. To compare a few times as groups, use differences"
+            f"units, and there are {partition}. Give finer dates if you have them, or compare the "
+            "times as groups with differences. " + _ON_CHOOSING
         )
 
 
@@ -69,14 +78,16 @@ def in_large_groups(values: Numbers, partition: Partition, was_found: bool) -> N
         return is_large[groups]
 
     labels, small = plain_values(distinct), np.flatnonzero(~is_large)
-    described = ", ".join(f"{brief(labels[group])} has {sizes[group]}" for group in small[:10])
+    described = ", ".join(
+        f"{brief(labels[group])} has {sizes[group]}" for group in small[:_MOST_LISTED]
+    )
     finding = (
         f"each group needs at least {FEWEST_UNITS_A_GROUP} independent units, and {described}"
-        + ", ..." * (len(small) > 10)
+        + ", ..." * (len(small) > _MOST_LISTED)
         + f". The units are {partition}."
     )
     if was_found:
-        finding += " If you know better units, name them with " + keyword("independent") + "."
+        finding += " " + _ON_CHOOSING
     if is_large.sum() < 2:
         raise ValueError("too little evidence: " + finding)
     warnings.warn(f"{len(small):,} group(s) were left out, since " + finding, stacklevel=5)

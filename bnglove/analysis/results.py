@@ -21,9 +21,9 @@ from bnglove.analysis.method import method_paragraph, papers_of_analysis
 from bnglove.analysis.study import Study
 from bnglove.analysis.text import Uses
 from bnglove.analysis.turning import Course, TurningPoint
-from bnglove.analysis.usage import Usage
+from bnglove.analysis.usage import Usage, effective_number
 
-_UNITS_FOR_A_SEARCH = 20  # with fewer, the smallest p-values seldom survive thousands of tests
+_UNITS_FOR_A_SEARCH = 30  # with fewer, the smallest p-values seldom survive thousands of tests
 _UNTESTED_NAMED = 5
 _ROWS_SHOWN = 10
 
@@ -181,12 +181,14 @@ class Differences:
     def _on_finding_nothing(self) -> str:
         """Say what it means that there is no discovery."""
         meaning = "That does not show that there is no difference."
-        n_units = self._study.design.n_units
+        design, lengths = self._study.design, self._study.text.lengths
+        shares = lengths * design.worths / np.sum(lengths * design.worths)
+        n_units = round(min(effective_number(each.units, shares) for each in design.blockings))
         if self.settings["words"] is not None or n_units >= _UNITS_FOR_A_SEARCH:
             return meaning
         return (
-            f"{meaning} With only {n_units} independent units, a search of all the words seldom "
-            "finds any, so test a short list of words that you choose beforehand."
+            f"{meaning} The units are worth only {n_units} of equal size. With so few, a search of "
+            "all the words seldom finds any, so test a short list that you choose beforehand."
         )
 
     def __repr__(self) -> str:

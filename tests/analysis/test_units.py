@@ -37,7 +37,7 @@ def test_retweets_count_once_when_their_authors_are_named():
     for copies in ([viral] * 300, [[*viral, f"link{n}"] for n in range(300)]):
         found = bnglove.differences(posts + copies, users % 2, independent=users)
         assert found.discoveries == []
-        assert "299 copies" in found.units
+        assert "299 repeated" in found.units
 
 
 @pytest.mark.filterwarnings("ignore:not tested")

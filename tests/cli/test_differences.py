@@ -66,7 +66,7 @@ def test_an_explained_word_gets_a_page_and_nothing_found_is_explained():
     asked = "differences", *READ, "--by", "age", "--where", "speaker<9", "--min-count", 5
     asked += "--group", "young<3", "--group", "old>=3", "--report", "a.html", "--pages", 0
     printed = run(*asked).stdout
-    assert "With only 18 independent units" in printed
+    assert "worth only 18 of equal size" in printed
     assert "Used by too few units on some side" in printed
     assert "pages for 0 words" in Path("a.html").read_text(encoding="utf-8")
     word = run_json(*asked)["words"][-1]["word"]

@@ -8,6 +8,8 @@ import pytest
 import bnglove
 from bnglove.corpus.copies import fingerprints, hashes_of
 from bnglove.counting import text_part
+from bnglove.fitting.copies import remarks_on_intervals
+from tests.corpus.units.sources import rows_of
 from tests.helpers import folds_of, topic_documents
 
 DOCUMENTS = topic_documents(60, seed=0, n_words=40, length=30)
@@ -46,6 +48,36 @@ def test_each_unit_is_whole_in_one_fold():
         bnglove.count(corpus, independent="speakr")
     with pytest.raises(ValueError, match="59 values for 60 documents"):
         bnglove.count(corpus, independent=units[1:])
+
+
+@pytest.mark.parametrize("form", ["column", "in order", "file"])
+def test_found_units_are_whole_in_their_folds_and_are_saved(form, tmp_path):
+    articles = np.arange(2000) // 50
+    rows = rows_of(articles, own_share=0.3)
+    for number, row in enumerate(rows):
+        row[:2] = [f"name{articles[number]}"] * 2
+    corpus = bnglove.Corpus(rows, metadata={"article": articles} if form == "column" else None)
+    if form == "file":
+        order = np.random.default_rng(0).permutation(2000)
+        lines = (f"{articles[n]},{' '.join(rows[n])}\n" for n in order)
+        (tmp_path / "rows.csv").write_text("article,text\n" + "".join(lines))
+        corpus = bnglove.read_corpus(tmp_path / "rows.csv", lazy=True)
+    bnglove.count(corpus, window=1).save(tmp_path / "saved")
+    counts = bnglove.load(tmp_path / "saved")
+
+    names = counts._index.places_of([f"name{n}" for n in range(40)])
+    by_fold = np.array([fold.diagonal()[names] for fold in folds_of(counts)])
+    assert by_fold.max(axis=0).sum() >= (0.9 if form == "in order" else 1) * 2000
+    expected = "runs of neighbouring rows" if form == "in order" else "40 values of 'article'"
+    assert expected in remarks_on_intervals(counts, False)[0]
+
+
+def test_near_copies_stay_out_of_the_folds():
+    posts = rows_of(np.arange(300), length=20)
+    retweets = [[*posts[0], f"link{n}"] for n in range(100)]
+    counts, alone = (bnglove.count(each, min_count=1) for each in (posts + retweets, posts))
+    assert counts._documents.copies[:2] == (100, 400)
+    assert sum(folds_of(counts)).sum() == alone.matrix.sum()
 
 
 def test_sums_files_and_pickles_keep_the_folds(tmp_path):

@@ -112,7 +112,7 @@ def test_the_sentences_of_one_article_go_together():
         coverage(
             [cosine_estimates(sentences_fit(seed, **options), first, second) for seed in range(4)]
         )
-        for options in ({}, {"independent": np.arange(5000) // 50})
+        for options in ({"independent": "document"}, {"independent": np.arange(5000) // 50})
     )
     assert naive < 0.75 < 0.82 < right < 0.96
 

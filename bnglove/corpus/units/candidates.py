@@ -12,6 +12,8 @@ from bnglove.corpus.units.partitions import Partition
 from bnglove.corpus.units.runs import continuations
 from bnglove.corpus.units.tokens import Tokens
 
+_TOKENS_A_STRETCH = 1000  # enough to show its source
+
 
 @dataclass(frozen=True)
 class Candidates:
@@ -38,7 +40,8 @@ class Candidates:
         places[sets] = np.arange(len(sets))
 
         copied = np.flatnonzero(sizes[sets] > 1)
-        keys = [each[documents[copied]] for each in (*columns.keys.values(), hashes, -lengths)]
+        by_name = (columns.keys[name] for name in sorted(columns.keys))
+        keys = [each[documents[copied]] for each in (*by_name, hashes, -lengths)]
         copied = copied[np.lexsort([levels[copied], *keys])]
         with_copies, firsts = np.unique(sets[copied], return_index=True)
         places[with_copies] = copied[firsts]
@@ -56,15 +59,23 @@ class Candidates:
                 f"values of {name!r}" if name else "given units",
                 reason,
             )
-            for name, keys in self.columns.keys.items()
+            for name, keys in sorted(self.columns.keys.items(), key=lambda each: each[0])
         ]
         return sorted(partitions, key=lambda each: each.n_units)
 
     def runs(self, reason: str, borders: Sequence[Ints] = ()) -> Partition:
-        """Return the runs of rows. One also ends where any of `borders` changes."""
-        order = np.argsort(self.rows)
+        """Return the runs of rows that cohere. One also ends where any of `borders` changes."""
         numbers = np.cumsum(~continuations(self.tokens, self.originals, self.threads))
-        is_first = np.diff(numbers[self.rows[order]], prepend=-1) > 0
+        return self._cut_at([numbers[self.rows], *borders], reason)
+
+    def stretches(self, reason: str, borders: Sequence[Ints]) -> Partition:
+        """Return runs of one length, for sources so long that no seam stands out within them."""
+        starts = np.cumsum(self.tokens.fingerprints.lengths)[self.rows]
+        return self._cut_at([starts // _TOKENS_A_STRETCH, *borders], reason)
+
+    def _cut_at(self, borders: Sequence[Ints], reason: str) -> Partition:
+        order = np.argsort(self.rows)
+        is_first = np.arange(len(order)) == 0
         for values in borders:
             is_first[1:] |= values[order[1:]] != values[order[:-1]]
         keys = np.empty(len(order), np.int64)

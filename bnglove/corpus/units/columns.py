@@ -35,7 +35,7 @@ class UnitColumns(NamedTuple):
             is_the_word = isinstance(given, str) and given == EACH_DOCUMENT
             if not is_the_word or (isinstance(corpus, Corpus) and corpus._has_column(given)):
                 keys[name] = _keys(values_of(corpus, given, "independent"))
-        if n_blank := sum(np.count_nonzero(each == NO_KEY) for each in keys.values()):
+        if n_blank := max((np.count_nonzero(each == NO_KEY) for each in keys.values()), default=0):
             warnings.warn(
                 f"{n_blank:,} documents have no value for "
                 + option("independent")
@@ -112,11 +112,11 @@ def check_length(values: Numbers, argument: str, n_documents: int) -> None:
 
 
 def _by_name(corpus: object, independent: Any) -> Mapping[str, Any]:
-    """Tell several columns from the values of one. A list of names has no repeats."""
+    """Tell several columns from the values of one."""
     is_several = isinstance(independent, Mapping) or hasattr(independent, "columns")
     if isinstance(corpus, Corpus) and isinstance(independent, list | tuple):
         names = {each for each in independent if isinstance(each, str)}
-        is_several = len(names) == len(independent) <= _MOST_NAMED and (
+        is_several = len(independent) <= _MOST_NAMED and (
             EACH_DOCUMENT in names or any(map(corpus._has_column, names))
         )
     if is_several:

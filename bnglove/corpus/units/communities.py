@@ -36,12 +36,12 @@ def are_long(sizes: Numbers) -> bool:
 
 
 def communities_of_units(links: Csr, classes: Ints) -> Ints:
-    """Gather units of several documents, which may be only parts of the real sources."""
+    """Gather the units of a column, which may be only parts of the real sources."""
     return _with_sources_whole(links, _across_labels(links, classes, _OF_UNITS), classes)
 
 
-def communities_of_documents(bags: Bags, links: Csr, labels: Labels, threads: int) -> Ints:
-    """Gather single documents."""
+def communities_of_texts(bags: Bags, links: Csr, labels: Labels, threads: int) -> Ints:
+    """Gather documents, or runs of rows."""
     classes, is_long = labels.classes, are_long(bags.lengths)
     if is_long:
         communities = _across_labels(links, classes, _OF_LONG_TEXTS)

@@ -14,16 +14,17 @@ _SETTLED = 0.01  # the share of the nodes that may still move in the last pass
 
 @kernel
 def fill_bags(
-    ids: Ints, starts: Ints, ends: Ints, words: Ints, counts: Ints, n_holders: Ints
+    ids: Ints, starts: Ints, ends: Ints, texts: Ints, words: Ints, counts: Ints, n_holders: Ints
 ) -> Ints:
-    """Count the words of each document ids[start:end], and the documents that hold each word.
+    """Count the words of each text, and the texts that hold each word.
 
-    Return the offsets of the documents in `words` and `counts`.
+    The documents ids[start:end] make up the `texts`, whose numbers rise from 0. Return the offsets
+    of the texts in `words` and `counts`.
     """
-    offsets, cell_of = np.zeros(len(starts) + 1, np.int64), np.full(len(n_holders), -1)
+    offsets, cell_of = np.zeros(texts[-1] + 2, np.int64), np.full(len(n_holders), -1)
     n_cells = 0
-    for document in range(len(starts)):
-        first = n_cells
+    for document, text in enumerate(texts):
+        first = offsets[text]
         for word in ids[starts[document] : ends[document]]:
             is_new = cell_of[word] < first
             cell = n_cells if is_new else cell_of[word]
@@ -31,7 +32,7 @@ def fill_bags(
             counts[cell] += 1
             n_holders[word] += is_new
             n_cells += is_new
-        offsets[document + 1] = n_cells
+        offsets[text + 1] = n_cells
     return offsets
 
 

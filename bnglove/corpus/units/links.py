@@ -1,4 +1,4 @@
-"""Links between documents that share rare words."""
+"""Links between texts that share rare words. A text is a document, or a run of them."""
 
 from typing import Any, NamedTuple
 
@@ -9,14 +9,14 @@ from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.threads import run_all
 from bnglove.corpus.token_ids import TokenStream
 
-_RARE_SHARE = 0.05  # of the documents hold a rare word, at most
+_RARE_SHARE = 0.05  # of the texts hold a rare word, at most
 _FEWEST_HOLDERS, _MOST_HOLDERS = 4, 100  # bound that number. The second keeps the time linear
 N_NEAREST = 8
 _TASKS_A_THREAD = 4
 
 
 class Bags(NamedTuple):
-    """Each document's words and their counts, as the rows of a sparse matrix."""
+    """Each text's words and their counts, as the rows of a sparse matrix."""
 
     offsets: Ints
     words: Ints
@@ -25,18 +25,21 @@ class Bags(NamedTuple):
     lengths: Ints
 
     @classmethod
-    def of(cls, stream: TokenStream, lengths: Ints, documents: Ints) -> "Bags":
-        """Count some documents. `lengths` are those of all."""
+    def of(cls, stream: TokenStream, lengths: Ints, documents: Ints, texts: Ints) -> "Bags":
+        """Count some documents, each in the text that it is part of. `lengths` are those of all."""
         from bnglove.corpus.units.graph_kernels import fill_bags  # it loads numba
 
-        ends, lengths = np.cumsum(lengths + 1)[documents] - 1, lengths[documents]
-        words, counts = np.zeros((2, lengths.sum()), np.int32)
+        sizes = np.bincount(texts, lengths[documents]).astype(np.int64)
+        documents, texts = documents[np.argsort(texts, kind="stable")], np.sort(texts)
+        ends = np.cumsum(lengths + 1)[documents] - 1
+        words, counts = np.zeros((2, sizes.sum()), np.int32)
         n_holders = np.zeros(len(stream.words), np.int32)
-        offsets = fill_bags(stream.ids, ends - lengths, ends, words, counts, n_holders)
-        return cls(offsets, words[: offsets[-1]], counts[: offsets[-1]], n_holders, lengths)
+        spans = ends - lengths[documents], ends
+        offsets = fill_bags(stream.ids, *spans, texts, words, counts, n_holders)
+        return cls(offsets, words[: offsets[-1]], counts[: offsets[-1]], n_holders, sizes)
 
     def links(self, threads: int) -> Csr:
-        """Link each document to its nearest by the cosine of TF-IDF. The matrix is symmetric."""
+        """Link each text to its nearest by the cosine of TF-IDF. The matrix is symmetric."""
         from bnglove.corpus.units import graph_kernels as kernels
 
         n_rows, n_holders = len(self.offsets) - 1, self.n_holders

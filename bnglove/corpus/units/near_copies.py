@@ -7,7 +7,9 @@ from bnglove._utils.threads import ordered_map
 from bnglove.corpus.units.tokens import Tokens
 
 _LEAST_OVERLAP = 0.5  # Jaccard's index of two documents' shingles
-_FEWEST_SHARED_BINS = 3  # so that one stock phrase does not make two short posts copies
+_FEWEST_SHARED_BINS = 3  # unless all agree, so that a stock phrase makes no copies
+_FEWEST_OF_A_TEMPLATE = 10  # documents, whose sketches together show how much each one adds
+_OWN_SHARE, _OWN_TOKENS = 0.05, 8  # more than a byline or a retweet's marks add
 _MARGIN = 2**10  # a shingle is so long that it would take this many such corpora to recur by chance
 _STEPS_A_BIT = 4  # of a surprisal, which must fit in a byte
 
@@ -34,13 +36,26 @@ def originals_of(tokens: Tokens, threads: int) -> Ints:
         return ranks[later] << 31 | ranks[np.searchsorted(values, values[later])]
 
     pairs = np.sort(np.concatenate(list(ordered_map(candidates, range(kernels.N_BINS), threads))))
+    earlier, later = pairs & (2**31 - 1), pairs >> 31
+    found = kernels.choose_originals(sketches, earlier, later, _LEAST_OVERLAP, _FEWEST_SHARED_BINS)
     originals = np.empty(len(distinct), np.int64)
-    originals[order] = ranked[
-        kernels.choose_originals(
-            sketches, pairs & (2**31 - 1), pairs >> 31, _LEAST_OVERLAP, _FEWEST_SHARED_BINS
-        )
-    ]
+    originals[order] = ranked[_without_templates(found, sketches, lengths[ranked])]
     return originals[numbers]
+
+
+def _without_templates(originals: Ints, sketches: Ints, lengths: Ints) -> Ints:
+    """Undo the large sets whose members each add words of their own, as above a long footer."""
+    from bnglove.corpus.units.stream_kernels import EMPTY
+
+    own = np.arange(len(originals))
+    copies = np.flatnonzero(originals != own)
+    sets, ours = originals[copies], sketches[copies]
+    shares = np.sum(ours < sketches[sets], axis=1) / np.sum(ours != EMPTY, axis=1)
+    sizes = np.bincount(sets, minlength=len(own))
+    is_template = sizes >= _FEWEST_OF_A_TEMPLATE
+    is_template &= np.bincount(sets, shares, len(own)) > _OWN_SHARE * sizes
+    is_template &= np.bincount(sets, shares * lengths[copies], len(own)) > _OWN_TOKENS * sizes
+    return np.where(is_template[originals], own, originals)
 
 
 def _sketches(tokens: Tokens, threads: int) -> Ints:

@@ -25,6 +25,11 @@ class Partition:
         return np.unique(self.keys, return_inverse=True)[1]
 
     @property
+    def firsts(self) -> Ints:
+        """Each unit's first document."""
+        return np.unique(self.keys, return_index=True)[1]
+
+    @property
     def n_units(self) -> int:
         """The number of units."""
         return int(self.numbers.max(initial=-1)) + 1
@@ -57,12 +62,9 @@ class Units(NamedTuple):
 
     def __str__(self) -> str:
         line = "; and also ".join(map(str, self.partitions))
-        n_copies = len(self.originals) - len(np.unique(self.originals))
-        return (
-            f"{line}; {n_copies:,} copies or near-copies counted with their originals"
-            if n_copies
-            else line
-        )
+        if not (n_copies := len(self.originals) - len(np.unique(self.originals))):
+            return line
+        return f"{line}; {n_copies:,} repeated document(s) counted with their originals"
 
 
 def coarsest(partitions: Iterable[Partition]) -> tuple[Partition, ...]:

@@ -11,7 +11,7 @@ from bnglove.corpus.units.candidates import Candidates
 from bnglove.corpus.units.columns import UnitColumns
 from bnglove.corpus.units.communities import (
     are_long,
-    communities_of_documents,
+    communities_of_texts,
     communities_of_units,
 )
 from bnglove.corpus.units.labels import Labels
@@ -24,27 +24,37 @@ from bnglove.corpus.units.tokens import Tokens
 _MOST_PERIODS = 64  # as many as the test has blocks
 _PURE = 0.9  # the agreement within units that each have one label, but for a few strays
 _LEAST_ODDS = 1.4  # that documents with a rare word in common share a source's value
+_LEAST_ODDS_OF_EVENTS = 1.2  # the same for a period. Real years have 5 or more
 _FEWEST_VALUES = 32  # a column with fewer is a grouping, such as topics, unless each has one label
 _HANDFUL = 8  # values, which are too few for any test
 _THE_LABEL_AGAIN = 0.6  # the chance that two documents of one label share a value
 _NAMED, _BEYOND_CHANCE = "as specified", "more often than chance explains"
 
 
-def units_of_a_text(tokens: Tokens, columns: UnitColumns, threads: int) -> Units:
-    """Return units where there are no labels, as for a fit. The likeliest source comes first.
+def units_of_a_text(
+    tokens: Tokens, columns: UnitColumns, threads: int, groups: Ints | None = None
+) -> Units:
+    """Return units for a fit, or for each of some `groups` alone. The likeliest source is first.
 
     Communities are not sought, since every topic would then count as noise.
     """
     documents = np.arange(len(tokens.fingerprints.hashes))
-    candidates = Candidates.of(tokens, columns, documents, np.zeros_like(documents), threads)
+    groups = np.zeros_like(documents) if groups is None else groups
+    candidates = Candidates.of(tokens, columns, documents, groups, threads)
+    within = Partition(groups[candidates.places], "groups", "")
     if columns.are_named:
         alone, sources = candidates.documents(_NAMED), candidates.of_columns(_NAMED)
         if len(sources) > 1:
             sources = [each for _, each in _by_resemblance(candidates, sources)]
     else:
         reason = "since their documents have rare words in common"
-        many = [each for each in candidates.of_columns(reason) if _is_many(each, candidates)]
-        measured = _by_resemblance(candidates, many) if many else []
+        many = [
+            each
+            for each in candidates.of_columns(reason)
+            if _is_many(each, candidates)
+            or (1 < within.n_units < each.n_units and within.holds(each))
+        ]
+        measured = _by_resemblance(candidates, many, within.numbers) if many else []
         sources = [each for alike, each in measured if alike.odds_ratios()[0] > _LEAST_ODDS][:1]
         sources = sources or [candidates.runs(reason)]
         alone = candidates.documents("since nothing ties them together")
@@ -60,9 +70,10 @@ def _is_many(column: Partition, candidates: Candidates) -> bool:
 
 
 def _by_resemblance(
-    candidates: Candidates, columns: list[Partition]
+    candidates: Candidates, columns: list[Partition], classes: Ints | None = None
 ) -> list[tuple[Resemblance, Partition]]:
-    pairs = RarePairs.of(candidates.tokens, candidates.rows, np.zeros_like(candidates.rows))
+    classes = np.zeros_like(candidates.rows) if classes is None else classes
+    pairs = RarePairs.of(candidates.tokens, candidates.rows, classes)
     measured = [(pairs.resemblance(each.numbers), each) for each in columns]
     return sorted(measured, key=lambda each: -each[0].excess)
 
@@ -79,8 +90,7 @@ def units_of_a_question(
     candidates = Candidates.of(tokens, columns, documents, labels.levels, threads)
     labels, periods = labels.of(candidates.places), []
     if labels.are_times and (columns.keys or not columns.are_named):
-        reason = "since the documents of one time share its events"
-        periods = [Partition(labels.periods(_MOST_PERIODS), "periods", reason)]
+        periods = _periods(candidates, labels)
     if columns.are_named:
         sources = [candidates.documents(_NAMED), *candidates.of_columns(_NAMED)]
     else:
@@ -89,6 +99,14 @@ def units_of_a_question(
     # With one weight for each unit, a source's strays in other units would outweigh its core.
     weighed = coarsest(each for each in sources if not each.has_strays)[0]
     return Units(coarsest(sources + periods), weighed.keys, candidates.rows).of(candidates.sets)
+
+
+def _periods(candidates: Candidates, labels: Labels) -> list[Partition]:
+    """Return the periods, unless the text shows that they have no events, as ratings have none."""
+    reason = "since the documents of one time share its events"
+    periods = Partition(labels.periods(_MOST_PERIODS), "periods", reason)
+    ((resemblance, _),) = _by_resemblance(candidates, [periods])
+    return [periods] if resemblance.odds_ratios()[1] > _LEAST_ODDS_OF_EVENTS else []
 
 
 @dataclass(frozen=True)
@@ -110,8 +128,9 @@ class _Question:
         columns = self._columns()
         known = [*self.periods, *(column for column, _ in columns)]
         pure = next((column for column, is_pure in columns if is_pure), None)
-        parts = pure or self._runs(known) or alone
-        return [alone, parts, *self._communities(parts, known), *known[len(self.periods) :]]
+        texts = alone if pure else self._runs(known) or alone
+        communities = self._communities(texts, pure, known)
+        return [alone, pure or texts, *communities, *known[len(self.periods) :]]
 
     def _columns(self) -> list[tuple[Partition, bool]]:
         """Return the columns that go with the label, and whether each value has only one label.
@@ -154,36 +173,46 @@ class _Question:
         if not self.labels.of_pairs(order[:-1], order[1:]).is_beyond_chance:
             return None
         reason = f"since they have rare words in common and {self._sharing}"
-        runs = self.candidates.runs(reason, [self.labels.classes, *(each.keys for each in known)])
-        return runs if runs.n_units < len(order) else None
-
-    def _communities(self, parts: Partition, known: list[Partition]) -> list[Partition]:
-        """Return communities, if the parts that are linked across the known units share a label."""
-        tokens, rows, threads = (
-            self.candidates.tokens,
-            self.candidates.rows,
-            self.candidates.threads,
+        borders = self.labels.classes, *(each.keys for each in known)
+        if (runs := self.candidates.runs(reason, borders)).n_units < len(order):
+            return runs
+        if are_long(self.candidates.tokens.fingerprints.lengths[self.candidates.rows]):
+            return None
+        runs = self.candidates.stretches(reason, borders)
+        return (
+            runs if self._pairs.resemblance(runs.numbers).odds_ratios()[0] > _LEAST_ODDS else None
         )
-        bags = Bags.of(self.stream, tokens.fingerprints.lengths, rows)
-        links = bags.links(threads)
-        _, firsts, numbers = np.unique(parts.keys, return_index=True, return_inverse=True)
-        labels = self.labels.of(firsts)
 
-        cells = links.tocoo(copy=True)
-        for keys in (each.keys for each in known):
+    def _communities(
+        self, texts: Partition, column: Partition | None, known: list[Partition]
+    ) -> list[Partition]:
+        """Return communities, if texts that are linked across the known units share a label.
+
+        With a `column` that has one label to each value, its units are what is linked.
+        """
+        rows, threads = self.candidates.rows, self.candidates.threads
+        lengths, firsts = self.candidates.tokens.fingerprints.lengths, texts.firsts
+        bags = Bags.of(self.stream, lengths, rows, texts.numbers)
+        links, labels = bags.links(threads), self.labels.of(firsts)
+
+        cells, ends = links.tocoo(copy=True), labels
+        for keys in (each.keys[firsts] for each in known):
             cells.data[keys[cells.row] == keys[cells.col]] = 0
-        if len(firsts) < len(rows):
-            cells = merged(cells.tocsr(), numbers).tocoo()
+        if column:
+            owners, ends = column.numbers[firsts], self.labels.of(column.firsts)
+            cells = merged(cells.tocsr(), owners).tocoo()
         once = cells.row < cells.col
-        if not labels.of_pairs(cells.row[once], cells.col[once], cells.data[once]).is_beyond_chance:
+        if not ends.of_pairs(cells.row[once], cells.col[once], cells.data[once]).is_beyond_chance:
             return []
 
         reason = f"since those with rare words in common {self._sharing} {_BEYOND_CHANCE}"
-        if len(firsts) < len(rows) and are_long(np.bincount(numbers, bags.lengths)):
-            found = communities_of_units(merged(links, numbers), labels.classes)
-            return [Partition(found[numbers], f"communities of the {parts.noun}", reason)]
-        found = communities_of_documents(bags, links, self.labels, threads)
-        return [Partition(found, "communities of documents", reason, not are_long(bags.lengths))]
+        if column and are_long(np.bincount(owners, bags.lengths)):
+            found = communities_of_units(merged(links, owners), ends.classes)
+            return [Partition(found[column.numbers], f"communities of the {column.noun}", reason)]
+        found = communities_of_texts(bags, links, labels, threads)[texts.numbers]
+        return [
+            Partition(found, f"communities of {texts.noun}", reason, not are_long(bags.lengths))
+        ]
 
     @cached_property
     def _pairs(self) -> RarePairs:

@@ -64,7 +64,7 @@ def choose_originals(
                 ours, theirs = sketches[document, place], sketches[original, place]
                 n_filled += min(ours, theirs) != EMPTY
                 n_shared += ours == theirs and ours != EMPTY
-            if n_shared >= max(least_share * n_filled, fewest_bins):
+            if n_shared >= max(least_share * n_filled, min(fewest_bins, n_filled)):
                 originals[document] = original
     return originals
 

@@ -153,7 +153,7 @@ class Axis:
             deviations = (scores[scored] - values[groups[scored]]) / sizes[groups[scored]]
             candidates = UnitColumns.of(corpus, independent, [name_of(by)])
             candidates.check_length(len(lengths))
-            units = units_of_a_text(Tokens.of(stream), candidates, self._threads).of(scored)
+            units = units_of_a_text(Tokens.of(stream), candidates, self._threads, groups).of(scored)
             keys = [each.keys for each in units.partitions]
             keys += [units.originals] * (independent is None)  # for a group that is a single unit
             widths, numbers = np.swapaxes(

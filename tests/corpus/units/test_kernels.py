@@ -28,7 +28,7 @@ def stream_of(documents):
 
 def bags_of(documents):
     lengths = np.array(list(map(len, documents)))
-    return Bags.of(token_stream(documents), lengths, np.arange(len(documents)))
+    return Bags.of(token_stream(documents), lengths, *[np.arange(len(documents))] * 2)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -54,9 +54,7 @@ def test_sketches(seed):
 
 def test_a_copy_must_resemble_the_original_itself():
     sketches = np.array([np.r_[np.full(16 - n, 0), np.full(n, 1)] for n in (0, 6, 12, 14)], "u4")
-    sketches = np.r_[
-        sketches, np.where(np.arange(16) < 2, 7, stream_kernels.EMPTY)[None].repeat(2, 0)
-    ]
+    sketches = np.r_[sketches, np.where(np.arange(16) < [[2], [3]], 7, stream_kernels.EMPTY)]
     earlier, later = np.array([[0, 1, 2, 4], [1, 2, 3, 5]])
     found = stream_kernels.choose_originals(sketches.astype("u4"), earlier, later, 0.5, 3)
     assert found.tolist() == [0, 0, 2, 2, 4, 5]
@@ -99,6 +97,17 @@ def test_links_are_the_nearest_by_tfidf(threads):
     assert bags_of(documents).links(threads).toarray() == pytest.approx(
         nearest + nearest.T, abs=1e-5
     )
+
+
+def test_bags_of_several_documents():
+    documents, texts = rows_of(np.arange(30)), np.arange(20) % 7
+    stream = token_stream(documents)
+    bags = Bags.of(stream, np.full(30, 40), np.arange(10, 30), texts)
+    for text, (start, end) in enumerate(itertools.pairwise(bags.offsets)):
+        words = [stream.words[word] for word in bags.words[start:end]]
+        expected = Counter(itertools.chain(*documents[10 + text :: 7]))
+        assert dict(zip(words, bags.counts[start:end], strict=True)) == expected
+        assert bags.lengths[text] == expected.total()
 
 
 @pytest.mark.parametrize("resolution", [0.5, 1, 4])

@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bnglove
 from bnglove.corpus.units import tokens as tokens_module
+from bnglove.corpus.units.columns import UnitColumns
 from bnglove.corpus.units.near_copies import originals_of
+from bnglove.corpus.units.search import units_of_a_text
 from tests.corpus.units.sources import (
     nouns,
     question_units,
@@ -44,6 +47,14 @@ def test_texts_that_only_overlap_or_share_few_words_are_no_copies():
         assert originals_of(tokens_of(documents), 1).tolist() == list(range(50))
 
 
+def test_a_short_post_of_rare_words_is_a_copy_but_a_long_footer_makes_none():
+    originals = originals_of(tokens_of(LOOSE_ROWS + [["w900", "w901", "w902", "w903"]] * 300), 1)
+    assert len(set(originals)) == 3001
+    (footer,) = rows_of([0], 1, 60)
+    originals = originals_of(tokens_of([row[:20] + footer for row in LOOSE_ROWS]), 1)
+    assert len(set(originals)) > 2900
+
+
 def test_copies_are_found_wherever_pieces_end(monkeypatch):
     monkeypatch.setattr(tokens_module, "IDS_A_PIECE", 333)
     articles = rows_of(np.arange(20), length=500)
@@ -59,7 +70,7 @@ def test_copies_share_a_unit_and_join_no_others(independent):
     (partition,) = units.partitions
     assert len(set(partition.keys[[0, *range(3000, 3300)]])) == 1
     assert partition.n_units == (150 if independent == "speaker" else 3000)
-    assert "300 copies or near-copies" in str(units)
+    assert "300 repeated document(s)" in str(units)
 
 
 def test_documents_stand_alone_if_their_labels_do():
@@ -102,7 +113,7 @@ def test_runs_of_rows(order):
     units = question_units([ROWS[row] for row in rows], LABELS[rows])
     assert "runs of neighbouring rows" in nouns(units)[0]
     assert share_together(units, SOURCES[rows]) > 0.9
-    assert units.partitions[0].n_units > 100
+    assert units.partitions[0].n_units > 30
 
 
 @pytest.mark.parametrize(("length", "least_share"), [(30, 0.6), (300, 0.85)])  # 0.03 by chance
@@ -137,14 +148,25 @@ def test_a_few_large_sources_stay_whole_but_topics_with_both_labels_do_not():
     assert units.partitions[0].n_units > 20
 
 
+def test_the_sentences_of_a_few_books_in_their_order():
+    books = np.arange(12_000) // 2000
+    units = question_units(rows_of(books, length=15, n_own=3000, own_share=0.3), books % 2)
+    assert str(units).startswith("6 communities of runs of neighbouring rows")
+
+
 def test_periods_are_units_even_beside_named_ones():
     days, speakers = np.arange(3000) // 10, np.arange(3000) % 40
-    asked = LOOSE_ROWS, days, True
+    asked = rows_of(days, own_share=0.05), days, True
     assert nouns(question_units(*asked, speaker=speakers, era=days // 100)) == ["periods"]
     assert nouns(question_units(*asked, "document")) == ["documents"]
     speaker, period = question_units(*asked, "speaker", speaker=speakers).partitions
     assert (speaker.n_units, period.n_units) == (40, 64)
     assert (np.diff(period.keys) >= 0).all()
+
+
+def test_a_number_without_events_has_no_periods():
+    ratings = np.random.default_rng(0).integers(5, size=3000)
+    assert nouns(question_units(LOOSE_ROWS, ratings, True)) == ["documents"]
 
 
 def test_several_named_columns_cross_or_nest():
@@ -176,6 +198,14 @@ def test_without_labels_the_most_alike_column_of_many_values_is_taken():
     assert nouns(text_units(shuffled(ROWS), **columns)) == ["values of 'author'"]
     named = text_units(shuffled(ROWS), ["day", "author"], **columns)
     assert nouns(named) == ["values of 'author'", "values of 'day'"]
+
+
+def test_within_groups_a_few_books_are_units():
+    books = SHUFFLED % 6
+    corpus = bnglove.Corpus(rows_of(books, n_own=4000), metadata={"book": books})
+    asked = tokens_of(corpus), UnitColumns.candidates(corpus), 1
+    assert nouns(units_of_a_text(*asked, books % 2)) == ["values of 'book'"]
+    assert nouns(units_of_a_text(*asked)) == ["documents"]
 
 
 def test_without_labels_runs_are_found_but_not_in_a_table_sorted_by_topic():
