@@ -9,9 +9,9 @@ from bnglove.corpus.units.tokens import Tokens
 _REACH = 1000  # tokens; a rare word that recurs within so many ties their rows together
 _RARE_CHANCE = 0.05  # that a rare word falls within one reach by chance
 # Rows that are this share of the corpus apart show what a shared topic alone does, as in a table
-# that is sorted by category. The lag must fit well within a piece.
-_LAG_SHARE, _LONGEST_LAG = 1 / 100, 100_000
-_FEWEST_REACHES_A_LAG = 4
+# that is sorted by category. The lag must be longer than an article, and fit well within a piece.
+_LAG_SHARE, _SHORTEST_LAG, _LONGEST_LAG = 1 / 100, 10_000, 100_000
+_FEWEST_LAGS, _FEWEST_REACHES = 10, 400  # in a corpus
 _TIMES_THE_TOPIC, _DEVIATIONS = 3, 3  # a seam's count must beat both the topic and Poisson noise
 _LEAST_SHARE_JOINED = 0.25  # of the seams; fewer are strays, and the table has no runs
 
@@ -22,8 +22,8 @@ def continuations(tokens: Tokens, originals: Ints, threads: int) -> Numbers:
 
     frequencies, lengths = tokens.frequencies, tokens.fingerprints.lengths
     n_rows, n_tokens = len(lengths), max(int(frequencies.sum()), 1)
-    lag = min(int(_LAG_SHARE * n_tokens), _LONGEST_LAG)
-    reach = min(_REACH, max(lag // _FEWEST_REACHES_A_LAG, 1))
+    lag = int(np.clip(_LAG_SHARE * n_tokens, _SHORTEST_LAG, _LONGEST_LAG))
+    lag, reach = min(lag, n_tokens // _FEWEST_LAGS), min(_REACH, n_tokens // _FEWEST_REACHES or 1)
     is_rare = (frequencies > 1) & ((frequencies - 1) * reach <= _RARE_CHANCE * n_tokens)
 
     def of_piece(piece: tuple[int, Ints]) -> tuple[slice, Ints, int]:

@@ -210,6 +210,6 @@ def test_within_groups_a_few_books_are_units():
 
 def test_without_labels_runs_are_found_but_not_in_a_table_sorted_by_topic():
     assert share_together(text_units(ROWS), SOURCES) > 0.85
-    by_topic = rows_of(np.arange(3000) // 300, n_own=1500)
+    by_topic = rows_of(np.arange(3000) // 600, n_own=1500)
     for rows in (by_topic, LOOSE_ROWS, [[], []], [["a"]]):
         assert nouns(text_units(rows)) == ["documents"]
