@@ -8,8 +8,7 @@ from scipy import sparse
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.messages import Message, brief, keyword
-from bnglove.analysis.columns import plain_values
-from bnglove.analysis.covariates import Covariates, as_numbers, coded, is_ordered
+from bnglove.analysis.columns import Covariates, as_numbers, coded, is_ordered, plain_values
 from bnglove.corpus.units.partitions import Partition
 from bnglove.io.tables.rows import listed
 

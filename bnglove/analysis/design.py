@@ -12,8 +12,16 @@ from scipy.linalg import helmert
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.messages import keyword, option
 from bnglove.analysis import checks
-from bnglove.analysis.columns import column_of, is_known, not_ordered, plain_values
-from bnglove.analysis.covariates import Covariates, as_numbers, coded, is_ordered
+from bnglove.analysis.columns import (
+    Covariates,
+    as_numbers,
+    coded,
+    column_of,
+    is_known,
+    is_ordered,
+    not_ordered,
+    plain_values,
+)
 from bnglove.corpus.documents import Corpus
 from bnglove.corpus.token_ids import TokenStream
 from bnglove.corpus.units.columns import UnitColumns

@@ -1,10 +1,13 @@
 """Adapters to the segmenters of Japanese, Korean and Chinese."""
 
+import csv
 import functools
 import itertools
 import os
 import re
 import shlex
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,16 +15,22 @@ from typing import Any, NamedTuple
 
 from bnglove._utils.checks import suggest
 from bnglove._utils.extras import require
-from bnglove._utils.messages import keyword
+from bnglove._utils.messages import brief, keyword
 from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.joining import JOINER
-from bnglove.corpus.user_words import compile_for_mecab
 
 # MeCab and Kiwi slow down, and then fail, on very long input. Parts end at a line or a sentence.
 _PART = re.compile(r".{1,4000}\Z|.{0,3999}[\n。！？]|.{0,3999}\s|.{1,4000}", re.DOTALL)
 
 
 _KIWI_BONUS = 5.0  # added to a user's word's log probability, so that it beats its parts
+
+_PROPER_NOUN = 1288  # IPAdic's context id for 名詞,固有名詞,一般
+_LOWEST_COST = -30_000  # costs are 16-bit
+_COST_A_CHARACTER = -1000  # so that a listed word beats its parts, and a longer one a shorter
+
+# The compiler prints to both streams, and ends the process on an error.
+_COMPILE = "import sys, fugashi; fugashi.build_dictionary(sys.argv[1])"
 
 
 class Wishes(NamedTuple):
@@ -201,3 +210,27 @@ def _split_korean(texts: list[str], wishes: Wishes) -> Iterator[list[str]]:
 
 
 SPLITTERS = {"japanese": _split_japanese, "korean": _split_korean, "chinese": _split_chinese}
+
+
+def compile_for_mecab(words: Iterable[str], system_dictionary: str, folder: Path) -> Path:
+    """Write a dictionary of proper nouns in `folder`, and return its path."""
+    source, compiled = folder / "words.csv", folder / "words.dic"
+    with source.open("w", encoding="utf-8", newline="") as stream:
+        tags = ["名詞", "固有名詞", "一般", *"******"]
+        csv.writer(stream, lineterminator="\n").writerows(
+            [word, _PROPER_NOUN, _PROPER_NOUN, _cost(word), *tags] for word in words
+        )
+    arguments = ["mecab-dict-index", "-d", system_dictionary, "-u", str(compiled), str(source)]
+    command = shlex.join([*arguments, "-f", "utf8", "-t", "utf8"])
+    run = subprocess.run(
+        [sys.executable, "-c", _COMPILE, command], capture_output=True, check=False
+    )
+    if not compiled.exists():
+        raise ValueError(
+            f"MeCab refused the user's words: {brief(run.stderr.decode('utf-8', 'replace'))}"
+        )
+    return compiled
+
+
+def _cost(word: str) -> int:
+    return max(_LOWEST_COST, _COST_A_CHARACTER * (len(word) - 1))

@@ -9,14 +9,13 @@ from typing import Any, Literal
 from bnglove._utils.checks import check_flag
 from bnglove._utils.messages import brief
 from bnglove._utils.threads import resolve_threads
-from bnglove.corpus.cells import as_text, without_list_marks
 from bnglove.corpus.documents import Corpus
 from bnglove.corpus.files import Selection, find_files, list_paths
-from bnglove.corpus.layout import FileLayout, as_document
+from bnglove.corpus.layout import FileLayout, as_document, as_text, without_list_marks
 from bnglove.corpus.metadata import MetadataOptions, Recorder, given_metadata
+from bnglove.corpus.scanning import tokenise
 from bnglove.corpus.source import Source
 from bnglove.corpus.token_ids import Batch, TokenStream, collected
-from bnglove.corpus.tokenising import tokenise
 from bnglove.corpus.tokenizer import Splitter, Tokenizer
 from bnglove.corpus.unsegmented import unsegmented_warning
 from bnglove.io.reading import AnyPath

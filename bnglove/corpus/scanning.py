@@ -1,15 +1,60 @@
-"""Splitting at whitespace, by the parallel scanner in C++."""
+"""From pieces of text to token ids: by the scanner in C++, or by a slow tokenizer on all cores."""
 
+import functools
 import re
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from typing import Any
 
 from bnglove._utils.messages import keyword
 from bnglove._utils.native import native
-from bnglove._utils.threads import ordered_map
+from bnglove._utils.processes import may_start_processes, worker_processes
+from bnglove._utils.progress import Advance, progress_bar
+from bnglove._utils.threads import in_order, ordered_map, resolve_threads
 from bnglove.corpus import layout
-from bnglove.corpus.token_ids import Batch
+from bnglove.corpus.layout import whole_documents
+from bnglove.corpus.token_ids import Batch, TokenStream, collected, joined, numbered, respelled
+from bnglove.corpus.tokenizer import Tokenizer
+from bnglove.corpus.unsegmented import refusing_unsegmented
 
 _USUAL_LONGEST_TOKEN = 1000
+
+_BATCH_LENGTH = 50_000  # characters
+_KOREAN_BATCH_LENGTH = 5_000  # for each thread
+_SECONDS_BEFORE_WORKERS = 0.5  # starting them takes about as long
+
+
+def tokenise(
+    pieces: Iterator[str],
+    tokenizer: Tokenizer,
+    threads: int,
+    progress: bool | None,
+    refuses_unsegmented: bool = True,
+) -> Generator[Batch, None, None]:
+    """Yield the ids of text in which LF ends each document."""
+    with progress_bar("reading", None, "characters", progress) as advance, ExitStack() as stack:
+        pieces = _shown(pieces, advance)
+        if tokenizer._kind == "whitespace":
+            batches = scan(map(tokenizer._normalised, cut_at_whitespace(pieces)), threads)
+        elif tokenizer._kind == "words":  # no word spans whitespace, so the scanner goes first
+            batches = scan(cut_at_whitespace(pieces), threads)
+        else:
+            pieces = (piece if piece.isascii() else as_utf8(piece).decode() for piece in pieces)
+            streams = tokenised_batches(whole_documents(pieces), tokenizer, threads)
+            batches = joined(stack.enter_context(closing(streams)))
+
+        if tokenizer._kind != "whitespace" or tokenizer._lowercase or tokenizer._stop_words:
+            batches = respelled(batches, tokenizer._tokens_in)
+        if tokenizer._kind == "words" and refuses_unsegmented:
+            batches = refusing_unsegmented(batches)
+        yield from tokenizer._with_phrases_joined(batches)
+
+
+def _shown(pieces: Iterator[str], advance: Advance) -> Iterator[str]:
+    for piece in pieces:
+        advance(len(piece), "")
+        yield piece
 
 
 def scan(pieces: Iterable[str], threads: int) -> Iterator[Batch]:
@@ -71,3 +116,51 @@ def batches(texts: Iterable[str], length: int) -> Iterator[list[str]]:
             batch, n_characters = [], 0
     if batch:
         yield batch
+
+
+def tokenised_batches(
+    texts: Iterable[str], tokenizer: Tokenizer, threads: int
+) -> Generator[TokenStream, None, None]:
+    """Yield batches of documents in order, each with a numbering of its own."""
+    has_own_threads = tokenizer._kind == "korean"  # a model for each process would take gigabytes
+    pending = batches(texts, _KOREAN_BATCH_LENGTH * threads if has_own_threads else _BATCH_LENGTH)
+    may_spread = threads > 1 and not has_own_threads
+
+    start = time.perf_counter()
+    for batch in pending:
+        yield collected(numbered(tokenizer._split(batch, threads)))
+        if may_spread and time.perf_counter() - start > _SECONDS_BEFORE_WORKERS:
+            may_spread = False
+            if (pickled := _for_workers(tokenizer)) is not None:
+                yield from _in_processes(pending, pickled, threads)
+
+
+def _for_workers(tokenizer: Tokenizer) -> bytes | None:
+    """Pickle the tokenizer, or return None if it has to stay in this process."""
+    import cloudpickle
+
+    if not may_start_processes():
+        return None
+    try:
+        return cloudpickle.dumps(tokenizer)
+    except Exception:  # a user's function may hold anything, such as a lock or a C handle
+        return None
+
+
+def _in_processes(
+    pending: Iterator[list[str]], pickled: bytes, n_workers: int
+) -> Iterator[TokenStream]:
+    n_workers = min(n_workers, max(2, resolve_threads(None)))  # each is an interpreter
+    with worker_processes(n_workers) as pool:
+        yield from in_order(pool, functools.partial(_tokenise, pickled), pending, 4 * n_workers)
+
+
+@functools.lru_cache(maxsize=1)
+def _unpickled(pickled: bytes) -> Any:
+    import cloudpickle
+
+    return cloudpickle.loads(pickled)
+
+
+def _tokenise(pickled: bytes, batch: list[str]) -> TokenStream:
+    return collected(numbered(_unpickled(pickled)._split(batch, 1)))

@@ -17,9 +17,9 @@ from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.files import STANDARD_INPUT, OpenFile, Selection, is_packed, open_files
 from bnglove.corpus.layout import FileLayout, TooLongError
 from bnglove.corpus.metadata import Metadata, MetadataOptions, Recorder
+from bnglove.corpus.scanning import tokenise
 from bnglove.corpus.subsets import kept_pieces
 from bnglove.corpus.token_ids import Batch
-from bnglove.corpus.tokenising import tokenise
 from bnglove.corpus.tokenizer import Tokenizer
 
 

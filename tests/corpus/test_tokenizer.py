@@ -8,7 +8,7 @@ import pytest
 
 import bnglove
 from bnglove import Tokenizer
-from bnglove.corpus import layout, unsegmented, workers
+from bnglove.corpus import layout, scanning, unsegmented
 
 JAPANESE = "昨日、東京で美しい猫を見ました。"
 KOREAN = "어제 재미있는 영화를 봤어요!"
@@ -145,8 +145,8 @@ class TestWorkers:
 
     @pytest.fixture(autouse=True)
     def start_at_once(self, monkeypatch):
-        monkeypatch.setattr(workers, "_SECONDS_BEFORE_WORKERS", 0)
-        monkeypatch.setattr(workers, "_BATCH_LENGTH", 500)
+        monkeypatch.setattr(scanning, "_SECONDS_BEFORE_WORKERS", 0)
+        monkeypatch.setattr(scanning, "_BATCH_LENGTH", 500)
 
     def test_other_processes_give_the_same_documents(self):
         corpus = bnglove.read_texts(

@@ -10,8 +10,7 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
 from bnglove._utils.threads import ordered_map
 from bnglove.corpus.units.labels import Labels
-from bnglove.corpus.units.links import N_NEAREST, Bags
-from bnglove.corpus.units.louvain import louvain, merged, numbered
+from bnglove.corpus.units.links import N_NEAREST, Bags, louvain, merged, numbered
 
 # These were chosen on Wikipedia AB, the later posts of 20 Newsgroups, the novels, Korean reviews,
 # and the Bundestag's parties other than the Greens.

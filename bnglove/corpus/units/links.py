@@ -1,4 +1,4 @@
-"""Links between texts that share rare words. A text is a document, or a run of them."""
+"""The graph of texts that share rare words. A text is a document, or a run of them."""
 
 from typing import Any, NamedTuple
 
@@ -61,3 +61,29 @@ class Bags(NamedTuple):
         offsets = np.arange(n_rows + 1, dtype=np.int32) * N_NEAREST
         one_way = sparse.csr_array((cosines.ravel(), nearest.ravel(), offsets), (n_rows, n_rows))
         return one_way + one_way.T
+
+
+def louvain(links: Csr, resolution: float) -> Ints:
+    """Return each node's community. A higher resolution gives smaller ones."""
+    from bnglove.corpus.units.graph_kernels import move_nodes  # it loads numba
+
+    communities: Ints = np.arange(links.shape[0])
+    price = resolution / (links.data.sum(dtype=float) or 1)
+    while True:
+        degrees = links.sum(axis=1).astype(float)
+        moved = numbered(move_nodes(links.indptr, links.indices, links.data, degrees, price))
+        if moved.max() + 1 == len(moved):
+            return communities
+        communities, links = moved[communities], merged(links, moved)
+
+
+def merged(links: Csr, communities: Ints) -> Csr:
+    """Return the links between communities. The diagonal holds those within them."""
+    cells = np.arange(len(communities), dtype=np.int32), communities.astype(np.int32)
+    members = sparse.csr_array((np.ones(len(communities), np.float32), cells))
+    return sparse.csr_array(members.T) @ links @ members
+
+
+def numbered(values: Ints) -> Ints:
+    """Return the rank of each value among the distinct ones."""
+    return np.unique(values, return_inverse=True)[1]

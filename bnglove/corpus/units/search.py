@@ -15,8 +15,7 @@ from bnglove.corpus.units.communities import (
     communities_of_units,
 )
 from bnglove.corpus.units.labels import Labels
-from bnglove.corpus.units.links import Bags
-from bnglove.corpus.units.louvain import merged
+from bnglove.corpus.units.links import Bags, merged
 from bnglove.corpus.units.partitions import Partition, Units, coarsest
 from bnglove.corpus.units.resemblance import RarePairs, Resemblance
 from bnglove.corpus.units.tokens import Tokens

@@ -11,8 +11,7 @@ from scipy import sparse
 from bnglove.corpus.documents import token_stream
 from bnglove.corpus.units import graph_kernels, stream_kernels
 from bnglove.corpus.units.labels import Labels
-from bnglove.corpus.units.links import Bags
-from bnglove.corpus.units.louvain import louvain
+from bnglove.corpus.units.links import Bags, louvain
 from bnglove.corpus.units.resemblance import RarePairs
 from tests.corpus.units.sources import rows_of, tokens_of
 
