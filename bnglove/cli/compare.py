@@ -13,11 +13,12 @@ from bnglove.cli.evaluate import score_fields
 from bnglove.cli.graphs import edge_options, edge_results
 from bnglove.cli.inputs import holds_edges, is_counted, load_saved_counts
 from bnglove.cli.messages import warn
-from bnglove.cli.methods import BAYESIAN, METHODS, MethodName, method_options
+from bnglove.cli.methods import MethodName, method_options
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.cli.training import Trainer
+from bnglove.methods.registry import BAYESIAN, METHODS
 
-_QUICK_METHODS = (BAYESIAN, "ppmi-svd", "lsa", "glove", "word2vec", "cbow", "poincare")
+_QUICK_METHODS = (BAYESIAN, "ppmi_svd", "lsa", "glove", "word2vec", "cbow", "poincare")
 _GRAPH_METHODS = (BAYESIAN, "poincare", "euclidean", "line")
 
 
@@ -28,7 +29,7 @@ _GRAPH_METHODS = (BAYESIAN, "poincare", "euclidean", "line")
     "listed",
     multiple=True,
     metavar="NAMES",
-    help=f"Any of {BAYESIAN}, {', '.join(METHODS)}, with commas; or all.  "
+    help=f"Any of {', '.join(METHODS)}, with commas; or all.  "
     f"[default: {','.join(_QUICK_METHODS)}; for a graph {','.join(_GRAPH_METHODS)}]",
 )
 @options.pairs_option
@@ -127,8 +128,8 @@ def compare(
 def _names(listed: tuple[str, ...], has_no_text: bool, defaults: tuple[str, ...]) -> list[str]:
     given = [name.strip() for names in listed for name in names.split(",")]
     if given in ([], ["all"]):
-        usable = [name for name in METHODS if not (has_no_text and METHODS[name].needs_text)]
-        given = [name for name in usable if given or name in defaults]
+        wanted = METHODS if given else defaults
+        given = [name for name in wanted if not (has_no_text and METHODS[name].needs_text)]
     context = click.get_current_context()
     chosen = (MethodName().convert(name, None, context) for name in given)
     return list(dict.fromkeys([BAYESIAN, *chosen]))

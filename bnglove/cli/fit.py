@@ -12,7 +12,7 @@ from bnglove.cli.graphs import edge_options, is_graph
 from bnglove.cli.info import print_summary
 from bnglove.cli.inputs import connected
 from bnglove.cli.messages import INTERRUPTED
-from bnglove.cli.methods import BAYESIAN, METHODS, MethodName, method_options
+from bnglove.cli.methods import MethodName, method_options
 from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import printable
 from bnglove.cli.priors import prior_options
@@ -21,6 +21,7 @@ from bnglove.cli.training import Trainer
 from bnglove.io.archive import check_archive_path
 from bnglove.io.reading import check_path
 from bnglove.io.writing import check_writable
+from bnglove.methods.registry import BAYESIAN, METHODS
 from bnglove.report.page import check_installed
 from bnglove.vi.choice import MOST_EXACT_WORDS
 
@@ -39,7 +40,7 @@ from bnglove.vi.choice import MOST_EXACT_WORDS
     type=MethodName(),
     default=BAYESIAN,
     metavar="NAME",
-    help=f"The Bayesian model, or one of {', '.join(METHODS)}.  [default: {BAYESIAN}]",
+    help=f"One of {', '.join(METHODS)}.  [default: {BAYESIAN}]",
 )
 @options.limit_options
 @click.option(
@@ -113,7 +114,7 @@ def fit(
         raise click.UsageError("The Bayesian model needs whole counts, so --weights flat.")
     if method != BAYESIAN and init is not None:
         raise ValueError(f"--init does not apply to {method}")
-    if method != BAYESIAN and METHODS[method].needs_text and scheduler is not None:
+    if METHODS[method].needs_text and scheduler is not None:
         raise ValueError(f"--scheduler does not apply to {method}")
     start = {} if init is None else {"init": fit_of(bnglove.load(init), init)}
     work: dict[str, Any] = {"threads": threads, "progress": progress}
@@ -135,7 +136,7 @@ def fit(
 
     if report is not None:
         title = Path(output).stem
-        has_counts = method == BAYESIAN or not METHODS[method].needs_text
+        has_counts = not METHODS[method].needs_text
         edges = trainer.counts if has_counts and is_graph(trainer.counts) else None
         try:
             bnglove.report.write_report(result, report, edges=edges, title=title, seed=seed, **work)

@@ -9,12 +9,13 @@ import bnglove
 from bnglove import Corpus, Counts, Embedding, Fit
 from bnglove.cli.graphs import is_graph
 from bnglove.cli.inputs import gather_counts, is_counted, prepare_text, warn_of_absent
-from bnglove.cli.methods import BAYESIAN, METHODS, OPTION_NAMES
+from bnglove.cli.methods import OPTION_NAMES
 from bnglove.cli.options import as_flag
 from bnglove.cli.priors import PRETRAINED, prior_source
 from bnglove.cli.texts import TEXT_OPTIONS, taken
 from bnglove.fitting.options import check_options
 from bnglove.fitting.suited_counting import suited_counts
+from bnglove.methods.registry import BAYESIAN, METHODS
 
 FITTING = (
     *("max_dims", "max_clusters", "algorithm", "likelihood", "max_iter", "tol", "dtype"),
@@ -38,7 +39,7 @@ class Trainer:
         self._inputs, self._seed, self._client, self._work = inputs, seed, client, work
         self._typed, self._saved = typed, saved
         self._counting = {k: v for k, v in typed.items() if k not in (*FITTING, *OPTION_NAMES)}
-        self._from_text = [name for name in names if name in METHODS and METHODS[name].needs_text]
+        self._from_text = [name for name in names if METHODS[name].needs_text]
         self.seconds: dict[str, float] = {}
 
         if self._from_text and is_counted(inputs, typed):
@@ -68,17 +69,16 @@ class Trainer:
             source, counting = self._text
             options |= {key: counting[key] for key in counting if METHODS[name].takes(key)}
         else:
-            is_symmetric = name == BAYESIAN or not METHODS[name].takes_direction
+            is_symmetric = not METHODS[name].takes_direction
             source = (
                 self.counts.unordered() if is_symmetric and is_graph(self.counts) else self.counts
             )
-        train: Any = METHODS[name].train if name in METHODS else bnglove.fit
         if name == BAYESIAN:
             taken(options, PRETRAINED)
             options |= {"client": self._client, "prior": self._prior_for(self.counts.words)}
 
         start = time.perf_counter()
-        result = train(source, seed=self._seed, **options)
+        result = METHODS[name].train(source, seed=self._seed, **options)
         self.seconds[name] = time.perf_counter() - start
         if "vocabulary" in self._typed and "counting" not in self.seconds:
             warn_of_absent(result.words, result.vectors.any(axis=1))
@@ -103,7 +103,7 @@ class Trainer:
     def _options_of(self, name: str) -> dict[str, Any]:
         own = FITTING if name == BAYESIAN else filter(METHODS[name].takes, OPTION_NAMES)
         given = {option: self._typed[option] for option in own if option in self._typed}
-        if "loss" in given and given["loss"] not in METHODS[name].losses:
+        if "loss" in given and given["loss"] not in METHODS[name].choices("loss"):
             del given["loss"]
         return given
 

@@ -1,7 +1,7 @@
 """Poincaré embeddings (Nickel and Kiela 2017)."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.graphs.adjacency import degrees
 from bnglove.methods import edges as loop
-from bnglove.methods.run import MOST_NOISE, Training
+from bnglove.methods.run import MOST_NOISE, Training, variant_of
 
 _DRAWS_A_NODE = 2000
 _SPREAD = 1e-3  # of the starting points
@@ -123,6 +123,24 @@ def poincare(
     loop.train_edges(links, (run.dims + 8) * (1 + negative), work, points, run)
     settings = run.settings | {"counts": dict(edges.settings)}
     return Embedding._around(points[:, : run.dims].copy(), edges.words, settings, geometry)
+
+
+@variant_of(poincare, "geometry")
+def euclidean(edges: Counts, **options: Any) -> Embedding:
+    """Run `poincare` with ``geometry="euclidean"``: its baseline, on plain distances.
+
+    Parameters
+    ----------
+    edges, dims, loss, negative, noise, radius, temperature, epochs, learning_rate
+        As in `poincare`.
+    seed, threads, progress
+        As in `bnglove.fit`.
+
+    Returns
+    -------
+    Embedding
+    """
+    return poincare(edges, geometry="euclidean", **options)
 
 
 def _is_crowded(edges: Counts, links: Csr) -> bool:

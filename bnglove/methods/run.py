@@ -1,5 +1,6 @@
 """What every method shares: its common options, its loop over epochs, and its result."""
 
+import inspect
 import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -28,6 +29,19 @@ _LAST_FRACTION = 0.004  # of a falling rate
 _LARGEST_ENTRY = 1e3  # log counts and logits are sums of their products
 
 Task = TypeVar("Task")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def variant_of(method: Callable[..., Any], fixed: str) -> Callable[[Function], Function]:
+    """Give a function that passes its options to `method` that signature, less the `fixed` one."""
+
+    def with_signature(variant: Function) -> Function:
+        signature = inspect.signature(method)
+        kept = [each for each in signature.parameters.values() if each.name != fixed]
+        vars(variant)["__signature__"] = signature.replace(parameters=kept)
+        return variant
+
+    return with_signature
 
 
 class Run:

@@ -1,14 +1,14 @@
 """word2vec (Mikolov et al. 2013)."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from bnglove._utils.checks import check_choice, check_integer
 from bnglove._utils.messages import keyword
 from bnglove._utils.native import native
 from bnglove.embedding import Embedding
 from bnglove.methods.gensim_options import explaining_gensims_options
-from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training
+from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training, variant_of
 from bnglove.methods.windows import Windows, train_windows
 
 WIDEST_WINDOW = 1000
@@ -106,3 +106,21 @@ def word2vec(
             from_mean=architecture == "cbow",
         )
         return text.embedding(train_windows(windows, run), run)
+
+
+@variant_of(word2vec, "architecture")
+def cbow(corpus: Iterable[Iterable[str]], **options: Any) -> Embedding:
+    """Run `word2vec` with ``architecture="cbow"``: predict a word from its neighbours' mean.
+
+    Parameters
+    ----------
+    corpus, dims, loss, negative, window, subsample, epochs, learning_rate
+        As in `word2vec`.
+    min_count, min_docfreq, max_words, vocabulary, seed, threads, progress
+        As in `word2vec`.
+
+    Returns
+    -------
+    Embedding
+    """
+    return word2vec(corpus, architecture="cbow", **options)

@@ -1,11 +1,9 @@
 """From the options of `DocumentVectorizer` to word vectors."""
 
-import inspect
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from bnglove import methods
 from bnglove._utils.checks import check_choice, check_flag, check_positive
 from bnglove._utils.messages import brief, keyword
 from bnglove.corpus import Corpus
@@ -14,23 +12,13 @@ from bnglove.embedding import Embedding
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.fitting import fit
 from bnglove.fitting.suited_counting import suited_counts
+from bnglove.methods import registry
 from bnglove.posterior import Fit
 from bnglove.posterior.posterior import DEFAULT_SCALING, SCALINGS
 from bnglove.sklearn.tally import Tally
 
 AUTO = "auto"
-BAYESIAN = "bayesian"
-METHODS = (
-    BAYESIAN,
-    "word2vec",
-    "glove",
-    "swivel",
-    "ppmi_svd",
-    "lsa",
-    "rand_walk",
-    "line",
-    "topic_vectors",
-)
+BAYESIAN = registry.BAYESIAN
 
 _VOCABULARY = "min_count", "min_docfreq", "max_words"
 _WINDOWS = "window", "subsample", "binary"
@@ -40,11 +28,10 @@ _FITTING = "max_dims", "max_clusters", "subwords", "prior"
 
 def check_options(options: dict[str, Any], defaults: dict[str, Any]) -> None:
     """Refuse options that are out of range, or that would be ignored."""
-    method = options["method"]
-    if not callable(method):
-        check_choice("method", method, METHODS)
+    method = _method_of(options["method"])
     if not isinstance(options["method_options"], Mapping | None):
         raise TypeError(f"method_options must be a dict, got {brief(options['method_options'])}")
+    _check_has_means(options["method"], options["method_options"] or {})
     check_choice("scaling", options["scaling"], SCALINGS)
     check_choice("weighting", options["weighting"], ("mean", "sif"))
     check_positive("smoothing", options["smoothing"])
@@ -54,15 +41,15 @@ def check_options(options: dict[str, Any], defaults: dict[str, Any]) -> None:
     ignored = {}
     if options["weighting"] == "mean":
         ignored["smoothing"] = keyword("weighting", "mean")
-    if method == BAYESIAN:
+    if is_bayesian(options["method"]):
         for name in (*_FITTING, "seed", "threads"):
             if name in (options["method_options"] or {}):
                 raise ValueError(f"give {name}= to the vectorizer itself, not in method_options")
     else:
         names = [name for name in (*_FITTING, "scaling") if name != "subwords"]  # on by default
-        if reads_text(method):
-            names += [name for name in (*_VOCABULARY, *_WINDOWS) if not _takes(method, name)]
-        ignored |= dict.fromkeys(names, keyword("method", method))
+        if method.needs_text:
+            names += [name for name in (*_VOCABULARY, *_WINDOWS) if not method.takes(name)]
+        ignored |= dict.fromkeys(names, keyword("method", options["method"]))
     for name, cause in ignored.items():
         if options[name] != defaults[name]:
             raise ValueError(keyword(name) + " would be ignored with " + cause + "; drop one")
@@ -93,16 +80,16 @@ def train(
     corpus: Corpus, options: dict[str, Any], defaults: dict[str, Any], earlier: Fit | None
 ) -> tuple[Fit | None, Embedding]:
     """Return the vectors of a corpus, and their fit if the method is Bayesian."""
-    if options["method"] == BAYESIAN:
+    if is_bayesian(options["method"]):
         return fitted(_counted(corpus, options), options, earlier)
 
-    method, own = options["method"], dict(options["method_options"] or {})
-    names = ["seed", "threads", *((*_VOCABULARY, *_WINDOWS) if reads_text(method) else ())]
-    given = {name: options[name] for name in names if _takes(method, name)}
+    method, own = _method_of(options["method"]), dict(options["method_options"] or {})
+    names = ["seed", "threads", *((*_VOCABULARY, *_WINDOWS) if method.needs_text else ())]
+    given = {name: options[name] for name in names if method.takes(name)}
     # A function keeps its own defaults for any option that the user left alone.
     given = {name: value for name, value in given.items() if value != defaults[name]}
-    source = corpus if reads_text(method) else _counted(corpus, options)
-    if not isinstance(embedding := _function_of(method)(source, **given | own), Embedding):
+    source = corpus if method.needs_text else _counted(corpus, options)
+    if not isinstance(embedding := method.train(source, **given | own), Embedding):
         raise TypeError(f"method must return an Embedding, got {brief(embedding)}")
     check_has_dimensions(embedding.vectors)
     return None, embedding
@@ -141,17 +128,26 @@ def _counted(corpus: Corpus, options: dict[str, Any]) -> Counts:
     return suited_counts(corpus, **{name: options[name] for name in names if options[name] != AUTO})
 
 
-def _function_of(method: Any) -> Callable[..., Any]:
-    return method if callable(method) else getattr(methods, method)
+def _method_of(given: Any) -> registry.Method:
+    if callable(given):
+        return registry.Method(given)
+    return registry.METHODS[registry.method_name(given)]
 
 
-def _takes(method: Any, name: str) -> bool:
-    return name in inspect.signature(_function_of(method)).parameters
+def _check_has_means(given: Any, own: Mapping[str, Any]) -> None:
+    geometry = None if callable(given) else _method_of(given).options.get("geometry")
+    if geometry is not None and own.get("geometry", geometry.default) == "poincare":
+        raise ValueError(
+            keyword("method", given) + " gives points of the Poincaré ball, where a document's "
+            "mean has no meaning; use " + keyword("method", "euclidean")
+        )
+
+
+def is_bayesian(method: Any) -> bool:
+    """Return whether this names the Bayesian model."""
+    return not callable(method) and registry.method_name(method) == BAYESIAN
 
 
 def reads_text(method: Any) -> bool:
     """Return whether a method is given the corpus itself, and not its counts."""
-    if not callable(method) and method not in METHODS[1:]:
-        return False
-    parameters = inspect.signature(_function_of(method)).parameters
-    return next(iter(parameters), "") not in ("counts", "edges")
+    return _method_of(method).needs_text

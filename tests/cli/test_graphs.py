@@ -41,7 +41,7 @@ def test_held_out_links_by_hand_and_in_compare():
 
     table = run_json("compare", "all", "--held-out", 0.2, "--order", "first", "--threads", 1)
     by_name = {row["method"]: row["edges"] for row in table["methods"]}
-    assert list(by_name) == ["bnglove", "poincare", "euclidean", "line"]
+    assert list(by_name) == ["bayesian", "poincare", "euclidean", "line"]
     assert by_name["line"][0] == rank | {"set": "held out"}
     assert "MAP" in run("compare", "all", "--methods", "line", "--epochs", 1).stdout
 

@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 
 import bnglove
-from bnglove.cli.methods import METHODS
 from bnglove.fitting import suited_counting
+from bnglove.methods.registry import CLASSIC_METHODS
 from tests.cli.helpers import AS_TOKENS, run, run_json
 
 PAIRS = "Cat\tdog\t9\nbank\tloan\t8\npet\tcash\t1\nfur\tdebt\t2\nfur\tpet\t7\nCat\tabsent\t5\n"
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", CLASSIC_METHODS)
 def test_every_method_is_fitted_queried_and_exported(name):
     summary = run_json("fit", "text.txt", "-o", "out", "--method", name, "--dims", 3)
     assert (summary["n_words"], summary["n_dims"]) == (13, 3)
@@ -63,7 +63,7 @@ def test_a_report_is_written():
     ("arguments", "message"),
     [
         ("my.counts --method word2vec", "word2vec needs text, and my.counts holds counts"),
-        ("text.txt --dims 5", "--dims does not apply to bnglove"),
+        ("text.txt --dims 5", "--dims does not apply to bayesian"),
         ("text.txt --method glove --max-dims 5", "--max-dims does not apply to glove"),
         ("text.txt --method lsa --window 2", "--window does not apply to lsa"),
         ("text.txt --method lsa --init my.fit", "--init does not apply to lsa"),
@@ -93,8 +93,10 @@ def test_compare_counts_once_and_scores_as_evaluate_does(write, monkeypatch, fit
     assert len(calls) == 1
     assert set(result["seconds"]) == {"reading", "counting"}
     bayesian, *others = result["methods"]
-    assert [(each["method"], each["n_dims"]) for each in others] == [(name, 3) for name in METHODS]
-    assert (bayesian["method"], bayesian["n_dims"]) == ("bnglove", fit.n_dims)
+    assert [(each["method"], each["n_dims"]) for each in others] == [
+        (name, 3) for name in CLASSIC_METHODS
+    ]
+    assert (bayesian["method"], bayesian["n_dims"]) == ("bayesian", fit.n_dims)
     score = bayesian["scores"][0]
     assert score == run_json("evaluate", "my.fit", pairs)[0]
     assert score["low"] <= score["score"] <= score["high"]
@@ -106,7 +108,7 @@ def test_compare_prints_a_table_and_outlives_one_failure(write):
     assert result.exit_code == 1
     assert "glove failed: glove diverged" in result.stderr
     rows = [line.split() for line in result.stdout.splitlines()[:4]]
-    assert [row[0] for row in rows] == ["method", "bnglove", "ppmi-svd", "coverage"]
+    assert [row[0] for row in rows] == ["method", "bayesian", "ppmi_svd", "coverage"]
     assert (rows[0][-1], rows[3][1:]) == ("pairs.tsv", ["5", "of", "6"])
 
 
