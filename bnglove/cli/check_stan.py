@@ -2,6 +2,7 @@
 
 import click
 
+from bnglove.cli.help import command
 from bnglove.cli.options import seed_option, threads_option
 from bnglove.model.stan.build import GENERAL_PROGRAM, cached_executable
 from bnglove.model.stan.cross_check import GRADIENT_TOLERANCE, VALUE_TOLERANCE, compare_with_stan
@@ -9,7 +10,7 @@ from bnglove.model.stan.cross_check import GRADIENT_TOLERANCE, VALUE_TOLERANCE, 
 _ROW = "{:>5} {:>4} {:>8} {:>8} {:>22} {:>22} {:>11} {:>14}"
 
 
-@click.command("check-stan")
+@command(example="--shapes 10", common="--shapes", name="check-stan")
 @click.option(
     "--shapes",
     type=click.IntRange(min=0, max=10_000),

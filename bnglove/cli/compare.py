@@ -11,6 +11,7 @@ from bnglove._utils.messages import message_of
 from bnglove.cli import options
 from bnglove.cli.evaluate import score_fields
 from bnglove.cli.graphs import edge_options, edge_results
+from bnglove.cli.help import Heading, command
 from bnglove.cli.inputs import holds_edges, is_counted, load_saved_counts
 from bnglove.cli.messages import warn
 from bnglove.cli.methods import MethodName, method_options
@@ -22,7 +23,10 @@ _QUICK_METHODS = (BAYESIAN, "ppmi_svd", "lsa", "glove", "word2vec", "cbow", "poi
 _GRAPH_METHODS = (BAYESIAN, "poincare", "euclidean", "line")
 
 
-@click.command()
+@command(
+    example="texts/ --methods glove,word2vec --pairs wordsim353.tab",
+    common="--methods --pairs --analogies --dims --column",
+)
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.option(
     "--methods",
@@ -34,11 +38,14 @@ _GRAPH_METHODS = (BAYESIAN, "poincare", "euclidean", "line")
 )
 @options.pairs_option
 @options.analogies_option
-@click.option(
-    "--held-out",
-    type=float,
-    metavar="FRACTION",
-    help="Score a graph on this fraction of its edges, unseen.  [default: on the fitted edges]",
+@options.under(
+    Heading.SCORING,
+    click.option(
+        "--held-out",
+        type=float,
+        metavar="FRACTION",
+        help="Score a graph on this fraction of its edges, unseen.  [default: on the fitted edges]",
+    ),
 )
 @options.case_option
 @options.reading_options

@@ -7,24 +7,34 @@ import click
 import bnglove
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_options
+from bnglove.cli.help import Heading, command
 from bnglove.cli.info import print_summary
 from bnglove.cli.inputs import connected, gather_counts
 from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.io.archive import check_archive_path
 
 
-@click.command()
+@command(
+    example="texts/ -o my.counts --window 5",
+    common="-o --column --tokenizer --window --min-count --max-words",
+)
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @options.output_option("Where to save the counts.")
 @options.reading_options
 @edge_options
 @options.counting_options
-@click.option("--ordered", is_flag=True, help="Count (earlier, later) apart from its reverse.")
+@options.under(
+    Heading.COUNTING,
+    click.option("--ordered", is_flag=True, help="Count (earlier, later) apart from its reverse."),
+)
 @options.weights_option
-@click.option(
-    "--folds/--no-folds",
-    default=True,
-    help="Keep what calibrates a fit's intervals. It can triple the file.  [default: keep]",
+@options.under(
+    Heading.RESULTS,
+    click.option(
+        "--folds/--no-folds",
+        default=True,
+        help="Keep what calibrates a fit's intervals. It can triple the file.  [default: keep]",
+    ),
 )
 @options.seed_option
 @options.threads_option

@@ -12,6 +12,7 @@ from click.core import ParameterSource
 
 import bnglove
 from bnglove.cli.differences import differences
+from bnglove.cli.help import command
 from bnglove.cli.options import seed_option, threads_option
 from bnglove.cli.outputs import check_apart
 from bnglove.cli.printing import printable
@@ -27,7 +28,7 @@ _COLUMNS = "field", "module", "text"
 _NO_SOURCE = "this Python came without the source files of its standard library"
 
 
-@click.command()
+@command(example="socket thread", common="--differences -o")
 @click.argument("words", nargs=-1)
 @click.option(
     "--differences",

@@ -14,6 +14,7 @@ from bnglove._utils.settings import settings_in_use
 from bnglove._utils.words import UnknownWordError
 from bnglove.analysis.contexts import context_words
 from bnglove.cli import options
+from bnglove.cli.help import Heading, command
 from bnglove.cli.messages import warn
 from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import print_json, print_rows, printable
@@ -45,23 +46,26 @@ _shared_options = options.together(
     prior_options,
     click.option("--fdr", type=float, help="The false discovery rate.  [default: 0.05]"),
     click.option("--prob", type=float, help="Of the intervals.  [default: 0.9]"),
-    click.option(
-        "-n",
-        "--topn",
-        type=options.POSITIVE,
-        default=20,
-        metavar="N",
-        help="How many discoveries to print.  [default: 20]",
-    ),
-    click.option("--explain", metavar="WORDS", help="Also show why these words differ."),
-    click.option("-o", "--output", metavar="CSV", help="Also save every word's row here."),
-    click.option("--report", metavar="HTML", help="Also write a report here."),
-    click.option(
-        "--pages",
-        type=click.IntRange(min=0),
-        default=MOST_PAGES,
-        metavar="N",
-        help=f"The most words that get a page in the report.  [default: {MOST_PAGES}]",
+    options.under(
+        Heading.RESULTS,
+        click.option(
+            "-n",
+            "--topn",
+            type=options.POSITIVE,
+            default=20,
+            metavar="N",
+            help="How many discoveries to print.  [default: 20]",
+        ),
+        click.option("--explain", metavar="WORDS", help="Also show why these words differ."),
+        click.option("-o", "--output", metavar="CSV", help="Also save every word's row here."),
+        click.option("--report", metavar="HTML", help="Also write a report here."),
+        click.option(
+            "--pages",
+            type=click.IntRange(min=0),
+            default=MOST_PAGES,
+            metavar="N",
+            help=f"The most words that get a page in the report.  [default: {MOST_PAGES}]",
+        ),
     ),
     options.text_options,
     options.seed_option,
@@ -71,13 +75,16 @@ _shared_options = options.together(
 )
 
 
-@click.command()
+@command(
+    example="speeches.csv --column text --by party --report parties.html",
+    common="--by --column --independent --explain -o --report",
+)
 @click.option("--by", required=True, metavar="NAME", help="The column that holds the groups.")
 @click.option(
     "--group",
     multiple=True,
     metavar="RULE",
-    help="Make a group of some values of that column, as in 'good>=8' or 'left=Green|Red'. "
+    help="Make a group of some values of the --by column, as in 'good>=8' or 'left=Green|Red'. "
     "Repeat it for each group.",
 )
 @_shared_options
@@ -95,7 +102,10 @@ def differences(by: str, group: tuple[str, ...], **others: Any) -> None:
     _ask(bnglove.differences, by, groups, f"differences by {by}", **others)
 
 
-@click.command()
+@command(
+    example="speeches.csv --column text --over year --report change.html",
+    common="--over --column --independent --explain -o --report",
+)
 @click.option("--over", required=True, metavar="NAME", help="The column of numbers or dates.")
 @_shared_options
 def trends(over: str, **others: Any) -> None:

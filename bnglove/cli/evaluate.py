@@ -9,12 +9,16 @@ from bnglove import Fit, Score
 from bnglove._utils.messages import message_of
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_options, edge_results, open_edges, refuse_edge_options
+from bnglove.cli.help import command
 from bnglove.cli.inputs import pair_reading
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.cli.saved import open_file, vectors_of
 
 
-@click.command()
+@command(
+    example="my.fit --pairs wordsim353.tab --analogies questions.txt",
+    common="--pairs --analogies --edges --known",
+)
 @options.file_options
 @click.argument("sets", nargs=-1, metavar="[PAIRS]...")
 @options.pairs_option

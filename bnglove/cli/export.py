@@ -7,6 +7,7 @@ import click
 
 from bnglove import Counts, Embedding, Fit, Model
 from bnglove.cli import options
+from bnglove.cli.help import command
 from bnglove.cli.inputs import GLOVE_FILES
 from bnglove.cli.messages import warn
 from bnglove.cli.outputs import check_apart
@@ -23,7 +24,7 @@ _BY_ENDING = {".txt": "word2vec", ".vec": "word2vec", ".bin": "word2vec-binary"}
 _LISTED_WORDS = 10
 
 
-@click.command()
+@command(example="my.fit -o vectors.txt", common="-o --format")
 @options.file_options
 @options.output_option("Where to write.")
 @click.option(

@@ -9,6 +9,7 @@ import click
 import bnglove
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_options, is_graph
+from bnglove.cli.help import Heading, command
 from bnglove.cli.info import print_summary
 from bnglove.cli.inputs import connected
 from bnglove.cli.messages import INTERRUPTED
@@ -25,8 +26,44 @@ from bnglove.methods.registry import BAYESIAN, METHODS
 from bnglove.report.page import check_installed
 from bnglove.vi.choice import MOST_EXACT_WORDS
 
+_bayesian_options = options.under(
+    Heading.BAYESIAN,
+    click.option(
+        "--algorithm",
+        type=click.Choice(["deterministic", "advi"]),
+        help="Ours, or Stan's, which stops far from the optimum.  [default: deterministic]",
+    ),
+    click.option(
+        "--likelihood",
+        type=click.Choice(["auto", "exact", "sampled"]),
+        help=f"auto is exact up to {MOST_EXACT_WORDS:,} words, and more if sparse.  "
+        "[default: auto]",
+    ),
+    options.number_option("--max-iter", "A limit on the steps.  [default: 5000]"),
+    click.option("--tol", type=float, help="A smaller one converges further.  [default: 0.005]"),
+    click.option(
+        "--dtype",
+        type=click.Choice(["float32", "float64"]),
+        help="The precision of the steps.  [default: by the counts]",
+    ),
+    click.option("--keep-copies", is_flag=True, help="Fit copies of a document as new evidence."),
+    click.option("--init", metavar="FIT", help="Start from an earlier fit."),
+    click.option(
+        "--checkpoint",
+        metavar="PATH",
+        help="Save progress here. The same command goes on from it, and removes it when done.",
+    ),
+    click.option("--device", metavar="NAME", help="Sum over pairs through PyTorch, as on cuda."),
+    click.option(
+        "--device-memory", metavar="SIZE", help="What to use there.  [default: 60% of free]"
+    ),
+)
 
-@click.command()
+
+@command(
+    example="texts/ -o my.fit --report my.html",
+    common="-o --report --column --tokenizer --min-count --max-words --method",
+)
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @options.output_option("Where to save the fit.")
 @click.option("--report", metavar="HTML", help="Also write the report here.")
@@ -43,32 +80,7 @@ from bnglove.vi.choice import MOST_EXACT_WORDS
     help=f"One of {', '.join(METHODS)}.  [default: {BAYESIAN}]",
 )
 @options.limit_options
-@click.option(
-    "--algorithm",
-    type=click.Choice(["deterministic", "advi"]),
-    help="Ours, or Stan's, which stops far from the optimum.  [default: deterministic]",
-)
-@click.option(
-    "--likelihood",
-    type=click.Choice(["auto", "exact", "sampled"]),
-    help=f"auto is exact up to {MOST_EXACT_WORDS:,} words, and more if sparse.  [default: auto]",
-)
-@options.number_option("--max-iter", "A limit on the steps.  [default: 5000]")
-@click.option("--tol", type=float, help="A smaller one converges further.  [default: 0.005]")
-@click.option(
-    "--dtype",
-    type=click.Choice(["float32", "float64"]),
-    help="The precision of the steps.  [default: by the counts]",
-)
-@click.option("--keep-copies", is_flag=True, help="Fit copies of a document as new evidence.")
-@click.option("--init", metavar="FIT", help="Start from an earlier fit.")
-@click.option(
-    "--checkpoint",
-    metavar="PATH",
-    help="Save progress here. The same command goes on from it, and removes it when done.",
-)
-@click.option("--device", metavar="NAME", help="Sum over pairs through PyTorch, as on cuda.")
-@click.option("--device-memory", metavar="SIZE", help="What to use there.  [default: 60% of free]")
+@_bayesian_options
 @method_options
 @options.seed_option
 @options.threads_option

@@ -9,6 +9,7 @@ import click
 import bnglove
 from bnglove import Counts, EdgeScore
 from bnglove.cli import options
+from bnglove.cli.help import Heading
 from bnglove.cli.messages import name_columns_as
 from bnglove.corpus.files import expand_pattern
 from bnglove.io.archive import is_archive
@@ -44,7 +45,9 @@ _OPTIONS = {
     ),
 }
 EDGE_OPTIONS = tuple(_OPTIONS)
-edge_options = options.together(*_OPTIONS.values(), options.table_options)
+edge_options = options.together(
+    options.under(Heading.EDGES, *_OPTIONS.values()), options.table_options
+)
 
 
 def read_edge_lists(

@@ -7,6 +7,7 @@ import click
 from bnglove import Counts, Embedding, Fit
 from bnglove._utils.settings import settings_in_use
 from bnglove.cli import options
+from bnglove.cli.help import command
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.cli.saved import open_file
 from bnglove.posterior import tables
@@ -14,7 +15,7 @@ from bnglove.posterior import tables
 _TYPICAL_WORDS = 8
 
 
-@click.command()
+@command(example="my.fit", common="--json")
 @options.file_options
 @options.json_option
 def info(

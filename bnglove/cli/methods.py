@@ -5,6 +5,7 @@ from typing import Any, get_args
 import click
 
 from bnglove.cli import options
+from bnglove.cli.help import Heading
 from bnglove.methods.registry import CLASSIC_METHODS, METHODS, method_name
 
 # These have flags of their own, or are set by the name of the method, as cbow sets architecture.
@@ -77,4 +78,4 @@ def _own_options() -> list[str]:
 
 
 OPTION_NAMES = _own_options()
-method_options = options.together(*map(_flag_of, OPTION_NAMES))
+method_options = options.under(Heading.CLASSIC, *map(_flag_of, OPTION_NAMES))

@@ -6,6 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from bnglove.cli.help import Heading
 from bnglove.corpus.layout import FORMATS as TEXT_FORMATS
 from bnglove.corpus.tokenizer import KINDS
 from bnglove.embedding.geometry import GEOMETRIES
@@ -42,6 +43,19 @@ def together(*decorators: Decorator) -> Decorator:
     def apply(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
+        return command
+
+    return apply
+
+
+def under(heading: Heading, *decorators: Decorator) -> Decorator:
+    """Join options into one decorator, and list them under a heading of the help."""
+
+    def apply(command: Any) -> Any:
+        n_earlier = len(getattr(command, "__click_params__", ()))
+        command = together(*decorators)(command)
+        for option in command.__click_params__[n_earlier:]:
+            option.heading = heading
         return command
 
     return apply
@@ -95,20 +109,39 @@ def number_option(flag: str, description: str) -> Decorator:
     return click.option(flag, type=int, metavar="N", help=description)
 
 
-threads_option = click.option(
-    "--threads", type=POSITIVE, metavar="N", help="Threads to use.  [default: all cores]"
+threads_option = under(
+    Heading.RUNNING,
+    click.option(
+        "--threads", type=POSITIVE, metavar="N", help="Threads to use.  [default: all cores]"
+    ),
 )
-scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Work on a Dask cluster, as at tcp://HOST:8786."
+scheduler_option = under(
+    Heading.RUNNING,
+    click.option(
+        "--scheduler", metavar="ADDRESS", help="Work on a Dask cluster, as at tcp://HOST:8786."
+    ),
 )
-seed_option = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed.  [default: 0]"
+seed_option = under(
+    Heading.RUNNING,
+    click.option(
+        "--seed",
+        type=click.IntRange(min=0),
+        default=0,
+        metavar="N",
+        help="Random seed.  [default: 0]",
+    ),
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-progress_option = click.option(
-    "--progress/--no-progress",
-    default=None,
-    help="Show progress on standard error.  [default: on a terminal]",
+json_option = under(
+    Heading.RESULTS,
+    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+)
+progress_option = under(
+    Heading.RUNNING,
+    click.option(
+        "--progress/--no-progress",
+        default=None,
+        help="Show progress on standard error.  [default: on a terminal]",
+    ),
 )
 encoding_option = click.option(
     "--encoding",
@@ -116,30 +149,46 @@ encoding_option = click.option(
     metavar="NAME",
     help="Of the text that is read, such as cp932 or latin-1.  [default: utf-8]",
 )
-scaling_option = click.option(
-    "--scaling", type=click.Choice(list(SCALINGS)), help="Of a fit's vectors.  [default: raw]"
+scaling_option = under(
+    Heading.RESULTS,
+    click.option(
+        "--scaling", type=click.Choice(list(SCALINGS)), help="Of a fit's vectors.  [default: raw]"
+    ),
 )
 
-pairs_option = click.option(
-    "--pairs", multiple=True, metavar="FILE", help="Judged pairs of words. Repeatable."
+pairs_option = under(
+    Heading.SCORING,
+    click.option(
+        "--pairs", multiple=True, metavar="FILE", help="Judged pairs of words. Repeatable."
+    ),
 )
-analogies_option = click.option(
-    "--analogies", multiple=True, metavar="FILE", help="Questions of four words. Repeatable."
+analogies_option = under(
+    Heading.SCORING,
+    click.option(
+        "--analogies", multiple=True, metavar="FILE", help="Questions of four words. Repeatable."
+    ),
 )
-case_option = click.option("--case-sensitive", is_flag=True, help="Tell Cat from cat.")
-weights_option = click.option(
-    "--weights",
-    type=click.Choice(["flat", "harmonic"]),
-    help="A pair adds 1, or 1 / distance. The Bayesian model needs flat.  "
-    "[default: flat in count, else suited to the text]",
+case_option = under(
+    Heading.SCORING, click.option("--case-sensitive", is_flag=True, help="Tell Cat from cat.")
 )
-limit_options = together(
+weights_option = under(
+    Heading.COUNTING,
+    click.option(
+        "--weights",
+        type=click.Choice(["flat", "harmonic"]),
+        help="A pair adds 1, or 1 / distance. The Bayesian model needs flat.  "
+        "[default: flat in count, else suited to the text]",
+    ),
+)
+limit_options = under(
+    Heading.BAYESIAN,
     number_option("--max-dims", "A limit on the Bayesian model's dimensions.  [default: 200]"),
     number_option("--max-clusters", "A limit on its clusters.  [default: 1000]"),
 )
 
 # FILE, as a saved file or as vectors from elsewhere
-file_options = together(
+file_options = under(
+    Heading.VECTOR_FILES,
     click.argument("file"),
     click.option(
         "--binary-file/--text-file",
@@ -160,7 +209,8 @@ file_options = together(
     ),
 )
 
-table_options = together(
+table_options = under(
+    Heading.TABLES,
     click.option(
         "--sheet", metavar="NAME", help="Of a workbook.  [default: the first with a table]"
     ),
@@ -170,13 +220,17 @@ table_options = together(
         help="The mark before the decimals.  [default: as each column shows]",
     ),
 )
-pair_columns_option = click.option(
-    "--pair-columns",
-    metavar="A,B,N",
-    help="Of two words and their number: names, or numbers from 0.  [default: by the header]",
+pair_columns_option = under(
+    Heading.TABLES,
+    click.option(
+        "--pair-columns",
+        metavar="A,B,N",
+        help="Of two words and their number: names, or numbers from 0.  [default: by the header]",
+    ),
 )
 
-_document_options = together(
+_layout_options = under(
+    Heading.READING,
     encoding_option,
     click.option(
         "--column", metavar="NAME", help="Of a table's text.  [default: the only column of prose]"
@@ -191,6 +245,9 @@ _document_options = together(
         type=_NumberOr("header"),
         help="Lines to pass over in each file; header means up to the first empty line.",
     ),
+)
+_choosing_options = under(
+    Heading.CHOOSING,
     click.option("--include", multiple=True, metavar="PATTERN", help="Read only these names."),
     click.option("--exclude", multiple=True, metavar="PATTERN", help="Pass over these names."),
     click.option(
@@ -210,6 +267,9 @@ _document_options = together(
         default=None,
         help="The order in a date such as 01/02/2021.  [default: as the column shows]",
     ),
+)
+_tokenizing_options = under(
+    Heading.TOKENIZING,
     click.option(
         "--tokenizer",
         type=click.Choice(KINDS),
@@ -242,22 +302,30 @@ _document_options = together(
         help="Tokenise as for these saved counts, fit or vectors.",
     ),
 )
+_document_options = together(_layout_options, _choosing_options, _tokenizing_options)
 
 # For commands that read only text.
 text_options = together(
-    click.option("--format", type=click.Choice(TEXT_FORMATS), help="[default: by the ending]"),
+    under(
+        Heading.READING,
+        click.option("--format", type=click.Choice(TEXT_FORMATS), help="[default: by the ending]"),
+    ),
     _document_options,
     table_options,
 )
 
 # For commands that also take counts or edges. The options of edges include `table_options`.
 reading_options = together(
-    click.option(
-        "--format",
-        type=click.Choice(TEXT_FORMATS + READY_FORMATS),
-        metavar="FORMAT",
-        help=f"Documents: {', '.join(TEXT_FORMATS)}. Ready counts: {', '.join(READY_FORMATS)}.  "
-        "[default: by each file's ending]",
+    under(
+        Heading.READING,
+        click.option(
+            "--format",
+            type=click.Choice(TEXT_FORMATS + READY_FORMATS),
+            metavar="FORMAT",
+            help=f"Documents: {', '.join(TEXT_FORMATS)}. "
+            f"Ready counts: {', '.join(READY_FORMATS)}.  "
+            "[default: by each file's ending]",
+        ),
     ),
     _document_options,
     pair_columns_option,
@@ -273,10 +341,12 @@ independent_option = click.option(
     multiple=True,
     metavar="NAME",
     callback=_one_or_several,
-    help="A column, such as the speaker, whose documents are one piece of evidence. Repeatable.",
+    help="A column, such as the speaker, whose documents are one piece of evidence. Repeatable. "
+    "The value document lets each document stand alone.  [default: the units are found]",
 )
 
-counting_options = together(
+counting_options = under(
+    Heading.COUNTING,
     independent_option,
     click.option(
         "--window",

@@ -8,12 +8,16 @@ import click
 
 from bnglove import Passage
 from bnglove.cli import options
+from bnglove.cli.help import command
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.cli.texts import TextReader, check_not_saved
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 
 
-@click.command()
+@command(
+    example="speeches.csv liberty --column text --metadata year",
+    common="-n --all --window --metadata --column",
+)
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.argument("word")
 @click.option(

@@ -6,6 +6,7 @@ import click
 
 import bnglove
 from bnglove.cli import options
+from bnglove.cli.help import command
 from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import print_json, print_rows, printable
 from bnglove.cli.texts import TextReader
@@ -15,7 +16,7 @@ from bnglove.io.writing import check_writable
 _HEADER = "phrase", "count", "score"
 
 
-@click.command()
+@command(example="texts/ -o phrases.csv", common="-o -n --min-count --column")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.option(
     "-o", "--output", metavar="CSV", help="Save them all here, to edit and give as --phrases."

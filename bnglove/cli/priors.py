@@ -9,6 +9,7 @@ import bnglove
 from bnglove import Embedding
 from bnglove._utils.settings import settings_in_use
 from bnglove.cli import options
+from bnglove.cli.help import Heading, command
 from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.cli.saved import fit_of, open_file, vectors_of
@@ -17,7 +18,8 @@ from bnglove.io.archive import check_archive_path
 
 PRETRAINED = ("prior", "pretrained")
 
-_pretrained_options = options.together(
+_pretrained_options = options.under(
+    Heading.PRIORS,
     click.option(
         "--prior",
         metavar="FILE",
@@ -29,7 +31,8 @@ _pretrained_options = options.together(
         help="Make those vectors with this Hugging Face model, which is downloaded.",
     ),
 )
-prior_options = options.together(
+prior_options = options.under(
+    Heading.PRIORS,
     click.option(
         "--subwords", is_flag=True, help="Let words that are spelled alike share evidence."
     ),
@@ -53,11 +56,18 @@ def prior_source(
     return lambda words: vectors
 
 
-@click.command()
+@command(example="my.fit selfie,vlog new_texts/", common="-n -o --column")
 @click.argument("file", metavar="FIT")
 @click.argument("words")
 @click.argument("inputs", nargs=-1, metavar="[INPUT...]")
-@click.option("-n", "--topn", type=options.POSITIVE, default=10, metavar="N", help="[default: 10]")
+@click.option(
+    "-n",
+    "--topn",
+    type=options.POSITIVE,
+    default=10,
+    metavar="N",
+    help="How many to list.  [default: 10]",
+)
 @click.option("--prob", type=float, default=0.9, help="Of the intervals.  [default: 0.9]")
 @click.option("-o", "--output", metavar="PATH", help="Also save the vectors here.")
 @_pretrained_options

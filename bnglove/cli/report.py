@@ -7,16 +7,17 @@ import click
 
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_options, open_edges, refuse_edge_options
+from bnglove.cli.help import command
 from bnglove.cli.info import print_summary
 from bnglove.cli.outputs import check_apart
 from bnglove.cli.saved import fit_or_vectors, open_file
 from bnglove.report import write_report
 
 
-@click.command()
+@command(example="my.fit -o my.html", common="-o --title")
 @options.file_options
 @options.output_option("Where to write the page.")
-@click.option("--title", help="[default: the name of FILE]")
+@click.option("--title", help="Of the page.  [default: the name of FILE]")
 @click.option("--edges", metavar="FILE", help="An edge list or saved counts, to draw.")
 @edge_options
 @options.seed_option

@@ -6,14 +6,22 @@ import click
 
 from bnglove import Embedding, Fit
 from bnglove.cli import options
+from bnglove.cli.help import command
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.cli.saved import fit_of, open_file, vectors_of
 
 
-@click.command()
+@command(example="my.fit cat dog -n 5", common="-n --analogy")
 @options.file_options
 @click.argument("words", nargs=-1, required=True, metavar="WORD...")
-@click.option("-n", "--topn", type=options.POSITIVE, default=10, metavar="N", help="[default: 10]")
+@click.option(
+    "-n",
+    "--topn",
+    type=options.POSITIVE,
+    default=10,
+    metavar="N",
+    help="How many to list.  [default: 10]",
+)
 @click.option("--analogy", is_flag=True, help="Complete three words: A is to B as C is to what?")
 @click.option("--prob", type=float, help="The probability of a fit's intervals.  [default: 0.9]")
 @options.scaling_option

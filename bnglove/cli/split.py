@@ -7,16 +7,21 @@ import click
 import bnglove
 from bnglove.cli import options
 from bnglove.cli.graphs import edge_options, open_edges
+from bnglove.cli.help import command
 from bnglove.cli.outputs import check_apart
 from bnglove.cli.printing import print_json, print_rows
 from bnglove.io.archive import check_archive_path
 
 
-@click.command()
+@command(
+    example="edges.tsv -o train.counts --test test.counts", common="-o --test --held-out --directed"
+)
 @click.argument("edges")
 @options.output_option("Where to save the edges for training.")
 @click.option("--test", required=True, metavar="PATH", help="Where to save the others.")
-@click.option("--held-out", type=float, default=0.1, metavar="FRACTION", help="[default: 0.1]")
+@click.option(
+    "--held-out", type=float, default=0.1, metavar="FRACTION", help="Of the edges.  [default: 0.1]"
+)
 @edge_options
 @options.encoding_option
 @options.seed_option

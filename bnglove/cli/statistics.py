@@ -10,6 +10,7 @@ import bnglove
 from bnglove import Association, Fit, Scores
 from bnglove._utils.extras import require
 from bnglove.cli import options
+from bnglove.cli.help import Heading, command
 from bnglove.cli.options import listed_words
 from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import print_json, print_rows
@@ -20,7 +21,8 @@ from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable, replacing
 from bnglove.posterior.tables import as_rows
 
-_result_options = options.together(
+_result_options = options.under(
+    Heading.RESULTS,
     click.option("--prob", type=float, default=0.9, help="Of the intervals.  [default: 0.9]"),
     click.option("-o", "--output", metavar="CSV", help="Also save every score here."),
     click.option("--plot", metavar="HTML", help="Also draw the scores here."),
@@ -33,7 +35,9 @@ def _words_option(*flags: str, description: str) -> options.Decorator:
     return click.option(*flags, required=True, metavar="WORDS", help=description)
 
 
-@click.command()
+@command(
+    example="my.fit -x rose,lily -y ant,wasp -a love,peace -b hate,war", common="-x -y -a -b --plot"
+)
 @click.argument("file")
 @_words_option("-x", description="The first targets, such as flowers.")
 @_words_option("-y", description="The second targets, such as insects.")
@@ -55,7 +59,10 @@ def weat(file: str, x: str, y: str, a: str, b: str, prob: float, seed: int, **ot
         )
 
 
-@click.command()
+@command(
+    example="my.fit --positive good,great --negative bad,awful",
+    common="--positive --negative --words --by --column --plot",
+)
 @click.argument("file")
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @_words_option("--positive", description="Words for the high end, such as good,great.")
@@ -120,10 +127,17 @@ def axis(
     _finish(scores, scores, None, others)
 
 
-@click.command()
+@command(example="my.fit angry furious -o anger.csv", common="-n -o")
 @click.argument("file")
 @click.argument("words", nargs=-1, required=True, metavar="WORDS...")
-@click.option("-n", "--topn", type=options.POSITIVE, default=20, metavar="N", help="[default: 20]")
+@click.option(
+    "-n",
+    "--topn",
+    type=options.POSITIVE,
+    default=20,
+    metavar="N",
+    help="How many to suggest.  [default: 20]",
+)
 @_result_options
 def expand(file: str, words: tuple[str, ...], topn: int, prob: float, **others: Any) -> None:
     """Suggest more words for a dictionary, each with its probability of belonging in the list.
