@@ -4,21 +4,17 @@ import click
 
 from bnglove import __version__
 from bnglove.cli.check_stan import check_stan
-from bnglove.cli.compare import compare
-from bnglove.cli.count import count
+from bnglove.cli.commands import Commands
+from bnglove.cli.counts import count
 from bnglove.cli.demo import demo
 from bnglove.cli.differences import differences, trends
-from bnglove.cli.evaluate import evaluate
-from bnglove.cli.export import export
+from bnglove.cli.exploring import passages, phrases
+from bnglove.cli.export import export, report
 from bnglove.cli.fit import fit
+from bnglove.cli.graphs import split
 from bnglove.cli.info import info
-from bnglove.cli.messages import Commands
-from bnglove.cli.passages import passages
-from bnglove.cli.phrases import phrases
-from bnglove.cli.priors import infer
-from bnglove.cli.report import report
-from bnglove.cli.similar import similar
-from bnglove.cli.split import split
+from bnglove.cli.neighbours import infer, similar
+from bnglove.cli.scoring import compare, evaluate
 from bnglove.cli.statistics import axis, expand, weat
 
 

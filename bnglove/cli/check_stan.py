@@ -2,7 +2,7 @@
 
 import click
 
-from bnglove.cli.help import command
+from bnglove.cli.commands import command
 from bnglove.cli.options import seed_option, threads_option
 from bnglove.model.stan.build import GENERAL_PROGRAM, cached_executable
 from bnglove.model.stan.cross_check import GRADIENT_TOLERANCE, VALUE_TOLERANCE, compare_with_stan

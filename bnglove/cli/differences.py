@@ -14,14 +14,18 @@ from bnglove._utils.settings import settings_in_use
 from bnglove._utils.words import UnknownWordError
 from bnglove.analysis.contexts import context_words
 from bnglove.cli import options
-from bnglove.cli.help import Heading, command
-from bnglove.cli.messages import warn
-from bnglove.cli.outputs import check_apart, check_not_read
-from bnglove.cli.printing import print_json, print_rows, printable
-from bnglove.cli.priors import PRETRAINED, prior_options, prior_source
-from bnglove.cli.saved import fit_or_vectors
-from bnglove.cli.texts import TOKENIZING, TextReader, check_not_saved, independent_columns, taken
-from bnglove.cli.where import Condition, grouped_documents
+from bnglove.cli.commands import Heading, command
+from bnglove.cli.documents import (
+    TOKENIZING,
+    Condition,
+    TextReader,
+    check_not_saved,
+    grouped_documents,
+    independent_columns,
+    taken,
+)
+from bnglove.cli.files import check_apart, check_not_read, fit_or_vectors, prior_source
+from bnglove.cli.printing import print_json, print_rows, printable, warn
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.io.fields import check_table_path, write_table
 from bnglove.io.writing import check_writable
@@ -43,7 +47,7 @@ _shared_options = options.together(
     click.option("--words", metavar="WORDS", help="The words or phrases to test.  [default: all]"),
     options.number_option("--min-count", "Test the words with this many uses.  [default: 20]"),
     click.option("--fit", metavar="FILE", help="Describe contexts with these saved vectors."),
-    prior_options,
+    options.prior_options,
     click.option("--fdr", type=float, help="The false discovery rate.  [default: 0.05]"),
     click.option("--prob", type=float, help="Of the intervals.  [default: 0.9]"),
     options.under(
@@ -140,7 +144,7 @@ def _ask(
         reading, ("independent", "adjust_for", "words", "min_count", "fdr", "prob", "seed")
     )
     asking |= taken(reading, ("subwords",))
-    prior_for = prior_source(taken(reading, PRETRAINED), progress)
+    prior_for = prior_source(taken(reading, options.PRETRAINED), progress)
     explained = [] if explain is None else options.listed_words(explain)
     if "words" in asking:
         asking["words"] = options.listed_words(asking["words"])

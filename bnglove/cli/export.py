@@ -1,22 +1,24 @@
-"""`bnglove export`."""
+"""`bnglove export` and `bnglove report`, which write a saved file in another form."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import click
 
 from bnglove import Counts, Embedding, Fit, Model
 from bnglove.cli import options
-from bnglove.cli.help import command
-from bnglove.cli.inputs import GLOVE_FILES
-from bnglove.cli.messages import warn
-from bnglove.cli.outputs import check_apart
-from bnglove.cli.printing import print_json, print_rows
-from bnglove.cli.saved import counts_of, fit_of, open_file, vectors_of
+from bnglove.cli.commands import command
+from bnglove.cli.counts import GLOVE_FILES
+from bnglove.cli.files import check_apart, counts_of, fit_of, fit_or_vectors, open_file, vectors_of
+from bnglove.cli.graphs import edge_options, open_edges, refuse_edge_options
+from bnglove.cli.info import print_summary
+from bnglove.cli.printing import print_json, print_rows, warn
 from bnglove.io.fields import write_table
 from bnglove.io.reading import check_path, content_suffix
 from bnglove.io.writing import is_stream, replacing_packed
 from bnglove.posterior import tables
+from bnglove.report import write_report
 
 _OF_VECTORS = ("word2vec", "word2vec-binary", "glove", "projector", "embedding")
 _OF_FITS = ("words", "clusters", "dimensions", "stan-inits")
@@ -130,3 +132,51 @@ def _write_counts(counts: Counts, format: str, output: str) -> None:
 def _write_json(fields: dict[str, Any], output: str) -> None:
     with replacing_packed(output) as stream:
         stream.write(json.dumps(fields, default=lambda array: array.tolist()).encode())
+
+
+@command(example="my.fit -o my.html", common="-o --title")
+@options.file_options
+@options.output_option("Where to write the page.")
+@click.option("--title", help="Of the page.  [default: the name of FILE]")
+@click.option("--edges", metavar="FILE", help="An edge list or saved counts, to draw.")
+@edge_options
+@options.seed_option
+@options.threads_option
+@options.progress_option
+@options.json_option
+def report(
+    file: str,
+    binary: bool | None,
+    geometry: str | None,
+    encoding: str,
+    unicode_errors: str | None,
+    output: str,
+    title: str | None,
+    edges: str | None,
+    seed: int,
+    threads: int | None,
+    progress: bool | None,
+    as_json: bool,
+    **others: Any,
+) -> None:
+    """Write one HTML page that works offline.
+
+    FILE is a fit, or vectors, which get only the map and the search box.
+    """
+    check_apart(output, [file, edges])
+    reading, graph = options.typed(others), None
+    if edges is None:
+        refuse_edge_options(reading, "--edges")
+    else:
+        graph = open_edges(edges, reading | {"encoding": encoding})
+    source = fit_or_vectors(open_file(file, binary, geometry, encoding, unicode_errors), file)
+    write_report(
+        source,
+        output,
+        edges=graph,
+        title=title or Path(file).stem,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
+    print_summary(source, as_json, file=file, report=output)

@@ -8,17 +8,13 @@ import click
 
 import bnglove
 from bnglove.cli import options
+from bnglove.cli.commands import INTERRUPTED, Heading, command
+from bnglove.cli.counts import connected
+from bnglove.cli.files import check_apart, check_not_read, fit_of
 from bnglove.cli.graphs import edge_options, is_graph
-from bnglove.cli.help import Heading, command
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import connected
-from bnglove.cli.messages import INTERRUPTED
-from bnglove.cli.methods import MethodName, method_options
-from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import printable
-from bnglove.cli.priors import prior_options
-from bnglove.cli.saved import fit_of
-from bnglove.cli.training import Trainer
+from bnglove.cli.training import MethodName, Trainer, method_options
 from bnglove.io.archive import check_archive_path
 from bnglove.io.reading import check_path
 from bnglove.io.writing import check_writable
@@ -71,7 +67,7 @@ _bayesian_options = options.under(
 @edge_options
 @options.counting_options
 @options.weights_option
-@prior_options
+@options.prior_options
 @click.option(
     "--method",
     type=MethodName(),

@@ -7,9 +7,9 @@ import click
 from bnglove import Counts, Embedding, Fit
 from bnglove._utils.settings import settings_in_use
 from bnglove.cli import options
-from bnglove.cli.help import command
+from bnglove.cli.commands import command
+from bnglove.cli.files import open_file
 from bnglove.cli.printing import print_json, print_rows
-from bnglove.cli.saved import open_file
 from bnglove.posterior import tables
 
 _TYPICAL_WORDS = 8

@@ -6,11 +6,11 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from bnglove.cli.help import Heading
+from bnglove.cli.commands import Heading
 from bnglove.corpus.layout import FORMATS as TEXT_FORMATS
 from bnglove.corpus.tokenizer import KINDS
 from bnglove.embedding.geometry import GEOMETRIES
-from bnglove.embedding.word2vec_files import UNICODE_ERRORS
+from bnglove.embedding.vector_files import UNICODE_ERRORS
 from bnglove.io.tables.word_lists import read_word_list
 from bnglove.posterior.posterior import SCALINGS
 
@@ -18,6 +18,7 @@ Decorator = Callable[[Any], Any]
 
 COUNT_FORMATS = ("table", "stan-data", "glove-counts")
 READY_FORMATS = (*COUNT_FORMATS, "edges")
+PRETRAINED = ("prior", "pretrained")
 POSITIVE = click.IntRange(min=1)
 
 
@@ -375,4 +376,26 @@ counting_options = under(
         metavar="SIZE",
         help="What counting may use; the rest goes to the temporary folder.  [default: 4GB]",
     ),
+)
+
+
+pretrained_options = under(
+    Heading.PRIORS,
+    click.option(
+        "--prior",
+        metavar="FILE",
+        help="Pretrained vectors: a saved file, or one in the format of word2vec or GloVe.",
+    ),
+    click.option(
+        "--pretrained",
+        metavar="MODEL",
+        help="Make those vectors with this Hugging Face model, which is downloaded.",
+    ),
+)
+prior_options = under(
+    Heading.PRIORS,
+    click.option(
+        "--subwords", is_flag=True, help="Let words that are spelled alike share evidence."
+    ),
+    pretrained_options,
 )

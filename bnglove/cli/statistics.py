@@ -10,12 +10,11 @@ import bnglove
 from bnglove import Association, Fit, Scores
 from bnglove._utils.extras import require
 from bnglove.cli import options
-from bnglove.cli.help import Heading, command
+from bnglove.cli.commands import Heading, command
+from bnglove.cli.documents import TOKENIZING, TextReader, independent_columns
+from bnglove.cli.files import check_apart, check_not_read, fit_of
 from bnglove.cli.options import listed_words
-from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import print_json, print_rows
-from bnglove.cli.saved import fit_of
-from bnglove.cli.texts import TOKENIZING, TextReader, independent_columns
 from bnglove.io.archive import REPORT_START
 from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable, replacing

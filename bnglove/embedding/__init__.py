@@ -1,8 +1,7 @@
 """Word vectors: queries, file formats and evaluation. This package knows no model."""
 
-from bnglove.embedding.evaluation import Score
+from bnglove.embedding.evaluation import EdgeScore, Score
 from bnglove.embedding.in_context import TopicEmbedding
-from bnglove.embedding.ranking import EdgeScore
 from bnglove.embedding.vectors import Embedding
 
 __all__ = ["EdgeScore", "Embedding", "Score", "TopicEmbedding"]

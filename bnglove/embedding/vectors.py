@@ -15,14 +15,12 @@ from bnglove._utils.messages import brief, keyword
 from bnglove._utils.references import citations, papers_of_vectors
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
-from bnglove.embedding import evaluation, hub, word2vec_files
+from bnglove.embedding import evaluation, hub, vector_files
 from bnglove.embedding.alignment import alignment_of
 from bnglove.embedding.documents import mean_vectors
-from bnglove.embedding.evaluation import Score, Spellings
+from bnglove.embedding.evaluation import EdgeScore, Score, Spellings, score_edges
+from bnglove.embedding.gensim_queries import KeyedQueries
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths, recentre
-from bnglove.embedding.keyed import KeyedQueries
-from bnglove.embedding.projector import write_projector
-from bnglove.embedding.ranking import EdgeScore, score_edges
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.graphs.adjacency import check_edges
 from bnglove.io.archive import Record, write_archive
@@ -341,7 +339,7 @@ class Embedding(KeyedQueries):
                 "the binary format's single precision cannot tell apart points near the rim of the "
                 "Poincaré ball; write text, or use save"
             )
-        word2vec_files.write_vectors(path, self.vectors, self.words, binary, write_header, is_exact)
+        vector_files.write_vectors(path, self.vectors, self.words, binary, write_header, is_exact)
 
     @classmethod
     def load_word2vec_format(
@@ -382,9 +380,9 @@ class Embedding(KeyedQueries):
         most = None if limit is None else check_integer("limit", limit)
         dtype = "f8" if check_choice("geometry", geometry, GEOMETRIES) == "poincare" else "f4"
         if unicode_errors is not None:
-            check_choice("unicode_errors", unicode_errors, word2vec_files.UNICODE_ERRORS)
-        decoding = word2vec_files.Decoding(check_encoding(encoding), unicode_errors)
-        vectors, words = word2vec_files.read_vectors(
+            check_choice("unicode_errors", unicode_errors, vector_files.UNICODE_ERRORS)
+        decoding = vector_files.Decoding(check_encoding(encoding), unicode_errors)
+        vectors, words = vector_files.read_vectors(
             path, check_flag("binary", binary), no_header, most, decoding, dtype
         )
         return Embedding._around(vectors, words, {}, geometry)
@@ -478,7 +476,9 @@ class Embedding(KeyedQueries):
         self._check_flat("the projector's distance")
         if metadata is not None and not hasattr(metadata, "keys"):
             raise TypeError(f"metadata must be a dict of columns, got {brief(metadata)}")
-        write_projector(folder, self.vectors, self.words, {} if metadata is None else metadata)
+        vector_files.write_projector(
+            folder, self.vectors, self.words, {} if metadata is None else metadata
+        )
 
     def _in_ball(self, operation: str) -> Floats:
         if self.geometry != "poincare":

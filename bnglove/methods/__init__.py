@@ -3,12 +3,10 @@
 A function that is listed here is in `registry`, and so on the command line and in the vectorizer.
 """
 
-from bnglove.methods.glove import glove
-from bnglove.methods.line import line
+from bnglove.methods.glove import glove, rand_walk
 from bnglove.methods.lsa import lsa
+from bnglove.methods.node_vectors import euclidean, line, poincare
 from bnglove.methods.pmi import pmi, ppmi_svd
-from bnglove.methods.poincare import euclidean, poincare
-from bnglove.methods.rand_walk import rand_walk
 from bnglove.methods.swivel import swivel
 from bnglove.methods.topic_vectors import topic_vectors
 from bnglove.methods.word2vec import cbow, word2vec

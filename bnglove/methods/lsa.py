@@ -46,7 +46,7 @@ def lsa(
     -------
     Embedding
     """
-    from bnglove.methods.text import (  # it loads numba
+    from bnglove.methods.token_runs import (  # it loads numba
         counts_by_document,
         inverse_document_frequencies,
         open_text,

@@ -6,9 +6,8 @@ from bnglove._utils.arrays import Csr
 from bnglove._utils.checks import check_between, check_flag, check_positive
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
-from bnglove.methods.run import Run
+from bnglove.methods.run import Run, symmetric_counts
 from bnglove.methods.svd import singular_vectors
-from bnglove.methods.symmetric import symmetric_counts
 
 
 def pmi(counts: Counts, *, positive: bool = True, shift: float = 1, smoothing: float = 1) -> Csr:

@@ -1,4 +1,4 @@
-"""What every method shares: its common options, its loop over epochs, and its result."""
+"""What the methods share: common options, checked counts, tables, the epochs and the result."""
 
 import inspect
 import math
@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
 
-from bnglove._utils.arrays import Floats, Numbers
+from bnglove._utils.arrays import Csr, Floats, Numbers, padded, padded_zeros
 from bnglove._utils.checks import (
     DivergenceError,
     check_flag,
@@ -19,6 +20,7 @@ from bnglove._utils.checks import (
 from bnglove._utils.messages import keyword, option
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map, resolve_threads
+from bnglove.counting.counts import Counts, check_symmetric_counts
 from bnglove.embedding import Embedding
 
 MOST_DIMS = 10_000
@@ -30,6 +32,8 @@ _LARGEST_ENTRY = 1e3  # log counts and logits are sums of their products
 
 Task = TypeVar("Task")
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FROZEN = 1e30  # squared gradients so large that no step moves the feature
 
 
 def variant_of(method: Callable[..., Any], fixed: str) -> Callable[[Function], Function]:
@@ -125,3 +129,44 @@ class Training(Run):
                 + keyword("learning_rate", self.rate)
                 + "; try a lower learning rate"
             )
+
+
+def fill_at_random(vectors: Floats, spread: float, rng: np.random.Generator) -> None:
+    """Draw each entry uniformly within `spread` of zero."""
+    vectors[:] = (rng.random(vectors.shape, np.float32) - 0.5) * (2 * spread)
+
+
+class AdagradTable:
+    """Padded float32 rows, as csrc/simd/training.h takes them.
+
+    Each is `values` and then `squares`, the sums of their squared gradients.
+    """
+
+    def __init__(self, n_words: int, width: int, first_square: float = 1.0) -> None:
+        self.width = width
+        self.rows = padded_zeros(n_words, 2 * padded(width), "float32")
+        self.rows[:, padded(width) :] = first_square
+        self.values, self.squares = self.rows[:, :width], self.rows[:, padded(width) :]
+
+    def freeze(self, feature: int, values: Numbers | float) -> None:
+        """Make one feature a constant."""
+        self.values[:, feature], self.squares[:, feature] = values, _FROZEN
+
+
+def checked_upper(counts: Counts) -> Csr:
+    """Return the upper triangle of counts that a method can use."""
+    check_symmetric_counts(counts)._matrix.check_format(full_check=True)  # SciPy's loops trust it
+    counts._check_as_saved()
+    return counts._matrix
+
+
+def symmetric_counts(counts: Counts) -> Csr:
+    """Return X in float64, with twice the diagonal that `Counts` keeps."""
+    upper = checked_upper(counts).astype(np.float64, copy=False)
+    return sparse.csr_array(upper + upper.T)
+
+
+def have_pairs(upper: Csr) -> Numbers:
+    """Return which words have any count."""
+    ones = np.ones(upper.shape[0])
+    return upper @ ones + ones @ upper > 0

@@ -10,9 +10,7 @@ from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.native import native, simd_variant
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
-from bnglove.methods.run import Training
-from bnglove.methods.symmetric import symmetric_counts
-from bnglove.methods.tables import AdagradTable, fill_at_random
+from bnglove.methods.run import AdagradTable, Training, fill_at_random, symmetric_counts
 
 _FEWEST_STEPS = 1000  # for each word, with the default epochs
 _NUMBERS_A_TASK = 2**26  # pairs times their width

@@ -1,22 +1,32 @@
-"""Topic-combined word vectors (TCV; Wu, Yang, Chen, Wang and Zhang)."""
+"""Topic-combined word vectors (TCV; Wu, Yang, Chen, Wang and Zhang), with tomotopy's LDA."""
 
+import functools
+import warnings
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from bnglove._utils.arrays import Ints
+from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_choice, check_integer
+from bnglove._utils.extras import require
 from bnglove._utils.native import native
+from bnglove._utils.processes import holding
+from bnglove._utils.progress import progress_bar
 from bnglove.embedding.in_context import COMBINATIONS, TopicEmbedding, Topics
-from bnglove.methods.lda import WORD_PRIOR, assign_topics, require_tomotopy
-from bnglove.methods.run import Training
-from bnglove.methods.windows import Windows, train_windows
-from bnglove.methods.word2vec import WIDEST_WINDOW
+from bnglove.methods.run import Run, Training
+from bnglove.methods.word2vec import WIDEST_WINDOW, Windows, train_windows
 
 _MOST_TOPICS = 10_000
 _BYTES_A_TOKEN = 40
+
+WORD_PRIOR = 0.01  # η
+
+_SEEDS = 2**31
+
+# tomotopy holds the GIL for a whole pass, so Ctrl-C could not stop a long one in this process.
+_MOST_WORK_HERE = 1e8  # tokens × (topics + 50)
 
 
 def topic_vectors(
@@ -65,7 +75,7 @@ def topic_vectors(
     ------
     DivergenceError
     """
-    from bnglove.methods.text import (  # it loads numba
+    from bnglove.methods.token_runs import (  # it loads numba
         counts_by_document,
         inverse_document_frequencies,
         open_text,
@@ -108,3 +118,46 @@ def topic_vectors(
     counts = sparse.csr_array(cells, shape=(n_words, topics))
     found = Topics(own_vectors.copy(), counts, alpha, WORD_PRIOR, idf, combination)
     return TopicEmbedding._of(text.embedding(word_vectors, run), found)
+
+
+def require_tomotopy() -> Any:
+    """Import it."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # about its own built-in types
+        return require("tomotopy", "topics")
+
+
+def assign_topics(
+    tokens: Ints, n_words: int, n_topics: int, n_iterations: int, run: Run
+) -> tuple[Ints, Floats]:
+    """Return each token's topic, which is 0 for the end of a document, and the fitted α."""
+    seed = int(run.rng.integers(_SEEDS))
+    make = functools.partial(_Sampler, tokens, n_words, n_topics, seed, run.threads)
+    with (
+        progress_bar("topics", n_iterations, "steps", run.progress) as advance,
+        holding(make, in_worker=len(tokens) * (n_topics + 50) > _MOST_WORK_HERE) as call,
+    ):
+        for _ in range(n_iterations):
+            call("step")
+            advance(1, "")
+        return call("result")
+
+
+class _Sampler:
+    def __init__(self, tokens: Ints, n_words: int, n_topics: int, seed: int, threads: int) -> None:
+        self._is_word, self._threads = tokens < n_words, threads
+        self._model = require_tomotopy().LDAModel(k=n_topics, eta=WORD_PRIOR, seed=seed)
+        names = np.array(list(map(str, range(n_words))), dtype=object)
+        for document in np.split(tokens, np.flatnonzero(~self._is_word) + 1):
+            if len(document) > 1:
+                self._model.add_doc(names[document[:-1]].tolist())
+
+    def step(self) -> None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The training result may differ")
+            self._model.train(1, workers=self._threads)
+
+    def result(self) -> tuple[Ints, Floats]:
+        topics = np.zeros(len(self._is_word), np.uint32)
+        topics[self._is_word] = np.concatenate([document.topics for document in self._model.docs])
+        return topics, np.array(self._model.alpha, np.float64).reshape(-1)

@@ -1,17 +1,105 @@
-"""word2vec (Mikolov et al. 2013)."""
+"""word2vec (Mikolov et al. 2013): runs of tokens go to lock-free threads, at a falling rate."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar
 
+from bnglove._utils.arrays import Floats, Ints, padded, padded_zeros
 from bnglove._utils.checks import check_choice, check_integer
-from bnglove._utils.messages import keyword
-from bnglove._utils.native import native
+from bnglove._utils.messages import keyword, option
+from bnglove._utils.native import native, simd_variant
 from bnglove.embedding import Embedding
-from bnglove.methods.gensim_options import explaining_gensims_options
-from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training, variant_of
-from bnglove.methods.windows import Windows, train_windows
+from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training, fill_at_random, variant_of
+
+_Options = ParamSpec("_Options")
+_Result = TypeVar("_Result")
+
+# What to write in the place of each option of gensim's Word2Vec.
+INSTEAD = {
+    "sentences": "give them as the first argument, with no name",
+    "corpus_file": "give bnglove.read_corpus(path) as the first argument",
+    "vector_size": "write dims=",
+    "alpha": "write learning_rate=",
+    "sample": "write subsample=, with None for 0",
+    "workers": "write threads=",
+    "max_final_vocab": "write max_words=",
+    "trim_rule": "list the words to keep in vocabulary=",
+    "sg": 'skip-gram is the default, and architecture="cbow" stands for sg=0',
+    "hs": 'loss="hierarchical" stands for hs=1',
+    "min_alpha": "remove it; the learning rate always falls to nearly zero",
+    **dict.fromkeys(("callbacks", "compute_loss"), "remove it; progress=True shows a bar"),
+    **dict.fromkeys(
+        ("ns_exponent", "cbow_mean", "shrink_windows", "sorted_vocab"),
+        "remove it; gensim's default is always used",
+    ),
+    **dict.fromkeys(
+        ("max_vocab_size", "batch_words", "hashfxn", "null_word", "comment"),
+        "remove it; none is needed",
+    ),
+}
+
+_PRODUCTS_A_TASK = 2**28  # of two numbers
+_IDS_A_TASK = 2**7, 2**16  # the fewest and the most
 
 WIDEST_WINDOW = 1000
+
+
+def explaining_gensims_options(train: Callable[_Options, _Result]) -> Callable[_Options, _Result]:
+    """Make a function name all the options that it was given under gensim's names."""
+
+    @functools.wraps(train)
+    def checked(*arguments: _Options.args, **options: _Options.kwargs) -> _Result:
+        if advice := [f"For {name}=, {INSTEAD[name]}." for name in options if name in INSTEAD]:
+            raise TypeError(f"{train.__name__} does not take gensim's names. " + " ".join(advice))
+        return train(*arguments, **options)
+
+    return checked
+
+
+class Windows(NamedTuple):
+    """What is predicted from what. csrc/windows.h defines the pass."""
+
+    n_ids: int
+    select: Callable[[int, int, int], tuple[Ints, Ints | None]]  # (start, end, epoch) to rows
+    n_words: int
+    n_extras: int
+    loss: native.Loss
+    n_targets: int  # about how many a word has
+    window: int
+    from_mean: bool
+
+
+def train_windows(windows: Windows, run: Training) -> Floats:
+    """Return the input vectors of the words, and then of the extras."""
+    run.check_memory(windows.n_words + windows.n_extras, 20)
+    inputs = padded_zeros(windows.n_words + windows.n_extras, run.dims, "float32")
+    outputs = padded_zeros(windows.n_words, run.dims, "float32")
+    fill_at_random(inputs[:, : run.dims], 1 / run.dims, run.rng)
+
+    n_ids, simd = windows.n_ids, simd_variant()
+    affordable = _PRODUCTS_A_TASK // (padded(run.dims) * windows.window * windows.n_targets)
+    step = max(_IDS_A_TASK[0], min(affordable, _IDS_A_TASK[1]))
+    starts = range(0, n_ids, step)
+
+    def tasks_of(epoch: int) -> Iterator[list[tuple[int, int, int]]]:
+        seeds = run.rng.integers(2**63, size=len(starts)).tolist()
+        yield [(epoch, start, seed) for start, seed in zip(starts, seeds, strict=True)]
+
+    def work(task: tuple[int, int, int]) -> float:
+        epoch, start, seed = task
+        end = min(start + step, n_ids)
+        tokens, extras = windows.select(start, end, epoch)
+        first, last = (run.falling_rate((epoch + at / n_ids) / run.epochs) for at in (start, end))
+        how = windows.window, windows.from_mean, (first, last), seed, simd
+        return native.train_windows(inputs, outputs, run.dims, windows.loss, tokens, extras, *how)
+
+    errors = run.train(tasks_of, len(starts), work, [inputs, outputs])
+    if not any(errors):
+        raise ValueError(
+            "no word was predicted from another, so there is nothing to fit; give more "
+            "text, or use a lower " + option("min_count") + " or no subsample"
+        )
+    return inputs[:, : run.dims]
 
 
 @explaining_gensims_options
@@ -69,7 +157,7 @@ def word2vec(
     ------
     DivergenceError
     """
-    from bnglove.methods.text import open_text  # it loads numba
+    from bnglove.methods.token_runs import open_text  # it loads numba
 
     check_choice("architecture", architecture, ("skipgram", "cbow"))
     if check_choice("loss", loss, ("negative", "hierarchical")) == "negative":

@@ -4,7 +4,7 @@ import pytest
 
 import bnglove
 from bnglove.cli import main
-from bnglove.cli.texts import TextReader
+from bnglove.cli.documents import TextReader
 from tests.cli.helpers import run, run_json
 
 SPEECHES = """\

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from bnglove.cli import main
-from bnglove.cli.help import Heading
+from bnglove.cli.commands import Heading
 from tests.cli.helpers import run
 
 MOST_COMMON = MOST_UNGROUPED = 7

@@ -10,7 +10,7 @@ from tensorboard.plugins.projector.projector_plugin import _read_tensor_tsv_file
 
 import bnglove
 from bnglove import Embedding
-from bnglove.embedding import word2vec_files
+from bnglove.embedding import vector_files
 
 FORMS = [
     ("a.txt.gz", False, True),
@@ -31,8 +31,8 @@ def assert_same(embedding, words, vectors):
 def test_gensim_reads_ours_and_we_read_its(
     gensim, embedding, tmp_path, monkeypatch, name, binary, header
 ):
-    monkeypatch.setattr(word2vec_files, "_BYTES_AT_A_TIME", 7)
-    monkeypatch.setattr(word2vec_files, "_NUMBERS_AT_A_TIME", 20)
+    monkeypatch.setattr(vector_files, "_BYTES_AT_A_TIME", 7)
+    monkeypatch.setattr(vector_files, "_NUMBERS_AT_A_TIME", 20)
     path = str(tmp_path / name)
     embedding.save_word2vec_format(path, binary=binary, write_header=header)
     ours = Embedding.load_word2vec_format(path, binary=binary)

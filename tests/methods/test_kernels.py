@@ -8,7 +8,7 @@ from scipy.special import log_expit
 
 from bnglove._utils.arrays import padded_zeros
 from bnglove._utils.native import native
-from bnglove.methods.tables import AdagradTable
+from bnglove.methods.run import AdagradTable
 from tests.helpers import central_differences
 
 WIDTHS = [1, 7, 20]

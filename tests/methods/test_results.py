@@ -10,7 +10,7 @@ from benchmarks.studies.random_walk import planted_text
 from bnglove import methods
 from bnglove._utils.arrays import padded_zeros
 from bnglove._utils.native import native
-from bnglove.methods import text
+from bnglove.methods import token_runs
 from tests.helpers import random_counts, zipf_documents
 from tests.methods.helpers import topical_documents
 
@@ -69,7 +69,7 @@ def test_ppmi_svd_with_nothing_above_the_shift_says_so():
 @pytest.mark.parametrize(("n_documents", "n_words"), [(30, 90), (600, 2000), (1500, 600)])
 @pytest.mark.parametrize("weighting", ["tfidf", "raw"])
 def test_lsa_factorises_scikit_learns_matrix(n_documents, n_words, weighting, monkeypatch):
-    monkeypatch.setattr(text, "_IDS_A_RUN", 100)
+    monkeypatch.setattr(token_runs, "_IDS_A_RUN", 100)
     documents = [each for each in zipf_documents(0, n_documents, n_words) if each]
     embedding = methods.lsa([[], *documents], dims=5, weighting=weighting, min_count=1)
     raw = {"use_idf": False, "norm": None} if weighting == "raw" else {}

@@ -1,10 +1,11 @@
 """Vectors of words in context."""
 
+import importlib
+
 import numpy as np
 import pytest
 
 import bnglove
-from bnglove.methods import lda
 from tests.methods.helpers import topical_documents, train
 
 A, B = ["a1", "a2", "a3", "unknown"], ["b1", "b2", "b3"]
@@ -87,6 +88,7 @@ def test_lda_in_a_worker_gives_the_same_topics(monkeypatch):
         return train("topic_vectors", topical_documents(), lda_iterations=5, threads=1)
 
     here = trained()
+    lda = importlib.import_module("bnglove.methods.topic_vectors")  # the name is the function's too
     monkeypatch.setattr(lda, "_MOST_WORK_HERE", 0)
     monkeypatch.setattr(lda._Sampler, "step", None)  # the worker imports its own
     np.testing.assert_array_equal(trained().topic_vectors, here.topic_vectors)

@@ -1,4 +1,4 @@
-"""From the INPUT of a command to a corpus or counts."""
+"""`bnglove count`, and how it and other commands get counts from their INPUT."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -9,14 +9,23 @@ import numpy as np
 import bnglove
 from bnglove import Counts
 from bnglove._utils.extras import require
-from bnglove.cli.graphs import EDGE_OPTIONS, is_graph, read_edge_lists, refuse_edge_options
-from bnglove.cli.messages import name_columns_as, warn
+from bnglove.cli import options
+from bnglove.cli.commands import Heading, command
+from bnglove.cli.documents import TOKENIZING, TextReader, taken
+from bnglove.cli.files import check_apart, check_not_read, counts_of
+from bnglove.cli.graphs import (
+    EDGE_OPTIONS,
+    edge_options,
+    is_graph,
+    read_edge_lists,
+    refuse_edge_options,
+)
+from bnglove.cli.info import print_summary
 from bnglove.cli.options import READY_FORMATS, as_flag, listed_columns
-from bnglove.cli.saved import counts_of
-from bnglove.cli.texts import TOKENIZING, TextReader, taken
+from bnglove.cli.printing import name_columns_as, warn
 from bnglove.corpus.files import STANDARD_INPUT, expand_pattern
 from bnglove.fitting.suited_counting import check_counting
-from bnglove.io.archive import is_archive
+from bnglove.io.archive import check_archive_path, is_archive
 from bnglove.io.reading import check_path
 from bnglove.io.tables.word_lists import read_word_list
 
@@ -25,6 +34,58 @@ GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
 
 _MUST_MATCH = ("window", "weights", "binary", "keep_gaps", "subsample", *TOKENIZING)
 _LISTS = ("user_words", "phrases")
+
+
+@command(
+    example="texts/ -o my.counts --window 5",
+    common="-o --column --tokenizer --window --min-count --max-words",
+)
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@options.output_option("Where to save the counts.")
+@options.reading_options
+@edge_options
+@options.counting_options
+@options.under(
+    Heading.COUNTING,
+    click.option("--ordered", is_flag=True, help="Count (earlier, later) apart from its reverse."),
+)
+@options.weights_option
+@options.under(
+    Heading.RESULTS,
+    click.option(
+        "--folds/--no-folds",
+        default=True,
+        help="Keep what calibrates a fit's intervals. It can triple the file.  [default: keep]",
+    ),
+)
+@options.seed_option
+@options.threads_option
+@options.scheduler_option
+@options.progress_option
+@options.json_option
+def count(
+    inputs: tuple[str, ...],
+    output: str,
+    folds: bool,
+    seed: int,
+    threads: int | None,
+    scheduler: str | None,
+    progress: bool | None,
+    as_json: bool,
+    **others: Any,
+) -> None:
+    """Count which words occur together, or read a graph.
+
+    INPUT is files, folders, archives, patterns, or - for standard input. Saved counts are added up.
+    """
+    check_archive_path(output)
+    check_apart(output, inputs)
+    check_not_read(output, inputs, others)
+    counting, client = options.typed(others), connected(scheduler)
+    work: dict[str, Any] = {"threads": threads, "progress": progress}
+    counts = gather_counts(bnglove.count, inputs, counting, seed, client, **work)
+    counts.save(output, folds=folds)
+    print_summary(counts, as_json, file=output)
 
 
 def connected(scheduler: str | None) -> Any:

@@ -1,10 +1,16 @@
-"""From the FILE of a command to counts, a fit or vectors."""
+"""Opens the saved files of a command, and checks that its outputs replace none of its inputs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
 
 import bnglove
 from bnglove import Counts, Embedding, Fit
 from bnglove._utils.messages import message_of
-from bnglove.io.archive import is_archive
-from bnglove.io.reading import content_suffix
+from bnglove.corpus.files import Selection, find_files
+from bnglove.io.archive import is_archive, is_our_output
+from bnglove.io.reading import check_path, content_suffix
 
 
 def open_file(
@@ -62,3 +68,37 @@ def vectors_of(content: Counts | Fit | Embedding, file: str, scaling: str | None
         return fit_of(content, file).to_embedding(scaling)
     source = fit_or_vectors(content, file)
     return source.embedding if isinstance(source, Fit) else source
+
+
+def prior_source(
+    given: dict[str, Any], progress: bool | None
+) -> Callable[[Sequence[str]], Embedding | None]:
+    """Return what gives the pretrained vectors for some words. A bad file or model fails now."""
+    if "prior" in given and "pretrained" in given:
+        raise click.UsageError("Give --prior or --pretrained, not both.")
+    if (model := given.get("pretrained")) is not None:
+        Embedding.from_pretrained(model, ["word"], progress=False)
+        return lambda words: Embedding.from_pretrained(model, words, progress=progress)
+    file = given.get("prior")
+    vectors = (
+        None if file is None else vectors_of(open_file(file, None, None, "utf-8", None), file, None)
+    )
+    return lambda words: vectors
+
+
+def check_apart(output: str, inputs: Iterable[str | None]) -> None:
+    """Refuse an output that would replace one of the inputs."""
+    target = check_path(output).resolve()
+    for path in filter(None, inputs):
+        if check_path(path).resolve() == target:
+            raise ValueError(f"writing {output} would replace {path}; choose another name")
+
+
+def check_not_read(output: str, inputs: Iterable[str], options: dict[str, Any]) -> None:
+    """Refuse an output that would replace a text or a list of words that the command reads."""
+    if not check_path(output).exists() or is_our_output(output):
+        return
+    selection = Selection.of(options["include"], options["exclude"])
+    texts = find_files([path for path in inputs if not is_archive(path)], selection)
+    lists = map(options.get, ("stop_words", "vocabulary", "user_words", "phrases"))
+    check_apart(output, [*texts, *lists])

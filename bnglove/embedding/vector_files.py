@@ -1,17 +1,18 @@
-"""The text and binary formats of word2vec, and the text of GloVe, which lacks the header."""
+"""The files of word2vec, GloVe (word2vec's text with no header) and TensorBoard's projector."""
 
 import io
 import itertools
 import re
 import warnings
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats
+from bnglove._utils.checks import check_strings
 from bnglove._utils.messages import brief, keyword, message_of
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.io.fields import check_unspaced
@@ -19,12 +20,13 @@ from bnglove.io.reading import (
     LONGEST_LINE,
     MOST_EMPTY_LINES,
     AnyPath,
+    check_path,
     check_plain,
     content_suffix,
     open_bytes,
     too_many_empty_lines,
 )
-from bnglove.io.writing import replacing_packed
+from bnglove.io.writing import replacing, replacing_packed
 
 MOST_DIMS = 1_000_000
 LONGEST_WORD = 2**23  # bytes, in a binary file
@@ -41,6 +43,15 @@ _TEXT_AND_A_SPACE = re.compile(rb"[^\0- ]{0,60} ")
 _PLAUSIBLE = 1e-15, 1e15  # the size of a number in a vector, unless it is zero
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NUMBERS_AS_TEXT = re.compile(rb"-?\d+\.\d+[-+\d.eE ]{12}")
+
+_PROJECTOR_CONFIG = """embeddings {
+  tensor_name: "bnglove"
+  tensor_path: "vectors.tsv"
+  metadata_path: "metadata.tsv"
+}
+"""
+# The projector has no quoting, and skips a blank line, which would shift every later label.
+_BREAKS_A_CELL = re.compile(r"[\t\n\r\ud800-\udfff]|^[\s\ufeff]*$")
 
 
 class Decoding(NamedTuple):
@@ -343,3 +354,43 @@ def _binary_rows(stream: IO[bytes], dims: int, path: AnyPath) -> Iterator[tuple[
             f"{path} ends inside a vector, so it is cut short; for a text file, pass "
             + keyword("binary", False)
         )
+
+
+def write_projector(
+    folder: AnyPath, vectors: Floats, words: list[str], metadata: Mapping[str, Any]
+) -> None:
+    """Write the vectors, their labels, and the file that points TensorBoard to them."""
+    check_has_dimensions(vectors)
+    columns = [["word", *words]]
+    for name in check_strings("the names in metadata", metadata):
+        columns.append([name, *map(str, _in_order(metadata[name], words, f"metadata[{name!r}]"))])
+    for column in columns:
+        for cell in filter(_BREAKS_A_CELL.search, column):
+            raise ValueError(f"the projector's files cannot hold {brief(cell)}; rename it")
+    rows = list(zip(*columns, strict=True))[
+        0 if len(columns) > 1 else 1 :
+    ]  # one column has no header
+
+    target = check_path(folder)
+    target.mkdir(exist_ok=True)
+    with (
+        replacing(target / "projector_config.pbtxt") as config,
+        replacing(target / "metadata.tsv") as labels,
+        replacing(target / "vectors.tsv") as numbers,
+    ):
+        np.savetxt(numbers, vectors, fmt="%.9g", delimiter="\t")
+        labels.write("".join("\t".join(row) + "\n" for row in rows).encode())
+        config.write(_PROJECTOR_CONFIG.encode())
+
+
+def _in_order(values: Any, words: list[str], name: str) -> Any:
+    """Return a value for each word. A dict or a Series that has words for keys is looked up."""
+    if hasattr(values, "items") and any(isinstance(key, str) for key, _ in values.items()):
+        values = dict(values.items())
+        for word in words:
+            if word not in values:
+                raise ValueError(f"{name} has no value for {brief(word)}")
+        return [values[word] for word in words]
+    if len(values) != len(words):
+        raise ValueError(f"{name} has {len(values):,} values, for {len(words):,} words")
+    return values.values() if isinstance(values, Mapping) else values

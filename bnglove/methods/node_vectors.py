@@ -1,21 +1,29 @@
-"""Poincaré embeddings (Nickel and Kiela 2017)."""
+"""Poincaré embeddings (Nickel and Kiela 2017) and LINE (Tang et al. 2015).
+
+Both train on edges that are drawn by weight, in lock-free threads.
+"""
 
 import math
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from bnglove._utils.arrays import Csr, padded_zeros
+from bnglove._utils.arrays import Csr, Floats, padded, padded_zeros
 from bnglove._utils.checks import check_between, check_choice, check_integer
 from bnglove._utils.messages import keyword
 from bnglove._utils.native import native, simd_variant
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
-from bnglove.graphs.adjacency import degrees
-from bnglove.methods import edges as loop
-from bnglove.methods.run import MOST_NOISE, Training, variant_of
+from bnglove.embedding.search import unit_vectors
+from bnglove.graphs.adjacency import adjacency, check_edges, degrees
+from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training, fill_at_random, variant_of
 
-_DRAWS_A_NODE = 2000
+_PRODUCTS_A_TASK = 2**23  # of two numbers
+_TASKS_A_ROUND = 128
+
+_POINCARE_DRAWS_A_NODE = 2000
 _SPREAD = 1e-3  # of the starting points
 
 # Near the rim a point can hardly change its direction, so the layout must form before the points
@@ -24,6 +32,64 @@ _BURN_IN = 0.2  # of the run
 _FIRST_RATE = 0.01  # of the learning rate
 _WIDENING = 0.7  # of the run
 _CROWDED = 0.1  # of the nodes
+
+_LINE_DRAWS_A_NODE = 1000
+
+
+class Pass(NamedTuple):
+    """One thread's piece of work."""
+
+    n_edges: int
+    span: tuple[float, float]  # as fractions of the whole run
+    seed: int
+
+
+def _checked_links(edges: Counts) -> Csr:
+    """Return the directed edges that a method draws from."""
+    check_edges("edges", edges)
+    edges._check_as_saved()
+    links = adjacency(edges)
+    if links.nnz == 0:
+        raise ValueError("no edge joins two different nodes, so there is nothing to fit")
+    links.sort_indices()
+    links.data /= links.data.max()  # their sum must not overflow
+    return links
+
+
+def _native_graph(links: Csr) -> native.Graph:
+    """Return the sampler of edges."""
+    return native.Graph(links.indptr, links.indices, links.data)
+
+
+def _set_default_epochs(links: Csr, draws_a_node: int, run: Training) -> None:
+    """Choose enough epochs to give the average node this many steps."""
+    n_draws = draws_a_node * np.count_nonzero(degrees(links))
+    run.epochs = run.settings["epochs"] = math.ceil(n_draws / links.nnz)
+
+
+def _train_edges(
+    links: Csr, products_an_edge: int, work: Callable[[Pass], float], table: Floats, run: Training
+) -> None:
+    """Draw as many edges in each epoch as there are.
+
+    The rounds are not the epochs, since a small graph's epoch would not fill the threads.
+    """
+    n_edges = run.epochs * links.nnz
+    n_rounds = math.ceil(n_edges * products_an_edge / (_PRODUCTS_A_TASK * _TASKS_A_ROUND))
+    n_tasks = n_rounds * _TASKS_A_ROUND
+
+    def tasks_of(number: int) -> Iterator[list[Pass]]:
+        seeds = run.rng.integers(2**63, size=_TASKS_A_ROUND).tolist()
+        yield [
+            Pass(
+                (task + 1) * n_edges // n_tasks - task * n_edges // n_tasks,
+                (task / n_tasks, (task + 1) / n_tasks),
+                seed,
+            )
+            for task, seed in enumerate(seeds, number * _TASKS_A_ROUND)
+        ]
+
+    run.train(tasks_of, _TASKS_A_ROUND, work, [table], n_rounds)
 
 
 def poincare(
@@ -99,12 +165,12 @@ def poincare(
     run = Training(
         *common, epochs=1 if epochs is None else epochs, learning_rate=learning_rate, **options
     )
-    links = loop.checked_links(edges)
+    links = _checked_links(edges)
     run.check_memory(len(edges.words), 24, 80 * links.nnz)
     if epochs is None:
-        loop.set_default_epochs(links, _DRAWS_A_NODE, run)
+        _set_default_epochs(links, _POINCARE_DRAWS_A_NODE, run)
 
-    graph, weights, simd = loop.native_graph(links), degrees(links), simd_variant()
+    graph, weights, simd = _native_graph(links), degrees(links), simd_variant()
     points = padded_zeros(len(edges.words), run.dims, "float64")
     points[:, : run.dims] = run.rng.uniform(-_SPREAD, _SPREAD, (len(points), run.dims))
     points[weights == 0] = 0
@@ -112,7 +178,7 @@ def poincare(
     is_uniform = noise == "uniform" or (noise == "auto" and not _is_crowded(edges, links))
     run.settings["noise"] = "uniform" if is_uniform else "degree"
 
-    def work(task: loop.Pass) -> float:
+    def work(task: Pass) -> float:
         start, end = task.span
         shape = _logistic_at(start, radius, temperature, negative)
         measure = native.DistanceLoss(run.dims, negative, is_ball, *shape)
@@ -120,7 +186,7 @@ def poincare(
         how = graph, task.n_edges, (_rate_at(start, run), _rate_at(end, run)), task.seed, simd
         return native.train_points(points, measure, sampler, is_uniform, *how)
 
-    loop.train_edges(links, (run.dims + 8) * (1 + negative), work, points, run)
+    _train_edges(links, (run.dims + 8) * (1 + negative), work, points, run)
     settings = run.settings | {"counts": dict(edges.settings)}
     return Embedding._around(points[:, : run.dims].copy(), edges.words, settings, geometry)
 
@@ -164,3 +230,94 @@ def _logistic_at(
         return 0, 0
     first = -temperature * math.log(negative)  # at distance 0, the noise just balances the edge
     return first + (radius - first) * min(fraction_done / _WIDENING, 1), temperature
+
+
+def line(
+    edges: Counts,
+    *,
+    dims: int = 100,
+    order: Literal["first", "second", "both"] = "both",
+    negative: int = 5,
+    epochs: int | None = None,
+    learning_rate: float = 0.025,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Embedding:
+    """Train each node's vector to tell its neighbours from noise nodes.
+
+    A seed repeats the result on one thread. On several, steps are lock-free, and runs differ.
+
+    Parameters
+    ----------
+    edges : Counts
+        From `bnglove.read_edges`, or of words. Edges are drawn by weight, self-loops never.
+    dims : int
+    order : {"both", "first", "second"}
+        In the first order, neighbours become similar, whichever way their edge points. In the
+        second, nodes with the same neighbours do, and a node with no edge out gets zeros. "both"
+        joins the unit vectors of the two, each with half of `dims`.
+    negative : int
+        The noise nodes for each edge. They are drawn by degree to the power 3/4.
+    epochs : int, optional
+        Each draws as many edges as there are. By default, enough for 1,000 draws a node.
+    learning_rate : float
+        At the start. It falls in a straight line to nearly zero.
+    seed, threads, progress
+        As in `bnglove.fit`.
+
+    Returns
+    -------
+    Embedding
+
+    Raises
+    ------
+    DivergenceError
+    """
+    check_choice("order", order, ("both", "first", "second"))
+    negative = check_integer("negative", negative, most=MOST_NOISE)
+    common = "line", dims, seed, threads, progress
+    run = Training(
+        *common,
+        epochs=1 if epochs is None else epochs,
+        learning_rate=learning_rate,
+        order=order,
+        negative=negative,
+    )
+    if order == "both" and run.dims == 1:
+        raise ValueError(
+            keyword("order", "both") + " needs a dimension for each order, and dims is 1"
+        )
+    links = _checked_links(edges)
+    run.check_memory(len(edges.words), 20, 80 * links.nnz)
+    if epochs is None:
+        _set_default_epochs(links, _LINE_DRAWS_A_NODE, run)
+
+    if order == "both":
+        widths = {"first": run.dims // 2, "second": run.dims - run.dims // 2}
+        halves = [
+            _train_one_order(links, name, width, negative, run) for name, width in widths.items()
+        ]
+        vectors = np.hstack(list(map(unit_vectors, halves)))
+    else:
+        vectors = _train_one_order(links, order, run.dims, negative, run)
+    return run.embedding(vectors, edges.words, edges.settings, degrees(links) > 0)
+
+
+def _train_one_order(links: Csr, order: str, width: int, negative: int, run: Training) -> Floats:
+    n_nodes = links.shape[0]
+    inputs = padded_zeros(n_nodes, width, "float32")
+    fill_at_random(inputs[:, :width], 0.5 / width, run.rng)
+    outputs = inputs if order == "first" else padded_zeros(n_nodes, width, "float32")
+    drawn = sparse.csr_array(links + links.T) if order == "first" else links
+    graph, simd = _native_graph(drawn), simd_variant()
+    loss = native.NegativeSampling(degrees(links) ** NOISE_POWER, negative)
+
+    def work(task: Pass) -> float:
+        rates = run.falling_rate(task.span[0]), run.falling_rate(task.span[1])
+        how = graph, task.n_edges, rates, task.seed, simd
+        return native.train_line(inputs, outputs, width, loss, *how)
+
+    _train_edges(links, padded(width) * (1 + negative), work, inputs, run)
+    inputs[np.diff(drawn.indptr) == 0] = 0
+    return inputs[:, :width]

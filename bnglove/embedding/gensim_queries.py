@@ -12,10 +12,9 @@ from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_finite, check_flag, check_integer
 from bnglove._utils.messages import brief
 from bnglove._utils.words import token_list
-from bnglove.embedding.lookup import Key, is_number
-from bnglove.embedding.queries import Queries, Term, Terms
+from bnglove.embedding.documents import earth_movers_distance
+from bnglove.embedding.queries import Key, Queries, Term, Terms, is_number
 from bnglove.embedding.search import unit_vectors
-from bnglove.embedding.transport import earth_movers_distance
 
 _COSMUL_FLOOR = 1e-6  # gensim's, under the product of the negative terms
 

@@ -1,24 +1,41 @@
-"""`--where` and `--group`: choosing and grouping documents by their metadata."""
+"""From the options of a command to its documents: reading, choosing and grouping them."""
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnglove import Corpus
+import bnglove
+from bnglove import Corpus, Tokenizer
 from bnglove._utils.arrays import Ints
 from bnglove._utils.checks import suggest
 from bnglove._utils.messages import brief
+from bnglove.cli.options import as_flag
+from bnglove.corpus.documents import content_of
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
+from bnglove.corpus.reading import MOST_BYTES_AT_ONCE
+from bnglove.corpus.source import Source
+from bnglove.io.archive import is_archive
 from bnglove.io.tables.dates import is_date, parse_dates, period_of
 from bnglove.io.tables.rows import listed
 from bnglove.io.tables.typed_column import in_days_if_whole
+from bnglove.io.tables.word_lists import read_word_list
 
 _ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _EXAMPLES = {"--where": "'year>=1946'", "--group": "'good>=8'"}
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|==|!=|<|>|=)\s*(.*?)\s*")
+
+TOKENIZING = (
+    *("tokenizer", "lowercase", "nfkc", "stop_words", "pos", "base_forms"),
+    *("user_words", "phrases"),
+)
+_READING = (
+    *("format", "encoding", "column", "unit", "skip_lines", "include", "exclude"),
+    *("sheet", "decimal", "dayfirst", "name_pattern", "metadata"),
+)
+TEXT_OPTIONS = (*TOKENIZING, *_READING, "tokenize_like", "find_phrases", "where", "drop_copies")
 
 
 class Condition(NamedTuple):
@@ -126,3 +143,68 @@ def _subset(corpus: Corpus, is_kept: Ints, reasons: list[str]) -> Corpus:
     subset = corpus.subset(is_kept)
     subset.settings["where"] = [*corpus.settings.get("where", ()), *reasons]
     return subset
+
+
+def taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Remove these options, and return them."""
+    return {name: options.pop(name) for name in names if name in options}
+
+
+def independent_columns(typed: str | list[str] | None) -> list[str]:
+    """Return the columns that --independent names. Its value document is not one."""
+    names = [typed] if isinstance(typed, str) else typed or []
+    return [name for name in names if name != "document"]
+
+
+def check_not_saved(inputs: Iterable[str]) -> None:
+    """Refuse a saved file where a command needs the text."""
+    for path in filter(is_archive, inputs):
+        raise ValueError(f"{path} is a saved file, which keeps no text; give the text itself")
+
+
+class TextReader:
+    """Takes its own options out of those that the user typed."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.tokenizer = _tokenizer(taken(options, TOKENIZING), options.pop("tokenize_like", None))
+        self._finds_phrases = options.pop("find_phrases", False)
+        self._drops_copies = options.pop("drop_copies", False)
+        self._conditions = list(map(Condition.parse, options.pop("where", ())))
+        self._reading = taken(options, _READING)
+        needed = [*self._reading.get("metadata", ()), *(each.name for each in self._conditions)]
+        self._needs_metadata = "independent" in options  # which stays, for `count`
+        self._reading["metadata"] = needed + independent_columns(options.get("independent"))
+
+    def read(self, inputs: Sequence[str], lazy: bool | None = None, **work: Any) -> Corpus:
+        """Read the inputs. `work` is the threads and the progress."""
+        reading = {"tokenizer": self.tokenizer, **self._reading, **work}
+        if not (
+            self._conditions or self._finds_phrases or self._drops_copies or self._needs_metadata
+        ):
+            return bnglove.read_corpus(inputs, lazy=lazy, **reading)
+
+        # Documents are chosen before they are tokenised, unless a pipe cannot be read twice.
+        corpus = bnglove.read_corpus(inputs, lazy=True, **reading)
+        source = content_of(corpus)
+        assert isinstance(source, Source)
+        if not source.is_repeatable:
+            corpus = bnglove.read_corpus(inputs, lazy=False, **reading)
+        if self._conditions:
+            corpus = chosen_documents(corpus, self._conditions, self._reading.get("dayfirst"))
+        if source.is_repeatable and source.n_bytes <= MOST_BYTES_AT_ONCE:
+            corpus = Corpus(corpus)
+        if self._drops_copies:
+            corpus = corpus.without_copies()
+        if self._finds_phrases:
+            corpus = corpus.with_phrases(bnglove.find_phrases(corpus, **work))
+        return corpus
+
+
+def _tokenizer(options: dict[str, Any], model: str | None) -> Tokenizer:
+    if model is not None:
+        for name in options:
+            raise ValueError(f"--tokenize-like sets the tokenizer, so {as_flag(name)} cannot apply")
+        return Tokenizer.from_settings(bnglove.load(model, mmap=True))
+    for name in {"stop_words", "user_words", "phrases"} & set(options):
+        options[name] = read_word_list(options[name], name == "phrases", name == "user_words")
+    return Tokenizer(options.pop("tokenizer", "words"), **options)

@@ -17,7 +17,7 @@ from bnglove.methods.run import Run
 _IDS_A_RUN = 2**17  # sorted in cache
 
 
-class Text:
+class SurveyedText:
     """Its tokens are numbered by `words`, with V + 1 at the end of each document."""
 
     def __init__(self, survey: Survey, settings: dict[str, Any]) -> None:
@@ -43,17 +43,17 @@ class Text:
 
 
 @contextmanager
-def open_text(corpus: Iterable[Iterable[str]], run: Run, **counting: Any) -> Iterator[Text]:
+def open_text(corpus: Iterable[Iterable[str]], run: Run, **counting: Any) -> Iterator[SurveyedText]:
     """Read a corpus once, given options of `count`."""
     counting["seed"] = run.settings["seed"]
     with surveyed(corpus, checked_options(**counting), run.threads, run.progress) as survey:
         if not survey.plan.frequencies.any():
             raise ValueError("no word of the vocabulary is in the corpus; tokenise both alike")
-        yield Text(survey, settings_of(corpus, **counting))
+        yield SurveyedText(survey, settings_of(corpus, **counting))
 
 
 def counts_by_document(runs: Iterable[Ints], n_words: int, threads: int) -> Csr:
-    """Return each word's count in each document that has any, given runs of `Text`'s tokens."""
+    """Return each word's count in each document that has any, given runs of tokens."""
     n_documents, parts = 0, []
 
     def count_run(tokens: Ints) -> tuple[Ints, Ints, Ints, int]:

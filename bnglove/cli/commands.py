@@ -1,0 +1,127 @@
+"""What all commands share: the layout of their help, and how a mistake ends them."""
+
+import io
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import Enum
+from typing import Any
+
+import click
+
+from bnglove._utils.messages import message_of
+from bnglove._utils.words import UnknownWordError
+from bnglove.cli.printing import in_flags, printable, warn
+
+INTERRUPTED = 130  # a shell's status for Ctrl-C
+
+
+class Heading(Enum):
+    """The groups of options, in the order in which the help lists them."""
+
+    COMMON = "Common options"
+    OWN = "More options"
+    RESULTS = "Results"
+    SCORING = "Scoring"
+    VECTOR_FILES = "Reading vectors from other tools"
+    READING = "Reading text"
+    CHOOSING = "Choosing documents"
+    TOKENIZING = "Tokenising"
+    TABLES = "Reading tables"
+    EDGES = "Reading graphs"
+    COUNTING = "Counting"
+    PRIORS = "Priors"
+    BAYESIAN = "The Bayesian model"
+    CLASSIC = "The classic methods"
+    RUNNING = "Running"
+
+
+class Command(click.Command):
+    """`common` has the flags that most people need. An option with no heading is `OWN`."""
+
+    def __init__(self, *arguments: Any, example: str, common: Sequence[str], **more: Any) -> None:
+        super().__init__(*arguments, **more)
+        self.example, self.common = example, common
+
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the example, on one line so that it can be copied, and then the description."""
+        with formatter.section("Example"):
+            formatter.write(f"  bnglove {self.name} {self.example}\n")
+        super().format_help_text(ctx, formatter)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the options under their headings."""
+        records: dict[Heading, list[tuple[str, str]]] = {heading: [] for heading in Heading}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                records[self._heading_of(parameter)].append(record)
+        for heading in filter(records.get, Heading):
+            with formatter.section(heading.value):
+                formatter.write_dl(records[heading])
+
+    def _heading_of(self, option: click.Option) -> Heading:
+        if set(option.opts) & set(self.common):
+            return Heading.COMMON
+        is_help = option not in self.params
+        return Heading.RUNNING if is_help else getattr(option, "heading", Heading.OWN)
+
+
+def command(example: str, common: str, name: str | None = None) -> Callable[[Any], Command]:
+    """Make a command. `example` is what follows its name, and `common` has flags and spaces."""
+    return click.command(name, cls=Command, example=example, common=common.split())
+
+
+class Commands(click.Group):
+    """Turns a user's mistake into one line and a non-zero exit."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        """Run. On Windows, click would also expand the patterns and words that options take."""
+        return super().main(*arguments, **{"windows_expand_args": False, **options})
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """List the commands in the order of their use."""
+        return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Parse the options that come before the command."""
+        with _brief_usage_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run the command."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Windows writes redirected output in a code page that lacks most scripts.
+            encoding = "utf-8" if sys.platform == "win32" else None
+            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+        try:
+            with _brief_usage_errors(), warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: warn(message)
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        except (ValueError, UnknownWordError, ImportError, OSError, MemoryError) as error:
+            command = self.commands.get(ctx.invoked_subcommand or "")
+            raise click.ClickException(in_flags(_described(error), command)) from error
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return f"out of memory. {error}".strip()
+    return message_of(error)
+
+
+@contextmanager
+def _brief_usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except click.exceptions.NoArgsIsHelpError:
+        raise
+    except click.UsageError as error:
+        hint = f" (see {error.ctx.command_path} --help)" if error.ctx else ""
+        raise click.UsageError(printable(" ".join(error.format_message().split())) + hint) from None
