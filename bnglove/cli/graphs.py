@@ -71,8 +71,9 @@ def read_edge_lists(
         bnglove.read_edges(file, weighted=not unweighted, **reading) for file in files
     )
     edges = sum(others, first)
-    if unweighted:
-        edges._matrix.data[:] = 1  # files may share an edge
+    if unweighted:  # files may share an edge
+        summed, edges = edges, Counts(edges.matrix.sign(), edges.words, ordered=edges.ordered)
+        edges.settings = summed.settings
     return bnglove.transitive_closure(edges) if closure else edges
 
 
@@ -141,7 +142,7 @@ def split(
     saved = {}
     for path, part in zip((output, test), parts, strict=True):
         part.save(path)
-        saved[path] = part._matrix.nnz
+        saved[path] = part.matrix.nnz
     if as_json:
         print_json([{"file": path, "n_edges": n_edges} for path, n_edges in saved.items()])
     else:

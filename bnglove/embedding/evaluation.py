@@ -270,7 +270,7 @@ def score_edges(
         excluded = excluded + adjacency(check_edges("known", known), index)
         if known.ordered != edges.ordered:
             raise ValueError("of edges and known, only one is directed; read both in the same way")
-    n_total = int(edges._matrix.count_nonzero() - np.count_nonzero(edges._matrix.diagonal()))
+    n_total = int(edges.matrix.count_nonzero() - np.count_nonzero(edges.matrix.diagonal()))
     if n_total == 0:
         raise ValueError("there are no edges to score")
     if wanted.nnz == 0:

@@ -13,7 +13,7 @@ from bnglove._utils.checks import check_finite, check_flag, check_integer
 from bnglove._utils.messages import brief
 from bnglove._utils.words import token_list
 from bnglove.embedding.documents import earth_movers_distance
-from bnglove.embedding.queries import Key, Queries, Term, Terms, is_number
+from bnglove.embedding.queries import Key, Queries, Term, Terms, check_flat, is_number
 from bnglove.embedding.search import unit_vectors
 
 _COSMUL_FLOOR = 1e-6  # gensim's, under the product of the negative terms
@@ -138,7 +138,7 @@ class KeyedQueries(Queries):
         -------
         ndarray
         """
-        self._check_flat("a mean of vectors")
+        check_flat(self, "a mean of vectors")
         if not (terms := token_list(keys, "keys")):
             raise ValueError("keys is empty; give at least one word")
         masses = np.ones(len(terms)) if weights is None else check_finite("weights", weights)
@@ -177,7 +177,7 @@ class KeyedQueries(Queries):
         Unknown words are left out with a warning. Without `use_norm`, the vectors keep their
         lengths, both in the mean and in the result.
         """
-        self._check_flat("a mean of vectors")
+        check_flat(self, "a mean of vectors")
         listed = token_list(words, "words")
         if not (places := self._known_places(listed, "words")):
             raise ValueError(f"none of {brief(listed)} is in the vocabulary")
@@ -200,7 +200,7 @@ class KeyedQueries(Queries):
         Unknown tokens are passed over, and a list with no known token is infinitely far away.
         With `norm`, the vectors are first scaled to length 1.
         """
-        self._check_flat("the word mover's distance")
+        check_flat(self, "the word mover's distance")
         sides: list[Any] = []
         for name, document in (("document1", document1), ("document2", document2)):
             places, uses = np.unique(self._known_places(document, name), return_counts=True)

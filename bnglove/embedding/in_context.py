@@ -12,7 +12,7 @@ from bnglove._utils.checks import check_choice, check_finite, check_integer, che
 from bnglove._utils.words import token_list
 from bnglove.embedding.documents import token_lists
 from bnglove.embedding.search import largest, unit_vectors
-from bnglove.embedding.vectors import Embedding
+from bnglove.embedding.vectors import Embedding, read_embedding
 from bnglove.io.archive import Record
 from bnglove.io.saved_matrix import matrix_content, read_matrix
 
@@ -217,23 +217,6 @@ class TopicEmbedding(Embedding):
             "combination": topics.combination,
         }
 
-    @classmethod
-    def _from_record(cls, record: Record) -> "TopicEmbedding":
-        words, alpha = Embedding._from_record(record), record.array("alpha", "f8", (None,))
-        (n_words, dims), n_topics = words.vectors.shape, len(alpha)
-        counts = read_matrix(record.part("topic_counts"), (n_words, n_topics))
-        if not (check_finite("alpha", alpha).min() > 0 and (counts.data >= 0).all()):
-            raise ValueError("a topic's prior or count is negative")
-        topics = Topics(
-            check_finite("topic_vectors", record.array("topic_vectors", "f4", (n_topics, dims))),
-            counts,
-            alpha,
-            check_positive("eta", record.value("eta", float)),
-            check_finite("idf", record.array("idf", "f8", (n_words,))),
-            check_choice("combination", record.value("combination", str), COMBINATIONS),
-        )
-        return cls._of(words, topics)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return self._of, (Embedding._around(self.vectors, self.words, self.settings), self._topics)
 
@@ -242,3 +225,26 @@ class TopicEmbedding(Embedding):
             f"<TopicEmbedding: {len(self):,} words, {self.vectors.shape[1]} dimensions, "
             f"{len(self._topics.alpha)} topics>"
         )
+
+
+def with_topics(words: Embedding, topics: Topics) -> TopicEmbedding:
+    """Join the words' vectors and their topics, without copying them."""
+    return TopicEmbedding._of(words, topics)
+
+
+def read_topic_embedding(record: Record) -> TopicEmbedding:
+    """Return the embedding of a saved file."""
+    words, alpha = read_embedding(record), record.array("alpha", "f8", (None,))
+    (n_words, dims), n_topics = words.vectors.shape, len(alpha)
+    counts = read_matrix(record.part("topic_counts"), (n_words, n_topics))
+    if not (check_finite("alpha", alpha).min() > 0 and (counts.data >= 0).all()):
+        raise ValueError("a topic's prior or count is negative")
+    topics = Topics(
+        check_finite("topic_vectors", record.array("topic_vectors", "f4", (n_topics, dims))),
+        counts,
+        alpha,
+        check_positive("eta", record.value("eta", float)),
+        check_finite("idf", record.array("idf", "f8", (n_words,))),
+        check_choice("combination", record.value("combination", str), COMBINATIONS),
+    )
+    return with_topics(words, topics)

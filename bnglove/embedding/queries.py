@@ -116,13 +116,6 @@ class Lookup:
             return slice(0, len(self))
         return slice(0, check_integer("restrict_vocab", restrict_vocab))
 
-    def _check_flat(self, operation: str) -> None:
-        if self.geometry == "poincare":
-            raise ValueError(
-                f"{operation} has no meaning in the Poincaré ball; ask for the neighbours of one "
-                "word, or for distance, depth or is_a_score"
-            )
-
     def __getitem__(self, words: Key | Iterable[Key]) -> Floats:
         if isinstance(words, str) or not isinstance(words, Iterable):
             return self.vectors[self._place(words)]
@@ -137,6 +130,20 @@ class Lookup:
 
     def __len__(self) -> int:
         return len(self.words)
+
+
+def word_index(embedding: Lookup) -> WordIndex:
+    """Return the index of an embedding's words, which must not be changed."""
+    return embedding._index
+
+
+def check_flat(embedding: Lookup, operation: str) -> None:
+    """Refuse an operation that adds vectors, if they are points of the Poincaré ball."""
+    if embedding.geometry == "poincare":
+        raise ValueError(
+            f"{operation} has no meaning in the Poincaré ball; ask for the neighbours of one "
+            "word, or for distance, depth or is_a_score"
+        )
 
 
 class Queries(Lookup):
@@ -205,7 +212,7 @@ class Queries(Lookup):
         """
         terms, weights = self._weighted_terms(positive, negative)
         if weights != [1]:
-            self._check_flat("adding and subtracting words")
+            check_flat(self, "adding and subtracting words")
         vectors, excluded = self._as_queries(terms)
         query, places = weights @ vectors, [place for each in excluded for place in each]
 

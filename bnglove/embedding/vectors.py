@@ -21,6 +21,7 @@ from bnglove.embedding.documents import mean_vectors
 from bnglove.embedding.evaluation import EdgeScore, Score, Spellings, score_edges
 from bnglove.embedding.gensim_queries import KeyedQueries
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths, recentre
+from bnglove.embedding.queries import check_flat
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.graphs.adjacency import check_edges
 from bnglove.io.archive import Record, write_archive
@@ -138,7 +139,7 @@ class Embedding(KeyedQueries):
                 f"other must be an Embedding, such as fit.embedding, got {brief(other)}"
             )
         if check_flag("scale", scale) | check_flag("shift", shift):
-            self._check_flat("a stretch or a shift")
+            check_flat(self, "a stretch or a shift")
         places = other._index.places_of(self.words)
         alignment = alignment_of(self.vectors, other.vectors, places, weights, scale, shift)
         with serial_blas():
@@ -157,7 +158,7 @@ class Embedding(KeyedQueries):
         ndarray, shape (documents, D)
             Zero for a document with no known token.
         """
-        self._check_flat("a mean of vectors")
+        check_flat(self, "a mean of vectors")
         return mean_vectors(self.vectors, self._index, documents)
 
     def evaluate_word_pairs(
@@ -221,7 +222,7 @@ class Embedding(KeyedQueries):
         Score
             The accuracy over the questions of known words, and their fraction of all.
         """
-        self._check_flat("an analogy")
+        check_flat(self, "an analogy")
         used = self._first(restrict_vocab)
         spellings = Spellings(self.words[used], check_flag("case_insensitive", case_insensitive))
         space = self._space if restrict_vocab is None else type(self._space)(self.vectors[used])
@@ -307,13 +308,6 @@ class Embedding(KeyedQueries):
             "vectors": self.vectors,
             "geometry": self.geometry,
         }
-
-    @classmethod
-    def _from_record(cls, record: Record) -> "Embedding":
-        words = record.value("words", list)
-        vectors = check_finite("vectors", record.array("vectors", "f4 f8", (len(words), None)))
-        geometry = record.value("geometry", str) if "geometry" in record else "cosine"
-        return cls._around(vectors, words, record.value("settings", dict), geometry)
 
     def save_word2vec_format(
         self, path: AnyPath, *, binary: bool = False, write_header: bool = True
@@ -473,7 +467,7 @@ class Embedding(KeyedQueries):
             Further columns, each in the order of the words or indexed by them, such as
             ``fit.word_table()``.
         """
-        self._check_flat("the projector's distance")
+        check_flat(self, "the projector's distance")
         if metadata is not None and not hasattr(metadata, "keys"):
             raise TypeError(f"metadata must be a dict of columns, got {brief(metadata)}")
         vector_files.write_projector(
@@ -494,3 +488,18 @@ class Embedding(KeyedQueries):
     def __repr__(self) -> str:
         geometry = "" if self.geometry == "cosine" else f", {self.geometry}"
         return f"<Embedding: {len(self):,} words, {self.vectors.shape[1]} dimensions{geometry}>"
+
+
+def embedding_around(
+    vectors: Floats, words: Iterable[str], settings: dict[str, Any], geometry: str = "cosine"
+) -> Embedding:
+    """Wrap finite vectors without copying them. They become read-only."""
+    return Embedding._around(vectors, words, settings, geometry)
+
+
+def read_embedding(record: Record) -> Embedding:
+    """Return the embedding of a saved file."""
+    words = record.value("words", list)
+    vectors = check_finite("vectors", record.array("vectors", "f4 f8", (len(words), None)))
+    geometry = record.value("geometry", str) if "geometry" in record else "cosine"
+    return embedding_around(vectors, words, record.value("settings", dict), geometry)

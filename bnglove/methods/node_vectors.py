@@ -17,6 +17,7 @@ from bnglove._utils.native import native, simd_variant
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.vectors import embedding_around
 from bnglove.graphs.adjacency import adjacency, check_edges, degrees
 from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training, fill_at_random, variant_of
 
@@ -188,7 +189,7 @@ def poincare(
 
     _train_edges(links, (run.dims + 8) * (1 + negative), work, points, run)
     settings = run.settings | {"counts": dict(edges.settings)}
-    return Embedding._around(points[:, : run.dims].copy(), edges.words, settings, geometry)
+    return embedding_around(points[:, : run.dims].copy(), edges.words, settings, geometry)
 
 
 @variant_of(poincare, "geometry")

@@ -22,6 +22,7 @@ from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map, resolve_threads
 from bnglove.counting.counts import Counts, check_symmetric_counts
 from bnglove.embedding import Embedding
+from bnglove.embedding.vectors import embedding_around
 
 MOST_DIMS = 10_000
 MOST_NOISE = 1000  # words or nodes for each true one
@@ -80,7 +81,7 @@ class Run:
         """Return the result, given the settings of its input. Words with no data get zeros."""
         vectors = np.array(vectors, np.float32, order="C")
         vectors[~is_seen] = 0
-        return Embedding._around(vectors, words, self.settings | {"counts": dict(counted)})
+        return embedding_around(vectors, words, self.settings | {"counts": dict(counted)})
 
 
 class Training(Run):

@@ -14,7 +14,7 @@ from bnglove._utils.extras import require
 from bnglove._utils.native import native
 from bnglove._utils.processes import holding
 from bnglove._utils.progress import progress_bar
-from bnglove.embedding.in_context import COMBINATIONS, TopicEmbedding, Topics
+from bnglove.embedding.in_context import COMBINATIONS, TopicEmbedding, Topics, with_topics
 from bnglove.methods.run import Run, Training
 from bnglove.methods.word2vec import WIDEST_WINDOW, Windows, train_windows
 
@@ -117,7 +117,7 @@ def topic_vectors(
     cells = np.ones(np.count_nonzero(is_word), np.int64), (tokens[is_word], assigned[is_word])
     counts = sparse.csr_array(cells, shape=(n_words, topics))
     found = Topics(own_vectors.copy(), counts, alpha, WORD_PRIOR, idf, combination)
-    return TopicEmbedding._of(text.embedding(word_vectors, run), found)
+    return with_topics(text.embedding(word_vectors, run), found)
 
 
 def require_tomotopy() -> Any:

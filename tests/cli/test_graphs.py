@@ -82,3 +82,10 @@ def test_mistakes(command, message):
     result = run(*command.split())
     assert result.exit_code == 1
     assert re.search(message, result.stderr), result.stderr
+
+
+def test_an_edge_that_two_unweighted_files_share_has_weight_one(write):
+    files = write("a\tb\t3\nb\tc\t2\n", "one.tsv"), write("a\tb\t5\n", "two.tsv")
+    run_json("count", *files, "--format", "edges", "--unweighted", "-o", "edges")
+    edges = bnglove.load("edges")
+    assert (edges["a", "b"], edges["b", "c"], edges.settings["graph"]) == (1, 1, True)
