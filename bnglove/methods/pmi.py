@@ -1,12 +1,15 @@
 """Pointwise mutual information, and its SVD."""
 
-import numpy as np
+from typing import Any
 
-from bnglove._utils.arrays import Csr
+import numpy as np
+from scipy import sparse
+
+from bnglove._utils.arrays import Csr, Floats
 from bnglove._utils.checks import check_between, check_flag, check_positive
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
-from bnglove.methods.run import Run, symmetric_counts
+from bnglove.methods.run import Run, checked_upper, symmetric_counts
 from bnglove.methods.svd import singular_vectors
 
 
@@ -34,18 +37,47 @@ def pmi(counts: Counts, *, positive: bool = True, shift: float = 1, smoothing: f
     check_flag("positive", positive)
     check_positive("shift", shift)
     check_between("smoothing", smoothing, 0, 1)
-    matrix = symmetric_counts(counts)
+    if positive and smoothing == 1:
+        return positive_pmi(checked_upper(counts), np.float64, shift)
 
-    totals = matrix @ np.ones(matrix.shape[1])
-    smoothed = totals**smoothing
-    expected = np.repeat(totals, np.diff(matrix.indptr)) * smoothed[matrix.indices]
-    matrix.data *= smoothed.sum()
-    np.log(np.divide(matrix.data, expected, out=matrix.data), out=matrix.data)
-    matrix.data -= np.log(shift)
+    matrix = symmetric_counts(counts)
+    _replace_by_pmi(matrix, matrix @ np.ones(matrix.shape[1]), smoothing, shift)
     if positive:
-        np.maximum(matrix.data, 0, out=matrix.data)
-        matrix.eliminate_zeros()
+        _keep_positive(matrix)
     return matrix
+
+
+def positive_pmi(upper: Csr, dtype: type[np.floating[Any]], shift: float = 1) -> Csr:
+    """Return the PPMI of the upper triangle of counts. It is symmetric, so half the logs do."""
+    upper = upper.astype(dtype)
+    upper.eliminate_zeros()
+    ones = np.ones(upper.shape[0])
+    totals = upper @ ones + ones @ upper
+
+    # A row's diagonal cell is its first. Such a pair is seen from both of its ends.
+    filled = np.flatnonzero(np.diff(upper.indptr))
+    firsts = upper.indptr[filled]
+    diagonal = firsts[upper.indices[firsts] == filled]
+    upper.data[diagonal] *= 2
+    _replace_by_pmi(upper, totals, 1, shift)
+    upper.data[diagonal] /= 2
+    _keep_positive(upper)
+    return sparse.csr_array(upper + upper.T)
+
+
+def _replace_by_pmi(matrix: Csr, totals: Floats, smoothing: float, shift: float) -> None:
+    """Work in place, and in the matrix's precision. `totals` has the sums of the whole rows."""
+    smoothed = totals**smoothing
+    expected = np.repeat(totals.astype(matrix.dtype), np.diff(matrix.indptr))
+    expected *= smoothed.astype(matrix.dtype)[matrix.indices]
+    matrix.data *= float(smoothed.sum())
+    np.log(np.divide(matrix.data, expected, out=matrix.data), out=matrix.data)
+    matrix.data -= float(np.log(shift))
+
+
+def _keep_positive(matrix: Csr) -> None:
+    np.maximum(matrix.data, 0, out=matrix.data)
+    matrix.eliminate_zeros()
 
 
 def ppmi_svd(

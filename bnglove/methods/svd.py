@@ -1,17 +1,17 @@
 """Vectors from SciPy's truncated SVD, with the products shared among threads."""
 
 import inspect
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from bnglove._utils.arrays import Csr, Floats
+from bnglove._utils.arrays import Csr, Floats, padded_zeros
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.progress import progress_bar
-from bnglove._utils.threads import interruptible
+from bnglove._utils.threads import in_order, interruptible
 from bnglove.counting.matrices import cut_rows
 from bnglove.methods.run import Run
 
@@ -61,11 +61,12 @@ def _leading(matrix: Csr, is_symmetric: bool, is_small: bool, run: Run) -> tuple
             ThreadPoolExecutor(run.threads) as pool,
             progress_bar(run.settings["method"], None, "products", run.progress) as advance,
         ):
-            steps = [_product(part, pool, run.threads) for part in [first, second][is_symmetric:]]
+            factors = [first, second][is_symmetric:]
+            steps = [ThreadedProduct(factor, pool, run.threads) for factor in factors]
 
             def multiply(vector: Floats) -> Floats:
                 for step in steps:
-                    vector = step(vector)
+                    vector = step.times_vector(vector)
                 advance(len(steps), "")
                 return vector
 
@@ -81,12 +82,37 @@ def _leading(matrix: Csr, is_symmetric: bool, is_small: bool, run: Run) -> tuple
     return values, (matrix @ axes) / values if is_tall else axes
 
 
-def _product(matrix: Csr, pool: ThreadPoolExecutor, threads: int) -> Callable[[Floats], Floats]:
-    """One thread sums each row, so the bits are the same on any number."""
-    n_blocks = min(threads, 1 + matrix.nnz // _FEWEST_CELLS_A_THREAD)
-    if n_blocks == 1:
-        return matrix.__matmul__
-    blocks = [
-        matrix[first:end] for first, end in cut_rows(matrix.indptr.astype(np.int64), n_blocks)
-    ]
-    return lambda vector: np.concatenate(list(pool.map(lambda block: block @ vector, blocks)))
+class ThreadedProduct:
+    """Multiplies a matrix by a vector or by columns, sharing its rows among a pool's threads.
+
+    One thread sums each row, so the bits are the same on any number.
+    """
+
+    def __init__(self, matrix: Csr, pool: ThreadPoolExecutor, threads: int) -> None:
+        n_spans = min(threads, 1 + matrix.nnz // _FEWEST_CELLS_A_THREAD)
+        spans = cut_rows(matrix.indptr.astype(np.int64), n_spans)
+        self._matrix, self._pool, self._spans = matrix, pool, [slice(*span) for span in spans]
+
+    @cached_property
+    def _parts(self) -> list[Csr]:
+        return [self._matrix[rows] for rows in self._spans]
+
+    def times_vector(self, vector: Floats) -> Floats:
+        """Return the product with one vector."""
+        if len(self._spans) == 1:
+            return self._matrix @ vector
+        return np.concatenate(list(self._pool.map(lambda part: part @ vector, self._parts)))
+
+    def times_columns(self, block: Floats) -> Floats:
+        """Return the product with the columns of an array from `padded_zeros`, as another."""
+        from bnglove.methods.product_kernel import sparse_product  # it loads numba
+
+        matrix = self._matrix
+        out = padded_zeros(matrix.shape[0], block.shape[1], block.dtype.name)
+
+        def fill(rows: slice) -> None:
+            starts = matrix.indptr[rows.start :]
+            sparse_product(starts, matrix.indices, matrix.data, block, out[rows])
+
+        list(in_order(self._pool, fill, self._spans, len(self._spans)))
+        return out
