@@ -41,7 +41,7 @@ def test_held_out_links_by_hand_and_in_compare():
 
     table = run_json("compare", "all", "--held-out", 0.2, "--order", "first", "--threads", 1)
     by_name = {row["method"]: row["edges"] for row in table["methods"]}
-    assert list(by_name) == ["bnglove", "poincare", "euclidean", "line"]
+    assert list(by_name) == ["bayesian", "poincare", "euclidean", "line"]
     assert by_name["line"][0] == rank | {"set": "held out"}
     assert "MAP" in run("compare", "all", "--methods", "line", "--epochs", 1).stdout
 
@@ -82,3 +82,10 @@ def test_mistakes(command, message):
     result = run(*command.split())
     assert result.exit_code == 1
     assert re.search(message, result.stderr), result.stderr
+
+
+def test_an_edge_that_two_unweighted_files_share_has_weight_one(write):
+    files = write("a\tb\t3\nb\tc\t2\n", "one.tsv"), write("a\tb\t5\n", "two.tsv")
+    run_json("count", *files, "--format", "edges", "--unweighted", "-o", "edges")
+    edges = bnglove.load("edges")
+    assert (edges["a", "b"], edges["b", "c"], edges.settings["graph"]) == (1, 1, True)
