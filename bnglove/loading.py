@@ -4,7 +4,8 @@ from typing import Any
 
 from bnglove._utils.checks import check_choice, check_flag
 from bnglove.counting import Counts
-from bnglove.embedding import Embedding, TopicEmbedding
+from bnglove.embedding.in_context import read_topic_embedding
+from bnglove.embedding.vectors import read_embedding
 from bnglove.io.archive import open_archive
 from bnglove.io.reading import AnyPath
 from bnglove.posterior import Fit
@@ -12,8 +13,8 @@ from bnglove.vi import checkpoint
 
 _READERS = {
     "Counts": Counts._from_record,
-    "Embedding": Embedding._from_record,
-    "TopicEmbedding": TopicEmbedding._from_record,
+    "Embedding": read_embedding,
+    "TopicEmbedding": read_topic_embedding,
     "Fit": Fit._from_record,
 }
 

@@ -2,12 +2,12 @@
 
 import math
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from bnglove._utils.arrays import Csr, Floats, Ints
+from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.messages import keyword
-from bnglove._utils.threads import run_all
 from bnglove.analysis.adjacent import adjacent_parts
 from bnglove.analysis.text import Text
 from bnglove.corpus.documents import Corpus, token_stream
@@ -15,6 +15,8 @@ from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.counting import count
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import unit_vectors
+from bnglove.methods.pmi import positive_pmi
+from bnglove.methods.svd import ThreadedProduct
 from bnglove.priors.enrichment import enriched
 from bnglove.priors.predictor import Priors
 from bnglove.priors.pretrained import caveats
@@ -88,8 +90,6 @@ def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
 
 def _pmi_vectors(text: Text, n_words: int, dims: int, seed: int, threads: int) -> Floats:
     """Factorise the positive PMI of the pooled text (Levy and Goldberg 2014)."""
-    from bnglove.analysis.product_kernels import sparse_product  # it loads numba
-
     stream = TokenStream(text.index.words, _evenly_sampled(text.ids[1:]))
     counts = count(
         Corpus._of(stream, {}, dict),
@@ -98,36 +98,26 @@ def _pmi_vectors(text: Text, n_words: int, dims: int, seed: int, threads: int) -
         threads=threads,
         progress=False,
     )
-    matrix = _positive_pmi(counts.matrix)
-    parts = np.searchsorted(matrix.indptr, np.linspace(0, matrix.nnz, 4 * threads + 1)[1:-1])
+    matrix = positive_pmi(counts.matrix, np.float32)
+    with ThreadPoolExecutor(threads) as pool:
+        multiply = ThreadedProduct(matrix, pool, threads).times_columns
 
-    def multiply(block: Floats) -> Floats:
-        out = _aligned_zeros(block.shape)
+        def times_square(block: Floats) -> Floats:
+            padded = padded_zeros(n_words, _PRODUCT_WIDTH, "float32")
+            padded[:, : block.shape[1]] = block
+            return multiply(multiply(padded))[:, : block.shape[1]]
 
-        def fill(rows: slice) -> None:
-            sparse_product(
-                matrix.indptr[rows.start :], matrix.indices, matrix.data, block, out[rows]
-            )
-
-        run_all(fill, map(slice, [0, *parts], [*parts, n_words]), threads)
-        return out
-
-    def times_square(block: Floats) -> Floats:
-        padded = _aligned_zeros((n_words, _PRODUCT_WIDTH))
-        padded[:, : block.shape[1]] = block
-        return multiply(multiply(padded))[:, : block.shape[1]]
-
-    # The square has the singular values. The matrix's negative eigenvalues, which belong to kinds
-    # of word that stand next to each other, tell as much as its positive ones.
-    squares, vectors = top_eigenpairs(
-        times_square,
-        np.ones(n_words, np.float32),
-        np.empty((n_words, 0)),
-        dims,
-        _KRYLOV_SIZE,
-        np.random.default_rng(seed),
-        threads,
-    )
+        # The square has the singular values. The matrix's negative eigenvalues, which belong to
+        # kinds of word that stand next to each other, tell as much as its positive ones.
+        squares, vectors = top_eigenpairs(
+            times_square,
+            np.ones(n_words, np.float32),
+            np.empty((n_words, 0)),
+            dims,
+            _KRYLOV_SIZE,
+            np.random.default_rng(seed),
+            threads,
+        )
     has_pairs = np.diff(matrix.indptr)[:, None] > 0
     return vectors * np.maximum(squares, 0) ** 0.25 * has_pairs
 
@@ -139,22 +129,6 @@ def _evenly_sampled(ids: Ints) -> Ints:
     pieces = np.lib.stride_tricks.sliding_window_view(ids, _TOKENS_A_PIECE)[starts]
     pieces[:, -1] = END_OF_DOCUMENT
     return pieces.ravel()
-
-
-def _positive_pmi(upper: Csr) -> Csr:
-    """Return what `methods.pmi` does, but in float32 and from one triangle, for speed."""
-    upper = upper.astype(np.float32)
-    rows = np.repeat(np.arange(upper.shape[0], dtype=np.int32), np.diff(upper.indptr))
-    ones = np.ones(upper.shape[0])
-    totals = upper @ ones + ones @ upper
-    scales = (np.sqrt(totals.sum()) / np.maximum(totals, 1)).astype(np.float32)
-
-    diagonal = np.flatnonzero(rows == upper.indices)  # such a pair is seen from both of its ends
-    upper.data[diagonal] *= 2
-    upper.data = np.log(np.maximum(upper.data * scales[rows] * scales[upper.indices], 1))
-    upper.data[diagonal] /= 2
-    upper.eliminate_zeros()
-    return upper + upper.T
 
 
 def _given_vectors(text: Text, shares: Floats, embedding: Embedding) -> Floats:

@@ -6,8 +6,8 @@ from scipy import sparse
 from bnglove._utils.checks import check_positive
 from bnglove._utils.words import WordIndex
 from bnglove.counting.counts import Counts, align
+from bnglove.embedding.evaluation import EdgeScore, score_edges
 from bnglove.embedding.geometry import Ordering
-from bnglove.embedding.ranking import EdgeScore, score_edges
 from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.posterior.summaries import FitSummaries
 from bnglove.vi.words import WordParameters

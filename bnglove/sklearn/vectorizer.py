@@ -16,6 +16,7 @@ from bnglove.corpus import Corpus
 from bnglove.corpus.reading import check_texts, tokenised_texts
 from bnglove.corpus.tokenizer import Splitter
 from bnglove.embedding import Embedding
+from bnglove.embedding.queries import check_flat
 from bnglove.posterior import Fit
 from bnglove.posterior.posterior import DEFAULT_SCALING
 from bnglove.sklearn import training
@@ -139,7 +140,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             whole = self._text.in_memory() + corpus
             fitted, embedding = training.train(whole, options, _DEFAULTS, self.fit_)
             (frequencies, _), text = frequencies_in(whole, embedding), TrainingText(whole)
-        elif self.fit_ is not None and self.method == training.BAYESIAN:
+        elif self.fit_ is not None and training.is_bayesian(self.method):
             counts = training.with_more_counts(self.fit_.model.counts, corpus, options)
             (fitted, embedding), text = training.fitted(counts, options, self.fit_), None
             assert counts.frequencies is not None
@@ -195,7 +196,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return options
 
     def _features_of(self, fitted: Fit | None, embedding: Embedding, frequencies: Any) -> Features:
-        embedding._check_flat("a mean of vectors")
+        check_flat(embedding, "a mean of vectors")
         is_weighted = self.weighting == "sif"
         weights = self.smoothing / (self.smoothing + frequencies) if is_weighted else None
         if fitted is None or not training.infers_words(self.get_params(deep=False)):

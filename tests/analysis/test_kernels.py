@@ -4,13 +4,12 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy import sparse
 from scipy.stats import false_discovery_control
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import bnglove
-from bnglove.analysis import adjacent, context_kernels, contexts, inference
-from bnglove.analysis.product_kernels import sparse_product, subtract_products
+from bnglove.analysis import adjacent, context_kernels, inference
+from bnglove.analysis.product_kernels import subtract_products
 from bnglove.analysis.ramp_kernel import fit_ramps
 from bnglove.analysis.text import Text
 from bnglove.corpus.documents import token_stream
@@ -109,12 +108,6 @@ def test_discriminants_are_those_of_scikit_learn():
     assert np.abs(cosines.diagonal()) == pytest.approx(1, abs=1e-3)
 
 
-def test_the_quick_pmi_is_the_usual_one():
-    counts = bnglove.count(random_text(0)[1], window=2, min_count=1)
-    expected = bnglove.methods.pmi(counts).toarray()
-    assert contexts._positive_pmi(counts.matrix).toarray() == pytest.approx(expected, abs=1e-5)
-
-
 @pytest.mark.parametrize("adjust_for", [None, ["speaker"]])
 @pytest.mark.parametrize(
     ("question", "column"), [(bnglove.differences, "town"), (bnglove.trends, "year")]
@@ -154,13 +147,6 @@ def test_scores_are_those_of_weighted_least_squares(corpus, question, column, ad
     weights = weights * (1 - np.bincount(groups, weights)[groups.astype(int)])
     pairs = np.outer(weights, weights) * np.not_equal.outer(*[blocks[documents]] * 2)
     assert got.square_norms[0] == pytest.approx(np.average(means @ means.T, weights=pairs), 1e-5)
-
-
-def test_the_sparse_product():
-    matrix = sparse.random_array((30, 20), density=0.2, format="csr", random_state=0)
-    block, out = np.random.default_rng(0).random((20, 56)), np.zeros((25, 56))
-    sparse_product(matrix.indptr[5:], matrix.indices, matrix.data, block, out)
-    assert out == pytest.approx((matrix @ block)[5:])
 
 
 @pytest.mark.parametrize(("left", "right"), [((3, 5), (1, 1)), ((3, 1), (1, 4)), ((3, 4), (3, 1))])
