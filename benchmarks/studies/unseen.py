@@ -9,7 +9,7 @@ from benchmarks.measure import print_table
 from benchmarks.peers import small
 from benchmarks.small_corpora import best_settings, corpus_of, minilm
 from benchmarks.studies.calibration import agree, coverage_by_fifths, shared_words
-from bnglove.analysis.text import Text
+from bnglove.analysis.concordance import Text
 from bnglove.corpus.documents import token_stream
 from bnglove.embedding.search import unit_vectors
 

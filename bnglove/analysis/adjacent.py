@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from bnglove._utils.arrays import Floats
-from bnglove.analysis.text import Text
+from bnglove.analysis.concordance import Concordance
 
 # The length of this part of a context, where the bag's is 1. Grammar is good evidence that a use
 # differs, and a poor measure of how far the sense moved. Chosen with the constants of `contexts`.
@@ -20,7 +20,7 @@ _RIDGE = 1e-3  # on the covariance within words, as a share of the mean variance
 _DISCRIMINANT_POWER = 0.25  # of each eigenvalue, so that the weak directions count for less
 
 
-def adjacent_parts(text: Text, vectors: Floats) -> Floats:
+def adjacent_parts(text: Concordance, vectors: Floats) -> Floats:
     """Return what each word adds when it stands before a use, and beside that, after one."""
     from bnglove.analysis.context_kernels import ADJACENT_DIMS  # it loads numba
 
@@ -37,7 +37,7 @@ def adjacent_parts(text: Text, vectors: Floats) -> Floats:
     return parts.reshape(len(vectors), -1) * vectors.any(axis=1, keepdims=True)
 
 
-def _adjacent_vectors(text: Text, vectors: Floats) -> Floats:
+def _adjacent_vectors(text: Concordance, vectors: Floats) -> Floats:
     """Return both vectors next to evenly spaced uses, with shape (words, uses, 2 dims)."""
     n_classes = min(text.n_words_with(_USES_A_CLASS), _MOST_CLASSES)
     spots = (np.arange(_USES_A_CLASS) + 0.5) / _USES_A_CLASS

@@ -9,11 +9,12 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.messages import keyword
 from bnglove.analysis.adjacent import adjacent_parts
-from bnglove.analysis.text import Text
-from bnglove.corpus.documents import Corpus, token_stream
+from bnglove.analysis.concordance import Concordance
+from bnglove.corpus.documents import Corpus, corpus_of, token_stream
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.counting import count
 from bnglove.embedding import Embedding
+from bnglove.embedding.queries import word_index
 from bnglove.embedding.search import unit_vectors
 from bnglove.methods.pmi import positive_pmi
 from bnglove.methods.svd import ThreadedProduct
@@ -37,7 +38,7 @@ _LEAST_SHARE_KNOWN = 0.2  # of the tokens; a fit that knows fewer was tokenised 
 
 
 def context_table(
-    text: Text,
+    text: Concordance,
     embedding: Embedding | None,
     subwords: bool,
     prior: Embedding | None,
@@ -88,11 +89,11 @@ def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
     return spare[-spare.ctypes.data % line // 4 :][:size].reshape(shape)
 
 
-def _pmi_vectors(text: Text, n_words: int, dims: int, seed: int, threads: int) -> Floats:
+def _pmi_vectors(text: Concordance, n_words: int, dims: int, seed: int, threads: int) -> Floats:
     """Factorise the positive PMI of the pooled text (Levy and Goldberg 2014)."""
     stream = TokenStream(text.index.words, _evenly_sampled(text.ids[1:]))
     counts = count(
-        Corpus._of(stream, {}, dict),
+        corpus_of(stream),
         window=_PMI_WINDOW,
         vocabulary=text.index.words[:n_words],
         threads=threads,
@@ -131,9 +132,9 @@ def _evenly_sampled(ids: Ints) -> Ints:
     return pieces.ravel()
 
 
-def _given_vectors(text: Text, shares: Floats, embedding: Embedding) -> Floats:
+def _given_vectors(text: Concordance, shares: Floats, embedding: Embedding) -> Floats:
     """Return the user's vectors in the text's order, with zeros for the words that they lack."""
-    places = embedding._index.places_of(text.index.words[: len(shares)])
+    places = word_index(embedding).places_of(text.index.words[: len(shares)])
     if (known := shares[places >= 0].sum()) < _LEAST_SHARE_KNOWN:
         raise ValueError(
             keyword("fit")

@@ -9,11 +9,11 @@ import numpy as np
 from bnglove._utils import html
 from bnglove._utils.references import citations
 from bnglove.analysis import figures
-from bnglove.analysis.groups import neighbours, telling_contexts, typical_passages
-from bnglove.analysis.study import Study
-from bnglove.analysis.text import Uses
+from bnglove.analysis.adjusted_means import Usage
+from bnglove.analysis.concordance import Uses
+from bnglove.analysis.contrasts import neighbours, telling_contexts, typical_passages
 from bnglove.analysis.turning import Course, TurningPoint
-from bnglove.analysis.usage import Usage
+from bnglove.analysis.word_regressions import Study
 from bnglove.corpus.passages import Passage
 from bnglove.posterior.results import Scores
 
@@ -84,20 +84,8 @@ class Explanation:
             lines.append("Turning point: {} ({} to {})".format(*self.turning_point))
         return lines
 
-    def _lines(self) -> list[str]:
-        lines = self._heading()
-        for group, nearest in self.neighbours.items():
-            lines += [
-                "",
-                f"{group}: {self.per_million[group]:,.0f} uses in a million tokens",
-                f"  Nearest words: {', '.join(nearest.labels)}",
-                f"  Telling contexts: {', '.join(self.contexts[group].labels) or 'none'}",
-                *(f"  > {passage}" for passage in self.passages[group]),
-            ]
-        return lines
-
     def __repr__(self) -> str:
-        return "\n".join(self._lines())
+        return "\n".join(lines_of(self))
 
     def _repr_html_(self) -> str:
         groups = list(self.neighbours)
@@ -113,6 +101,20 @@ class Explanation:
             html.table(". ".join(self._heading()), summary),
             html.table("Typical passages", passages),
         )
+
+
+def lines_of(explanation: Explanation) -> list[str]:
+    """Return the summary, in which a word may hold any character."""
+    lines = explanation._heading()
+    for group, nearest in explanation.neighbours.items():
+        lines += [
+            "",
+            f"{group}: {explanation.per_million[group]:,.0f} uses in a million tokens",
+            f"  Nearest words: {', '.join(nearest.labels)}",
+            f"  Telling contexts: {', '.join(explanation.contexts[group].labels) or 'none'}",
+            *(f"  > {passage}" for passage in explanation.passages[group]),
+        ]
+    return lines
 
 
 def explained(

@@ -72,7 +72,7 @@ class Shift(NamedTuple):
 
     def remove_from(self, regressions: Regressions) -> None:
         """Take the shift out of the scores. Its error becomes part of each block's noise."""
-        from bnglove.analysis.product_kernels import subtract_products  # it loads numba
+        from bnglove.analysis.kernels import subtract_products  # it loads numba
 
         shares, dims = self.shares_in(regressions)[:, None, None], self.coefficients.shape[1]
         noise = regressions.noise
@@ -93,7 +93,7 @@ class Tests(NamedTuple):
 
 def tests_of(regressions: Regressions, shift: Shift, is_trend: bool, prob: float) -> Tests:
     """Test each word, and estimate how far its contexts differ. The scores are overwritten."""
-    from bnglove.analysis.product_kernels import subtract_products
+    from bnglove.analysis.kernels import subtract_products
 
     shift.remove_from(regressions)
     information, scores = regressions.information, regressions.scores

@@ -12,13 +12,13 @@ from bnglove._utils.messages import brief, keyword
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.references import papers_of_vectors
 from bnglove._utils.threads import resolve_threads
+from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.contexts import context_table
 from bnglove.analysis.design import make_design
 from bnglove.analysis.inference import Tests
 from bnglove.analysis.results import Differences, Trends
-from bnglove.analysis.study import COMMON_USES, FEWEST_COMMON_WORDS, Study
-from bnglove.analysis.text import Text, Uses
-from bnglove.corpus.documents import Corpus, token_stream
+from bnglove.analysis.word_regressions import COMMON_USES, FEWEST_COMMON_WORDS, Study
+from bnglove.corpus.documents import Corpus, named_metadata, token_stream, tokenizer_of
 from bnglove.corpus.units.columns import UnitColumns, name_of, several_columns
 from bnglove.embedding import Embedding
 from bnglove.io.tables.rows import listed
@@ -174,7 +174,7 @@ def _answer(
     columns = UnitColumns.of(corpus, independent, [name_of(given), *adjust_for])
     settings["independent"] = columns.setting
     design = make_design(corpus, stream, option, given, columns, adjust_for, n_threads)
-    text = Text.of(stream, design.documents, corpus._tokenizer())
+    text = Concordance.of(stream, design.documents, tokenizer_of(corpus))
     _check_size(text)
     chosen, untested = _chosen(text, settings["words"], settings["min_count"])
 
@@ -182,7 +182,7 @@ def _answer(
         table = context_table(text, embedding, subwords, prior, settings["seed"], n_threads)
         papers = () if embedding is None else papers_of_vectors(embedding.settings)
         named = [given, *adjust_for.values(), *(columns.keys if columns.are_named else ())]
-        metadata = corpus._named_metadata(each for each in named if corpus._has_column(each))
+        metadata = named_metadata(corpus, named)
         study = Study(text, design, table, metadata, settings["prob"], n_threads, papers)
         tests = study.tests(chosen, lambda n_words: advance(n_words, ""))
 
@@ -207,7 +207,7 @@ def _embedding_of(fit: object) -> Embedding | None:
     raise TypeError(keyword("fit") + f" must be a Fit or an Embedding, got {brief(fit)}")
 
 
-def _check_size(text: Text) -> None:
+def _check_size(text: Concordance) -> None:
     if (n_common := text.n_words_with(COMMON_USES)) < FEWEST_COMMON_WORDS:
         raise ValueError(
             f"too little text: {n_common} word(s) are used {COMMON_USES} times or more in its "
@@ -216,7 +216,9 @@ def _check_size(text: Text) -> None:
         )
 
 
-def _chosen(text: Text, words: list[str] | None, min_count: int) -> tuple[list[Uses], list[str]]:
+def _chosen(
+    text: Concordance, words: list[str] | None, min_count: int
+) -> tuple[list[Uses], list[str]]:
     """Return the words to test, and those that are too rare to try."""
     if words is not None:
         return list({uses.word: uses for uses in map(text.find, words)}.values()), []
@@ -229,7 +231,7 @@ def _chosen(text: Text, words: list[str] | None, min_count: int) -> tuple[list[U
     return list(map(text.uses, range(n_words))), text.index.words[n_words:]
 
 
-def _warn_of_untested(text: Text, untested: list[str]) -> None:
+def _warn_of_untested(text: Concordance, untested: list[str]) -> None:
     absent: list[str] = []
     rare: list[str] = []
     for word in untested:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,13 @@ from bnglove._utils.messages import brief
 from bnglove._utils.references import citations
 from bnglove._utils.words import UnknownWordError, WordIndex
 from bnglove.analysis import figures
+from bnglove.analysis.adjusted_means import Usage, effective_number
+from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explanation import Explanation, explained
 from bnglove.analysis.inference import Tests, q_values
-from bnglove.analysis.method import method_paragraph, papers_of_analysis
-from bnglove.analysis.study import Study
-from bnglove.analysis.text import Uses
+from bnglove.analysis.method_paragraph import method_paragraph, papers_of_analysis
 from bnglove.analysis.turning import Course, TurningPoint
-from bnglove.analysis.usage import Usage, effective_number
+from bnglove.analysis.word_regressions import Study
 
 _UNITS_FOR_A_SEARCH = 30  # with fewer, the smallest p-values seldom survive thousands of tests
 _UNTESTED_NAMED = 5
@@ -167,30 +167,6 @@ class Differences:
             f"{100 * self.settings['fdr']:g}%"
         )
 
-    def _on_untested(self) -> str:
-        """Say how many words were not tested, and why."""
-        if self.settings["words"] is not None:
-            return f"Not tested: {len(self.untested):,}."
-        n_rare = len(self._study.text.index.words)
-        n_rare -= self._study.text.n_words_with(self.settings["min_count"])
-        narrow = self.untested[: len(self.untested) - n_rare]
-        named = ", ".join(narrow[:_UNTESTED_NAMED]) + ", ..." * (len(narrow) > _UNTESTED_NAMED)
-        on_narrow = f" Used by too few units on some side: {len(narrow):,} ({named})."
-        return f"Too rare to test: {n_rare:,}." + on_narrow * bool(narrow)
-
-    def _on_finding_nothing(self) -> str:
-        """Say what it means that there is no discovery."""
-        meaning = "That does not show that there is no difference."
-        design, lengths = self._study.design, self._study.text.lengths
-        shares = lengths * design.worths / np.sum(lengths * design.worths)
-        n_units = round(min(effective_number(each.units, shares) for each in design.blockings))
-        if self.settings["words"] is not None or n_units >= _UNITS_FOR_A_SEARCH:
-            return meaning
-        return (
-            f"{meaning} The units are worth only {n_units} of equal size. With so few, a search of "
-            "all the words seldom finds any, so test a short list that you choose beforehand."
-        )
-
     def __repr__(self) -> str:
         rows = self._order[: min(len(self.discoveries), _ROWS_SHOWN)]
         width = max((len(self.words[row]) for row in rows), default=0)
@@ -237,3 +213,63 @@ class Trends(Differences):
         names = "turning_point", "turning_low", "turning_high"
         turning = {name: [point[n] for point in points] for n, name in enumerate(names)}
         return super()._columns(rows) | turning
+
+
+class Overview(NamedTuple):
+    """What a printed table or a report says around a result's rows."""
+
+    found: str
+    on_untested: str
+    on_finding_nothing: str
+    n_documents: int
+    n_units: int
+    first_late: Any  # the time at which the late half of the documents starts
+
+    @classmethod
+    def of(cls, result: Differences) -> "Overview":
+        """Describe a result."""
+        design = result._study.design
+        sentences = result._summary(), _on_untested(result), _on_finding_nothing(result)
+        first_late = design.labels[design.coarse_groups()[1].argmax()]
+        return cls(*sentences, len(design.documents), design.n_units, first_late)
+
+
+def ranked_columns(result: Differences, n_rows: int | None = None) -> dict[str, Any]:
+    """Return the first rows of `Differences.table`, as columns."""
+    return result._columns(result._order[:n_rows])
+
+
+def as_tested(result: Differences, typed: str) -> str:
+    """Return a word or a phrase as the result spells it."""
+    return result._study.text.find(typed).word
+
+
+def _on_untested(result: Differences) -> str:
+    """Say how many words were not tested, and why."""
+    if result.settings["words"] is not None:
+        return f"Not tested: {len(result.untested):,}."
+    text = result._study.text
+    n_rare = len(text.index.words) - text.n_words_with(result.settings["min_count"])
+    narrow = result.untested[: len(result.untested) - n_rare]
+    named = ", ".join(narrow[:_UNTESTED_NAMED]) + ", ..." * (len(narrow) > _UNTESTED_NAMED)
+    on_narrow = f" Used by too few units on some side: {len(narrow):,} ({named})."
+    return f"Too rare to test: {n_rare:,}." + on_narrow * bool(narrow)
+
+
+def _on_finding_nothing(result: Differences) -> str:
+    """Say what it means that there is no discovery."""
+    meaning = "That does not show that there is no difference."
+    design = result._study.design
+    tokens = result._study.text.lengths * design.worths
+    n_units = round(min(effective_number(b.units, tokens / tokens.sum()) for b in design.blockings))
+    if result.settings["words"] is not None or n_units >= _UNITS_FOR_A_SEARCH:
+        return meaning
+    return (
+        f"{meaning} The units are worth only {n_units} of equal size. With so few, a search of "
+        "all the words seldom finds any, so test a short list that you choose beforehand."
+    )
+
+
+def explanation_at(result: Differences, rank: int, topn: int, n_passages: int) -> Explanation:
+    """Explain the word in this row of `Differences.table`. The caller holds BLAS to one thread."""
+    return result._explained(result._uses[result._order[rank]], topn, n_passages)

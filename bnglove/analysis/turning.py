@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
-from bnglove.analysis.text import Uses
-from bnglove.analysis.usage import Usage, effective_number
+from bnglove.analysis.adjusted_means import Usage, effective_number
+from bnglove.analysis.concordance import Uses
 from bnglove.embedding.search import unit_vectors
 from bnglove.posterior.results import Scores
 
@@ -45,7 +45,7 @@ class Course:
     @classmethod
     def of(cls, usage: Usage) -> "Course":
         """Fit a ramp between two flat stretches. A sudden change is a ramp of one step."""
-        from bnglove.analysis.ramp_kernel import fit_ramps  # it loads numba
+        from bnglove.analysis.kernels import fit_ramps  # it loads numba
 
         design, weights = usage.study.design, usage.weights
         contrasts = design.coding[usage.levels]

@@ -24,6 +24,7 @@ from bnglove.cli.info import print_summary
 from bnglove.cli.options import READY_FORMATS, as_flag, listed_columns
 from bnglove.cli.printing import name_columns_as, warn
 from bnglove.corpus.files import STANDARD_INPUT, expand_pattern
+from bnglove.corpus.tokenizer import spelled_as_tokens
 from bnglove.fitting.suited_counting import check_counting
 from bnglove.io.archive import check_archive_path, is_archive
 from bnglove.io.reading import check_path
@@ -148,7 +149,9 @@ def prepare_text(options: dict[str, Any], seed: int) -> tuple[TextReader, dict[s
         for name in {"min_count", "min_docfreq", "max_words"} & set(counting):
             raise ValueError(f"--vocabulary fixes the words, so {as_flag(name)} cannot apply")
         counting["vocabulary"] = list(
-            dict.fromkeys(map(reader.tokenizer._spelled, counting["vocabulary"]))
+            dict.fromkeys(
+                spelled_as_tokens(reader.tokenizer, word) for word in counting["vocabulary"]
+            )
         )
     return reader, counting
 

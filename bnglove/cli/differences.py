@@ -13,6 +13,8 @@ from bnglove import Differences, Explanation
 from bnglove._utils.settings import settings_in_use
 from bnglove._utils.words import UnknownWordError
 from bnglove.analysis.contexts import context_words
+from bnglove.analysis.explanation import lines_of
+from bnglove.analysis.results import Overview, ranked_columns
 from bnglove.cli import options
 from bnglove.cli.commands import Heading, command
 from bnglove.cli.documents import (
@@ -161,7 +163,7 @@ def _ask(
     prior = prior_for(context_words(corpus) if others["pretrained"] else [])
     result = question(corpus, name, prior=prior, **asking, **work)
     if output is not None:
-        every = result._columns(result._order)
+        every = ranked_columns(result)
         write_table(output, list(every), map(_plain, as_rows(every)))
     if report is not None:
         title = f"{Path(inputs[0]).name}: {title}" if len(inputs) == 1 else title.capitalize()
@@ -240,7 +242,7 @@ def _print_as_json(result: Differences, explanations: list[Explanation]) -> None
     print_json(
         {
             "discoveries": result.discoveries,
-            "words": _records(result._columns(result._order)),
+            "words": _records(ranked_columns(result)),
             "explanations": [_plain(_public(each)) for each in explanations],
             "untested": result.untested,
             "left_out": result.left_out,
@@ -254,26 +256,23 @@ def _print_as_json(result: Differences, explanations: list[Explanation]) -> None
 
 def _print_as_text(result: Differences, topn: int, explanations: list[Explanation]) -> None:
     is_chosen = result.settings["words"] is not None
-    rows = result._order if is_chosen else result._order[: min(topn, len(result.discoveries))]
-    if len(rows):
-        lines = [_cells(record, result) for record in _records(result._columns(rows))]
+    columns = ranked_columns(result, None if is_chosen else min(topn, len(result.discoveries)))
+    if lines := [_cells(record, result) for record in _records(columns)]:
         print_rows([list(lines[0]), *(list(line.values()) for line in lines)])
         click.echo()
 
-    design = result._study.design
+    overview = Overview.of(result)
     left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
-    click.echo(f"Discoveries: {result._summary()}. {printable(result._on_untested())}")
-    click.echo(
-        f"Documents: {len(design.documents):,}." + f" Left out: {left_out}." * bool(left_out)
-    )
+    click.echo(f"Discoveries: {overview.found}. {printable(overview.on_untested)}")
+    click.echo(f"Documents: {overview.n_documents:,}." + f" Left out: {left_out}." * bool(left_out))
     click.echo(f"Independent units: {printable(result.units)}.")
     if not result.discoveries and not is_chosen:
-        closest = ", ".join(result.words[row] for row in result._order[:_CLOSEST])
+        closest = ", ".join(ranked_columns(result, _CLOSEST)["word"])
         click.echo(f"The closest, which chance can explain: {printable(closest)}.")
     if not result.discoveries:
-        click.echo(result._on_finding_nothing())
+        click.echo(overview.on_finding_nothing)
     for explanation in explanations:
-        click.echo("\n" + "\n".join(map(printable, explanation._lines())))
+        click.echo("\n" + "\n".join(map(printable, lines_of(explanation))))
 
 
 def _cells(record: dict[str, Any], result: Differences) -> dict[str, str]:

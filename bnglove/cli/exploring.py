@@ -13,6 +13,7 @@ from bnglove.cli.commands import command
 from bnglove.cli.documents import TextReader, check_not_saved
 from bnglove.cli.files import check_apart, check_not_read
 from bnglove.cli.printing import print_json, print_rows, printable
+from bnglove.corpus.documents import named_metadata
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable
@@ -75,7 +76,7 @@ def passages(
     # A file or a folder that all the documents share says nothing.
     names = [
         name
-        for name, values in corpus._named_metadata().items()
+        for name, values in named_metadata(corpus).items()
         if name not in ("file", "folder") or (values != values[0]).any()
     ]
     print_rows(

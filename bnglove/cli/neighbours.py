@@ -19,6 +19,7 @@ from bnglove.cli.files import (
     vectors_of,
 )
 from bnglove.cli.printing import print_json, print_rows
+from bnglove.corpus.tokenizer import spelled_as_tokens
 from bnglove.io.archive import check_archive_path
 
 
@@ -140,7 +141,10 @@ def infer(
     if is_known and not reading.keys() & {*TOKENIZING, "tokenize_like"}:
         reading["tokenize_like"] = file
     reader = TextReader(reading)
-    asked = [word if word in fit.embedding else reader.tokenizer._spelled(word) for word in asked]
+    asked = [
+        word if word in fit.embedding else spelled_as_tokens(reader.tokenizer, word)
+        for word in asked
+    ]
     work: dict[str, Any] = {"threads": threads, "progress": progress}
     corpus = reader.read(inputs, **work) if inputs else None
     prior = prior_for(

@@ -162,7 +162,7 @@ class Corpus:
         -------
         Corpus
         """
-        content, before = self._content, self._tokenizer()
+        content, before = self._content, tokenizer_of(self)
         tokenizer = before._with_phrases(phrases)
         if isinstance(content, Source):
             content = dataclasses.replace(content, tokenizer=tokenizer)
@@ -199,9 +199,9 @@ class Corpus:
             raise TypeError(f"word must be a string, got {brief(word)}")
         topn = None if topn is None else check_integer("topn", topn)
         window = check_integer("window", window, least=0, most=2**31)
-        metadata, corpus = self._named_metadata(), self
+        metadata, corpus = named_metadata(self), self
         if not isinstance(self._content, TokenStream) or word not in self._content.words:
-            forms = self._tokenizer()._forms_of(word)
+            forms = tokenizer_of(self)._forms_of(word)
             corpus = self.with_phrases(forms) if len(forms[0]) > 1 else self
             word = JOINER.join(forms[0]) or word
 
@@ -299,21 +299,6 @@ class Corpus:
         keys = list(self._checked_metadata())
         return isinstance(name, str) and find_column(name, keys, "the corpus") is not None
 
-    def _named_metadata(self, also: Iterable[str] = ()) -> Metadata:
-        """Return the columns that may be shown: those that the user named, in reading or `also`."""
-        columns = self._checked_metadata()
-        shown = {name: columns[name] for name in columns if columns.is_named(name)}
-        return {name: columns[columns.key_of(name, "metadata")] for name in also} | shown
-
-    def _tokenizer(self) -> Tokenizer:
-        """Return the corpus's tokenizer. In memory, a user's function was not kept."""
-        if isinstance(self._content, Source):
-            return self._content.tokenizer
-        is_named = self.settings.get("tokenizer") in KINDS
-        return Tokenizer.from_settings(
-            self.settings | ({} if is_named else {"tokenizer": "whitespace"})
-        )
-
     @cached_property
     def _sizes(self) -> tuple[int, int]:
         if isinstance(self._content, Source) and not self._content.is_repeatable:
@@ -367,3 +352,39 @@ def token_stream(
     if isinstance(content := content_of(documents), TokenStream):
         return content
     return collected(token_batches(documents, threads, progress))
+
+
+def corpus_of(stream: TokenStream, like: Corpus | None = None) -> Corpus:
+    """Return a corpus of these ids, with the settings and the metadata of `like`."""
+    if like is None:
+        return Corpus._of(stream, {}, dict)
+    return Corpus._of(stream, like.settings, like._metadata_reader())
+
+
+def tokens_alone(corpus: Corpus) -> Corpus:
+    """Return the same tokens with no metadata, and in memory."""
+    return Corpus._of(token_stream(corpus), corpus.settings, dict)
+
+
+def reusable(corpus: Corpus) -> Corpus:
+    """Return the same tokens, which stay in their files unless those are a pipe."""
+    is_in_files = isinstance(corpus._content, Source) and corpus._content.is_repeatable
+    return corpus if is_in_files else tokens_alone(corpus)
+
+
+def named_metadata(corpus: Corpus, options: Iterable[object] = ()) -> Metadata:
+    """Return the columns that may be shown: those named in reading, or by one of `options`."""
+    columns = corpus._checked_metadata()
+    named = (name for name in options if isinstance(name, str) and corpus._has_column(name))
+    shown = {name: columns[name] for name in columns if columns.is_named(name)}
+    return {name: columns[columns.key_of(name, "metadata")] for name in named} | shown
+
+
+def tokenizer_of(corpus: Corpus) -> Tokenizer:
+    """Return the corpus's tokenizer. In memory, a user's function was not kept."""
+    if isinstance(corpus._content, Source):
+        return corpus._content.tokenizer
+    is_named = corpus.settings.get("tokenizer") in KINDS
+    return Tokenizer.from_settings(
+        corpus.settings | ({} if is_named else {"tokenizer": "whitespace"})
+    )

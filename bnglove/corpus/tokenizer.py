@@ -313,3 +313,18 @@ def _corpus_settings(source: Any) -> Mapping[str, Any]:
             "were tokenised differently were added. A fit's own settings lack it, so pass the fit"
         )
     return settings
+
+
+def spelled_as_tokens(tokenizer: Tokenizer, word: str) -> str:
+    """Return a listed word with the case and the normalisation of the tokens."""
+    return tokenizer._spelled(word)
+
+
+def forms_of(tokenizer: Tokenizer, typed: str) -> list[Phrase]:
+    """Return the runs of tokens that a typed word or phrase may be in the text."""
+    return [form for form in tokenizer._forms_of(typed) if form]
+
+
+def splits_endings(tokenizer: Tokenizer) -> bool:
+    """Return whether a word's endings are tokens of their own."""
+    return tokenizer._kind in ("korean", "japanese")

@@ -12,7 +12,8 @@ from bnglove._utils.arrays import Ints
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map
-from bnglove.analysis import Differences, Explanation
+from bnglove.analysis import Differences, Explanation, Trends
+from bnglove.analysis.results import Overview, as_tested, explanation_at, ranked_columns
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.posterior import Scores
 
@@ -28,17 +29,15 @@ def page_values(
     progress: bool | None,
 ) -> dict[str, Any]:
     """Return the values of `differences.html`."""
-    design, settings = result._study.design, result.settings
-    columns = result._columns(result._order)
+    settings, columns = result.settings, ranked_columns(result)
     names = settings.get("by"), settings.get("over"), *np.ravel(settings["independent"]).tolist()
     shown = [name for name in (*names, *settings["adjust_for"]) if name]
     is_subset = "subset" in settings["corpus"]
 
     def page(row: int) -> dict[str, Any]:
-        uses = result._uses[result._order[row]]
-        return _page(result._explained(uses, _WORDS_A_LIST, _PASSAGES), shown, is_subset)
+        return _page(explanation_at(result, row, _WORDS_A_LIST, _PASSAGES), shown, is_subset)
 
-    named = {result._study.text.find(word).word for word in explained}
+    named = {as_tested(result, word) for word in explained}
     rows = [row for row, word in enumerate(columns["word"]) if word in named]
     rows, pages = list(dict.fromkeys(rows + _rows_with_pages(result, columns, most_pages))), {}
     with serial_blas(), progress_bar("pages", len(rows), "words", progress) as advance:
@@ -55,12 +54,8 @@ def page_values(
     return {
         "data": data,
         "result": result,
-        "is_trend": design.is_trend,
-        "n_documents": len(design.documents),
-        "first_late": design.labels[design.coarse_groups()[1].argmax()],
-        "n_units": design.n_units,
-        "on_untested": result._on_untested(),
-        "on_finding_nothing": result._on_finding_nothing(),
+        "is_trend": isinstance(result, Trends),
+        **Overview.of(result)._asdict(),
         "fdr": f"{100 * settings['fdr']:g}%",
         "prob": f"{100 * settings['prob']:g}%",
     }

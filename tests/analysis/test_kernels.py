@@ -9,9 +9,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import bnglove
 from bnglove.analysis import adjacent, context_kernels, inference
-from bnglove.analysis.product_kernels import subtract_products
-from bnglove.analysis.ramp_kernel import fit_ramps
-from bnglove.analysis.text import Text
+from bnglove.analysis.concordance import Concordance
+from bnglove.analysis.kernels import fit_ramps, subtract_products
 from bnglove.corpus.documents import token_stream
 from bnglove.embedding.search import unit_vectors
 from tests.analysis.senses import TARGETS, corpus_of
@@ -21,7 +20,7 @@ def random_text(seed):
     rng = np.random.default_rng(seed)
     documents = [[f"w{n}" for n in rng.zipf(1.5, size) % 30] for size in rng.integers(1, 90, 40)]
     order = rng.permutation(40)[:35]
-    text = Text.of(token_stream(documents), order, bnglove.Tokenizer())
+    text = Concordance.of(token_stream(documents), order, bnglove.Tokenizer())
     return text, [documents[number] for number in order]
 
 

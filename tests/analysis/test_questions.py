@@ -10,7 +10,8 @@ import pytest
 
 import bnglove
 from bnglove.analysis import contexts
-from bnglove.analysis.text import Text
+from bnglove.analysis.concordance import Concordance
+from bnglove.corpus.documents import tokenizer_of
 from tests.analysis.senses import TARGETS, changed, corpus_of, topic_words, true_vectors
 
 CHANGED = set(TARGETS[:5])
@@ -303,7 +304,7 @@ def test_the_state_of_the_union(data_folder):
 
 def test_a_korean_word_that_is_several_tokens_is_flagged():
     corpus = bnglove.read_texts(["영화가 재미있다", "정말 재미있었다"], tokenizer="korean")
-    text = Text.of(corpus._content, np.arange(2), corpus._tokenizer())
+    text = Concordance.of(corpus._content, np.arange(2), tokenizer_of(corpus))
     with pytest.warns(UserWarning, match="ask for '재미있'"):
         assert len(text.find("재미있다").places) == 1
     assert len(text.find("재미있").places) == 2

@@ -13,6 +13,7 @@ import pytest
 
 import bnglove
 from bnglove.corpus import layout
+from bnglove.corpus.documents import named_metadata
 
 POSTS = ["just missed the bus again, lol", "so happy with this @you http://t.co/1", "no way"]
 TOKENS = list(map(bnglove.Tokenizer(), POSTS))
@@ -207,7 +208,7 @@ def test_only_named_columns_are_shown_and_none_is_saved(write, tmp_path):
     corpus.metadata["mine"] = np.arange(9)
     for each in (corpus, corpus.subset([1]), corpus + corpus, corpus.with_phrases(["x y"])):
         assert set(each.passages("a")[0].metadata) == {"party", "mine", "file", "folder"}
-    assert corpus._named_metadata(["Email"])["Email"][0] == "me@secret.org"
+    assert named_metadata(corpus, ["Email"])["Email"][0] == "me@secret.org"
     assert b"secret" not in pickle.dumps(bnglove.count(corpus, independent="email"))
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import ordered_map
+from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.design import Design
 from bnglove.analysis.inference import Regressions, Shift, Tests, tests_of, weakest
-from bnglove.analysis.text import Text, Uses
 from bnglove.corpus.metadata import Metadata
 from bnglove.embedding.search import unit_vectors
 
@@ -32,7 +32,7 @@ _USES_A_TASK = 2**16  # so that the frequent words are shared among the threads
 class Study:
     """The text, the design, and the table that turns neighbouring words into a context."""
 
-    text: Text
+    text: Concordance
     design: Design
     table: Floats
     metadata: Metadata  # of the whole corpus

@@ -5,7 +5,7 @@ from typing import Any
 from bnglove._utils.references import SPELLING
 from bnglove._utils.version import name_and_version
 from bnglove.analysis.design import Design
-from bnglove.analysis.study import Study
+from bnglove.analysis.word_regressions import Study
 
 _MOST_GROUPS_NAMED = 10
 _ON_RINGS = (

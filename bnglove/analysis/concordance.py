@@ -11,7 +11,7 @@ from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
 from bnglove.corpus.joining import JOINER, Phrase
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
-from bnglove.corpus.tokenizer import Tokenizer
+from bnglove.corpus.tokenizer import Tokenizer, forms_of, splits_endings
 
 _NO_WORD = END_OF_DOCUMENT - 1
 
@@ -32,7 +32,7 @@ class Uses(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Text:
+class Concordance:
     """A stream of ids by falling frequency, with END_OF_DOCUMENT on both sides of each document."""
 
     index: WordIndex
@@ -45,9 +45,9 @@ class Text:
     tokenizer: Tokenizer
 
     @classmethod
-    def of(cls, stream: TokenStream, documents: Ints, tokenizer: Tokenizer) -> "Text":
+    def of(cls, stream: TokenStream, documents: Ints, tokenizer: Tokenizer) -> "Concordance":
         """Take some of a stream's documents, in the given order."""
-        from bnglove.analysis import index_kernels as kernels  # it loads numba
+        from bnglove.analysis import kernels as kernels  # it loads numba
 
         all_ends = np.flatnonzero(stream.ids == END_OF_DOCUMENT)
         starts, ends = np.r_[0, all_ends[:-1] + 1][documents], all_ends[documents]
@@ -87,7 +87,7 @@ class Text:
 
     def documents_of(self, places: Ints) -> Ints:
         """Return the document that holds each place."""
-        from bnglove.analysis import index_kernels as kernels
+        from bnglove.analysis import kernels as kernels
 
         return kernels.documents_of(self.ends, self.signposts, places)
 
@@ -100,8 +100,7 @@ class Text:
         """Return the uses of a word or a phrase, tokenised as the corpus was. There may be none."""
         if typed in self.index.positions:
             return self.uses(self.index.positions[typed])
-        forms = [form for form in self.tokenizer._forms_of(typed) if form]
-        for form in forms:
+        for form in forms_of(self.tokenizer, typed):
             if (joined := JOINER.join(form)) in self.index.positions:
                 return self.uses(self.index.positions[joined])
             numbers = self.index.places_of(form)
@@ -118,7 +117,7 @@ class Text:
     def _warn_if_inflected(self, typed: str, form: Phrase) -> None:
         """Korean and Japanese endings are tokens, so what looks like one word may be a phrase."""
         is_one_word = len(typed.split()) == 1 and JOINER not in typed
-        if is_one_word and len(form) > 1 and self.tokenizer._kind in ("korean", "japanese"):
+        if is_one_word and len(form) > 1 and splits_endings(self.tokenizer):
             warnings.warn(
                 f"{brief(typed)} is the tokens {' + '.join(form)}, so only that sequence counts. "
                 f"For all the forms of a word, ask for {brief(form[0])}, or read the text with "

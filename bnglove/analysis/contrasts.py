@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove.analysis.usage import Usage
+from bnglove.analysis.adjusted_means import Usage
 from bnglove.corpus.passages import Passage, plain
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.posterior.results import Scores
