@@ -8,8 +8,10 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.native import native
+from bnglove._utils.words import WordIndex
 from bnglove.backends.rows import Factors, RowSums, Tiling
-from bnglove.counting.packed import PackedRows
+from bnglove.counting import Counts
+from bnglove.counting.packed import PackedRows, PackedTriangle
 from bnglove.model import Model
 from bnglove.model.layout import log_stick
 from bnglove.model.pairs import PairKernel, PairSums
@@ -19,8 +21,8 @@ from bnglove.model.summary import cell_checksum
 class Backend(ABC):
     """Sums over the pairs of some counts.
 
-    A back end must supply `row_sums` and `rows_among`. The other methods are built on
-    those, and a back end overrides one only if it has a faster way.
+    A back end must supply `row_sums`, `rows_among` and `on_counts`. The other methods are built
+    on those, and a back end overrides one only if it has a faster way.
 
     Attributes
     ----------
@@ -43,6 +45,17 @@ class Backend(ABC):
     @abstractmethod
     def rows_among(self, words: Ints) -> PackedRows:
         """Return the counts of some rising words with each other, in this process."""
+
+    @abstractmethod
+    def on_counts(self, counts: Counts) -> "Backend":
+        """Return a back end for other counts, which are in this process."""
+
+    def among(self, words: Ints) -> "Backend":
+        """Return a back end for some rising words' pairs alone."""
+        kernel = self.kernel
+        packed = PackedTriangle.of(self.rows_among(words), kernel.diagonal[words], self.threads)
+        index = WordIndex([kernel.counts.words[word] for word in words])
+        return self.on_counts(Counts._from_packed(packed, index))
 
     def pair_sums(
         self, offsets: Floats, shared: Floats, left: Floats, right: Floats, dtype: str

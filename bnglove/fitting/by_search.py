@@ -15,6 +15,7 @@ from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import keyword
 from bnglove.fitting import notes
 from bnglove.fitting.request import Outcome, Request
+from bnglove.gpu import device_rule
 from bnglove.model.hyperparameters import changed_values
 from bnglove.priors.predictor import Predictor, uses_of
 from bnglove.vi.checkpoint import Checkpoint, saved_limit
@@ -71,6 +72,7 @@ def _fit(request: Request) -> Outcome:
         request.rng,
         options.settings.tol,
         options.hyperparameters,
+        None if options.device is None else device_rule(),
     )
     _check_memory(request, rule, max_dims)
 

@@ -25,8 +25,10 @@ from bnglove.fitting.copies import remarks_on_intervals, without_copies
 from bnglove.fitting.options import check_options
 from bnglove.fitting.request import Earlier, Outcome, Request
 from bnglove.fitting.suited_counting import COUNTING_OPTIONS, suited_counts
+from bnglove.gpu import TorchBackend
 from bnglove.io.reading import AnyPath
 from bnglove.model.hyperparameters import Hyperparameters, changed_values
+from bnglove.model.pairs import PairKernel
 from bnglove.posterior import Fit
 from bnglove.posterior.with_priors import FittedPriors
 from bnglove.priors.predictor import Priors, name_of_prior
@@ -192,7 +194,10 @@ def fit(
         options = dataclasses.replace(options, likelihood=likelihood)
     if likelihood == "sampled" and client is None:
         counts._pack(resolve_threads(threads))
-    backend = open_backend(counts, resolve_threads(threads), client, options.device)
+    if options.device is None:
+        backend = open_backend(counts, resolve_threads(threads), client)
+    else:
+        backend = TorchBackend(PairKernel(counts), resolve_threads(threads), options.device)
 
     earlier = None if init is None else Earlier(init._posterior, init._places_of(counts))
     rng, monitor = np.random.default_rng(options.seed), Monitor(callback)

@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike
 
 from bnglove._utils.checks import check_choice, check_integer, check_seed, suggest
 from bnglove._utils.messages import keyword
-from bnglove.backends import Device
 from bnglove.fitting.suited_counting import COUNTING_OPTIONS
+from bnglove.gpu import Device
 from bnglove.io.archive import check_archive_path
 from bnglove.io.reading import AnyPath
 from bnglove.model.density import LARGEST_TRUNCATION

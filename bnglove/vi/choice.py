@@ -8,7 +8,6 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.messages import keyword
 from bnglove.backends import Backend
-from bnglove.backends.on_torch import TorchBackend
 from bnglove.counting import Counts
 from bnglove.model.hyperparameters import PUBLISHED, Hyperparameters
 from bnglove.vi.lbfgs.rule import LbfgsRule
@@ -45,14 +44,17 @@ def step_rule(
     rng: np.random.Generator,
     tol: float = DEFAULT_TOL,
     hyperparameters: Hyperparameters = PUBLISHED,
+    sampled_rule: type[StepRule[Any]] | None = None,
 ) -> StepRule[Any]:
-    """Return the rule of the "exact" or the "sampled" likelihood, by default in float32 if safe."""
+    """Return the rule of the "exact" or the "sampled" likelihood, by default in float32 if safe.
+
+    `sampled_rule` takes the place of `StochasticRule`, for a device that takes the steps itself.
+    """
     if likelihood == "sampled":
-        from bnglove.vi.stochastic.on_device import DeviceRule  # these load numba
-        from bnglove.vi.stochastic.rule import StochasticRule
+        from bnglove.vi.stochastic.rule import StochasticRule  # this loads numba
 
         _check_wide_enough(hyperparameters.intercept_sd, backend.kernel.margins)
-        rule = DeviceRule if isinstance(backend, TorchBackend) else StochasticRule
+        rule = sampled_rule or StochasticRule
         return rule(SampledLikelihood(backend, dtype or "float32"), tol, rng, hyperparameters)
 
     rounding = np.finfo(np.float32).eps * backend.rounding_scale()

@@ -1,12 +1,13 @@
-"""The sums over whole rows, in C++ and through PyTorch."""
+"""The sums over whole rows, in C++."""
 
 import numpy as np
 import pytest
 
 from bnglove._utils.arrays import padded_zeros
 from bnglove._utils.native import native
-from bnglove.backends import Backend, Device, open_backend
+from bnglove.backends import Backend, ThreadBackend, open_backend
 from bnglove.backends.rows import Factors, Tiling
+from bnglove.model.pairs import PairKernel
 from bnglove.vi.likelihood.columns import draw_tilings
 from tests.helpers import random_counts
 
@@ -54,9 +55,9 @@ def oracle(counts, factors, tiling):
     ]
 
 
-def check_backend(device, n_words, width, dtype):
+def check_backend(backend_on, n_words, width, dtype):
     counts, factors = random_counts(n_words), random_factors(n_words, width, dtype)
-    backend = open_backend(counts, 2, device=device)
+    backend = backend_on(PairKernel(counts), 2)
     for case in (
         (factors, Tiling.whole(n_words)),
         (factors, Tiling.whole(n_words, 0)),
@@ -83,15 +84,7 @@ def check_backend(device, n_words, width, dtype):
 @pytest.mark.parametrize("dtype", TOLERANCE)
 @pytest.mark.parametrize(("n_words", "width"), SHAPES)
 def test_the_kernels_equal_the_oracle(n_words, width, dtype, simd):
-    check_backend(None, n_words, width, dtype)
-
-
-@pytest.mark.parametrize("dtype", TOLERANCE)
-@pytest.mark.parametrize(
-    ("n_words", "width", "memory"), [*[(*s, None) for s in SHAPES], (300, 9, "1MB")]
-)
-def test_pytorch_equals_the_oracle(n_words, width, memory, dtype, torch):
-    check_backend(Device("cpu", memory), n_words, width, dtype)
+    check_backend(ThreadBackend, n_words, width, dtype)
 
 
 def test_pair_sums_by_rows_equal_those_of_the_tile_kernel():

@@ -12,7 +12,6 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import DivergenceError
 from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import keyword
-from bnglove.backends import backend_among
 from bnglove.backends.rows import Tiling
 from bnglove.io.archive import Record
 from bnglove.vi.init import spectral_means, state_from, with_spare_dimensions
@@ -113,7 +112,7 @@ class StochasticRule(StepRule[SweepMemory]):
         if self._frequent is None:
             return None
         backend, dtype = self.likelihood.backend, self.likelihood.dtype
-        likelihood = SampledLikelihood(backend_among(backend, self._frequent), dtype)
+        likelihood = SampledLikelihood(backend.among(self._frequent), dtype)
         coarse = type(self)(likelihood, self.tol, self.rng, self.hyperparameters)
         state = state_from(coarse, spectral_means(coarse, min(dims, likelihood.n_words)))
         for _ in range(_COARSE_ROUNDS):

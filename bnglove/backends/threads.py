@@ -7,9 +7,10 @@ from functools import cached_property
 from bnglove._utils.arrays import Floats, Ints
 from bnglove.backends.base import Backend
 from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
+from bnglove.counting import Counts
 from bnglove.counting.packed import PackedRows
 from bnglove.model import Model
-from bnglove.model.pairs import PairSums
+from bnglove.model.pairs import PairKernel, PairSums
 
 
 class ThreadBackend(Backend):
@@ -27,6 +28,10 @@ class ThreadBackend(Backend):
     def rows_among(self, words: Ints) -> PackedRows:
         """Select from the packed rows."""
         return self.rows.among(words, self.threads)
+
+    def on_counts(self, counts: Counts) -> "ThreadBackend":
+        """Return a back end with as many threads."""
+        return ThreadBackend(PairKernel(counts), self.threads)
 
     def pair_sums(
         self, offsets: Floats, shared: Floats, left: Floats, right: Floats, dtype: str

@@ -13,6 +13,7 @@ from bnglove._utils.dask_workers import DaskWorkers
 from bnglove._utils.messages import keyword
 from bnglove.backends.base import Backend
 from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
+from bnglove.backends.threads import ThreadBackend
 from bnglove.counting import Counts
 from bnglove.counting.packed import PackedRows
 from bnglove.counting.remote import RemoteCounts, block_spans, whole_rows
@@ -48,6 +49,10 @@ class DaskBackend(Backend):
         """Select on the workers."""
         parts = self._workers.map(PackedRows.among, self._rows, words=words, threads=1)
         return PackedRows.joined(self._workers.gather(parts))
+
+    def on_counts(self, counts: Counts) -> ThreadBackend:
+        """Leave them in this process, where they are few enough to fit."""
+        return ThreadBackend(PairKernel(counts), self.threads)
 
     def checksum(self) -> int:
         """Add up the checksums of the blocks."""

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.backends import Device, open_backend
+from bnglove.backends import open_backend
 from bnglove.embedding.search import unit_vectors
+from bnglove.gpu import Device, TorchBackend, device_rule
+from bnglove.model.pairs import PairKernel
 from bnglove.vi.choice import step_rule
 from bnglove.vi.init import state_from
 from bnglove.vi.prior.cluster_moves import seed_clusters
@@ -43,8 +45,12 @@ def test_a_round_on_the_device_equals_one_of_the_kernels(devices):
     counts = bnglove.simulate(900, dims=3, clusters=3, mean_count=0.1, zipf=0.5).counts
 
     def last_state(device):
-        backend = open_backend(counts, 2, device=device and Device(device, None))
-        rule = step_rule(backend, "sampled", "float64", np.random.default_rng(0))
+        backend, sampled_rule = open_backend(counts, 2), None
+        if device:
+            backend = TorchBackend(PairKernel(counts), 2, Device(device, None))
+            sampled_rule = device_rule()
+        rng = np.random.default_rng(0)
+        rule = step_rule(backend, "sampled", "float64", rng, sampled_rule=sampled_rule)
         rng = np.random.default_rng(1)
         state = state_from(rule, rng.normal(0, 0.3, (900, 4)))
         state = replace(state, prior=seed_clusters(state.prior, 12, rng))
