@@ -1,4 +1,4 @@
-"""Builds the C++ extension. Everything else is in pyproject.toml."""
+"""Builds the C++ extension and ships the Stan programs. Everything else is in pyproject.toml."""
 
 import sys
 import sysconfig
@@ -7,6 +7,7 @@ from pathlib import Path
 from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 # Instruction sets are chosen at run time (csrc/simd), so no flag here names a CPU.
 FLAGS = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-fno-wrapv"]
@@ -15,6 +16,16 @@ WINDOWS_TARGETS = {"win-amd64": "x86_64-windows-gnu", "win-arm64": "aarch64-wind
 
 def files(*patterns):
     return sorted(path.as_posix() for pattern in patterns for path in Path("csrc").rglob(pattern))
+
+
+class BuildWithStanPrograms(build_py):
+    """Copies stan/ into the package. A link would not survive a checkout on Windows."""
+
+    def run(self):
+        super().run()
+        if not self.editable_mode:
+            for program in Path("stan").glob("*.stan"):
+                self.copy_file(str(program), str(Path(self.build_lib, "bnglove/model/stan")))
 
 
 class BuildWithClang(build_ext):
@@ -51,6 +62,8 @@ native = Pybind11Extension(
     extra_link_args=["-pthread"],
 )
 
-setup(
-    ext_modules=[native], cmdclass={"build_ext": BuildWithClang} if sys.platform == "win32" else {}
-)
+commands = {"build_py": BuildWithStanPrograms}
+if sys.platform == "win32":
+    commands["build_ext"] = BuildWithClang
+
+setup(ext_modules=[native], cmdclass=commands)

@@ -7,9 +7,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-REFERENCE_PROGRAM = Path(__file__).with_name("bnglove.stan")
+# Building the package copies the programs to beside this file. A checkout has them in stan/.
+_HERE = Path(__file__).parent
+_PROGRAMS = _HERE if (_HERE / "bnglove.stan").exists() else _HERE.parents[2] / "stan"
+
+REFERENCE_PROGRAM = _PROGRAMS / "bnglove.stan"
 # Stan has no optional data, so the first stays for data files that have no hyperparameters.
-GENERAL_PROGRAM = Path(__file__).with_name("hyperparameters.stan")
+GENERAL_PROGRAM = _PROGRAMS / "hyperparameters.stan"
 
 _HOW_TO_INSTALL = (
     "Install it with `micromamba create -p DIR -c conda-forge cmdstan` and set "

@@ -52,7 +52,7 @@ def test_a_sample_goes_to_arviz(cmdstan):
 
 
 @pytest.mark.parametrize("name", ["bnglove.stan", "hyperparameters.stan"])
-def test_the_package_ships_the_programs(name):
+def test_the_package_finds_the_programs(name):
     shipped = bnglove.StanModel.program.with_name(name)
     assert shipped.read_bytes() == (ROOT / "stan" / name).read_bytes()
 

@@ -1,1 +1,0 @@
-../../../stan/bnglove.stan
