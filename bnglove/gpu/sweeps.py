@@ -13,7 +13,7 @@ from bnglove._utils.arrays import Floats
 from bnglove.backends.rows import Factors, Tiling
 from bnglove.gpu.backend import Device, TorchBackend
 from bnglove.vi.likelihood.sampled import PartnerMoments, SampledLikelihood, narrow_mirror
-from bnglove.vi.prior.mixture import Mixture, StatisticsByDimension, kept_clusters
+from bnglove.vi.mixture.prior import Mixture, StatisticsByDimension, kept_clusters
 from bnglove.vi.rule import Progress
 from bnglove.vi.state import State, intercept_bound
 from bnglove.vi.stochastic.rule import Pace, StochasticRule, SweepMemory

@@ -7,8 +7,8 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.chunks import for_chunks, sum_chunks
 from bnglove.vi.likelihood.base import Likelihood
-from bnglove.vi.prior.cluster_moves import revise_clusters, seed_clusters
-from bnglove.vi.prior.mixture import Mixture
+from bnglove.vi.mixture.prior import Mixture
+from bnglove.vi.mixture.split_merge import revise_clusters, seed_clusters
 from bnglove.vi.rule import Move, StepRule
 from bnglove.vi.state import State
 

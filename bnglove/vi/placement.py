@@ -10,7 +10,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints
 from bnglove.vi import init, moves
 from bnglove.vi.mean_field import MeanField
-from bnglove.vi.prior.mixture import FixedMixture, Mixture
+from bnglove.vi.mixture.prior import FixedMixture, Mixture
 from bnglove.vi.rule import STEPS_A_ROUND, Move, StepRule
 from bnglove.vi.state import Solution, State
 from bnglove.vi.words import WordParameters

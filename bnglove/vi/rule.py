@@ -11,10 +11,9 @@ from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove.io.archive import Record
 from bnglove.model.hyperparameters import Hyperparameters
 from bnglove.vi.likelihood.base import Likelihood
-from bnglove.vi.prior.base import WordPrior
-from bnglove.vi.prior.mixture import Mixture
+from bnglove.vi.mixture.prior import Mixture
 from bnglove.vi.state import Memory, Solution, State
-from bnglove.vi.words import WordParameters
+from bnglove.vi.words import WordParameters, WordPrior
 
 DEFAULT_TOL = 5e-3  # nats a round, for each word parameter
 STEPS_A_ROUND = 16  # at most, before the search may make a move

@@ -10,10 +10,9 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.chunks import sum_chunks
 from bnglove.vi.likelihood.exact import Expectation
-from bnglove.vi.likelihood.sampled import Estimate
-from bnglove.vi.prior.base import WordPrior
-from bnglove.vi.prior.sticks import Stick, dimension_stick
-from bnglove.vi.words import WordParameters, signal_to_noise
+from bnglove.vi.likelihood.sampled import SampledExpectation
+from bnglove.vi.mixture.sticks import Stick, dimension_stick
+from bnglove.vi.words import WordParameters, WordPrior, signal_to_noise
 
 Memory = TypeVar("Memory")
 
@@ -43,7 +42,7 @@ class Solution(NamedTuple):
 
     words: WordParameters
     prior: WordPrior
-    expected: Expectation | Estimate
+    expected: Expectation | SampledExpectation
     sampling_error: float | None = None  # of the likelihood's value, unless that is exact
 
     def elbo(self) -> float:

@@ -8,9 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 import bnglove
 from benchmarks.fitting import monte_carlo_elbo
 from bnglove.embedding.search import unit_vectors
-from bnglove.vi import choice
+from bnglove.vi import choice, init
 from bnglove.vi.gaussian import Gaussian, estimate_elbo
-from bnglove.vi.stochastic import rare_words
 from tests.helpers import names, two_topics
 
 
@@ -240,8 +239,8 @@ def test_a_start_from_the_frequent_words_ends_where_a_spectral_one_does(is_shuff
     options = {"likelihood": "sampled", "max_dims": 8}
     spectral = bnglove.fit(counts, **options)
 
-    monkeypatch.setattr(rare_words, "_FEWEST_FREQUENT", 400)
-    monkeypatch.setattr(rare_words, "_LEAST_SAVING", 2)
+    monkeypatch.setattr(init, "_FEWEST_FREQUENT", 400)
+    monkeypatch.setattr(init, "_LEAST_SAVING", 2)
     coarse = bnglove.fit(counts, threads=2, **options)
     assert coarse.trace[0].elbo > spectral.trace[2].elbo
     assert (coarse.n_dims, coarse.converged) == (spectral.n_dims, True)

@@ -12,7 +12,7 @@ from bnglove.gpu import Device, TorchBackend, device_rule
 from bnglove.model.pairs import PairKernel
 from bnglove.vi.choice import step_rule
 from bnglove.vi.init import state_from
-from bnglove.vi.prior.cluster_moves import seed_clusters
+from bnglove.vi.mixture.split_merge import seed_clusters
 from tests.helpers import two_topics
 
 pytestmark = pytest.mark.slow

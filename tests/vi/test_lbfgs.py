@@ -10,8 +10,8 @@ from bnglove.vi.init import first_state
 from bnglove.vi.lbfgs import rule as lbfgs
 from bnglove.vi.lbfgs.ascent import Ascent
 from bnglove.vi.lbfgs.objective import WordObjective
-from bnglove.vi.likelihood.surrogate import Surrogate
-from bnglove.vi.prior.mixture import Mixture
+from bnglove.vi.likelihood.exact import Surrogate
+from bnglove.vi.mixture.prior import Mixture
 from bnglove.vi.rule import Move
 from bnglove.vi.words import WordParameters
 from tests.helpers import central_differences, random_counts

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import gammaln
 
 from bnglove.backends.rows import Tiling
-from bnglove.vi.likelihood.surrogate import Surrogate
+from bnglove.vi.likelihood.exact import Surrogate
 from bnglove.vi.words import WordParameters
 from tests.helpers import central_differences, random_counts
 from tests.vi.helpers import likelihood_of, random_words

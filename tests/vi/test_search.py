@@ -9,9 +9,9 @@ import bnglove
 from bnglove.vi import moves
 from bnglove.vi.init import first_state, with_spare_dimensions
 from bnglove.vi.monitor import Monitor
-from bnglove.vi.prior.base import PriorMoments, WordPrior
 from bnglove.vi.rule import Move
 from bnglove.vi.search import Position, Search
+from bnglove.vi.words import PriorMoments, WordPrior
 from tests.vi.helpers import likelihood_of, rule_of
 
 

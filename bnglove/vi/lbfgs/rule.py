@@ -1,4 +1,4 @@
-"""Rounds of L-BFGS on the words, each followed by closed-form updates of the prior."""
+"""Rounds of L-BFGS on the words, and new dimensions along the residuals."""
 
 from collections.abc import Iterator
 from typing import cast
@@ -6,15 +6,14 @@ from typing import cast
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
+from bnglove.vi.init import guessed_words, shortened
 from bnglove.vi.lbfgs.ascent import Ascent
-from bnglove.vi.lbfgs.growth import with_residual_dimensions
 from bnglove.vi.lbfgs.objective import WordObjective, WordPoint
-from bnglove.vi.likelihood.exact import ExactLikelihood, Expectation
-from bnglove.vi.likelihood.surrogate import Surrogate
-from bnglove.vi.prior.base import WordPrior
+from bnglove.vi.likelihood.exact import ExactLikelihood, Expectation, Surrogate
 from bnglove.vi.rule import STEPS_A_ROUND, Move, Progress, Schedule, StepRule
+from bnglove.vi.spectral import top_eigenpairs
 from bnglove.vi.state import Solution, State
-from bnglove.vi.words import WordParameters
+from bnglove.vi.words import WordParameters, WordPrior
 
 _PRIOR_UPDATES = 3  # after a round; together they cost about one step
 _NEGLIGIBLE = 0.25  # of the tolerance, for a whole round at the pace of the last steps
@@ -24,6 +23,14 @@ _STEEP = 100  # times the tolerance: a squared gradient that no optimum has
 
 _FEWEST_NEW_DIMS = 8  # a proposal costs much the same with fewer
 _BALANCING_PASSES = 2  # over the intercepts of guessed words, before the first step
+
+# For new dimensions:
+_PROBE = 1e-4  # the size of a column that leaves the rates as they are
+_RARE_TOTAL = 10  # added to each n_i, so that rare words do not dominate
+# An eigenvalue just past the noise takes many more Krylov blocks to tell from it.
+_NEAR_THE_EDGE, _BLOCKS_NEAR_THE_EDGE = 1.4, 14
+_TRIAL_VARIANCE = 1e-6  # so that only the new means change the likelihood
+_SHRINKINGS, _SHRINKAGE = 4, 0.6  # of the new columns, until the likelihood rises
 
 
 class LbfgsRule(StepRule[Expectation]):
@@ -81,7 +88,7 @@ class LbfgsRule(StepRule[Expectation]):
     def larger_state(self, state: State[Expectation], max_dims: int) -> State[Expectation] | None:
         """Add up to half as many dimensions again, along the residuals."""
         most = min(max(state.dims // 2, _FEWEST_NEW_DIMS), max_dims - state.dims)
-        words = with_residual_dimensions(self, state, most) if most > 0 else None
+        words = _with_residual_dimensions(self, state, most) if most > 0 else None
         if words is None:
             return None
         words = self.prepare(words)
@@ -128,3 +135,60 @@ class LbfgsRule(StepRule[Expectation]):
 
 def _state(words: WordParameters, prior: WordPrior, expectation: Expectation) -> State[Expectation]:
     return State(words, prior, Solution(words, prior, expectation).elbo(), expectation)
+
+
+def _with_residual_dimensions(
+    rule: LbfgsRule, state: State[Expectation], most: int
+) -> WordParameters | None:
+    """Return the words with up to `most` more dimensions, or None if the residuals show none.
+
+    A small new column z of means raises the likelihood by z'Rz / 2, where R is X - rates with its
+    diagonal doubled. With n_i a word's total and T their sum, noise gives R_ij / √(n_i n_j)
+    eigenvalues up to 2 √(V / T). The new dimensions lie along the eigenvectors past that.
+    """
+    likelihood, old = rule.likelihood, state.words
+    columns = _residual_columns(rule, state, most)
+    if columns.size == 0:
+        return None
+
+    columns = shortened(columns, rule.schedule.longest_start)
+    variances = np.hstack([old.variances, np.full_like(columns, _TRIAL_VARIANCE)])
+    for _ in range(_SHRINKINGS):
+        words = old._replace(means=np.hstack([old.means, columns]), variances=variances)
+        if likelihood.expect(words).value > state.memory.value:
+            break
+        columns = _SHRINKAGE * columns
+    guessed = guessed_words(likelihood, words.means[:, old.dims :]).variances
+    return words._replace(variances=np.hstack([old.variances, guessed]))
+
+
+def _residual_columns(rule: LbfgsRule, state: State[Expectation], most: int) -> Floats:
+    likelihood = rule.likelihood
+    diagonal_rates, n_words = state.memory.diagonal_rates, likelihood.n_words
+    offsets, means, left, right = state.words.pair_factors()
+    totals = likelihood.kernel.totals + _RARE_TOTAL
+    diagonal = 2 * (likelihood.kernel.diagonal - diagonal_rates)[:, None]
+    scales = 1 / np.sqrt(totals[:, None] + np.abs(diagonal))
+
+    def multiply(block: Floats) -> Floats:
+        probes = _PROBE * scales * block
+        sums = likelihood.pair_sums(offsets, np.hstack([means, probes]), left, right)
+        return scales * (sums.shared_gradient[:, state.dims :] + diagonal * probes) / _PROBE
+
+    ones, nothing = np.ones(n_words), np.empty((n_words, 0))
+    edge, (n_blocks, n_spare) = 2 * np.sqrt(n_words / totals.sum()), rule.schedule.krylov_size
+    for size in ((n_blocks, n_spare), (_BLOCKS_NEAR_THE_EDGE, n_spare)):
+        values, vectors = top_eigenpairs(
+            multiply, ones, nothing, most, size, rule.rng, likelihood.threads
+        )
+        if values[0] > _NEAR_THE_EDGE * edge:
+            break
+    stands_out = values > edge
+    columns = scales * vectors[:, stands_out]
+
+    # Times c, a column gains c² θ / 2 - c⁴ I / 2, with I = Σ_{i≤j} rate_ij z_i² z_j².
+    squares = np.square(columns)
+    extra = np.hstack([left, np.zeros_like(squares)]), np.hstack([right, squares])
+    by_rates = likelihood.pair_sums(offsets, means, *extra).extra_products[:, left.shape[1] :]
+    information = 0.5 * (squares * by_rates).sum(axis=0) + diagonal_rates @ squares**2
+    return columns * np.sqrt(values[stands_out] / (2 * information))

@@ -44,7 +44,7 @@ class NarrowEstimate(NamedTuple):
         return self.sums.rate_weighted[at].copy(), self.sums.count_weighted[at].copy()
 
 
-class Estimate(NamedTuple):
+class SampledExpectation(NamedTuple):
     """The fields of the exact `Expectation` that the ELBO needs."""
 
     value: float
@@ -69,17 +69,17 @@ class SampledLikelihood(Likelihood):
         spreads = sums.rate_weighted[:, end].astype(np.float64)
         return NarrowEstimate(*self._evaluate(words, sums), spreads, sums, partner)
 
-    def information(self, words: WordParameters, tiling: Tiling) -> Estimate:
+    def information(self, words: WordParameters, tiling: Tiling) -> SampledExpectation:
         """Estimate with the narrow rates, and sum the partners' E[u²] too."""
         factors = self._narrow_factors(words, self._partner_moments(words), with_squares=True)
         sums = self.backend.row_sums(factors, tiling)
         information = sums.rate_weighted[:, len(factors.mirror) :]
         del factors
-        return Estimate(*self._evaluate(words, sums), information.copy())
+        return SampledExpectation(*self._evaluate(words, sums), information.copy())
 
     def with_unbiased_value(
-        self, known: Estimate, at: WordParameters, words: WordParameters, tiling: Tiling
-    ) -> Estimate:
+        self, known: SampledExpectation, at: WordParameters, words: WordParameters, tiling: Tiling
+    ) -> SampledExpectation:
         """Move an estimate `at` some words to `words`, which have the same means.
 
         The log rates take 3 D + 2 products, with r = (1, h, m, c, a). The information is kept.
@@ -98,13 +98,13 @@ class SampledLikelihood(Likelihood):
 
         value, diagonal_rates = self._own_terms(words)
         value += known.value - self._own_terms(at)[0] + (known.rate_totals - totals).sum() / 2
-        return Estimate(value, diagonal_rates, totals, known.pair_information)
+        return SampledExpectation(value, diagonal_rates, totals, known.pair_information)
 
-    def guess(self, words: WordParameters) -> Estimate:
+    def guess(self, words: WordParameters) -> SampledExpectation:
         """Return the information as if the rates were the counts, and no value, at once."""
         margins = self.kernel.margins.astype(self.dtype)
         information = np.outer(margins, sum(self._partner_moments(words)))
-        return Estimate(math.nan, np.zeros_like(margins), margins, information)
+        return SampledExpectation(math.nan, np.zeros_like(margins), margins, information)
 
     def standard_error(self, words: WordParameters, tilings: tuple[Tiling, Tiling]) -> float:
         """Return the standard error of a value, from how two differ in each independent tile."""

@@ -14,16 +14,20 @@ from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import keyword
 from bnglove.backends.rows import Tiling
 from bnglove.io.archive import Record
-from bnglove.vi.init import spectral_means, state_from, with_spare_dimensions
+from bnglove.vi.init import (
+    frequent_words,
+    spectral_means,
+    state_from,
+    with_rare_words,
+    with_spare_dimensions,
+)
 from bnglove.vi.likelihood.columns import draw_tilings
 from bnglove.vi.likelihood.sampled import SampledLikelihood
 from bnglove.vi.moves import onto_principal_axes
 from bnglove.vi.rule import DEFAULT_TOL, Move, Progress, Schedule, StepRule
 from bnglove.vi.state import Solution, State
-from bnglove.vi.stochastic.rare_words import frequent_words, with_rare_words
 from bnglove.vi.stochastic.step_kernel import Momentum
-from bnglove.vi.stochastic.sweep import TINY, Measured, sweep
-from bnglove.vi.stochastic.variances import with_fitted_variances
+from bnglove.vi.stochastic.sweep import TINY, Measured, sweep, with_fitted_variances
 from bnglove.vi.words import WordParameters
 
 

@@ -13,9 +13,8 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.chunks import row_products, sum_chunks
 from bnglove.model.hyperparameters import Hyperparameters
-from bnglove.vi.prior.base import CentreTerms, PriorMoments, WordPrior
-from bnglove.vi.prior.mixture import Mixture
-from bnglove.vi.words import WordParameters
+from bnglove.vi.mixture.prior import Mixture
+from bnglove.vi.words import CentreTerms, PriorMoments, WordParameters, WordPrior
 
 Predict: TypeAlias = Callable[[Floats], Floats]  # from the words' vectors to o
 

@@ -4,9 +4,8 @@ from scipy import special, stats
 from sklearn.metrics import adjusted_rand_score
 
 from bnglove.model.hyperparameters import PUBLISHED
-from bnglove.vi.prior.cluster_moves import revise_clusters
-from bnglove.vi.prior.mixture import FixedMixture, Mixture, StatisticsByDimension
-from bnglove.vi.prior.splits import splits_of
+from bnglove.vi.mixture.prior import FixedMixture, Mixture, StatisticsByDimension
+from bnglove.vi.mixture.split_merge import revise_clusters, splits_of
 from bnglove.vi.words import WordParameters
 from tests.vi.helpers import random_words
 

@@ -8,8 +8,8 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.native import native, simd_variant
 from bnglove.model.hyperparameters import VAGUE, Gamma, Hyperparameters
-from bnglove.vi.prior.base import PriorMoments
-from bnglove.vi.prior.sticks import gamma_bound
+from bnglove.vi.mixture.sticks import gamma_bound
+from bnglove.vi.words import PriorMoments
 
 _FIXED_POINT_STEPS = 4  # between a centre's variance and its cluster's spread
 _ROOT_STEPS = 6  # for that spread, under a prior that is not vague

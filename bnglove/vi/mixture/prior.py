@@ -10,10 +10,9 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.chunks import for_chunks, sum_chunks
 from bnglove._utils.native import native, simd_variant
 from bnglove.model.hyperparameters import Hyperparameters
-from bnglove.vi.prior.base import CentreTerms, PriorMoments, WordPrior
-from bnglove.vi.prior.clusters import Clusters, SufficientStatistics, WordMoments, fit_clusters
-from bnglove.vi.prior.sticks import Stick, cluster_stick
-from bnglove.vi.words import WordParameters
+from bnglove.vi.mixture.clusters import Clusters, SufficientStatistics, WordMoments, fit_clusters
+from bnglove.vi.mixture.sticks import Stick, cluster_stick
+from bnglove.vi.words import CentreTerms, PriorMoments, WordParameters, WordPrior
 
 _SMALLEST_CLUSTER = 0.5  # expected words; below it a cluster only costs
 _WEIGHT_STEPS = 2  # of the fixed point for ω, in one update
