@@ -7,15 +7,13 @@ from collections.abc import Callable
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, padded_zeros
-from bnglove._utils.native import native
 from bnglove._utils.words import WordIndex
 from bnglove.backends.rows import Factors, RowSums, Tiling
 from bnglove.counting import Counts
 from bnglove.counting.packed import PackedRows, PackedTriangle
-from bnglove.model import Model
+from bnglove.model.density import Model, layout_of, log_density_without_pairs
 from bnglove.model.layout import log_stick
-from bnglove.model.pairs import PairKernel, PairSums
-from bnglove.model.summary import cell_checksum
+from bnglove.model.pairs import PairKernel, PairSums, cell_checksum
 
 
 class Backend(ABC):
@@ -82,10 +80,7 @@ class Backend(ABC):
 
     def log_density(self, model: Model) -> Callable[[Floats], float]:
         """Return `model.log_density`, with only the prior and the diagonal worked out here."""
-        kernel, layout = self.kernel, model._layout
-        words = np.arange(layout.n_words + 1)
-        diagonal = native.TiledCounts(words, words[:-1], kernel.diagonal)
-        local = model._density_over(native.Pairs(diagonal, kernel.simd))
+        kernel, layout, local = self.kernel, layout_of(model), log_density_without_pairs(model)
         nothing = np.empty((layout.n_words, 0))
 
         def evaluate(theta: Floats) -> float:
@@ -93,7 +88,7 @@ class Backend(ABC):
             intercepts = parts["word_intercept"]
             inner = np.exp(log_stick(parts["dimension_breaks"]) / 2) * parts["word_embedding"]
             value = self.pair_sums(intercepts, inner, nothing, nothing, "float64").value
-            value += local.value(theta, True, self.threads) + float(kernel.totals @ intercepts)
+            value += local(theta) + float(kernel.totals @ intercepts)
             return value - kernel.log_factorials if math.isfinite(value) else -math.inf
 
         return evaluate

@@ -17,8 +17,7 @@ from bnglove.backends.threads import ThreadBackend
 from bnglove.counting import Counts
 from bnglove.counting.packed import PackedRows
 from bnglove.counting.remote import RemoteCounts, block_spans, whole_rows
-from bnglove.model.pairs import PairKernel, check_poisson_counts
-from bnglove.model.summary import Summary, cell_checksum, cell_sums
+from bnglove.model.pairs import PairKernel, Summary, cell_checksum, cell_sums, check_poisson_counts
 
 
 class DaskBackend(Backend):

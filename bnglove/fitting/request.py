@@ -11,7 +11,8 @@ from bnglove._utils.checks import check_memory
 from bnglove._utils.messages import option
 from bnglove.backends import Backend
 from bnglove.fitting.options import Options
-from bnglove.model import Model
+from bnglove.model.density import Model, model_on
+from bnglove.model.layout import Layout
 from bnglove.priors.predictor import Priors
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.mean_field import MeanField
@@ -43,9 +44,9 @@ class Request:
 
     def model(self, dims: int, clusters: int) -> Model:
         """Return the model of this size on the counts."""
-        backend, dtype = self.backend, self.options.dtype or "float64"
-        options = dtype, backend.threads, self.options.hyperparameters
-        return Model._on_kernel(backend.kernel, dims, clusters, *options)
+        backend, options = self.backend, self.options
+        layout = Layout(self.n_words, dims, clusters, options.hyperparameters)
+        return model_on(backend.kernel, layout, options.dtype or "float64", backend.threads)
 
     def check_memory(self, n_bytes: int, dims: int, clusters: int) -> None:
         """Refuse a fit that this machine cannot hold."""

@@ -30,12 +30,9 @@ from bnglove.model.hyperparameters import (
     as_stan_data,
     check_hyperparameters,
 )
-from bnglove.model.layout import Layout, log_stick
-from bnglove.model.likelihood import checked_blocks, value_and_gradients
-from bnglove.model.pairs import PairKernel, check_dtype
+from bnglove.model.layout import Layout, initial_point, log_stick
+from bnglove.model.pairs import PairKernel, check_dtype, checked_blocks, value_and_gradients
 from bnglove.model.simulation import draw_counts
-from bnglove.model.start import initial_point
-from bnglove.model.traces import read_trace
 
 LARGEST_TRUNCATION = 1_000_000
 _LARGEST_STAN_INTEGER = 2**31 - 1
@@ -119,10 +116,6 @@ class Model:
     def _density_over(self, pairs: native.Pairs) -> native.Density:
         return native.Density(pairs, self.dims, self.clusters, as_stan_data(self.hyperparameters))
 
-    def _on_other(self, kernel: PairKernel) -> "Model":
-        """Return the same model of other counts."""
-        return Model._on_kernel(kernel, *self.__reduce__()[1][1:])
-
     @property
     def counts(self) -> Counts:
         """The data."""
@@ -172,7 +165,7 @@ class Model:
         float
             Minus infinity where a rate overflows `dtype`.
         """
-        arguments = self._check_theta(theta), check_flag("jacobian", jacobian), self._threads
+        arguments = checked_theta(self, theta), check_flag("jacobian", jacobian), self._threads
         value = self._density.value(*arguments)
         return value - self._kernel.log_factorials if math.isfinite(value) else -math.inf
 
@@ -193,7 +186,7 @@ class Model:
             Minus infinity where a rate overflows `dtype`. The gradient is then all NaN.
         gradient : ndarray, shape (size,)
         """
-        arguments = self._check_theta(theta), check_flag("jacobian", jacobian), self._threads
+        arguments = checked_theta(self, theta), check_flag("jacobian", jacobian), self._threads
         value, gradient = self._density.value_and_gradient(*arguments)
         if not math.isfinite(value):
             return -math.inf, np.full(self.size, np.nan)
@@ -213,7 +206,7 @@ class Model:
             The eight parameters, then ``dimension`` (ω), ``group`` (π) and
             ``weighted_word_embedding`` (ω ⊙ β).
         """
-        parts = self._layout.split(self._check_theta(theta, may_be_batch=True).astype(np.float64))
+        parts = self._layout.split(checked_theta(self, theta, may_be_batch=True).astype(np.float64))
         named = {name: self._layout.constrain(name, values) for name, values in parts.items()}
         named["dimension"] = np.exp(log_stick(parts["dimension_breaks"]))
         named["group"] = np.exp(log_stick(parts["group_breaks"]))
@@ -318,7 +311,7 @@ class Model:
         arviz.InferenceData, or xarray.DataTree from ArviZ 1.0 on
         """
         check_flag("log_likelihood", log_likelihood)
-        named, groups = read_trace(draws, self.size, self.constrain)
+        named, groups = arviz.read_trace(draws, self.size, self.constrain)
         for name in CONCENTRATIONS:  # Stan reports the unused number in a fixed one's place
             if isinstance(fixed := getattr(self.hyperparameters, name), float):
                 named[name] = np.full_like(named[name], fixed)
@@ -349,7 +342,7 @@ class Model:
         Counts
         """
         rng = np.random.default_rng(check_seed(seed))
-        named = self.constrain(self._check_theta(theta))
+        named = self.constrain(checked_theta(self, theta))
         inner = np.sqrt(named["dimension"]) * named["word_embedding"]
         return draw_counts(named["word_intercept"], inner, self.counts.words, rng)
 
@@ -413,15 +406,6 @@ class Model:
 
         return log_likelihood
 
-    def _check_theta(self, theta: ArrayLike, may_be_batch: bool = False) -> Floats:
-        values = check_finite("theta", theta)
-        if (values.shape[-1:] if may_be_batch else values.shape) != (self.size,):
-            raise ValueError(
-                f"theta has shape {values.shape}, and this model needs shape ({self.size},), "
-                "which is model.size"
-            )
-        return values
-
     def __reduce__(self) -> tuple[Any, ...]:
         options = self.dtype, self.threads, self.hyperparameters
         return Model._on_kernel, (self._kernel, self.dims, self.clusters, *options)
@@ -432,6 +416,41 @@ class Model:
             + keyword("dims", self.dims)
             + f", clusters={self.clusters}, {self.dtype}, {self._kernel.simd}>"
         )
+
+
+def layout_of(model: Model) -> Layout:
+    """Return the order and the transforms of a model's θ."""
+    return model._layout
+
+
+def kernel_of(model: Model) -> PairKernel:
+    """Return a model's counts with their margins and their compiled kernel."""
+    return model._kernel
+
+
+def model_on(kernel: PairKernel, layout: Layout, dtype: str, threads: int) -> Model:
+    """Return a model with the truncations and priors of `layout`, on any kernel's words."""
+    options = dtype, threads, layout.hyperparameters
+    return Model._on_kernel(kernel, layout.dims, layout.clusters, *options)
+
+
+def log_density_without_pairs(model: Model) -> Callable[[Floats], float]:
+    """Return the terms of the priors and of the diagonal, without Σ log X!."""
+    kernel, words = model._kernel, np.arange(model._layout.n_words + 1)
+    diagonal = native.TiledCounts(words, words[:-1], kernel.diagonal)
+    density = model._density_over(native.Pairs(diagonal, kernel.simd))
+    return lambda theta: density.value(theta, True, model.threads)
+
+
+def checked_theta(model: Model, theta: ArrayLike, may_be_batch: bool = False) -> Floats:
+    """Return a user's θ, or with `may_be_batch` draws of it, if finite and of the model's size."""
+    values = check_finite("theta", theta)
+    if (values.shape[-1:] if may_be_batch else values.shape) != (model.size,):
+        raise ValueError(
+            f"theta has shape {values.shape}, and this model needs shape ({model.size},), "
+            "which is model.size"
+        )
+    return values
 
 
 def density_bytes(layout: Layout, threads: int) -> int:

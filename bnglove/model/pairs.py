@@ -1,17 +1,83 @@
-"""Counts as the Poisson likelihood sees them, and the sums over their pairs."""
+"""The Poisson likelihood: the counts as it sees them, the sums over their pairs, and its value."""
 
+import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln
 
-from bnglove._utils.arrays import Floats
-from bnglove._utils.checks import check_choice
+from bnglove._utils.arrays import Csr, Floats, Numbers
+from bnglove._utils.checks import check_choice, check_finite
+from bnglove._utils.chunks import row_products
 from bnglove._utils.messages import keyword
 from bnglove._utils.native import native, simd_variant
 from bnglove.counting.counts import Counts, check_symmetric_counts, describe_cell
-from bnglove.counting.packed import PackedRows
-from bnglove.model.summary import Summary, cell_sums, summary_of_packed
+from bnglove.counting.matrices import cut_rows
+from bnglove.counting.packed import PackedRows, PackedTriangle
+
+_CELLS_AT_A_TIME = 2**20
+_HISTOGRAM_BINS = 1024  # nearly all counts are smaller
+
+BLOCKS = "word_intercept", "word_embedding", "dimension"
+
+_LEAST_WEIGHT = 1e-24  # changes no rate, and leaves the gradient in a weight of 0 its digits
+
+
+class Summary(NamedTuple):
+    """What the likelihood needs of the counts besides their cells."""
+
+    diagonal: Floats  # X_ii
+    totals: Floats  # Σ_{j≠i} X_ij
+    log_factorials: float  # Σ_{i≤j} log X_ij!
+    squares: float  # Σ_{i≤j} X_ij²
+
+
+def _summary_of_packed(packed: PackedTriangle) -> Summary:
+    """Return the sums of packed counts, whose rows have each pair twice."""
+    small = np.arange(len(packed.histogram)), packed.histogram / 2
+    large = ((values, times / 2) for values, times in _tallies(packed.rows.large))
+    sums = _sums_of([small, *large, *_tallies(packed.diagonal)])
+    return Summary(packed.diagonal.astype(np.float64), packed.totals, *sums)
+
+
+def cell_sums(values: Numbers) -> tuple[float, float]:
+    """Return the log factorials and the squares of some whole counts."""
+    return _sums_of([*_tallies(values)])
+
+
+def _tallies(values: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
+    """Yield values with how often each occurs."""
+    yield np.zeros(1), np.zeros(1)
+    for start in range(0, len(values), _CELLS_AT_A_TIME):
+        part = values[start : start + _CELLS_AT_A_TIME]
+        histogram = np.bincount(np.minimum(part, _HISTOGRAM_BINS).astype(np.intp))[:_HISTOGRAM_BINS]
+        yield np.flatnonzero(histogram), histogram[histogram > 0]
+        yield np.unique(part[part >= _HISTOGRAM_BINS], return_counts=True)
+
+
+def _sums_of(tallies: list[tuple[Numbers, Numbers]]) -> tuple[float, float]:
+    """Add up by distinct value, so that the rounding is the same however the counts are stored."""
+    values, times = (
+        np.concatenate(parts, dtype=np.float64) for parts in zip(*tallies, strict=True)
+    )
+    distinct, places = np.unique(values, return_inverse=True)
+    totals = np.bincount(places, times)
+    return math.fsum(totals * gammaln(distinct + 1)), math.fsum(totals * np.square(distinct))
+
+
+def cell_checksum(rows: Csr, first: int) -> int:
+    """Return Σ_{i≤j} X_ij a_i b_j mod 2**64 for some rows, with fixed random a and b."""
+    a, b = np.random.PCG64(0).random_raw((2, rows.shape[1]))
+    checksum = 0
+    for start, end in cut_rows(rows.indptr.astype(np.int64), 1 + rows.nnz // _CELLS_AT_A_TIME):
+        cells = rows[start:end].tocoo()
+        own = cells.row + (first + start)
+        terms = cells.data.astype(np.uint64) * a[own] * b[cells.col]
+        checksum += int(terms[own <= cells.col].sum())
+    return checksum % 2**64
 
 
 class PairSums(NamedTuple):
@@ -73,7 +139,7 @@ class PairKernel:
     def _summarised(self) -> Summary:
         packed = self.counts._packed if isinstance(self.counts, Counts) else None
         if packed is not None and len(packed.totals) == len(self.counts.words):
-            return summary_of_packed(packed)
+            return _summary_of_packed(packed)
         matrix = check_poisson_counts(self.counts)._matrix
         # This checks the structure, which SciPy's sums and our loops would trust.
         diagonal, totals = native.diagonal_and_totals(matrix.indptr, matrix.indices, matrix.data)
@@ -102,3 +168,47 @@ class PairKernel:
         counts = self.counts._snapshot(is_gathered=True)
         counts._documents = None  # a pickled model or fit never holds the text
         return PairKernel, (counts,)
+
+
+def checked_blocks(
+    n_words: int, intercepts: ArrayLike, vectors: ArrayLike, weights: ArrayLike | None
+) -> tuple[Floats, Floats, Floats]:
+    """Return a user's b, β and ω in float64."""
+    b = check_finite("word_intercept", intercepts).astype(np.float64, copy=False)
+    beta = check_finite("word_embedding", vectors).astype(np.float64, copy=False)
+    if b.shape != (n_words,):
+        raise ValueError(f"word_intercept has shape {b.shape}, and needs shape ({n_words},)")
+    if beta.ndim != 2 or len(beta) != n_words or beta.size == 0:
+        raise ValueError(f"word_embedding has shape {beta.shape}, and needs shape ({n_words}, D)")
+
+    omega = np.ones(beta.shape[1]) if weights is None else check_finite("dimension", weights)
+    if omega.shape != beta.shape[1:]:
+        raise ValueError(f"dimension has shape {omega.shape}, and needs shape {beta.shape[1:]}")
+    if omega.min() < 0:
+        raise ValueError(f"dimension must not be negative, but it holds {omega.min()}")
+    return b, beta, omega.astype(np.float64, copy=False)
+
+
+def value_and_gradients(
+    kernel: PairKernel, blocks: tuple[Floats, Floats, Floats], dtype: str, threads: int
+) -> tuple[float, dict[str, Floats]]:
+    """Return Σ_{i≤j} log Poisson(X_ij | exp(b_i + b_j + u_i·u_j)), where u = √ω ⊙ β."""
+    intercepts, vectors, weights = blocks
+    roots, nothing = np.sqrt(np.maximum(weights, _LEAST_WEIGHT)), np.empty((len(vectors), 0))
+    with np.errstate(all="ignore"):
+        inner = roots * vectors
+        sums = kernel.sums(intercepts, inner, nothing, nothing, dtype, threads)
+        lengths = row_products(inner, inner)
+        own_rates = np.exp(2 * intercepts + lengths)
+        by_word = kernel.margins * intercepts + kernel.diagonal * lengths - own_rates
+        value = float(sums.value + by_word.sum() - kernel.log_factorials)
+
+        by_inner = sums.shared_gradient + 2 * (kernel.diagonal - own_rates)[:, None] * inner
+        gradients = [
+            kernel.margins - sums.rate_totals - 2 * own_rates,
+            roots * by_inner,
+            (vectors * by_inner).sum(axis=0) / (2 * roots),
+        ]
+    if not math.isfinite(value):
+        value, gradients = -math.inf, [np.full_like(block, np.nan) for block in blocks]
+    return value, dict(zip(BLOCKS, gradients, strict=True))

@@ -1,1 +1,1 @@
-"""The reference Stan program, and the means to run it through CmdStan."""
+"""The reference Stan programs, and the means to run them through CmdStan."""

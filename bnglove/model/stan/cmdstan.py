@@ -1,5 +1,6 @@
-"""The same model, run by CmdStan."""
+"""The same model, compiled into a cache and run by CmdStan."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,15 +19,70 @@ from numpy.typing import ArrayLike
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_flag
 from bnglove._utils.messages import brief
-from bnglove.model.density import Model
-from bnglove.model.stan.build import (
-    GENERAL_PROGRAM,
-    REFERENCE_PROGRAM,
-    compile_program,
-    require_cmdstanpy,
+from bnglove.model.density import Model, checked_theta, kernel_of
+
+# Building the package copies the programs to beside this file. A checkout has them in stan/.
+_HERE = Path(__file__).parent
+_PROGRAMS = _HERE if (_HERE / "bnglove.stan").exists() else _HERE.parents[2] / "stan"
+
+REFERENCE_PROGRAM = _PROGRAMS / "bnglove.stan"
+# Stan has no optional data, so the first stays for data files that have no hyperparameters.
+GENERAL_PROGRAM = _PROGRAMS / "hyperparameters.stan"
+
+_HOW_TO_INSTALL = (
+    "Install it with `micromamba create -p DIR -c conda-forge cmdstan` and set "
+    "CMDSTAN=DIR/bin/cmdstan, or with `python -m cmdstanpy.install_cmdstan`"
 )
 
 _ALL_DIGITS = 18
+
+
+def require_cmdstanpy() -> ModuleType:
+    """Return cmdstanpy if it can run, or raise an ImportError that says what to install."""
+    try:
+        import cmdstanpy
+    except ImportError as error:
+        raise ImportError(
+            "running Stan needs cmdstanpy and CmdStan. Get the first with "
+            f'`pip install "bnglove[stan]"`. As for CmdStan: {_HOW_TO_INSTALL}'
+        ) from error
+    try:
+        cmdstanpy.cmdstan_path()
+    except ValueError as error:
+        where = f" at CMDSTAN={os.environ['CMDSTAN']}" if os.environ.get("CMDSTAN") else ""
+        raise ImportError(f"CmdStan was not found{where}. {_HOW_TO_INSTALL}") from error
+    return cmdstanpy
+
+
+def cached_executable(program: Path, **options: dict[str, Any]) -> Path:
+    """Return where the executable of `program` belongs: a new place for each source and CmdStan."""
+    cmdstanpy = require_cmdstanpy()
+    build = repr((cmdstanpy.cmdstan_path(), cmdstanpy.cmdstan_version(), options))
+    digest = hashlib.sha256(program.read_bytes() + build.encode()).hexdigest()[:16]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    ending = ".exe" if os.name == "nt" else ""
+    return cache / "bnglove" / f"{program.stem}-{digest}{ending}"
+
+
+def compile_program(program: Path, **options: dict[str, Any]) -> Path:
+    """Return the threaded executable of `program`, given stanc_options and cpp_options."""
+    executable = cached_executable(program, **options)
+    if executable.exists():
+        return executable
+
+    cmdstanpy = require_cmdstanpy()
+    cpp_options = {"STAN_THREADS": True, **options.get("cpp_options", {})}
+    # conda's CmdStan links only with the compiler that is installed beside it.
+    for compiler in Path(cmdstanpy.cmdstan_path()).parent.glob("*-conda-*-c++"):
+        cpp_options["CXX"] = str(compiler)
+
+    executable.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=executable.parent) as folder:
+        source = Path(folder) / program.name
+        source.write_bytes(program.read_bytes())
+        built = cmdstanpy.compile_stan_file(source, **{**options, "cpp_options": cpp_options})
+        Path(built).replace(executable)
+    return executable
 
 
 class StanModel:
@@ -82,7 +139,7 @@ class StanModel:
         value : float
         gradient : ndarray, shape (model.size,)
         """
-        point = self.model._check_theta(theta)
+        point = checked_theta(self.model, theta)
         check_flag("jacobian", jacobian)
 
         # cmdstanpy's log_prob takes constrained values only, and going there and back loses digits.
@@ -107,7 +164,7 @@ class StanModel:
 
         # The header names the columns in column-major order, but the values follow θ.
         numbers = np.array(last_row.split(","), dtype=np.float64)
-        return float(numbers[0]) - self.model._kernel.log_factorials, numbers[1:]
+        return float(numbers[0]) - kernel_of(self.model).log_factorials, numbers[1:]
 
     def variational(self, **options: Any) -> Any:
         """Run Stan's own ADVI.
