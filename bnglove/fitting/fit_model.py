@@ -1,4 +1,4 @@
-"""`fit`: check the arguments, run an optimiser, and summarise what it found."""
+"""`fit`: validate, count, initialise, iterate and summarise."""
 
 import dataclasses
 import math
@@ -10,21 +10,25 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bnglove._utils.blas import serial_blas
-from bnglove._utils.checks import check_flag
+from bnglove._utils.checks import DivergenceError, check_flag
 from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import resolve_threads
-from bnglove.backends import open_backend
+from bnglove.backends import Backend, open_backend
 from bnglove.corpus import Corpus
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.fitting import notes
-from bnglove.fitting.by_advi import fit_by_advi
-from bnglove.fitting.by_search import fit_by_search
-from bnglove.fitting.copies import remarks_on_intervals, without_copies
-from bnglove.fitting.options import check_options
-from bnglove.fitting.request import Earlier, Outcome, Request
-from bnglove.fitting.suited_counting import COUNTING_OPTIONS, suited_counts
+from bnglove.fitting.optimisers import (
+    Outcome,
+    Problem,
+    WarmStart,
+    exact_outcome,
+    initialise,
+    may_turn_exact,
+)
+from bnglove.fitting.options import FitOptions, check_options
+from bnglove.fitting.suited_counting import COUNTING_OPTIONS, suited_counts, without_copies
 from bnglove.gpu import TorchBackend
 from bnglove.io.reading import AnyPath
 from bnglove.model.hyperparameters import Hyperparameters, changed_values
@@ -163,6 +167,7 @@ def fit(
     FitWarning
         If a limit binds, the fit did not converge, or the counts show no structure.
     """
+    # Validate.
     counting = {"min_count": min_count, "max_words": max_words, "independent": independent}
     counting = {name: value for name, value in counting.items() if value is not None}
     counting |= {name: settings.pop(name) for name in COUNTING_OPTIONS if name in settings}
@@ -185,6 +190,8 @@ def fit(
     _check_start_and_callback(init, callback, settings)
     _warn_of_dropped(init, subwords=subwords, prior=prior, hyperparameters=hyperparameters)
     check_flag("keep_copies", keep_copies)
+
+    # Count.
     counts = _counted(
         counts, counting, seed=seed, threads=threads, client=client, progress=progress
     )
@@ -192,36 +199,31 @@ def fit(
     if likelihood == "auto":
         likelihood = "exact" if algorithm == "advi" else suited_likelihood(counts)
         options = dataclasses.replace(options, likelihood=likelihood)
-    if likelihood == "sampled" and client is None:
-        counts._pack(resolve_threads(threads))
-    if options.device is None:
-        backend = open_backend(counts, resolve_threads(threads), client)
-    else:
-        backend = TorchBackend(PairKernel(counts), resolve_threads(threads), options.device)
+    backend = _backend_for(counts, options, resolve_threads(threads), client)
 
-    earlier = None if init is None else Earlier(init._posterior, init._places_of(counts))
+    earlier = None if init is None else WarmStart(init._posterior, init._places_of(counts))
     rng, monitor = np.random.default_rng(options.seed), Monitor(callback)
     with (
         serial_blas(),
         np.errstate(all="ignore"),  # overflow is met by the line search, or by DivergenceError
         progress_bar("fitting", None, "steps", progress) as monitor.advance,
     ):
+        # Initialise, and iterate.
         priors = Priors.of(subwords, prior, counts.words)
-        request = Request(options, backend, earlier, rng, monitor, priors)
-        outcome = fit_by_advi(request) if algorithm == "advi" else fit_by_search(request)
-        result = _summarise(request, outcome._replace(notes=[*on_copies, *outcome.notes]))
-    if changed := changed_values(options.hyperparameters):
-        result.settings["hyperparameters"] = changed
-    if subwords:
-        result.settings["subwords"] = True
-    if prior is not None:
-        result.settings["prior"] = name_of_prior(prior)
-        if "model" in prior.settings:
-            result.settings["pretrained_model"] = result.settings["prior"]
+        problem = Problem(options, backend, earlier, rng, monitor, priors)
+        try:
+            outcome = initialise(problem).iterate()
+        except DivergenceError:
+            if not may_turn_exact(problem):
+                raise
+            outcome = exact_outcome(problem)
+
+        # Summarise.
+        result = _summarise(problem, outcome._replace(notes=[*on_copies, *outcome.notes]))
 
     for note in result.notes:
         warnings.warn(note, FitWarning, stacklevel=2)
-    remarks = remarks_on_intervals(counts, bool(on_copies))
+    remarks = notes.on_intervals(counts, bool(on_copies))
     result = dataclasses.replace(result, notes=(*result.notes, *remarks))
     if client is not None:
         result._fetch_from_workers()
@@ -243,6 +245,14 @@ def _counted(source: Any, counting: dict[str, Any], **work: Any) -> Counts:
     if isinstance(weights := counting.get("weights"), str) and weights == "harmonic":
         raise ValueError("the model needs whole counts, so not " + keyword("weights", weights))
     return suited_counts(source, **counting, **work)
+
+
+def _backend_for(counts: Counts, options: FitOptions, threads: int, client: Any) -> Backend:
+    if options.likelihood == "sampled" and client is None:
+        counts._pack(threads)
+    if options.device is not None:
+        return TorchBackend(PairKernel(counts), threads, options.device)
+    return open_backend(counts, threads, client)
 
 
 def _check_start_and_callback(init: object, callback: object, settings: dict[str, Any]) -> None:
@@ -267,9 +277,9 @@ def _warn_of_dropped(init: Fit | None, **given: object) -> None:
             )
 
 
-def _summarise(request: Request, outcome: Outcome) -> Fit:
+def _summarise(problem: Problem, outcome: Outcome) -> Fit:
     """Measure the ELBO, and return the fit with its notes. After Ctrl-C, raise it instead."""
-    options, trace, ending = request.options, request.monitor.trace, outcome.ending
+    trace, ending = problem.monitor.trace, outcome.ending
     elbo, elbo_error = trace[-1].elbo, math.nan
     try:
         if ending != "interrupted":
@@ -286,19 +296,33 @@ def _summarise(request: Request, outcome: Outcome) -> Fit:
         converged=ending == "converged",
         trace=tuple(trace),
         notes=(),
-        settings={
-            "algorithm": options.algorithm,
-            "likelihood": options.likelihood,
-            "seed": options.seed,
-            **dataclasses.asdict(options.settings),
-            **outcome.settings,
-        },
+        settings=_settings_used(problem.options, outcome),
     )
-    if request.priors is not None and outcome.prior_offsets is not None:
+    if problem.priors is not None and outcome.prior_offsets is not None:
         found = outcome.prior_offsets, result._posterior, outcome.model.counts
-        result = dataclasses.replace(result, _priors=FittedPriors.of(request.priors, *found))
+        result = dataclasses.replace(result, _priors=FittedPriors.of(problem.priors, *found))
     caveats = *notes.on_ending(result, ending), *outcome.notes, *notes.on_priors(result)
     result = dataclasses.replace(result, notes=caveats)
     if ending == "interrupted":
         raise FitInterrupted(result)
     return result
+
+
+def _settings_used(options: FitOptions, outcome: Outcome) -> dict[str, Any]:
+    """Return `Fit.settings`, which name a prior only if it is not the published one."""
+    settings = {
+        "algorithm": options.algorithm,
+        "likelihood": options.likelihood,
+        "seed": options.seed,
+        **dataclasses.asdict(options.settings),
+        **outcome.settings,
+    }
+    if changed := changed_values(options.hyperparameters):
+        settings["hyperparameters"] = changed
+    if options.subwords:
+        settings["subwords"] = True
+    if options.prior is not None:
+        settings["prior"] = name_of_prior(options.prior)
+        if "model" in options.prior.settings:
+            settings["pretrained_model"] = settings["prior"]
+    return settings

@@ -1,6 +1,8 @@
 """The caveats that a fit may come with."""
 
 from bnglove._utils.messages import keyword, option
+from bnglove.counting import Counts
+from bnglove.counting.folds import FEWEST_UNITS
 from bnglove.posterior import Fit
 from bnglove.priors.pretrained import caveats
 from bnglove.vi.monitor import Ending
@@ -60,6 +62,41 @@ def on_priors(fit: Fit) -> list[str]:
     if fit._priors is None or not fit.n_dims:
         return []
     return caveats(fit._priors.priors.pretrained, fit.words, fit._priors.enrichment.weight > 0)
+
+
+def on_intervals(counts: Counts, has_warned: bool) -> list[str]:
+    """Return where the intervals come from. These notes are not warnings."""
+    if (documents := counts._documents) is None:
+        return [
+            "The counts came without their documents, so the intervals rest on one dispersion, "
+            "estimated from the residuals. In text they are too narrow for frequent words."
+        ]
+    n_copies, n_documents, _ = documents.copies
+    remarks = [f"The intervals take as independent units {documents.units}."] * bool(
+        documents.units
+    )
+    if n_copies and not has_warned and documents.are_copies_counted:
+        remarks.append(
+            f"{n_copies:,} of the {n_documents:,} documents are copies of others, or nearly so. "
+            "They were fitted, but the intervals take each only once."
+        )
+    if (
+        documents.n_units is None
+        and (n := documents.fingerprints.effective_number()) < FEWEST_UNITS
+    ):
+        remarks.append(
+            f"Most of the text is in only {n:.0f} different document(s), so the intervals take "
+            "long runs of their tokens as independent."
+        )
+    elif documents.n_units == 1:
+        remarks.append(
+            "There is only one independent unit, so the intervals rest on the residuals."
+        )
+    elif documents.n_units is not None and documents.n_units < FEWEST_UNITS:
+        remarks.append(
+            f"There are only {documents.n_units} independent units, so the intervals are rough."
+        )
+    return remarks
 
 
 def on_dimension_limit(max_dims: int) -> str:

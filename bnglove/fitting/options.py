@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from bnglove._utils.checks import check_choice, check_integer, check_seed, suggest
 from bnglove._utils.messages import keyword
+from bnglove.embedding import Embedding
 from bnglove.fitting.suited_counting import COUNTING_OPTIONS
 from bnglove.gpu import Device
 from bnglove.io.archive import check_archive_path
@@ -24,11 +25,13 @@ _OTHER_OPTIONS = "init", "callback", "threads", "progress"  # which `fit` checks
 
 
 @dataclasses.dataclass(frozen=True)
-class Options:
+class FitOptions:
     """Checked options. `settings` is the algorithm's own `SearchSettings` or `AdviSettings`."""
 
     algorithm: str
     likelihood: str
+    subwords: bool
+    prior: Embedding | None
     max_dims: int | None
     max_clusters: int | None
     dtype: str | None
@@ -45,7 +48,7 @@ def check_options(
     likelihood: str = "auto",
     max_dims: int | None = None,
     subwords: bool = False,
-    prior: object = None,
+    prior: Embedding | None = None,
     hyperparameters: object = None,
     max_clusters: int | None = None,
     dtype: DTypeLike | None = None,
@@ -55,7 +58,7 @@ def check_options(
     device: Any = None,
     device_memory: int | str | None = None,
     **settings: Any,
-) -> Options:
+) -> FitOptions:
     """Check options of `fit`, each alone and all together."""
     check_choice("algorithm", algorithm, _SETTINGS)
     check_choice("likelihood", likelihood, ("auto", "exact", "sampled"))
@@ -84,9 +87,11 @@ def check_options(
                 name + " is for the default algorithm, and not for " + keyword("algorithm", "advi")
             )
 
-    return Options(
+    return FitOptions(
         algorithm,
         likelihood,
+        subwords,
+        prior,
         _limit("max_dims", max_dims),
         _limit("max_clusters", max_clusters),
         None if dtype is None else check_dtype(dtype),

@@ -15,12 +15,14 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Ints
+from bnglove._utils.messages import Message, Option, keyword
 from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.documents import Corpus, content_of, token_stream
 from bnglove.corpus.source import Source
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream, collected
 from bnglove.counting import Counts, count
 from bnglove.counting.counter import checked_options
+from bnglove.counting.folds import summed_folds
 
 _TINY = 30_000  # tokens; a wide window would find little in fewer but its own overlaps
 _LARGE = 6_000_000  # tokens; from here on the plain window does as well, in much less time
@@ -38,6 +40,11 @@ _FEWEST_DOCUMENTS = 20
 _FEWEST_WORDS = 10_000
 
 COUNTING_OPTIONS = tuple(count.__kwdefaults__ or ())
+
+_HARMLESS_INFLATION = 1.1  # of the variance of the counts; the intervals allow for any
+# A smaller corpus of repeated sentences is a toy, and is fitted as it is. Its words are counted
+# too, because very short documents are never taken for copies, and so pass for originals.
+_FEWEST_ORIGINALS, _FEWEST_ORIGINAL_WORDS = 50, 20
 
 
 def suited_counts(documents: Iterable[Iterable[str]], **given: Any) -> Counts:
@@ -117,3 +124,36 @@ def _held_if_small(
                     return corpus
         stream = collected(batches)
     return Corpus._of(stream, corpus.settings, corpus._metadata_reader())
+
+
+def without_copies(counts: Counts, keep_copies: bool, threads: int) -> tuple[Counts, list[str]]:
+    """Keep copies of documents from passing for evidence, with a warning, if enough to matter."""
+    documents = counts._documents
+    if documents is None or keep_copies or not documents.are_copies_counted or counts.ordered:
+        return counts, []
+    n_copies, n_documents, inflation = documents.copies
+    is_toy = (
+        n_documents - n_copies < _FEWEST_ORIGINALS or len(counts.words) < _FEWEST_ORIGINAL_WORDS
+    )
+    if inflation <= _HARMLESS_INFLATION or is_toy:
+        return counts, []
+
+    matrix = summed_folds(documents, counts._index, threads)
+    distinct = Counts._from_checked(matrix, counts._index, ordered=False)
+    distinct._frequencies, distinct._documents = counts._frequencies, documents.without_copies()
+    distinct.settings = counts.settings | {"copies_left_out": n_copies}
+    note: str = (
+        f"{n_copies:,} of the {n_documents:,} documents are copies of others, or nearly so. Each "
+        "was fitted only once. To drop exact copies before the words are chosen, use "
+        + Message(Option("drop_copies", (True,), "corpus.without_copies()"))
+        + ". To fit them all, pass "
+        + keyword("keep_copies", True)
+        + "."
+    )
+    if documents.folds_hold_copies:
+        note = (
+            f"{n_copies:,} of the {n_documents:,} documents are copies of others, or nearly so. "
+            "Those that were counted into different saved files cannot be taken out, and may "
+            "pass for dimensions. Count those texts together."
+        )
+    return distinct, [note]

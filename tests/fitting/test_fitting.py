@@ -271,3 +271,13 @@ def test_ctrl_c_carries_the_fit_so_far(planted, options, tmp_path):
     assert so_far.mean.tolist() == stopped.mean.tolist()
     assert (so_far.converged, so_far.elbo) == (False, rounds[1].elbo)
     assert "interrupted" in so_far.notes[0]
+
+
+def test_an_interrupted_fit_names_its_priors(planted):
+    def press(state):
+        raise KeyboardInterrupt
+
+    with pytest.raises(bnglove.FitInterrupted) as caught:
+        bnglove.fit(planted.counts, callback=press, subwords=True, hyperparameters={"centre_sd": 2})
+    settings = caught.value.fit.settings
+    assert (settings["subwords"], settings["hyperparameters"]) == (True, {"centre_sd": 2})
