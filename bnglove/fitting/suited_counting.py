@@ -9,7 +9,6 @@ The settings were chosen on Wikipedia AA. docs/small-corpora.md has the measurem
 
 import math
 from collections.abc import Iterable, Sized
-from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,8 @@ import numpy as np
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import Message, Option, keyword
 from bnglove.corpus.copies import fingerprints_of_batches
-from bnglove.corpus.documents import Corpus, content_of, token_stream
-from bnglove.corpus.source import Source
-from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream, collected
+from bnglove.corpus.documents import Corpus, content_of, held_if_small
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
 from bnglove.counting import Counts, count
 from bnglove.counting.counter import checked_options
 from bnglove.counting.folds import summed_folds
@@ -50,7 +48,7 @@ _FEWEST_ORIGINALS, _FEWEST_ORIGINAL_WORDS = 50, 20
 def suited_counts(documents: Iterable[Iterable[str]], **given: Any) -> Counts:
     """Count text to fit it. `given` is any options of `count`, which override the suited ones."""
     check_counting(**given)  # reading can take minutes
-    corpus = _held_if_small(documents, given.get("threads"), given.get("progress"))
+    corpus = held_if_small(documents, _LARGE, given.get("threads"), given.get("progress"))
     return count(corpus, **suited_counting(corpus, **given))
 
 
@@ -104,26 +102,6 @@ def _survives_thinning(stream: TokenStream) -> bool:
     ratios = _PLAIN_SUBSAMPLE * frequencies.sum() / frequencies
     kept = frequencies * np.minimum(np.sqrt(ratios) + ratios, 1)
     return bool(kept.sum() >= _LEAST_KEPT * frequencies.sum())
-
-
-def _held_if_small(
-    documents: Iterable[Iterable[str]], threads: int | None, progress: bool | None
-) -> Corpus:
-    """Put the tokens in memory, unless they are many and can be read again from their files."""
-    corpus = documents if isinstance(documents, Corpus) else Corpus(documents)
-    if not isinstance(source := content_of(corpus), Source):
-        return corpus
-    batches, n_ids = [], 0
-    if not source.is_repeatable:
-        stream = token_stream(corpus, threads, progress)
-    else:
-        with closing(corpus._batches(threads, progress)) as reading:
-            for batch in reading:
-                batches.append(batch)
-                if (n_ids := n_ids + len(batch.ids)) > _LARGE:
-                    return corpus
-        stream = collected(batches)
-    return Corpus._of(stream, corpus.settings, corpus._metadata_reader())
 
 
 def without_copies(counts: Counts, keep_copies: bool, threads: int) -> tuple[Counts, list[str]]:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import bnglove
+from bnglove.corpus.documents import held_if_small
 from bnglove.fitting import suited_counting as suited
 from tests.helpers import as_text, cells
 from tests.priors.families import language
@@ -41,7 +42,7 @@ def test_a_large_lazy_corpus_stays_in_its_files(write, monkeypatch):
     corpus = language().documents(3000)
     monkeypatch.setattr(suited, "_LARGE", 1000)
     lazy = bnglove.read_corpus(write(as_text(corpus)), lazy=True)
-    assert suited._held_if_small(lazy, 1, False) is lazy
+    assert held_if_small(lazy, 1000, 1, False) is lazy
     assert cells(suited.suited_counts(lazy)) == cells(bnglove.count(corpus, subsample=1e-3))
 
 
