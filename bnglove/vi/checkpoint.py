@@ -13,8 +13,14 @@ from bnglove._utils.messages import keyword
 from bnglove.io.archive import Record, check_archive_path, open_archive, write_archive
 from bnglove.io.reading import AnyPath, check_path
 from bnglove.vi.mixture.clusters import Clusters
-from bnglove.vi.mixture.prior import FixedMixture, Mixture
-from bnglove.vi.mixture.regression import Predict, RegressionMixture, less, mixture_of
+from bnglove.vi.mixture.prior import (
+    FixedMixture,
+    Mixture,
+    Predict,
+    RegressionMixture,
+    less,
+    mixture_of,
+)
 from bnglove.vi.monitor import Monitor, Round
 from bnglove.vi.rule import Move, StepRule
 from bnglove.vi.search import STAGES, Position

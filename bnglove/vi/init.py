@@ -10,7 +10,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.chunks import for_chunks, row_products
 from bnglove.backends.rows import Factors, Tiling
-from bnglove.vi.likelihood.base import PSEUDOCOUNT, Likelihood
+from bnglove.vi.likelihood import PSEUDOCOUNT, Likelihood
 from bnglove.vi.rule import Move, StepRule
 from bnglove.vi.spectral import top_eigenpairs
 from bnglove.vi.state import State

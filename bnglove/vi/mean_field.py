@@ -9,7 +9,7 @@ from bnglove._utils.chunks import for_chunks, row_products, sum_chunks
 from bnglove.model.layout import Layout, join_breaks
 from bnglove.vi.gaussian import Gaussian, expected_log_sigmoid, log_expected_sigmoid
 from bnglove.vi.mixture.clusters import Clusters
-from bnglove.vi.mixture.regression import RegressionMixture, mixture_of
+from bnglove.vi.mixture.prior import RegressionMixture, mixture_of
 from bnglove.vi.state import Solution
 from bnglove.vi.words import LARGEST_VARIANCE, WordParameters, best_known, signal_to_noise
 

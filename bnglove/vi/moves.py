@@ -6,7 +6,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.chunks import for_chunks, sum_chunks
-from bnglove.vi.likelihood.base import Likelihood
+from bnglove.vi.likelihood import Likelihood
 from bnglove.vi.mixture.prior import Mixture
 from bnglove.vi.mixture.split_merge import revise_clusters, seed_clusters
 from bnglove.vi.rule import Move, StepRule

@@ -10,7 +10,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove.io.archive import Record
 from bnglove.model.hyperparameters import Hyperparameters
-from bnglove.vi.likelihood.base import Likelihood
+from bnglove.vi.likelihood import Likelihood
 from bnglove.vi.mixture.prior import Mixture
 from bnglove.vi.state import Memory, Solution, State
 from bnglove.vi.words import WordParameters, WordPrior

@@ -11,8 +11,7 @@ from bnglove._utils.arrays import Ints
 from bnglove._utils.checks import check_integer, check_positive
 from bnglove.vi import moves
 from bnglove.vi.init import state_from
-from bnglove.vi.mixture.prior import Mixture
-from bnglove.vi.mixture.regression import Predict, RegressionMixture, mixture_of, with_mixture
+from bnglove.vi.mixture.prior import Mixture, Predict, RegressionMixture, mixture_of, with_mixture
 from bnglove.vi.mixture.split_merge import split_clusters
 from bnglove.vi.monitor import Ending, Halt, Monitor
 from bnglove.vi.rule import DEFAULT_TOL, STEPS_A_ROUND, Move, Progress, StepRule

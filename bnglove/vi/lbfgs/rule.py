@@ -1,19 +1,25 @@
-"""Rounds of L-BFGS on the words, and new dimensions along the residuals."""
+"""L-BFGS with its line search, rounds of it on the words, and new dimensions between them."""
 
-from collections.abc import Iterator
-from typing import cast
+import math
+from collections.abc import Callable, Iterator
+from typing import Generic, Protocol, TypeVar, cast
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.native import native
 from bnglove.vi.init import guessed_words, shortened
-from bnglove.vi.lbfgs.ascent import Ascent
 from bnglove.vi.lbfgs.objective import WordObjective, WordPoint
 from bnglove.vi.likelihood.exact import ExactLikelihood, Expectation, Surrogate
 from bnglove.vi.rule import STEPS_A_ROUND, Move, Progress, Schedule, StepRule
 from bnglove.vi.spectral import top_eigenpairs
 from bnglove.vi.state import Solution, State
 from bnglove.vi.words import WordParameters, WordPrior
+
+_SUFFICIENT_RISE, _STILL_STEEP = 1e-4, 0.9  # the usual constants of the two Wolfe conditions
+_EXTENSION = 3  # of a step that ends still steep
+_BACKTRACKING = 0.1, 0.5  # the least and the most that is left of a step that was too long
+_MOST_TRIES = 20
 
 _PRIOR_UPDATES = 3  # after a round; together they cost about one step
 _NEGLIGIBLE = 0.25  # of the tolerance, for a whole round at the pace of the last steps
@@ -31,6 +37,85 @@ _RARE_TOTAL = 10  # added to each n_i, so that rare words do not dominate
 _NEAR_THE_EDGE, _BLOCKS_NEAR_THE_EDGE = 1.4, 14
 _TRIAL_VARIANCE = 1e-6  # so that only the new means change the likelihood
 _SHRINKINGS, _SHRINKAGE = 4, 0.6  # of the new columns, until the likelihood rises
+
+
+class Evaluated(Protocol):
+    """A function's value and gradient at a point, and whatever else its caller wants back."""
+
+    @property
+    def value(self) -> float:
+        """Minus infinity or NaN where the function overflows."""
+
+    @property
+    def gradient(self) -> Floats:
+        """In the scaled variables."""
+
+
+Point = TypeVar("Point", bound=Evaluated)
+
+
+class Ascent(Generic[Point]):
+    """Climbs from the origin, where `function` has already been evaluated as `start`.
+
+    Variables should be scaled so that each one's curvature is near 1.
+    """
+
+    def __init__(self, function: Callable[[Floats], Point], start: Point, threads: int) -> None:
+        self.point = start
+        self._function = function
+        self._history = native.LbfgsHistory(len(start.gradient), threads)
+
+    @property
+    def position(self) -> Floats:
+        """Where `point` was evaluated."""
+        return self._history.position()
+
+    def climb(self, most_steps: int, negligible: float) -> int:
+        """Step until two rises in a row are below `negligible`, and return the steps taken."""
+        last_rise = math.inf
+        for n_steps in range(1, most_steps + 1):
+            rise = self._step()
+            if max(rise, last_rise) < negligible:
+                return n_steps
+            last_rise = rise
+        return most_steps
+
+    def _step(self) -> float:
+        """Take one step and return the rise, which is 0 if no step could be found."""
+        before = self.point
+        self._history.choose_direction(before.gradient)
+        found = self._search_line()
+        if found is None:
+            self._history.clear()
+            return 0.0
+
+        length, self.point = found
+        self._history.advance(length, before.gradient, self.point.gradient)
+        return self.point.value - before.value
+
+    def _search_line(self) -> tuple[float, Point] | None:
+        """Find a length at which the function has risen enough and, if it can, flattened."""
+        slope = self._history.slope(self.point.gradient)
+        if not 0 < slope < math.inf:
+            return None
+
+        best: tuple[float, Point] | None = None
+        length = 1.0
+        for _ in range(_MOST_TRIES):
+            trial = self._function(self._history.trial_point(length))
+            rise = trial.value - self.point.value
+            if best is not None and not trial.value > best[1].value:
+                break
+            if rise >= _SUFFICIENT_RISE * length * slope:
+                best = length, trial
+                if length < 1 or self._history.slope(trial.gradient) < _STILL_STEEP * slope:
+                    break
+                length *= _EXTENSION
+            else:
+                # Go to the top of the parabola through what is known, within limits.
+                top = 0.5 * slope * length / (slope * length - rise) if math.isfinite(rise) else 0
+                length *= min(max(top, _BACKTRACKING[0]), _BACKTRACKING[1])
+        return best
 
 
 class LbfgsRule(StepRule[Expectation]):

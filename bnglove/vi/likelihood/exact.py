@@ -7,7 +7,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.native import native
 from bnglove.model.pairs import PairSums
-from bnglove.vi.likelihood.base import Likelihood
+from bnglove.vi.likelihood import Likelihood
 from bnglove.vi.words import WordParameters
 
 _TINY = 1e-30  # a word may have no rate at all
