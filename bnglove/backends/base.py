@@ -7,20 +7,20 @@ from collections.abc import Callable
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, padded_zeros
-from bnglove._utils.native import native
+from bnglove._utils.words import WordIndex
 from bnglove.backends.rows import Factors, RowSums, Tiling
-from bnglove.counting.packed import PackedRows
-from bnglove.model import Model
+from bnglove.counting import Counts
+from bnglove.counting.packed import PackedRows, PackedTriangle
+from bnglove.model.density import Model, layout_of, log_density_without_pairs
 from bnglove.model.layout import log_stick
-from bnglove.model.pairs import PairKernel, PairSums
-from bnglove.model.summary import cell_checksum
+from bnglove.model.pairs import PairKernel, PairSums, cell_checksum
 
 
 class Backend(ABC):
     """Sums over the pairs of some counts.
 
-    A back end must supply `row_sums` and `rows_among`. The other methods are built on
-    those, and a back end overrides one only if it has a faster way.
+    A back end must supply `row_sums`, `rows_among` and `on_counts`. The other methods are built
+    on those, and a back end overrides one only if it has a faster way.
 
     Attributes
     ----------
@@ -43,6 +43,17 @@ class Backend(ABC):
     @abstractmethod
     def rows_among(self, words: Ints) -> PackedRows:
         """Return the counts of some rising words with each other, in this process."""
+
+    @abstractmethod
+    def on_counts(self, counts: Counts) -> "Backend":
+        """Return a back end for other counts, which are in this process."""
+
+    def among(self, words: Ints) -> "Backend":
+        """Return a back end for some rising words' pairs alone."""
+        kernel = self.kernel
+        packed = PackedTriangle.of(self.rows_among(words), kernel.diagonal[words], self.threads)
+        index = WordIndex([kernel.counts.words[word] for word in words])
+        return self.on_counts(Counts._from_packed(packed, index))
 
     def pair_sums(
         self, offsets: Floats, shared: Floats, left: Floats, right: Floats, dtype: str
@@ -69,10 +80,7 @@ class Backend(ABC):
 
     def log_density(self, model: Model) -> Callable[[Floats], float]:
         """Return `model.log_density`, with only the prior and the diagonal worked out here."""
-        kernel, layout = self.kernel, model._layout
-        words = np.arange(layout.n_words + 1)
-        diagonal = native.TiledCounts(words, words[:-1], kernel.diagonal)
-        local = model._density_over(native.Pairs(diagonal, kernel.simd))
+        kernel, layout, local = self.kernel, layout_of(model), log_density_without_pairs(model)
         nothing = np.empty((layout.n_words, 0))
 
         def evaluate(theta: Floats) -> float:
@@ -80,7 +88,7 @@ class Backend(ABC):
             intercepts = parts["word_intercept"]
             inner = np.exp(log_stick(parts["dimension_breaks"]) / 2) * parts["word_embedding"]
             value = self.pair_sums(intercepts, inner, nothing, nothing, "float64").value
-            value += local.value(theta, True, self.threads) + float(kernel.totals @ intercepts)
+            value += local(theta) + float(kernel.totals @ intercepts)
             return value - kernel.log_factorials if math.isfinite(value) else -math.inf
 
         return evaluate

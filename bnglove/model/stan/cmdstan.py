@@ -1,5 +1,6 @@
-"""The same model, run by CmdStan."""
+"""The same model, compiled into a cache and run by CmdStan, and its comparison with ours."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -9,7 +10,8 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,15 +19,78 @@ from numpy.typing import ArrayLike
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_flag
 from bnglove._utils.messages import brief
-from bnglove.model.density import Model
-from bnglove.model.stan.build import (
-    GENERAL_PROGRAM,
-    REFERENCE_PROGRAM,
-    compile_program,
-    require_cmdstanpy,
+from bnglove.counting import Counts
+from bnglove.model.density import Model, checked_theta, kernel_of
+from bnglove.model.hyperparameters import Hyperparameters
+
+# Building the package copies the programs to beside this file. A checkout has them in stan/.
+_HERE = Path(__file__).parent
+_PROGRAMS = _HERE if (_HERE / "bnglove.stan").exists() else _HERE.parents[2] / "stan"
+
+REFERENCE_PROGRAM = _PROGRAMS / "bnglove.stan"
+# Stan has no optional data, so the first stays for data files that have no hyperparameters.
+GENERAL_PROGRAM = _PROGRAMS / "hyperparameters.stan"
+
+_HOW_TO_INSTALL = (
+    "Install it with `micromamba create -p DIR -c conda-forge cmdstan` and set "
+    "CMDSTAN=DIR/bin/cmdstan, or with `python -m cmdstanpy.install_cmdstan`"
 )
 
 _ALL_DIGITS = 18
+
+VALUE_TOLERANCE = 1e-10
+GRADIENT_TOLERANCE = 1e-8
+
+# (V, D, K): the smallest, one-sided ones, and one of several blocks.
+_EDGE_SHAPES = [(1, 1, 1), (7, 1, 4), (7, 4, 1), (250, 20, 20)]
+
+
+def require_cmdstanpy() -> ModuleType:
+    """Return cmdstanpy if it can run, or raise an ImportError that says what to install."""
+    try:
+        import cmdstanpy
+    except ImportError as error:
+        raise ImportError(
+            "running Stan needs cmdstanpy and CmdStan. Get the first with "
+            f'`pip install "bnglove[stan]"`. As for CmdStan: {_HOW_TO_INSTALL}'
+        ) from error
+    try:
+        cmdstanpy.cmdstan_path()
+    except ValueError as error:
+        where = f" at CMDSTAN={os.environ['CMDSTAN']}" if os.environ.get("CMDSTAN") else ""
+        raise ImportError(f"CmdStan was not found{where}. {_HOW_TO_INSTALL}") from error
+    return cmdstanpy
+
+
+def cached_executable(program: Path, **options: dict[str, Any]) -> Path:
+    """Return where the executable of `program` belongs: a new place for each source and CmdStan."""
+    cmdstanpy = require_cmdstanpy()
+    build = repr((cmdstanpy.cmdstan_path(), cmdstanpy.cmdstan_version(), options))
+    digest = hashlib.sha256(program.read_bytes() + build.encode()).hexdigest()[:16]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    ending = ".exe" if os.name == "nt" else ""
+    return cache / "bnglove" / f"{program.stem}-{digest}{ending}"
+
+
+def compile_program(program: Path, **options: dict[str, Any]) -> Path:
+    """Return the threaded executable of `program`, given stanc_options and cpp_options."""
+    executable = cached_executable(program, **options)
+    if executable.exists():
+        return executable
+
+    cmdstanpy = require_cmdstanpy()
+    cpp_options = {"STAN_THREADS": True, **options.get("cpp_options", {})}
+    # conda's CmdStan links only with the compiler that is installed beside it.
+    for compiler in Path(cmdstanpy.cmdstan_path()).parent.glob("*-conda-*-c++"):
+        cpp_options["CXX"] = str(compiler)
+
+    executable.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=executable.parent) as folder:
+        source = Path(folder) / program.name
+        source.write_bytes(program.read_bytes())
+        built = cmdstanpy.compile_stan_file(source, **{**options, "cpp_options": cpp_options})
+        Path(built).replace(executable)
+    return executable
 
 
 class StanModel:
@@ -82,7 +147,7 @@ class StanModel:
         value : float
         gradient : ndarray, shape (model.size,)
         """
-        point = self.model._check_theta(theta)
+        point = checked_theta(self.model, theta)
         check_flag("jacobian", jacobian)
 
         # cmdstanpy's log_prob takes constrained values only, and going there and back loses digits.
@@ -107,7 +172,7 @@ class StanModel:
 
         # The header names the columns in column-major order, but the values follow θ.
         numbers = np.array(last_row.split(","), dtype=np.float64)
-        return float(numbers[0]) - self.model._kernel.log_factorials, numbers[1:]
+        return float(numbers[0]) - kernel_of(self.model).log_factorials, numbers[1:]
 
     def variational(self, **options: Any) -> Any:
         """Run Stan's own ADVI.
@@ -161,3 +226,60 @@ def _stan_threads(threads: int) -> Iterator[None]:
             del os.environ["STAN_NUM_THREADS"]
         else:
             os.environ["STAN_NUM_THREADS"] = before
+
+
+class Comparison(NamedTuple):
+    """Ours against Stan's at one θ."""
+
+    model: Model
+    jacobian: bool
+    ours: float
+    stan: float
+    gradient_error: float  # the largest of |ours - Stan's| / max(1, |Stan's|)
+
+    @property
+    def value_error(self) -> float:
+        """The relative difference of the log densities."""
+        return abs(self.ours - self.stan) / abs(self.stan)
+
+    @property
+    def agrees(self) -> bool:
+        """Whether both differences are within their tolerances."""
+        return self.value_error <= VALUE_TOLERANCE and self.gradient_error <= GRADIENT_TOLERANCE
+
+
+def random_hyperparameters(rng: np.random.Generator) -> Hyperparameters:
+    """Draw them all. One of the two concentrations is fixed."""
+    fixed, shape, rate, *others = rng.lognormal(size=7).tolist()
+    both = [fixed, (shape, rate)][:: rng.choice([-1, 1])]
+    return Hyperparameters(
+        dimension_alpha=both[0],
+        group_alpha=both[1],
+        group_sigma=(others[0], others[1]),
+        centre_sd=others[2],
+        intercept_sd=others[3],
+    )
+
+
+def compare_with_stan(n_random: int, seed: int, threads: int | None) -> Iterator[Comparison]:
+    """Compare on the edge shapes and on `n_random` more, with and without the Jacobian.
+
+    Every other problem has random hyperparameters.
+    """
+    rng = np.random.default_rng(seed)
+    shapes = _EDGE_SHAPES + rng.integers(2, [200, 40, 25], size=(n_random, 3)).tolist()
+
+    for number, (n_words, dims, clusters) in enumerate(shapes):
+        matrix = np.triu(rng.poisson(rng.lognormal(rng.uniform(-3, 2), 1.5, (n_words, n_words))))
+        matrix[0, 0] += 1
+        counts = Counts(matrix, map(str, range(n_words)))
+        hyperparameters = random_hyperparameters(rng) if number % 2 == 0 else None
+        model = Model(counts, dims, clusters, hyperparameters=hyperparameters, threads=threads)
+        stan = StanModel(model)
+
+        for jacobian in (True, False):
+            theta = rng.normal(scale=0.7, size=model.size)
+            value, gradient = model.log_density_gradient(theta, jacobian=jacobian)
+            stan_value, stan_gradient = stan.log_density_gradient(theta, jacobian=jacobian)
+            errors = np.abs(gradient - stan_gradient) / np.maximum(1, np.abs(stan_gradient))
+            yield Comparison(model, jacobian, value, stan_value, float(errors.max()))

@@ -12,19 +12,22 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import DivergenceError
 from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import keyword
-from bnglove.backends import backend_among
 from bnglove.backends.rows import Tiling
 from bnglove.io.archive import Record
-from bnglove.vi.init import spectral_means, state_from, with_spare_dimensions
+from bnglove.vi.init import (
+    frequent_words,
+    spectral_means,
+    state_from,
+    with_rare_words,
+    with_spare_dimensions,
+)
 from bnglove.vi.likelihood.columns import draw_tilings
 from bnglove.vi.likelihood.sampled import SampledLikelihood
 from bnglove.vi.moves import onto_principal_axes
 from bnglove.vi.rule import DEFAULT_TOL, Move, Progress, Schedule, StepRule
 from bnglove.vi.state import Solution, State
-from bnglove.vi.stochastic.rare_words import frequent_words, with_rare_words
 from bnglove.vi.stochastic.step_kernel import Momentum
-from bnglove.vi.stochastic.sweep import TINY, Measured, sweep
-from bnglove.vi.stochastic.variances import with_fitted_variances
+from bnglove.vi.stochastic.sweep import TINY, Measured, sweep, with_fitted_variances
 from bnglove.vi.words import WordParameters
 
 
@@ -113,7 +116,7 @@ class StochasticRule(StepRule[SweepMemory]):
         if self._frequent is None:
             return None
         backend, dtype = self.likelihood.backend, self.likelihood.dtype
-        likelihood = SampledLikelihood(backend_among(backend, self._frequent), dtype)
+        likelihood = SampledLikelihood(backend.among(self._frequent), dtype)
         coarse = type(self)(likelihood, self.tol, self.rng, self.hyperparameters)
         state = state_from(coarse, spectral_means(coarse, min(dims, likelihood.n_words)))
         for _ in range(_COARSE_ROUNDS):
