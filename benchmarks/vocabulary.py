@@ -22,7 +22,7 @@ from benchmarks.measure import (
 from benchmarks.peers import word2vec
 from bnglove.embedding.search import unit_vectors
 from bnglove.model.pairs import PairKernel
-from bnglove.vi.stochastic.rare_words import frequent_words
+from bnglove.vi.init import frequent_words
 
 THREADS = max(THREAD_COUNTS)
 SUBSAMPLE = 1e-3  # gensim's default too

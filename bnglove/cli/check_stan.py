@@ -4,8 +4,13 @@ import click
 
 from bnglove.cli.commands import command
 from bnglove.cli.options import seed_option, threads_option
-from bnglove.model.stan.build import GENERAL_PROGRAM, cached_executable
-from bnglove.model.stan.cross_check import GRADIENT_TOLERANCE, VALUE_TOLERANCE, compare_with_stan
+from bnglove.model.stan.cmdstan import (
+    GENERAL_PROGRAM,
+    GRADIENT_TOLERANCE,
+    VALUE_TOLERANCE,
+    cached_executable,
+    compare_with_stan,
+)
 
 _ROW = "{:>5} {:>4} {:>8} {:>8} {:>22} {:>22} {:>11} {:>14}"
 

@@ -354,11 +354,9 @@ def token_stream(
     return collected(token_batches(documents, threads, progress))
 
 
-def corpus_of(stream: TokenStream, like: Corpus | None = None) -> Corpus:
-    """Return a corpus of these ids, with the settings and the metadata of `like`."""
-    if like is None:
-        return Corpus._of(stream, {}, dict)
-    return Corpus._of(stream, like.settings, like._metadata_reader())
+def corpus_of(stream: TokenStream) -> Corpus:
+    """Return a corpus of these ids."""
+    return Corpus._of(stream, {}, dict)
 
 
 def tokens_alone(corpus: Corpus) -> Corpus:
@@ -388,3 +386,23 @@ def tokenizer_of(corpus: Corpus) -> Tokenizer:
     return Tokenizer.from_settings(
         corpus.settings | ({} if is_named else {"tokenizer": "whitespace"})
     )
+
+
+def held_if_small(
+    documents: Iterable[Iterable[str]], most_ids: int, threads: int | None, progress: bool | None
+) -> Corpus:
+    """Put the tokens in memory, unless there are over `most_ids` and they can be read again."""
+    corpus = documents if isinstance(documents, Corpus) else Corpus(documents)
+    if not isinstance(source := content_of(corpus), Source):
+        return corpus
+    batches, n_ids = [], 0
+    if not source.is_repeatable:
+        stream = token_stream(corpus, threads, progress)
+    else:
+        with closing(corpus._batches(threads, progress)) as reading:
+            for batch in reading:
+                batches.append(batch)
+                if (n_ids := n_ids + len(batch.ids)) > most_ids:
+                    return corpus
+        stream = collected(batches)
+    return Corpus._of(stream, corpus.settings, corpus._metadata_reader())

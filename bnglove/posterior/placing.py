@@ -7,7 +7,7 @@ import numpy as np
 from bnglove._utils.blas import serial_blas
 from bnglove.backends import ThreadBackend
 from bnglove.counting import Counts
-from bnglove.model import Model
+from bnglove.model.density import Model, layout_of, model_on
 from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.posterior.prediction import aligned
 from bnglove.posterior.summaries import FitSummaries
@@ -31,7 +31,7 @@ def place_new_words(fit: FitSummaries, counts: Counts) -> Placed:
     all_words = fit.words + [counts.words[n] for n in np.flatnonzero(places < 0)]
     all_places = np.r_[np.arange(len(fit.words)), np.full((places < 0).sum(), -1)]
     kernel = PairKernel(aligned(counts, all_words))
-    model = old._on_other(kernel)
+    model = model_on(kernel, layout_of(old), old.dtype, old.threads)
 
     # A known word that is in no pair was not observed: its zeros say nothing about the new words.
     observed = np.flatnonzero((kernel.margins > 0) | (all_places < 0))
@@ -39,7 +39,7 @@ def place_new_words(fit: FitSummaries, counts: Counts) -> Placed:
         raise ValueError("the counts hold none of the fit's words, so no word can be placed")
     if len(observed) < len(all_words):
         kernel = PairKernel(aligned(counts, [all_words[n] for n in observed]))
-    seen = old._on_other(kernel)
+    seen = model_on(kernel, layout_of(old), old.dtype, old.threads)
 
     backend, rng = ThreadBackend(kernel, old.threads), np.random.default_rng(0)
     suited = suited_likelihood(seen.counts, seen.dims), fit.settings.get("likelihood")

@@ -8,7 +8,7 @@ import pytest
 import bnglove
 from bnglove.corpus.copies import fingerprints, hashes_of
 from bnglove.counting import text_part
-from bnglove.fitting.copies import remarks_on_intervals
+from bnglove.fitting.notes import remarks_on_intervals
 from tests.corpus.units.sources import rows_of
 from tests.helpers import folds_of, topic_documents
 
