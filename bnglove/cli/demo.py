@@ -23,7 +23,7 @@ from bnglove.io.writing import check_writable
 from bnglove.report.page import check_installed
 
 _SHOWN_WORDS = ("socket", "directory", "integer", "thread", "exception")
-_EXPLAINED_WORD = "type"
+_EXPLAINED_WORD = "message"
 _COLUMNS = "field", "module", "text"
 _NO_SOURCE = "this Python came without the source files of its standard library"
 

@@ -53,14 +53,12 @@ class Candidates:
 
     def of_columns(self, reason: str) -> list[Partition]:
         """Return each column's units, fewest first. A document with no value stands alone."""
-        partitions = [
-            Partition(
-                np.where(keys[self.rows] == NO_KEY, self._hashes, keys[self.rows]),
-                f"values of {name!r}" if name else "given units",
-                reason,
-            )
-            for name, keys in sorted(self.columns.keys.items(), key=lambda each: each[0])
-        ]
+        partitions = []
+        for name in sorted(self.columns.keys):
+            keys = self.columns.keys[name][self.rows]
+            noun = f"values of {name!r}" if name else "given units"
+            noun += " or documents without one" * bool((keys == NO_KEY).any())
+            partitions.append(Partition(np.where(keys == NO_KEY, self._hashes, keys), noun, reason))
         return sorted(partitions, key=lambda each: each.n_units)
 
     def runs(self, reason: str, borders: Sequence[Ints] = ()) -> Partition:
