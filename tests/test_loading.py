@@ -180,6 +180,52 @@ class TestReleasedFiles:
         assert fit.similarity_interval("w0", "w2")[0] > 0.9
 
 
+class TestFilesOfTheSecondRelease:
+    """The expected numbers are those that release 0.2.0 gave."""
+
+    @staticmethod
+    def path(name):
+        return ROOT / "tests" / "saved" / f"release-0.2.0.{name}"
+
+    def test_counts_with_their_folds(self):
+        counts = bnglove.load(self.path("counts"))
+        assert repr(counts) == "<Counts: 21 words, 150 non-zero pairs, total 1,560>"
+        assert (counts["word1", "word2"], counts.frequencies.sum()) == (5, 600)
+        fit = bnglove.fit(counts, max_dims=3, max_clusters=3)
+        assert fit.dispersion == pytest.approx(2.07, rel=0.05)
+        assert np.ptp(fit.word_dispersion) > 0
+
+    def test_a_fit_with_priors_and_placed_words(self):
+        fit = bnglove.load(self.path("placed-fit"))
+        assert fit.embedding.vectors.shape == (23, 5)
+        assert fit.prior_trust == pytest.approx({"prior": 0.8615194, "subwords": 0})
+        assert (fit.elbo, fit.dispersion) == pytest.approx((-1102.392197, 2.0491705))
+        assert fit.embedding.similarity("word1", "word22") == pytest.approx(-0.802215, rel=1e-5)
+        assert fit.similarity_interval("word1", "word10") == pytest.approx((0.255936, 1), rel=1e-4)
+        counted = fit.predicted_count_interval("word1", "word22")
+        assert counted == pytest.approx((0.108201, 0.756617), rel=1e-4)
+        expected = [1.301222, -0.324437, -0.292900, 0.660005, -0.293312]
+        assert fit.infer_vectors("word23")["word23"] == pytest.approx(expected, rel=1e-4)
+
+    def test_points_of_the_ball(self):
+        embedding = bnglove.load(self.path("embedding"))
+        assert (embedding.words, embedding.geometry) == (["root", "猫"], "poincare")
+        assert embedding.vectors.tolist() == [[0.1, 0.2], [-0.5, 0.25]]
+
+    def test_topic_embedding(self):
+        embedding = bnglove.load(self.path("topics"))
+        assert embedding.topic_words(0, 3) == ["word0", "word11", "word3"]
+        expected = [1.275931, -0.159404, -0.886400, -0.931507]
+        assert embedding.vector_in_context("word10", ["word1"]) == pytest.approx(expected, rel=1e-5)
+
+    def test_checkpoint(self, tmp_path):
+        path, rounds = shutil.copy(self.path("checkpoint"), tmp_path), []
+        options = {"max_dims": 3, "max_clusters": 3, "callback": rounds.append}
+        fit = bnglove.fit(bnglove.load(self.path("counts")), checkpoint=path, **options)
+        assert len(fit.trace) > len(rounds) > 0
+        assert fit.converged
+
+
 class TestDamage:
     @pytest.fixture
     def path(self, made, tmp_path):

@@ -329,3 +329,23 @@ def test_a_pickle_of_the_second_release_keeps_its_settings(name, expected):
     if name != "recipe-vectorizer":  # whose counting follows that of `fit`
         assert again.settings["counts"] == vectorizer.embedding_.settings["counts"]
     assert vectorizer.partial_fit(texts[:4] + TEXTS).transform(texts).shape == features.shape
+
+
+@pytest.mark.parametrize("name", ["updated", "topics"])
+def test_a_pickle_of_the_second_release_with_objects_among_its_options(name):
+    """In a new process. One has a tokenizer with phrases, a prior and an update behind it."""
+    path = ROOT / "tests" / "saved" / f"release-0.2.0.{name}-vectorizer-pickle"
+    run_python(f"""
+        import pickle, numpy as np
+        with open({str(path)!r}, "rb") as stream:
+            vectorizer, texts, features = pickle.load(stream)
+        for each in (vectorizer, pickle.loads(pickle.dumps(vectorizer))):
+            np.testing.assert_allclose(each.transform(texts), features, rtol=1e-5)
+            if each.keep_text:
+                assert each.tokenizer("word1 word2 word4 Word3") == ["word1_word2", "Word3"]
+                assert each.method_options["hyperparameters"].centre_sd == 2
+                assert each.partial_fit(texts).transform(texts).shape == features.shape
+            else:
+                assert each.method.__name__ == "topic_vectors"
+                assert len(each.embedding_.topic_words(1, 3)) == 3
+    """)
