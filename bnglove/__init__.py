@@ -5,7 +5,7 @@ from pkgutil import extend_path
 # A source folder that shadows an installed copy borrows that copy's compiled extension.
 __path__ = extend_path(__path__, __name__)
 
-from bnglove import _old_pickles, methods, report
+from bnglove import methods, report
 from bnglove._utils.checks import DivergenceError
 from bnglove.analysis import Differences, Explanation, Trends, TurningPoint, differences, trends
 from bnglove.corpus import Corpus, Passage, Passages, Phrases, Tokenizer, read_corpus, read_texts
@@ -17,8 +17,6 @@ from bnglove.loading import load
 from bnglove.model import Hyperparameters, Model, Simulation, StanModel, simulate
 from bnglove.posterior import Association, Axis, Estimate, Fit, InferredVectors, Neighbour, Scores
 from bnglove.vi.monitor import FitWarning, Round
-
-_old_pickles.register()
 
 __version__ = "0.2.0"
 

@@ -5,16 +5,25 @@ from typing import Any
 from bnglove._utils.checks import check_choice, check_flag
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding, TopicEmbedding
-from bnglove.io.archive import open_archive
+from bnglove.io.archive import Record, open_archive
 from bnglove.io.reading import AnyPath
-from bnglove.posterior import Fit
+from bnglove.migrations.records import migrated_record
+from bnglove.posterior.fit import read_fit
 from bnglove.vi import checkpoint
+
+
+def _read_vectorizer(record: Record) -> Any:
+    from bnglove.sklearn.vectorizer import read_vectorizer  # it needs an extra
+
+    return read_vectorizer(record)
+
 
 _READERS = {
     "Counts": Counts._from_record,
     "Embedding": Embedding._from_record,
     "TopicEmbedding": TopicEmbedding._from_record,
-    "Fit": Fit._from_record,
+    "Fit": read_fit,
+    "DocumentVectorizer": _read_vectorizer,
 }
 
 
@@ -29,7 +38,7 @@ def load(path: AnyPath, *, mmap: bool = False) -> Any:
 
     Returns
     -------
-    Counts, Fit or Embedding
+    Counts, Fit, Embedding or bnglove.sklearn.DocumentVectorizer
         Whichever was saved.
 
     Raises
@@ -39,5 +48,5 @@ def load(path: AnyPath, *, mmap: bool = False) -> Any:
     """
     with open_archive(path, check_flag("mmap", mmap)) as (kind, record):
         if kind != checkpoint.KIND:
-            return _READERS[check_choice("its kind", kind, _READERS)](record)
+            return _READERS[check_choice("its kind", kind, _READERS)](migrated_record(kind, record))
     raise ValueError(f"{path} is a checkpoint; to finish it, run the same fit again")

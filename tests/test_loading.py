@@ -135,32 +135,19 @@ class TestReleasedFiles:
         assert (fit.settings["algorithm"], fit.trace[-1].dims) == ("deterministic", 1)
         assert fit.similarity_interval("w0", "w2")[0] > 0.99
 
-    def test_a_fit_of_the_first_release_gives_the_intervals_that_it_gave(self, tmp_path):
-        bnglove.load(self.folder / "version-1.bursty-fit").save(tmp_path / "again")
-        for path in (self.folder / "version-1.bursty-fit", tmp_path / "again"):
-            fit = bnglove.load(path)
-            found = [
-                fit.dispersion,
-                *fit.similarity_interval("w0", "w1"),
-                *fit.similarity_interval("w2", "w3", scaling="inner", dispersion=1),
-                *fit.predicted_count_interval("w0", "w1"),
-                *fit.neighbours("w0", 2)[1][1:4],
-            ]
-            assert found == pytest.approx(
-                [
-                    5.734398,
-                    -0.02911455,
-                    0.684013,
-                    -0.6410183,
-                    -0.4462787,
-                    70.25473,
-                    116.1909,
-                    0.9129537,
-                    0.7079136,
-                    1.0,
-                ],
-                rel=1e-5,
-            )
+    def test_a_fit_of_the_first_release_keeps_its_dispersion_for_todays_intervals(self, tmp_path):
+        """The residuals alone would put the dispersion of these bursty words at 2.5."""
+        old = bnglove.load(self.folder / "version-1.bursty-fit")
+        old.save(tmp_path / "again")
+        made_today = dataclasses.replace(old, _measured=None)
+        for fit in (old, bnglove.load(tmp_path / "again")):
+            assert fit.dispersion == pytest.approx(5.734398, rel=1e-6)
+            for method in ("similarity_interval", "predicted_count_interval"):
+                expected = getattr(made_today, method)("w0", "w1", dispersion=fit.dispersion)
+                assert getattr(fit, method)("w0", "w1") == expected
+            found = fit.similarity_interval("w0", "w1")
+            assert found == pytest.approx((-0.04590137, 0.7120866), rel=1e-5)
+            assert fit.neighbours("w0", 2)[1].similarity == pytest.approx(0.9129537, rel=1e-5)
 
     def test_counts_with_folds_and_a_fit_with_its_noise(self):
         fit = bnglove.load(self.folder / "version-1.calibrated-fit")
@@ -270,7 +257,7 @@ class TestDamage:
                 n_refused += 1
             else:
                 assert described(loaded.model.counts) == described(made["Counts"])
-                assert loaded._noise is not None
+                assert loaded._noise.of_documents is not None
                 assert loaded.mean.tolist() == made["Fit"].mean.tolist()
         assert n_refused > 200
 
@@ -294,7 +281,7 @@ class TestDamage:
             bnglove.load(path)
 
     def test_a_later_version(self, path):
-        self.rewrite(path, "bnglove.json", lambda text: text.replace(b'n": 1', b'n": 99', 1))
+        self.rewrite(path, "bnglove.json", lambda text: text.replace(b'n": 4', b'n": 99', 1))
         with pytest.raises(ValueError, match=r"version 99.*upgrade"):
             bnglove.load(path)
 

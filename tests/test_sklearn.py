@@ -1,5 +1,6 @@
 import copy
 import pickle
+import pickletools
 from collections import Counter
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.validation import validate_data
 
 import bnglove
+from bnglove.migrations.old_names import PLACES
 from bnglove.sklearn import DocumentVectorizer
 from tests.helpers import ROOT, run_python
 
@@ -298,7 +300,11 @@ def test_a_pickle_of_the_first_release_gives_its_features():
             vectorizer, texts, features, names, interval = pickle.load(stream)
         np.testing.assert_allclose(vectorizer.transform(texts), features, rtol=1e-12)
         assert vectorizer.get_feature_names_out().tolist() == names
-        np.testing.assert_allclose(vectorizer.fit_.similarity_interval("w0", "w10"), interval, 1e-5)
+        # Today's intervals have the same dispersion, and each word's full covariance.
+        np.testing.assert_allclose(vectorizer.fit_.dispersion, 1.1294927, 1e-6)
+        today = vectorizer.fit_.similarity_interval("w0", "w10")
+        np.testing.assert_allclose(today, (0.695825, 0.982502), 1e-5)
+        np.testing.assert_allclose(today, interval, atol=0.01)
         expected = dict(window=3, subsample=None, binary=False, subwords=False, weighting="mean")
         assert expected.items() <= vectorizer.get_params().items()
         again = pickle.loads(pickle.dumps(vectorizer))
@@ -349,3 +355,74 @@ def test_a_pickle_of_the_second_release_with_objects_among_its_options(name):
                 assert each.method.__name__ == "topic_vectors"
                 assert len(each.embedding_.topic_words(1, 3)) == 3
     """)
+
+
+def test_every_name_in_an_old_pickle_is_found_and_none_is_imported_before():
+    run_python(f"""
+        import pickle, sys, bnglove.sklearn
+        assert not {{"bnglove.support", "bnglove.posterior.new_words"}} & set(sys.modules)
+        for module, names in {PLACES!r}.items():
+            for name in names:
+                assert pickle.loads(f"cbnglove.{{module}}\\n{{name}}\\n.".encode()).__name__
+        assert all(callable(getattr(bnglove.methods, name)) for name in bnglove.methods.__all__)
+    """)
+
+
+@pytest.fixture(scope="module")
+def updated():
+    prior = bnglove.methods.ppmi_svd(bnglove.count(reviews(600, 2)[0]), dims=6)
+    vectorizer = DocumentVectorizer(
+        tokenizer=bnglove.Tokenizer(stop_words=["the"], phrases=["new york"]),
+        method_options={"hyperparameters": bnglove.Hyperparameters(group_sigma=(2, 2))},
+        prior=prior,
+        max_dims=np.int64(4),
+        keep_text=True,
+    )
+    vectorizer.set_output(transform="pandas")
+    return vectorizer.fit(reviews(200, 0)[0]).partial_fit(reviews(100, 1)[0])
+
+
+class TestSaving:
+    @pytest.mark.parametrize("mmap", [False, True])
+    def test_there_and_back(self, updated, tmp_path, mmap):
+        updated.save(tmp_path / "saved")
+        loaded, (new, _) = bnglove.load(tmp_path / "saved", mmap=mmap), reviews(50, 3)
+        texts = [*map(" ".join, new), "The New York zzzzzous"]
+        pd.testing.assert_frame_equal(
+            loaded.transform(texts), updated.transform(texts), check_exact=True
+        )
+        assert loaded.tokenizer(texts[-1]) == ["new_york", "zzzzzous"]
+        assert (loaded.method_options, loaded.max_dims) == (updated.method_options, 4)
+        assert loaded.prior.settings == updated.prior.settings
+        assert loaded.fit_.word_dispersion.tolist() == updated.fit_.word_dispersion.tolist()
+        pd.testing.assert_frame_equal(
+            loaded.partial_fit(new).transform(texts),
+            copy.deepcopy(updated).partial_fit(new).transform(texts),
+        )
+
+    def test_a_pickle_names_only_the_vectorizer(self, updated):
+        named = [
+            argument
+            for operation, argument, _ in pickletools.genops(pickle.dumps(updated, protocol=3))
+            if operation.name == "GLOBAL"
+        ]
+        assert named == ["bnglove.sklearn.vectorizer DocumentVectorizer"]
+
+    def test_one_that_is_not_fitted_and_one_with_other_vectors(self, tmp_path):
+        options = {"method": bnglove.methods.ppmi_svd, "method_options": {"dims": 3}}
+        vectorizer = DocumentVectorizer(**options)
+        vectorizer.save(tmp_path / "saved")
+        assert vars(bnglove.load(tmp_path / "saved")) == vars(vectorizer)
+
+        vectorizer.fit(TEXTS).embedding_ = bnglove.Embedding([[1, 2, 3]], ["w1"])
+        vectorizer.save(tmp_path / "saved")
+        assert bnglove.load(tmp_path / "saved").transform(["w1"]).tolist() == [[1, 2, 3]]
+
+    def test_a_function_of_ones_own_is_pickled_and_not_saved(self, tmp_path):
+        tokenizer = bnglove.Tokenizer(str.split, lowercase=True)
+        vectorizer = DocumentVectorizer(tokenizer=tokenizer).fit(TEXTS)
+        with pytest.raises(TypeError, match=r"cannot hold .*split.*pickle this vectorizer"):
+            vectorizer.save(tmp_path / "saved")
+        assert not list(tmp_path.iterdir())
+        again = pickle.loads(pickle.dumps(vectorizer))
+        np.testing.assert_array_equal(again.transform(TEXTS), vectorizer.transform(TEXTS))

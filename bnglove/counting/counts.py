@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,23 +17,21 @@ from bnglove._utils.words import WordIndex
 from bnglove.counting import glove_files, matrices, tables
 from bnglove.counting.folds import Documents, joined_documents
 from bnglove.counting.packed import PackedRows, PackedTriangle, diagonal_of
-from bnglove.io.archive import Record, check_archive_path, write_archive
+from bnglove.io.archive import (
+    Record,
+    check_archive_path,
+    matrix_content,
+    read_matrix,
+    write_archive,
+)
 from bnglove.io.fields import write_table
 from bnglove.io.reading import AnyPath
-from bnglove.io.saved_matrix import matrix_content, read_matrix
 from bnglove.io.spool import in_blocks
 from bnglove.io.tables.pair_columns import COUNTS
 from bnglove.io.tables.pairs import PairOptions
 
 _LARGEST_COUNT = 2**53  # above it, float64 skips integers
 _MOST_ROWS_UNPACKED_SINGLY = 5000  # each is a call from Python, so more use the whole matrix
-
-
-class BootstrapRows(NamedTuple):
-    """Whole rows of some words, with each document's pairs weighted +1 or -1 at random."""
-
-    words: Ints
-    rows: Csr
 
 
 class Counts:
@@ -67,7 +65,6 @@ class Counts:
         ``"graph"`` and ``"ordered"``, and other counts nothing.
     """
 
-    _bootstrap: BootstrapRows | None = None  # only in counts that 0.1.0 saved
     _documents: Documents | None = None  # kept by `count`, for the intervals of a fit
     _frequencies: Ints | None = None
     _packed: PackedTriangle | None = None  # the same cells, in the form that a sampled fit reads
@@ -269,14 +266,13 @@ class Counts:
     def _content(self, with_folds: bool) -> dict[str, Any]:
         if self._matrix.data.flags.writeable:  # mapped cells were checked, and cannot have changed
             self._check_as_saved()
-        bootstrap, documents = self._bootstrap, self._documents if with_folds else None
+        documents = self._documents if with_folds else None
         return {
             "words": self.words,
             "ordered": self.ordered,
             "settings": self.settings,
             "matrix": matrix_content(self._matrix),
             "frequencies": self._frequencies,
-            "contrast": bootstrap and {"words": bootstrap.words, **matrix_content(bootstrap.rows)},
             "folds": documents and documents.content(self._index, self._sizes()[1]),
         }
 
@@ -292,12 +288,6 @@ class Counts:
             counts._frequencies = record.array("frequencies", "i8", (n_words,))
         if "folds" in record:
             counts._documents = Documents.from_record(record.part("folds"), index.words)
-        if "contrast" in record:
-            part = record.part("contrast")
-            words = part.array("words", "i4 i8", (None,))
-            if not 0 <= words.min() <= words.max() < n_words or len(set(words)) < len(words):
-                raise ValueError("the bootstrap's rows name words that the counts do not have")
-            counts._bootstrap = BootstrapRows(words, read_matrix(part, (len(words), n_words)))
         return counts
 
     def __getitem__(self, pair: tuple[str, str]) -> float:

@@ -19,8 +19,7 @@ from bnglove._utils.threads import ordered_map, resolve_threads
 from bnglove._utils.words import WordIndex
 from bnglove.corpus.copies import Fingerprints
 from bnglove.counting.matrices import renumbered
-from bnglove.io.archive import Record
-from bnglove.io.saved_matrix import read_matrix
+from bnglove.io.archive import Record, read_matrix
 from bnglove.io.spool import Spool
 
 N_FOLDS = 16  # a variance then has 15 degrees of freedom; more folds cost time and disk

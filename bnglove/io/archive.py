@@ -4,7 +4,6 @@ import io
 import json
 import math
 import mmap
-import os
 import struct
 import tokenize
 import zipfile
@@ -14,8 +13,9 @@ from contextlib import contextmanager
 from typing import IO, Any, TypeVar
 
 import numpy as np
+from scipy import sparse
 
-from bnglove._utils.arrays import Numbers
+from bnglove._utils.arrays import Csr, Numbers
 from bnglove._utils.checks import TooLargeError
 from bnglove._utils.messages import brief
 from bnglove._utils.version import name_and_version
@@ -23,7 +23,7 @@ from bnglove.io.reading import COMPRESSIONS, AnyPath, check_path
 from bnglove.io.spool import in_blocks
 from bnglove.io.writing import check_writable, is_stream, replacing
 
-FORMAT_VERSION = 3  # the latest; each kind of file is written in the earliest that can hold it
+FORMAT_VERSION = 4
 REPORT_START = b"<!doctype html>\n<!-- A bnglove report -->"
 
 _MANIFEST = "bnglove.json"  # always the first member, so that a file cut short is still known
@@ -50,21 +50,31 @@ def check_archive_path(path: AnyPath) -> None:
     check_writable(path)
 
 
-def write_archive(
-    path: AnyPath, kind: str, content: dict[str, Any], format_version: int = 1
-) -> None:
+def write_archive(path: AnyPath, kind: str, content: dict[str, Any]) -> None:
     """Save nested dicts. Each array becomes a member, and the rest goes in the manifest."""
     check_archive_path(path)
+    with replacing(path) as stream:
+        _write(stream, kind, content)
+
+
+def archive_bytes(kind: str, content: dict[str, Any]) -> bytes:
+    """Return what `write_archive` would write."""
+    stream = io.BytesIO()
+    _write(stream, kind, content)
+    return stream.getvalue()
+
+
+def _write(stream: IO[bytes], kind: str, content: dict[str, Any]) -> None:
     arrays: dict[str, Numbers] = {}
     manifest = {
-        "format_version": format_version,
+        "format_version": FORMAT_VERSION,
         "written_by": name_and_version(),
         "kind": kind,
         "content": _set_arrays_aside(content, "", arrays),
     }
     text = json.dumps(manifest, allow_nan=False, default=_plain_number)
 
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), text)
         for name, array in arrays.items():
             with archive.open(_aligned(name, stream.tell()), "w", force_zip64=True) as member:
@@ -128,9 +138,9 @@ def _starts_as_ours(stream: IO[bytes]) -> bool:
 class _Members:
     """The members of an open file. No size is trusted beyond the size of the file itself."""
 
-    def __init__(self, stream: IO[bytes], is_mapped: bool) -> None:
+    def __init__(self, stream: io.BufferedIOBase, is_mapped: bool) -> None:
         self._stream = stream
-        self._size = os.fstat(stream.fileno()).st_size
+        self._size = stream.seek(0, io.SEEK_END)
         try:
             with zipfile.ZipFile(stream) as archive:
                 self._listed = {member.filename: member for member in archive.infolist()}
@@ -155,7 +165,8 @@ class _Members:
 
         if self._map is None:
             self._stream.seek(start)
-            data = np.fromfile(self._stream, np.uint8, member.file_size)
+            data = np.empty(member.file_size, np.uint8)
+            self._stream.readinto(data.data)
         else:
             data = np.frombuffer(self._map, np.uint8, member.file_size, start)
         checksum = 0
@@ -188,6 +199,10 @@ class Record:
         """Return a nested dict."""
         return Record(self.value(key, dict), self._members, f"{self._prefix}{key}/")
 
+    def with_entries(self, **entries: Any) -> "Record":
+        """Return the record with these values too, which are not arrays."""
+        return Record(self._values | entries, self._members, self._prefix)
+
     def array(self, key: str, dtypes: str, shape: tuple[int | None, ...]) -> Numbers:
         """Return an array with one of `dtypes`, such as "i4 i8". None stands for any length."""
         name = f"{self._prefix}{key}.npy"
@@ -208,30 +223,57 @@ class Record:
         return np.require(data.view(dtype).reshape(found), requirements="A")
 
 
+def matrix_content(matrix: Csr) -> dict[str, Any]:
+    """Return what a saved file holds of a matrix."""
+    return {"values": matrix.data, "columns": matrix.indices, "offsets": matrix.indptr}
+
+
+def read_matrix(record: Record, shape: tuple[int, int], dtypes: str = "i8 f8") -> Csr:
+    """Undo `matrix_content`, checking every index."""
+    values = record.array("values", dtypes, (None,))
+    columns = record.array("columns", "i4 i8", values.shape)
+    offsets = record.array("offsets", "i4 i8", (shape[0] + 1,))
+    if offsets[0] != 0 or offsets[-1] != len(values) or (offsets[1:] < offsets[:-1]).any():
+        raise ValueError("the offsets of the rows do not rise from 0 to the number of cells")
+    if len(columns) and not 0 <= columns.min() <= columns.max() < shape[1]:
+        raise ValueError("a column lies outside the matrix")
+    arrays: Any = values, columns, offsets
+    return sparse.csr_array(arrays, shape=shape)
+
+
 @contextmanager
 def open_archive(path: AnyPath, is_mapped: bool) -> Iterator[tuple[str, Record]]:
     """Yield a file's kind and content. An error in what is built from them names the file."""
     with check_path(path).open("rb") as stream:
         if not _starts_as_ours(stream):
             raise ValueError(f"{path} is not a file that bnglove saved")
-        with _naming_faults(path):
-            members = _Members(stream, is_mapped)
-            manifest = Record(dict(json.loads(members.read(_MANIFEST).tobytes())), members)
-            found = manifest.value("format_version", int)
-        if found > FORMAT_VERSION:
-            raise ValueError(
-                f"{path} has format version {brief(found)}, and this bnglove reads up to "
-                f"{FORMAT_VERSION}; upgrade bnglove"
-            )
-        with _naming_faults(path):
-            yield manifest.value("kind", str), Record(manifest.value("content", dict), members)
+        with read_archive(stream, str(path), is_mapped) as found:
+            yield found
 
 
 @contextmanager
-def _naming_faults(path: AnyPath) -> Iterator[None]:
+def read_archive(
+    stream: io.BufferedIOBase, name: str, is_mapped: bool = False
+) -> Iterator[tuple[str, Record]]:
+    """Yield the kind and the content of an archive that errors call `name`."""
+    with _naming_faults(name):
+        members = _Members(stream, is_mapped)
+        manifest = Record(dict(json.loads(members.read(_MANIFEST).tobytes())), members)
+        found = manifest.value("format_version", int)
+    if found > FORMAT_VERSION:
+        raise ValueError(
+            f"{name} has format version {brief(found)}, and this bnglove reads up to "
+            f"{FORMAT_VERSION}; upgrade bnglove"
+        )
+    with _naming_faults(name):
+        yield manifest.value("kind", str), Record(manifest.value("content", dict), members)
+
+
+@contextmanager
+def _naming_faults(name: str) -> Iterator[None]:
     try:
         yield
     except TooLargeError as error:
-        raise ValueError(f"cannot load {path}: {error}") from None
+        raise ValueError(f"cannot load {name}: {error}") from None
     except _DAMAGE as error:
-        raise ValueError(f"cannot load {path}, which is damaged or cut short: {error}") from None
+        raise ValueError(f"cannot load {name}, which is damaged or cut short: {error}") from None

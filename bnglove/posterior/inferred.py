@@ -1,23 +1,47 @@
 """`InferredVectors`: what `Fit.infer_vectors` returns."""
 
-from collections.abc import Callable
-from typing import Any
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import ndtri
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.blas import serial_blas
-from bnglove._utils.checks import check_integer, check_positive
+from bnglove._utils.checks import check_integer, check_positive, check_strings
+from bnglove._utils.messages import Message, Option, keyword
 from bnglove._utils.references import citations
+from bnglove._utils.threads import resolve_threads
 from bnglove.embedding import Embedding
-from bnglove.embedding.search import unit_vectors
-from bnglove.posterior.draws import central
-from bnglove.posterior.uncertainty import FitUncertainty, Neighbour
+from bnglove.embedding.search import check_has_dimensions, unit_vectors
+from bnglove.io.tables.rows import listed
+from bnglove.model import Model
+from bnglove.priors.predictor import check_priors
+from bnglove.priors.unseen import Extrapolation, UnseenWords, contexts_in
+from bnglove.uncertainty.draws import Source, central
+from bnglove.uncertainty.results import Neighbour
 
 _DRAWS = 1000
 _TINY = 1e-12
 _MOST_RIVALS = 2000  # the nearest words, among which the draws' own nearest are looked for
+
+
+class _Fit(Protocol):
+    """What is needed here of a `Fit`, whose module imports this one."""
+
+    @property
+    def model(self) -> Model: ...
+    @property
+    def settings(self) -> dict[str, Any]: ...
+    @property
+    def embedding(self) -> Embedding: ...
+    @property
+    def _papers(self) -> tuple[str, ...]: ...
+    def _source(self) -> Source: ...
+    def _extrapolation_with(self, prior: Embedding | None) -> Extrapolation: ...
+    def similarity_interval(self, a: str, b: str, *, prob: float) -> tuple[float, float]: ...
+    def neighbours(self, word: str, topn: int, *, prob: float) -> list[Neighbour]: ...
 
 
 class InferredVectors(Embedding):
@@ -33,7 +57,7 @@ class InferredVectors(Embedding):
     """
 
     uses: Ints
-    _fit: FitUncertainty
+    _fit: _Fit
     _draw: Callable[[str, int], Floats]  # an unseen word's vector, so many times
 
     @property
@@ -108,6 +132,62 @@ class InferredVectors(Embedding):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Embedding._around, super().__reduce__()[1]
+
+
+def inferred_vectors(
+    fit: _Fit,
+    words: str | Iterable[str],
+    corpus: Iterable[Iterable[str]] | None,
+    prior: Embedding | None,
+    threads: int | None,
+    progress: bool | None,
+) -> InferredVectors:
+    """Give vectors to `words`, as `Fit.infer_vectors` describes."""
+    if not (asked := list(dict.fromkeys(check_strings("words", words)))):
+        raise ValueError("words is empty; give at least one")
+    check_priors(False, prior)
+    known, model = fit.embedding, fit.settings.get("pretrained_model")
+    check_has_dimensions(known.vectors)
+    if (
+        model is not None
+        and prior is not None
+        and (other := prior.settings.get("model", model)) != model
+    ):
+        raise ValueError(
+            keyword("prior") + f" is from the model {other!r}, and the fit's was from {model!r}"
+        )
+
+    unseen = [word for word in asked if word not in known]
+    contexts = contexts_in(corpus, unseen, fit.model.counts, threads=threads, progress=progress)
+    with serial_blas():
+        found = UnseenWords(
+            fit._extrapolation_with(prior), unseen, contexts, resolve_threads(threads)
+        )
+        rows = dict(zip(unseen, found.vectors(), strict=True))
+    _warn_of_gaps(found, model if prior is None else None)
+
+    stacked = np.array([rows[word] if word in rows else known[word] for word in asked])
+    result: Any = InferredVectors._around(stacked, asked, dict(known.settings))
+    uses = dict(zip(unseen, contexts.uses, strict=True))
+    result.uses = np.array([uses.get(word, 0) for word in asked], np.int64)
+    result._fit, result._draw = fit, found.draw
+    return result
+
+
+def _warn_of_gaps(found: UnseenWords, pretrained_model: str | None) -> None:
+    if pretrained_model is not None and found.lacks_pretrained:
+        remedy = Option("pretrained", (pretrained_model,), "prior=Embedding.from_pretrained(...)")
+        warnings.warn(
+            f"the fit has no pretrained vector for {listed(found.lacks_pretrained)}. For "
+            "better vectors, pass " + Message(remedy) + ".",
+            stacklevel=4,
+        )
+    if found.unknown:
+        warnings.warn(
+            f"nothing is known of {listed(found.unknown)}: no context, no pretrained vector "
+            "and no word spelled alike. Each gets the vector of an average rare word.",
+            stacklevel=4,
+        )
 
 
 def _interval(

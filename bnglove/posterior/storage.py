@@ -14,48 +14,44 @@ from bnglove._utils.checks import (
 from bnglove.counting import Counts
 from bnglove.io.archive import Record
 from bnglove.model import Model
-from bnglove.model.hyperparameters import PUBLISHED, changed_values
+from bnglove.model.hyperparameters import changed_values
 from bnglove.model.layout import Layout
-from bnglove.posterior.document_noise import DocumentNoise
-from bnglove.posterior.summaries import FitSummaries
-from bnglove.posterior.with_priors import FittedPriors
+from bnglove.priors.fitted import FittedPriors
+from bnglove.uncertainty.bootstrap import DocumentNoise
+from bnglove.uncertainty.noise import Measured
 from bnglove.vi.checkpoint import read_rounds, rounds_as_array
+from bnglove.vi.gaussian import Gaussian
+from bnglove.vi.summaries import Posterior
 
 _LARGEST_SD = 1e150  # its square must be finite
 
 
-def format_version(fit: FitSummaries) -> int:
-    """Return the earliest version that can hold the fit."""
-    return 1 if fit._priors is None and fit.model.hyperparameters == PUBLISHED else 3
-
-
-def fit_content(fit: FitSummaries, noise: DocumentNoise | None) -> dict[str, Any]:
-    """Return the entries of docs/file-format.md."""
-    changed = changed_values(fit.model.hyperparameters)
+def content_of(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return the entries of docs/file-format.md, given the arguments of `Fit`."""
+    model, (noise, dispersion) = fields["model"], fields["_measured"]
     return {
-        "counts": fit.model.counts._content(with_folds=False),
-        "dims": fit.model.dims,
-        "clusters": fit.model.clusters,
-        "dtype": fit.model.dtype,
-        "mean": fit.mean,
-        "sd": fit.sd,
-        "elbo": np.array([fit.elbo, fit.elbo_error]),
-        "converged": fit.converged,
-        "trace": rounds_as_array(fit.trace),
-        "notes": list(fit.notes),
-        "settings": fit.settings,
-        "anchors": fit._n_reference_words,
-        "reference_intercepts": fit._reference_intercepts,
-        "dispersion": vars(fit).get("dispersion"),  # only if it has been worked out
+        "counts": model.counts._content(with_folds=False),
+        "dims": model.dims,
+        "clusters": model.clusters,
+        "dtype": model.dtype,
+        "mean": fields["mean"],
+        "sd": fields["sd"],
+        "elbo": np.array([fields["elbo"], fields["elbo_error"]]),
+        "converged": fields["converged"],
+        "trace": rounds_as_array(fields["trace"]),
+        "notes": list(fields["notes"]),
+        "settings": fields["settings"],
+        "anchors": fields["_n_reference_words"],
+        "reference_intercepts": fields["_reference_intercepts"],
+        "dispersion": dispersion,
         "noise": noise and noise._asdict(),
-        "has_full_covariances": not fit._has_diagonal_draws,
-        **({"hyperparameters": changed} if changed else {}),
-        **({} if fit._priors is None else {"priors": fit._priors.content()}),
+        "hyperparameters": changed_values(model.hyperparameters) or None,
+        "priors": fields["_priors"] and fields["_priors"].content(),
     }
 
 
-def fit_fields(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the arguments of `Fit`, and the values that it had cached."""
+def fields_of(record: Record) -> dict[str, Any]:
+    """Undo `content_of`."""
     counts = Counts._from_record(record.part("counts"))
     n_words = len(counts.words)
     dims, clusters = (check_integer(name, record.value(name, int)) for name in ("dims", "clusters"))
@@ -73,10 +69,9 @@ def fit_fields(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
 
     elbo, elbo_error = record.array("elbo", "f8", (2,)).tolist()
     changed = record.value("hyperparameters", dict) if "hyperparameters" in record else None
-    fields = {
-        "model": Model(
-            counts, dims, clusters, hyperparameters=changed, dtype=record.value("dtype", str)
-        ),
+    model = Model(counts, dims, clusters, hyperparameters=changed, dtype=record.value("dtype", str))
+    fields: dict[str, Any] = {
+        "model": model,
         "mean": mean,
         "sd": sd,
         "elbo": elbo,
@@ -92,15 +87,13 @@ def fit_fields(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
     if "reference_intercepts" in record:
         found = record.array("reference_intercepts", "f8", (2, record.value("anchors", int)))
         fields["_reference_intercepts"] = check_finite("reference_intercepts", found)
-    is_full = "has_full_covariances" in record and record.value("has_full_covariances", bool)
-    fields["_has_diagonal_draws"] = not is_full
+
+    posterior = Posterior(model._layout, Gaussian(mean, sd), fields.get("_n_reference_words"))
     if "priors" in record:
-        posterior = FitSummaries(**fields)._posterior
         fields["_priors"] = FittedPriors.from_record(record.part("priors"), posterior)
-    cached: dict[str, Any] = {}
+    noise = dispersion = None
     if "noise" in record:
-        n_dims = FitSummaries(**fields).n_dims
-        cached["_noise"] = DocumentNoise.from_record(record.part("noise"), n_words, n_dims)
+        noise = DocumentNoise.from_record(record.part("noise"), n_words, len(posterior.live_dims))
     if "dispersion" in record:
-        cached["dispersion"] = check_positive("dispersion", record.value("dispersion", float))
-    return fields, cached
+        dispersion = check_positive("dispersion", record.value("dispersion", float))
+    return fields | {"_measured": Measured(noise, dispersion)}

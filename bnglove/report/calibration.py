@@ -7,6 +7,7 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.chunks import map_chunks
 from bnglove.posterior import Fit
+from bnglove.posterior.fit import posterior_of
 
 _DRAWN_PAIRS = 200_000
 _BINS = 24
@@ -39,7 +40,7 @@ def sample_pairs(fit: Fit, seed: int, threads: int) -> Pairs:
     cells = cells[np.diff(cells, prepend=-1) > 0]
     first, second = np.divmod(cells, len(weights))
 
-    words, counts = fit._posterior.words, fit.model.counts
+    words, counts = posterior_of(fit).words, fit.model.counts
 
     def look_up(at: slice) -> Floats:
         return words.log_rates(first[at], second[at])

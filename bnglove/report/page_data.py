@@ -11,6 +11,7 @@ from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths
 from bnglove.embedding.search import unit_vectors
+from bnglove.posterior.fit import source_of
 from bnglove.report.disc import depth_factor
 from bnglove.report.projection import Projection
 from bnglove.report.style import LONGEST_LABEL, cluster_colour
@@ -76,7 +77,7 @@ def _neighbours(subject: Subject, threads: int, progress: bool | None) -> tuple[
 
     if fit is None:
         return ranks, cosines
-    source = fit._source()
+    source = source_of(fit)
 
     def add_intervals(batch: Ints) -> int:
         first, second = subject.places[[batch.repeat(topn), ranks[batch].ravel()]]

@@ -9,6 +9,7 @@ from bnglove._utils.blas import serial_blas
 from bnglove._utils.progress import progress_bar
 from bnglove.embedding.search import check_has_dimensions, nearest, unit_vectors
 from bnglove.posterior import Fit
+from bnglove.posterior.fit import posterior_of, priors_of
 from bnglove.report.disc import disc_positions, sectors
 from bnglove.report.subject import Subject
 
@@ -59,7 +60,7 @@ def project(subject: Subject, seed: int, threads: int, progress: bool | None) ->
 
 def _new_words(fit: Fit, seed: int) -> Floats:
     """Draw G in the scaling of the words' vectors: without ω, and centred as they are."""
-    posterior, rng = fit._posterior, np.random.default_rng(seed)
+    posterior, rng = posterior_of(fit), np.random.default_rng(seed)
     weights, clusters = posterior.cluster_weights, posterior.clusters
     chosen = rng.choice(len(weights), _DRAWS_OF_G, p=weights / weights.sum())
     log_sigmas = rng.normal(
@@ -69,7 +70,7 @@ def _new_words(fit: Fit, seed: int) -> Floats:
     origin = posterior.mean["word_embedding"][: posterior.n_reference_words].mean(axis=0)
     origin = origin[fit.live_dims]
     draws = rng.normal(clusters.centres[:, fit.live_dims][chosen] - origin, sds[:, None])
-    if fit._priors is None:
+    if priors_of(fit) is None:
         return draws
 
     # G is then only the clusters' part of a word. It takes the rest from the nearest known word.

@@ -55,7 +55,7 @@ class Subject(NamedTuple):
     def ranks_of(self, words: list[str]) -> list[int]:
         """Return the ranks of some of the fit's words."""
         assert self.fit is not None
-        return np.argsort(self.places)[list(map(self.fit._find, words))].tolist()
+        return np.argsort(self.places)[list(map(self.fit.model.counts._index.find, words))].tolist()
 
 
 def _prominence(fit: Fit | None, embedding: Embedding) -> Numbers:

@@ -12,8 +12,8 @@ from bnglove.corpus import Corpus
 from bnglove.embedding import Embedding
 from bnglove.embedding.alignment import Alignment, alignment_of
 from bnglove.posterior import Fit
-from bnglove.posterior.new_words import Extrapolation, UnseenWords
-from bnglove.posterior.unseen import contexts_in
+from bnglove.posterior.fit import extrapolation_of
+from bnglove.priors.unseen import UnseenWords, contexts_in
 from bnglove.sklearn.tally import Tally, parts_of
 
 _FEW_EMPTY = 0.01  # of the documents
@@ -29,7 +29,7 @@ class Features:
 
     embedding: Embedding  # in the columns of the features
     weights: Floats | None = None  # of its words; any other has weight 1
-    inferring: tuple[Fit, Extrapolation] | None = None  # gives vectors to other words
+    inferring: Fit | None = None  # gives vectors to other words
     alignment: Alignment | None = None  # from that fit's columns
 
     def of(self, corpus: Corpus) -> Floats:
@@ -77,9 +77,10 @@ class Features:
             weights[is_known] = self.weights[places[is_known]]
 
         if self.inferring is not None and len(unseen := np.flatnonzero(~is_known)):
-            words, counts = [tally.words[n] for n in unseen], self.inferring[0].model.counts
+            words, counts = [tally.words[n] for n in unseen], self.inferring.model.counts
             with serial_blas():
-                found = UnseenWords(*self.inferring, words, contexts_in(None, words, counts), 1)
+                contexts = contexts_in(None, words, counts)
+                found = UnseenWords(extrapolation_of(self.inferring), words, contexts, 1)
                 inferred = found.vectors()
             vectors[unseen] = inferred if self.alignment is None else self.alignment(inferred)
             is_known[unseen] = found.is_informed

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import io
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
@@ -10,19 +11,21 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bnglove._utils.arrays import Floats, Numbers
-from bnglove._utils.messages import keyword
+from bnglove._utils.messages import brief, keyword
 from bnglove._utils.references import citations, papers_of_vectors
 from bnglove.corpus import Corpus
 from bnglove.corpus.reading import check_texts, tokenised_texts
 from bnglove.corpus.tokenizer import Splitter
 from bnglove.embedding import Embedding
+from bnglove.io.archive import Record, archive_bytes, read_archive, write_archive
+from bnglove.io.reading import AnyPath
+from bnglove.migrations.pickles import migrated_vectorizer
 from bnglove.posterior import Fit
-from bnglove.posterior.posterior import DEFAULT_SCALING
-from bnglove.sklearn import training
+from bnglove.sklearn import storage, training
 from bnglove.sklearn.features import Features
-from bnglove.sklearn.old_pickles import migrated
 from bnglove.sklearn.tally import Tally, frequencies_in, parts_of
 from bnglove.sklearn.text import TrainingText
+from bnglove.vi.summaries import DEFAULT_SCALING
 
 
 class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -55,8 +58,8 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         For ``"sif"``: a word whose share of the tokens is this has half of the full weight. The
         paper's 0.001 classified Korean reviews and Japanese news less well.
     keep_text : bool
-        Whether a pickle holds the training text, as token ids, so that `partial_fit` can go on
-        from it. By default a pickle holds no text.
+        Whether a saved file or a pickle holds the training text, as token ids, so that
+        `partial_fit` can go on from it. By default they hold no text.
 
     Attributes
     ----------
@@ -189,6 +192,28 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._names.copy()
 
+    def save(self, path: AnyPath) -> None:
+        """Save in bnglove's own format, for `bnglove.load`. A pickle holds the same data.
+
+        Parameters
+        ----------
+        path : path
+
+        Raises
+        ------
+        TypeError
+            If an option holds a function or another object of your own. Only a pickle can keep
+            those.
+        """
+        foreign: list[Any] = []
+        content = storage.content_of(self.__dict__, foreign)
+        if foreign:
+            raise TypeError(
+                f"a saved file holds no code, so it cannot hold {brief(foreign[0])}; pickle this "
+                "vectorizer instead"
+            )
+        write_archive(path, storage.KIND, content)
+
     def _checked_options(self) -> dict[str, Any]:
         options: dict[str, Any] = self.get_params(deep=False)
         training.check_options(options, _DEFAULTS)
@@ -200,7 +225,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         weights = self.smoothing / (self.smoothing + frequencies) if is_weighted else None
         if fitted is None or not training.infers_words(self.get_params(deep=False)):
             return Features(embedding, weights)
-        return Features(embedding, weights, inferring=(fitted, fitted._extrapolation))
+        return Features(embedding, weights, inferring=fitted)
 
     def _adopt(
         self, fitted: Fit | None, features: Features, text: TrainingText | None
@@ -223,10 +248,10 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tokenised_texts(listed, self.tokenizer, self.threads, None, is_training)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if state.get("_text") is not None:
-            state["_text"] = TrainingText(state["_text"].in_memory()) if self.keep_text else None
-        return state
+        """Hold the bytes of a saved file, so that a pickle names no other class of ours."""
+        foreign: list[Any] = []
+        content = storage.content_of(self.__dict__, foreign)
+        return {"archive": archive_bytes(storage.KIND, content), "foreign": foreign}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "DocumentVectorizer":
         """Keep the text, which only a pickle leaves out."""
@@ -235,7 +260,14 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return copied
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(migrated(state, _DEFAULTS))
+        if "archive" in state:
+            with read_archive(io.BytesIO(state["archive"]), "the pickle") as (_, record):
+                state = _DEFAULTS | storage.state_of(record, state["foreign"])
+        else:
+            state = migrated_vectorizer(state, _DEFAULTS)
+            if "_features" in state:
+                state["_features"] = Features(**state["_features"])
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -247,6 +279,13 @@ _DEFAULTS = {
     name: parameter.default
     for name, parameter in inspect.signature(DocumentVectorizer).parameters.items()
 }
+
+
+def read_vectorizer(record: Record) -> DocumentVectorizer:
+    """Undo `DocumentVectorizer.save`."""
+    vectorizer = DocumentVectorizer()
+    vectorizer.__dict__.update(storage.state_of(record, []))
+    return vectorizer
 
 
 def _columns(fitted: Fit | None, embedding: Embedding) -> list[int]:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import bnglove
 from bnglove.embedding.search import unit_vectors
-from bnglove.posterior import unseen
+from bnglove.priors import unseen
 from tests.helpers import central_differences
 from tests.priors.families import language, shuffled
 

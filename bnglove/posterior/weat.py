@@ -11,9 +11,9 @@ import numpy as np
 from bnglove._utils import html
 from bnglove._utils.arrays import Floats
 from bnglove.counting import Counts
-from bnglove.posterior.draws import Source, central, centroid
-from bnglove.posterior.results import Estimate, Scores, missing_as_html
-from bnglove.posterior.statistics.word_sets import check_disjoint, find_sets
+from bnglove.posterior.word_sets import check_disjoint, find_sets
+from bnglove.uncertainty.draws import Source, central, centroid
+from bnglove.uncertainty.results import Estimate, Scores, missing_as_html
 
 _DRAWS = 2000
 _MOST_PARTITIONS = 50_000  # past so many, a random sample of them gives the p-value

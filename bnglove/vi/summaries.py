@@ -1,19 +1,23 @@
 """Memberships, scaled vectors and draws of the mean-field Gaussian."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
+from bnglove._utils.checks import check_choice, check_integer, check_memory, check_seed
 from bnglove._utils.chunks import map_chunks, row_products
-from bnglove.model.layout import Layout, log_stick
+from bnglove.model.layout import BREAKS, POSITIVE, Layout, log_stick
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.mean_field import MeanField
 
 SCALINGS = {"raw": 0.0, "inner": 0.5, "weighted": 1.0}  # the power of ω on β
 DEFAULT_SCALING = "raw"
-DERIVED = ("dimension", "group", "weighted_word_embedding", "G")
+_DERIVED = ("dimension", "group", "weighted_word_embedding", "G")
+_LARGEST_LOGIT = 30  # Stan refuses a start that rounds to a bound
 
 
 class Posterior(MeanField):
@@ -90,6 +94,35 @@ class Posterior(MeanField):
         if name == "G":
             return self._new_words(n, seed)
         return self.layout.constrain(name, self._unconstrained(name, n, seed))
+
+    def checked_draws(self, name: str, n: int, seed: int) -> Floats:
+        """Return `draws` for a user, refusing a wrong name or more than the memory holds."""
+        shapes = self.layout.shapes
+        check_choice("name", name, ("theta", *shapes, *_DERIVED))
+        if name in ("theta", "weighted_word_embedding"):
+            size = self.layout.size
+        else:
+            size = math.prod(shapes.get(name, shapes["group_word_embedding"]))
+        check_memory(16 * check_integer("n", n) * size, f"{n:,} draws of {name}", "lower n")
+        return self.draws(name, int(n), check_seed(seed))
+
+    def stan_inits(self) -> dict[str, Floats]:
+        """Return the constrained parameters at the mean."""
+        inits = {}
+        for name, values in self.mean.items():
+            bound = _LARGEST_LOGIT if name in POSITIVE + BREAKS else np.inf
+            inits[name] = self.layout.constrain(name, np.clip(values, -bound, bound))
+        return inits
+
+    def of_first_words(self, intercepts: Floats) -> "Posterior":
+        """Keep only the first words, with these means and sds of their intercepts, (2, words)."""
+        n_words = intercepts.shape[1]
+        layout = replace(self.layout, n_words=n_words)
+        parts = (
+            {**part, "word_intercept": own, "word_embedding": part["word_embedding"][:n_words]}
+            for part, own in zip((self.mean, self.sd), intercepts, strict=True)
+        )
+        return Posterior(layout, Gaussian(*map(layout.join, parts)), None, self._prior_offsets)
 
     def _probabilities_of(self, rows: slice) -> Floats:
         vectors = self.clustered_means[rows], np.square(self.sd["word_embedding"][rows])

@@ -13,7 +13,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove.embedding.search import largest, unit_vectors
-from bnglove.posterior.posterior import Posterior
+from bnglove.vi.summaries import Posterior
 
 DRAWS = 4000  # which puts the ends of a 90% interval within about 0.03 sd
 

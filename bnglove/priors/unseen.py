@@ -6,6 +6,7 @@ summed out, so a partner j is drawn with probability proportional to exp(h_j + u
 posterior is Laplace's approximation, with the information of a word whose partners are typical.
 """
 
+import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -14,8 +15,13 @@ from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats
 from bnglove._utils.threads import ordered_map
+from bnglove.corpus.copies import hashes_of
 from bnglove.counting import Counts, count
-from bnglove.posterior.posterior import Posterior
+from bnglove.embedding import Embedding
+from bnglove.priors.fitted import FittedPriors
+from bnglove.priors.predictor import Predictor, Priors, UnseenPredictor, uses_of
+from bnglove.priors.pretrained import Pretrained
+from bnglove.vi.summaries import Posterior
 
 # The contexts of one use share a topic, so this many of them are worth one independent partner.
 # Chosen on words held out of Wikipedia AA.
@@ -152,3 +158,80 @@ def _mode(start: Unseen, *problem: Any) -> Floats:
         options={"gtol": 0.01, "ftol": 0, "maxiter": 200},  # a hundredth of an sd
     )
     return start.means + (found.x.reshape(start.sds.shape) * start.sds) @ start.basis
+
+
+class Extrapolation:
+    """How a fit predicts an unseen word, and how far off that is for its own rarer words.
+
+    `embedding` is the fit's own, and `prior` has more pretrained vectors than the fit was given.
+    """
+
+    def __init__(
+        self,
+        posterior: Posterior,
+        counts: Counts,
+        fitted: FittedPriors | None,
+        embedding: Embedding,
+        prior: Embedding | None = None,
+    ) -> None:
+        self.posterior, self.fitted, self.embedding = posterior, fitted, embedding
+        known, uses = posterior.scaled_means("raw"), uses_of(counts)
+        self.priors = Priors(True, _pretrained(fitted, counts.words, prior))
+        self.predictor = UnseenPredictor(self.priors, counts.words, uses, known)
+        parts = Predictor(self.priors, counts.words, uses).parts(known)
+        is_rare = uses <= np.median(uses)
+        errors = (known - parts.total)[is_rare]
+        self.errors = Errors(errors.mean(axis=0), np.atleast_2d(np.cov(errors.T, ddof=0)))
+        # A word with no pretrained vector is uncertain by what that would have explained.
+        self.inflation = max(1, (known - parts.from_spelling)[is_rare].var() / (errors.var() or 1))
+
+
+class UnseenWords:
+    """Their posterior, and the way from it to vectors like those of the fit's `embedding`."""
+
+    def __init__(
+        self, extrapolation: Extrapolation, words: list[str], contexts: Contexts, threads: int
+    ) -> None:
+        of_unseen, priors = extrapolation.predictor.parts(words), extrapolation.priors
+        has_pretrained = np.count_nonzero(of_unseen.from_pretrained, axis=1) > 0
+        inflations = np.where(has_pretrained, 1, extrapolation.inflation)
+        problem = of_unseen.total.astype(float), extrapolation.errors, inflations, contexts.partners
+        self._posterior = infer(extrapolation.posterior, *problem, threads)
+
+        self.is_informed = of_unseen.total.any(axis=1) | (contexts.partners.sum(axis=1) > 0)
+        self.unknown = list(itertools.compress(words, ~self.is_informed))
+        self.lacks_pretrained = list(itertools.compress(words, ~has_pretrained))
+        self._words, self._extrapolation, self._priors = words, extrapolation, priors
+        self._rows = {word: row for row, word in enumerate(words)}
+        if extrapolation.fitted is not None:
+            self._enrichment = extrapolation.fitted.enrichment.of_new_words(
+                of_unseen, contexts.uses
+            )
+
+    def vectors(self) -> Floats:
+        """Return the posterior modes."""
+        return self._as_embedded(self._posterior.means, np.arange(len(self._words)))
+
+    def draw(self, word: str, n: int) -> Floats:
+        """Draw one word's vector. The draws of different words are independent."""
+        row, (means, sds, basis) = self._rows[word], self._posterior
+        noise = np.random.default_rng(hashes_of([word])).standard_normal((n, len(basis)))
+        return self._as_embedded(means[row] + (noise * sds[row]) @ basis, np.full(n, row))
+
+    def _as_embedded(self, own: Floats, rows: Any) -> Floats:
+        if (fitted := self._extrapolation.fitted) is None:
+            return own
+        enrichment = self._enrichment.rows(rows)
+        columns = enrichment.columns(self._priors, [self._words[row] for row in rows], own)
+        known = self._extrapolation.embedding.vectors[:, : own.shape[1]]
+        length = fitted.column_length(self._extrapolation.posterior, known)
+        return np.hstack([own + enrichment.additions, length * columns])
+
+
+def _pretrained(
+    fitted: FittedPriors | None, words: list[str], more: Embedding | None
+) -> Pretrained | None:
+    own = None if fitted is None else fitted.priors.pretrained
+    if more is None:
+        return own
+    return Pretrained.of(more, words) if own is None else own.with_words_of(more)

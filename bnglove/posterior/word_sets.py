@@ -1,14 +1,18 @@
-"""Finds a user's words in a fit, and names those that it lacks."""
+"""Finds a user's sets of words in a fit, names those that it lacks, and suggests more."""
 
 import warnings
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from bnglove._utils.arrays import Ints
-from bnglove._utils.checks import check_strings, suggest
+from bnglove._utils.blas import serial_blas
+from bnglove._utils.checks import check_integer, check_positive, check_strings, suggest
 from bnglove.corpus.joining import JOINER
 from bnglove.counting import Counts
+from bnglove.uncertainty.draws import Source, central
+from bnglove.uncertainty.results import Scores
 
 
 def find_sets(
@@ -50,3 +54,24 @@ def check_disjoint(counts: Counts, first: Ints, second: Ints, names: str) -> Non
     """Refuse two opposed sets that share a word."""
     for place in np.intersect1d(first, second)[:1]:
         raise ValueError(f"{names} both hold {counts.words[place]!r}; put it in only one")
+
+
+def expansion(
+    source: Source,
+    counts: Counts,
+    words: str | Iterable[str],
+    settings: dict[str, Any],
+    papers: tuple[str, ...],
+) -> Scores:
+    """Return the words nearest to the mean direction of these, as many as `settings` ask for."""
+    check_positive("prob", settings["prob"], below=1)
+    (seeds,), missing = find_sets(counts, {"words": words})
+    topn = min(check_integer("topn", settings["topn"]), len(counts.words) - len(seeds))
+    with serial_blas():
+        places, cosines, chances, draws = source.nearest(seeds, topn)
+
+    used = [counts.words[place] for place in seeds]
+    settings = {"label": "word", "words": used, **settings, "topn": topn}
+    labels, (low, high) = [counts.words[n] for n in places], central(draws, settings["prob"])
+    columns = {"probability": np.array(chances)}
+    return Scores(labels, cosines, low, high, settings, columns, missing, _papers=papers)

@@ -20,12 +20,16 @@ import numpy as np
 from scipy.special import betaincinv
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove.posterior.draws import DRAWS, Generator, Source
-from bnglove.posterior.information import Information
-from bnglove.posterior.posterior import SCALINGS, Posterior
+from bnglove.model.pairs import PairKernel
+from bnglove.uncertainty.draws import DRAWS, Generator, Source
+from bnglove.uncertainty.information import Information, rates_of
+from bnglove.vi.summaries import SCALINGS, Posterior
+from bnglove.vi.words import WordParameters
 
 _WIDEST_LOG_WEIGHT_SD = 2.0  # for a dimension in which every word is at its prior
 _MOST_FULL_COVARIANCES = 300  # words in one call; each takes a pass over the vocabulary
+_WORDS_FOR_RESIDUALS = 400
+_CELLS_AT_A_TIME = 2**20
 _TINY = 1e-12
 
 
@@ -60,19 +64,14 @@ def weight_draws(posterior: Posterior, n: int = DRAWS, seed: int = 0) -> Floats:
     return draws / draws.sum(axis=1, keepdims=True)
 
 
-def log_rate_draws(
-    posterior: Posterior, first: int, second: int, dispersion: float, is_diagonal: bool
-) -> Floats:
+def log_rate_draws(posterior: Posterior, first: int, second: int, dispersion: float) -> Floats:
     """Draw the log of one pair's expected count."""
     pair = np.unique([first, second])
     words = posterior.words.rows(pair)
     means = np.column_stack([words.intercepts, words.means])
     noise = np.random.default_rng(0).standard_normal((DRAWS, *means.shape))
-    if is_diagonal:
-        noise *= np.sqrt(np.column_stack([words.intercept_variances, words.variances]))
-    else:
-        covariances = np.array([each for each, _ in Information(posterior).covariances(pair)])
-        noise = np.einsum("nwe,wde->nwd", noise, _roots(covariances))
+    covariances = np.array([each for each, _ in Information(posterior).covariances(pair)])
+    noise = np.einsum("nwe,wde->nwd", noise, _roots(covariances))
     draws = means + np.sqrt(dispersion) * noise
     one, other = draws[:, 0], draws[:, -1]
     return one[:, 0] + other[:, 0] + (one[:, 1:] * other[:, 1:]).sum(axis=1)
@@ -85,22 +84,13 @@ def _roots(covariances: Floats) -> Floats:
 
 
 class PosteriorSource(Source):
-    """With `is_diagonal`, each word keeps its mean-field variances, as in release 0.1.0.
-
-    `reference` is the posterior before any words were placed, whose own words keep its Hessians.
-    """
+    """`reference` is the posterior before any words were placed, whose words keep its Hessians."""
 
     def __init__(
-        self,
-        posterior: Posterior,
-        scaling: str,
-        dispersion: float,
-        is_diagonal: bool,
-        reference: Posterior,
+        self, posterior: Posterior, scaling: str, dispersion: float, reference: Posterior
     ) -> None:
         super().__init__(posterior, scaling)
-        self._posterior, self._dispersion, self._is_diagonal = posterior, dispersion, is_diagonal
-        self._reference = reference
+        self._posterior, self._dispersion, self._reference = posterior, dispersion, reference
         self._vectors = posterior.scaled(scaling)
         self._power = power = SCALINGS[scaling] - SCALINGS["inner"]
         self._whitening = scatter_power(posterior, power)
@@ -119,7 +109,7 @@ class PosteriorSource(Source):
     def sampler(self, words: Ints, is_exact: bool) -> Callable[[int, Generator, Generator], Floats]:
         """Draw the words independently."""
         mean, sd = (part[words] for part in self._vectors)
-        is_full = is_exact and not self._is_diagonal and len(words) <= _MOST_FULL_COVARIANCES
+        is_full = is_exact and len(words) <= _MOST_FULL_COVARIANCES
         roots = self._covariance_roots(words).transpose(0, 2, 1) if is_full else None
 
         def draw(n: int, shared: Generator, own: Generator) -> Floats:
@@ -132,7 +122,7 @@ class PosteriorSource(Source):
 
     def log_rate_draws(self, first: int, second: int) -> Floats:
         """Draw both words in full."""
-        return log_rate_draws(self._posterior, first, second, self._dispersion, self._is_diagonal)
+        return log_rate_draws(self._posterior, first, second, self._dispersion)
 
     @cached_property
     def _informations(self) -> tuple[Information, Information]:
@@ -191,3 +181,43 @@ class PosteriorSource(Source):
         variance = s * (gy - c * gx) ** 2 + t * (gx - c * gy) ** 2
         variance += across * (s_mixed * t + c**2 / 2 * of_lengths)
         return np.clip(c[:, 0] + shift.sum(axis=1), _TINY - 1, 1 - _TINY), variance.sum(axis=1)
+
+
+def words_for_residuals(kernel: PairKernel) -> Ints:
+    """Return some of the words that have partners, evenly spaced by their totals."""
+    counted = np.flatnonzero(kernel.totals > 0)
+    ranked = counted[np.argsort(kernel.totals[counted], kind="stable")]
+    n_sampled = min(len(ranked), _WORDS_FOR_RESIDUALS)
+    return ranked[np.linspace(0, len(ranked) - 1, n_sampled).astype(int)]
+
+
+def residual_dispersion(kernel: PairKernel, words: WordParameters) -> float:
+    """Estimate φ as if pairs varied independently, and the model's rates were right.
+
+    For one word, the sandwich estimate of its variance is to the model's as
+    Σ_j h_j (X_j - rate_j)² is to Σ_j h_j rate_j (1 - h_j rate_j), where h_j rate_j is pair j's
+    leverage. This is the median over words.
+    """
+    if len(sample := words_for_residuals(kernel)) == 0:
+        return 1.0
+
+    observed = kernel.counts._whole_rows(sample)
+    factors, means = words.pair_factors(), words.means
+    centre = np.average(means, axis=0, weights=kernel.margins)
+    squares = np.square(means - centre)
+
+    def ratios(rows: slice) -> Floats:
+        chosen = sample[rows]
+        rates = rates_of(chosen, factors)
+        levers = words.variances[chosen] @ squares.T
+        levers[np.arange(len(chosen)), chosen] = 0
+        # A word's own fit and its partner's both pull the rate toward the count.
+        own = levers + words.intercept_variances[chosen, None]
+        partners = squares[chosen] @ words.variances.T + words.intercept_variances
+        expected = rates * np.maximum(1 - (own + partners) * rates, 0.1)
+        found = np.square(observed[rows].toarray() - rates)
+        return (levers * found).sum(axis=1) / ((levers * expected).sum(axis=1) + 1e-300)
+
+    step = max(1, _CELLS_AT_A_TIME // len(means))
+    by_word = [ratios(slice(start, start + step)) for start in range(0, len(sample), step)]
+    return float(np.median(np.concatenate(by_word)))

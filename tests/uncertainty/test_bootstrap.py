@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.posterior.document_noise import _sums_by_fold
+from bnglove.uncertainty.bootstrap import _sums_by_fold
 from tests.helpers import names, topic_documents
 
 pytestmark = pytest.mark.slow

@@ -23,9 +23,9 @@ from bnglove.corpus.units.tokens import Tokens
 from bnglove.counting import Counts
 from bnglove.embedding.search import unit_vectors
 from bnglove.io.tables.rows import listed
-from bnglove.posterior.draws import Source, centroid
-from bnglove.posterior.results import Scores, missing_as_html
-from bnglove.posterior.statistics.word_sets import check_disjoint, find_sets
+from bnglove.posterior.word_sets import check_disjoint, find_sets
+from bnglove.uncertainty.draws import Source, centroid
+from bnglove.uncertainty.results import Scores, missing_as_html
 
 _DRAWS = 400  # enough for a standard deviation, to within 4%
 _WORDS_A_PART = 256

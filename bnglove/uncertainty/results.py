@@ -1,8 +1,8 @@
-"""`Estimate` and `Scores`: numbers with their intervals."""
+"""`Neighbour`, `Estimate` and `Scores`: numbers with their intervals."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,27 @@ from bnglove._utils.extras import require
 from bnglove._utils.references import citations
 
 _ROWS_SHOWN = 20
+
+
+class Neighbour(NamedTuple):
+    """A word near another.
+
+    Attributes
+    ----------
+    word : str
+    similarity : float
+        The cosine of the posterior mean vectors.
+    low, high : float
+        The interval of the cosine.
+    probability : float
+        The probability that the word is among the `topn` nearest.
+    """
+
+    word: str
+    similarity: float
+    low: float
+    high: float
+    probability: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,0 +1,91 @@
+"""From a source of draws and a user's words to intervals."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.blas import serial_blas
+from bnglove._utils.checks import (
+    check_integer,
+    check_memory,
+    check_positive,
+    check_seed,
+    check_strings,
+)
+from bnglove._utils.messages import brief
+from bnglove._utils.words import WordIndex
+from bnglove.uncertainty.draws import Source, central
+from bnglove.uncertainty.results import Estimate, Neighbour
+
+
+def word_draws(
+    source: Source, index: WordIndex, words: str | Iterable[str], n: int, seed: int
+) -> Floats:
+    """Draw some words' vectors together, with noise of the full size."""
+    distinct, order = _distinct(index, words)
+    n_bytes = 24 * check_integer("n", n) * len(order) * source.means.shape[1]
+    check_memory(n_bytes, f"{n:,} draws of {len(order):,} words", "lower n")
+    with serial_blas():
+        draws = source.vector_draws(distinct, int(n), np.random.default_rng(check_seed(seed)))
+    return draws[:, order]
+
+
+def estimate(
+    source: Source,
+    index: WordIndex,
+    function: Callable[[Floats], float],
+    words: str | Iterable[str],
+    n: int,
+    settings: dict[str, Any],
+    papers: tuple[str, ...],
+) -> Estimate:
+    """Give a user's function of some words' vectors the interval that `settings` ask for."""
+    if not callable(function):
+        raise TypeError(f"function must take the vectors and give a number, got {brief(function)}")
+    check_positive("prob", settings["prob"], below=1)
+    distinct, order = _distinct(index, words)
+
+    def statistic(draws: Floats) -> Floats:
+        values = np.array([function(vectors[order]) for vectors in draws])
+        if values.size != len(draws) or values.dtype.kind not in "biuf":
+            raise TypeError(f"function must return one number, got {brief(values[0])}")
+        if not np.isfinite(values).all():
+            raise ValueError("function returned NaN or infinity for some draws of the vectors")
+        return values.ravel().astype(np.float64)
+
+    rng = np.random.default_rng(check_seed(settings["seed"]))
+    with serial_blas():
+        value, draws = source.statistic_draws(statistic, distinct, check_integer("n", n, 2), rng)
+    settings = {"words": [index.words[n] for n in distinct[order]], **settings}
+    return Estimate(
+        float(value), *ends_of(draws, settings["prob"]), draws, settings, _papers=papers
+    )
+
+
+def neighbours(
+    source: Source, index: WordIndex, word: str, topn: int, prob: float
+) -> list[Neighbour]:
+    """Return the nearest words, each with an interval and its chance of being that near."""
+    check_positive("prob", prob, below=1)
+    topn, place = min(check_integer("topn", topn), len(index.words) - 1), index.find(word)
+    found = []
+    for other, cosine, chance in zip(*source.nearest(np.array([place]), topn)[:3], strict=True):
+        low, high = ends_of(source.cosine_draws(place, other), prob)
+        found.append(Neighbour(index.words[other], float(cosine), low, high, float(chance)))
+    return found
+
+
+def ends_of(draws: Floats, prob: float) -> tuple[float, float]:
+    """Return the central interval of the draws of one number."""
+    check_positive("prob", prob, below=1)
+    low, high = central(draws, prob).tolist()
+    return low, high
+
+
+def _distinct(index: WordIndex, words: str | Iterable[str]) -> tuple[Ints, Ints]:
+    """Return the places of the distinct words, and where each listed word is among them."""
+    if not (listed := check_strings("words", words)):
+        raise ValueError("words is empty; give at least one")
+    return np.unique(list(map(index.find, listed)), return_inverse=True)
