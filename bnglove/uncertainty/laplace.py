@@ -129,6 +129,24 @@ class PosteriorSource(Source):
         first = Information(self._reference)
         return first, first if self._reference is self._posterior else Information(self._posterior)
 
+    @cached_property
+    def _marginal_variances(self) -> Floats:
+        """The diagonals of the words' full covariances, which exceed the mean-field variances.
+
+        They are worked out for a sample. Any other word takes its cluster's median excess.
+        """
+        variances, labels = np.square(self._vectors.sd), self._posterior.cluster_labels
+        ranked = np.lexsort((self._posterior.mean["word_intercept"], labels))
+        n_sampled = min(len(ranked), _MOST_FULL_COVARIANCES)
+        sample = ranked[np.linspace(0, len(ranked) - 1, n_sampled).round().astype(int)]
+        exact = np.square(self._covariance_roots(sample)).sum(axis=2)
+        ratios = exact / variances[sample]
+        for cluster in np.unique(labels):
+            own = ratios[labels[sample] == cluster]
+            variances[labels == cluster] *= np.median(own if len(own) else ratios, axis=0)
+        variances[sample] = exact
+        return variances
+
     def _covariance_roots(self, words: Ints) -> Floats:
         live = self._posterior.live_dims
         scales = self._posterior.dimension_weights[live] ** self._power  # from u to this scaling
@@ -145,7 +163,7 @@ class PosteriorSource(Source):
         return _roots(found * np.outer(scales, scales))
 
     def cosine_intervals(self, first: Ints, second: Ints, prob: float) -> tuple[Floats, Floats]:
-        """Match two moments of the cosine, under the mean-field variances."""
+        """Match two moments of the cosine, under each coordinate's marginal variance."""
         mean, variance = self._cosine_moments(first, second)
         variance += np.square(self.metric_sd * (1 - mean**2)) / self._dispersion
 
@@ -165,7 +183,7 @@ class PosteriorSource(Source):
         metric = self._whitening @ self._whitening
         sides = []
         for words in (first, second):
-            mean, variances = self._vectors.mean[words], np.square(self._vectors.sd[words])
+            mean, variances = self._vectors.mean[words], self._marginal_variances[words]
             in_metric = mean @ metric
             length = np.sqrt((in_metric * mean).sum(axis=1) + variances @ metric.diagonal())[
                 :, None
