@@ -49,7 +49,7 @@ def assert_no_labels_overlap(page):
         return [...document.querySelectorAll("#map .textpoint text")]
             .map(e => e.getBoundingClientRect().toJSON())
     """)
-    assert len(boxes) > 10
+    assert len(boxes) > 20
     for a, b in itertools.combinations(boxes, 2):
         is_beside = a["right"] <= b["left"] or b["right"] <= a["left"]
         assert is_beside or a["bottom"] <= b["top"] + 1 or b["bottom"] <= a["top"] + 1
