@@ -3,7 +3,9 @@
 from typing import Any
 
 from bnglove._utils.checks import check_choice, check_flag
-from bnglove.counting import Counts
+from bnglove.counting.access import (
+    read_saved_counts,
+)
 from bnglove.embedding import Embedding, TopicEmbedding
 from bnglove.io.archive import Record, open_archive
 from bnglove.io.reading import AnyPath
@@ -19,7 +21,7 @@ def _read_vectorizer(record: Record) -> Any:
 
 
 _READERS = {
-    "Counts": Counts._from_record,
+    "Counts": read_saved_counts,
     "Embedding": Embedding._from_record,
     "TopicEmbedding": TopicEmbedding._from_record,
     "Fit": read_fit,

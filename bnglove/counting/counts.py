@@ -14,7 +14,7 @@ from bnglove._utils.extras import require
 from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.words import WordIndex
-from bnglove.counting import glove_files, matrices, tables
+from bnglove.counting import matrices, tables
 from bnglove.counting.folds import Documents, joined_documents
 from bnglove.counting.packed import PackedRows, PackedTriangle, diagonal_of
 from bnglove.io.archive import (
@@ -182,8 +182,8 @@ class Counts:
         Counts
         """
         check_flag("ordered", ordered)
-        index, frequencies = glove_files.read_vocabulary(vocabulary_path, encoding)
-        matrix = glove_files.read_cooccurrences(path, index.words, ordered)
+        index, frequencies = tables.read_vocabulary(vocabulary_path, encoding)
+        matrix = tables.read_cooccurrences(path, index.words, ordered)
         counts = cls._from_checked(matrix, index, bool(ordered))
         counts._frequencies = frequencies
         return counts
@@ -245,7 +245,7 @@ class Counts:
         ----------
         path, vocabulary_path : path
         """
-        glove_files.write_glove_files(
+        tables.write_glove_files(
             path, vocabulary_path, self._matrix, self.words, self._frequencies, self.ordered
         )
 

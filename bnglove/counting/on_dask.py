@@ -26,16 +26,14 @@ from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream, collected, jo
 from bnglove.corpus.tokenizer import Tokenizer
 from bnglove.corpus.units.columns import UnitColumns
 from bnglove.corpus.unsegmented import unsegmented_warning
-from bnglove.counting.cell_store import Rows
-from bnglove.counting.chunks import Start
 from bnglove.counting.counts import Counts
 from bnglove.counting.local import completed
-from bnglove.counting.merging import add_up
 from bnglove.counting.occurrences import tokens_in
 from bnglove.counting.options import Options
 from bnglove.counting.plan import Plan
 from bnglove.counting.remote import RemoteCounts, block_spans
-from bnglove.counting.streaming import count_stream, spooled
+from bnglove.counting.rows import Rows
+from bnglove.counting.streaming import Start, add_up, count_stream, spooled
 from bnglove.counting.text_part import TextPart
 from bnglove.counting.vocabulary import Census, take_census
 from bnglove.io.spool import Spool

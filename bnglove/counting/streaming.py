@@ -1,25 +1,109 @@
 """Counts within a budget of memory: chunk by chunk, and then a merge."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from bnglove._utils.arrays import Csr, Ints
+from bnglove._utils.checks import TooLargeError
 from bnglove._utils.heap import release_free_memory
+from bnglove._utils.messages import keyword
 from bnglove._utils.progress import progress_bar
+from bnglove._utils.threads import ordered_map
 from bnglove.corpus.documents import content_of, token_batches
-from bnglove.corpus.token_ids import Batch, TokenStream
-from bnglove.counting.cell_store import CellStore
-from bnglove.counting.chunks import Start, chunks_of
-from bnglove.counting.merging import merge_chunks
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
+from bnglove.counting.matrices import cut_rows
+from bnglove.counting.occurrences import Occurrences, Sieve, locate_words, tokens_in
 from bnglove.counting.options import Options
 from bnglove.counting.plan import Plan
-from bnglove.counting.row_kernels import Rule
-from bnglove.counting.rows import count_rows
+from bnglove.counting.row_kernels import Cells, Rule, merge_rows, new_row
+from bnglove.counting.rows import CellStore, Rows, count_rows
 from bnglove.counting.vocabulary import take_census
 from bnglove.io.spool import Spool
+
+_IDS_A_LOOK = 2**16
+
+
+class Start(NamedTuple):
+    """How much of the corpus comes before a stream."""
+
+    n_tokens: int = 0
+    n_documents: int = 0
+
+
+class Chunk(NamedTuple):
+    """A part of a stream, ready to count."""
+
+    occurrences: Occurrences
+    boundaries: Ints  # their positions
+
+
+def chunks_of(
+    ids: Ints | Spool, sieve: Sieve, options: Options, start: Start, threads: int
+) -> Iterator[Chunk]:
+    """Yield at least one chunk. They end with a document, unless it is longer than a chunk.
+
+    One that is cut sees a window of tokens past each cut. So a position has the same neighbours
+    as in the whole, and belongs to one chunk.
+    """
+    reach = 0 if options.weights is None else len(options.weights)
+    nothing: Ints = np.empty(0, np.uint32)
+    n_tokens, at = start.n_tokens, 0
+    before = nothing  # the last tokens of a document that was cut
+
+    while True:
+        own = _next_ids(ids, at, options)
+        at, n_own = at + len(own), tokens_in(own)
+        is_cut = n_own == len(own) > 0
+        after = _context_from(ids, at, sieve, n_tokens + n_own, reach) if is_cut else nothing
+        occurrences = locate_words(own, sieve, n_tokens, (before, after), threads)
+
+        boundaries = np.flatnonzero(occurrences.tokens == sieve.boundary)
+        chunk = Chunk(occurrences, boundaries)
+        n_tokens += n_own
+        if is_cut:
+            end = len(occurrences.tokens) - len(after)
+            before = occurrences.tokens[max(1, end - reach) : end].copy()
+        else:
+            before = nothing
+
+        del own, occurrences
+        yield chunk
+        del chunk  # before the next one is made
+        if at == len(ids):
+            return
+
+
+def _next_ids(ids: Ints | Spool, at: int, options: Options) -> Ints:
+    """Return whole documents, or else a part of one with no end in it."""
+    own = ids[at : at + options.chunk_length]
+    for end in range(len(own), 0, -_IDS_A_LOOK):
+        first = max(0, end - _IDS_A_LOOK)
+        if len(ends := np.flatnonzero(own[first:end] == END_OF_DOCUMENT)):
+            return own[: first + ends[-1] + 1]
+    if len(own) and options.needs_whole_documents:
+        raise TooLargeError(
+            f"a document has {len(own):,} tokens or more, and "
+            + keyword("binary", True)
+            + " or "
+            + keyword("window", "document")
+            + " needs all of it at once; raise "
+            + keyword("memory")
+            + ", or split the document"
+        )
+    return own
+
+
+def _context_from(ids: Ints | Spool, at: int, sieve: Sieve, n_tokens: int, reach: int) -> Ints:
+    """Return the next `reach` tokens of the document that are left, and then a boundary."""
+    found = np.empty(0, np.uint32)
+    while len(found) < reach and sieve.boundary not in found:
+        block = ids[at : at + _IDS_A_LOOK]
+        found = np.r_[found, sieve.select(block, n_tokens)[0]]
+        at, n_tokens = at + len(block), n_tokens + len(block)
+    return np.r_[found[:reach], np.uint32(sieve.boundary)]
 
 
 class Survey(NamedTuple):
@@ -111,3 +195,50 @@ def count_stream(
         if is_one_chunk:
             return store.matrix(plan.n_words)
         return merge_chunks(store, n_chunks, plan, halves_diagonal, threads, progress)
+
+
+def add_up(
+    parts: Sequence[Rows], first_word: int, n_words: int, halves_diagonal: bool
+) -> tuple[Ints, Cells]:
+    """Return the sizes and the cells of the sum of the parts, which have the same rows."""
+    shifts = np.cumsum([0, *(len(part.values) for part in parts)])
+    offsets = np.array([part.offsets for part in parts]) + shifts[:-1, None]
+    joined = Cells(
+        np.concatenate([part.columns for part in parts], dtype=np.int32, casting="same_kind"),
+        np.concatenate([part.values for part in parts]),
+    )
+    cells = Cells(*(np.empty(shifts[-1] + 1, array.dtype) for array in joined))  # one spare
+    scratch = new_row(n_words, joined.values.dtype)
+    sizes = merge_rows(offsets, joined, first_word, halves_diagonal, scratch, cells)
+    return sizes, Cells(*(array[: sizes.sum()] for array in cells))
+
+
+def merge_chunks(
+    store: CellStore,
+    n_chunks: int,
+    plan: Plan,
+    halves_diagonal: bool,
+    threads: int,
+    progress: bool | None,
+) -> Csr:
+    """Add up chunks whose V rows follow each other in `store`."""
+    n_words, most_cells = plan.n_words, plan.options.most_cells
+    firsts = range(0, n_chunks * n_words, n_words)
+    work = np.arange(n_words + 1) * n_chunks  # a row with no cell has offsets to read too
+    for first in firsts:
+        offsets = store.offsets(first, first + n_words)
+        work += offsets - offsets[0]
+    spans = cut_rows(work, 1 + work[-1] // plan.options.cells_a_task(threads))
+
+    def merge(span: tuple[int, int]) -> tuple[Ints, Cells]:
+        parts = [store.rows(first + span[0], first + span[1]) for first in firsts]
+        return add_up(parts, span[0], n_words, halves_diagonal)
+
+    with (
+        closing(CellStore(plan.options.dtype, most_cells // 2, int(work[-1]))) as merged,
+        progress_bar("merging", len(spans), "blocks", progress) as advance,
+    ):
+        for sizes, cells in ordered_map(merge, spans, threads):
+            merged.append(sizes, [cells])
+            advance(1, "")
+        return merged.matrix(n_words)

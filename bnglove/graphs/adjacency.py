@@ -9,6 +9,9 @@ from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.messages import brief
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
+from bnglove.counting.access import (
+    matrix_of,
+)
 
 
 def check_edges(name: str, edges: Any) -> Counts:
@@ -17,7 +20,7 @@ def check_edges(name: str, edges: Any) -> Counts:
         raise TypeError(
             f"{name} must be Counts, got {brief(edges)}; make them with bnglove.read_edges"
         )
-    edges._matrix.check_format(full_check=True)  # SciPy's loops trust it
+    matrix_of(edges).check_format(full_check=True)  # SciPy's loops trust it
     return edges
 
 
@@ -26,7 +29,7 @@ def adjacency(edges: Counts, index: WordIndex | None = None) -> Csr:
 
     With an `index`, the nodes are its words, and any others are left out.
     """
-    cells = edges._matrix.tocoo()
+    cells = matrix_of(edges).tocoo()
     rows: Ints = cells.row
     columns: Ints = cells.col
     is_kept = (rows != columns) & (cells.data != 0)

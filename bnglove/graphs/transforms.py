@@ -10,6 +10,9 @@ from scipy import sparse
 from bnglove._utils.arrays import Ints, Numbers
 from bnglove._utils.checks import check_memory, check_positive, check_seed
 from bnglove._utils.messages import brief, keyword
+from bnglove.counting.access import (
+    matrix_of,
+)
 from bnglove.counting.counts import Counts
 from bnglove.graphs.adjacency import adjacency, check_edges, sources_of
 
@@ -106,7 +109,7 @@ def split_edges(edges: Counts, held_out: float = 0.1, *, seed: int = 0) -> tuple
     training, held_out : Counts
         Both have all the nodes.
     """
-    matrix = check_edges("edges", edges)._matrix
+    matrix = matrix_of(check_edges("edges", edges))
     fraction = check_positive("held_out", held_out, below=1)
     ends = np.stack([sources_of(matrix), matrix.indices], axis=1)
     links = np.flatnonzero(ends[:, 0] != ends[:, 1])

@@ -49,7 +49,7 @@ PLACES: dict[str, dict[str, str | None]] = {
     "posterior.fit": {"Fit": ""},
     "posterior.new_words": {"Extrapolation": _GONE},
     "posterior.unseen": {"Errors": _GONE},
-    "posterior.with_priors": {"FittedPriors": "priors.fitted"},
+    "posterior.with_priors": {"FittedPriors": "priors.enrichment"},
     "priors.enrichment": {"Enrichment": "priors.enrichment"},
     "priors.predictor": {"Priors": "priors.predictor", "UnseenPredictor": _GONE},
     "priors.pretrained": {"Pretrained": "priors.pretrained"},

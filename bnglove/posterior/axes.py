@@ -21,6 +21,9 @@ from bnglove.corpus.units.columns import UnitColumns, check_length, name_of, val
 from bnglove.corpus.units.search import units_of_a_text
 from bnglove.corpus.units.tokens import Tokens
 from bnglove.counting import Counts
+from bnglove.counting.access import (
+    index_of,
+)
 from bnglove.embedding.search import unit_vectors
 from bnglove.io.tables.rows import listed
 from bnglove.posterior.word_sets import check_disjoint, find_sets
@@ -238,7 +241,7 @@ class Axis:
         """Return each document's counts of the fit's words, and its number of tokens."""
         words, ids = stream
         lengths = np.diff(np.flatnonzero(ids == END_OF_DOCUMENT), prepend=-1) - 1
-        places = np.r_[self._counts._index.places_of(words), -1].astype(np.int32)[ids]
+        places = np.r_[index_of(self._counts).places_of(words), -1].astype(np.int32)[ids]
         is_known = places >= 0
         if not is_known.any():
             raise ValueError("the corpus has none of the fit's words; tokenise both texts alike")

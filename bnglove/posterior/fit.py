@@ -23,6 +23,9 @@ from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations, papers_of_fit
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
+from bnglove.counting.access import (
+    index_of,
+)
 from bnglove.embedding import EdgeScore, Embedding
 from bnglove.embedding.geometry import Ordering
 from bnglove.embedding.ranking import score_edges
@@ -35,7 +38,7 @@ from bnglove.posterior.axes import Axis
 from bnglove.posterior.inferred import InferredVectors, inferred_vectors
 from bnglove.posterior.weat import Association, weat
 from bnglove.posterior.word_sets import expansion
-from bnglove.priors.fitted import FittedPriors
+from bnglove.priors.enrichment import FittedPriors
 from bnglove.priors.predictor import Priors
 from bnglove.priors.unseen import Extrapolation
 from bnglove.uncertainty import intervals, laplace
@@ -746,7 +749,7 @@ class Fit:
 
     @property
     def _index(self) -> WordIndex:
-        return self.model.counts._index
+        return index_of(self.model.counts)
 
     @cached_property
     def _posterior(self) -> Posterior:

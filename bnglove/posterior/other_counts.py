@@ -8,10 +8,13 @@ from scipy import sparse
 from bnglove._utils.arrays import Ints
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_positive
-from bnglove._utils.words import WordIndex
 from bnglove.backends import ThreadBackend
 from bnglove.counting import Counts
-from bnglove.counting.counts import align
+from bnglove.counting.access import (
+    aligned,
+    index_of,
+    matrix_of,
+)
 from bnglove.model import Model
 from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.vi.choice import least_sampled_intercept_sd, step_rule, suited_likelihood
@@ -37,7 +40,7 @@ def place_new_words(
     places = places_in(old.counts, check_poisson_counts(counts))
     all_words = old.counts.words + [counts.words[n] for n in np.flatnonzero(places < 0)]
     all_places = np.r_[np.arange(len(old.counts.words)), np.full((places < 0).sum(), -1)]
-    kernel = PairKernel(aligned(counts, all_words))
+    kernel = PairKernel(_overlap(counts, all_words))
     model = old._on_other(kernel)
 
     # A known word that is in no pair was not observed: its zeros say nothing about the new words.
@@ -45,7 +48,7 @@ def place_new_words(
     if (all_places[observed] < 0).all():
         raise ValueError("the counts hold none of the fit's words, so no word can be placed")
     if len(observed) < len(all_words):
-        kernel = PairKernel(aligned(counts, [all_words[n] for n in observed]))
+        kernel = PairKernel(_overlap(counts, [all_words[n] for n in observed]))
     seen = old._on_other(kernel)
 
     backend, rng = ThreadBackend(kernel, old.threads), np.random.default_rng(0)
@@ -75,14 +78,14 @@ def log_likelihood(
         check_positive("exposure", exposure)
     places = places_in(model.counts, check_poisson_counts(counts))
     places = places[places >= 0]
-    kernel = PairKernel(aligned(counts, [model.counts.words[place] for place in places]))
+    kernel = PairKernel(_overlap(counts, [model.counts.words[place] for place in places]))
     with np.errstate(over="ignore", invalid="ignore"):
         return _log_likelihood(kernel, posterior.words.rows(places), exposure, model.threads)
 
 
 def places_in(fitted: Counts, counts: Counts) -> Ints:
     """Return the position among the fitted words of each word of `counts`, or -1."""
-    places = fitted._index.places_of(counts.words)
+    places = index_of(fitted).places_of(counts.words)
     if (places < 0).all():
         raise ValueError(
             f"the counts (of {counts.words[0]!r}, ...) share no word with the fit (of "
@@ -91,16 +94,10 @@ def places_in(fitted: Counts, counts: Counts) -> Ints:
     return places
 
 
-def aligned(counts: Counts, words: list[str]) -> Counts:
-    """Return `counts` restricted or extended to `words`."""
-    index = WordIndex(words)
-    matrix = align(counts, index)
-    if matrix.nnz == 0:
+def _overlap(counts: Counts, words: list[str]) -> Counts:
+    result = aligned(counts, words)
+    if matrix_of(result).nnz == 0:
         raise ValueError("the counts hold no pair of two words that the fit has")
-    result = Counts._from_checked(matrix, index, False)
-    result.settings, result._documents = dict(counts.settings), counts._documents
-    if counts.frequencies is not None:
-        result._frequencies = np.append(counts.frequencies, 0)[counts._index.places_of(words)]
     return result
 
 
@@ -113,7 +110,7 @@ def _log_likelihood(
     diagonal_log_rates = words.diagonal_log_rates()
     pair_rates = 0.5 * sums.rate_totals.sum()
 
-    above = sparse.triu(kernel.counts._matrix, 1, format="csr")
+    above = sparse.triu(matrix_of(kernel.counts), 1, format="csr")
     weighed_logs = (
         (sums.value + pair_rates)  # Σ X m·m
         + (left * (above @ right)).sum()

@@ -11,12 +11,15 @@ from bnglove._utils.checks import (
     check_positive,
     check_strings,
 )
-from bnglove.counting import Counts
+from bnglove.counting.access import (
+    content_without_folds,
+    read_saved_counts,
+)
 from bnglove.io.archive import Record
 from bnglove.model import Model
 from bnglove.model.hyperparameters import changed_values
 from bnglove.model.layout import Layout
-from bnglove.priors.fitted import FittedPriors
+from bnglove.priors.enrichment import FittedPriors
 from bnglove.uncertainty.bootstrap import DocumentNoise
 from bnglove.uncertainty.noise import Measured
 from bnglove.vi.checkpoint import read_rounds, rounds_as_array
@@ -30,7 +33,7 @@ def content_of(fields: dict[str, Any]) -> dict[str, Any]:
     """Return the entries of docs/file-format.md, given the arguments of `Fit`."""
     model, (noise, dispersion) = fields["model"], fields["_measured"]
     return {
-        "counts": model.counts._content(with_folds=False),
+        "counts": content_without_folds(model.counts),
         "dims": model.dims,
         "clusters": model.clusters,
         "dtype": model.dtype,
@@ -52,7 +55,7 @@ def content_of(fields: dict[str, Any]) -> dict[str, Any]:
 
 def fields_of(record: Record) -> dict[str, Any]:
     """Undo `content_of`."""
-    counts = Counts._from_record(record.part("counts"))
+    counts = read_saved_counts(record.part("counts"))
     n_words = len(counts.words)
     dims, clusters = (check_integer(name, record.value(name, int)) for name in ("dims", "clusters"))
 

@@ -13,7 +13,7 @@ from bnglove._utils.arrays import Floats
 from bnglove.counting import Counts
 from bnglove.posterior.word_sets import check_disjoint, find_sets
 from bnglove.uncertainty.draws import Source, central, centroid
-from bnglove.uncertainty.results import Estimate, Scores, missing_as_html
+from bnglove.uncertainty.results import Estimate, Scores, missing_as_html, scores_as_html
 
 _DRAWS = 2000
 _MOST_PARTITIONS = 50_000  # past so many, a random sample of them gives the p-value
@@ -49,7 +49,7 @@ class Association(Estimate):
         return f"<Association: effect size {self._described()}; p = {self.p_value:.2g}{missing}>"
 
     def _repr_html_(self) -> str:
-        words = self.scores._as_html("Each target's mean cosine with A, less that with B")
+        words = scores_as_html(self.scores, "Each target's mean cosine with A, less that with B")
         return html.page(self._as_html("Effect size"), words, *missing_as_html(self.missing))
 
 

@@ -11,6 +11,9 @@ from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer, check_positive, check_strings, suggest
 from bnglove.corpus.joining import JOINER
 from bnglove.counting import Counts
+from bnglove.counting.access import (
+    index_of,
+)
 from bnglove.uncertainty.draws import Source, central
 from bnglove.uncertainty.results import Scores
 
@@ -22,7 +25,7 @@ def find_sets(
 
     A word that is not found as it is typed is tried as a phrase, and in lower case if the text was.
     """
-    positions = counts._index.positions
+    positions = index_of(counts).positions
     is_lowercase = counts.settings.get("corpus", {}).get("lowercase")
 
     def place_of(word: str) -> int | None:

@@ -11,6 +11,9 @@ from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.checks import check_flag
 from bnglove._utils.messages import brief, keyword
 from bnglove.counting import Counts
+from bnglove.counting.access import (
+    margins_of,
+)
 from bnglove.embedding import Embedding
 from bnglove.priors.pretrained import Pretrained, RidgeRegression
 from bnglove.priors.spelling import NgramIndex, SpellingRegression
@@ -54,9 +57,7 @@ def uses_of(counts: Counts) -> Numbers:
     """Return each word's frequency, or a guess at it if the counts came without frequencies."""
     if counts.frequencies is not None:
         return counts.frequencies
-    if (packed := counts._packed) is not None:
-        return (packed.totals + 2 * packed.diagonal) / _PAIRS_A_USE
-    return (counts._matrix.sum(axis=0) + counts._matrix.sum(axis=1)) / _PAIRS_A_USE
+    return margins_of(counts) / _PAIRS_A_USE
 
 
 class Predictions(NamedTuple):

@@ -18,7 +18,7 @@ from bnglove._utils.threads import ordered_map
 from bnglove.corpus.copies import hashes_of
 from bnglove.counting import Counts, count
 from bnglove.embedding import Embedding
-from bnglove.priors.fitted import FittedPriors
+from bnglove.priors.enrichment import FittedPriors
 from bnglove.priors.predictor import Predictor, Priors, UnseenPredictor, uses_of
 from bnglove.priors.pretrained import Pretrained
 from bnglove.vi.summaries import Posterior

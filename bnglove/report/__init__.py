@@ -1,7 +1,6 @@
 """The HTML report, and its figures for notebooks. They need ``pip install "bnglove[report]"``."""
 
-from bnglove.report.figures import plot_counts, plot_dimension_weights, plot_elbo
-from bnglove.report.intervals import plot_scores
+from bnglove.report.figures import plot_counts, plot_dimension_weights, plot_elbo, plot_scores
 from bnglove.report.page import write_report
 from bnglove.report.word_map import plot_word_map
 

@@ -1,17 +1,33 @@
-"""The figures of a fit: its dimension weights, its ELBO, and its expected counts."""
+"""The figures of a fit's dimension weights, ELBO and expected counts, and of any `Scores`."""
 
-from typing import Any
+import datetime
+import numbers
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnglove._utils.checks import check_seed
-from bnglove.posterior import Fit, tables
-from bnglove.report.calibration import sample_pairs
-from bnglove.report.style import ACCENT, CONTRAST, GREY, INK, as_labels, figure, plotly
+from bnglove._utils.arrays import Csr, Floats, Ints
+from bnglove._utils.checks import check_integer, check_seed
+from bnglove._utils.chunks import map_chunks
+from bnglove._utils.messages import brief
+from bnglove.counting.access import (
+    upper_blocks,
+)
+from bnglove.posterior import Association, Fit, Scores, tables
+from bnglove.posterior.fit import posterior_of
+from bnglove.report.style import ACCENT, CONTRAST, GREY, INK, as_label, as_labels, figure, plotly
 from bnglove.report.subject import check_fit
+from bnglove.uncertainty.results import described
 
 _DOTS_A_BIN = 80
 _FEWEST_FOR_A_MEAN = 10
+
+
+_DRAWN_PAIRS = 200_000
+_BINS = 24
+
+
+_PIXELS_A_ROW = 18
 
 
 def plot_dimension_weights(fit: Fit, *, prob: float = 0.9) -> Any:
@@ -145,4 +161,123 @@ def counts_figure(fit: Fit, seed: int, threads: int) -> Any:
         yaxis={"title": "Observed count", **ticks},
         showlegend=True,
         legend={"x": 0.02, "y": 0.98},
+    )
+
+
+class Pairs(NamedTuple):
+    """Distinct pairs of words, in random order."""
+
+    first: Ints
+    second: Ints
+    predicted: Floats
+    observed: Floats
+
+    def bins(self) -> list[Ints]:
+        """Group the pairs by predicted count, evenly in log(1 + count)."""
+        logs = np.log1p(self.predicted)
+        labels = (logs / (logs.max() or 1) * (_BINS - 1e-9)).astype(int)
+        return [np.flatnonzero(labels == label) for label in np.unique(labels)]
+
+
+def sample_pairs(fit: Fit, seed: int, threads: int) -> Pairs:
+    """Draw pairs by how frequent their words are. A pair's own count would bias the sample."""
+    rng = np.random.default_rng(seed)
+    weights = fit.model._kernel.margins + 1.0
+    ends = np.repeat(
+        np.arange(len(weights)), rng.multinomial(2 * _DRAWN_PAIRS, weights / weights.sum())
+    )
+    one, other = rng.permutation(ends).reshape(2, -1)
+    cells = np.sort(np.minimum(one, other) * len(weights) + np.maximum(one, other))
+    cells = cells[np.diff(cells, prepend=-1) > 0]
+    first, second = np.divmod(cells, len(weights))
+
+    words, counts = posterior_of(fit).words, fit.model.counts
+
+    def look_up(at: slice) -> Floats:
+        return words.log_rates(first[at], second[at])
+
+    logs = np.concatenate([*map_chunks(look_up, len(first), threads)])
+    observed = np.empty(len(first))
+    for start, block in upper_blocks(counts):
+        at = slice(*np.searchsorted(first, [start, start + block.shape[0]]))
+        observed[at] = _values_at(block, first[at] - start, second[at]) if block.nnz else 0
+    pairs = first, second, np.exp(np.minimum(logs, np.log(2.0**53))), observed
+    order = rng.permutation(len(first))
+    return Pairs._make(part[order] for part in pairs)
+
+
+def _values_at(matrix: Csr, rows: Ints, columns: Ints) -> Floats:
+    """Bisect each sorted row. SciPy's indexing would read all of it."""
+    low, ends = (matrix.indptr[at].astype(np.int64) for at in (rows, rows + 1))
+    for power in reversed(range(matrix.shape[1].bit_length())):
+        further = low + 2**power
+        is_before = (further <= ends) & (matrix.indices.take(further - 1, mode="clip") < columns)
+        low = np.where(is_before, further, low)
+    is_found = (low < ends) & (matrix.indices.take(low, mode="clip") == columns)
+    return np.where(is_found, matrix.data.take(low, mode="clip"), 0.0).astype(np.float64)
+
+
+def plot_scores(result: Scores | Association, *, topn: int = 40) -> Any:
+    """Draw scores with their intervals: those of an axis, of an expansion, or of a WEAT's words.
+
+    Years, dates and other numbers run along the horizontal axis. Words and named groups each get
+    a row.
+
+    Parameters
+    ----------
+    result : Scores or Association
+    topn : int
+        The most rows. Of more than that, the highest and the lowest are drawn.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
+    scores = result.scores if isinstance(result, Association) else result
+    if not isinstance(scores, Scores):
+        raise TypeError(f"expected Scores or the result of weat, got {brief(result)}")
+    check_integer("topn", topn, least=2)
+    name = as_label(scores.settings["label"])
+    if all(isinstance(label, numbers.Real | datetime.date) for label in scores.labels):
+        trace = _points(scores, np.arange(len(scores)), "y", x=scores.labels)
+        return figure([trace], xaxis={"title": name}, yaxis={"title": "Score"})
+
+    rows = np.argsort(scores.value, kind="stable")[: np.isfinite(scores.value).sum()]
+    if len(rows) > topn and scores is result:
+        rows = np.r_[rows[: topn // 2], rows[topn // 2 - topn :]]
+    ticks = {
+        "tickvals": np.arange(len(rows)),
+        "ticktext": [as_label(str(scores.labels[n])) for n in rows],
+    }
+    title = "Score"
+    if isinstance(result, Association):
+        title = f"Association of X (blue) and Y (red). Effect size {described(result)}"
+    return figure(
+        [_points(scores, rows, "x", y=ticks["tickvals"])],
+        xaxis={"title": title, "zeroline": True, "zerolinecolor": GREY},
+        yaxis=ticks,
+        height=120 + _PIXELS_A_ROW * len(rows),
+    )
+
+
+def _points(scores: Scores, rows: Any, along: str, **across: Any) -> Any:
+    value, low, high = (each[rows] for each in (scores.value, scores.low, scores.high))
+    is_second_set = scores.columns.get("set", np.full(len(scores), "X"))[rows] == "Y"
+    bars = {
+        "array": high - value,
+        "arrayminus": value - low,
+        "color": GREY,
+        "thickness": 1.2,
+        "width": 0,
+    }
+    return plotly().Scatter(
+        mode="markers",
+        marker={"color": np.where(is_second_set, CONTRAST, ACCENT)},
+        hovertext=[
+            f"{as_label(str(scores.labels[row]))}: {value[n]:.3f} ({low[n]:.3f} to {high[n]:.3f})"
+            for n, row in enumerate(rows)
+        ],
+        hoverinfo="text",
+        **{along: value, f"error_{along}": bars},
+        **across,
     )

@@ -19,11 +19,10 @@ from bnglove.io.writing import check_writable, replacing_packed
 from bnglove.posterior import Fit, tables
 from bnglove.report.differences_page import page_values
 from bnglove.report.figures import counts_figure, plot_dimension_weights, plot_elbo
-from bnglove.report.links import MOST_LINKS_A_NODE
 from bnglove.report.page_data import PROB, word_data
 from bnglove.report.projection import MOST_LANDMARKS, project
 from bnglove.report.style import cluster_colour
-from bnglove.report.subject import Subject
+from bnglove.report.subject import MOST_LINKS_A_NODE, Subject
 from bnglove.report.word_map import map_background
 
 # A browser picks the forms of Han characters by language.

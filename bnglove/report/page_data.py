@@ -12,8 +12,7 @@ from bnglove._utils.threads import ordered_map
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths
 from bnglove.embedding.search import unit_vectors
 from bnglove.posterior.fit import source_of
-from bnglove.report.disc import depth_factor
-from bnglove.report.projection import Projection
+from bnglove.report.projection import Projection, depth_factor
 from bnglove.report.style import LONGEST_LABEL, cluster_colour
 from bnglove.report.subject import Subject
 

@@ -1,17 +1,24 @@
-"""What a report is about: a fit, or vectors from anywhere."""
+"""What a report is about: a fit, or vectors from anywhere, and any edges between the words."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from bnglove._utils.arrays import Floats, Ints, Numbers
+from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
 from bnglove._utils.messages import brief
 from bnglove.counting import Counts
+from bnglove.counting.access import (
+    index_of,
+)
 from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import room
-from bnglove.graphs.adjacency import adjacency, check_edges, degrees
+from bnglove.graphs.adjacency import adjacency, check_edges, degrees, sources_of
 from bnglove.posterior import Fit
-from bnglove.report.links import drawn_links
+
+MOST_LINKS_A_NODE = 10
+
+_MOST_PATHS = 10**8
 
 
 class Subject(NamedTuple):
@@ -55,7 +62,9 @@ class Subject(NamedTuple):
     def ranks_of(self, words: list[str]) -> list[int]:
         """Return the ranks of some of the fit's words."""
         assert self.fit is not None
-        return np.argsort(self.places)[list(map(self.fit.model.counts._index.find, words))].tolist()
+        return np.argsort(self.places)[
+            list(map(index_of(self.fit.model.counts).find, words))
+        ].tolist()
 
 
 def _prominence(fit: Fit | None, embedding: Embedding) -> Numbers:
@@ -72,3 +81,23 @@ def check_fit(fit: object) -> Fit:
     if not isinstance(fit, Fit):
         raise TypeError(f"this figure needs a Fit, got {brief(fit)}")
     return fit
+
+
+def drawn_links(links: Csr, is_directed: bool) -> Ints:
+    """Return pairs of nodes, (N, 2). A transitive closure gives only the links to parents."""
+    if is_directed:
+        links = _reduced(links)
+    sources = sources_of(links)
+    heaviest_first = np.lexsort((-links.data, sources))
+    kept = heaviest_first[np.arange(links.nnz) - links.indptr[sources] < MOST_LINKS_A_NODE]
+    return np.unique(np.sort(np.column_stack([sources[kept], links.indices[kept]])), axis=0)
+
+
+def _reduced(links: Csr) -> Csr:
+    is_linked = links.astype(bool)
+    if np.diff(links.indptr)[links.indices].sum() > _MOST_PATHS:
+        return links
+    two_steps = is_linked @ is_linked
+    if (two_steps > is_linked).nnz:
+        return links
+    return sparse.csr_array(links.multiply(is_linked > two_steps))

@@ -10,8 +10,7 @@ from bnglove._utils.threads import resolve_threads
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.posterior import Fit
-from bnglove.report.disc import spread
-from bnglove.report.projection import EXTENT, Projection, project
+from bnglove.report.projection import EXTENT, Projection, project, spread
 from bnglove.report.style import GREY, as_label, cluster_colour, figure, plotly
 from bnglove.report.subject import Subject
 

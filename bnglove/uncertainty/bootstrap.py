@@ -20,6 +20,10 @@ from bnglove._utils.checks import check_finite
 from bnglove._utils.threads import ordered_map, run_all
 from bnglove.backends.rows import Factors, Tiling, sum_rows
 from bnglove.counting import Counts
+from bnglove.counting.access import (
+    index_of,
+    rows_of,
+)
 from bnglove.counting.folds import N_FOLDS, Documents
 from bnglove.counting.packed import PackedRows, diagonal_of
 from bnglove.io.archive import Record
@@ -153,7 +157,7 @@ def _sums_by_fold(features: Floats, counts: Counts, documents: Documents, thread
         return found
 
     sums = np.empty((N_FOLDS, *features.shape), np.float32)
-    for fold, found in enumerate(documents.map_folds(of_fold, counts._index, threads)):
+    for fold, found in enumerate(documents.map_folds(of_fold, index_of(counts), threads)):
         sums[fold] = found
     return sums.transpose(1, 0, 2)
 
@@ -250,7 +254,7 @@ def _times(stack: Floats, matrix: Floats) -> Floats:
 def _misfit(information: Information, kernel: PairKernel, inflation: float) -> float:
     """Return the deviance for each pair beyond that of Poisson noise, among frequent words."""
     words = words_for_the_misfit(kernel)
-    observed = kernel.counts._whole_rows(words).toarray()
+    observed = rows_of(kernel.counts, words).toarray()
     rates = rates_of(words, information.factors).astype(np.float64) + _TINY
     observed[np.arange(len(words)), words], rates[np.arange(len(words)), words] = 0, _TINY
     simulated = np.random.default_rng(0).poisson(np.minimum(rates, 1e15))

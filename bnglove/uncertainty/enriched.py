@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.chunks import row_products
 from bnglove.embedding.search import unit_vectors
-from bnglove.priors.fitted import FittedPriors
+from bnglove.priors.enrichment import FittedPriors
 from bnglove.uncertainty.draws import Generator, Source
 from bnglove.vi.summaries import Posterior
 

@@ -20,6 +20,9 @@ import numpy as np
 from scipy.special import betaincinv
 
 from bnglove._utils.arrays import Floats, Ints
+from bnglove.counting.access import (
+    rows_of,
+)
 from bnglove.model.pairs import PairKernel
 from bnglove.uncertainty.draws import DRAWS, Generator, Source
 from bnglove.uncertainty.information import Information, rates_of
@@ -219,7 +222,7 @@ def residual_dispersion(kernel: PairKernel, words: WordParameters) -> float:
     if len(sample := words_for_residuals(kernel)) == 0:
         return 1.0
 
-    observed = kernel.counts._whole_rows(sample)
+    observed = rows_of(kernel.counts, sample)
     factors, means = words.pair_factors(), words.means
     centre = np.average(means, axis=0, weights=kernel.margins)
     squares = np.square(means - centre)

@@ -7,6 +7,10 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_positive
+from bnglove.counting.access import (
+    documents_behind,
+    rows_of,
+)
 from bnglove.model.pairs import PairKernel
 from bnglove.uncertainty.bootstrap import (
     DocumentNoise,
@@ -49,7 +53,7 @@ class Noise:
     def of_documents(self) -> DocumentNoise | None:
         """What the documents show, or None if the counts lack them or they are too few."""
         if not self._is_measured:
-            documents = self._kernel.counts._documents
+            documents = documents_behind(self._kernel.counts)
             if documents is not None and len(self.posterior.live_dims):
                 with serial_blas(), np.errstate(all="ignore"):
                     self._of_documents = measure_noise(
@@ -62,7 +66,7 @@ class Noise:
     def uses_documents(self) -> bool:
         """Whether the intervals come from documents, as far as is known without measuring."""
         return (
-            self._of_documents if self._is_measured else self._kernel.counts._documents
+            self._of_documents if self._is_measured else documents_behind(self._kernel.counts)
         ) is not None
 
     @property
@@ -110,4 +114,4 @@ class Noise:
     def fetch_from_workers(self) -> None:
         """Ask now for the rows that intervals need, since Dask's workers may be gone by then."""
         for words in (words_for_the_misfit(self._kernel), words_for_residuals(self._kernel)):
-            self._kernel.counts._whole_rows(words)
+            rows_of(self._kernel.counts, words)

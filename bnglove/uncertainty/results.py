@@ -151,15 +151,27 @@ class Scores:
         return "\n".join([f"<{self._title()}>", *lines])
 
     def _repr_html_(self) -> str:
-        return html.page(self._as_html(self._title()), *missing_as_html(self.missing))
-
-    def _as_html(self, title: str) -> html.Html:
-        return html.table(title, self._all_columns(), shows_ends=True)
+        return html.page(scores_as_html(self, self._title()), *missing_as_html(self.missing))
 
     def _title(self) -> str:
         return "Scores: {n:,} by {label}, with {prob:.0%} intervals".format(
             n=len(self), **self.settings
         )
+
+
+def columns_of(scores: Scores) -> dict[str, Any]:
+    """Return the columns of its table, without pandas."""
+    return scores._all_columns()
+
+
+def scores_as_html(scores: Scores, title: str) -> html.Html:
+    """Return its table."""
+    return html.table(title, scores._all_columns(), shows_ends=True)
+
+
+def described(estimate: Estimate) -> str:
+    """Return its value and its interval, in words."""
+    return estimate._described()
 
 
 def missing_as_html(words: list[str]) -> list[html.Html]:

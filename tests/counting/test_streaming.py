@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.counting import cell_store, chunks
 from bnglove.counting import options as budgets
+from bnglove.counting import rows, streaming
 from tests.helpers import (
     KILLED,
     as_text,
@@ -37,7 +37,7 @@ def count_in_tiny_chunks(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(budgets, "_BUDGET_A_TOKEN", 20_000)
             patch.setattr(budgets, "_BUDGET_A_CELL", 10_000)
-            patch.setattr(chunks, "_IDS_A_LOOK", 7)
+            patch.setattr(streaming, "_IDS_A_LOOK", 7)
             patch.setattr(budgets, "_CELLS_A_TASK", (300, 300))
             return bnglove.count(documents, memory="1MB", **options)
 
@@ -89,7 +89,7 @@ def test_a_result_on_disk_is_saved_added_and_fitted(
     documents = [[f"{word}{n % 2}" for word in doc] for n, doc in enumerate(zipf_documents(0, 300))]
     expected = bnglove.count(documents)
     if is_wide:
-        monkeypatch.setattr(cell_store, "_MOST_NARROW_CELLS", 10)
+        monkeypatch.setattr(rows, "_MOST_NARROW_CELLS", 10)
     counts = count_in_tiny_chunks(documents)
     assert not counts.matrix.data.flags.writeable
     assert not counts.matrix.indices.flags.writeable

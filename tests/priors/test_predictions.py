@@ -5,13 +5,13 @@ import pytest
 from scipy.optimize import minimize
 
 import bnglove
-from bnglove.priors import ngrams, pretrained, spelling
+from bnglove.priors import pretrained, spelling
 from tests.priors.families import language
 
 
 def plain_ngrams(word):
     """Return each n-gram with its position."""
-    marked, found = f"\x02{ngrams.letters_of(word)}\x03", {}
+    marked, found = f"\x02{spelling.letters_of(word)}\x03", {}
     for size in range(1, 8):
         for start in range(len(marked) - size + 1):
             is_last = start + size == len(marked)
@@ -37,7 +37,7 @@ WORDS = [
 
 
 def test_ngrams_are_those_of_plain_slicing():
-    found, hashes = ngrams.ngrams_of(WORDS), []
+    found, hashes = spelling.ngrams_of(WORDS), []
     for number, word in enumerate(WORDS):
         own, expected = found.chosen(found.words == number), sorted(plain_ngrams(word).values())
         pairs = sorted(zip(own.coverages.tolist(), own.positions.tolist(), strict=True))
@@ -49,9 +49,9 @@ def test_ngrams_are_those_of_plain_slicing():
 
 
 def test_korean_syllables_come_apart():
-    assert len(ngrams.letters_of("봤다")) == 5
+    assert len(spelling.letters_of("봤다")) == 5
     assert plain_ngrams("가다").keys() & plain_ngrams("간다").keys() >= {
-        "\x02" + ngrams.letters_of("가")
+        "\x02" + spelling.letters_of("가")
     }
 
 

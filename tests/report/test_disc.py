@@ -8,7 +8,7 @@ from selenium.webdriver.common.by import By
 
 import bnglove
 from bnglove.report import plot_word_map, write_report
-from bnglove.report.disc import disc_positions
+from bnglove.report.projection import disc_positions
 from tests.report.browser import labels, search, texts, trace, until
 
 NODES = ["<b>root</b>", *(f"n{n}" for n in range(1, 40))]

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 import bnglove
 from bnglove import report
 from bnglove.report import projection
-from bnglove.report.calibration import _values_at, sample_pairs
+from bnglove.report.figures import _values_at, sample_pairs
 from bnglove.report.subject import Subject
 from tests.helpers import two_topics
 

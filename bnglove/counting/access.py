@@ -1,0 +1,70 @@
+"""What the other folders may use of `Counts`, beyond what the manual shows."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from bnglove._utils.arrays import Csr, Ints, Numbers
+from bnglove._utils.words import WordIndex
+from bnglove.counting.counts import Counts, align
+from bnglove.counting.folds import Documents
+from bnglove.io.archive import Record
+
+
+def index_of(counts: Counts) -> WordIndex:
+    """Return the index of the words."""
+    return counts._index
+
+
+def matrix_of(counts: Counts) -> Csr:
+    """Return the stored matrix itself, which must not be changed."""
+    return counts._matrix
+
+
+def documents_behind(counts: Counts) -> Documents | None:
+    """Return what the counts remember of their documents."""
+    return counts._documents
+
+
+def sizes_of(counts: Counts) -> tuple[int, float]:
+    """Return the number of non-zero cells, and their sum."""
+    return counts._sizes()
+
+
+def margins_of(counts: Counts) -> Numbers:
+    """Return the number of ends of pairs that each word is."""
+    if (packed := counts._packed) is not None:
+        return packed.totals + 2 * packed.diagonal
+    matrix = counts._matrix
+    return matrix.sum(axis=0) + matrix.sum(axis=1)
+
+
+def rows_of(counts: Counts, words: Ints) -> Csr:
+    """Return some words' counts with all the others. A word's own cell is not to be used."""
+    return counts._whole_rows(words)
+
+
+def upper_blocks(counts: Counts) -> Iterable[tuple[int, Csr]]:
+    """Return the matrix in blocks of rows, each with its first's number. It is not rebuilt."""
+    return counts._upper_blocks()
+
+
+def aligned(counts: Counts, words: list[str]) -> Counts:
+    """Return unordered counts restricted or extended to `words`, with their documents."""
+    index = WordIndex(words)
+    result = Counts._from_checked(align(counts, index), index, False)
+    result.settings, result._documents = dict(counts.settings), counts._documents
+    if counts.frequencies is not None:
+        result._frequencies = np.append(counts.frequencies, 0)[counts._index.places_of(words)]
+    return result
+
+
+def content_without_folds(counts: Counts) -> dict[str, Any]:
+    """Return what a saved fit holds of its counts."""
+    return counts._content(with_folds=False)
+
+
+def read_saved_counts(record: Record) -> Counts:
+    """Return the counts of a saved file."""
+    return Counts._from_record(record)
