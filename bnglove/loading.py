@@ -6,7 +6,8 @@ from bnglove._utils.checks import check_choice, check_flag
 from bnglove.counting.access import (
     read_saved_counts,
 )
-from bnglove.embedding import Embedding, TopicEmbedding
+from bnglove.embedding.in_context import read_topic_embedding
+from bnglove.embedding.vectors import read_embedding
 from bnglove.io.archive import Record, open_archive
 from bnglove.io.reading import AnyPath
 from bnglove.migrations.records import migrated_record
@@ -22,10 +23,10 @@ def _read_vectorizer(record: Record) -> Any:
 
 _READERS = {
     "Counts": read_saved_counts,
-    "Embedding": Embedding._from_record,
-    "TopicEmbedding": TopicEmbedding._from_record,
     "Fit": read_fit,
     "DocumentVectorizer": _read_vectorizer,
+    "Embedding": read_embedding,
+    "TopicEmbedding": read_topic_embedding,
 }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.extras import require
-from bnglove.posterior.results import Scores
+from bnglove.uncertainty.results import Scores
 
 SMALLEST_P_VALUE = 1e-300  # so that its logarithm is finite
 _BLUE, _RED, _GREY = "#2563a8", "#d1495b", "#9aa5b1"

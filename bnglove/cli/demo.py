@@ -11,11 +11,13 @@ import click
 from click.core import ParameterSource
 
 import bnglove
+from bnglove.cli.commands import command
 from bnglove.cli.differences import differences
+from bnglove.cli.files import check_apart
 from bnglove.cli.options import seed_option, threads_option
-from bnglove.cli.outputs import check_apart
 from bnglove.cli.printing import printable
 from bnglove.corpus.docstrings import docstrings_by_field, standard_library_docstrings
+from bnglove.counting.access import matrix_of
 from bnglove.fitting.suited_counting import suited_counts
 from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable
@@ -27,7 +29,7 @@ _COLUMNS = "field", "module", "text"
 _NO_SOURCE = "this Python came without the source files of its standard library"
 
 
-@click.command()
+@command(example="socket thread", common="--differences -o")
 @click.argument("words", nargs=-1)
 @click.option(
     "--differences",
@@ -116,7 +118,7 @@ def _show_vectors(
 
     with _stage("count") as report:
         counts = suited_counts(corpus, max_words=max_words, threads=threads)
-        report.append(f"{len(counts.words):,} words, {counts._matrix.nnz:,} non-zero pairs")
+        report.append(f"{len(counts.words):,} words, {matrix_of(counts).nnz:,} non-zero pairs")
     for word in words:
         if word not in counts.words:
             raise click.BadParameter(f"{word!r} is not among the {len(counts.words):,} words")

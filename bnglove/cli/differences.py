@@ -13,19 +13,27 @@ from bnglove import Differences, Explanation
 from bnglove._utils.settings import settings_in_use
 from bnglove._utils.words import UnknownWordError
 from bnglove.analysis.contexts import context_words
+from bnglove.analysis.explanation import lines_of
+from bnglove.analysis.results import Overview, ranked_columns
 from bnglove.cli import options
-from bnglove.cli.messages import warn
-from bnglove.cli.outputs import check_apart, check_not_read
-from bnglove.cli.printing import print_json, print_rows, printable
-from bnglove.cli.priors import PRETRAINED, prior_options, prior_source
-from bnglove.cli.saved import fit_or_vectors
-from bnglove.cli.texts import TOKENIZING, TextReader, check_not_saved, independent_columns, taken
-from bnglove.cli.where import Condition, grouped_documents
+from bnglove.cli.commands import Heading, command
+from bnglove.cli.documents import (
+    TOKENIZING,
+    Condition,
+    TextReader,
+    check_not_saved,
+    grouped_documents,
+    independent_columns,
+    taken,
+)
+from bnglove.cli.files import check_apart, check_not_read, fit_or_vectors, prior_source
+from bnglove.cli.printing import print_json, print_rows, printable, warn
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.io.fields import check_table_path, write_table
 from bnglove.io.writing import check_writable
 from bnglove.posterior.tables import as_rows
 from bnglove.report.page import MOST_PAGES, check_installed
+from bnglove.uncertainty.results import columns_of
 
 _MOST_RATE_COLUMNS = 5
 _CLOSEST = 10
@@ -42,26 +50,29 @@ _shared_options = options.together(
     click.option("--words", metavar="WORDS", help="The words or phrases to test.  [default: all]"),
     options.number_option("--min-count", "Test the words with this many uses.  [default: 20]"),
     click.option("--fit", metavar="FILE", help="Describe contexts with these saved vectors."),
-    prior_options,
+    options.prior_options,
     click.option("--fdr", type=float, help="The false discovery rate.  [default: 0.05]"),
     click.option("--prob", type=float, help="Of the intervals.  [default: 0.9]"),
-    click.option(
-        "-n",
-        "--topn",
-        type=options.POSITIVE,
-        default=20,
-        metavar="N",
-        help="How many discoveries to print.  [default: 20]",
-    ),
-    click.option("--explain", metavar="WORDS", help="Also show why these words differ."),
-    click.option("-o", "--output", metavar="CSV", help="Also save every word's row here."),
-    click.option("--report", metavar="HTML", help="Also write a report here."),
-    click.option(
-        "--pages",
-        type=click.IntRange(min=0),
-        default=MOST_PAGES,
-        metavar="N",
-        help=f"The most words that get a page in the report.  [default: {MOST_PAGES}]",
+    options.under(
+        Heading.RESULTS,
+        click.option(
+            "-n",
+            "--topn",
+            type=options.POSITIVE,
+            default=20,
+            metavar="N",
+            help="How many discoveries to print.  [default: 20]",
+        ),
+        click.option("--explain", metavar="WORDS", help="Also show why these words differ."),
+        click.option("-o", "--output", metavar="CSV", help="Also save every word's row here."),
+        click.option("--report", metavar="HTML", help="Also write a report here."),
+        click.option(
+            "--pages",
+            type=click.IntRange(min=0),
+            default=MOST_PAGES,
+            metavar="N",
+            help=f"The most words that get a page in the report.  [default: {MOST_PAGES}]",
+        ),
     ),
     options.text_options,
     options.seed_option,
@@ -71,13 +82,16 @@ _shared_options = options.together(
 )
 
 
-@click.command()
+@command(
+    example="speeches.csv --column text --by party --report parties.html",
+    common="--by --column --independent --explain -o --report",
+)
 @click.option("--by", required=True, metavar="NAME", help="The column that holds the groups.")
 @click.option(
     "--group",
     multiple=True,
     metavar="RULE",
-    help="Make a group of some values of that column, as in 'good>=8' or 'left=Green|Red'. "
+    help="Make a group of some values of the --by column, as in 'good>=8' or 'left=Green|Red'. "
     "Repeat it for each group.",
 )
 @_shared_options
@@ -95,7 +109,10 @@ def differences(by: str, group: tuple[str, ...], **others: Any) -> None:
     _ask(bnglove.differences, by, groups, f"differences by {by}", **others)
 
 
-@click.command()
+@command(
+    example="speeches.csv --column text --over year --report change.html",
+    common="--over --column --independent --explain -o --report",
+)
 @click.option("--over", required=True, metavar="NAME", help="The column of numbers or dates.")
 @_shared_options
 def trends(over: str, **others: Any) -> None:
@@ -130,7 +147,7 @@ def _ask(
         reading, ("independent", "adjust_for", "words", "min_count", "fdr", "prob", "seed")
     )
     asking |= taken(reading, ("subwords",))
-    prior_for = prior_source(taken(reading, PRETRAINED), progress)
+    prior_for = prior_source(taken(reading, options.PRETRAINED), progress)
     explained = [] if explain is None else options.listed_words(explain)
     if "words" in asking:
         asking["words"] = options.listed_words(asking["words"])
@@ -147,7 +164,7 @@ def _ask(
     prior = prior_for(context_words(corpus) if others["pretrained"] else [])
     result = question(corpus, name, prior=prior, **asking, **work)
     if output is not None:
-        every = result._columns(result._order)
+        every = ranked_columns(result)
         write_table(output, list(every), map(_plain, as_rows(every)))
     if report is not None:
         title = f"{Path(inputs[0]).name}: {title}" if len(inputs) == 1 else title.capitalize()
@@ -205,7 +222,7 @@ def _renumbered(explanation: Explanation) -> Explanation:
 def _plain(value: Any) -> Any:
     """Return dates as text, and named tuples as dicts, at any depth."""
     if isinstance(value, bnglove.Scores):
-        return _records(value._all_columns())
+        return _records(columns_of(value))
     if hasattr(value, "_asdict") or isinstance(value, dict):
         items = value.items() if isinstance(value, dict) else value._asdict().items()
         return {str(key): _plain(each) for key, each in items}
@@ -226,7 +243,7 @@ def _print_as_json(result: Differences, explanations: list[Explanation]) -> None
     print_json(
         {
             "discoveries": result.discoveries,
-            "words": _records(result._columns(result._order)),
+            "words": _records(ranked_columns(result)),
             "explanations": [_plain(_public(each)) for each in explanations],
             "untested": result.untested,
             "left_out": result.left_out,
@@ -240,26 +257,23 @@ def _print_as_json(result: Differences, explanations: list[Explanation]) -> None
 
 def _print_as_text(result: Differences, topn: int, explanations: list[Explanation]) -> None:
     is_chosen = result.settings["words"] is not None
-    rows = result._order if is_chosen else result._order[: min(topn, len(result.discoveries))]
-    if len(rows):
-        lines = [_cells(record, result) for record in _records(result._columns(rows))]
+    columns = ranked_columns(result, None if is_chosen else min(topn, len(result.discoveries)))
+    if lines := [_cells(record, result) for record in _records(columns)]:
         print_rows([list(lines[0]), *(list(line.values()) for line in lines)])
         click.echo()
 
-    design = result._study.design
+    overview = Overview.of(result)
     left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
-    click.echo(f"Discoveries: {result._summary()}. {printable(result._on_untested())}")
-    click.echo(
-        f"Documents: {len(design.documents):,}." + f" Left out: {left_out}." * bool(left_out)
-    )
+    click.echo(f"Discoveries: {overview.found}. {printable(overview.on_untested)}")
+    click.echo(f"Documents: {overview.n_documents:,}." + f" Left out: {left_out}." * bool(left_out))
     click.echo(f"Independent units: {printable(result.units)}.")
     if not result.discoveries and not is_chosen:
-        closest = ", ".join(result.words[row] for row in result._order[:_CLOSEST])
+        closest = ", ".join(ranked_columns(result, _CLOSEST)["word"])
         click.echo(f"The closest, which chance can explain: {printable(closest)}.")
     if not result.discoveries:
-        click.echo(result._on_finding_nothing())
+        click.echo(overview.on_finding_nothing)
     for explanation in explanations:
-        click.echo("\n" + "\n".join(map(printable, explanation._lines())))
+        click.echo("\n" + "\n".join(map(printable, lines_of(explanation))))
 
 
 def _cells(record: dict[str, Any], result: Differences) -> dict[str, str]:

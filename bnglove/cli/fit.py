@@ -8,24 +8,58 @@ import click
 
 import bnglove
 from bnglove.cli import options
+from bnglove.cli.commands import INTERRUPTED, Heading, command
+from bnglove.cli.counts import connected
+from bnglove.cli.files import check_apart, check_not_read, fit_of
 from bnglove.cli.graphs import edge_options, is_graph
 from bnglove.cli.info import print_summary
-from bnglove.cli.inputs import connected
-from bnglove.cli.messages import INTERRUPTED
-from bnglove.cli.methods import BAYESIAN, METHODS, MethodName, method_options
-from bnglove.cli.outputs import check_apart, check_not_read
 from bnglove.cli.printing import printable
-from bnglove.cli.priors import prior_options
-from bnglove.cli.saved import fit_of
-from bnglove.cli.training import Trainer
+from bnglove.cli.training import MethodName, Trainer, method_options
 from bnglove.io.archive import check_archive_path
 from bnglove.io.reading import check_path
 from bnglove.io.writing import check_writable
+from bnglove.methods.registry import BAYESIAN, METHODS
 from bnglove.report.page import check_installed
 from bnglove.vi.choice import MOST_EXACT_WORDS
 
+_bayesian_options = options.under(
+    Heading.BAYESIAN,
+    click.option(
+        "--algorithm",
+        type=click.Choice(["deterministic", "advi"]),
+        help="Ours, or Stan's, which stops far from the optimum.  [default: deterministic]",
+    ),
+    click.option(
+        "--likelihood",
+        type=click.Choice(["auto", "exact", "sampled"]),
+        help=f"auto is exact up to {MOST_EXACT_WORDS:,} words, and more if sparse.  "
+        "[default: auto]",
+    ),
+    options.number_option("--max-iter", "A limit on the steps.  [default: 5000]"),
+    click.option("--tol", type=float, help="A smaller one converges further.  [default: 0.005]"),
+    click.option(
+        "--dtype",
+        type=click.Choice(["float32", "float64"]),
+        help="The precision of the steps.  [default: by the counts]",
+    ),
+    click.option("--keep-copies", is_flag=True, help="Fit copies of a document as new evidence."),
+    click.option("--init", metavar="FIT", help="Start from an earlier fit."),
+    click.option(
+        "--checkpoint",
+        metavar="PATH",
+        help="Save progress here. The same command goes on from it, and removes it when done.",
+    ),
+    click.option("--device", metavar="NAME", help="Sum over pairs through PyTorch, as on cuda."),
+    click.option(
+        "--device-memory", metavar="SIZE", help="What to use there.  [default: 60% of free]"
+    ),
+)
 
-@click.command()
+
+@command(
+    example="texts/ -o my.fit --report my.html",
+    common="-o --report --column --tokenizer --min-count --max-words --method",
+)
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @options.output_option("Where to save the fit.")
 @click.option("--report", metavar="HTML", help="Also write the report here.")
@@ -33,41 +67,16 @@ from bnglove.vi.choice import MOST_EXACT_WORDS
 @edge_options
 @options.counting_options
 @options.weights_option
-@prior_options
+@options.prior_options
 @click.option(
     "--method",
     type=MethodName(),
     default=BAYESIAN,
     metavar="NAME",
-    help=f"The Bayesian model, or one of {', '.join(METHODS)}.  [default: {BAYESIAN}]",
+    help=f"One of {', '.join(METHODS)}.  [default: {BAYESIAN}]",
 )
 @options.limit_options
-@click.option(
-    "--algorithm",
-    type=click.Choice(["deterministic", "advi"]),
-    help="Ours, or Stan's, which stops far from the optimum.  [default: deterministic]",
-)
-@click.option(
-    "--likelihood",
-    type=click.Choice(["auto", "exact", "sampled"]),
-    help=f"auto is exact up to {MOST_EXACT_WORDS:,} words, and more if sparse.  [default: auto]",
-)
-@options.number_option("--max-iter", "A limit on the steps.  [default: 5000]")
-@click.option("--tol", type=float, help="A smaller one converges further.  [default: 0.005]")
-@click.option(
-    "--dtype",
-    type=click.Choice(["float32", "float64"]),
-    help="The precision of the steps.  [default: by the counts]",
-)
-@click.option("--keep-copies", is_flag=True, help="Fit copies of a document as new evidence.")
-@click.option("--init", metavar="FIT", help="Start from an earlier fit.")
-@click.option(
-    "--checkpoint",
-    metavar="PATH",
-    help="Save progress here. The same command goes on from it, and removes it when done.",
-)
-@click.option("--device", metavar="NAME", help="Sum over pairs through PyTorch, as on cuda.")
-@click.option("--device-memory", metavar="SIZE", help="What to use there.  [default: 60% of free]")
+@_bayesian_options
 @method_options
 @options.seed_option
 @options.threads_option
@@ -113,7 +122,7 @@ def fit(
         raise click.UsageError("The Bayesian model needs whole counts, so --weights flat.")
     if method != BAYESIAN and init is not None:
         raise ValueError(f"--init does not apply to {method}")
-    if method != BAYESIAN and METHODS[method].needs_text and scheduler is not None:
+    if METHODS[method].needs_text and scheduler is not None:
         raise ValueError(f"--scheduler does not apply to {method}")
     start = {} if init is None else {"init": fit_of(bnglove.load(init), init)}
     work: dict[str, Any] = {"threads": threads, "progress": progress}
@@ -135,7 +144,7 @@ def fit(
 
     if report is not None:
         title = Path(output).stem
-        has_counts = method == BAYESIAN or not METHODS[method].needs_text
+        has_counts = not METHODS[method].needs_text
         edges = trainer.counts if has_counts and is_graph(trainer.counts) else None
         try:
             bnglove.report.write_report(result, report, edges=edges, title=title, seed=seed, **work)

@@ -8,7 +8,7 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Ints, Numbers
 from bnglove._utils.words import WordIndex
 from bnglove.counting.counts import Counts, align
-from bnglove.counting.folds import Documents
+from bnglove.counting.folds import Documents, summed_folds
 from bnglove.io.archive import Record
 
 
@@ -68,3 +68,26 @@ def content_without_folds(counts: Counts) -> dict[str, Any]:
 def read_saved_counts(record: Record) -> Counts:
     """Return the counts of a saved file."""
     return Counts._from_record(record)
+
+
+def sum_of(first: Counts, second: Counts) -> Counts:
+    """Add counts without the warning of ``+``."""
+    return first._added(second)
+
+
+def checked_matrix(counts: Counts) -> Csr:
+    """Return the matrix, having checked its structure, which SciPy's loops trust."""
+    matrix = counts._matrix
+    matrix.check_format(full_check=True)
+    counts._check_as_saved()
+    return matrix
+
+
+def recounted_without_copies(counts: Counts, threads: int) -> Counts:
+    """Add up the folds of their documents, in which each copy appears once."""
+    documents = counts._documents
+    assert documents is not None
+    matrix = summed_folds(documents, counts._index, threads)
+    distinct = Counts._from_checked(matrix, counts._index, ordered=False)
+    distinct._frequencies, distinct._documents = counts._frequencies, documents.without_copies()
+    return distinct

@@ -15,14 +15,13 @@ from bnglove._utils.messages import brief, keyword
 from bnglove._utils.references import citations, papers_of_vectors
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
-from bnglove.embedding import evaluation, hub, word2vec_files
+from bnglove.embedding import evaluation, hub, vector_files
 from bnglove.embedding.alignment import alignment_of
 from bnglove.embedding.documents import mean_vectors
-from bnglove.embedding.evaluation import Score, Spellings
+from bnglove.embedding.evaluation import EdgeScore, Score, Spellings, score_edges
+from bnglove.embedding.gensim_queries import KeyedQueries
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths, recentre
-from bnglove.embedding.keyed import KeyedQueries
-from bnglove.embedding.projector import write_projector
-from bnglove.embedding.ranking import EdgeScore, score_edges
+from bnglove.embedding.queries import check_flat
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.graphs.adjacency import check_edges
 from bnglove.io.archive import Record, write_archive
@@ -140,7 +139,7 @@ class Embedding(KeyedQueries):
                 f"other must be an Embedding, such as fit.embedding, got {brief(other)}"
             )
         if check_flag("scale", scale) | check_flag("shift", shift):
-            self._check_flat("a stretch or a shift")
+            check_flat(self, "a stretch or a shift")
         places = other._index.places_of(self.words)
         alignment = alignment_of(self.vectors, other.vectors, places, weights, scale, shift)
         with serial_blas():
@@ -159,7 +158,7 @@ class Embedding(KeyedQueries):
         ndarray, shape (documents, D)
             Zero for a document with no known token.
         """
-        self._check_flat("a mean of vectors")
+        check_flat(self, "a mean of vectors")
         return mean_vectors(self.vectors, self._index, documents)
 
     def evaluate_word_pairs(
@@ -223,7 +222,7 @@ class Embedding(KeyedQueries):
         Score
             The accuracy over the questions of known words, and their fraction of all.
         """
-        self._check_flat("an analogy")
+        check_flat(self, "an analogy")
         used = self._first(restrict_vocab)
         spellings = Spellings(self.words[used], check_flag("case_insensitive", case_insensitive))
         space = self._space if restrict_vocab is None else type(self._space)(self.vectors[used])
@@ -310,13 +309,6 @@ class Embedding(KeyedQueries):
             "geometry": self.geometry,
         }
 
-    @classmethod
-    def _from_record(cls, record: Record) -> "Embedding":
-        words = record.value("words", list)
-        vectors = check_finite("vectors", record.array("vectors", "f4 f8", (len(words), None)))
-        geometry = record.value("geometry", str) if "geometry" in record else "cosine"
-        return cls._around(vectors, words, record.value("settings", dict), geometry)
-
     def save_word2vec_format(
         self, path: AnyPath, *, binary: bool = False, write_header: bool = True
     ) -> None:
@@ -341,7 +333,7 @@ class Embedding(KeyedQueries):
                 "the binary format's single precision cannot tell apart points near the rim of the "
                 "Poincaré ball; write text, or use save"
             )
-        word2vec_files.write_vectors(path, self.vectors, self.words, binary, write_header, is_exact)
+        vector_files.write_vectors(path, self.vectors, self.words, binary, write_header, is_exact)
 
     @classmethod
     def load_word2vec_format(
@@ -382,9 +374,9 @@ class Embedding(KeyedQueries):
         most = None if limit is None else check_integer("limit", limit)
         dtype = "f8" if check_choice("geometry", geometry, GEOMETRIES) == "poincare" else "f4"
         if unicode_errors is not None:
-            check_choice("unicode_errors", unicode_errors, word2vec_files.UNICODE_ERRORS)
-        decoding = word2vec_files.Decoding(check_encoding(encoding), unicode_errors)
-        vectors, words = word2vec_files.read_vectors(
+            check_choice("unicode_errors", unicode_errors, vector_files.UNICODE_ERRORS)
+        decoding = vector_files.Decoding(check_encoding(encoding), unicode_errors)
+        vectors, words = vector_files.read_vectors(
             path, check_flag("binary", binary), no_header, most, decoding, dtype
         )
         return Embedding._around(vectors, words, {}, geometry)
@@ -475,10 +467,12 @@ class Embedding(KeyedQueries):
             Further columns, each in the order of the words or indexed by them, such as
             ``fit.word_table()``.
         """
-        self._check_flat("the projector's distance")
+        check_flat(self, "the projector's distance")
         if metadata is not None and not hasattr(metadata, "keys"):
             raise TypeError(f"metadata must be a dict of columns, got {brief(metadata)}")
-        write_projector(folder, self.vectors, self.words, {} if metadata is None else metadata)
+        vector_files.write_projector(
+            folder, self.vectors, self.words, {} if metadata is None else metadata
+        )
 
     def _in_ball(self, operation: str) -> Floats:
         if self.geometry != "poincare":
@@ -494,3 +488,23 @@ class Embedding(KeyedQueries):
     def __repr__(self) -> str:
         geometry = "" if self.geometry == "cosine" else f", {self.geometry}"
         return f"<Embedding: {len(self):,} words, {self.vectors.shape[1]} dimensions{geometry}>"
+
+
+def embedding_around(
+    vectors: Floats, words: Iterable[str], settings: dict[str, Any], geometry: str = "cosine"
+) -> Embedding:
+    """Wrap finite vectors without copying them. They become read-only."""
+    return Embedding._around(vectors, words, settings, geometry)
+
+
+def read_embedding(record: Record) -> Embedding:
+    """Return the embedding of a saved file."""
+    words = record.value("words", list)
+    vectors = check_finite("vectors", record.array("vectors", "f4 f8", (len(words), None)))
+    geometry = record.value("geometry", str) if "geometry" in record else "cosine"
+    return embedding_around(vectors, words, record.value("settings", dict), geometry)
+
+
+def embedding_content(embedding: Embedding) -> dict[str, Any]:
+    """Return what a saved file holds."""
+    return embedding._content()

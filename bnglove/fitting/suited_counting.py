@@ -9,17 +9,17 @@ The settings were chosen on Wikipedia AA. docs/small-corpora.md has the measurem
 
 import math
 from collections.abc import Iterable, Sized
-from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from bnglove._utils.arrays import Ints
+from bnglove._utils.messages import Message, Option, keyword
 from bnglove.corpus.copies import fingerprints_of_batches
-from bnglove.corpus.documents import Corpus, content_of, token_stream
-from bnglove.corpus.source import Source
-from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream, collected
+from bnglove.corpus.documents import Corpus, content_of, held_if_small
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
 from bnglove.counting import Counts, count
+from bnglove.counting.access import documents_behind, recounted_without_copies
 from bnglove.counting.counter import checked_options
 
 _TINY = 30_000  # tokens; a wide window would find little in fewer but its own overlaps
@@ -39,11 +39,16 @@ _FEWEST_WORDS = 10_000
 
 COUNTING_OPTIONS = tuple(count.__kwdefaults__ or ())
 
+_HARMLESS_INFLATION = 1.1  # of the variance of the counts; the intervals allow for any
+# A smaller corpus of repeated sentences is a toy, and is fitted as it is. Its words are counted
+# too, because very short documents are never taken for copies, and so pass for originals.
+_FEWEST_ORIGINALS, _FEWEST_ORIGINAL_WORDS = 50, 20
+
 
 def suited_counts(documents: Iterable[Iterable[str]], **given: Any) -> Counts:
     """Count text to fit it. `given` is any options of `count`, which override the suited ones."""
     check_counting(**given)  # reading can take minutes
-    corpus = _held_if_small(documents, given.get("threads"), given.get("progress"))
+    corpus = held_if_small(documents, _LARGE, given.get("threads"), given.get("progress"))
     return count(corpus, **suited_counting(corpus, **given))
 
 
@@ -99,21 +104,32 @@ def _survives_thinning(stream: TokenStream) -> bool:
     return bool(kept.sum() >= _LEAST_KEPT * frequencies.sum())
 
 
-def _held_if_small(
-    documents: Iterable[Iterable[str]], threads: int | None, progress: bool | None
-) -> Corpus:
-    """Put the tokens in memory, unless they are many and can be read again from their files."""
-    corpus = documents if isinstance(documents, Corpus) else Corpus(documents)
-    if not isinstance(source := content_of(corpus), Source):
-        return corpus
-    batches, n_ids = [], 0
-    if not source.is_repeatable:
-        stream = token_stream(corpus, threads, progress)
-    else:
-        with closing(corpus._batches(threads, progress)) as reading:
-            for batch in reading:
-                batches.append(batch)
-                if (n_ids := n_ids + len(batch.ids)) > _LARGE:
-                    return corpus
-        stream = collected(batches)
-    return Corpus._of(stream, corpus.settings, corpus._metadata_reader())
+def without_copies(counts: Counts, keep_copies: bool, threads: int) -> tuple[Counts, list[str]]:
+    """Keep copies of documents from passing for evidence, with a warning, if enough to matter."""
+    documents = documents_behind(counts)
+    if documents is None or keep_copies or not documents.are_copies_counted or counts.ordered:
+        return counts, []
+    n_copies, n_documents, inflation = documents.copies
+    is_toy = (
+        n_documents - n_copies < _FEWEST_ORIGINALS or len(counts.words) < _FEWEST_ORIGINAL_WORDS
+    )
+    if inflation <= _HARMLESS_INFLATION or is_toy:
+        return counts, []
+
+    distinct = recounted_without_copies(counts, threads)
+    distinct.settings = counts.settings | {"copies_left_out": n_copies}
+    note: str = (
+        f"{n_copies:,} of the {n_documents:,} documents are copies of others, or nearly so. Each "
+        "was fitted only once. To drop exact copies before the words are chosen, use "
+        + Message(Option("drop_copies", (True,), "corpus.without_copies()"))
+        + ". To fit them all, pass "
+        + keyword("keep_copies", True)
+        + "."
+    )
+    if documents.folds_hold_copies:
+        note = (
+            f"{n_copies:,} of the {n_documents:,} documents are copies of others, or nearly so. "
+            "Those that were counted into different saved files cannot be taken out, and may "
+            "pass for dimensions. Count those texts together."
+        )
+    return distinct, [note]

@@ -5,8 +5,8 @@ from typing import Any
 from bnglove._utils.checks import check_choice
 from bnglove.io.archive import Record
 from bnglove.vi.checkpoint import read_words
-from bnglove.vi.prior.clusters import Clusters
-from bnglove.vi.prior.mixture import FixedMixture, Mixture
+from bnglove.vi.mixture.clusters import Clusters
+from bnglove.vi.mixture.prior import FixedMixture, Mixture
 from bnglove.vi.rule import Move, StepRule
 from bnglove.vi.search import STAGES, Position
 from bnglove.vi.state import State

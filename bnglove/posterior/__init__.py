@@ -3,7 +3,6 @@
 from bnglove.posterior.axes import Axis
 from bnglove.posterior.fit import Fit
 from bnglove.posterior.inferred import InferredVectors
-from bnglove.posterior.weat import Association
-from bnglove.uncertainty.results import Estimate, Neighbour, Scores
+from bnglove.uncertainty.results import Association, Estimate, Neighbour, Scores
 
 __all__ = ["Association", "Axis", "Estimate", "Fit", "InferredVectors", "Neighbour", "Scores"]

@@ -27,16 +27,18 @@ from bnglove.counting.access import (
     index_of,
 )
 from bnglove.embedding import EdgeScore, Embedding
+from bnglove.embedding.evaluation import score_edges
 from bnglove.embedding.geometry import Ordering
-from bnglove.embedding.ranking import score_edges
 from bnglove.embedding.search import check_has_dimensions
+from bnglove.embedding.vectors import embedding_around
 from bnglove.io.archive import Record, write_archive
 from bnglove.io.reading import AnyPath
 from bnglove.model import Model
+from bnglove.model.density import kernel_of, layout_of
 from bnglove.posterior import other_counts, storage, tables
 from bnglove.posterior.axes import Axis
 from bnglove.posterior.inferred import InferredVectors, inferred_vectors
-from bnglove.posterior.weat import Association, weat
+from bnglove.posterior.weat import weat
 from bnglove.posterior.word_sets import expansion
 from bnglove.priors.enrichment import FittedPriors
 from bnglove.priors.predictor import Priors
@@ -45,7 +47,7 @@ from bnglove.uncertainty import intervals, laplace
 from bnglove.uncertainty.draws import Source, central
 from bnglove.uncertainty.enriched import EnrichedSource
 from bnglove.uncertainty.noise import Measured, Noise
-from bnglove.uncertainty.results import Estimate, Neighbour, Scores
+from bnglove.uncertainty.results import Association, Estimate, Neighbour, Scores
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.monitor import FitWarning, Round
 from bnglove.vi.summaries import DEFAULT_SCALING, SCALINGS, Posterior
@@ -165,7 +167,7 @@ class Fit:
             "counts": dict(self.model.counts.settings),
         }
         check_finite("vectors", vectors)
-        return Embedding._around(np.ascontiguousarray(vectors), self.words, settings)
+        return embedding_around(np.ascontiguousarray(vectors), self.words, settings)
 
     def draws(self, name: str, n: int = 1000, *, seed: int = 0) -> Floats:
         """Draw from the mean-field Gaussian, which is NOT calibrated: it is far too narrow.
@@ -754,13 +756,13 @@ class Fit:
     @cached_property
     def _posterior(self) -> Posterior:
         q, offsets = Gaussian(self.mean, self.sd), self._priors.offsets if self._priors else None
-        return Posterior(self.model._layout, q, self._n_reference_words, offsets)
+        return Posterior(layout_of(self.model), q, self._n_reference_words, offsets)
 
     @cached_property
     def _noise(self) -> Noise:
         ours, intercepts = self._posterior, self._reference_intercepts
         reference = ours if intercepts is None else ours.of_first_words(intercepts)
-        return Noise(ours, reference, self.model._kernel, self.model.threads, self._measured)
+        return Noise(ours, reference, kernel_of(self.model), self.model.threads, self._measured)
 
     @property
     def _papers(self) -> tuple[str, ...]:

@@ -14,7 +14,9 @@ from bnglove._utils.messages import Message, Option, keyword
 from bnglove._utils.references import citations
 from bnglove._utils.threads import resolve_threads
 from bnglove.embedding import Embedding
+from bnglove.embedding.queries import word_index
 from bnglove.embedding.search import check_has_dimensions, unit_vectors
+from bnglove.embedding.vectors import embedding_around
 from bnglove.io.tables.rows import listed
 from bnglove.model import Model
 from bnglove.priors.predictor import check_priors
@@ -119,7 +121,7 @@ class InferredVectors(Embedding):
 
     def _blur(self, words: list[str]) -> Floats:
         """Return what each word's noise in the fit adds to the variance of a small cosine."""
-        source, places = self._fit._source(), self._fit.embedding._index.places_of(words)
+        source, places = self._fit._source(), word_index(self._fit.embedding).places_of(words)
         squares = np.square(source.means[places]).sum(axis=1)
         return (places >= 0) * source.variances()[places] / np.maximum(squares, _TINY)
 
@@ -131,7 +133,7 @@ class InferredVectors(Embedding):
             return unit_vectors(self._draw(word, _DRAWS))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Embedding._around, super().__reduce__()[1]
+        return embedding_around, super().__reduce__()[1]
 
 
 def inferred_vectors(
@@ -167,7 +169,8 @@ def inferred_vectors(
     _warn_of_gaps(found, model if prior is None else None)
 
     stacked = np.array([rows[word] if word in rows else known[word] for word in asked])
-    result: Any = InferredVectors._around(stacked, asked, dict(known.settings))
+    result = InferredVectors(stacked, asked)
+    result.settings = dict(known.settings)
     uses = dict(zip(unseen, contexts.uses, strict=True))
     result.uses = np.array([uses.get(word, 0) for word in asked], np.int64)
     result._fit, result._draw = fit, found.draw

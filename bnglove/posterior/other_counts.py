@@ -16,6 +16,7 @@ from bnglove.counting.access import (
     matrix_of,
 )
 from bnglove.model import Model
+from bnglove.model.density import layout_of, model_on
 from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.vi.choice import least_sampled_intercept_sd, step_rule, suited_likelihood
 from bnglove.vi.gaussian import Gaussian, estimate_elbo
@@ -41,7 +42,7 @@ def place_new_words(
     all_words = old.counts.words + [counts.words[n] for n in np.flatnonzero(places < 0)]
     all_places = np.r_[np.arange(len(old.counts.words)), np.full((places < 0).sum(), -1)]
     kernel = PairKernel(_overlap(counts, all_words))
-    model = old._on_other(kernel)
+    model = model_on(kernel, layout_of(old), old.dtype, old.threads)
 
     # A known word that is in no pair was not observed: its zeros say nothing about the new words.
     observed = np.flatnonzero((kernel.margins > 0) | (all_places < 0))
@@ -49,7 +50,7 @@ def place_new_words(
         raise ValueError("the counts hold none of the fit's words, so no word can be placed")
     if len(observed) < len(all_words):
         kernel = PairKernel(_overlap(counts, [all_words[n] for n in observed]))
-    seen = old._on_other(kernel)
+    seen = model_on(kernel, layout_of(old), old.dtype, old.threads)
 
     backend, rng = ThreadBackend(kernel, old.threads), np.random.default_rng(0)
     suited = suited_likelihood(seen.counts, seen.dims), likelihood

@@ -17,6 +17,7 @@ from bnglove.counting.access import (
 )
 from bnglove.io.archive import Record
 from bnglove.model import Model
+from bnglove.model.density import layout_of
 from bnglove.model.hyperparameters import changed_values
 from bnglove.model.layout import Layout
 from bnglove.priors.enrichment import FittedPriors
@@ -91,7 +92,7 @@ def fields_of(record: Record) -> dict[str, Any]:
         found = record.array("reference_intercepts", "f8", (2, record.value("anchors", int)))
         fields["_reference_intercepts"] = check_finite("reference_intercepts", found)
 
-    posterior = Posterior(model._layout, Gaussian(mean, sd), fields.get("_n_reference_words"))
+    posterior = Posterior(layout_of(model), Gaussian(mean, sd), fields.get("_n_reference_words"))
     if "priors" in record:
         fields["_priors"] = FittedPriors.from_record(record.part("priors"), posterior)
     noise = dispersion = None

@@ -3,54 +3,21 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from bnglove._utils import html
 from bnglove._utils.arrays import Floats
 from bnglove.counting import Counts
 from bnglove.posterior.word_sets import check_disjoint, find_sets
 from bnglove.uncertainty.draws import Source, central, centroid
-from bnglove.uncertainty.results import Estimate, Scores, missing_as_html, scores_as_html
+from bnglove.uncertainty.results import (
+    Association,
+    Scores,
+)
 
 _DRAWS = 2000
 _MOST_PARTITIONS = 50_000  # past so many, a random sample of them gives the p-value
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Association(Estimate):
-    """The result of `Fit.weat`: an `Estimate` of the effect size, and more.
-
-    The interval and the p-value answer different questions. The interval says how much the effect
-    size would change with another corpus. The p-value says how often a random division of the
-    target words gives so large a difference, and it takes the vectors as exact.
-
-    Attributes
-    ----------
-    p_value : float
-        One-sided, for X lying nearer to A than Y does.
-    scores : Scores
-        Each target word's mean cosine with A, less that with B.
-    missing : list of str
-        The words that the fit lacks.
-    """
-
-    p_value: float
-    scores: Scores
-    missing: list[str]
-
-    def _fields(self) -> dict[str, float]:
-        return super()._fields() | {"p_value": self.p_value}
-
-    def __repr__(self) -> str:
-        missing = f"; missing {', '.join(self.missing)}" if self.missing else ""
-        return f"<Association: effect size {self._described()}; p = {self.p_value:.2g}{missing}>"
-
-    def _repr_html_(self) -> str:
-        words = scores_as_html(self.scores, "Each target's mean cosine with A, less that with B")
-        return html.page(self._as_html("Effect size"), words, *missing_as_html(self.missing))
 
 
 def weat(

@@ -13,6 +13,7 @@ from bnglove._utils.messages import brief
 from bnglove.counting.access import (
     upper_blocks,
 )
+from bnglove.model.density import kernel_of
 from bnglove.posterior import Association, Fit, Scores, tables
 from bnglove.posterior.fit import posterior_of
 from bnglove.report.style import ACCENT, CONTRAST, GREY, INK, as_label, as_labels, figure, plotly
@@ -182,7 +183,7 @@ class Pairs(NamedTuple):
 def sample_pairs(fit: Fit, seed: int, threads: int) -> Pairs:
     """Draw pairs by how frequent their words are. A pair's own count would bias the sample."""
     rng = np.random.default_rng(seed)
-    weights = fit.model._kernel.margins + 1.0
+    weights = kernel_of(fit.model).margins + 1.0
     ends = np.repeat(
         np.arange(len(weights)), rng.multinomial(2 * _DRAWN_PAIRS, weights / weights.sum())
     )

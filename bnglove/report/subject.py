@@ -13,7 +13,9 @@ from bnglove.counting.access import (
 )
 from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import room
+from bnglove.embedding.queries import word_index
 from bnglove.graphs.adjacency import adjacency, check_edges, degrees, sources_of
+from bnglove.model.density import kernel_of
 from bnglove.posterior import Fit
 
 MOST_LINKS_A_NODE = 10
@@ -48,7 +50,7 @@ class Subject(NamedTuple):
             places = np.argsort(-_prominence(fit, embedding), kind="stable")
             links = np.empty((0, 2), np.int64)
         else:
-            graph = adjacency(check_edges("edges", edges), embedding._index)
+            graph = adjacency(check_edges("edges", edges), word_index(embedding))
             if graph.nnz == 0:
                 raise ValueError("no edge joins two of the words, so these are another graph's")
             places = np.argsort(-degrees(graph), kind="stable")
@@ -70,7 +72,7 @@ class Subject(NamedTuple):
 def _prominence(fit: Fit | None, embedding: Embedding) -> Numbers:
     if fit is not None:
         frequencies = fit.model.counts.frequencies
-        return fit.model._kernel.margins if frequencies is None else frequencies
+        return kernel_of(fit.model).margins if frequencies is None else frequencies
     if embedding.geometry == "poincare":
         return room(embedding.vectors)
     return np.zeros(len(embedding))

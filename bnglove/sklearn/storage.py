@@ -8,12 +8,16 @@ import numpy as np
 from bnglove import methods
 from bnglove._utils.checks import check_choice, check_finite, check_strings
 from bnglove.corpus import Corpus, Tokenizer
-from bnglove.corpus.documents import token_stream
+from bnglove.corpus.documents import corpus_of, token_stream
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
+from bnglove.corpus.tokenizer import settings_and_kind
 from bnglove.embedding import Embedding, TopicEmbedding
 from bnglove.embedding.alignment import Alignment
+from bnglove.embedding.in_context import read_topic_embedding
+from bnglove.embedding.vectors import embedding_content, read_embedding
 from bnglove.io.archive import Record
 from bnglove.model import Hyperparameters
+from bnglove.posterior import InferredVectors
 from bnglove.posterior.fit import Fit, fit_content, read_fit
 from bnglove.sklearn.features import Features
 from bnglove.sklearn.text import TrainingText
@@ -21,7 +25,7 @@ from bnglove.sklearn.text import TrainingText
 KIND = "DocumentVectorizer"
 
 _FITTED = "fit_", "embedding_", "_features", "_names", "_lasting", "_n_tokens", "_text"
-_EMBEDDINGS = {"Embedding": Embedding, "TopicEmbedding": TopicEmbedding}
+_EMBEDDINGS = {"Embedding": read_embedding, "TopicEmbedding": read_topic_embedding}
 _SEQUENCES = {"list": list, "tuple": tuple}
 
 
@@ -83,7 +87,8 @@ def state_of(record: Record, foreign: list[Any]) -> dict[str, Any]:
 
 def _tagged(value: Any, foreign: list[Any]) -> dict[str, Any]:
     """Return an entry that says what type the value has. Subclasses are foreign."""
-    kind, name = type(value), type(value).__name__
+    kind = Embedding if type(value) is InferredVectors else type(value)
+    name = kind.__name__
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     if _is_json(value):
@@ -97,12 +102,17 @@ def _tagged(value: Any, foreign: list[Any]) -> dict[str, Any]:
     if kind is Hyperparameters:
         return {"type": name, "settings": vars(value)}
     if kind is Tokenizer:
-        return {"type": name, "settings": value._settings(), "kind": _tagged(value._kind, foreign)}
+        settings, splitter = settings_and_kind(value)
+        return {"type": name, "settings": settings, "kind": _tagged(splitter, foreign)}
     if kind is Fit:
         return {"type": name, "content": fit_content(value)}
-    if kind in _EMBEDDINGS.values():
-        settings = _tagged(value.settings, foreign)  # a user's method may put anything there
-        return {"type": name, "content": value._content() | {"settings": {}}, "made_by": settings}
+    if kind in (Embedding, TopicEmbedding):
+        made_by = _tagged(value.settings, foreign)  # a user's method may put anything there
+        return {
+            "type": name,
+            "content": embedding_content(value) | {"settings": {}},
+            "made_by": made_by,
+        }
     for function in methods.__all__:
         if value is getattr(methods, function):
             return {"type": "method", "name": function}
@@ -128,7 +138,7 @@ def _untagged(record: Record, foreign: list[Any]) -> Any:
         case "Fit":
             return read_fit(record.part("content"))
         case "Embedding" | "TopicEmbedding":
-            embedding = _EMBEDDINGS[kind]._from_record(record.part("content"))
+            embedding = _EMBEDDINGS[kind](record.part("content"))
             embedding.settings = dict(part("made_by"))
             return embedding
         case "method":
@@ -159,4 +169,6 @@ def _read_text(record: Record) -> Corpus:
     ids = record.array("ids", "i4", (None,))
     if len(ids) and not (ids.min() == ids[-1] == END_OF_DOCUMENT and ids.max() < len(words)):
         raise ValueError("the text has a token that is not among its words, or is unfinished")
-    return Corpus._of(TokenStream(words, ids), record.value("settings", dict), dict)
+    corpus = corpus_of(TokenStream(words, ids))
+    corpus.settings = record.value("settings", dict)
+    return corpus

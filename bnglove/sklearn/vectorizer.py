@@ -14,9 +14,11 @@ from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.references import citations, papers_of_vectors
 from bnglove.corpus import Corpus
+from bnglove.corpus.documents import reusable, tokens_alone
 from bnglove.corpus.reading import check_texts, tokenised_texts
 from bnglove.corpus.tokenizer import Splitter
 from bnglove.embedding import Embedding
+from bnglove.embedding.queries import check_flat
 from bnglove.io.archive import Record, archive_bytes, read_archive, write_archive
 from bnglove.io.reading import AnyPath
 from bnglove.migrations.pickles import migrated_vectorizer
@@ -114,7 +116,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Iterable[Any], y: object = None) -> "DocumentVectorizer":
         """Train word vectors on the documents `X`. `y` is ignored."""
-        options, corpus = self._checked_options(), self._corpus(X)._reusable()
+        options, corpus = self._checked_options(), reusable(self._corpus(X))
         text = TrainingText(corpus)
         fitted, embedding = training.train(corpus, options, _DEFAULTS, None)
         is_weighted = self.weighting == "sif"
@@ -135,14 +137,14 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         if not hasattr(self, "embedding_"):
             return self.fit(X)
-        options, corpus = self._checked_options(), self._corpus(X)._tokens_alone()
+        options, corpus = self._checked_options(), tokens_alone(self._corpus(X))
         training.check_unchanged(options, self._lasting, self._text is not None)
         n_tokens = self._n_tokens + corpus.n_tokens
         if self._text is not None:
             whole = self._text.in_memory() + corpus
             fitted, embedding = training.train(whole, options, _DEFAULTS, self.fit_)
             (frequencies, _), text = frequencies_in(whole, embedding), TrainingText(whole)
-        elif self.fit_ is not None and self.method == training.BAYESIAN:
+        elif self.fit_ is not None and training.is_bayesian(self.method):
             counts = training.with_more_counts(self.fit_.model.counts, corpus, options)
             (fitted, embedding), text = training.fitted(counts, options, self.fit_), None
             assert counts.frequencies is not None
@@ -168,7 +170,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit_transform(self, X: Iterable[Any], y: object = None) -> Floats:
         """Fit and transform, tokenising `X` once unless it is a lazy corpus."""
-        corpus = self._corpus(X)._reusable()
+        corpus = reusable(self._corpus(X))
         return self.fit(corpus)._transformed(corpus)
 
     def known_share(self, X: Iterable[Any]) -> Floats:
@@ -220,7 +222,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return options
 
     def _features_of(self, fitted: Fit | None, embedding: Embedding, frequencies: Any) -> Features:
-        embedding._check_flat("a mean of vectors")
+        check_flat(embedding, "a mean of vectors")
         is_weighted = self.weighting == "sif"
         weights = self.smoothing / (self.smoothing + frequencies) if is_weighted else None
         if fitted is None or not training.infers_words(self.get_params(deep=False)):

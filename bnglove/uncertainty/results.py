@@ -1,4 +1,4 @@
-"""`Neighbour`, `Estimate` and `Scores`: numbers with their intervals."""
+"""`Neighbour`, `Estimate`, `Scores` and `Association`: numbers with their intervals."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -151,7 +151,7 @@ class Scores:
         return "\n".join([f"<{self._title()}>", *lines])
 
     def _repr_html_(self) -> str:
-        return html.page(scores_as_html(self, self._title()), *missing_as_html(self.missing))
+        return html.page(_scores_as_html(self, self._title()), *missing_as_html(self.missing))
 
     def _title(self) -> str:
         return "Scores: {n:,} by {label}, with {prob:.0%} intervals".format(
@@ -159,14 +159,53 @@ class Scores:
         )
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Association(Estimate):
+    """The result of `Fit.weat`: an `Estimate` of the effect size, and more.
+
+    The interval and the p-value answer different questions. The interval says how much the effect
+    size would change with another corpus. The p-value says how often a random division of the
+    target words gives so large a difference, and it takes the vectors as exact.
+
+    Attributes
+    ----------
+    p_value : float
+        One-sided, for X lying nearer to A than Y does.
+    scores : Scores
+        Each target word's mean cosine with A, less that with B.
+    missing : list of str
+        The words that the fit lacks.
+    """
+
+    p_value: float
+    scores: Scores
+    missing: list[str]
+
+    def _fields(self) -> dict[str, float]:
+        return super()._fields() | {"p_value": self.p_value}
+
+    def __repr__(self) -> str:
+        missing = f"; missing {', '.join(self.missing)}" if self.missing else ""
+        return f"<Association: effect size {self._described()}; p = {self.p_value:.2g}{missing}>"
+
+    def _repr_html_(self) -> str:
+        words = _scores_as_html(self.scores, "Each target's mean cosine with A, less that with B")
+        return html.page(self._as_html("Effect size"), words, *missing_as_html(self.missing))
+
+
 def columns_of(scores: Scores) -> dict[str, Any]:
     """Return the columns of its table, without pandas."""
     return scores._all_columns()
 
 
-def scores_as_html(scores: Scores, title: str) -> html.Html:
+def _scores_as_html(scores: Scores, title: str) -> html.Html:
     """Return its table."""
     return html.table(title, scores._all_columns(), shows_ends=True)
+
+
+def numbers_of(estimate: Estimate) -> dict[str, float]:
+    """Return the one row of its table."""
+    return estimate._fields()
 
 
 def described(estimate: Estimate) -> str:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,14 @@ from bnglove._utils.checks import check_choice
 from bnglove._utils.messages import keyword
 from bnglove.io.archive import Record, check_archive_path, open_archive, write_archive
 from bnglove.io.reading import AnyPath, check_path
+from bnglove.vi.mixture.prior import (
+    Mixture,
+    Predict,
+    RegressionMixture,
+    less,
+    mixture_of,
+)
 from bnglove.vi.monitor import Monitor, Round
-from bnglove.vi.prior.clusters import Clusters
-from bnglove.vi.prior.mixture import FixedMixture, Mixture
-from bnglove.vi.prior.regression import Predict, RegressionMixture, less, mixture_of
 from bnglove.vi.rule import Move, StepRule
 from bnglove.vi.search import STAGES, Position
 from bnglove.vi.state import State
@@ -23,7 +27,6 @@ from bnglove.vi.words import WordParameters
 
 KIND = "Checkpoint"
 
-_FORMAT_VERSION, _WITH_PRIOR_OFFSETS = 2, 3
 _WORK_BETWEEN_SAVES = 10  # times as long as a save takes
 _VECTORS, _INTERCEPTS = WordParameters._fields[:2], WordParameters._fields[2:]
 
@@ -62,8 +65,13 @@ class Checkpoint:
         self._path, self._identity, self._rule, self._monitor = path, identity, rule, monitor
         self._predict, self._next_save = predict, 0.0
 
-    def restore(self) -> Position | None:
-        """Return the saved position, if any, having restored the trace and the random numbers."""
+    def restore(
+        self, migrated: Callable[[Record, StepRule[Any]], Position | None]
+    ) -> Position | None:
+        """Return the saved position, if any, having restored the trace and the random numbers.
+
+        `migrated` reads the position if it is in an old form.
+        """
         if not check_path(self._path).exists():
             return None
         with open_archive(self._path, is_mapped=False) as (kind, record):
@@ -73,7 +81,8 @@ class Checkpoint:
             if not changed:
                 self._rule.rng.bit_generator.state = record.value("random", dict)
                 self._monitor.resume(read_rounds(record))
-                return _read_position(record.part("position"), self._rule, self._predict)
+                found = record.part("position"), self._rule
+                return migrated(*found) or _read_position(*found, self._predict)
         what = f"is for a fit with other {', '.join(changed)}" if saved else f"holds a {kind}"
         raise ValueError(
             f"{self._path} {what}; give " + keyword("checkpoint") + " a new name, or delete it"
@@ -96,8 +105,7 @@ class Checkpoint:
             "trace": rounds_as_array(self._monitor.trace),
             "position": vars(position) | contents,
         }
-        version = _FORMAT_VERSION if self._predict is None else _WITH_PRIOR_OFFSETS
-        write_archive(self._path, KIND, entries, version)
+        write_archive(self._path, KIND, entries)
         end = time.perf_counter()
         self._next_save = end + _WORK_BETWEEN_SAVES * (end - start)
 
@@ -112,23 +120,18 @@ class Checkpoint:
 
 def _read_position(record: Record, rule: StepRule[Any], predict: Predict | None) -> Position:
     stage = check_choice("stage", record.value("stage", str), STAGES)
-    n_fine_rounds = record.value("n_fine_rounds", int) if "n_fine_rounds" in record else 0
-    if "words" in record:
-        state = _read_sampled_state_of_version_1(record, rule)
-        return Position(stage, state, state, None, record.value("n_sweeps", int), n_fine_rounds)
-
     state = _read_state(record.part("state"), rule, predict)
-    best, fallback, smaller = (  # version 1 has the fallback as "smaller"
+    best, fallback = (
         _read_state(record.part(name), rule, predict) if name in record else None
-        for name in ("best", "fallback", "smaller")
+        for name in ("best", "fallback")
     )
     return Position(
         stage,
         state,
         best or state,
-        fallback or smaller,
+        fallback,
         record.value("n_steps", int),
-        n_fine_rounds,
+        record.value("n_fine_rounds", int),
         record.value("batch", int),
         record.value("has_pruned", bool),
     )
@@ -136,12 +139,8 @@ def _read_position(record: Record, rule: StepRule[Any], predict: Predict | None)
 
 def _read_state(record: Record, rule: StepRule[Any], predict: Predict | None) -> State[Any]:
     weights, n_words = record.array("weights", "f8", (None,)), rule.likelihood.n_words
-    vectors = (record.array(name, "f4 f8", (n_words, len(weights))) for name in _VECTORS)
-    words = WordParameters(
-        *vectors, *(record.array(name, "f8", (n_words,)) for name in _INTERCEPTS)
-    )
-    name = "shares" if "shares" in record else "responsibilities"  # the first in version 1
-    responsibilities = record.array(name, "f4 f8", (None, n_words))
+    words = read_words(record, n_words, len(weights))
+    responsibilities = record.array("responsibilities", "f4 f8", (None, n_words))
     clusters = weights, responsibilities, rule.likelihood.threads, rule.hyperparameters
     if predict is None or "prior_offsets" not in record:
         return rule.restored(Move(words, Mixture.in_order(words, *clusters)), record)
@@ -150,24 +149,7 @@ def _read_state(record: Record, rule: StepRule[Any], predict: Predict | None) ->
     return rule.restored(Move(words, RegressionMixture(predict, offsets, mixture)), record)
 
 
-def _read_sampled_state_of_version_1(record: Record, rule: StepRule[Any]) -> State[Any]:
-    """Read the words and the clusters. The steps start again from rest."""
-    likelihood, saved_words, saved_clusters = (
-        rule.likelihood,
-        *map(record.part, ("words", "clusters")),
-    )
-    weights, log_weights = (record.array(n, "f8", (None,)) for n in ("weights", "log_weights"))
-    n_words, n_clusters, dims = likelihood.n_words, len(log_weights), len(weights)
-
-    means, variances = (saved_words.array(name, "f4 f8", (n_words, dims)) for name in _VECTORS)
-    intercept_variances = 1 / (likelihood.kernel.margins + 1)
-    intercepts = saved_words.array("offsets", "f4 f8", (n_words,)) - intercept_variances / 2
-    words = WordParameters(means, variances, intercepts, intercept_variances)
-    clusters = Clusters._make(
-        saved_clusters.array(name, "f8", (n_clusters, dims)[: 1 + (name == "centres")])
-        for name in Clusters._fields
-    )
-    settings = likelihood.threads, rule.hyperparameters
-    saved = FixedMixture(clusters, log_weights, weights, words, *settings)
-    prior = Mixture.fit(words, weights, saved.responsibilities, *settings)
-    return rule.state_at(Move(words, prior))
+def read_words(record: Record, n_words: int, dims: int) -> WordParameters:
+    """Return the words of a saved state."""
+    vectors = (record.array(name, "f4 f8", (n_words, dims)) for name in _VECTORS)
+    return WordParameters(*vectors, *(record.array(name, "f8", (n_words,)) for name in _INTERCEPTS))

@@ -7,8 +7,8 @@ import pytest
 from scipy.special import expit
 
 import bnglove
-from bnglove.analysis.groups import neighbours, telling_contexts
-from bnglove.analysis.usage import Usage
+from bnglove.analysis.adjusted_means import Usage
+from bnglove.analysis.contrasts import neighbours, telling_contexts
 from tests.analysis.senses import N_TARGETS, TARGETS, changed, corpus_of, true_vectors
 
 pytestmark = pytest.mark.slow
@@ -180,5 +180,5 @@ def test_intervals_cover_the_turning_point(width):
         points = [result.turning_points[word] for word in TARGETS]
         is_covered += [p.low <= turn <= p.high for p, turn in zip(points, turns, strict=True)]
         lengths += [point.high - point.low for point in points]
-    assert np.mean(is_covered) > 0.85
+    assert np.mean(is_covered) > 0.88
     assert np.median(lengths) < N / 3

@@ -1,6 +1,5 @@
 """Whether the default fit is right. benchmarks/studies does the same at length."""
 
-import dataclasses
 import itertools
 
 import numpy as np
@@ -113,20 +112,6 @@ def test_dispersion_follows_the_documents():
         documents = ([f"w{a}", f"w{b}", "gap"] * burst for a, b in pairs)
         counts = bnglove.count(documents, vocabulary=truth.words, window=1, keep_gaps=True)
         assert bnglove.fit(counts, max_dims=3).dispersion == pytest.approx(burst, rel=0.25)
-
-
-@pytest.mark.parametrize(("dims", "dispersion"), [(1, 1), (2, 1), (8, 1), (8, 3)])
-def test_intervals_in_closed_form_are_those_from_draws(dims, dispersion):
-    fit = bnglove.fit(bnglove.simulate(200, dims=dims, mean_count=8, zipf=1.0).counts)
-    fit = dataclasses.replace(fit, _has_diagonal_draws=True)  # which the closed form assumes
-    first = np.arange(0, 200, 5)
-    second = [fit.words.index(fit.embedding.most_similar(f"w{n}")[n % 9][0]) for n in first]
-    drawn = [
-        fit.similarity_interval(f"w{a}", f"w{b}", dispersion=dispersion)
-        for a, b in zip(first, second, strict=True)
-    ]
-    ends = fit._source("raw", dispersion).cosine_intervals(first, second, 0.9)
-    assert np.quantile(abs(np.transpose(ends) - drawn), 0.95) < 0.015
 
 
 def test_weak_dimensions_are_kept_and_noise_is_not():

@@ -10,8 +10,7 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
 from bnglove._utils.threads import ordered_map
 from bnglove.corpus.units.labels import Labels
-from bnglove.corpus.units.links import N_NEAREST, Bags
-from bnglove.corpus.units.louvain import louvain, merged, numbered
+from bnglove.corpus.units.links import N_NEAREST, Bags, louvain, merged, numbered
 
 # These were chosen on Wikipedia AB, the later posts of 20 Newsgroups, the novels, Korean reviews,
 # and the Bundestag's parties other than the Greens.
@@ -36,14 +35,14 @@ def are_long(sizes: Numbers) -> bool:
 
 
 def communities_of_units(links: Csr, classes: Ints) -> Ints:
-    """Gather units of several documents, which may be only parts of the real sources."""
+    """Gather the units of a column, which may be only parts of the real sources."""
     return _with_sources_whole(links, _across_labels(links, classes, _OF_UNITS), classes)
 
 
-def communities_of_documents(bags: Bags, links: Csr, labels: Labels, threads: int) -> Ints:
-    """Gather single documents."""
-    classes = labels.classes
-    if are_long(bags.lengths):
+def communities_of_texts(bags: Bags, links: Csr, labels: Labels, threads: int) -> Ints:
+    """Gather documents, or runs of rows."""
+    classes, is_long = labels.classes, are_long(bags.lengths)
+    if is_long:
         communities = _across_labels(links, classes, _OF_LONG_TEXTS)
         if labels.are_times or labels.within(communities).value < _FOLLOWING_THE_GROUPS:
             return communities
@@ -61,7 +60,7 @@ def communities_of_documents(bags: Bags, links: Csr, labels: Labels, threads: in
         between = merged(graphs[label], own)
         shares = np.bincount(own) / len(own)
         is_clear = np.sum(shares * _leaving(between)) <= _CLOSED * (1 - np.square(shares).sum())
-        return own if is_clear else _swept(bags, rows, own)
+        return own if is_long and is_clear else _swept(bags, rows, own)
 
     return _side_by_side(members, list(ordered_map(finished, range(len(members)), threads)))
 

@@ -12,19 +12,23 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import DivergenceError
 from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import keyword
-from bnglove.backends import backend_among
 from bnglove.backends.rows import Tiling
+from bnglove.counting.access import sizes_of
 from bnglove.io.archive import Record
-from bnglove.vi.init import spectral_means, state_from, with_spare_dimensions
+from bnglove.vi.init import (
+    frequent_words,
+    spectral_means,
+    state_from,
+    with_rare_words,
+    with_spare_dimensions,
+)
 from bnglove.vi.likelihood.columns import draw_tilings
 from bnglove.vi.likelihood.sampled import SampledLikelihood
 from bnglove.vi.moves import onto_principal_axes
 from bnglove.vi.rule import DEFAULT_TOL, Move, Progress, Schedule, StepRule
 from bnglove.vi.state import Solution, State
-from bnglove.vi.stochastic.rare_words import frequent_words, with_rare_words
 from bnglove.vi.stochastic.step_kernel import Momentum
-from bnglove.vi.stochastic.sweep import TINY, Measured, sweep
-from bnglove.vi.stochastic.variances import with_fitted_variances
+from bnglove.vi.stochastic.sweep import TINY, Measured, sweep, with_fitted_variances
 from bnglove.vi.words import WordParameters
 
 
@@ -102,7 +106,7 @@ class StochasticRule(StepRule[SweepMemory]):
 
     def starting_dims(self, n_known: int = 0) -> int:
         """Return the first of a ladder of sizes that leaves room above `n_known`."""
-        n_cells = self.likelihood.kernel.counts._sizes()[0]
+        n_cells = sizes_of(self.likelihood.kernel.counts)[0]
         dims = max(self.schedule.first_dims, round(_DIMS_A_CUBE_ROOT * n_cells ** (1 / 3)))
         while n_known > _NEARLY_ALL * dims:
             dims = round(_GROWTH * dims)
@@ -113,7 +117,7 @@ class StochasticRule(StepRule[SweepMemory]):
         if self._frequent is None:
             return None
         backend, dtype = self.likelihood.backend, self.likelihood.dtype
-        likelihood = SampledLikelihood(backend_among(backend, self._frequent), dtype)
+        likelihood = SampledLikelihood(backend.among(self._frequent), dtype)
         coarse = type(self)(likelihood, self.tol, self.rng, self.hyperparameters)
         state = state_from(coarse, spectral_means(coarse, min(dims, likelihood.n_words)))
         for _ in range(_COARSE_ROUNDS):
