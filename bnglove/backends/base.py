@@ -11,7 +11,7 @@ from bnglove._utils.words import WordIndex
 from bnglove.backends.rows import Factors, RowSums, Tiling
 from bnglove.counting import Counts
 from bnglove.counting.access import upper_blocks
-from bnglove.counting.packed import PackedRows, PackedTriangle
+from bnglove.counting.packed import PackedCounts, PackedRows, PackedTriangle
 from bnglove.model.density import Model, layout_of, log_density_without_pairs
 from bnglove.model.layout import log_stick
 from bnglove.model.pairs import PairKernel, PairSums, cell_checksum
@@ -54,7 +54,7 @@ class Backend(ABC):
         kernel = self.kernel
         packed = PackedTriangle.of(self.rows_among(words), kernel.diagonal[words], self.threads)
         index = WordIndex([kernel.counts.words[word] for word in words])
-        return self.on_counts(Counts._from_packed(packed, index))
+        return self.on_counts(PackedCounts(packed, index))
 
     def pair_sums(
         self, offsets: Floats, shared: Floats, left: Floats, right: Floats, dtype: str

@@ -17,7 +17,7 @@ from bnglove.cli.files import prior_source
 from bnglove.cli.graphs import is_graph
 from bnglove.cli.options import PRETRAINED, as_flag
 from bnglove.fitting.options import check_options
-from bnglove.fitting.suited_counting import suited_counts
+from bnglove.fitting.suited_counting import packed_if_sampled, suited_counts
 from bnglove.methods.registry import BAYESIAN, CLASSIC_METHODS, METHODS, method_name
 
 # These have flags of their own, or are set by the name of the method, as cbow sets architecture.
@@ -144,6 +144,8 @@ class Trainer:
             source, counting = self._text
             options |= {key: counting[key] for key in counting if METHODS[name].takes(key)}
         else:
+            if name == BAYESIAN and self._client is None:
+                self.counts = packed_if_sampled(self.counts, self._work.get("threads"))
             is_symmetric = not METHODS[name].takes_direction
             source = (
                 self.counts.unordered() if is_symmetric and is_graph(self.counts) else self.counts

@@ -9,6 +9,7 @@ from bnglove._utils.arrays import Csr, Ints, Numbers
 from bnglove._utils.words import WordIndex
 from bnglove.counting.counts import Counts, align
 from bnglove.counting.folds import Documents, summed_folds
+from bnglove.counting.packed import packed_cells
 from bnglove.io.archive import Record
 
 
@@ -34,7 +35,7 @@ def sizes_of(counts: Counts) -> tuple[int, float]:
 
 def margins_of(counts: Counts) -> Numbers:
     """Return the number of ends of pairs that each word is."""
-    if (packed := counts._packed) is not None:
+    if (packed := packed_cells(counts)) is not None:
         return packed.totals + 2 * packed.diagonal
     matrix = counts._matrix
     return matrix.sum(axis=0) + matrix.sum(axis=1)
@@ -58,6 +59,13 @@ def aligned(counts: Counts, words: list[str]) -> Counts:
     if counts.frequencies is not None:
         result._frequencies = np.append(counts.frequencies, 0)[counts._index.places_of(words)]
     return result
+
+
+def without_documents(counts: Counts) -> Counts:
+    """Return the same cells, in this process, with nothing of the text."""
+    plain = counts._plain()
+    plain._documents = None
+    return plain
 
 
 def content_without_folds(counts: Counts) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,10 @@ from scipy import sparse
 from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.checks import check_flag
 from bnglove._utils.extras import require
-from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.words import WordIndex
 from bnglove.counting import matrices, tables
 from bnglove.counting.folds import Documents, joined_documents
-from bnglove.counting.packed import PackedRows, PackedTriangle, diagonal_of
 from bnglove.io.archive import (
     Record,
     check_archive_path,
@@ -30,8 +27,7 @@ from bnglove.io.spool import in_blocks
 from bnglove.io.tables.pair_columns import COUNTS
 from bnglove.io.tables.pairs import PairOptions
 
-_LARGEST_COUNT = 2**53  # above it, float64 skips integers
-_MOST_ROWS_UNPACKED_SINGLY = 5000  # each is a call from Python, so more use the whole matrix
+LARGEST_COUNT = 2**53  # above it, float64 skips integers
 
 
 class Counts:
@@ -56,8 +52,8 @@ class Counts:
     ----------
     words : list of str
     matrix : scipy.sparse.csr_array
-        The upper triangle, unless `ordered`: int64 if given integers, or else float64. A
-        model or a fit keeps the counts that it was made from, even if this is changed later.
+        The upper triangle, unless `ordered`: int64 if given integers, or else float64. It is
+        read-only, so to change it, make new `Counts` from a copy.
     ordered : bool
     frequencies : ndarray of int, shape (V,), or None
     settings : dict
@@ -67,9 +63,6 @@ class Counts:
 
     _documents: Documents | None = None  # kept by `count`, for the intervals of a fit
     _frequencies: Ints | None = None
-    _packed: PackedTriangle | None = None  # the same cells, in the form that a sampled fit reads
-    _is_exposed = False  # the user has been given the matrix, and may write into it
-    _is_shared = False  # a model has the matrix too, so the user must get a copy
     __iter__ = None  # or Python would iterate with __getitem__
 
     def __init__(self, matrix: Any, words: Iterable[str], *, ordered: bool = False) -> None:
@@ -87,12 +80,6 @@ class Counts:
         counts = cls.__new__(cls)
         counts._matrix, counts._index, counts._ordered = matrix, index, ordered
         counts.settings = {}
-        return counts
-
-    @classmethod
-    def _from_packed(cls, packed: PackedTriangle, index: WordIndex) -> "Counts":
-        counts = cls.__new__(cls)
-        counts._packed, counts._index, counts._ordered, counts.settings = packed, index, False, {}
         return counts
 
     @classmethod
@@ -196,10 +183,7 @@ class Counts:
     @property
     def matrix(self) -> Csr:
         """The counts, as the upper triangle unless `ordered`."""
-        if self._is_shared:
-            self._matrix, self._is_shared = self._matrix.copy(), False
-        matrix, self._is_exposed, self._packed = self._matrix, True, None
-        return matrix
+        return matrices.read_only(self._matrix)
 
     @property
     def ordered(self) -> bool:
@@ -264,8 +248,6 @@ class Counts:
         write_archive(path, "Counts", self._content(check_flag("folds", folds)))
 
     def _content(self, with_folds: bool) -> dict[str, Any]:
-        if self._matrix.data.flags.writeable:  # mapped cells were checked, and cannot have changed
-            self._check_as_saved()
         documents = self._documents if with_folds else None
         return {
             "words": self.words,
@@ -296,6 +278,9 @@ class Counts:
             raise TypeError(f"index counts with two words, as in counts['a', 'b']; got {pair!r}")
         places = [self._index.find(word) for word in pair]
         row, column = places if self.ordered else sorted(places)
+        return self._cell(row, column)
+
+    def _cell(self, row: int, column: int) -> float:
         return self._matrix[row, column].item()
 
     def __contains__(self, word: object) -> bool:
@@ -350,65 +335,25 @@ class Counts:
             f"{'ordered ' * self.ordered}pairs, total {total:,.12g}>"
         )
 
-    @cached_property
-    def _matrix(self) -> Csr:
-        """Only `_pack` leaves counts without their matrix."""
-        assert self._packed is not None
-        return self._packed.upper()
-
-    def _pack(self, threads: int) -> None:
-        """Keep whole counts as packed rows instead, unless the user may write into the matrix."""
-        matrix = vars(self).get("_matrix")
-        if matrix is None or self._is_exposed or self.ordered or matrix.dtype.kind == "f":
-            return
-        if self._packed is None and matrix.shape == (len(self.words),) * 2:
-            for part in self._documents.parts if self._documents else ():
-                part.compact()
-            release_free_memory(matrix.data.nbytes)
-            rows = PackedRows.of_triangle(matrix, threads)
-            packed = PackedTriangle.of(rows, diagonal_of(matrix), threads)
-            # Any others are left to the checks of the matrix.
-            if 0 < packed.totals.sum() + packed.diagonal.sum(dtype=np.float64) < _LARGEST_COUNT:
-                self._packed = packed
-        if self._packed is not None and matrix.data.flags.writeable:  # a mapped file costs nothing
-            vars(self).pop("_matrix", None)
-            self._is_shared = False
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "_packed"}
-        if self._packed is not None and "_matrix" not in state:
-            state["_matrix"] = self._packed.upper()
-        return state
-
-    def _snapshot(self, is_gathered: bool = False) -> "Counts":
-        """Return the same counts, safe from changes to these. Nothing is copied until need be."""
-        snapshot = object.__new__(type(self))
-        vars(snapshot).update(vars(self))
-        if "_matrix" in vars(self) and self._matrix.data.flags.writeable:
-            if self._is_exposed:
-                snapshot._matrix = self._matrix.copy()
-            self._is_shared, snapshot._is_shared = not self._is_exposed, True
-        snapshot._is_exposed = False
-        return snapshot
-
     def _sizes(self) -> tuple[int, float]:
         """Return the number of non-zero cells, and their sum."""
-        if self._packed is not None:
-            return self._packed.sizes()
         return self._matrix.nnz, sum(block.sum().item() for block in in_blocks(self._matrix.data))
 
     def _upper_blocks(self) -> Iterable[tuple[int, Csr]]:
-        """Return the matrix in blocks of rows, each with its first's number. It is not rebuilt."""
-        if self._packed is None or "_matrix" in vars(self):
-            return [(0, self._matrix)]
-        return self._packed.upper_blocks()
+        """Return the matrix in blocks of rows, each with its first's number."""
+        return [(0, self._matrix)]
 
     def _whole_rows(self, words: Ints) -> Csr:
         """Return some words' counts with all the others. A word's own cell is not to be used."""
-        if self._packed is not None and 0 < len(words) <= _MOST_ROWS_UNPACKED_SINGLY:
-            rows = [self._packed.rows.unpacked(word, word + 1) for word in words]
-            return sparse.csr_array(sparse.vstack(rows, format="csr", dtype=np.int64))
-        return sparse.csr_array(self._matrix[words] + self._matrix[:, words].T)
+        matrix = self._matrix
+        return sparse.csr_array(matrix[words] + matrix[:, words].T)
+
+    def _plain(self) -> "Counts":
+        """Return a shallow copy that holds its matrix, whichever way these store their cells."""
+        counts = Counts._from_checked(self._matrix, self._index, self.ordered)
+        counts.settings, counts._frequencies = self.settings, self._frequencies
+        counts._documents = self._documents
+        return counts
 
     def _check_shape(self) -> None:
         n_words = len(self.words)
@@ -460,7 +405,7 @@ def check_symmetric_counts(counts: Counts) -> Counts:
             "all counts are zero, so there is nothing to fit; count more text, or use a "
             "wider window or a lower " + option("min_count")
         )
-    out_of_range = ~((values >= 0) & (values <= _LARGEST_COUNT))
+    out_of_range = ~((values >= 0) & (values <= LARGEST_COUNT))
     if out_of_range.any():
         cell = describe_cell(counts, int(out_of_range.argmax()))
         raise ValueError(f"counts must lie between 0 and 2**53, but {cell}")

@@ -1,5 +1,6 @@
 """Bringing users' matrices and lists of cells into the one form that `Counts` keeps."""
 
+import copy
 import itertools
 from typing import Any
 
@@ -102,3 +103,12 @@ def renumbered(matrix: Csr, places: Ints, n_words: int, ordered: bool) -> Csr:
         rows, columns = np.minimum(rows, columns), np.maximum(rows, columns)
     known = (rows >= 0) & (columns >= 0)
     return sparse.csr_array((cells.data[known], (rows[known], columns[known])), (n_words, n_words))
+
+
+def read_only(matrix: Csr) -> Csr:
+    """Return a new matrix over the same arrays, through which they cannot be written."""
+    view = copy.copy(matrix)
+    view.data, view.indices, view.indptr = matrix.data[:], matrix.indices[:], matrix.indptr[:]
+    for array in (view.data, view.indices, view.indptr):
+        array.flags.writeable = False
+    return view

@@ -1,17 +1,21 @@
 """Whole rows of the symmetric counts in about two bytes a cell: see csrc/model/packed_rows.h."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
+from bnglove._utils.heap import release_free_memory
 from bnglove._utils.native import native
+from bnglove._utils.words import WordIndex
+from bnglove.counting.counts import LARGEST_COUNT, Counts
 from bnglove.counting.matrices import cut_rows
 from bnglove.io.spool import release_pages
 
 _CELLS_AT_A_TIME = 2**22  # of a matrix, which may be mapped from a file larger than the memory
+_MOST_ROWS_UNPACKED_SINGLY = 5000  # each is a call from Python, so more use the whole matrix
 
 
 class PackedRows(NamedTuple):
@@ -129,6 +133,68 @@ class PackedTriangle(NamedTuple):
             cells = slice(offsets[begin], offsets[end])
             columns[cells], values[cells] = part.indices, part.data
         return sparse.csr_array((values, columns, offsets), shape=(n_words, n_words))
+
+
+class PackedCounts(Counts):
+    """Counts in the form that a sampled fit reads. Each use of the matrix builds it again.
+
+    `mapped` is the same matrix in a file, which costs no memory to keep.
+    """
+
+    def __init__(
+        self, cells: PackedTriangle, index: WordIndex, mapped: "Csr | None" = None
+    ) -> None:
+        self._cells, self._mapped = cells, mapped
+        self._index, self._ordered, self.settings = index, False, {}
+
+    @property
+    def _matrix(self) -> Csr:  # type: ignore[override]
+        return self._cells.upper() if self._mapped is None else self._mapped
+
+    def _cell(self, row: int, column: int) -> float:
+        if row == column:
+            return int(self._cells.diagonal[row])
+        return int(self._cells.rows.unpacked(row, row + 1)[0, column])
+
+    def _sizes(self) -> tuple[int, float]:
+        return self._cells.sizes()
+
+    def _upper_blocks(self) -> Iterable[tuple[int, Csr]]:
+        return self._cells.upper_blocks() if self._mapped is None else super()._upper_blocks()
+
+    def _whole_rows(self, words: Ints) -> Csr:
+        if not 0 < len(words) <= _MOST_ROWS_UNPACKED_SINGLY:
+            return super()._whole_rows(words)
+        rows = [self._cells.rows.unpacked(word, word + 1) for word in words]
+        return sparse.csr_array(sparse.vstack(rows, format="csr", dtype=np.int64))
+
+    def _check_as_saved(self) -> None:
+        """Check nothing, since the matrix is built from rows that were checked."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (Counts,), vars(self._plain())
+
+
+def packed_counts(counts: Counts, threads: int) -> Counts:
+    """Return the same counts packed, or themselves if they are not whole counts in this process."""
+    if type(counts) is not Counts or counts.ordered or (matrix := counts._matrix).dtype.kind == "f":
+        return counts
+    for part in counts._documents.parts if counts._documents else ():
+        part.compact()
+    release_free_memory(matrix.data.nbytes)
+    cells = PackedTriangle.of(PackedRows.of_triangle(matrix, threads), diagonal_of(matrix), threads)
+    if not 0 < cells.totals.sum() + cells.diagonal.sum(dtype=np.float64) < LARGEST_COUNT:
+        return counts  # for the checks of the matrix to refuse
+
+    packed = PackedCounts(cells, counts._index, None if matrix.data.flags.writeable else matrix)
+    packed.settings, packed._frequencies = counts.settings, counts._frequencies
+    packed._documents = counts._documents
+    return packed
+
+
+def packed_cells(counts: Counts) -> PackedTriangle | None:
+    """Return the cells, if the counts are packed."""
+    return counts._cells if isinstance(counts, PackedCounts) else None
 
 
 def diagonal_of(upper: Csr) -> Numbers:

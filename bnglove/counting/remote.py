@@ -50,7 +50,7 @@ class RemoteCounts(Counts):
         self._known_sizes = sum(n_cells), sum(totals)
 
     @cached_property
-    def _matrix(self) -> Csr:
+    def _matrix(self) -> Csr:  # type: ignore[override]
         return self._stacked(self._on_stored(_stored))
 
     def _whole_rows(self, words: Ints) -> Csr:
@@ -65,16 +65,6 @@ class RemoteCounts(Counts):
         inner = [rising[(rising >= first) & (rising < end)] - first for first, end in self._spans]
         parts = self._open_workers().map(operator.getitem, self._blocks, inner)
         return self._stacked(parts)[np.searchsorted(rising, words)]
-
-    def _pack(self, threads: int) -> None:
-        """Keep a gathered matrix as it is, since the workers may be gone by its next use."""
-
-    def _snapshot(self, is_gathered: bool = False) -> Counts:
-        """Return these counts themselves until they are gathered, so that it is done only once."""
-        if is_gathered or "_matrix" in vars(self):
-            self._matrix  # noqa: B018 (it gathers them)
-            return super()._snapshot()
-        return self
 
     def _stacked(self, parts: list[Any]) -> Csr:
         return sparse.csr_array(sparse.vstack(self._workers.gather(parts), format="csr"))
@@ -99,8 +89,7 @@ class RemoteCounts(Counts):
         return self._known_sizes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = {name: getattr(self, name) for name in ("settings", "_frequencies", "_documents")}
-        return Counts._from_checked, (self._matrix, self._index, self.ordered), state
+        return object.__new__, (Counts,), vars(self._plain())
 
 
 def _stored(block: Csr, first: int | None) -> Csr:

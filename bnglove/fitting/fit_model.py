@@ -17,6 +17,7 @@ from bnglove._utils.threads import resolve_threads
 from bnglove.backends import Backend, open_backend
 from bnglove.corpus import Corpus
 from bnglove.counting import Counts
+from bnglove.counting.packed import packed_counts
 from bnglove.embedding import Embedding
 from bnglove.fitting import notes
 from bnglove.fitting.optimisers import (
@@ -200,6 +201,8 @@ def fit(
     if likelihood == "auto":
         likelihood = "exact" if algorithm == "advi" else suited_likelihood(counts)
         options = dataclasses.replace(options, likelihood=likelihood)
+    if likelihood == "sampled" and client is None:
+        counts = packed_counts(counts, resolve_threads(threads))
     backend = _backend_for(counts, options, resolve_threads(threads), client)
 
     earlier = None
@@ -251,8 +254,6 @@ def _counted(source: Any, counting: dict[str, Any], **work: Any) -> Counts:
 
 
 def _backend_for(counts: Counts, options: FitOptions, threads: int, client: Any) -> Backend:
-    if options.likelihood == "sampled" and client is None:
-        counts._pack(threads)
     if options.device is not None:
         return TorchBackend(PairKernel(counts), threads, options.device)
     return open_backend(counts, threads, client)

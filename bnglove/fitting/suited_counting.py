@@ -15,12 +15,15 @@ import numpy as np
 
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import Message, Option, keyword
+from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.documents import Corpus, content_of, held_if_small
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
 from bnglove.counting import Counts, count
 from bnglove.counting.access import documents_behind, recounted_without_copies
 from bnglove.counting.counter import checked_options
+from bnglove.counting.packed import packed_counts
+from bnglove.vi.choice import suited_likelihood
 
 _TINY = 30_000  # tokens; a wide window would find little in fewer but its own overlaps
 _LARGE = 6_000_000  # tokens; from here on the plain window does as well, in much less time
@@ -133,3 +136,9 @@ def without_copies(counts: Counts, keep_copies: bool, threads: int) -> tuple[Cou
             "pass for dimensions. Count those texts together."
         )
     return distinct, [note]
+
+
+def packed_if_sampled(counts: Counts, threads: int | None) -> Counts:
+    """Pack counts that are kept only for a fit, so that their matrix is freed before it starts."""
+    is_sampled = suited_likelihood(counts) == "sampled"
+    return packed_counts(counts, resolve_threads(threads)) if is_sampled else counts

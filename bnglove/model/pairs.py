@@ -14,10 +14,10 @@ from bnglove._utils.checks import check_choice, check_finite
 from bnglove._utils.chunks import row_products
 from bnglove._utils.messages import keyword
 from bnglove._utils.native import native, simd_variant
-from bnglove.counting.access import matrix_of
+from bnglove.counting.access import matrix_of, without_documents
 from bnglove.counting.counts import Counts, check_symmetric_counts, describe_cell
 from bnglove.counting.matrices import cut_rows
-from bnglove.counting.packed import PackedRows, PackedTriangle
+from bnglove.counting.packed import PackedRows, PackedTriangle, packed_cells
 
 _CELLS_AT_A_TIME = 2**20
 _HISTOGRAM_BINS = 1024  # nearly all counts are smaller
@@ -125,7 +125,7 @@ class PairKernel:
 
     def __init__(self, counts: Counts, summary: Summary | None = None) -> None:
         """With a `summary`, the cells are not looked at until they are needed."""
-        self.counts = counts._snapshot() if isinstance(counts, Counts) else counts
+        self.counts = counts
         self.simd = simd_variant()
         self._by_dtype: dict[str, native.Pairs] = {}
         self.summary = summary or self._summarised()
@@ -138,19 +138,16 @@ class PairKernel:
         return native.TiledCounts(matrix.indptr, matrix.indices, matrix.data)
 
     def _summarised(self) -> Summary:
-        packed = self.counts._packed if isinstance(self.counts, Counts) else None
-        if packed is not None and len(packed.totals) == len(self.counts.words):
+        if (packed := packed_cells(self.counts)) is not None:
             return _summary_of_packed(packed)
         matrix = matrix_of(check_poisson_counts(self.counts))
         # This checks the structure, which SciPy's sums and our loops would trust.
         diagonal, totals = native.diagonal_and_totals(matrix.indptr, matrix.indices, matrix.data)
-        if not len(totals) == matrix.shape[1] == len(self.counts.words):
-            raise ValueError("counts.words or counts.matrix was resized; make new Counts")
         return Summary(diagonal, totals, *cell_sums(matrix.data))
 
     def packed_rows(self, threads: int) -> PackedRows:
         """Return whole rows of the counts."""
-        packed = self.counts._packed
+        packed = packed_cells(self.counts)
         return packed.rows if packed else PackedRows.of_triangle(matrix_of(self.counts), threads)
 
     def compiled(self, dtype: str) -> native.Pairs:
@@ -166,9 +163,7 @@ class PairKernel:
         return PairSums(*self.compiled(dtype).evaluate(offsets, shared, left, right, threads))
 
     def __reduce__(self) -> tuple[type["PairKernel"], tuple[Counts]]:
-        counts = self.counts._snapshot(is_gathered=True)
-        counts._documents = None  # a pickled model or fit never holds the text
-        return PairKernel, (counts,)
+        return PairKernel, (without_documents(self.counts),)  # a pickled model holds no text
 
 
 def checked_blocks(

@@ -12,7 +12,7 @@ from bnglove.counting.access import sum_of
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.fitting import fit
-from bnglove.fitting.suited_counting import suited_counts
+from bnglove.fitting.suited_counting import packed_if_sampled, suited_counts
 from bnglove.methods import registry
 from bnglove.posterior import Fit
 from bnglove.sklearn.tally import Tally
@@ -82,7 +82,8 @@ def train(
 ) -> tuple[Fit | None, Embedding]:
     """Return the vectors of a corpus, and their fit if the method is Bayesian."""
     if is_bayesian(options["method"]):
-        return fitted(_counted(corpus, options), options, earlier)
+        counts = packed_if_sampled(_counted(corpus, options), options["threads"])
+        return fitted(counts, options, earlier)
 
     method, own = _method_of(options["method"]), dict(options["method_options"] or {})
     names = ["seed", "threads", *((*_VOCABULARY, *_WINDOWS) if method.needs_text else ())]

@@ -8,7 +8,8 @@ import pytest
 import bnglove
 from bnglove.corpus.copies import fingerprints, hashes_of
 from bnglove.counting import text_part
-from bnglove.fitting.notes import remarks_on_intervals
+from bnglove.counting.packed import packed_counts
+from bnglove.fitting.notes import on_intervals
 from tests.corpus.units.sources import rows_of
 from tests.helpers import folds_of, topic_documents
 
@@ -69,7 +70,7 @@ def test_found_units_are_whole_in_their_folds_and_are_saved(form, tmp_path):
     by_fold = np.array([fold.diagonal()[names] for fold in folds_of(counts)])
     assert by_fold.max(axis=0).sum() >= (0.9 if form == "in order" else 1) * 2000
     expected = "runs of neighbouring rows" if form == "in order" else "40 values of 'article'"
-    assert expected in remarks_on_intervals(counts, False)[0]
+    assert expected in on_intervals(counts, False)[0]
 
 
 def test_near_copies_stay_out_of_the_folds():
@@ -146,7 +147,7 @@ def test_compact_ids_give_the_same_folds_unless_a_corpus_holds_them(monkeypatch)
     corpus = bnglove.Corpus(DOCUMENTS)
     shared, alone = bnglove.count(corpus), bnglove.count(bnglove.Corpus(DOCUMENTS))
     for counts in (shared, alone):
-        counts._pack(1)
+        packed_counts(counts, 1)
     assert shared._documents.parts[0]._ids is corpus._content.ids
     assert isinstance(alone._documents.parts[0]._ids, list)
     for counts in (alone, pickle.loads(pickle.dumps(alone))):

@@ -8,7 +8,7 @@ from scipy import sparse
 
 import bnglove
 from bnglove.backends import open_backend
-from bnglove.counting.packed import PackedRows
+from bnglove.counting.packed import PackedRows, packed_counts
 from bnglove.model.pairs import PairKernel
 from tests.helpers import random_counts
 
@@ -54,8 +54,10 @@ def test_blocks_give_the_same_selection_as_the_whole():
 
 def test_packed_counts_have_the_same_matrix_and_sums():
     upper = wide_triangle()
-    plain, packed = (bnglove.Counts(upper, map(str, range(20_000))) for _ in range(2))
-    packed._pack(2)
+    plain = bnglove.Counts(upper, map(str, range(20_000)))
+    packed = packed_counts(plain, 2)
+    for row, column in [(2, 2), (5, 7), *np.transpose(upper.nonzero())[::997]]:
+        assert packed[str(column), str(row)] == upper[row, column]
     assert repr(packed) == repr(plain)
     for found, expected in zip(PairKernel(packed).summary, PairKernel(plain).summary, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-12)
@@ -69,16 +71,16 @@ def test_packed_counts_have_the_same_matrix_and_sums():
             np.testing.assert_array_equal(getattr(counts.matrix, name), getattr(plain.matrix, name))
 
 
-def test_a_change_after_a_sampled_fit_reaches_the_next_fit_but_not_that_one():
+def test_a_sampled_fit_and_a_look_at_the_matrix_change_no_counts():
     counts = random_counts(60)
     counts = bnglove.Counts(counts.matrix, counts.words)
-    total = counts._sizes()[1]
+    before = dict(vars(counts))
     with pytest.warns(bnglove.FitWarning):
-        first = bnglove.fit(counts, likelihood="sampled", max_iter=1)
-    counts.matrix.data *= 2
-    with pytest.warns(bnglove.FitWarning):
-        second = bnglove.fit(counts, likelihood="sampled", max_iter=1)
-    assert [fit.model.counts.matrix.sum() for fit in (first, second)] == [total, 2 * total]
+        fitted = bnglove.fit(counts, likelihood="sampled", max_iter=1).model.counts
+    assert_equal(fitted.matrix, counts.matrix)
+    assert "_matrix" not in vars(fitted)
+    assert vars(counts).keys() == before.keys()
+    assert all(vars(counts)[name] is value for name, value in before.items())
 
 
 @pytest.mark.parametrize("field", ["starts", "codes"])
@@ -101,6 +103,6 @@ def test_a_matrix_that_the_user_made_narrow_is_packed():
 
 
 def test_the_sums_are_the_same_bits_packed_or_not():
-    packed, plain = (bnglove.simulate(200, 4, 5, mean_count=300, seed=1).counts for _ in range(2))
-    packed._pack(1)
+    plain = bnglove.simulate(200, 4, 5, mean_count=300, seed=1).counts
+    packed = packed_counts(plain, 1)
     assert PairKernel(packed).summary[2:] == PairKernel(plain).summary[2:]

@@ -103,22 +103,19 @@ def test_wrong_shapes_are_refused():
 )
 def test_counts_damaged_after_they_were_made(part, place, value):
     counts = bnglove.Counts(np.ones((4, 4)), names(4))
-    getattr(counts.matrix, part)[place] = value
+    getattr(counts._matrix, part)[place] = value
     with pytest.raises(ValueError, match="no longer a sorted upper triangle"):
         bnglove.Model(counts)
 
 
-@pytest.mark.parametrize("is_taken_before", [False, True])
-def test_writing_into_the_matrix_leaves_a_model_alone(is_taken_before):
+def test_nothing_done_to_the_matrix_reaches_the_counts():
     counts, untouched = (bnglove.simulate(20, dims=2, clusters=2).counts for _ in range(2))
-    matrix = counts.matrix if is_taken_before else None
-    model, expected = bnglove.Model(counts, 2, 2), bnglove.Model(untouched, 2, 2)
-    (matrix if is_taken_before else counts.matrix).data[:] = 7
+    model, matrix = bnglove.Model(counts, 2, 2), counts.matrix
+    for array in (matrix.data, matrix.indices, matrix.indptr):
+        with pytest.raises(ValueError, match="read-only"):
+            array[:] = 7
+    matrix.data = matrix.data * 2
 
     theta = np.random.default_rng(0).normal(size=model.size) / 9
-    assert model.log_density(theta) == expected.log_density(theta)
-    assert (model.counts.matrix != untouched.matrix).nnz == 0
-    model.counts.matrix.data[:] = 9
-    assert model.log_density(theta) == expected.log_density(theta)
-    assert set(counts.matrix.data) == {7}
-    assert bnglove.Model(counts, 2, 2).log_density(theta) != expected.log_density(theta)
+    assert model.log_density(theta) == bnglove.Model(untouched, 2, 2).log_density(theta)
+    assert (counts.matrix != untouched.matrix).nnz == 0
