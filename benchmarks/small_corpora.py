@@ -13,8 +13,8 @@ from benchmarks.data import CACHE, data_folder, japanese_file, newsgroups_file
 from benchmarks.measure import in_new_process, peak_megabytes, print_table, timed
 from benchmarks.peers import small, word2vec
 from benchmarks.studies.planting import first_tokens
+from bnglove.counting.access import aligned
 from bnglove.fitting.suited_counting import suited_counting
-from bnglove.posterior.prediction import aligned
 
 SIZES = {"0.3M": 300_000, "1M": 1_000_000, "3M": 3_000_000, "16M": 10**9}
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

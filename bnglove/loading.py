@@ -3,19 +3,30 @@
 from typing import Any
 
 from bnglove._utils.checks import check_choice, check_flag
-from bnglove.counting import Counts
+from bnglove.counting.access import (
+    read_saved_counts,
+)
 from bnglove.embedding.in_context import read_topic_embedding
 from bnglove.embedding.vectors import read_embedding
-from bnglove.io.archive import open_archive
+from bnglove.io.archive import Record, open_archive
 from bnglove.io.reading import AnyPath
-from bnglove.posterior import Fit
+from bnglove.migrations.records import migrated_record
+from bnglove.posterior.fit import read_fit
 from bnglove.vi import checkpoint
 
+
+def _read_vectorizer(record: Record) -> Any:
+    from bnglove.sklearn.vectorizer import read_vectorizer  # it needs an extra
+
+    return read_vectorizer(record)
+
+
 _READERS = {
-    "Counts": Counts._from_record,
+    "Counts": read_saved_counts,
+    "Fit": read_fit,
+    "DocumentVectorizer": _read_vectorizer,
     "Embedding": read_embedding,
     "TopicEmbedding": read_topic_embedding,
-    "Fit": Fit._from_record,
 }
 
 
@@ -30,7 +41,7 @@ def load(path: AnyPath, *, mmap: bool = False) -> Any:
 
     Returns
     -------
-    Counts, Fit or Embedding
+    Counts, Fit, Embedding or bnglove.sklearn.DocumentVectorizer
         Whichever was saved.
 
     Raises
@@ -40,5 +51,5 @@ def load(path: AnyPath, *, mmap: bool = False) -> Any:
     """
     with open_archive(path, check_flag("mmap", mmap)) as (kind, record):
         if kind != checkpoint.KIND:
-            return _READERS[check_choice("its kind", kind, _READERS)](record)
+            return _READERS[check_choice("its kind", kind, _READERS)](migrated_record(kind, record))
     raise ValueError(f"{path} is a checkpoint; to finish it, run the same fit again")

@@ -135,32 +135,19 @@ class TestReleasedFiles:
         assert (fit.settings["algorithm"], fit.trace[-1].dims) == ("deterministic", 1)
         assert fit.similarity_interval("w0", "w2")[0] > 0.99
 
-    def test_a_fit_of_the_first_release_gives_the_intervals_that_it_gave(self, tmp_path):
-        bnglove.load(self.folder / "version-1.bursty-fit").save(tmp_path / "again")
-        for path in (self.folder / "version-1.bursty-fit", tmp_path / "again"):
-            fit = bnglove.load(path)
-            found = [
-                fit.dispersion,
-                *fit.similarity_interval("w0", "w1"),
-                *fit.similarity_interval("w2", "w3", scaling="inner", dispersion=1),
-                *fit.predicted_count_interval("w0", "w1"),
-                *fit.neighbours("w0", 2)[1][1:4],
-            ]
-            assert found == pytest.approx(
-                [
-                    5.734398,
-                    -0.02911455,
-                    0.684013,
-                    -0.6410183,
-                    -0.4462787,
-                    70.25473,
-                    116.1909,
-                    0.9129537,
-                    0.7079136,
-                    1.0,
-                ],
-                rel=1e-5,
-            )
+    def test_a_fit_of_the_first_release_keeps_its_dispersion_for_todays_intervals(self, tmp_path):
+        """The residuals alone would put the dispersion of these bursty words at 2.5."""
+        old = bnglove.load(self.folder / "version-1.bursty-fit")
+        old.save(tmp_path / "again")
+        made_today = dataclasses.replace(old, _measured=None)
+        for fit in (old, bnglove.load(tmp_path / "again")):
+            assert fit.dispersion == pytest.approx(5.734398, rel=1e-6)
+            for method in ("similarity_interval", "predicted_count_interval"):
+                expected = getattr(made_today, method)("w0", "w1", dispersion=fit.dispersion)
+                assert getattr(fit, method)("w0", "w1") == expected
+            found = fit.similarity_interval("w0", "w1")
+            assert found == pytest.approx((-0.04590137, 0.7120866), rel=1e-5)
+            assert fit.neighbours("w0", 2)[1].similarity == pytest.approx(0.9129537, rel=1e-5)
 
     def test_counts_with_folds_and_a_fit_with_its_noise(self):
         fit = bnglove.load(self.folder / "version-1.calibrated-fit")
@@ -178,6 +165,52 @@ class TestReleasedFiles:
         assert len(fit.trace) > len(rounds) > 0
         assert fit.converged
         assert fit.similarity_interval("w0", "w2")[0] > 0.9
+
+
+class TestFilesOfTheSecondRelease:
+    """The expected numbers are those that release 0.2.0 gave."""
+
+    @staticmethod
+    def path(name):
+        return ROOT / "tests" / "saved" / f"release-0.2.0.{name}"
+
+    def test_counts_with_their_folds(self):
+        counts = bnglove.load(self.path("counts"))
+        assert repr(counts) == "<Counts: 21 words, 150 non-zero pairs, total 1,560>"
+        assert (counts["word1", "word2"], counts.frequencies.sum()) == (5, 600)
+        fit = bnglove.fit(counts, max_dims=3, max_clusters=3)
+        assert fit.dispersion == pytest.approx(2.07, rel=0.05)
+        assert np.ptp(fit.word_dispersion) > 0
+
+    def test_a_fit_with_priors_and_placed_words(self):
+        fit = bnglove.load(self.path("placed-fit"))
+        assert fit.embedding.vectors.shape == (23, 5)
+        assert fit.prior_trust == pytest.approx({"prior": 0.8615194, "subwords": 0})
+        assert (fit.elbo, fit.dispersion) == pytest.approx((-1102.392197, 2.0491705))
+        assert fit.embedding.similarity("word1", "word22") == pytest.approx(-0.802215, rel=1e-5)
+        assert fit.similarity_interval("word1", "word10") == pytest.approx((0.255936, 1), rel=1e-4)
+        counted = fit.predicted_count_interval("word1", "word22")
+        assert counted == pytest.approx((0.108201, 0.756617), rel=1e-4)
+        expected = [1.301222, -0.324437, -0.292900, 0.660005, -0.293312]
+        assert fit.infer_vectors("word23")["word23"] == pytest.approx(expected, rel=1e-4)
+
+    def test_points_of_the_ball(self):
+        embedding = bnglove.load(self.path("embedding"))
+        assert (embedding.words, embedding.geometry) == (["root", "猫"], "poincare")
+        assert embedding.vectors.tolist() == [[0.1, 0.2], [-0.5, 0.25]]
+
+    def test_topic_embedding(self):
+        embedding = bnglove.load(self.path("topics"))
+        assert embedding.topic_words(0, 3) == ["word0", "word11", "word3"]
+        expected = [1.275931, -0.159404, -0.886400, -0.931507]
+        assert embedding.vector_in_context("word10", ["word1"]) == pytest.approx(expected, rel=1e-5)
+
+    def test_checkpoint(self, tmp_path):
+        path, rounds = shutil.copy(self.path("checkpoint"), tmp_path), []
+        options = {"max_dims": 3, "max_clusters": 3, "callback": rounds.append}
+        fit = bnglove.fit(bnglove.load(self.path("counts")), checkpoint=path, **options)
+        assert len(fit.trace) > len(rounds) > 0
+        assert fit.converged
 
 
 class TestDamage:
@@ -224,7 +257,7 @@ class TestDamage:
                 n_refused += 1
             else:
                 assert described(loaded.model.counts) == described(made["Counts"])
-                assert loaded._noise is not None
+                assert loaded._noise.of_documents is not None
                 assert loaded.mean.tolist() == made["Fit"].mean.tolist()
         assert n_refused > 200
 
@@ -248,7 +281,7 @@ class TestDamage:
             bnglove.load(path)
 
     def test_a_later_version(self, path):
-        self.rewrite(path, "bnglove.json", lambda text: text.replace(b'n": 1', b'n": 99', 1))
+        self.rewrite(path, "bnglove.json", lambda text: text.replace(b'n": 4', b'n": 99', 1))
         with pytest.raises(ValueError, match=r"version 99.*upgrade"):
             bnglove.load(path)
 

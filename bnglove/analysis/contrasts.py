@@ -8,7 +8,7 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove.analysis.adjusted_means import Usage
 from bnglove.corpus.passages import Passage, plain
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
-from bnglove.posterior.results import Scores
+from bnglove.uncertainty.results import Scores
 
 _CONTEXT_WINDOW = 5
 _MOST_CONTEXTS = 400  # the words most often seen nearby are the candidates

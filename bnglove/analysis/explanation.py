@@ -15,7 +15,7 @@ from bnglove.analysis.contrasts import neighbours, telling_contexts, typical_pas
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.word_regressions import Study
 from bnglove.corpus.passages import Passage
-from bnglove.posterior.results import Scores
+from bnglove.uncertainty.results import Scores
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove.analysis.adjusted_means import Usage, effective_number
 from bnglove.analysis.concordance import Uses
 from bnglove.embedding.search import unit_vectors
-from bnglove.posterior.results import Scores
+from bnglove.uncertainty.results import Scores
 
 _MOST_PERIODS = 12
 _UNITS_A_PERIOD = 5

@@ -15,6 +15,7 @@ from bnglove.backends.base import Backend
 from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
 from bnglove.backends.threads import ThreadBackend
 from bnglove.counting import Counts
+from bnglove.counting.access import matrix_of
 from bnglove.counting.packed import PackedRows
 from bnglove.counting.remote import RemoteCounts, block_spans, whole_rows
 from bnglove.model.pairs import PairKernel, Summary, cell_checksum, cell_sums, check_poisson_counts
@@ -64,7 +65,7 @@ def _blocks_on(workers: DaskWorkers, counts: Counts) -> tuple[list[tuple[int, in
     is_remote = isinstance(counts, RemoteCounts) and not counts.ordered
     if held := is_remote and counts._blocks_on(workers):  # type: ignore[attr-defined]
         return held
-    upper = PairKernel(counts).counts._matrix  # which checks it
+    upper = matrix_of(PairKernel(counts).counts)  # which checks it
     sizes = np.diff(upper.indptr) + np.bincount(upper.indices, minlength=len(counts.words))
     spans = block_spans(sizes, workers.n_threads)
     return spans, [workers.send(whole_rows(upper, *span)) for span in spans]

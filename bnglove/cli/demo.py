@@ -17,6 +17,7 @@ from bnglove.cli.files import check_apart
 from bnglove.cli.options import seed_option, threads_option
 from bnglove.cli.printing import printable
 from bnglove.corpus.docstrings import docstrings_by_field, standard_library_docstrings
+from bnglove.counting.access import matrix_of
 from bnglove.fitting.suited_counting import suited_counts
 from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable
@@ -117,7 +118,7 @@ def _show_vectors(
 
     with _stage("count") as report:
         counts = suited_counts(corpus, max_words=max_words, threads=threads)
-        report.append(f"{len(counts.words):,} words, {counts._matrix.nnz:,} non-zero pairs")
+        report.append(f"{len(counts.words):,} words, {matrix_of(counts).nnz:,} non-zero pairs")
     for word in words:
         if word not in counts.words:
             raise click.BadParameter(f"{word!r} is not among the {len(counts.words):,} words")

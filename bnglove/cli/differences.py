@@ -33,6 +33,7 @@ from bnglove.io.fields import check_table_path, write_table
 from bnglove.io.writing import check_writable
 from bnglove.posterior.tables import as_rows
 from bnglove.report.page import MOST_PAGES, check_installed
+from bnglove.uncertainty.results import columns_of
 
 _MOST_RATE_COLUMNS = 5
 _CLOSEST = 10
@@ -221,7 +222,7 @@ def _renumbered(explanation: Explanation) -> Explanation:
 def _plain(value: Any) -> Any:
     """Return dates as text, and named tuples as dicts, at any depth."""
     if isinstance(value, bnglove.Scores):
-        return _records(value._all_columns())
+        return _records(columns_of(value))
     if hasattr(value, "_asdict") or isinstance(value, dict):
         items = value.items() if isinstance(value, dict) else value._asdict().items()
         return {str(key): _plain(each) for key, each in items}

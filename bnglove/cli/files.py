@@ -20,7 +20,9 @@ def open_file(
     if is_archive(file):
         if geometry is not None:
             raise ValueError(f"{file} knows its geometry, so --geometry cannot apply")
-        return bnglove.load(file, mmap=True)
+        if not isinstance(content := bnglove.load(file, mmap=True), Counts | Fit | Embedding):
+            raise ValueError(f"{file} holds a vectorizer; in Python, save its fit_ or embedding_")
+        return content
     is_binary = content_suffix(file) == ".bin" if binary is None else binary
     try:
         return Embedding.load_word2vec_format(

@@ -10,6 +10,7 @@ from bnglove.cli import options
 from bnglove.cli.commands import command
 from bnglove.cli.files import open_file
 from bnglove.cli.printing import print_json, print_rows
+from bnglove.counting.access import sizes_of
 from bnglove.posterior import tables
 
 _TYPICAL_WORDS = 8
@@ -73,7 +74,7 @@ def _summary(content: Counts | Fit | Embedding) -> dict[str, Any]:
     kind = "Counts" if isinstance(content, Counts) else type(content).__name__
     summary = {"kind": kind, "n_words": len(content.words)}
     if isinstance(content, Counts):
-        return summary | dict(zip(("n_pairs", "total"), content._sizes(), strict=True))
+        return summary | dict(zip(("n_pairs", "total"), sizes_of(content), strict=True))
     if isinstance(content, Embedding):
         return summary | {"n_dims": content.vectors.shape[1], "geometry": content.geometry}
     summary["likelihood"] = content.settings.get("likelihood", "exact")

@@ -19,6 +19,7 @@ from bnglove.io.archive import REPORT_START
 from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable, replacing
 from bnglove.posterior.tables import as_rows
+from bnglove.uncertainty.results import columns_of, numbers_of
 
 _result_options = options.under(
     Heading.RESULTS,
@@ -166,7 +167,7 @@ def _finish(
     result: Scores | Association, scores: Scores, at_each_end: int | None, others: dict[str, Any]
 ) -> None:
     """Write the files, and print the scores."""
-    columns = scores._all_columns()
+    columns = columns_of(scores)
     rows = [
         [cell.isoformat() if isinstance(cell, datetime.date) else cell for cell in row]
         for row in as_rows(columns)
@@ -181,7 +182,7 @@ def _finish(
     if at_each_end is not None and len(rows) > 2 * at_each_end:
         rows = rows[:at_each_end] + rows[-at_each_end:]
     if others["as_json"]:
-        summary = result._fields() if isinstance(result, Association) else {}
+        summary = numbers_of(result) if isinstance(result, Association) else {}
         listed = [dict(zip(columns, row, strict=True)) for row in rows]
         print_json(
             summary | {"scores": listed, "missing": result.missing, "settings": result.settings}

@@ -328,3 +328,8 @@ def forms_of(tokenizer: Tokenizer, typed: str) -> list[Phrase]:
 def splits_endings(tokenizer: Tokenizer) -> bool:
     """Return whether a word's endings are tokens of their own."""
     return tokenizer._kind in ("korean", "japanese")
+
+
+def settings_and_kind(tokenizer: Tokenizer) -> tuple[dict[str, Any], Splitter]:
+    """Return what `Tokenizer.from_settings` needs to make it again."""
+    return tokenizer._settings(), tokenizer._kind

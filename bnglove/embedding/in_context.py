@@ -13,8 +13,7 @@ from bnglove._utils.words import token_list
 from bnglove.embedding.documents import token_lists
 from bnglove.embedding.search import largest, unit_vectors
 from bnglove.embedding.vectors import Embedding, read_embedding
-from bnglove.io.archive import Record
-from bnglove.io.saved_matrix import matrix_content, read_matrix
+from bnglove.io.archive import Record, matrix_content, read_matrix
 
 COMBINATIONS = ("tcv", "twe")
 

@@ -503,3 +503,8 @@ def read_embedding(record: Record) -> Embedding:
     vectors = check_finite("vectors", record.array("vectors", "f4 f8", (len(words), None)))
     geometry = record.value("geometry", str) if "geometry" in record else "cosine"
     return embedding_around(vectors, words, record.value("settings", dict), geometry)
+
+
+def embedding_content(embedding: Embedding) -> dict[str, Any]:
+    """Return what a saved file holds."""
+    return embedding._content()

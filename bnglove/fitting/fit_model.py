@@ -17,6 +17,7 @@ from bnglove._utils.threads import resolve_threads
 from bnglove.backends import Backend, open_backend
 from bnglove.corpus import Corpus
 from bnglove.counting import Counts
+from bnglove.counting.packed import packed_counts
 from bnglove.embedding import Embedding
 from bnglove.fitting import notes
 from bnglove.fitting.optimisers import (
@@ -34,7 +35,8 @@ from bnglove.io.reading import AnyPath
 from bnglove.model.hyperparameters import Hyperparameters, changed_values
 from bnglove.model.pairs import PairKernel
 from bnglove.posterior import Fit
-from bnglove.posterior.with_priors import FittedPriors
+from bnglove.posterior.fit import noise_of, posterior_of, with_priors
+from bnglove.posterior.other_counts import places_in
 from bnglove.priors.predictor import Priors, name_of_prior
 from bnglove.vi.choice import suited_likelihood
 from bnglove.vi.monitor import FitWarning, Monitor, Round
@@ -199,9 +201,13 @@ def fit(
     if likelihood == "auto":
         likelihood = "exact" if algorithm == "advi" else suited_likelihood(counts)
         options = dataclasses.replace(options, likelihood=likelihood)
+    if likelihood == "sampled" and client is None:
+        counts = packed_counts(counts, resolve_threads(threads))
     backend = _backend_for(counts, options, resolve_threads(threads), client)
 
-    earlier = None if init is None else WarmStart(init._posterior, init._places_of(counts))
+    earlier = None
+    if init is not None:
+        earlier = WarmStart(posterior_of(init), places_in(init.model.counts, counts))
     rng, monitor = np.random.default_rng(options.seed), Monitor(callback)
     with (
         serial_blas(),
@@ -226,7 +232,7 @@ def fit(
     remarks = notes.on_intervals(counts, bool(on_copies))
     result = dataclasses.replace(result, notes=(*result.notes, *remarks))
     if client is not None:
-        result._fetch_from_workers()
+        noise_of(result).fetch_from_workers()
     return result
 
 
@@ -248,8 +254,6 @@ def _counted(source: Any, counting: dict[str, Any], **work: Any) -> Counts:
 
 
 def _backend_for(counts: Counts, options: FitOptions, threads: int, client: Any) -> Backend:
-    if options.likelihood == "sampled" and client is None:
-        counts._pack(threads)
     if options.device is not None:
         return TorchBackend(PairKernel(counts), threads, options.device)
     return open_backend(counts, threads, client)
@@ -299,8 +303,7 @@ def _summarise(problem: Problem, outcome: Outcome) -> Fit:
         settings=_settings_used(problem.options, outcome),
     )
     if problem.priors is not None and outcome.prior_offsets is not None:
-        found = outcome.prior_offsets, result._posterior, outcome.model.counts
-        result = dataclasses.replace(result, _priors=FittedPriors.of(problem.priors, *found))
+        result = with_priors(result, problem.priors, outcome.prior_offsets)
     caveats = *notes.on_ending(result, ending), *outcome.notes, *notes.on_priors(result)
     result = dataclasses.replace(result, notes=caveats)
     if ending == "interrupted":

@@ -2,8 +2,10 @@
 
 from bnglove._utils.messages import keyword, option
 from bnglove.counting import Counts
+from bnglove.counting.access import documents_behind, sizes_of
 from bnglove.counting.folds import FEWEST_UNITS
 from bnglove.posterior import Fit
+from bnglove.posterior.fit import priors_of
 from bnglove.priors.pretrained import caveats
 from bnglove.vi.monitor import Ending
 
@@ -43,7 +45,7 @@ def on_ending(fit: Fit, ending: Ending) -> list[str]:
         ]
     counts = fit.model.counts
     if counts.settings.get("graph") and len(counts.words) >= _FEWEST_NODES_TO_JUDGE:
-        degree = 2 * counts._sizes()[0] / len(counts.words)
+        degree = 2 * sizes_of(counts)[0] / len(counts.words)
         if degree < _FEWEST_EDGES_A_NODE:
             return [
                 f"With {degree:.1f} edges for each node, the graph supports only {fit.n_dims} "
@@ -59,14 +61,14 @@ def on_ending(fit: Fit, ending: Ending) -> list[str]:
 
 def on_priors(fit: Fit) -> list[str]:
     """Return a note if pretrained vectors were of little use."""
-    if fit._priors is None or not fit.n_dims:
+    if (fitted := priors_of(fit)) is None or not fit.n_dims:
         return []
-    return caveats(fit._priors.priors.pretrained, fit.words, fit._priors.enrichment.weight > 0)
+    return caveats(fitted.priors.pretrained, fit.words, fitted.enrichment.weight > 0)
 
 
 def on_intervals(counts: Counts, has_warned: bool) -> list[str]:
     """Return where the intervals come from. These notes are not warnings."""
-    if (documents := counts._documents) is None:
+    if (documents := documents_behind(counts)) is None:
         return [
             "The counts came without their documents, so the intervals rest on one dispersion, "
             "estimated from the residuals. In text they are too narrow for frequent words."

@@ -19,6 +19,7 @@ from bnglove.backends import Backend
 from bnglove.fitting import notes
 from bnglove.fitting.options import FitOptions
 from bnglove.gpu import device_rule
+from bnglove.migrations.checkpoints import migrated_position
 from bnglove.model.density import Model, model_on
 from bnglove.model.hyperparameters import changed_values
 from bnglove.model.layout import Layout
@@ -150,7 +151,9 @@ class DeterministicOptimiser:
             checkpoint = Checkpoint(options.checkpoint, identity, rule, monitor, predict)
 
         limits = min(max_dims, problem.n_words), max_clusters
-        start = (checkpoint and checkpoint.restore()) or _first_position(problem, rule, *limits)
+        start = (checkpoint and checkpoint.restore(migrated_position)) or _first_position(
+            problem, rule, *limits
+        )
         self._search = Search(rule, start, *limits, options.settings.max_iter, monitor, predict)
         self._problem, self._rule, self._checkpoint = problem, rule, checkpoint
         self._max_dims, self._max_clusters = max_dims, max_clusters

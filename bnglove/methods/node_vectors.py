@@ -15,6 +15,7 @@ from bnglove._utils.checks import check_between, check_choice, check_integer
 from bnglove._utils.messages import keyword
 from bnglove._utils.native import native, simd_variant
 from bnglove.counting import Counts
+from bnglove.counting.access import checked_matrix
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import unit_vectors
 from bnglove.embedding.vectors import embedding_around
@@ -48,7 +49,7 @@ class Pass(NamedTuple):
 def _checked_links(edges: Counts) -> Csr:
     """Return the directed edges that a method draws from."""
     check_edges("edges", edges)
-    edges._check_as_saved()
+    checked_matrix(edges)
     links = adjacency(edges)
     if links.nnz == 0:
         raise ValueError("no edge joins two different nodes, so there is nothing to fit")

@@ -20,6 +20,7 @@ from bnglove._utils.checks import (
 from bnglove._utils.messages import keyword, option
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map, resolve_threads
+from bnglove.counting.access import checked_matrix
 from bnglove.counting.counts import Counts, check_symmetric_counts
 from bnglove.embedding import Embedding
 from bnglove.embedding.vectors import embedding_around
@@ -156,9 +157,7 @@ class AdagradTable:
 
 def checked_upper(counts: Counts) -> Csr:
     """Return the upper triangle of counts that a method can use."""
-    check_symmetric_counts(counts)._matrix.check_format(full_check=True)  # SciPy's loops trust it
-    counts._check_as_saved()
-    return counts._matrix
+    return checked_matrix(check_symmetric_counts(counts))
 
 
 def symmetric_counts(counts: Counts) -> Csr:

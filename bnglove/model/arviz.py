@@ -12,6 +12,7 @@ from bnglove._utils.checks import TooLargeError, check_finite, check_memory
 from bnglove._utils.extras import require
 from bnglove._utils.messages import keyword
 from bnglove.counting import Counts
+from bnglove.counting.access import matrix_of
 
 # The program's own `dimension` and `group` are variables, so the axes are d and k.
 AXES = {
@@ -74,7 +75,7 @@ def pointwise_groups(counts: Counts, draws: Mapping[str, Floats]) -> dict[str, A
     check_memory(8 * (n_draws + 10) * n_pairs, work, remedy)
 
     first, second = np.triu_indices(n_words)
-    observed = counts._matrix.toarray()[first, second]
+    observed = matrix_of(counts).toarray()[first, second]
     terms, constants = np.empty((*leading, n_pairs)), gammaln(observed + 1)
     for at in np.ndindex(*leading):
         products = (draws["dimension"][at] * vectors[at]) @ vectors[at].T

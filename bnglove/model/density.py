@@ -21,6 +21,7 @@ from bnglove._utils.checks import (
 from bnglove._utils.messages import keyword, option
 from bnglove._utils.native import native
 from bnglove._utils.threads import resolve_threads
+from bnglove.counting.access import matrix_of
 from bnglove.counting.counts import Counts
 from bnglove.model import arviz, autodiff
 from bnglove.model.hyperparameters import (
@@ -230,7 +231,7 @@ class Model:
         ndarray, shape (size,)
         """
         rng = np.random.default_rng(check_seed(seed))
-        return initial_point(self._layout, self.counts._matrix, rng)
+        return initial_point(self._layout, matrix_of(self.counts), rng)
 
     def log_likelihood_gradient(
         self,
@@ -357,7 +358,7 @@ class Model:
         """
         n_words = self._layout.n_words
         n_pairs = n_words * (n_words + 1) // 2
-        cells = self.counts._matrix.tocoo()
+        cells = matrix_of(self.counts).tocoo()
         if max(n_pairs, cells.data.max()) > _LARGEST_STAN_INTEGER:
             raise ValueError(
                 f"Stan's integers end at {_LARGEST_STAN_INTEGER:,}, and these counts have "

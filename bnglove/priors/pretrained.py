@@ -12,6 +12,7 @@ from bnglove._utils.checks import check_finite, check_memory, check_strings
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
 from bnglove.embedding import Embedding
+from bnglove.embedding.queries import word_index
 from bnglove.embedding.search import unit_vectors
 from bnglove.io.archive import Record
 
@@ -37,7 +38,7 @@ class Pretrained:
     def of(cls, prior: Embedding, words: Sequence[str]) -> "Pretrained":
         """Reduce a prior for a corpus with these words."""
         vectors, width = prior.vectors, prior.vectors.shape[1]
-        places = places_in(prior._index, words)
+        places = places_in(word_index(prior), words)
         places = places[places >= 0]
         if not len(places):
             raise ValueError(
@@ -57,7 +58,7 @@ class Pretrained:
         scatter -= len(places) * np.outer(centre, centre)
         axes = np.linalg.eigh(scatter)[1][:, ::-1][:, :MOST_FEATURES].astype(np.float32)
         centre = centre.astype(np.float32)
-        return cls(prior._index, _reduced(vectors, centre, axes), centre, axes)
+        return cls(word_index(prior), _reduced(vectors, centre, axes), centre, axes)
 
     def with_words_of(self, other: Embedding) -> "Pretrained":
         """Add the words that are missing here, from more vectors of the same model."""

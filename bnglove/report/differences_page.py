@@ -16,6 +16,7 @@ from bnglove.analysis import Differences, Explanation, Trends
 from bnglove.analysis.results import Overview, as_tested, explanation_at, ranked_columns
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.posterior import Scores
+from bnglove.uncertainty.results import columns_of
 
 _FEWEST_PAGES = 50  # with fewer discoveries, the words that came closest have pages too
 _WORDS_A_LIST, _PASSAGES = 8, 3
@@ -106,7 +107,7 @@ def _source(document: int, metadata: dict[str, Any], shown: list[str], is_subset
 
 
 def _listed(scores: Scores) -> dict[str, Any]:
-    return {name: _plain(values) for name, values in scores._all_columns().items()}
+    return {name: _plain(values) for name, values in columns_of(scores).items()}
 
 
 def _plain(value: Any) -> Any:

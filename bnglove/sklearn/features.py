@@ -11,9 +11,11 @@ from bnglove._utils.messages import keyword
 from bnglove.corpus import Corpus
 from bnglove.embedding import Embedding
 from bnglove.embedding.alignment import Alignment, alignment_of
+from bnglove.embedding.queries import word_index
+from bnglove.embedding.vectors import embedding_around
 from bnglove.posterior import Fit
-from bnglove.posterior.new_words import Extrapolation, UnseenWords
-from bnglove.posterior.unseen import contexts_in
+from bnglove.posterior.fit import extrapolation_of
+from bnglove.priors.unseen import UnseenWords, contexts_in
 from bnglove.sklearn.tally import Tally, parts_of
 
 _FEW_EMPTY = 0.01  # of the documents
@@ -29,7 +31,7 @@ class Features:
 
     embedding: Embedding  # in the columns of the features
     weights: Floats | None = None  # of its words; any other has weight 1
-    inferring: tuple[Fit, Extrapolation] | None = None  # gives vectors to other words
+    inferring: Fit | None = None  # gives vectors to other words
     alignment: Alignment | None = None  # from that fit's columns
 
     def of(self, corpus: Corpus) -> Floats:
@@ -39,7 +41,7 @@ class Features:
             tally = Tally.of(part)
             if self.weights is None and self.inferring is None:
                 more = Embedding.document_vectors(self.embedding, part)  # not a topic model's own
-                is_known = self.embedding._index.places_of(tally.words) >= 0
+                is_known = word_index(self.embedding).places_of(tally.words) >= 0
             else:
                 more, is_known = self._means(tally)
             means.append(more)
@@ -51,7 +53,7 @@ class Features:
 
     def aligned_to(self, earlier: "Features", frequencies: Floats) -> "Features":
         """Bring the words near their earlier selves, each by how much it weighs in documents."""
-        places = earlier.embedding._index.places_of(self.embedding.words)
+        places = word_index(earlier.embedding).places_of(self.embedding.words)
         n_shared, width = np.count_nonzero(places >= 0), earlier.embedding.vector_size
         if n_shared < min(len(earlier.embedding), width + 1):
             raise ValueError(
@@ -65,21 +67,22 @@ class Features:
         alignment = alignment_of(*both, places, masses, scales=True, shifts=True, fewest=1)
         with serial_blas():
             vectors = alignment(self.embedding.vectors)
-        embedding = Embedding._around(vectors, self.embedding.words, self.embedding.settings)
+        embedding = embedding_around(vectors, self.embedding.words, self.embedding.settings)
         return replace(self, embedding=embedding, alignment=alignment)
 
     def _means(self, tally: Tally) -> tuple[Floats, Numbers]:
         """Also return whether anything is known of each word."""
-        places = self.embedding._index.places_of(tally.words)
+        places = word_index(self.embedding).places_of(tally.words)
         vectors, is_known = self.embedding.vectors[places], places >= 0
         weights = np.ones(len(places))
         if self.weights is not None:
             weights[is_known] = self.weights[places[is_known]]
 
         if self.inferring is not None and len(unseen := np.flatnonzero(~is_known)):
-            words, counts = [tally.words[n] for n in unseen], self.inferring[0].model.counts
+            words, counts = [tally.words[n] for n in unseen], self.inferring.model.counts
             with serial_blas():
-                found = UnseenWords(*self.inferring, words, contexts_in(None, words, counts), 1)
+                contexts = contexts_in(None, words, counts)
+                found = UnseenWords(extrapolation_of(self.inferring), words, contexts, 1)
                 inferred = found.vectors()
             vectors[unseen] = inferred if self.alignment is None else self.alignment(inferred)
             is_known[unseen] = found.is_informed

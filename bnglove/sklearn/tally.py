@@ -13,6 +13,7 @@ from bnglove.corpus.documents import content_of, token_stream
 from bnglove.corpus.source import Source
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.embedding import Embedding
+from bnglove.embedding.queries import word_index
 
 _DOCUMENTS_AT_A_TIME = 1024
 
@@ -35,7 +36,7 @@ class Tally:
 
     def known_share(self, embedding: Embedding) -> Floats:
         """Return it for each document, or NaN for one with no token."""
-        is_known = embedding._index.places_of(self.words) >= 0
+        is_known = word_index(embedding).places_of(self.words) >= 0
         n_tokens = np.diff(self.matrix.indptr)
         return self.matrix @ is_known.astype(float) / np.where(n_tokens > 0, n_tokens, np.nan)
 
@@ -63,7 +64,7 @@ def frequencies_in(corpus: Corpus, embedding: Embedding) -> tuple[Floats, int]:
     """Return each of the embedding's words' share of all the tokens, and the number of those."""
     found, n_tokens = np.zeros(len(embedding)), 0
     for tally in map(Tally.of, parts_of(corpus)):
-        places, totals = embedding._index.places_of(tally.words), tally.matrix.sum(axis=0)
+        places, totals = word_index(embedding).places_of(tally.words), tally.matrix.sum(axis=0)
         found[places[places >= 0]] += totals[places >= 0]
         n_tokens += tally.matrix.nnz
     return found / max(n_tokens, 1), n_tokens

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bnglove.corpus import Corpus
-from bnglove.corpus.documents import content_of
+from bnglove.corpus.documents import content_of, tokens_alone
 from bnglove.corpus.source import Source
 
 
@@ -24,7 +24,7 @@ class TrainingText:
                     "text is needed again; call fit, with a corpus read with lazy=False if the "
                     "files will change"
                 )
-        return self._corpus._tokens_alone()
+        return tokens_alone(self._corpus)
 
     def __deepcopy__(self, memo: object) -> "TrainingText":
         return self  # it never changes

@@ -8,14 +8,15 @@ from bnglove._utils.checks import check_choice, check_flag, check_positive
 from bnglove._utils.messages import brief, keyword
 from bnglove.corpus import Corpus
 from bnglove.counting import Counts, count
+from bnglove.counting.access import sum_of
 from bnglove.embedding import Embedding
 from bnglove.embedding.search import check_has_dimensions
 from bnglove.fitting import fit
-from bnglove.fitting.suited_counting import suited_counts
+from bnglove.fitting.suited_counting import packed_if_sampled, suited_counts
 from bnglove.methods import registry
 from bnglove.posterior import Fit
-from bnglove.posterior.posterior import DEFAULT_SCALING, SCALINGS
 from bnglove.sklearn.tally import Tally
+from bnglove.vi.summaries import DEFAULT_SCALING, SCALINGS
 
 AUTO = "auto"
 BAYESIAN = registry.BAYESIAN
@@ -81,7 +82,8 @@ def train(
 ) -> tuple[Fit | None, Embedding]:
     """Return the vectors of a corpus, and their fit if the method is Bayesian."""
     if is_bayesian(options["method"]):
-        return fitted(_counted(corpus, options), options, earlier)
+        counts = packed_if_sampled(_counted(corpus, options), options["threads"])
+        return fitted(counts, options, earlier)
 
     method, own = _method_of(options["method"]), dict(options["method_options"] or {})
     names = ["seed", "threads", *((*_VOCABULARY, *_WINDOWS) if method.needs_text else ())]
@@ -120,7 +122,7 @@ def with_more_counts(old: Counts, corpus: Corpus, options: dict[str, Any]) -> Co
     new = count(
         corpus, vocabulary=words[: options["max_words"]], threads=options["threads"], **same
     )
-    return old._added(new)
+    return sum_of(old, new)
 
 
 def _counted(corpus: Corpus, options: dict[str, Any]) -> Counts:

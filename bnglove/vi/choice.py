@@ -9,6 +9,7 @@ from bnglove._utils.arrays import Floats
 from bnglove._utils.messages import keyword
 from bnglove.backends import Backend
 from bnglove.counting import Counts
+from bnglove.counting.access import sizes_of
 from bnglove.model.hyperparameters import PUBLISHED, Hyperparameters
 from bnglove.vi.lbfgs.rule import LbfgsRule
 from bnglove.vi.likelihood.exact import ExactLikelihood
@@ -32,7 +33,7 @@ def suited_likelihood(counts: Counts, known_dims: int = 1) -> Literal["exact", "
     n_words = len(counts.words)
     if n_words <= MOST_EXACT_WORDS:
         return "exact"
-    is_sparse = 2 * counts._sizes()[0] < FEW_PARTNERS * n_words
+    is_sparse = 2 * sizes_of(counts)[0] < FEW_PARTNERS * n_words
     is_affordable = n_words**2 * max(known_dims, FEW_DIMS) <= MOST_EXACT_SPARSE_WORDS**2 * FEW_DIMS
     return "exact" if is_sparse and is_affordable else "sampled"
 

@@ -13,6 +13,7 @@ from bnglove._utils.checks import DivergenceError
 from bnglove._utils.heap import release_free_memory
 from bnglove._utils.messages import keyword
 from bnglove.backends.rows import Tiling
+from bnglove.counting.access import sizes_of
 from bnglove.io.archive import Record
 from bnglove.vi.init import (
     frequent_words,
@@ -105,7 +106,7 @@ class StochasticRule(StepRule[SweepMemory]):
 
     def starting_dims(self, n_known: int = 0) -> int:
         """Return the first of a ladder of sizes that leaves room above `n_known`."""
-        n_cells = self.likelihood.kernel.counts._sizes()[0]
+        n_cells = sizes_of(self.likelihood.kernel.counts)[0]
         dims = max(self.schedule.first_dims, round(_DIMS_A_CUBE_ROOT * n_cells ** (1 / 3)))
         while n_known > _NEARLY_ALL * dims:
             dims = round(_GROWTH * dims)

@@ -1,0 +1,280 @@
+"""Semantic axes (An, Kwak and Ahn 2018; Kozlowski, Taddy and Evans 2019)."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri, stdtrit
+
+from bnglove._utils import html
+from bnglove._utils.arrays import Csr, Floats, Ints
+from bnglove._utils.blas import serial_blas
+from bnglove._utils.checks import check_memory, check_positive
+from bnglove._utils.messages import keyword
+from bnglove._utils.references import citations
+from bnglove._utils.threads import ordered_map
+from bnglove.corpus.documents import token_stream
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
+from bnglove.corpus.units.columns import UnitColumns, check_length, name_of, values_of
+from bnglove.corpus.units.search import units_of_a_text
+from bnglove.corpus.units.tokens import Tokens
+from bnglove.counting import Counts
+from bnglove.counting.access import (
+    index_of,
+)
+from bnglove.embedding.search import unit_vectors
+from bnglove.io.tables.rows import listed
+from bnglove.posterior.word_sets import check_disjoint, find_sets
+from bnglove.uncertainty.draws import Source, centroid
+from bnglove.uncertainty.results import Scores, missing_as_html
+
+_DRAWS = 400  # enough for a standard deviation, to within 4%
+_WORDS_A_PART = 256
+
+
+class Axis:
+    """The direction from some words toward others. `Fit.axis` makes these.
+
+    It is the mean of the positive words' unit vectors, less that of the negative words'. A word's
+    score is its cosine with that direction.
+
+    Attributes
+    ----------
+    vector : ndarray, shape (n_dims,)
+        Of length 1.
+    missing : list of str
+        The seed words that the fit lacks.
+    settings : dict
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        counts: Counts,
+        poles: dict[str, Iterable[str]],
+        settings: dict[str, Any],
+        threads: int,
+        papers: tuple[str, ...],
+    ) -> None:
+        self._source, self._counts, self._threads, self._papers = source, counts, threads, papers
+        (positive, negative), self.missing = find_sets(counts, poles)
+        check_disjoint(counts, positive, negative, "positive and negative")
+        self._seeds, self._n_positive = np.r_[positive, negative], len(positive)
+        self.vector: Floats = self._directions(source.means[None, self._seeds])[0]
+        used = ([counts.words[place] for place in pole] for pole in (positive, negative))
+        self.settings: dict[str, Any] = settings | dict(zip(poles, used, strict=True))
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind the methods that gave this result."""
+        return citations(*self._papers)
+
+    def score_words(self, words: Iterable[str] | None = None, *, prob: float = 0.9) -> Scores:
+        """Place words on the axis.
+
+        Parameters
+        ----------
+        words : iterable of str, optional
+            By default all the words, from the highest score to the lowest.
+        prob : float
+
+        Returns
+        -------
+        Scores
+        """
+        reach = ndtri((1 + check_positive("prob", prob, below=1)) / 2)
+        values, missing = self._source.directions @ self.vector, self.missing
+        places: Ints
+        if words is None:
+            places = np.argsort(-values, kind="stable")
+        else:
+            (places,), absent = find_sets(self._counts, {"words": words})
+            missing = missing + absent
+        sds = np.concatenate([draws.std(axis=0) for _, draws in self._deviations(places)])
+        values, labels = values[places], [self._counts.words[place] for place in places]
+        low, high = np.clip([values - reach * sds, values + reach * sds], -1, 1)
+        settings = self.settings | {"label": "word", "prob": prob}
+        return Scores(labels, values, low, high, settings, missing=missing, _papers=self._papers)
+
+    def score_documents(
+        self,
+        corpus: Iterable[Iterable[str]],
+        by: Any = None,
+        *,
+        independent: Any = None,
+        prob: float = 0.9,
+    ) -> Scores:
+        """Place documents on the axis, each by the mean score of its tokens.
+
+        Parameters
+        ----------
+        corpus : Corpus or iterable of token lists
+            Tokenised as the fitted text was. Words that the fit lacks are passed over, and the
+            column ``"coverage"`` gives the fraction of the tokens that were scored.
+        by : str or sequence, optional
+            A column of the metadata, or one value for each document. Each group then gets the mean
+            of its documents' scores, and its interval also allows for which documents it has.
+        independent : str, list of str or sequence, optional
+            The units of evidence within a group. By default they are found as in `count`, and
+            ``settings["units"]`` says what they were. Of several, the widest interval is given.
+        prob : float
+
+        Returns
+        -------
+        Scores
+            A document with no known word has the score NaN.
+        """
+        level = (1 + check_positive("prob", prob, below=1)) / 2
+        if independent is not None and by is None:
+            raise ValueError(
+                keyword("independent") + " applies only to groups; set " + keyword("by")
+            )
+        stream = token_stream(corpus, self._threads)
+        tokens, lengths = self._token_counts(stream)
+        n_known = tokens.sum(axis=1)
+        weights = sparse.csr_array(tokens / np.maximum(n_known, 1)[:, None])
+        scores: Any = weights @ (self._source.directions @ self.vector)
+
+        groups: Ints
+        if by is None:
+            labels, groups = list(range(len(lengths))), np.arange(len(lengths))
+        else:
+            labels, groups = _grouped(values_of(corpus, by, "by"), len(lengths))
+        scored = np.flatnonzero((groups >= 0) & (n_known > 0))
+        sizes = np.bincount(groups[scored], minlength=len(labels))
+        cells = 1 / sizes[groups[scored]], (groups[scored], scored)
+        averaging = sparse.csr_array(cells, shape=(len(labels), len(lengths)))
+        values = np.where(sizes > 0, averaging @ scores, np.nan)
+
+        reaches = ndtri(level) * self._sds_of_sums(sparse.csr_array(averaging @ weights))
+        columns: dict[str, Any] = {}
+        name = "document" if by is None else by if isinstance(by, str) else "group"
+        settings = self.settings | {"label": name, "prob": prob}
+        if by is not None:
+            deviations = (scores[scored] - values[groups[scored]]) / sizes[groups[scored]]
+            candidates = UnitColumns.of(corpus, independent, [name_of(by)])
+            candidates.check_length(len(lengths))
+            units = units_of_a_text(Tokens.of(stream), candidates, self._threads, groups).of(scored)
+            keys = [each.keys for each in units.partitions]
+            keys += [units.originals] * (independent is None)  # for a group that is a single unit
+            widths, numbers = np.swapaxes(
+                [_cluster_robust(deviations, groups[scored], k, len(labels), level) for k in keys],
+                0,
+                1,
+            )
+            between, n_units = widths.max(axis=0), numbers.min(axis=0).astype(int)
+            settings["units"] = str(units)
+            reaches, columns = (
+                np.hypot(reaches, between),
+                {"n_documents": sizes, "n_units": n_units},
+            )
+            if lone := [
+                labels[n] for n in np.flatnonzero((numbers.max(axis=0) == 1) & (sizes > 1))
+            ]:
+                warnings.warn(
+                    f"All the documents of {listed(lone)} are of one unit, so the interval allows "
+                    "only for the noise in the vectors.",
+                    stacklevel=2,
+                )
+
+        known, total = (
+            np.bincount(groups + 1, each, len(labels) + 1)[1:] for each in (n_known, lengths)
+        )
+        columns = {"coverage": known / np.maximum(total, 1)} | columns
+        return Scores(
+            labels,
+            values,
+            values - reaches,
+            values + reaches,
+            settings,
+            columns,
+            self.missing,
+            _papers=self._papers,
+        )
+
+    def table(self) -> Any:
+        """Return the table of `score_words`."""
+        return self.score_words().table()
+
+    def __repr__(self) -> str:
+        ends = (", ".join(self.settings[pole]) for pole in ("negative", "positive"))
+        return "<Axis: from {} toward {}>".format(*ends)
+
+    def _repr_html_(self) -> str:
+        ends = {pole: [self.settings[pole]] for pole in ("negative", "positive")}
+        return html.page(html.table("Axis", ends), *missing_as_html(self.missing))
+
+    def _directions(self, seeds: Floats) -> Floats:
+        return unit_vectors(
+            centroid(seeds[:, : self._n_positive]) - centroid(seeds[:, self._n_positive :])
+        )
+
+    def _deviations(self, words: Ints) -> Iterator[tuple[slice, Floats]]:
+        """Yield calibrated draws of the words' scores, up to a constant, part by part."""
+        source, seed = self._source, self.settings["seed"]
+        seeds = source.damped_part(self._seeds, _DRAWS, seed, 0)
+        directions = self._directions(seeds)
+
+        def of_part(start: int) -> tuple[slice, Floats]:
+            part = slice(start, start + _WORDS_A_PART)
+            vectors = source.damped_part(words[part], _DRAWS, seed, 1 + start)
+            _, here, there = np.intersect1d(words[part], self._seeds, return_indices=True)
+            vectors[:, here] = seeds[:, there]
+            lengths = np.sqrt(np.einsum("nwd,nwd->nw", vectors, vectors))
+            return part, source.stretch * (vectors @ directions[:, :, None])[:, :, 0] / lengths
+
+        with serial_blas():
+            yield from ordered_map(of_part, range(0, len(words), _WORDS_A_PART), self._threads)
+
+    def _sds_of_sums(self, weights: Csr) -> Floats:
+        """Return the sd of each row's weighted sum of the words' scores."""
+        check_memory(16 * _DRAWS * weights.shape[0], "scoring so many documents", "group them")
+        used = np.unique(weights.indices)
+        draws = np.empty((len(used), _DRAWS), np.float32)
+        for part, found in self._deviations(used):
+            draws[part] = (found - found.mean(axis=0)).T
+        return (weights[:, used].astype(np.float32) @ draws).std(axis=1).astype(np.float64)
+
+    def _token_counts(self, stream: TokenStream) -> tuple[Csr, Ints]:
+        """Return each document's counts of the fit's words, and its number of tokens."""
+        words, ids = stream
+        lengths = np.diff(np.flatnonzero(ids == END_OF_DOCUMENT), prepend=-1) - 1
+        places = np.r_[index_of(self._counts).places_of(words), -1].astype(np.int32)[ids]
+        is_known = places >= 0
+        if not is_known.any():
+            raise ValueError("the corpus has none of the fit's words; tokenise both texts alike")
+        offsets = np.r_[0, np.cumsum(is_known)[np.cumsum(lengths + 1) - 1]]
+        cells: Any = np.ones(offsets[-1]), places[is_known], offsets
+        tokens = sparse.csr_array(cells, shape=(len(lengths), len(self._counts.words)))
+        tokens.sum_duplicates()
+        return tokens, lengths
+
+
+def _grouped(labels: Any, n_documents: int) -> tuple[list[Any], Ints]:
+    """Return the distinct values in order, and each document's number among them, or -1."""
+    check_length(labels, "by", n_documents)
+    given = labels.tolist()
+    known = {each for each in given if not (each is None or each != each or each == "")}
+    distinct = sorted(known, key=lambda each: (isinstance(each, str), each))
+    number_of = {label: number for number, label in enumerate(distinct)}
+    groups = np.array([number_of.get(label, -1) for label in given], np.int64)
+    if n_left := int((groups < 0).sum()):
+        warnings.warn(f"{n_left:,} document(s) are in no group, and were left out.", stacklevel=3)
+    return distinct, groups
+
+
+def _cluster_robust(
+    deviations: Floats, groups: Ints, units: Ints, n_groups: int, level: float
+) -> tuple[Floats, Ints]:
+    """Return the half-width of Student's interval for each group's mean, and its number of units.
+
+    `deviations` is each document's deviation from its group's mean, over the group's size.
+    """
+    (owners, _), numbers = np.unique([groups, units], axis=1, return_inverse=True)
+    squares = np.square(np.bincount(numbers.ravel(), deviations))
+    n_units = np.bincount(owners, minlength=n_groups)
+    freedom = np.maximum(n_units - 1, 1)
+    variances = np.bincount(owners, squares, n_groups) * n_units / freedom
+    return stdtrit(freedom, level) * np.sqrt(variances), n_units

@@ -1,0 +1,80 @@
+"""Finds a user's sets of words in a fit, names those that it lacks, and suggests more."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from bnglove._utils.arrays import Ints
+from bnglove._utils.blas import serial_blas
+from bnglove._utils.checks import check_integer, check_positive, check_strings, suggest
+from bnglove.corpus.joining import JOINER
+from bnglove.counting import Counts
+from bnglove.counting.access import (
+    index_of,
+)
+from bnglove.uncertainty.draws import Source, central
+from bnglove.uncertainty.results import Scores
+
+
+def find_sets(
+    counts: Counts, sets: Mapping[str, str | Iterable[str]]
+) -> tuple[list[Ints], list[str]]:
+    """Return the places of each set's distinct words, and the words that are missing.
+
+    A word that is not found as it is typed is tried as a phrase, and in lower case if the text was.
+    """
+    positions = index_of(counts).positions
+    is_lowercase = counts.settings.get("corpus", {}).get("lowercase")
+
+    def place_of(word: str) -> int | None:
+        spelled = JOINER.join((word.lower() if is_lowercase else word).split())
+        return positions.get(word, positions.get(spelled))
+
+    found, missing = [], {}
+    for name, given in sets.items():
+        if not (words := check_strings(name, given)):
+            raise ValueError(f"{name} is empty; give at least one word")
+        places = {word: place_of(word) for word in words}
+        known = list(dict.fromkeys(place for place in places.values() if place is not None))
+        if not known:
+            raise ValueError(
+                f"none of the words given as {name} is in the fit: {', '.join(map(repr, words))}"
+                + suggest(words[0], counts.words)
+            )
+        found.append(np.array(known))
+        if absent := [word for word, place in places.items() if place is None]:
+            missing[name] = absent
+
+    if missing:
+        lists = "; ".join(f"{', '.join(map(repr, v))} from {name}" for name, v in missing.items())
+        warnings.warn(f"These words are not in the fit, and were left out: {lists}.", stacklevel=4)
+    return found, list(dict.fromkeys(word for words in missing.values() for word in words))
+
+
+def check_disjoint(counts: Counts, first: Ints, second: Ints, names: str) -> None:
+    """Refuse two opposed sets that share a word."""
+    for place in np.intersect1d(first, second)[:1]:
+        raise ValueError(f"{names} both hold {counts.words[place]!r}; put it in only one")
+
+
+def expansion(
+    source: Source,
+    counts: Counts,
+    words: str | Iterable[str],
+    settings: dict[str, Any],
+    papers: tuple[str, ...],
+) -> Scores:
+    """Return the words nearest to the mean direction of these, as many as `settings` ask for."""
+    check_positive("prob", settings["prob"], below=1)
+    (seeds,), missing = find_sets(counts, {"words": words})
+    topn = min(check_integer("topn", settings["topn"]), len(counts.words) - len(seeds))
+    with serial_blas():
+        places, cosines, chances, draws = source.nearest(seeds, topn)
+
+    used = [counts.words[place] for place in seeds]
+    settings = {"label": "word", "words": used, **settings, "topn": topn}
+    labels, (low, high) = [counts.words[n] for n in places], central(draws, settings["prob"])
+    columns = {"probability": np.array(chances)}
+    return Scores(labels, cosines, low, high, settings, columns, missing, _papers=papers)
