@@ -40,9 +40,10 @@ def _ours(paths, subsample, asks_interval=True):
     warnings.simplefilter("ignore", bnglove.FitWarning)
     bnglove.fit(bnglove.count([["a", "b", "c"] * 9]), likelihood="sampled")  # fills numba's cache
     start = time.perf_counter()
-    counts = bnglove.count(bnglove.read_corpus(paths, tokenizer="whitespace"), subsample=subsample)
-    fit = bnglove.fit(counts, max_dims=100)
-    run = Run(fit.embedding, time.perf_counter() - start, peak_megabytes(), counts._sizes()[0])
+    options = {"window": 5, "binary": False, "subsample": subsample, "max_dims": 100}
+    fit = bnglove.fit(bnglove.read_corpus(paths, tokenizer="whitespace"), **options)
+    n_cells = fit.model.counts._sizes()[0]
+    run = Run(fit.embedding, time.perf_counter() - start, peak_megabytes(), n_cells)
     if not asks_interval:
         return run
     fit.similarity_interval(*fit.words[:2])

@@ -3,9 +3,11 @@
 import ast
 from collections import defaultdict
 
+_OF_NAMED_TUPLES = "_fields", "_asdict", "_replace", "_make"
+
 
 def _is_private(name):
-    return name.startswith("_") and not name.endswith("__")
+    return name.startswith("_") and not name.endswith("__") and name not in _OF_NAMED_TUPLES
 
 
 def _defined(node):

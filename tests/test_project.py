@@ -13,6 +13,7 @@ from benchmarks.__main__ import TABLES
 from bnglove.cli import main
 from tests import api_reference
 from tests.helpers import ROOT
+from tests.layers import private_uses
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PAGES_WITH_CODE = [page for page in PAGES if "```python" in page.read_text(encoding="utf-8")]
@@ -32,6 +33,14 @@ def test_messages_name_their_options_as_data():
                 texts = (getattr(node, "value", None) for node in ast.walk(statement))
                 found += [text for text in texts if isinstance(text, str) and as_text.search(text)]
     assert found == []
+
+
+def test_no_folder_uses_the_private_members_of_another(tmp_path):
+    assert private_uses(ROOT / "bnglove") == []
+    for folder, source in {"a": "class A:\n    _x = 1", "b": "from a import A\nA._x"}.items():
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "code.py").write_text(source)
+    assert len(private_uses(tmp_path)) == 1
 
 
 def test_methods_stay_functions_when_their_modules_are_imported():

@@ -9,7 +9,7 @@ from benchmarks.measure import print_table
 from benchmarks.peers import small
 from benchmarks.small_corpora import best_settings, corpus_of, minilm
 from benchmarks.studies.calibration import agree, coverage_by_fifths, shared_words
-from bnglove.analysis.concordance import Text
+from bnglove.analysis.concordance import Concordance
 from bnglove.corpus.documents import token_stream
 from bnglove.embedding.search import unit_vectors
 
@@ -29,7 +29,9 @@ class HeldOut:
             word for word in np.array(counts.words)[is_middling].tolist() if word.isalpha()
         ]
         later = self.whole.subset(slice(len(small_part), None))
-        later = Text.of(token_stream(later), np.arange(len(later)), bnglove.Tokenizer("whitespace"))
+        later = Concordance.of(
+            token_stream(later), np.arange(len(later)), bnglove.Tokenizer("whitespace")
+        )
 
         self.sentences = {}
         for word in self._rng.permutation(candidates).tolist():

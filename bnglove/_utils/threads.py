@@ -1,4 +1,4 @@
-"""Python threads for kernels that release the GIL."""
+"""Python threads, for kernels that release the GIL and for NumPy's work on chunks of rows."""
 
 import os
 import threading
@@ -7,6 +7,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+import numpy as np
+
+from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_integer
 
 Task = TypeVar("Task")
@@ -14,6 +17,9 @@ Result = TypeVar("Result")
 
 _MOST_THREADS = 1024
 _SECONDS_A_WAIT = 0.2  # on Windows, Ctrl-C is seen only between waits
+
+_ROWS_A_CHUNK = 1024
+_CHUNKS_A_THREAD = 2  # with fewer, starting a thread costs more than it saves
 
 
 def resolve_threads(threads: int | None) -> int:
@@ -87,3 +93,30 @@ def interruptible(work: Callable[[], Result]) -> Result:
 def run_all(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) -> None:
     """Run `work` on every task for its effects."""
     deque(ordered_map(work, tasks, threads), maxlen=0)
+
+
+def map_chunks(work: Callable[[slice], Result], n_rows: int, threads: int) -> Iterator[Result]:
+    """Yield `work` of each chunk of rows. The chunks do not depend on the threads."""
+
+    def quietly(start: int) -> Result:
+        with np.errstate(all="ignore"):  # the setting is a thread's own
+            return work(slice(start, start + _ROWS_A_CHUNK))
+
+    starts = range(0, n_rows, _ROWS_A_CHUNK)
+    return ordered_map(quietly, starts, max(1, min(threads, len(starts) // _CHUNKS_A_THREAD)))
+
+
+def for_chunks(work: Callable[[slice], object], n_rows: int, threads: int) -> None:
+    """Run `work` on each chunk of rows, for its effects."""
+    for _ in map_chunks(work, n_rows, threads):
+        pass
+
+
+def sum_chunks(work: Callable[[slice], Floats], n_rows: int, threads: int) -> Floats:
+    """Add up the arrays that `work` returns, in float64 and in order."""
+    return sum(map_chunks(work, n_rows, threads), start=np.zeros(1))
+
+
+def row_products(first: Floats, second: Floats) -> Floats:
+    """Return the inner products of matching rows."""
+    return np.einsum("id,id->i", first, second)

@@ -9,7 +9,7 @@ import numpy as np
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
-from bnglove.corpus.joining import JOINER, Phrase
+from bnglove.corpus.phrases import JOINER, Phrase
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.corpus.tokenizer import Tokenizer, forms_of, splits_endings
 

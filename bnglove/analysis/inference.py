@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri, stdtrit
 
 from bnglove._utils.arrays import Floats
-from bnglove.analysis.adjacent import GAIN_IN_TEST
+from bnglove.analysis.contexts import GAIN_IN_TEST
 
 FEWEST_EFFECTIVE_UNITS = 3  # below this, a word's evidence comes from one or two sources
 _NORM_FLOOR = 0.01  # added to a word's squared norm, which is near zero if it goes with anything

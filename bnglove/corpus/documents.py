@@ -14,9 +14,9 @@ from bnglove._utils.checks import check_integer
 from bnglove._utils.messages import brief
 from bnglove.corpus.columns import Columns, joined_columns
 from bnglove.corpus.copies import fingerprints_of_batches
-from bnglove.corpus.joining import JOINER
 from bnglove.corpus.metadata import Metadata, Recorder, check_lengths, given_metadata
 from bnglove.corpus.passages import Passages, chosen_uses, count_uses
+from bnglove.corpus.phrases import JOINER
 from bnglove.corpus.source import Source
 from bnglove.corpus.subsets import chosen_numbers, stream_subset
 from bnglove.corpus.token_ids import (

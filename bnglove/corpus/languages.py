@@ -17,7 +17,7 @@ from bnglove._utils.checks import suggest
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.threads import resolve_threads
-from bnglove.corpus.joining import JOINER
+from bnglove.corpus.phrases import JOINER
 
 # MeCab and Kiwi slow down, and then fail, on very long input. Parts end at a line or a sentence.
 _PART = re.compile(r".{1,4000}\Z|.{0,3999}[\n。！？]|.{0,3999}\s|.{1,4000}", re.DOTALL)

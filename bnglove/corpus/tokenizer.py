@@ -13,8 +13,7 @@ from bnglove._utils.checks import check_choice, check_flag, check_strings
 from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.words import token_list
 from bnglove.corpus import languages
-from bnglove.corpus.joining import JOINER, Phrase, PhraseJoiner
-from bnglove.corpus.phrases import Phrases
+from bnglove.corpus.phrases import JOINER, Phrase, PhraseJoiner, Phrases
 from bnglove.corpus.token_ids import Batch, documents_of, numbered
 
 KINDS = ("words", "whitespace", "japanese", "korean", "chinese")

@@ -9,8 +9,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_between, check_choice, check_integer, check_strings
 from bnglove.corpus.documents import Corpus, token_stream
-from bnglove.corpus.joining import Phrase
-from bnglove.corpus.phrases import Phrases
+from bnglove.corpus.phrases import Phrase, Phrases
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.counting.counter import count
 

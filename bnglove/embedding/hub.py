@@ -8,7 +8,7 @@ from bnglove._utils.arrays import Floats
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief
 from bnglove._utils.progress import progress_bar
-from bnglove.corpus.joining import JOINER
+from bnglove.corpus.phrases import JOINER
 from bnglove.io.reading import AnyPath
 
 _WORDS_A_BATCH, _WORDS_A_CALL = 256, 4096

@@ -32,7 +32,7 @@ class DeviceRule(StochasticRule):
 
     def round(self, state: State[SweepMemory], most_steps: int) -> Iterator[Progress]:
         """Take a few sweeps, and at least one."""
-        pace = self._paces.usual
+        pace = self.paces.usual
         return self._sweeps(state, pace._replace(factors=pace.factors[: max(1, most_steps)]))
 
     def _sweeps(self, state: State[SweepMemory], pace: Pace) -> Iterator[Progress]:
@@ -45,7 +45,7 @@ class DeviceRule(StochasticRule):
             yield from super()._sweeps(state, pace)
             return
 
-        tilings = self._tilings(state.words, pace.draws_a_count, len(pace.factors))
+        tilings = self.tilings(state.words, pace.draws_a_count, len(pace.factors))
         with backend.device.naming_shortage():
             words = _DeviceWords(
                 self.likelihood, backend, state.words, prior, state.memory.momentum
@@ -53,7 +53,7 @@ class DeviceRule(StochasticRule):
             state = replace(state, memory=state.memory._replace(momentum=words.momentum))
             for factor in pace.factors:
                 measured = words.sweep(next(tilings), factor * state.memory.learning_rate)
-                state = self._after_sweep(state, measured)
+                state = self.after_sweep(state, measured)
             fetched, prior, momentum = words.fetched()
         memory = state.memory._replace(momentum=momentum)
         yield Progress(State(fetched, prior, state.elbo, memory), len(pace.factors), True)

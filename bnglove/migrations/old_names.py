@@ -26,7 +26,7 @@ PLACES: dict[str, dict[str, str | None]] = {
     "_utils.messages": {"Message": "_utils.messages", "Option": "_utils.messages"},
     "_utils.words": _WORDS,
     "corpus.documents": {"Corpus": ""},
-    "corpus.joining": {"PhraseJoiner": "corpus.joining"},
+    "corpus.joining": {"PhraseJoiner": "corpus.phrases"},
     "corpus.token_ids": {"TokenStream": "corpus.token_ids"},
     "corpus.tokenizer": {"Tokenizer": ""},
     "counting.counts": {"Counts": "", "Contrast": _GONE, "BootstrapRows": _GONE},

@@ -11,9 +11,9 @@ from scipy.special import gammaln
 
 from bnglove._utils.arrays import Csr, Floats, Numbers
 from bnglove._utils.checks import check_choice, check_finite
-from bnglove._utils.chunks import row_products
 from bnglove._utils.messages import keyword
 from bnglove._utils.native import native, simd_variant
+from bnglove._utils.threads import row_products
 from bnglove.counting.access import matrix_of, without_documents
 from bnglove.counting.counts import Counts, check_symmetric_counts, describe_cell
 from bnglove.counting.matrices import cut_rows

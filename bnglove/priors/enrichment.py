@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.checks import check_finite
-from bnglove._utils.chunks import for_chunks, row_products
+from bnglove._utils.threads import for_chunks, row_products
 from bnglove.counting import Counts
 from bnglove.embedding.search import largest, unit_vectors
 from bnglove.io.archive import Record

@@ -8,8 +8,8 @@ import numpy as np
 
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_integer, check_seed
-from bnglove._utils.chunks import map_chunks
 from bnglove._utils.messages import brief
+from bnglove._utils.threads import map_chunks
 from bnglove.counting.access import (
     upper_blocks,
 )

@@ -14,9 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats, Ints
-from bnglove._utils.chunks import map_chunks, row_products
 from bnglove._utils.progress import Advance
-from bnglove._utils.threads import ordered_map
+from bnglove._utils.threads import map_chunks, ordered_map, row_products
 from bnglove.report import tsne_kernels
 
 

@@ -15,7 +15,7 @@ from bnglove.fitting import fit
 from bnglove.fitting.suited_counting import packed_if_sampled, suited_counts
 from bnglove.methods import registry
 from bnglove.posterior import Fit
-from bnglove.sklearn.tally import Tally
+from bnglove.sklearn.features import Tally
 from bnglove.vi.summaries import DEFAULT_SCALING, SCALINGS
 
 AUTO = "auto"

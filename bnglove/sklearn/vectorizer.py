@@ -24,8 +24,7 @@ from bnglove.io.reading import AnyPath
 from bnglove.migrations.pickles import migrated_vectorizer
 from bnglove.posterior import Fit
 from bnglove.sklearn import storage, training
-from bnglove.sklearn.features import Features
-from bnglove.sklearn.tally import Tally, frequencies_in, parts_of
+from bnglove.sklearn.features import Features, Tally, frequencies_in, parts_of
 from bnglove.sklearn.text import TrainingText
 from bnglove.vi.summaries import DEFAULT_SCALING
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import row_products
+from bnglove._utils.threads import row_products
 from bnglove.embedding.search import unit_vectors
 from bnglove.priors.enrichment import FittedPriors
 from bnglove.uncertainty.draws import Generator, Source

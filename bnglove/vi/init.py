@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import for_chunks, row_products
+from bnglove._utils.threads import for_chunks, row_products
 from bnglove.backends.rows import Factors, Tiling
 from bnglove.vi.likelihood import PSEUDOCOUNT, Likelihood
 from bnglove.vi.rule import Move, StepRule

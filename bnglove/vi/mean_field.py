@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import for_chunks, row_products, sum_chunks
+from bnglove._utils.threads import for_chunks, row_products, sum_chunks
 from bnglove.model.layout import Layout, join_breaks
 from bnglove.vi.gaussian import Gaussian, expected_log_sigmoid, log_expected_sigmoid
 from bnglove.vi.mixture.clusters import Clusters

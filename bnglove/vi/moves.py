@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import for_chunks, sum_chunks
+from bnglove._utils.threads import for_chunks, sum_chunks
 from bnglove.vi.likelihood import Likelihood
 from bnglove.vi.mixture.prior import Mixture
 from bnglove.vi.mixture.split_merge import revise_clusters, seed_clusters

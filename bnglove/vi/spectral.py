@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bnglove._utils.arrays import Floats
-from bnglove._utils.chunks import for_chunks, sum_chunks
-from bnglove._utils.threads import interruptible
+from bnglove._utils.threads import for_chunks, interruptible, sum_chunks
 
 _NOISE = 1e-3  # relative to a block; it supplies new directions when the matrix has no more
 _LEAST_EIGENVALUE = 1e-7  # of a block's Gram matrix, relative to the largest: float32's rounding

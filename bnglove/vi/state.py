@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from bnglove._utils.arrays import Floats
-from bnglove._utils.chunks import sum_chunks
+from bnglove._utils.threads import sum_chunks
 from bnglove.vi.likelihood.exact import Expectation
 from bnglove.vi.likelihood.sampled import SampledExpectation
 from bnglove.vi.mixture.sticks import Stick, dimension_stick

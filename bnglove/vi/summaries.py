@@ -9,7 +9,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.checks import check_choice, check_integer, check_memory, check_seed
-from bnglove._utils.chunks import map_chunks, row_products
+from bnglove._utils.threads import map_chunks, row_products
 from bnglove.model.layout import BREAKS, POSITIVE, Layout, log_stick
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.mean_field import MeanField

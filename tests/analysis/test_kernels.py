@@ -8,7 +8,7 @@ from scipy.stats import false_discovery_control
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import bnglove
-from bnglove.analysis import adjacent, context_kernels, inference
+from bnglove.analysis import context_kernels, contexts, inference
 from bnglove.analysis.concordance import Concordance
 from bnglove.analysis.kernels import fit_ramps, subtract_products
 from bnglove.corpus.documents import token_stream
@@ -103,7 +103,7 @@ def test_discriminants_are_those_of_scikit_learn():
     samples = samples @ np.linalg.qr(rng.normal(size=(6, 6)))[0] * np.linspace(1, 2, 6)
     peer = LinearDiscriminantAnalysis(solver="eigen")
     expected = peer.fit(samples.reshape(-1, 6), np.arange(40).repeat(12)).scalings_[:, :3]
-    cosines = unit_vectors(adjacent._discriminants(samples, 3).T) @ unit_vectors(expected.T).T
+    cosines = unit_vectors(contexts._discriminants(samples, 3).T) @ unit_vectors(expected.T).T
     assert np.abs(cosines.diagonal()) == pytest.approx(1, abs=1e-3)
 
 

@@ -5,7 +5,8 @@ import pytest
 
 import bnglove
 from bnglove import Tokenizer
-from bnglove.corpus import joining, layout
+from bnglove.corpus import layout
+from bnglove.corpus import phrases as phrases_module
 
 
 def plainly_joined(tokens, phrases):
@@ -55,7 +56,7 @@ def test_a_corpus_of_connector_words_alone_has_no_phrases():
 @pytest.mark.parametrize("seed", range(5))
 def test_joining_equals_the_oracle_wherever_batches_end(seed, write, monkeypatch):
     monkeypatch.setattr(layout, "PIECE_LENGTH", 16)
-    monkeypatch.setattr(joining, "_IDS_A_STEP", 5)
+    monkeypatch.setattr(phrases_module, "_IDS_A_STEP", 5)
     rng = np.random.default_rng(seed)
 
     def draw(least, most):

@@ -73,7 +73,7 @@ def test_a_word_with_a_use_of_its_own_leaves_the_prior():
 @pytest.mark.parametrize("likelihood", ["exact", "sampled"])
 def test_threads_and_checkpoints_change_no_bit(likelihood, tmp_path, monkeypatch):
     monkeypatch.setattr("bnglove.vi.checkpoint._WORK_BETWEEN_SAVES", 0)
-    monkeypatch.setattr("bnglove._utils.chunks._ROWS_A_CHUNK", 64)
+    monkeypatch.setattr("bnglove._utils.threads._ROWS_A_CHUNK", 64)
     run = functools.partial(bnglove.fit, LANGUAGE.counts(SPARSE), likelihood=likelihood)
     whole, path = run(threads=1, **OPTIONS["both"]), tmp_path / "checkpoint"
     stop = whole.trace[len(whole.trace) * 2 // 3].iteration

@@ -7,7 +7,6 @@ import numpy as np
 
 from bnglove._utils.arrays import Ints
 from bnglove.corpus.units.columns import NO_KEY, UnitColumns
-from bnglove.corpus.units.near_copies import originals_of
 from bnglove.corpus.units.partitions import Partition
 from bnglove.corpus.units.runs import continuations
 from bnglove.corpus.units.tokens import Tokens
@@ -29,10 +28,16 @@ class Candidates:
 
     @classmethod
     def of(
-        cls, tokens: Tokens, columns: UnitColumns, documents: Ints, levels: Ints, threads: int
+        cls,
+        tokens: Tokens,
+        originals: Ints,
+        columns: UnitColumns,
+        documents: Ints,
+        levels: Ints,
+        threads: int,
     ) -> "Candidates":
         """Let the longest document stand for each set. Its values, not its place, break a tie."""
-        originals, (hashes, lengths) = originals_of(tokens, threads), tokens.fingerprints
+        hashes, lengths = tokens.fingerprints
         _, sets, sizes = np.unique(
             hashes[originals[documents]], return_inverse=True, return_counts=True
         )

@@ -7,17 +7,18 @@ from bnglove._utils.threads import ordered_map
 from bnglove.corpus.units.tokens import Tokens
 
 _LEAST_OVERLAP = 0.5  # Jaccard's index of two documents' shingles
-_FEWEST_SHARED_BINS = 3  # unless all agree, so that a stock phrase makes no copies
+_FEWEST_SHARED_BINS = 3  # so that one stock phrase does not make two posts copies
 _FEWEST_OF_A_TEMPLATE = 10  # documents, whose sketches together show how much each one adds
 _OWN_SHARE, _OWN_TOKENS = 0.05, 8  # more than a byline or a retweet's marks add
 _MARGIN = 2**10  # a shingle is so long that it would take this many such corpora to recur by chance
 _STEPS_A_BIT = 4  # of a surprisal, which must fit in a byte
 
 
-def originals_of(tokens: Tokens, threads: int) -> Ints:
+def originals_of(tokens: Tokens, threads: int, takes_short: bool = True) -> Ints:
     """Return the document that each one repeats, or else its own number.
 
     The original is the longest, so the choice does not depend on the order of the documents.
+    With `takes_short`, even three or four rare words can be a copy.
     """
     from bnglove.corpus.units import stream_kernels as kernels  # it loads numba
 
@@ -37,7 +38,9 @@ def originals_of(tokens: Tokens, threads: int) -> Ints:
 
     pairs = np.sort(np.concatenate(list(ordered_map(candidates, range(kernels.N_BINS), threads))))
     earlier, later = pairs & (2**31 - 1), pairs >> 31
-    found = kernels.choose_originals(sketches, earlier, later, _LEAST_OVERLAP, _FEWEST_SHARED_BINS)
+    found = kernels.choose_originals(
+        sketches, earlier, later, _LEAST_OVERLAP, _FEWEST_SHARED_BINS, takes_short
+    )
     originals = np.empty(len(distinct), np.int64)
     originals[order] = ranked[_without_templates(found, sketches, lengths[ranked])]
     return originals[numbers]

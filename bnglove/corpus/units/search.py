@@ -16,6 +16,7 @@ from bnglove.corpus.units.communities import (
 )
 from bnglove.corpus.units.labels import Labels
 from bnglove.corpus.units.links import Bags, merged
+from bnglove.corpus.units.near_copies import originals_of
 from bnglove.corpus.units.partitions import Partition, Units, coarsest
 from bnglove.corpus.units.resemblance import RarePairs, Resemblance
 from bnglove.corpus.units.tokens import Tokens
@@ -39,7 +40,9 @@ def units_of_a_text(
     """
     documents = np.arange(len(tokens.fingerprints.hashes))
     groups = np.zeros_like(documents) if groups is None else groups
-    candidates = Candidates.of(tokens, columns, documents, groups, threads)
+    # A fit may drop its copies, and very short rows, such as baskets, often repeat for real.
+    originals = originals_of(tokens, threads, takes_short=False)
+    candidates = Candidates.of(tokens, originals, columns, documents, groups, threads)
     within = Partition(groups[candidates.places], "groups", "")
     if columns.are_named:
         alone, sources = candidates.documents(_NAMED), candidates.of_columns(_NAMED)
@@ -86,7 +89,8 @@ def units_of_a_question(
     threads: int,
 ) -> Units:
     """Return the units of some documents, whose labels are to be tested."""
-    candidates = Candidates.of(tokens, columns, documents, labels.levels, threads)
+    originals = originals_of(tokens, threads)
+    candidates = Candidates.of(tokens, originals, columns, documents, labels.levels, threads)
     labels, periods = labels.of(candidates.places), []
     if labels.are_times and (columns.keys or not columns.are_named):
         periods = _periods(candidates, labels)

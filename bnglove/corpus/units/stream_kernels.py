@@ -50,11 +50,17 @@ def sketch_documents(ids: Ints, codes: Ints, enough: int, sketches: Ints) -> Non
 
 @kernel
 def choose_originals(
-    sketches: Ints, earlier: Ints, later: Ints, least_share: float, fewest_bins: int
+    sketches: Ints,
+    earlier: Ints,
+    later: Ints,
+    least_share: float,
+    fewest_bins: int,
+    takes_short: bool,
 ) -> Ints:
     """Return each document's original, given candidate pairs in the order of their `later` one.
 
     A copy must resemble the original itself, so that overlapping chunks cannot form a chain.
+    With `takes_short`, it needs no `fewest_bins` if all of them agree.
     """
     originals = np.arange(len(sketches))
     for pair, document in enumerate(later):
@@ -64,7 +70,8 @@ def choose_originals(
                 ours, theirs = sketches[document, place], sketches[original, place]
                 n_filled += min(ours, theirs) != EMPTY
                 n_shared += ours == theirs and ours != EMPTY
-            if n_shared >= max(least_share * n_filled, min(fewest_bins, n_filled)):
+            needed = min(fewest_bins, n_filled) if takes_short else fewest_bins
+            if n_shared >= max(least_share * n_filled, needed):
                 originals[document] = original
     return originals
 

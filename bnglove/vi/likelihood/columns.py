@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import map_chunks
 from bnglove._utils.jit import kernel
 from bnglove._utils.native import native
-from bnglove._utils.threads import ordered_map, run_all
+from bnglove._utils.threads import map_chunks, ordered_map, run_all
 from bnglove.backends.rows import Tiling
 
 _WORDS_A_GROUP = 480  # each group has a proposal over all V words, so groups cannot be small

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, padded_zeros
-from bnglove._utils.chunks import for_chunks, map_chunks, row_products, sum_chunks
+from bnglove._utils.threads import for_chunks, map_chunks, row_products, sum_chunks
 from bnglove.backends.rows import Factors, RowSums, Tiling
 from bnglove.vi.likelihood import Likelihood
 from bnglove.vi.words import WordParameters

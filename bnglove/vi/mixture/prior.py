@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import for_chunks, row_products, sum_chunks
 from bnglove._utils.native import native, simd_variant
+from bnglove._utils.threads import for_chunks, row_products, sum_chunks
 from bnglove.model.hyperparameters import Hyperparameters
 from bnglove.vi.mixture.clusters import Clusters, SufficientStatistics, WordMoments, fit_clusters
 from bnglove.vi.mixture.sticks import Stick, cluster_stick

@@ -9,8 +9,7 @@ from scipy import sparse
 from scipy.special import entr, expit, xlogy
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.chunks import row_products
-from bnglove._utils.threads import ordered_map
+from bnglove._utils.threads import ordered_map, row_products
 from bnglove.vi.mixture.clusters import Clusters, SufficientStatistics, fit_clusters, fit_spreads
 from bnglove.vi.mixture.prior import Mixture
 

@@ -132,7 +132,8 @@ class StochasticRule(StepRule[SweepMemory]):
         return frequent_words(self.likelihood.kernel.margins) if self.movable is None else None
 
     @property
-    def _paces(self) -> Paces:
+    def paces(self) -> Paces:
+        """The steps and the draws of each kind of round."""
         return _PACES if self._frequent is None else _PACES_OF_MANY_WORDS
 
     def prepare(self, words: WordParameters) -> WordParameters:
@@ -155,11 +156,11 @@ class StochasticRule(StepRule[SweepMemory]):
 
     def round(self, state: State[SweepMemory], most_steps: int) -> Iterator[Progress]:
         """Take a few sweeps. Each is reported, so the search can stop after any."""
-        return self._sweeps(state, self._paces.usual)
+        return self._sweeps(state, self.paces.usual)
 
     def last_round(self, state: State[SweepMemory]) -> Iterator[Progress]:
         """Take shrinking steps on larger samples, and come to rest, which frees the velocities."""
-        for latest, n_steps, ends_round in self._sweeps(state, self._paces.last):
+        for latest, n_steps, ends_round in self._sweeps(state, self.paces.last):
             yield Progress(_at_rest(latest) if ends_round else latest, n_steps, ends_round)
 
     def is_plateau(
@@ -203,13 +204,13 @@ class StochasticRule(StepRule[SweepMemory]):
         if is_hurried:
             return Solution(words, state.prior.refit(words), likelihood.guess(words), math.nan)
 
-        draws_a_count = self._paces.final_draws_a_count
-        tilings = list(self._tilings(words, draws_a_count, 2))
+        draws_a_count = self.paces.final_draws_a_count
+        tilings = list(self.tilings(words, draws_a_count, 2))
         error = likelihood.standard_error(words, (tilings[0], tilings[1]))
         release_free_memory(words.means.nbytes)
 
         def draw() -> Tiling:
-            return tilings.pop() if tilings else next(self._tilings(words, draws_a_count, 1))
+            return tilings.pop() if tilings else next(self.tilings(words, draws_a_count, 1))
 
         return with_fitted_variances(likelihood, words, state.prior, draw, error, self.movable)
 
@@ -232,18 +233,18 @@ class StochasticRule(StepRule[SweepMemory]):
 
     def _sweeps(self, state: State[SweepMemory], pace: Pace) -> Iterator[Progress]:
         likelihood = self.likelihood
-        tilings = self._tilings(state.words, pace.draws_a_count, len(pace.factors))
+        tilings = self.tilings(state.words, pace.draws_a_count, len(pace.factors))
         for n_sweeps, factor in enumerate(pace.factors, 1):
             words, (momentum, rate, *_) = state.words, state.memory
             release_free_memory(words.means.nbytes)
             estimate, step = likelihood.narrow_estimate(words, next(tilings)), factor * rate
             measured = sweep(likelihood, estimate, words, state.prior, momentum, step, self.movable)
             del estimate
-            state = self._after_sweep(state, measured)
+            state = self.after_sweep(state, measured)
             state = replace(state, prior=state.prior.refit_in_place(words))
             yield Progress(state, 1, n_sweeps == len(pace.factors))
 
-    def _after_sweep(self, state: State[SweepMemory], measured: Measured) -> State[SweepMemory]:
+    def after_sweep(self, state: State[SweepMemory], measured: Measured) -> State[SweepMemory]:
         """Note the ELBO, and suit the learning rate to it."""
         (elbo, contributions), (momentum, rate, n_sweeps, *_) = measured, state.memory
         is_setback = not elbo > state.elbo - _SETBACK * _n_parameters(state)
@@ -258,7 +259,8 @@ class StochasticRule(StepRule[SweepMemory]):
         memory = SweepMemory(momentum, rate, n_sweeps + 1, contributions, elbo - state.elbo)
         return replace(state, elbo=elbo if math.isfinite(elbo) else -math.inf, memory=memory)
 
-    def _tilings(self, words: WordParameters, draws_a_count: float, n: int) -> Iterator[Tiling]:
+    def tilings(self, words: WordParameters, draws_a_count: float, n: int) -> Iterator[Tiling]:
+        """Draw the sampled pairs of `n` sweeps."""
         margins, threads = self.likelihood.kernel.margins, self.likelihood.threads
         return draw_tilings(words.means, margins, draws_a_count, n, self.rng, threads)
 

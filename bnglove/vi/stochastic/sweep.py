@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Numbers
-from bnglove._utils.chunks import for_chunks, row_products, sum_chunks
 from bnglove._utils.heap import release_free_memory
+from bnglove._utils.threads import for_chunks, row_products, sum_chunks
 from bnglove.backends.rows import Tiling
 from bnglove.vi.likelihood.sampled import (
     NarrowEstimate,

@@ -55,7 +55,7 @@ def test_a_copy_must_resemble_the_original_itself():
     sketches = np.array([np.r_[np.full(16 - n, 0), np.full(n, 1)] for n in (0, 6, 12, 14)], "u4")
     sketches = np.r_[sketches, np.where(np.arange(16) < [[2], [3]], 7, stream_kernels.EMPTY)]
     earlier, later = np.array([[0, 1, 2, 4], [1, 2, 3, 5]])
-    found = stream_kernels.choose_originals(sketches.astype("u4"), earlier, later, 0.5, 3)
+    found = stream_kernels.choose_originals(sketches.astype("u4"), earlier, later, 0.5, 3, True)
     assert found.tolist() == [0, 0, 2, 2, 4, 5]
 
 

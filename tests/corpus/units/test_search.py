@@ -50,6 +50,9 @@ def test_texts_that_only_overlap_or_share_few_words_are_no_copies():
 def test_a_short_post_of_rare_words_is_a_copy_but_a_long_footer_makes_none():
     originals = originals_of(tokens_of(LOOSE_ROWS + [["w900", "w901", "w902", "w903"]] * 300), 1)
     assert len(set(originals)) == 3001
+    assert (
+        len(set(text_units(LOOSE_ROWS + [["w900", "w901", "w902", "w903"]] * 9).originals)) == 3009
+    )
     (footer,) = rows_of([0], 1, 60)
     originals = originals_of(tokens_of([row[:20] + footer for row in LOOSE_ROWS]), 1)
     assert len(set(originals)) > 2900
