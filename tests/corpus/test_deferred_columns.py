@@ -57,7 +57,7 @@ def test_values_and_candidates_are_those_of_named_columns(tmp_path, name):
     unnamed = bnglove.read_corpus(tmp_path / name)
 
     keys = UnitColumns.candidates(unnamed).keys
-    assert list(keys) == ["same_second", "one_repeat", "user"]
+    assert list(keys) == ["same_second", "user"]
     np.testing.assert_equal(keys, UnitColumns.candidates(named).keys)
     for key in CELLS:
         np.testing.assert_array_equal(unnamed.metadata[key], named.metadata[key], strict=True)
