@@ -114,11 +114,11 @@ def fit(
         ``Fit.settings["likelihood"]`` says which was used.
     min_count, max_words : int, optional
         For text, as in `count`: they choose the words.
-    independent : str or sequence, optional
-        For a corpus, as in `count`: the column whose values mark documents that go together.
+    independent : str, list of str or sequence, optional
+        For text, as in `count`: the units of evidence for the intervals. By default they are found.
     keep_copies : bool
-        Fit exact copies of documents as if they were new evidence. By default, if there are enough
-        to matter, each document is fitted once, with a warning.
+        Fit copies and near-copies as if they were new evidence. By default, if there are enough to
+        matter, each document is fitted once, with a warning.
     init : Fit, optional
         An earlier fit to start from. `counts` may have other words than it had. The axes are
         then chosen afresh, so the new columns do not match the old: see `Embedding.align_to`.

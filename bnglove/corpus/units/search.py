@@ -105,7 +105,7 @@ def units_of_a_question(
 
 
 def _periods(candidates: Candidates, labels: Labels) -> list[Partition]:
-    """Return the periods, unless the text shows that they have no events, as ratings have none."""
+    """Return the periods, unless the text shows that they have no events of their own."""
     reason = "since the documents of one time share its events"
     periods = Partition(labels.periods(_MOST_PERIODS), "periods", reason)
     ((resemblance, _),) = _by_resemblance(candidates, [periods])
