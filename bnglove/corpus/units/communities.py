@@ -40,7 +40,7 @@ def communities_of_units(links: Csr, classes: Ints) -> Ints:
 
 
 def communities_of_texts(bags: Bags, links: Csr, labels: Labels, threads: int) -> Ints:
-    """Gather documents, or runs of rows."""
+    """Gather documents, or runs of rows. If they are short, only the first need have links."""
     classes, is_long = labels.classes, are_long(bags.lengths)
     if is_long:
         communities = _across_labels(links, classes, _OF_LONG_TEXTS)
@@ -48,14 +48,16 @@ def communities_of_texts(bags: Bags, links: Csr, labels: Labels, threads: int) -
             return communities
 
     members: list[Ints] = [np.flatnonzero(classes == each) for each in np.unique(classes)]
-    graphs = list(ordered_map(lambda rows: links[rows][:, rows], members, threads))
+    linked: list[Ints] = [rows[rows < links.shape[0]] for rows in members]
+    graphs = list(ordered_map(lambda rows: links[rows][:, rows], linked, threads))
     first = ordered_map(lambda graph: louvain(graph, _WITHIN_A_LABEL), graphs, threads)
-    communities = _with_sources_whole(links, _side_by_side(members, list(first)), classes)
+    communities = _with_sources_whole(
+        links, _side_by_side(linked, list(first)), classes[: links.shape[0]]
+    )
 
     def finished(label: int) -> Ints:
-        rows = members[label]
-        own = numbered(communities[rows])
-        if len(rows) <= 2 * N_NEAREST or np.bincount(own).max() >= _NEARLY_ALL * len(rows):
+        rows, own = members[label], numbered(communities[linked[label]])
+        if len(own) <= 2 * N_NEAREST or np.bincount(own).max() >= _NEARLY_ALL * len(own):
             return np.arange(len(rows))  # the links show no parts of this label
         between = merged(graphs[label], own)
         shares = np.bincount(own) / len(own)
@@ -103,7 +105,7 @@ def _swept(bags: Bags, rows: Ints, communities: Ints) -> Ints:
     from bnglove.corpus.units.graph_kernels import reassign  # it loads numba
 
     n_words = np.diff(bags.offsets)[rows]
-    sizes = np.bincount(communities, n_words)
+    sizes = np.bincount(communities, n_words[: len(communities)])
     seeds = np.argsort(-sizes, kind="stable")[:_MOST_CLUSTERS]
     numbers = np.full(len(sizes), -1)
     numbers[seeds] = np.arange(len(seeds))
@@ -113,7 +115,7 @@ def _swept(bags: Bags, rows: Ints, communities: Ints) -> Ints:
     prior = np.maximum(bags.n_holders, 1) * (
         _PRIOR_SIZE * n_words.sum() / len(seeds) / len(bags.words)
     )
-    clusters = numbers[communities]
+    clusters = np.r_[numbers[communities], np.full(len(rows) - len(communities), -1)]
     reassign(bags.offsets, bags.words, rows, prior.astype(np.float32), limits, _SWEEPS, clusters)
     return numbered(clusters)
 

@@ -133,46 +133,52 @@ def reassign(
     A cluster with n_w holders of word w, and n in all, gives it (n_w + prior_w) / (n + Σ prior).
     One that has reached its limit for n takes no newcomer. A row in cluster -1 has none yet.
     """
-    n_clusters, prior_size = len(limits), prior.sum()
-    holders, sizes = np.zeros((len(prior), n_clusters), np.float32), np.zeros(n_clusters)
-    logs, scores = np.zeros_like(holders), np.empty(n_clusters, np.float32)
+    n_clusters, prior_size, one = len(limits), prior.sum(), np.float32(1)
+    odds, steps = np.zeros((len(prior), n_clusters), np.float32), one / prior  # 1 + n_w / prior_w
+    logs = np.zeros_like(odds)
+    sizes, scores = np.zeros(n_clusters), np.empty(n_clusters, np.float32)
     for place, row in enumerate(rows):
         if clusters[place] >= 0:
             sizes[clusters[place]] += offsets[row + 1] - offsets[row]
             for word in words[offsets[row] : offsets[row + 1]]:
-                holders[word, clusters[place]] += 1
+                odds[word, clusters[place]] += steps[word]
     for word in range(len(prior)):
         for cluster in range(n_clusters):
-            if holders[word, cluster]:
-                logs[word, cluster] = np.log(1 + holders[word, cluster] / prior[word])
-    log_sizes = np.log(sizes + prior_size)
+            odds[word, cluster] += one
+            if odds[word, cluster] > one:
+                logs[word, cluster] = np.log(odds[word, cluster])
+    log_sizes = np.log(sizes + prior_size).astype(np.float32)
 
-    for turn in range(n_sweeps * len(rows)):
-        place = turn % len(rows)
-        held, own = words[offsets[rows[place]] : offsets[rows[place] + 1]], clusters[place]
-        for cluster in range(n_clusters):
-            scores[cluster] = -len(held) * log_sizes[cluster]
-        for word in held:
+    for _ in range(n_sweeps):
+        for place, row in enumerate(rows):
+            start, end, own = offsets[row], offsets[row + 1], clusters[place]
+            length = np.float32(end - start)
             for cluster in range(n_clusters):
-                scores[cluster] += logs[np.uint32(word), cluster]
+                scores[cluster] = -length * log_sizes[cluster]
+            for cell in range(start, end):
+                word = np.uint32(words[cell])
+                for cluster in range(n_clusters):
+                    scores[cluster] += logs[word, cluster]
 
-        best, most = own, -np.inf
-        if own >= 0:  # without the row itself
-            most, odds = -len(held) * np.log(sizes[own] - len(held) + prior_size), 1.0
-            for word in held:
-                odds *= 1 + (holders[word, own] - 1) / prior[word]
-                if odds > 1e200:
-                    most, odds = most + np.log(odds), 1.0
-            most += np.log(odds)
-        for cluster in range(n_clusters):
-            if scores[cluster] > most and cluster != own and sizes[cluster] < limits[cluster]:
-                best, most = cluster, scores[cluster]
+            best, most = own, -np.inf
+            if own >= 0:  # without the row itself
+                most, product = -length * np.log(sizes[own] - length + prior_size), 1.0
+                for cell in range(start, end):
+                    word = np.uint32(words[cell])
+                    product *= odds[word, np.uint32(own)] - steps[word]
+                    if product > 1e200:
+                        most, product = most + np.log(product), 1.0
+                most += np.log(product)
+            for cluster in range(n_clusters):
+                if scores[cluster] > most and cluster != own and sizes[cluster] < limits[cluster]:
+                    best, most = cluster, scores[cluster]
 
-        clusters[place] = best
-        for cluster, change in ((own, -1), (best, 1)):
-            if best != own and cluster >= 0:
-                sizes[cluster] += change * len(held)
-                log_sizes[cluster] = np.log(sizes[cluster] + prior_size)
-                for word in held:
-                    holders[word, cluster] += change
-                    logs[word, cluster] = np.log(1 + holders[word, cluster] / prior[word])
+            clusters[place] = best
+            for cluster, change in ((own, -one), (best, one)):
+                if best != own and cluster >= 0:
+                    sizes[cluster] += change * length
+                    log_sizes[cluster] = np.log(sizes[cluster] + prior_size)
+                    for cell in range(start, end):
+                        word = np.uint32(words[cell])
+                        odds[word, cluster] += change * steps[word]
+                        logs[word, cluster] = np.log(odds[word, cluster])

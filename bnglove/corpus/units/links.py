@@ -38,6 +38,14 @@ class Bags(NamedTuple):
         offsets = fill_bags(stream.ids, *spans, texts, words, counts, n_holders)
         return cls(offsets, words[: offsets[-1]], counts[: offsets[-1]], n_holders, sizes)
 
+    def first(self, n_texts: int) -> "Bags":
+        """Return the bags of the first texts alone."""
+        if n_texts >= len(self.lengths):
+            return self
+        words, counts = self.words[: self.offsets[n_texts]], self.counts[: self.offsets[n_texts]]
+        n_holders = np.bincount(words, minlength=len(self.n_holders)).astype(np.int32)
+        return Bags(self.offsets[: n_texts + 1], words, counts, n_holders, self.lengths[:n_texts])
+
     def links(self, threads: int) -> Csr:
         """Link each text to its nearest by the cosine of TF-IDF. The matrix is symmetric."""
         from bnglove.corpus.units import graph_kernels as kernels
@@ -72,7 +80,7 @@ def louvain(links: Csr, resolution: float) -> Ints:
     while True:
         degrees = links.sum(axis=1).astype(float)
         moved = numbered(move_nodes(links.indptr, links.indices, links.data, degrees, price))
-        if moved.max() + 1 == len(moved):
+        if moved.max(initial=-1) + 1 == len(moved):
             return communities
         communities, links = moved[communities], merged(links, moved)
 

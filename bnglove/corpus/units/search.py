@@ -28,6 +28,7 @@ _LEAST_ODDS_OF_EVENTS = 1.2  # the same for a period. Real years have 5 or more
 _FEWEST_VALUES = 32  # a column with fewer is a grouping, such as topics, unless each has one label
 _HANDFUL = 8  # values, which are too few for any test
 _THE_LABEL_AGAIN = 0.6  # the chance that two documents of one label share a value
+_MOST_SHORT_TEXTS_LINKED = 60_000  # by their hashes. Their links only start the communities
 _NAMED, _BEYOND_CHANCE = "as specified", "more often than chance explains"
 
 
@@ -196,7 +197,8 @@ class _Question:
         rows, threads = self.candidates.rows, self.candidates.threads
         lengths, firsts = self.candidates.tokens.fingerprints.lengths, texts.firsts
         bags = Bags.of(self.stream, lengths, rows, texts.numbers)
-        links, labels = bags.links(threads), self.labels.of(firsts)
+        n_linked = len(firsts) if column or are_long(bags.lengths) else _MOST_SHORT_TEXTS_LINKED
+        links, labels = bags.first(n_linked).links(threads), self.labels.of(firsts)
 
         cells, ends = links.tocoo(copy=True), labels
         for keys in (each.keys[firsts] for each in known):

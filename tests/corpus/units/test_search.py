@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bnglove
+from bnglove.corpus.units import search
 from bnglove.corpus.units import tokens as tokens_module
 from bnglove.corpus.units.columns import UnitColumns
 from bnglove.corpus.units.near_copies import originals_of
@@ -129,6 +130,13 @@ def test_communities_hold_the_sources_in_any_order_and_on_any_threads(length, le
 
     again = question_units(shuffled(rows)[::-1], 1 - LABELS[SHUFFLED][::-1], threads=3)
     assert again.partitions[0].keys[::-1].tolist() == units.partitions[0].keys.tolist()
+
+
+def test_of_many_short_documents_only_some_are_linked(monkeypatch):
+    monkeypatch.setattr(search, "_MOST_SHORT_TEXTS_LINKED", 1500)
+    books, labels = SHUFFLED // 75, SHUFFLED // 75 % 2
+    labels[np.argsort(tokens_of(rows := rows_of(books)).fingerprints.hashes)[-5:]] = 2  # unlinked
+    assert share_together(question_units(rows, labels), books) > 0.85
 
 
 def test_a_column_of_chapters_does_not_hide_their_books():
