@@ -282,15 +282,19 @@ def semeval():
             ask = partial(bnglove.differences, corpus, groups, words=truth.index, seed=seed)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "not tested")
+                default, ask = ask(), partial(ask, independent="document")
                 ours, spelled, informed = ask(), ask(subwords=True), ask(prior=prior)
             models = change.skip_grams(corpus, groups, seed, window=10, epochs=30, min_count=2)
             aligned = change.aligned_distances(models)
             context = change.embedding_regression(corpus, groups, truth.index, seed)
             rankings = {
-                "bnglove's `distance`": dict(zip(ours.words, ours.distance, strict=True)),
-                "With `subwords=True`": dict(zip(spelled.words, spelled.distance, strict=True)),
-                "With `prior=`": dict(zip(informed.words, informed.distance, strict=True)),
-                "bnglove's `unusualness`": dict(zip(ours.words, ours.unusualness, strict=True)),
+                "bnglove's `distance`": dict(zip(default.words, default.distance, strict=True)),
+                'With `independent="document"`': dict(zip(ours.words, ours.distance, strict=True)),
+                "That, with `subwords=True`": dict(
+                    zip(spelled.words, spelled.distance, strict=True)
+                ),
+                "That, with `prior=`": dict(zip(informed.words, informed.distance, strict=True)),
+                "That, by `unusualness`": dict(zip(ours.words, ours.unusualness, strict=True)),
                 "conText's corrected distance": {word: each[2] for word, each in context.items()},
                 "Aligned skip-grams": aligned,
                 "The same, corrected for frequency": change.corrected_for_frequency(
