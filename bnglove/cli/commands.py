@@ -69,7 +69,10 @@ class Command(click.Command):
 
 def command(example: str, common: str, name: str | None = None) -> Callable[[Any], Command]:
     """Make a command. `example` is what follows its name, and `common` has flags and spaces."""
-    return click.command(name, cls=Command, example=example, common=common.split())
+    settings = {"help_option_names": ["-h", "--help"]}  # click keeps those of a command's first use
+    return click.command(
+        name, cls=Command, example=example, common=common.split(), context_settings=settings
+    )
 
 
 class Commands(click.Group):
