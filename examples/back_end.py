@@ -34,7 +34,11 @@ def mode(model):
 
 
 def sample(model, n_draws, chains):
-    """Return nutpie's trace of θ. Each chain has a start of its own."""
+    """Return nutpie's trace of θ.
+
+    Each chain has a start of its own near the mode. From a random start, one may not reach it.
+    """
+    centre = mode(model)
     program = from_pyfunc(
         ndim=model.size,
         make_logp_fn=lambda: model.log_density_gradient,
@@ -42,7 +46,7 @@ def sample(model, n_draws, chains):
         expanded_dtypes=[np.dtype("float64")],
         expanded_shapes=[(model.size,)],
         expanded_names=["theta"],
-        make_initial_point_fn=lambda seed: model.initial_point(seed % 2**32),
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).normal(centre, 0.3),
     )
     options = {"chains": chains, "cores": 1, "seed": 1, "progress_bar": False}
     return nutpie.sample(program, draws=n_draws, tune=n_draws, **options)
