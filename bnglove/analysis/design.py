@@ -46,13 +46,12 @@ class Blocking(NamedTuple):
     @classmethod
     def of(cls, partition: Partition, levels: Ints, is_trend: bool) -> "Blocking":
         """Deal the units into blocks level by level, so that even a small group is spread out."""
-        _, firsts, units = np.unique(partition.keys, return_index=True, return_inverse=True)
-        unit_levels = levels[firsts]
+        units, unit_levels = partition.numbers, levels[partition.firsts]
         if not is_trend:  # by each group's first unit, so that the groups' names do not matter
             unit_levels = np.unique(levels, return_index=True)[1][unit_levels]
         turns = np.argsort(np.argsort(unit_levels, kind="stable"))
         is_in_order = bool((np.diff(units) >= 0).all())
-        return cls(units, turns[units] % MOST_BLOCKS, min(len(firsts), MOST_BLOCKS), is_in_order)
+        return cls(units, turns[units] % MOST_BLOCKS, min(len(turns), MOST_BLOCKS), is_in_order)
 
 
 @dataclass(frozen=True)

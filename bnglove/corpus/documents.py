@@ -252,15 +252,6 @@ class Corpus:
             f"{len(self._content.words):,} distinct words>"
         )
 
-    def _tokens_alone(self) -> "Corpus":
-        """Return the same tokens with no metadata, and in memory."""
-        return Corpus._of(token_stream(self), self.settings, dict)
-
-    def _reusable(self) -> "Corpus":
-        """Return the same tokens, which stay in their files unless those are a pipe."""
-        is_in_files = isinstance(self._content, Source) and self._content.is_repeatable
-        return self if is_in_files else self._tokens_alone()
-
     def _described_by(self, columns: Metadata) -> "Corpus":
         if columns:
             check_lengths(columns, len(self))
