@@ -25,7 +25,7 @@ class BuildWithStanPrograms(build_py):
         super().run()
         if not self.editable_mode:
             for program in Path("stan").glob("*.stan"):
-                self.copy_file(str(program), str(Path(self.build_lib, "bnglove/model/stan")))
+                self.copy_file(str(program), str(Path(self.build_lib, "bnglove/model")))
 
 
 class BuildWithClang(build_ext):

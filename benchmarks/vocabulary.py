@@ -20,7 +20,7 @@ from benchmarks.measure import (
     timed,
 )
 from benchmarks.peers import word2vec
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.model.pairs import PairKernel
 from bnglove.vi.init import frequent_words
 

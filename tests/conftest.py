@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 import bnglove
 from bnglove._utils.native import native
-from bnglove.model.stan.cmdstan import require_cmdstanpy
+from bnglove.model.stan import require_cmdstanpy
 from tests.helpers import optional_module, real_gensim
 
 

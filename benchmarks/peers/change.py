@@ -6,7 +6,7 @@ from scipy.linalg import orthogonal_procrustes
 
 import bnglove
 from bnglove.corpus.documents import token_stream
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 
 
 def skip_grams(corpus, groups, seed, **options):

@@ -8,7 +8,7 @@ import numpy as np
 import bnglove
 from benchmarks.data import typical_theta
 from benchmarks.measure import seconds
-from bnglove.model.stan.cmdstan import compile_program
+from bnglove.model.stan import compile_program
 
 # STAN_FLAGS names CmdStan's own objects, which must be rebuilt with the same alignment.
 TUNED = {"CXXFLAGS_OPTIM": "-march=native", "STAN_NO_RANGE_CHECKS": True, "STAN_FLAGS": "_tuned"}

@@ -12,7 +12,7 @@ import bnglove
 from benchmarks.data import data_folder, japanese_file, newsgroups_file, wikipedia_file
 from benchmarks.measure import print_table, timed
 from benchmarks.studies.planting import first_tokens
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 
 PAIRS = 1500  # in each cell, so that its standard error is under one point
 TOKENS = 3_000_000

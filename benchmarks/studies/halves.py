@@ -10,7 +10,7 @@ from benchmarks.data import livedoor_counts, livedoor_file
 from benchmarks.measure import print_table
 from benchmarks.studies.calibration import CORPORA
 from bnglove.vi import search
-from bnglove.vi.lbfgs.rule import LbfgsRule
+from bnglove.vi.lbfgs import LbfgsRule
 from bnglove.vi.stochastic.rule import StochasticRule
 
 

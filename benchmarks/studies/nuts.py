@@ -6,7 +6,7 @@ import numpy as np
 
 import bnglove
 from benchmarks.measure import print_table
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.uncertainty.draws import central
 
 

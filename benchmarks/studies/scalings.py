@@ -4,7 +4,7 @@ import bnglove
 from benchmarks.data import wikipedia_file
 from benchmarks.judging import JUDGEMENTS, evaluation_file
 from benchmarks.measure import print_table
-from bnglove.vi.summaries import SCALINGS
+from bnglove.vi.mean_field import SCALINGS
 
 
 def _score(embedding, name):

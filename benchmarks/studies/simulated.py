@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import bnglove
 from benchmarks.measure import print_table
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 
 COUNTS = {
     "dense": {"n_words": 600, "mean_count": 30},

@@ -11,7 +11,7 @@ from benchmarks.small_corpora import best_settings, corpus_of, minilm
 from benchmarks.studies.calibration import agree, coverage_by_fifths, shared_words
 from bnglove.analysis.concordance import Concordance
 from bnglove.corpus.documents import token_stream
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 
 N_WORDS = 300
 SENTENCE = 12  # tokens on each side of the word, since the corpus has no marks of sentences

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnglove._utils.arrays import Floats
-from bnglove._utils.memory import memory_limit
 from bnglove._utils.messages import brief, option
 
 _LARGEST_INTEGER = 2**63 - 1
@@ -125,16 +124,6 @@ def check_finite(name: str, values: ArrayLike) -> Floats:
         found = np.atleast_1d(array)[tuple(place)]
         raise ValueError(option(name) + f" must be finite, but {name}{place.tolist()} is {found}")
     return array
-
-
-def check_memory(n_bytes: float, work: str, remedy: str) -> None:
-    """Refuse `work` before it allocates more than this machine, or this container, has."""
-    total, holder = memory_limit()
-    if n_bytes > total:
-        raise TooLargeError(
-            f"{work} needs about {n_bytes / 1e9:,.1f} GB, and {holder} has "
-            f"{total / 1e9:,.1f} GB; " + remedy
-        )
 
 
 def suggest(typed: str, known: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
-"""The papers that results cite. docs/references.md lists them all, with what each is for."""
+"""What results cite: bnglove itself, and papers, which docs/references.md lists with their uses."""
 
 from collections.abc import Mapping
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 PAPERS = {
@@ -148,3 +149,11 @@ def papers_of_fit(settings: Mapping[str, Any], counted: Mapping[str, Any]) -> tu
 
 def _of_counts(settings: Mapping[str, Any]) -> tuple[str, ...]:
     return ("word2vec",) if settings.get("subsample") else ()
+
+
+def name_and_version() -> str:
+    """Return such as "bnglove 0.2.0"."""
+    try:
+        return f"bnglove {version('bnglove')}"
+    except PackageNotFoundError:  # a source folder that was never installed
+        return "bnglove"

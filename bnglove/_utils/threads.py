@@ -1,13 +1,15 @@
-"""Python threads, for kernels that release the GIL and for NumPy's work on chunks of rows."""
+"""Python threads for kernels that release the GIL, and the hold on the threads of BLAS."""
 
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_integer
@@ -120,3 +122,47 @@ def sum_chunks(work: Callable[[slice], Floats], n_rows: int, threads: int) -> Fl
 def row_products(first: Floats, second: Floats) -> Floats:
     """Return the inner products of matching rows."""
     return np.einsum("id,id->i", first, second)
+
+
+class _SharedLimit:
+    """A limit that lasts while any thread is inside.
+
+    OpenBLAS has one setting for the process, which only the thread that changed it may change
+    back. Callers come and go in any order, so a thread of its own does both.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._n_inside = 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._n_inside == 0:
+                self._keeper = ThreadPoolExecutor(1)
+                self._keeper.submit(
+                    lambda: self._limit.enter_context(threadpool_limits(1, user_api="blas"))
+                ).result()
+            self._n_inside += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._n_inside -= 1
+            if self._n_inside == 0:
+                self._keeper.submit(self._limit.close)
+                self._keeper.shutdown()
+
+
+_shared_limit = _SharedLimit()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Run BLAS on one thread: its idle threads would spin against ours, and change its sums.
+
+    The second limit is for libraries with a setting for each thread.
+    """
+    import scipy.linalg  # noqa: F401 (its own copy of BLAS must be loaded to be limited)
+
+    with _shared_limit, threadpool_limits(1, user_api="blas"):
+        yield

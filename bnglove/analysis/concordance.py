@@ -47,7 +47,7 @@ class Concordance:
     @classmethod
     def of(cls, stream: TokenStream, documents: Ints, tokenizer: Tokenizer) -> "Concordance":
         """Take some of a stream's documents, in the given order."""
-        from bnglove.analysis import kernels as kernels  # it loads numba
+        from bnglove.analysis import kernels  # it loads numba
 
         all_ends = np.flatnonzero(stream.ids == END_OF_DOCUMENT)
         starts, ends = np.r_[0, all_ends[:-1] + 1][documents], all_ends[documents]
@@ -87,7 +87,7 @@ class Concordance:
 
     def documents_of(self, places: Ints) -> Ints:
         """Return the document that holds each place."""
-        from bnglove.analysis import kernels as kernels
+        from bnglove.analysis import kernels
 
         return kernels.documents_of(self.ends, self.signposts, places)
 

@@ -14,10 +14,9 @@ from bnglove.corpus.documents import Corpus, corpus_of, token_stream
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.counting import count
 from bnglove.embedding import Embedding
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.embedding.queries import word_index
-from bnglove.embedding.search import unit_vectors
-from bnglove.methods.pmi import positive_pmi
-from bnglove.methods.svd import ThreadedProduct
+from bnglove.methods.svd import ThreadedProduct, positive_pmi
 from bnglove.priors.enrichment import enriched
 from bnglove.priors.predictor import Priors
 from bnglove.priors.pretrained import caveats

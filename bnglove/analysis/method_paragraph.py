@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from bnglove._utils.references import SPELLING
-from bnglove._utils.version import name_and_version
+from bnglove._utils.references import SPELLING, name_and_version
 from bnglove.analysis.design import Design
 from bnglove.analysis.word_regressions import Study
 

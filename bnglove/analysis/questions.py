@@ -6,12 +6,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer, check_positive, check_seed, check_strings, suggest
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.references import papers_of_vectors
-from bnglove._utils.threads import resolve_threads
+from bnglove._utils.threads import resolve_threads, serial_blas
 from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.contexts import context_table
 from bnglove.analysis.design import make_design

@@ -8,11 +8,11 @@ import numpy as np
 
 from bnglove._utils import html
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief
 from bnglove._utils.references import citations
+from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import UnknownWordError, WordIndex
 from bnglove.analysis import figures
 from bnglove.analysis.adjusted_means import Usage, effective_number

@@ -8,7 +8,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove.analysis.adjusted_means import Usage, effective_number
 from bnglove.analysis.concordance import Uses
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.uncertainty.results import Scores
 
 _MOST_PERIODS = 12

@@ -13,7 +13,7 @@ from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.design import Design
 from bnglove.analysis.inference import Regressions, Shift, Tests, tests_of, weakest
 from bnglove.corpus.metadata import Metadata
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 
 Result = TypeVar("Result")
 

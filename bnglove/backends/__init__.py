@@ -3,9 +3,8 @@
 from typing import Any
 
 from bnglove._utils.dask_workers import DaskWorkers
-from bnglove.backends.base import Backend
+from bnglove.backends.base import Backend, ThreadBackend
 from bnglove.backends.dask import DaskBackend
-from bnglove.backends.threads import ThreadBackend
 from bnglove.counting import Counts
 from bnglove.model.pairs import PairKernel
 

@@ -1,14 +1,15 @@
-"""What the variational fit asks of whatever holds the counts."""
+"""What the variational fit asks of whatever holds the counts, and the back end on threads."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.words import WordIndex
-from bnglove.backends.rows import Factors, RowSums, Tiling
+from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
 from bnglove.counting import Counts
 from bnglove.counting.access import upper_blocks
 from bnglove.counting.packed import PackedCounts, PackedRows, PackedTriangle
@@ -102,3 +103,38 @@ class Backend(ABC):
         """Return a number that tells these counts from others with the same margins."""
         blocks = upper_blocks(self.kernel.counts)
         return sum(cell_checksum(rows, first) for first, rows in blocks) % 2**64
+
+
+class ThreadBackend(Backend):
+    """Sums over all pairs by tiles of the upper triangle, and over samples by whole rows."""
+
+    @cached_property
+    def rows(self) -> PackedRows:
+        """The counts."""
+        return self.kernel.packed_rows(self.threads)
+
+    def row_sums(self, factors: Factors, tiling: Tiling, scales: Floats | None = None) -> RowSums:
+        """Run the row kernel."""
+        return sum_rows(self.rows, factors, tiling, self.threads, scales)
+
+    def rows_among(self, words: Ints) -> PackedRows:
+        """Select from the packed rows."""
+        return self.rows.among(words, self.threads)
+
+    def on_counts(self, counts: Counts) -> "ThreadBackend":
+        """Return a back end with as many threads."""
+        return ThreadBackend(PairKernel(counts), self.threads)
+
+    def pair_sums(
+        self, offsets: Floats, shared: Floats, left: Floats, right: Floats, dtype: str
+    ) -> PairSums:
+        """Run the tile kernel, which meets each pair once."""
+        return self.kernel.sums(offsets, shared, left, right, dtype, self.threads)
+
+    def log_density(self, model: Model) -> Callable[[Floats], float]:
+        """Return the model's own."""
+        return model.log_density
+
+    def rounding_scale(self) -> float:
+        """Return that of the cells, since the tile kernel adds them up in float64."""
+        return math.sqrt(self.kernel.summary.squares)

@@ -11,9 +11,8 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Floats, Ints, padded_zeros
 from bnglove._utils.dask_workers import DaskWorkers
 from bnglove._utils.messages import keyword
-from bnglove.backends.base import Backend
+from bnglove.backends.base import Backend, ThreadBackend
 from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
-from bnglove.backends.threads import ThreadBackend
 from bnglove.counting import Counts
 from bnglove.counting.access import matrix_of
 from bnglove.counting.packed import PackedRows

@@ -13,9 +13,8 @@ from bnglove.cli.export import export, report
 from bnglove.cli.fit import fit
 from bnglove.cli.graphs import split
 from bnglove.cli.info import info
-from bnglove.cli.neighbours import infer, similar
+from bnglove.cli.queries import axis, expand, infer, similar, weat
 from bnglove.cli.scoring import compare, evaluate
-from bnglove.cli.statistics import axis, expand, weat
 
 
 @click.group(

@@ -4,7 +4,7 @@ import click
 
 from bnglove.cli.commands import command
 from bnglove.cli.options import seed_option, threads_option
-from bnglove.model.stan.cmdstan import (
+from bnglove.model.stan import (
     GENERAL_PROGRAM,
     GRADIENT_TOLERANCE,
     VALUE_TOLERANCE,

@@ -10,7 +10,7 @@ import bnglove
 from bnglove import Counts
 from bnglove._utils.extras import require
 from bnglove.cli import options
-from bnglove.cli.commands import Heading, command
+from bnglove.cli.commands import Heading, command, name_columns_as, warn
 from bnglove.cli.documents import TOKENIZING, TextReader, taken
 from bnglove.cli.files import check_apart, check_not_read, counts_of
 from bnglove.cli.graphs import (
@@ -22,7 +22,6 @@ from bnglove.cli.graphs import (
 )
 from bnglove.cli.info import print_summary
 from bnglove.cli.options import READY_FORMATS, as_flag, listed_columns
-from bnglove.cli.printing import name_columns_as, warn
 from bnglove.corpus.files import STANDARD_INPUT, expand_pattern
 from bnglove.corpus.tokenizer import spelled_as_tokens
 from bnglove.fitting.suited_counting import check_counting

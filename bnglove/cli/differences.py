@@ -16,7 +16,7 @@ from bnglove.analysis.contexts import context_words
 from bnglove.analysis.explanation import lines_of
 from bnglove.analysis.results import Overview, ranked_columns
 from bnglove.cli import options
-from bnglove.cli.commands import Heading, command
+from bnglove.cli.commands import Heading, command, print_json, print_rows, printable, warn
 from bnglove.cli.documents import (
     TOKENIZING,
     Condition,
@@ -27,7 +27,6 @@ from bnglove.cli.documents import (
     taken,
 )
 from bnglove.cli.files import check_apart, check_not_read, fit_or_vectors, prior_source
-from bnglove.cli.printing import print_json, print_rows, printable, warn
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.io.fields import check_table_path, write_table
 from bnglove.io.writing import check_writable

@@ -9,10 +9,9 @@ import click
 import bnglove
 from bnglove import Passage
 from bnglove.cli import options
-from bnglove.cli.commands import command
+from bnglove.cli.commands import command, print_json, print_rows, printable
 from bnglove.cli.documents import TextReader, check_not_saved
 from bnglove.cli.files import check_apart, check_not_read
-from bnglove.cli.printing import print_json, print_rows, printable
 from bnglove.corpus.documents import named_metadata
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.io.fields import write_table

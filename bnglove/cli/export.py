@@ -8,12 +8,11 @@ import click
 
 from bnglove import Counts, Embedding, Fit, Model
 from bnglove.cli import options
-from bnglove.cli.commands import command
+from bnglove.cli.commands import command, print_json, print_rows, warn
 from bnglove.cli.counts import GLOVE_FILES
 from bnglove.cli.files import check_apart, counts_of, fit_of, fit_or_vectors, open_file, vectors_of
 from bnglove.cli.graphs import edge_options, open_edges, refuse_edge_options
 from bnglove.cli.info import print_summary
-from bnglove.cli.printing import print_json, print_rows, warn
 from bnglove.io.fields import write_table
 from bnglove.io.reading import check_path, content_suffix
 from bnglove.io.writing import is_stream, replacing_packed

@@ -8,12 +8,11 @@ import click
 
 import bnglove
 from bnglove.cli import options
-from bnglove.cli.commands import INTERRUPTED, Heading, command
+from bnglove.cli.commands import INTERRUPTED, Heading, command, printable
 from bnglove.cli.counts import connected
 from bnglove.cli.files import check_apart, check_not_read, fit_of
 from bnglove.cli.graphs import edge_options, is_graph
 from bnglove.cli.info import print_summary
-from bnglove.cli.printing import printable
 from bnglove.cli.training import MethodName, Trainer, method_options
 from bnglove.io.archive import check_archive_path
 from bnglove.io.reading import check_path

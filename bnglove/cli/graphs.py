@@ -9,9 +9,8 @@ import click
 import bnglove
 from bnglove import Counts, EdgeScore
 from bnglove.cli import options
-from bnglove.cli.commands import Heading, command
+from bnglove.cli.commands import Heading, command, name_columns_as, print_json, print_rows
 from bnglove.cli.files import check_apart
-from bnglove.cli.printing import name_columns_as, print_json, print_rows
 from bnglove.corpus.files import expand_pattern
 from bnglove.io.archive import check_archive_path, is_archive
 

@@ -7,9 +7,8 @@ import click
 from bnglove import Counts, Embedding, Fit
 from bnglove._utils.settings import settings_in_use
 from bnglove.cli import options
-from bnglove.cli.commands import command
+from bnglove.cli.commands import command, print_json, print_rows
 from bnglove.cli.files import open_file
-from bnglove.cli.printing import print_json, print_rows
 from bnglove.counting.access import sizes_of
 from bnglove.posterior import tables
 

@@ -12,7 +12,7 @@ from bnglove.corpus.tokenizer import KINDS
 from bnglove.embedding.geometry import GEOMETRIES
 from bnglove.embedding.vector_files import UNICODE_ERRORS
 from bnglove.io.tables.word_lists import read_word_list
-from bnglove.vi.summaries import SCALINGS
+from bnglove.vi.mean_field import SCALINGS
 
 Decorator = Callable[[Any], Any]
 

@@ -9,11 +9,10 @@ import click
 from bnglove import Embedding, Fit, FitWarning, Score
 from bnglove._utils.messages import message_of
 from bnglove.cli import options
-from bnglove.cli.commands import Heading, command
+from bnglove.cli.commands import Heading, command, print_json, print_rows, warn
 from bnglove.cli.counts import holds_edges, is_counted, load_saved_counts, pair_reading
 from bnglove.cli.files import open_file, vectors_of
 from bnglove.cli.graphs import edge_options, edge_results, open_edges, refuse_edge_options
-from bnglove.cli.printing import print_json, print_rows, warn
 from bnglove.cli.training import MethodName, Trainer, method_options
 from bnglove.methods.registry import BAYESIAN, METHODS
 

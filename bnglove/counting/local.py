@@ -7,8 +7,7 @@ from bnglove.corpus.units.columns import UnitColumns
 from bnglove.counting.counts import Counts
 from bnglove.counting.folds import Documents
 from bnglove.counting.options import Options
-from bnglove.counting.plan import Plan
-from bnglove.counting.streaming import count_stream, read_ids, survey_of
+from bnglove.counting.streaming import Plan, count_stream, read_ids, survey_of
 from bnglove.counting.text_part import TextPart
 
 

@@ -30,10 +30,9 @@ from bnglove.counting.counts import Counts
 from bnglove.counting.local import completed
 from bnglove.counting.occurrences import tokens_in
 from bnglove.counting.options import Options
-from bnglove.counting.plan import Plan
 from bnglove.counting.remote import RemoteCounts, block_spans
 from bnglove.counting.rows import Rows
-from bnglove.counting.streaming import Start, add_up, count_stream, spooled
+from bnglove.counting.streaming import Plan, Start, add_up, count_stream, spooled
 from bnglove.counting.text_part import TextPart
 from bnglove.counting.vocabulary import Census, take_census
 from bnglove.io.spool import Spool

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
-from bnglove._utils.heap import release_free_memory
+from bnglove._utils.memory import release_free_memory
 from bnglove._utils.native import native
 from bnglove._utils.words import WordIndex
 from bnglove.counting.counts import LARGEST_COUNT, Counts

@@ -1,27 +1,291 @@
-"""Shares the rows of the counts among threads, and stores their cells in memory or on disk."""
+"""Counts the rows on threads, and stores their cells in memory or on disk.
+
+A word's neighbours are added into a dense row, which is then drained. A row comes out sorted and
+final, so there is no hashing, no merge, and no dependence on how rows are shared among threads.
+Unsigned indices spare numba's check for negative ones.
+"""
 
 import itertools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Ints, Numbers
+from bnglove._utils.jit import kernel
 from bnglove._utils.progress import Advance
 from bnglove._utils.threads import ordered_map
 from bnglove.counting.occurrences import Occurrences
-from bnglove.counting.row_kernels import Cells, Row, Rule, add_windows, fill_rows, new_row
 from bnglove.io.spool import Spool, in_blocks
 
+_LOOK_AHEAD = 24  # positions; their windows are fetched into cache before their turn
 _VISITS_A_SLICE = 2**26  # a fraction of a second, so that Ctrl-C is seen
 _BUFFERS_A_TASK = 8
-
-
 _MOST_NARROW_CELLS = 2**31 - 1
+
+
+class Rule(NamedTuple):
+    """What counts as a pair."""
+
+    weights: Numbers  # by distance; empty for whole documents
+    ordered: bool
+    binary: bool
+    boundaries: Ints  # their positions; needed only for whole documents and for binary
+    is_whole_row: bool = True  # or else from the diagonal on
+    halves_diagonal: bool = False  # where a pair of a word with itself is seen from both ends
+
+
+class Row(NamedTuple):
+    """Scratch for one row. `sums`, `bits` and `groups` are zero between rows."""
+
+    sums: Numbers  # by column, with one more for gaps
+    bits: Ints  # a bit for each column that was touched
+    groups: Numbers  # a flag for each 64 x 64 columns with one that was touched
+    stamps: Ints  # by column, the last (word, document) that counted it; only for binary
+
+
+class Cells(NamedTuple):
+    """The non-zero cells of consecutive rows."""
+
+    columns: Numbers  # int32
+    values: Numbers
+
+
+def new_row(n_words: int, dtype: DTypeLike, binary: bool = False) -> Row:
+    """Return clean scratch."""
+    n_groups = n_words // 4096 + 1
+    return Row(
+        sums=np.zeros(n_words + 1, dtype=dtype),
+        bits=np.zeros(n_groups * 64, dtype=np.int64),
+        groups=np.zeros(n_groups, dtype=np.bool_),
+        stamps=np.zeros(n_words + 1 if binary else 0, dtype=np.int64),
+    )
+
+
+def _trailing_zeros(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(numba.int64), generate
+
+
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer, option = ir.IntType(8).as_pointer(), ir.IntType(32)
+        function = builder.module.declare_intrinsic(
+            "llvm.prefetch", [pointer], ir.FunctionType(ir.VoidType(), [pointer, *[option] * 3])
+        )
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        builder.call(function, [address, option(0), option(3), option(1)])  # read, keep, data
+
+    return numba.void(array, numba.int64), generate
+
+
+# For use inside kernels. A prefetch is only a hint, so its index may be out of bounds.
+trailing_zeros: Callable[[int], int] = intrinsic(_trailing_zeros)
+prefetch: Callable[[Numbers, np.int64], None] = intrinsic(_prefetch)
+
+
+@kernel
+def fill_rows(
+    occurrences: Occurrences,
+    rule: Rule,
+    first_word: int,
+    end_word: int,
+    row: Row,
+    cells: Cells,
+    sizes: Ints,
+) -> tuple[int, int]:
+    """Count rows while `cells` has room for a full one. Return the next word and the cells used."""
+    n_words = len(sizes)
+    n_cells = 0
+    word = first_word
+    takes_largest = rule.binary and (rule.weights != 1).any()
+    # drain writes each cell before it knows whether to keep it, so it needs one spare.
+    while word < end_word and n_cells + n_words < len(cells.columns):
+        if takes_largest:
+            _add_largest_weights(occurrences, rule, word, row)
+        elif len(rule.boundaries):
+            _add_by_document(occurrences, rule, word, row)
+        else:
+            _add_windows(occurrences, rule, word, row)
+        if rule.halves_diagonal:
+            _halve(row.sums, word)
+
+        sizes[word] = drain(row, 0 if rule.is_whole_row else word, cells, n_cells)
+        n_cells += sizes[word]
+        word += 1
+    return word, n_cells
+
+
+@kernel
+def merge_rows(
+    offsets: Ints, parts: Cells, first_word: int, halves_diagonal: bool, row: Row, cells: Cells
+) -> Ints:
+    """Add up the parts of consecutive rows into `cells`, and return the rows' sizes.
+
+    Part p of row n is from ``offsets[p, n]`` to ``offsets[p, n + 1]`` in `parts`.
+    """
+    sums, bits, groups, _ = row
+    columns, values = parts
+    sizes = np.empty(offsets.shape[1] - 1, np.int64)
+    n_cells = 0
+    for n in range(len(sizes)):
+        for part in range(len(offsets)):
+            for cell in range(offsets[part, n], offsets[part, n + 1]):
+                at = np.uint64(cell)
+                _add(sums, bits, groups, np.uint32(columns[at]), values[at])
+        if halves_diagonal:
+            _halve(sums, first_word + n)
+        sizes[n] = drain(row, 0, cells, n_cells)
+        n_cells += sizes[n]
+    return sizes
+
+
+@kernel
+def _halve(sums: Numbers, column: int) -> None:
+    whole_half = sums[column] // 2
+    sums[column] = whole_half if 2 * whole_half == sums[column] else sums[column] / 2
+
+
+@kernel
+def _add(sums: Numbers, bits: Ints, groups: Numbers, column: np.uint32, amount: float) -> None:
+    sums[column] += amount
+    bits[column >> np.uint32(6)] |= 1 << np.int64(column & 63)
+    groups[column >> np.uint32(12)] = True
+
+
+@kernel
+def _add_windows(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
+    """Add the neighbours of each of the word's positions into the row."""
+    tokens, starts, positions = occurrences
+    sums, bits, groups, _ = row
+    weights = rule.weights
+    boundary = len(sums)
+
+    for n in range(starts[word], starts[word + 1]):
+        coming = np.int64(positions[np.uint64(min(n + _LOOK_AHEAD, len(positions) - 1))])
+        prefetch(tokens, coming - len(weights))
+        prefetch(tokens, coming + len(weights))
+
+        # Neighbours that belong to earlier rows are added too: a branch would mispredict.
+        for direction in (-1, 1):
+            if direction < 0 and rule.ordered:
+                continue
+            place = np.int64(positions[np.uint64(n)])
+            for distance in range(len(weights)):
+                place += direction
+                column = tokens[np.uint64(place)]
+                if column == boundary:
+                    break
+                _add(sums, bits, groups, column, weights[distance])
+
+
+@kernel
+def _add_by_document(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
+    """Count with whole documents as windows, or each pair once a document, or both.
+
+    One walk through a document tracks how many of the word's positions are in reach.
+    """
+    positions = occurrences.positions[occurrences.starts[word] : occurrences.starts[word + 1]]
+    first = 0
+    while first < len(positions):
+        document = np.searchsorted(rule.boundaries, np.int64(positions[first]))
+        start, end = rule.boundaries[document - 1] + 1, rule.boundaries[document]
+        last = first
+        while last < len(positions) and positions[last] < end:
+            last += 1
+
+        reach = len(rule.weights) if len(rule.weights) else end - start
+        reach_back = 0 if rule.ordered else reach
+        stamp = occurrences.starts[word] + first + 1
+
+        # The positions in [low, high) pair with `place`.
+        low = high = first
+        place = start
+        while low < last:
+            place = max(place, positions[low] - reach_back)
+            if place == end:
+                break
+            while high < last and positions[high] - reach_back <= place:
+                high += 1
+
+            column = occurrences.tokens[place]
+            n_pairs = high - low - (column == word)
+            if rule.binary and n_pairs:
+                n_pairs = row.stamps[column] != stamp
+                row.stamps[column] = stamp
+            _add(row.sums, row.bits, row.groups, column, n_pairs)
+
+            place += 1
+            low += positions[low] + reach < place
+        first = last
+
+
+@kernel
+def _add_largest_weights(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
+    """Add each pair once a document, with the largest weight that it has there.
+
+    A column's stamp is the document's first stamp, plus the distance that gave that weight.
+    """
+    tokens, starts, positions = occurrences
+    sums, bits, groups, stamps = row
+    weights, boundary = rule.weights, len(sums)
+    end = first_stamp = np.int64(-1)
+    for n in range(starts[word], starts[word + 1]):
+        position = np.int64(positions[np.uint64(n)])
+        if position > end:
+            end = rule.boundaries[np.searchsorted(rule.boundaries, position)]
+            first_stamp = (np.int64(n) + 1) * len(weights)
+
+        for direction in (-1, 1):
+            if direction < 0 and rule.ordered:
+                continue
+            place = position
+            for distance in range(len(weights)):
+                place += direction
+                column = tokens[np.uint64(place)]
+                if column == boundary:
+                    break
+                earlier = stamps[column] - first_stamp
+                so_far = weights[earlier] if 0 <= earlier < len(weights) else 0
+                if weights[distance] > so_far:
+                    stamps[column] = first_stamp + distance
+                    _add(sums, bits, groups, column, weights[distance] - so_far)
+
+
+@kernel
+def drain(row: Row, first_column: int, cells: Cells, start: int) -> int:
+    """Move the sums from `first_column` on into `cells`, clear the row, and count the cells."""
+    sums, bits, groups, _ = row
+    columns, values = cells
+    sums[-1] = 0  # gaps
+    cell = start
+
+    for group in range(len(groups)):
+        if not groups[group]:
+            continue
+        groups[group] = False
+        for block in range(64 * group, 64 * group + 64):
+            left = bits[np.uint64(block)]
+            bits[np.uint64(block)] = 0
+            while left:
+                column = 64 * block + trailing_zeros(left)
+                left &= left - 1
+                value = sums[np.uint64(column)]
+                sums[np.uint64(column)] = 0
+                columns[np.uint64(cell)] = column
+                values[np.uint64(cell)] = value
+                cell += (column >= first_column) & (value != 0)
+    return cell - start
 
 
 class Rows(NamedTuple):
@@ -121,7 +385,7 @@ def add_in_slices(
     for start in range(0, len(positions), step):
         if is_over is None or not is_over.is_set():
             some = positions[start : start + step]
-            add_windows(Occurrences(tokens, np.array([0, len(some)]), some), rule, 0, row)
+            _add_windows(Occurrences(tokens, np.array([0, len(some)]), some), rule, 0, row)
 
 
 def _cut_rows(starts: Ints, visits_a_token: float, visits_a_task: int) -> list[range]:

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Ints
-from bnglove._utils.checks import check_finite, check_integer, check_memory
+from bnglove._utils.checks import check_finite, check_integer
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
 from bnglove.counting.matrices import from_cells, upper_triangle

@@ -16,8 +16,7 @@ from bnglove.corpus.units.search import units_of_a_text
 from bnglove.corpus.units.tokens import IDS_A_PIECE, Tokens
 from bnglove.counting.folds import FEWEST_UNITS, N_FOLDS, Part
 from bnglove.counting.occurrences import tokens_in
-from bnglove.counting.plan import Plan
-from bnglove.counting.streaming import count_stream
+from bnglove.counting.streaming import Plan, count_stream
 from bnglove.io.spool import Spool
 
 _ESCAPE = 2**16 - 1

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_finite
 from bnglove._utils.messages import brief
-from bnglove.embedding.search import check_has_dimensions
+from bnglove._utils.threads import serial_blas
+from bnglove.embedding.geometry import check_has_dimensions
 
 
 class Alignment(NamedTuple):

@@ -5,10 +5,9 @@ import queue
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.jit import kernel
 from bnglove._utils.progress import Advance
-from bnglove._utils.threads import for_chunks, ordered_map
+from bnglove._utils.threads import for_chunks, ordered_map, serial_blas
 
 _BLOCK = 384  # words a side, so that the cosines stay in the second cache
 _SEGMENT = 64  # cosines that are compared at once with the worst that their words keep

@@ -13,8 +13,8 @@ from bnglove._utils.checks import check_finite, check_flag, check_integer
 from bnglove._utils.messages import brief
 from bnglove._utils.words import token_list
 from bnglove.embedding.documents import earth_movers_distance
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.embedding.queries import Key, Queries, Term, Terms, check_flat, is_number
-from bnglove.embedding.search import unit_vectors
 
 _COSMUL_FLOOR = 1e-6  # gensim's, under the product of the negative terms
 

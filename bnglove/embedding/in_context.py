@@ -11,7 +11,7 @@ from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_choice, check_finite, check_integer, check_positive
 from bnglove._utils.words import token_list
 from bnglove.embedding.documents import token_lists
-from bnglove.embedding.search import largest, unit_vectors
+from bnglove.embedding.geometry import largest, unit_vectors
 from bnglove.embedding.vectors import Embedding, read_embedding
 from bnglove.io.archive import Record, matrix_content, read_matrix
 

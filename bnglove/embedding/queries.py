@@ -11,8 +11,7 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_choice, check_finite, check_flag, check_integer
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex, token_list
-from bnglove.embedding.geometry import GEOMETRIES, check_inside
-from bnglove.embedding.search import largest, unit_vectors
+from bnglove.embedding.geometry import GEOMETRIES, check_inside, largest, unit_vectors
 
 Key: TypeAlias = str | int  # a word, or its position
 

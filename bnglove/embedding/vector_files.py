@@ -14,7 +14,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_strings
 from bnglove._utils.messages import brief, keyword, message_of
-from bnglove.embedding.search import check_has_dimensions
+from bnglove.embedding.geometry import check_has_dimensions
 from bnglove.io.fields import check_unspaced
 from bnglove.io.reading import (
     LONGEST_LINE,

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnglove._utils.arrays import Floats
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_choice, check_finite, check_flag, check_integer
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.references import citations, papers_of_vectors
+from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
 from bnglove.embedding import evaluation, hub, vector_files
@@ -20,9 +20,8 @@ from bnglove.embedding.alignment import alignment_of
 from bnglove.embedding.documents import mean_vectors
 from bnglove.embedding.evaluation import EdgeScore, Score, Spellings, score_edges
 from bnglove.embedding.gensim_queries import KeyedQueries
-from bnglove.embedding.geometry import GEOMETRIES, ball_depths, recentre
+from bnglove.embedding.geometry import GEOMETRIES, ball_depths, check_has_dimensions, recentre
 from bnglove.embedding.queries import check_flat
-from bnglove.embedding.search import check_has_dimensions
 from bnglove.graphs.adjacency import check_edges
 from bnglove.io.archive import Record, write_archive
 from bnglove.io.reading import AnyPath, check_encoding

@@ -9,11 +9,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import DivergenceError, check_flag
 from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.progress import progress_bar
-from bnglove._utils.threads import resolve_threads
+from bnglove._utils.threads import resolve_threads, serial_blas
 from bnglove.backends import Backend, open_backend
 from bnglove.corpus import Corpus
 from bnglove.counting import Counts

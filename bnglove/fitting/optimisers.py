@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
-from bnglove._utils.checks import DivergenceError, check_memory
-from bnglove._utils.heap import release_free_memory
+from bnglove._utils.checks import DivergenceError
+from bnglove._utils.memory import check_memory, release_free_memory
 from bnglove._utils.messages import keyword, option
 from bnglove.backends import Backend
 from bnglove.fitting import notes
 from bnglove.fitting.options import FitOptions
 from bnglove.gpu import device_rule
-from bnglove.migrations.checkpoints import migrated_position
+from bnglove.migrations.records import migrated_position
 from bnglove.model.density import Model, model_on
 from bnglove.model.hyperparameters import changed_values
 from bnglove.model.layout import Layout
@@ -29,7 +29,7 @@ from bnglove.vi.checkpoint import Checkpoint, saved_limit
 from bnglove.vi.choice import MOST_EXACT_SPARSE_WORDS, step_rule
 from bnglove.vi.gaussian import Gaussian, estimate_elbo
 from bnglove.vi.init import first_state
-from bnglove.vi.mean_field import MeanField, gaussian_of, prior_offsets_of
+from bnglove.vi.mean_field import Posterior, gaussian_of, prior_offsets_of
 from bnglove.vi.monitor import Ending, Monitor
 from bnglove.vi.placement import place_words, warm_state
 from bnglove.vi.rule import StepRule
@@ -52,7 +52,7 @@ _ADVI_BYTES_A_PARAMETER = 200  # an estimate of the peak memory
 class WarmStart(NamedTuple):
     """A fit to start from, and each present word's position in it, or -1."""
 
-    posterior: MeanField
+    posterior: Posterior
     places: Ints
 
 

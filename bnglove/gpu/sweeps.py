@@ -17,8 +17,15 @@ from bnglove.vi.mixture.prior import Mixture, StatisticsByDimension, kept_cluste
 from bnglove.vi.rule import Progress
 from bnglove.vi.state import State, intercept_bound
 from bnglove.vi.stochastic.rule import Pace, StochasticRule, SweepMemory
-from bnglove.vi.stochastic.step_kernel import Dimensions, Momentum, Pull, Tuning
-from bnglove.vi.stochastic.sweep import TUNING, Measured, finish_sweep
+from bnglove.vi.stochastic.sweep import (
+    TUNING,
+    Dimensions,
+    Measured,
+    Momentum,
+    Pull,
+    Tuning,
+    finish_sweep,
+)
 from bnglove.vi.words import LARGEST_VARIANCE, WordParameters
 
 _ARRAYS_LIKE_THE_MEANS = 24  # at most, during a step

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Ints, Numbers
-from bnglove._utils.checks import check_memory, check_positive, check_seed
+from bnglove._utils.checks import check_positive, check_seed
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief, keyword
 from bnglove.counting.access import (
     matrix_of,

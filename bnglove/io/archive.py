@@ -18,7 +18,7 @@ from scipy import sparse
 from bnglove._utils.arrays import Csr, Numbers
 from bnglove._utils.checks import TooLargeError
 from bnglove._utils.messages import brief
-from bnglove._utils.version import name_and_version
+from bnglove._utils.references import name_and_version
 from bnglove.io.reading import COMPRESSIONS, AnyPath, check_path
 from bnglove.io.spool import in_blocks
 from bnglove.io.writing import check_writable, is_stream, replacing

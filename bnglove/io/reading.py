@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
-from bnglove._utils.checks import check_memory
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief, keyword
 
 AnyPath: TypeAlias = str | os.PathLike[str]

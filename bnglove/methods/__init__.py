@@ -4,9 +4,8 @@ A function that is listed here is in `registry`, and so on the command line and 
 """
 
 from bnglove.methods.glove import glove, rand_walk
-from bnglove.methods.lsa import lsa
 from bnglove.methods.node_vectors import euclidean, line, poincare
-from bnglove.methods.pmi import pmi, ppmi_svd
+from bnglove.methods.svd import lsa, pmi, ppmi_svd
 from bnglove.methods.swivel import swivel
 from bnglove.methods.topic_vectors import topic_vectors
 from bnglove.methods.word2vec import cbow, word2vec

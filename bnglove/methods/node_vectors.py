@@ -17,7 +17,7 @@ from bnglove._utils.native import native, simd_variant
 from bnglove.counting import Counts
 from bnglove.counting.access import checked_matrix
 from bnglove.embedding import Embedding
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.embedding.vectors import embedding_around
 from bnglove.graphs.adjacency import adjacency, check_edges, degrees
 from bnglove.methods.run import MOST_NOISE, NOISE_POWER, Training, fill_at_random, variant_of

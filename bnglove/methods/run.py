@@ -13,10 +13,10 @@ from bnglove._utils.checks import (
     DivergenceError,
     check_flag,
     check_integer,
-    check_memory,
     check_positive,
     check_seed,
 )
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import keyword, option
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map, resolve_threads

@@ -55,7 +55,7 @@ PLACES: dict[str, dict[str, str | None]] = {
     "priors.pretrained": {"Pretrained": "priors.pretrained"},
     "priors.spelling": {"NgramIndex": _GONE},
     "sklearn.features": {"Features": _GONE},
-    "sklearn.text": {"TrainingText": "sklearn.text"},
+    "sklearn.text": {"TrainingText": "sklearn.training"},
     "sklearn.vectorizer": {"DocumentVectorizer": "sklearn"},
     "vi.monitor": {"Round": ""},
 }

@@ -3,6 +3,6 @@
 from bnglove.model.density import Model
 from bnglove.model.hyperparameters import Hyperparameters
 from bnglove.model.simulation import Simulation, simulate
-from bnglove.model.stan.cmdstan import StanModel
+from bnglove.model.stan import StanModel
 
 __all__ = ["Hyperparameters", "Model", "Simulation", "StanModel", "simulate"]

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import gammaln
 
 from bnglove._utils.arrays import Floats
-from bnglove._utils.checks import TooLargeError, check_finite, check_memory
+from bnglove._utils.checks import TooLargeError, check_finite
 from bnglove._utils.extras import require
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import keyword
 from bnglove.counting import Counts
 from bnglove.counting.access import matrix_of

@@ -14,10 +14,10 @@ from bnglove._utils.checks import (
     check_finite,
     check_flag,
     check_integer,
-    check_memory,
     check_seed,
     check_strings,
 )
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import keyword, option
 from bnglove._utils.native import native
 from bnglove._utils.threads import resolve_threads

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats
-from bnglove._utils.blas import serial_blas
+from bnglove._utils.threads import serial_blas
 from bnglove.model.hyperparameters import PUBLISHED, Hyperparameters
 
 POSITIVE = ("dimension_alpha", "group_alpha", "group_sigma")

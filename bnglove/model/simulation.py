@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.checks import check_integer, check_memory, check_positive, check_seed
+from bnglove._utils.checks import check_integer, check_positive, check_seed
+from bnglove._utils.memory import check_memory
 from bnglove.counting import Counts
 
 _CELLS_AT_A_TIME = 2**20

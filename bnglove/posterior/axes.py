@@ -10,11 +10,11 @@ from scipy.special import ndtri, stdtrit
 
 from bnglove._utils import html
 from bnglove._utils.arrays import Csr, Floats, Ints
-from bnglove._utils.blas import serial_blas
-from bnglove._utils.checks import check_memory, check_positive
+from bnglove._utils.checks import check_positive
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations
-from bnglove._utils.threads import ordered_map
+from bnglove._utils.threads import ordered_map, serial_blas
 from bnglove.corpus.documents import token_stream
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.corpus.units.columns import UnitColumns, check_length, name_of, values_of
@@ -24,7 +24,7 @@ from bnglove.counting import Counts
 from bnglove.counting.access import (
     index_of,
 )
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.io.tables.rows import listed
 from bnglove.posterior.word_sets import check_disjoint, find_sets
 from bnglove.uncertainty.draws import Source, centroid

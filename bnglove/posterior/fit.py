@@ -11,7 +11,6 @@ import numpy as np
 
 from bnglove._utils import html
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import (
     check_choice,
     check_finite,
@@ -21,6 +20,7 @@ from bnglove._utils.checks import (
 )
 from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations, papers_of_fit
+from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
 from bnglove.counting.access import (
@@ -28,8 +28,7 @@ from bnglove.counting.access import (
 )
 from bnglove.embedding import EdgeScore, Embedding
 from bnglove.embedding.evaluation import score_edges
-from bnglove.embedding.geometry import Ordering
-from bnglove.embedding.search import check_has_dimensions
+from bnglove.embedding.geometry import Ordering, check_has_dimensions
 from bnglove.embedding.vectors import embedding_around
 from bnglove.io.archive import Record, write_archive
 from bnglove.io.reading import AnyPath
@@ -49,8 +48,8 @@ from bnglove.uncertainty.enriched import EnrichedSource
 from bnglove.uncertainty.noise import Measured, Noise
 from bnglove.uncertainty.results import Association, Estimate, Neighbour, Scores
 from bnglove.vi.gaussian import Gaussian
+from bnglove.vi.mean_field import DEFAULT_SCALING, SCALINGS, Posterior
 from bnglove.vi.monitor import FitWarning, Round
-from bnglove.vi.summaries import DEFAULT_SCALING, SCALINGS, Posterior
 
 _TYPICAL_WORDS_SHOWN = 8
 _SOURCES_KEPT = 4  # each holds a few copies of the vectors

@@ -8,14 +8,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer, check_positive, check_strings
 from bnglove._utils.messages import Message, Option, keyword
 from bnglove._utils.references import citations
-from bnglove._utils.threads import resolve_threads
+from bnglove._utils.threads import resolve_threads, serial_blas
 from bnglove.embedding import Embedding
+from bnglove.embedding.geometry import check_has_dimensions, unit_vectors
 from bnglove.embedding.queries import word_index
-from bnglove.embedding.search import check_has_dimensions, unit_vectors
 from bnglove.embedding.vectors import embedding_around
 from bnglove.io.tables.rows import listed
 from bnglove.model import Model

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Ints
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_positive
+from bnglove._utils.threads import serial_blas
 from bnglove.backends import ThreadBackend
 from bnglove.counting import Counts
 from bnglove.counting.access import (
@@ -20,8 +20,8 @@ from bnglove.model.density import layout_of, model_on
 from bnglove.model.pairs import PairKernel, check_poisson_counts
 from bnglove.vi.choice import least_sampled_intercept_sd, step_rule, suited_likelihood
 from bnglove.vi.gaussian import Gaussian, estimate_elbo
+from bnglove.vi.mean_field import Posterior
 from bnglove.vi.placement import place_words, with_absent_words
-from bnglove.vi.summaries import Posterior
 from bnglove.vi.words import WordParameters
 
 

@@ -4,13 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from bnglove._utils.checks import (
-    check_finite,
-    check_integer,
-    check_memory,
-    check_positive,
-    check_strings,
-)
+from bnglove._utils.checks import check_finite, check_integer, check_positive, check_strings
+from bnglove._utils.memory import check_memory
 from bnglove.counting.access import (
     content_without_folds,
     read_saved_counts,
@@ -25,7 +20,7 @@ from bnglove.uncertainty.bootstrap import DocumentNoise
 from bnglove.uncertainty.noise import Measured
 from bnglove.vi.checkpoint import read_rounds, rounds_as_array
 from bnglove.vi.gaussian import Gaussian
-from bnglove.vi.summaries import Posterior
+from bnglove.vi.mean_field import Posterior
 
 _LARGEST_SD = 1e150  # its square must be finite
 

@@ -16,13 +16,13 @@ from bnglove._utils.checks import (
     check_strings,
 )
 from bnglove._utils.extras import require
-from bnglove.embedding.search import largest
+from bnglove.embedding.geometry import largest
 from bnglove.model import Model
 from bnglove.model.arviz import AXES, container, dataset
 from bnglove.uncertainty.draws import central
 from bnglove.uncertainty.laplace import weight_draws
 from bnglove.uncertainty.noise import Noise
-from bnglove.vi.summaries import Posterior
+from bnglove.vi.mean_field import Posterior
 
 Columns: TypeAlias = dict[str, Any]
 

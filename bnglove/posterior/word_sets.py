@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Ints
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_integer, check_positive, check_strings, suggest
+from bnglove._utils.threads import serial_blas
 from bnglove.corpus.phrases import JOINER
 from bnglove.counting import Counts
 from bnglove.counting.access import (

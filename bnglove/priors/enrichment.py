@@ -17,11 +17,11 @@ from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.checks import check_finite
 from bnglove._utils.threads import for_chunks, row_products
 from bnglove.counting import Counts
-from bnglove.embedding.search import largest, unit_vectors
+from bnglove.embedding.geometry import largest, unit_vectors
 from bnglove.io.archive import Record
 from bnglove.priors.predictor import Predictions, Predictor, Priors, UnseenPredictor, uses_of
 from bnglove.priors.pretrained import Pretrained
-from bnglove.vi.summaries import Posterior
+from bnglove.vi.mean_field import Posterior
 
 # A word with n uses gains 1.8 (1 - trust) · 200 / (200 + n) times its prediction. The higher the
 # trust, the more of that the fit's own prior has done.

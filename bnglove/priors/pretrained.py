@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.checks import check_finite, check_memory, check_strings
+from bnglove._utils.checks import check_finite, check_strings
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
 from bnglove.embedding import Embedding
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.embedding.queries import word_index
-from bnglove.embedding.search import unit_vectors
 from bnglove.io.archive import Record
 
 MOST_FEATURES = 256  # principal components; MiniLM's other 128 add under 0.002 to its scores

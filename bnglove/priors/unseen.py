@@ -21,7 +21,7 @@ from bnglove.embedding import Embedding
 from bnglove.priors.enrichment import FittedPriors
 from bnglove.priors.predictor import Predictor, Priors, UnseenPredictor, uses_of
 from bnglove.priors.pretrained import Pretrained
-from bnglove.vi.summaries import Posterior
+from bnglove.vi.mean_field import Posterior
 
 # The contexts of one use share a topic, so this many of them are worth one independent partner.
 # Chosen on words held out of Wikipedia AA.

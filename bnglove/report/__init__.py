@@ -1,8 +1,13 @@
 """The HTML report, and its figures for notebooks. They need ``pip install "bnglove[report]"``."""
 
-from bnglove.report.figures import plot_counts, plot_dimension_weights, plot_elbo, plot_scores
+from bnglove.report.figures import (
+    plot_counts,
+    plot_dimension_weights,
+    plot_elbo,
+    plot_scores,
+    plot_word_map,
+)
 from bnglove.report.page import write_report
-from bnglove.report.word_map import plot_word_map
 
 __all__ = [
     "plot_counts",

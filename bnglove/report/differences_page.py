@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Ints
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.progress import progress_bar
-from bnglove._utils.threads import ordered_map
+from bnglove._utils.threads import ordered_map, serial_blas
 from bnglove.analysis import Differences, Explanation, Trends
 from bnglove.analysis.results import Overview, as_tested, explanation_at, ranked_columns
 from bnglove.corpus.metadata import ORIGINAL_NUMBER

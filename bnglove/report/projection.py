@@ -5,10 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.progress import progress_bar
-from bnglove.embedding.geometry import Euclidean, ball_depths, room
-from bnglove.embedding.search import check_has_dimensions, nearest, unit_vectors
+from bnglove._utils.threads import serial_blas
+from bnglove.embedding.geometry import (
+    Euclidean,
+    ball_depths,
+    check_has_dimensions,
+    nearest,
+    room,
+    unit_vectors,
+)
 from bnglove.posterior import Fit
 from bnglove.posterior.fit import posterior_of, priors_of
 from bnglove.report.subject import Subject

@@ -2,6 +2,8 @@
 
 For a few thousand landmarks, all the pairs in SIMD lanes are quicker than a tree. The schedules
 are those of openTSNE (Poličar, Stražar and Zupan 2024), whose own threads are OpenMP's.
+
+In the kernels, points in the plane are rows of x and of y, and w = 1 / (1 + distance²).
 """
 
 import functools
@@ -14,9 +16,9 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats, Ints
+from bnglove._utils.jit import kernel, vectorised_kernel
 from bnglove._utils.progress import Advance
 from bnglove._utils.threads import map_chunks, ordered_map, row_products
-from bnglove.report import tsne_kernels
 
 
 class Phase(NamedTuple):
@@ -66,7 +68,7 @@ def place(
         placed = np.median(partners[:, :, :perplexity], axis=2)
         descent = _Descent(placed, _PLACING_RATE)
         for _ in range(_PLACING.n_steps):
-            gradient = tsne_kernels.placing_gradient(placed, partners, strengths, *field)
+            gradient = placing_gradient(placed, partners, strengths, *field)
             descent.step(_shortened(gradient, _STEEPEST_PLACING))
         return placed
 
@@ -88,7 +90,7 @@ def conditional_affinities(
     scores -= row_products(points, points) / 2
     if first is not None:
         np.fill_diagonal(scores[:, first:], -np.inf)
-    neighbours = tsne_kernels.largest_in_rows(scores, _NEIGHBOURS_A_PERPLEXITY * perplexity)
+    neighbours = largest_in_rows(scores, _NEIGHBOURS_A_PERPLEXITY * perplexity)
 
     scores = np.take_along_axis(scores, neighbours, 1)
     gaps = scores[:, :1] - scores  # half of the squared distance, less that of the nearest
@@ -128,8 +130,8 @@ def exact_gradient(
 
     def forces(rows: tuple[int, int]) -> tuple[Floats, Floats, Floats]:
         xs, ys = positions[:, slice(*rows)]
-        pushes = tsne_kernels.repulsion(xs, ys, positions)
-        return tsne_kernels.attraction(positions, cells, rows), *pushes
+        pushes = _repulsion(xs, ys, positions)
+        return _attraction(positions, cells, rows), *pushes
 
     parts = zip(*mapped(forces, itertools.pairwise(edges)), strict=True)
     attraction, repulsion, totals = map(np.hstack, parts)
@@ -144,7 +146,7 @@ def repulsion_field(landmarks: Floats, threads: int) -> tuple[Floats, Floats, fl
     xs, ys = (np.arange(low[axis], high[axis] + step, step).astype(np.float32) for axis in (0, 1))
 
     def along(y: float) -> Floats:
-        return np.divide(*tsne_kernels.repulsion(xs, np.full_like(xs, y), landmarks))
+        return np.divide(*_repulsion(xs, np.full_like(xs, y), landmarks))
 
     return np.array([*ordered_map(along, ys.tolist(), threads)]), low, step
 
@@ -171,3 +173,82 @@ def _perplexity_of(points: Floats) -> int:
 
 def _shortened(vectors: Floats, longest: float) -> Floats:
     return vectors / np.maximum(1, np.sqrt(np.square(vectors).sum(axis=0)) / longest)
+
+
+@kernel
+def largest_in_rows(scores: Floats, n_kept: int) -> Ints:
+    """Return the columns of each row's largest scores, falling."""
+    columns = np.zeros((len(scores), n_kept), np.int32)
+    for row in range(len(scores)):
+        values, best = scores[row], np.full(n_kept, -np.inf, scores.dtype)
+        floor = best[-1]
+        for column in range(len(values)):
+            if values[column] > floor:
+                at = n_kept - 1
+                while at and values[column] > best[at - 1]:
+                    best[at], columns[row, at] = best[at - 1], columns[row, at - 1]
+                    at -= 1
+                best[at], columns[row, at] = values[column], column
+                floor = best[-1]
+    return columns
+
+
+@kernel  # gathering in SIMD lanes is slower on many processors
+def _attraction(
+    points: Floats, affinities: tuple[Ints, Ints, Floats], rows: tuple[int, int]
+) -> Floats:
+    """Return Σ_j p_ij w_ij (y_i - y_j) for a span of the points."""
+    (offsets, partners, strengths), xs, ys = affinities, points[0], points[1]
+    pulls = np.empty((2, rows[1] - rows[0]), np.float32)
+    for i in range(*rows):
+        x, y, pull_x, pull_y = xs[i], ys[i], np.float32(0), np.float32(0)
+        for n in range(np.uint64(offsets[i]), np.uint64(offsets[i + 1])):
+            dx, dy = x - xs[np.uint32(partners[n])], y - ys[np.uint32(partners[n])]
+            pull = strengths[n] / (np.float32(1) + dx * dx + dy * dy)
+            pull_x, pull_y = pull_x + pull * dx, pull_y + pull * dy
+        pulls[0, i - rows[0]], pulls[1, i - rows[0]] = pull_x, pull_y
+    return pulls
+
+
+@vectorised_kernel
+def _repulsion(xs: Floats, ys: Floats, landmarks: Floats) -> tuple[Floats, Floats]:
+    """Return Σ_j w_ij² (y_i - landmark_j) and Σ_j w_ij."""
+    pushes, totals = np.empty((2, len(xs)), np.float32), np.empty(len(xs), np.float32)
+    one = np.float32(1)
+    for i in range(len(xs)):
+        total = push_x = push_y = np.float32(0)
+        for j in range(landmarks.shape[1]):
+            dx, dy = xs[i] - landmarks[0, j], ys[i] - landmarks[1, j]
+            w = one / (one + dx * dx + dy * dy)
+            total, push_x, push_y = total + w, push_x + w * w * dx, push_y + w * w * dy
+        pushes[0, i], pushes[1, i], totals[i] = push_x, push_y, total
+    return pushes, totals
+
+
+@vectorised_kernel
+def placing_gradient(
+    points: Floats, partners: Floats, strengths: Floats, field: Floats, corner: Floats, step: float
+) -> Floats:
+    """Return Σ_j p_ij w_ij (y_i - y_j) less the repulsion, for points among still landmarks.
+
+    `partners` has the positions of each point's neighbours, shape (2, n, k). `field` has the
+    repulsion by (y, axis, x) on a grid that starts at `corner`, and is interpolated.
+    """
+    gradient = np.empty_like(points)
+    for i in range(points.shape[1]):
+        pull_x = pull_y = np.float32(0)
+        for n in range(strengths.shape[1]):
+            dx, dy = points[0, i] - partners[0, i, n], points[1, i] - partners[1, i, n]
+            pull = strengths[i, n] / (np.float32(1) + dx * dx + dy * dy)
+            pull_x, pull_y = pull_x + pull * dx, pull_y + pull * dy
+
+        across = min(max((points[0, i] - corner[0]) / step, 0), field.shape[2] - 1)
+        up = min(max((points[1, i] - corner[1]) / step, 0), field.shape[0] - 1)
+        column, row = min(int(across), field.shape[2] - 2), min(int(up), field.shape[0] - 2)
+        across, up = across - column, up - row
+        for axis in range(2):
+            low, high = field[row, axis], field[row + 1, axis]
+            push = (1 - up) * ((1 - across) * low[column] + across * low[column + 1])
+            push += up * ((1 - across) * high[column] + across * high[column + 1])
+            gradient[axis, i] = (pull_y if axis else pull_x) - push
+    return gradient

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats, Numbers
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.messages import keyword
+from bnglove._utils.threads import serial_blas
 from bnglove.corpus import Corpus
 from bnglove.corpus.documents import content_of, token_stream
 from bnglove.corpus.source import Source

@@ -20,7 +20,7 @@ from bnglove.model import Hyperparameters
 from bnglove.posterior import InferredVectors
 from bnglove.posterior.fit import Fit, fit_content, read_fit
 from bnglove.sklearn.features import Features
-from bnglove.sklearn.text import TrainingText
+from bnglove.sklearn.training import TrainingText
 
 KIND = "DocumentVectorizer"
 

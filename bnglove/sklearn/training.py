@@ -1,22 +1,25 @@
-"""From the options of `DocumentVectorizer` to word vectors."""
+"""From the options of `DocumentVectorizer` to word vectors, and the text that they came from."""
 
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from bnglove._utils.checks import check_choice, check_flag, check_positive
 from bnglove._utils.messages import brief, keyword
 from bnglove.corpus import Corpus
+from bnglove.corpus.documents import content_of, tokens_alone
+from bnglove.corpus.source import Source
 from bnglove.counting import Counts, count
 from bnglove.counting.access import sum_of
 from bnglove.embedding import Embedding
-from bnglove.embedding.search import check_has_dimensions
+from bnglove.embedding.geometry import check_has_dimensions
 from bnglove.fitting import fit
 from bnglove.fitting.suited_counting import packed_if_sampled, suited_counts
 from bnglove.methods import registry
 from bnglove.posterior import Fit
 from bnglove.sklearn.features import Tally
-from bnglove.vi.summaries import DEFAULT_SCALING, SCALINGS
+from bnglove.vi.mean_field import DEFAULT_SCALING, SCALINGS
 
 AUTO = "auto"
 BAYESIAN = registry.BAYESIAN
@@ -153,3 +156,34 @@ def is_bayesian(method: Any) -> bool:
 def reads_text(method: Any) -> bool:
     """Return whether a method is given the corpus itself, and not its counts."""
     return _method_of(method).needs_text
+
+
+class TrainingText:
+    """A corpus. A lazy one stays in its files, so those must not change."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        content = content_of(corpus)
+        files = content.files if isinstance(content, Source) else []
+        self._corpus, self._stamps = corpus, {file: _stamp(file) for file in files}
+
+    def in_memory(self) -> Corpus:
+        """Return the tokens as they were at the fit."""
+        for file, stamp in self._stamps.items():
+            if _stamp(file) != stamp:
+                raise ValueError(
+                    f"{file} has changed or gone since the vectorizer was fitted to it, and its "
+                    "text is needed again; call fit, with a corpus read with lazy=False if the "
+                    "files will change"
+                )
+        return tokens_alone(self._corpus)
+
+    def __deepcopy__(self, memo: object) -> "TrainingText":
+        return self  # it never changes
+
+
+def _stamp(file: str) -> tuple[int, int] | None:
+    try:
+        status = Path(file).stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns

@@ -25,8 +25,8 @@ from bnglove.migrations.pickles import migrated_vectorizer
 from bnglove.posterior import Fit
 from bnglove.sklearn import storage, training
 from bnglove.sklearn.features import Features, Tally, frequencies_in, parts_of
-from bnglove.sklearn.text import TrainingText
-from bnglove.vi.summaries import DEFAULT_SCALING
+from bnglove.sklearn.training import TrainingText
+from bnglove.vi.mean_field import DEFAULT_SCALING
 
 
 class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]

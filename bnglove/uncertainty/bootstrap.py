@@ -30,7 +30,7 @@ from bnglove.io.archive import Record
 from bnglove.model.pairs import PairKernel
 from bnglove.uncertainty.draws import DRAWS, Generator, Source
 from bnglove.uncertainty.information import ROWS_AT_A_TIME, Information, rates_of
-from bnglove.vi.summaries import Posterior
+from bnglove.vi.mean_field import Posterior
 
 # Fifteen degrees of freedom give a rough variance, so this much of Poisson counts' is added to it.
 _OF_POISSON = 0.18

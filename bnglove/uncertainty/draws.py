@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove.embedding.search import largest, unit_vectors
-from bnglove.vi.summaries import Posterior
+from bnglove.embedding.geometry import largest, unit_vectors
+from bnglove.vi.mean_field import Posterior
 
 DRAWS = 4000  # which puts the ends of a 90% interval within about 0.03 sd
 

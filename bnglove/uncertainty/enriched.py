@@ -7,10 +7,10 @@ from scipy.special import ndtri
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import row_products
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.priors.enrichment import FittedPriors
 from bnglove.uncertainty.draws import Generator, Source
-from bnglove.vi.summaries import Posterior
+from bnglove.vi.mean_field import Posterior
 
 # An addition comes from other words' vectors, which are noisy too. Its variance is this share of
 # its square. Chosen on split halves of Wikipedia AA.

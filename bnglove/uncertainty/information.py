@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove.vi.summaries import Posterior
+from bnglove.vi.mean_field import Posterior
 
 _SAMPLED_PARTNERS = 6000
 ROWS_AT_A_TIME = 32

@@ -6,15 +6,10 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.blas import serial_blas
-from bnglove._utils.checks import (
-    check_integer,
-    check_memory,
-    check_positive,
-    check_seed,
-    check_strings,
-)
+from bnglove._utils.checks import check_integer, check_positive, check_seed, check_strings
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief
+from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import WordIndex
 from bnglove.uncertainty.draws import Source, central
 from bnglove.uncertainty.results import Estimate, Neighbour

@@ -26,7 +26,7 @@ from bnglove.counting.access import (
 from bnglove.model.pairs import PairKernel
 from bnglove.uncertainty.draws import DRAWS, Generator, Source
 from bnglove.uncertainty.information import Information, rates_of
-from bnglove.vi.summaries import SCALINGS, Posterior
+from bnglove.vi.mean_field import SCALINGS, Posterior
 from bnglove.vi.words import WordParameters
 
 _WIDEST_LOG_WEIGHT_SD = 2.0  # for a dimension in which every word is at its prior

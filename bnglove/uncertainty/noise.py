@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats
-from bnglove._utils.blas import serial_blas
 from bnglove._utils.checks import check_positive
+from bnglove._utils.threads import serial_blas
 from bnglove.counting.access import (
     documents_behind,
     rows_of,
@@ -20,7 +20,7 @@ from bnglove.uncertainty.bootstrap import (
 )
 from bnglove.uncertainty.draws import Source
 from bnglove.uncertainty.laplace import PosteriorSource, residual_dispersion, words_for_residuals
-from bnglove.vi.summaries import DEFAULT_SCALING, Posterior
+from bnglove.vi.mean_field import DEFAULT_SCALING, Posterior
 
 
 class Measured(NamedTuple):

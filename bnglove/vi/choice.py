@@ -11,7 +11,7 @@ from bnglove.backends import Backend
 from bnglove.counting import Counts
 from bnglove.counting.access import sizes_of
 from bnglove.model.hyperparameters import PUBLISHED, Hyperparameters
-from bnglove.vi.lbfgs.rule import LbfgsRule
+from bnglove.vi.lbfgs import LbfgsRule
 from bnglove.vi.likelihood.exact import ExactLikelihood
 from bnglove.vi.likelihood.sampled import SampledLikelihood
 from bnglove.vi.rule import DEFAULT_TOL, StepRule

@@ -9,7 +9,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove.vi import init, moves
-from bnglove.vi.mean_field import MeanField
+from bnglove.vi.mean_field import Posterior
 from bnglove.vi.mixture.prior import FixedMixture, Mixture
 from bnglove.vi.rule import STEPS_A_ROUND, Move, StepRule
 from bnglove.vi.state import Solution, State
@@ -19,7 +19,7 @@ _TOL = 2e-3  # tighter than a fit's: nothing after it corrects the words
 _MOST_ROUNDS = 50  # under each of the two priors
 
 
-def place_words(rule: StepRule[Any], earlier: MeanField, places: Ints) -> tuple[Solution, bool]:
+def place_words(rule: StepRule[Any], earlier: Posterior, places: Ints) -> tuple[Solution, bool]:
     """Fit the vectors of new words and every intercept, holding all else as it was.
 
     Also returns whether they converged. The solution's clusters are refitted, for its ELBO alone.
@@ -48,7 +48,7 @@ def place_words(rule: StepRule[Any], earlier: MeanField, places: Ints) -> tuple[
 
 
 def warm_state(
-    rule: StepRule[Any], earlier: MeanField, places: Ints, max_dims: int, max_clusters: int
+    rule: StepRule[Any], earlier: Posterior, places: Ints, max_dims: int, max_clusters: int
 ) -> State[Any]:
     """Return a state to search from, with the earlier fit's live dimensions and its clusters."""
     likelihood, weights, is_exact = (
@@ -77,7 +77,7 @@ def warm_state(
 
 
 def with_absent_words(
-    placed: WordParameters, earlier: MeanField, places: Ints, observed: Ints, margins: Floats
+    placed: WordParameters, earlier: Posterior, places: Ints, observed: Ints, margins: Floats
 ) -> WordParameters:
     """Add the earlier words that were not `observed`, with intercepts shifted as the rest were."""
     words = earlier.words.rows(places)
@@ -89,7 +89,7 @@ def with_absent_words(
     return words
 
 
-def _earlier_prior(rule: StepRule[Any], earlier: MeanField, words: WordParameters) -> FixedMixture:
+def _earlier_prior(rule: StepRule[Any], earlier: Posterior, words: WordParameters) -> FixedMixture:
     given = earlier.clusters, earlier.log_cluster_weights, earlier.dimension_weights
     return FixedMixture(*given, words, rule.likelihood.threads, rule.hyperparameters)
 
@@ -104,7 +104,7 @@ def _converge(rule: StepRule[Any], state: State[Any], tol_factor: float) -> tupl
     return state, False
 
 
-def _first_guess(rule: StepRule[Any], earlier: MeanField, places: Ints) -> WordParameters:
+def _first_guess(rule: StepRule[Any], earlier: Posterior, places: Ints) -> WordParameters:
     """Put each new word at the mean of its known partners.
 
     The amount of text may differ, so every intercept starts afresh.

@@ -11,7 +11,7 @@ from bnglove._utils.arrays import Floats
 from bnglove._utils.threads import sum_chunks
 from bnglove.vi.likelihood.exact import Expectation
 from bnglove.vi.likelihood.sampled import SampledExpectation
-from bnglove.vi.mixture.sticks import Stick, dimension_stick
+from bnglove.vi.mixture.factors import Stick, dimension_stick
 from bnglove.vi.words import WordParameters, WordPrior, signal_to_noise
 
 Memory = TypeVar("Memory")

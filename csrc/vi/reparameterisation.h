@@ -1,5 +1,5 @@
 // From the variables of L-BFGS to the words' vectors, and gradients back again.
-// bnglove/vi/lbfgs/objective.py defines the variables, and does the work that does not grow with V.
+// bnglove/vi/lbfgs.py defines the variables, and does the work that does not grow with V.
 //
 //   m' = origin + scale * displacement,   m = (m' + shift) R,   s = odds / (1 + 2 odds)
 #pragma once

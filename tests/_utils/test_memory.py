@@ -1,7 +1,7 @@
 import pytest
 
 from bnglove._utils import memory
-from bnglove._utils.checks import check_memory
+from bnglove._utils.memory import check_memory
 
 
 @pytest.mark.parametrize(

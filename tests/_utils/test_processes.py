@@ -128,7 +128,7 @@ def test_counting_with_nowhere_to_cache():
     printed = run_python(
         """
         import bnglove
-        from bnglove.counting.row_kernels import fill_rows
+        from bnglove.counting.rows import fill_rows
         print(bnglove.count([["a", "b"]], min_count=1)["a", "b"], fill_rows.stats.cache_path)
         """,
         env=environment,

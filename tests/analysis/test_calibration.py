@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import bnglove
 from bnglove.analysis.adjusted_means import Usage
-from bnglove.analysis.contrasts import neighbours, telling_contexts
+from bnglove.analysis.explanation import neighbours, telling_contexts
 from tests.analysis.senses import N_TARGETS, TARGETS, changed, corpus_of, true_vectors
 
 pytestmark = pytest.mark.slow

@@ -12,7 +12,7 @@ from bnglove.analysis import context_kernels, contexts, inference
 from bnglove.analysis.concordance import Concordance
 from bnglove.analysis.kernels import fit_ramps, subtract_products
 from bnglove.corpus.documents import token_stream
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from tests.analysis.senses import TARGETS, corpus_of
 
 

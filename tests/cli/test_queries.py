@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import bnglove
 from bnglove.cli import main
-from bnglove.model.stan.cmdstan import GENERAL_PROGRAM, compile_program
+from bnglove.model.stan import GENERAL_PROGRAM, compile_program
 from tests.cli.helpers import run, run_json
 from tests.helpers import cells
 

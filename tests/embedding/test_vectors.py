@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial.distance import cosine
 
 from bnglove import Embedding
-from bnglove.embedding import search
-from bnglove.embedding.search import largest
+from bnglove.embedding import geometry
+from bnglove.embedding.geometry import largest
 from tests.helpers import names
 
 
@@ -64,7 +64,7 @@ def test_largest_equals_a_stable_sort(n, levels):
 
 
 def test_a_batch_equals_single_queries(monkeypatch):
-    monkeypatch.setattr(search, "_SCORES_AT_A_TIME", 3000)
+    monkeypatch.setattr(geometry, "_SCORES_AT_A_TIME", 3000)
     embedding = Embedding(np.random.default_rng(0).normal(size=(1000, 5)), names(1000))
     queries = [*names(10), embedding["w3"]]
     for query, found in zip(queries, embedding.most_similar_batch(queries, 3), strict=True):

@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import bnglove
 from benchmarks.fitting import monte_carlo_elbo
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.vi import choice, init
 from bnglove.vi.gaussian import Gaussian, estimate_elbo
 from tests.helpers import names, two_topics

@@ -7,7 +7,7 @@ import pytest
 
 import bnglove
 from bnglove.backends import open_backend
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.gpu import Device, TorchBackend, device_rule
 from bnglove.model.pairs import PairKernel
 from bnglove.vi.choice import step_rule

@@ -5,7 +5,7 @@ import pytest
 
 import bnglove
 from bnglove import Hyperparameters
-from bnglove.model.stan.cmdstan import random_hyperparameters
+from bnglove.model.stan import random_hyperparameters
 from tests.helpers import ROOT, central_differences, random_counts
 from tests.model import oracle
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import bnglove
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 
 ENDINGS = "", "s", "ing", "ed", "er"
 DIMS = 5

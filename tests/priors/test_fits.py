@@ -9,7 +9,7 @@ import pytest
 
 import bnglove
 from benchmarks.studies.calibration import agree
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from tests.helpers import ROOT
 from tests.priors.families import language, shuffled
 

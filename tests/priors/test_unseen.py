@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 import bnglove
-from bnglove.embedding.search import unit_vectors
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.priors import unseen
 from tests.helpers import central_differences
 from tests.priors.families import language, shuffled

@@ -5,7 +5,7 @@ from openTSNE.affinity import PerplexityBasedNN
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from bnglove.report import tsne, tsne_kernels
+from bnglove.report import tsne
 
 
 def clustered(n_points):
@@ -29,9 +29,7 @@ def finite_differences(loss, points):
 
 def test_the_largest_scores_are_those_of_a_sort():
     scores = np.random.default_rng(0).normal(size=(20, 50)).astype("f4")
-    np.testing.assert_array_equal(
-        tsne_kernels.largest_in_rows(scores, 7), np.argsort(-scores)[:, :7]
-    )
+    np.testing.assert_array_equal(tsne.largest_in_rows(scores, 7), np.argsort(-scores)[:, :7])
 
 
 def test_the_affinities_are_those_of_opentsne():
@@ -60,7 +58,7 @@ def test_the_placing_gradient_is_near_half_of_the_slope():
 
     still, moving = (each.T.astype("f4", order="C") for each in (landmarks, points))
     given = moving, still.take(neighbours, 1), strengths.astype("f4")
-    found = tsne_kernels.placing_gradient(*given, *tsne.repulsion_field(still, 2))
+    found = tsne.placing_gradient(*given, *tsne.repulsion_field(still, 2))
     expected = finite_differences(loss, points)
     assert np.abs(found.T - expected).mean() < 0.02 * np.abs(expected).mean()
 

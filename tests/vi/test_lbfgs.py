@@ -6,10 +6,9 @@ from scipy import optimize
 
 import bnglove
 from bnglove.model.hyperparameters import PUBLISHED, Hyperparameters
+from bnglove.vi import lbfgs
 from bnglove.vi.init import first_state
-from bnglove.vi.lbfgs import rule as lbfgs
-from bnglove.vi.lbfgs.objective import WordObjective
-from bnglove.vi.lbfgs.rule import Ascent
+from bnglove.vi.lbfgs import Ascent, WordObjective
 from bnglove.vi.likelihood.exact import Surrogate
 from bnglove.vi.mixture.prior import Mixture
 from bnglove.vi.rule import Move

@@ -20,7 +20,7 @@ def originals_of(tokens: Tokens, threads: int, takes_short: bool = True) -> Ints
     The original is the longest, so the choice does not depend on the order of the documents.
     With `takes_short`, even three or four rare words can be a copy.
     """
-    from bnglove.corpus.units import stream_kernels as kernels  # it loads numba
+    from bnglove.corpus.units import kernels  # it loads numba
 
     hashes, lengths = tokens.fingerprints
     _, distinct, numbers = np.unique(hashes, return_index=True, return_inverse=True)
@@ -48,7 +48,7 @@ def originals_of(tokens: Tokens, threads: int, takes_short: bool = True) -> Ints
 
 def _without_templates(originals: Ints, sketches: Ints, lengths: Ints) -> Ints:
     """Undo the large sets whose members each add words of their own, as above a long footer."""
-    from bnglove.corpus.units.stream_kernels import EMPTY
+    from bnglove.corpus.units.kernels import EMPTY
 
     own = np.arange(len(originals))
     copies = np.flatnonzero(originals != own)
@@ -63,7 +63,7 @@ def _without_templates(originals: Ints, sketches: Ints, lengths: Ints) -> Ints:
 
 def _sketches(tokens: Tokens, threads: int) -> Ints:
     """Return a row for each document. A word with one use, such as a link's id, is passed over."""
-    from bnglove.corpus.units import stream_kernels as kernels
+    from bnglove.corpus.units import kernels
 
     n_tokens = max(tokens.frequencies.sum(), 1)
     surprisals = np.ceil(_STEPS_A_BIT * np.log2(n_tokens / np.maximum(tokens.frequencies, 1)))

@@ -10,12 +10,13 @@ from bnglove.corpus.token_ids import TokenStream
 from bnglove.corpus.units.candidates import Candidates
 from bnglove.corpus.units.columns import UnitColumns
 from bnglove.corpus.units.communities import (
+    Bags,
     are_long,
     communities_of_texts,
     communities_of_units,
+    merged,
 )
 from bnglove.corpus.units.labels import Labels
-from bnglove.corpus.units.links import Bags, merged
 from bnglove.corpus.units.near_copies import originals_of
 from bnglove.corpus.units.partitions import Partition, Units, coarsest
 from bnglove.corpus.units.resemblance import RarePairs, Resemblance

@@ -35,7 +35,7 @@ class Tokens:
     @cached_property
     def frequencies(self) -> Ints:
         """Each word's number of uses."""
-        from bnglove.corpus.units.stream_kernels import add_frequencies  # it loads numba
+        from bnglove.corpus.units.kernels import add_frequencies  # it loads numba
 
         frequencies = np.zeros(len(self.word_hashes), np.int64)
         for ids in self.read():

@@ -15,8 +15,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
-from bnglove._utils.checks import check_memory
 from bnglove._utils.extras import require
+from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief
 from bnglove.io.reading import LONGEST_LINE, content_suffix
 from bnglove.io.tables.delimited import Lines

@@ -1,4 +1,4 @@
-// The words, each known by its rank. page_data.py writes them.
+// The words, each known by its rank. page.py writes them.
 class Words {
   constructor(data) {
     const unpacked = (text, Type) => {

@@ -11,8 +11,14 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.native import native, simd_variant
 from bnglove._utils.threads import for_chunks, row_products, sum_chunks
 from bnglove.model.hyperparameters import Hyperparameters
-from bnglove.vi.mixture.clusters import Clusters, SufficientStatistics, WordMoments, fit_clusters
-from bnglove.vi.mixture.sticks import Stick, cluster_stick
+from bnglove.vi.mixture.factors import (
+    Clusters,
+    Stick,
+    SufficientStatistics,
+    WordMoments,
+    cluster_stick,
+    fit_clusters,
+)
 from bnglove.vi.words import CentreTerms, PriorMoments, WordParameters, WordPrior
 
 _SMALLEST_CLUSTER = 0.5  # expected words; below it a cluster only costs

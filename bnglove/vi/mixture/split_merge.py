@@ -10,7 +10,7 @@ from scipy.special import entr, expit, xlogy
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import ordered_map, row_products
-from bnglove.vi.mixture.clusters import Clusters, SufficientStatistics, fit_clusters, fit_spreads
+from bnglove.vi.mixture.factors import Clusters, SufficientStatistics, fit_clusters, fit_spreads
 from bnglove.vi.mixture.prior import Mixture
 
 _CANDIDATES_A_SEED = 4  # of which greedy k-means++ keeps the best

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import DivergenceError
-from bnglove._utils.heap import release_free_memory
+from bnglove._utils.memory import release_free_memory
 from bnglove._utils.messages import keyword
 from bnglove.backends.rows import Tiling
 from bnglove.counting.access import sizes_of
@@ -27,8 +27,7 @@ from bnglove.vi.likelihood.sampled import SampledLikelihood
 from bnglove.vi.moves import onto_principal_axes
 from bnglove.vi.rule import DEFAULT_TOL, Move, Progress, Schedule, StepRule
 from bnglove.vi.state import Solution, State
-from bnglove.vi.stochastic.step_kernel import Momentum
-from bnglove.vi.stochastic.sweep import TINY, Measured, sweep, with_fitted_variances
+from bnglove.vi.stochastic.sweep import TINY, Measured, Momentum, sweep, with_fitted_variances
 from bnglove.vi.words import WordParameters
 
 

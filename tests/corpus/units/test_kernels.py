@@ -9,9 +9,9 @@ import pytest
 from scipy import sparse
 
 from bnglove.corpus.documents import token_stream
-from bnglove.corpus.units import graph_kernels, stream_kernels
+from bnglove.corpus.units import kernels
+from bnglove.corpus.units.communities import Bags, louvain
 from bnglove.corpus.units.labels import Labels
-from bnglove.corpus.units.links import Bags, louvain
 from bnglove.corpus.units.resemblance import RarePairs
 from tests.corpus.units.sources import rows_of, tokens_of
 
@@ -32,10 +32,10 @@ def bags_of(documents):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_sketches(seed):
-    documents, rng, base = random_documents(seed), np.random.default_rng(seed), stream_kernels._BASE
+    documents, rng, base = random_documents(seed), np.random.default_rng(seed), kernels._BASE
     codes = (rng.integers(2**32, size=60) << 8 | rng.integers(1, 40, 60)) * (np.arange(60) % 7 > 0)
 
-    expected = np.full((31, 16), stream_kernels.EMPTY, np.uint32)
+    expected = np.full((31, 16), kernels.EMPTY, np.uint32)
     for row, document in enumerate(documents):
         kept = [int(codes[word]) for word in document if codes[word]]
         for end in range(1, len(kept) + 1):
@@ -46,16 +46,16 @@ def test_sketches(seed):
                 cell = row, value >> 60
                 expected[cell] = min(expected[cell], (value >> 28) % 2**32)
 
-    found = np.full_like(expected, stream_kernels.EMPTY)
-    stream_kernels.sketch_documents(stream_of(documents), codes, 90, found)
+    found = np.full_like(expected, kernels.EMPTY)
+    kernels.sketch_documents(stream_of(documents), codes, 90, found)
     np.testing.assert_array_equal(found, expected)
 
 
 def test_a_copy_must_resemble_the_original_itself():
     sketches = np.array([np.r_[np.full(16 - n, 0), np.full(n, 1)] for n in (0, 6, 12, 14)], "u4")
-    sketches = np.r_[sketches, np.where(np.arange(16) < [[2], [3]], 7, stream_kernels.EMPTY)]
+    sketches = np.r_[sketches, np.where(np.arange(16) < [[2], [3]], 7, kernels.EMPTY)]
     earlier, later = np.array([[0, 1, 2, 4], [1, 2, 3, 5]])
-    found = stream_kernels.choose_originals(sketches.astype("u4"), earlier, later, 0.5, 3, True)
+    found = kernels.choose_originals(sketches.astype("u4"), earlier, later, 0.5, 3, True)
     assert found.tolist() == [0, 0, 2, 2, 4, 5]
 
 
@@ -72,9 +72,9 @@ def test_cohesion_and_frequencies(seed):
                 expected[documents[before[-1]] + 1 : documents[place] + 1] += 1
 
     steps, frequencies = np.zeros(32, np.int64), np.zeros(400, np.int64)
-    assert stream_kernels.add_cohesion(ids, is_rare, reach, lag, steps) == n_far > 0
+    assert kernels.add_cohesion(ids, is_rare, reach, lag, steps) == n_far > 0
     assert np.cumsum(steps).tolist() == expected.tolist()
-    stream_kernels.add_frequencies(ids, frequencies)
+    kernels.add_frequencies(ids, frequencies)
     assert frequencies.tolist() == np.bincount(ids[ids >= 0], minlength=400).tolist()
 
 
@@ -140,9 +140,7 @@ def test_reassigning_follows_the_predictive_probability(limit):
             scores.append(np.log(shares[held[row]]).sum() if is_open else -np.inf)
         expected[place] = np.argmax(scores) if max(scores) > -np.inf else own
 
-    graph_kernels.reassign(
-        bags.offsets, bags.words, rows, prior, np.full(5, float(limit)), 2, clusters
-    )
+    kernels.reassign(bags.offsets, bags.words, rows, prior, np.full(5, float(limit)), 2, clusters)
     assert clusters.tolist() == expected.tolist()
 
 

@@ -25,7 +25,7 @@ from bnglove.model.hyperparameters import Hyperparameters
 
 # Building the package copies the programs to beside this file. A checkout has them in stan/.
 _HERE = Path(__file__).parent
-_PROGRAMS = _HERE if (_HERE / "bnglove.stan").exists() else _HERE.parents[2] / "stan"
+_PROGRAMS = _HERE if (_HERE / "bnglove.stan").exists() else _HERE.parents[1] / "stan"
 
 REFERENCE_PROGRAM = _PROGRAMS / "bnglove.stan"
 # Stan has no optional data, so the first stays for data files that have no hyperparameters.

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bnglove.vi.stochastic.step_kernel import Dimensions, Momentum, Pull, Tuning, step_words
+from bnglove.vi.stochastic.sweep import Dimensions, Momentum, Pull, Tuning, step_words
 
 N_WORDS, DIMS, RATE, CEILING = 40, 7, 0.45, 0.15
 

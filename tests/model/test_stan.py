@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.model.stan.cmdstan import compare_with_stan
+from bnglove.model.stan import compare_with_stan
 from tests.helpers import ROOT, random_counts
 
 

@@ -5,7 +5,7 @@ from scipy import special, stats
 import bnglove
 from bnglove.model.layout import Layout
 from bnglove.vi.gaussian import Gaussian
-from bnglove.vi.summaries import Posterior
+from bnglove.vi.mean_field import Posterior
 from tests.helpers import random_counts
 
 LAYOUT = Layout(n_words=6, dims=3, clusters=2)

@@ -9,7 +9,7 @@ from scipy import sparse
 import bnglove
 from bnglove._utils.arrays import padded_zeros
 from bnglove.methods import svd
-from bnglove.methods.pmi import positive_pmi
+from bnglove.methods.svd import positive_pmi
 from tests.methods.helpers import topical_documents
 
 

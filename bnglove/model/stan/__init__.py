@@ -1,1 +1,0 @@
-"""The reference Stan programs, and the means to run them through CmdStan."""

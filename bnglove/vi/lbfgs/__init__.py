@@ -1,1 +1,0 @@
-"""The step rule for the exact likelihood: preconditioned L-BFGS."""
