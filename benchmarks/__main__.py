@@ -47,6 +47,8 @@ TABLES = {
     "gemm-avx2": gradient.against_avx2_gemm,
     "quanteda": counting.against_quanteda,
     "python-count": counting.against_python,
+    "words": counting.words,
+    "word-boundaries": counting.word_boundaries,
     "phrases": counting.phrases,
     "advi-seeds": fitting.advi_seeds,
     "optimum": fitting.optimum,

@@ -1,10 +1,13 @@
-"""Counting Wikipedia part AA against quanteda and plain Python, and its phrases against gensim."""
+"""Words, counts and phrases against scikit-learn, ICU, quanteda, plain Python and gensim."""
 
 import subprocess
+import unicodedata
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import bnglove
-from benchmarks.data import find_rscript, wikipedia_file
+from benchmarks.data import RAW_TEXTS, find_rscript, translations, wikipedia_file
 from benchmarks.measure import (
     THREAD_COUNTS,
     in_new_process,
@@ -59,6 +62,54 @@ def against_python():
 
     header = ["Our threads", "Ours, s", "Python and SciPy, s", "Ratio"]
     print_table("Counting the same from a tokenised file", header, map(row, THREAD_COUNTS))
+
+
+def words():
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    def row(name, texts):
+        def read(threads):
+            return bnglove.read_texts(texts, threads=threads)
+
+        theirs = median_seconds(lambda: CountVectorizer().fit_transform(texts), 1)
+        ours = [median_seconds(partial(read, threads), 5) for threads in THREAD_COUNTS]
+        times = (f"{each:.2f}" for each in ours)
+        return name, f"{read(None).n_tokens:,}", *times, f"{theirs:.1f}", f"{theirs / ours[0]:.1f}×"
+
+    ours = (f"Ours on {threads}, s" for threads in THREAD_COUNTS)
+    print_table(
+        "From raw texts in memory to the ids of their words",
+        ["Text", "Tokens", *ours, "`CountVectorizer`, s", "Ratio on one thread"],
+        (row(name, make()) for name, make in RAW_TEXTS.items()),
+    )
+
+
+def word_boundaries():
+    import regex
+    from icu4py.breakers import WordBreaker
+
+    tokenizer, has_letter = bnglove.Tokenizer(lowercase=False), regex.compile(r"[\p{L}\p{Nd}]")
+
+    def row(name, texts):
+        n_same = n_ours = n_theirs = 0
+        for text in texts[:: len(texts) // 2000 + 1]:
+            plain = unicodedata.normalize("NFC", text).replace("’", "'")
+            theirs = Counter(filter(has_letter.search, WordBreaker(plain, "und")))
+            ours = Counter(tokenizer(text))
+            n_same += (theirs & ours).total()
+            n_ours, n_theirs = n_ours + ours.total(), n_theirs + theirs.total()
+        return name, f"{n_theirs:,}", f"{n_same / n_theirs:.2%}", f"{n_same / n_ours:.2%}"
+
+    scripts = {"ru": "Russian", "el": "Greek", "he": "Hebrew", "ar": "Arabic", "hi": "Hindi"}
+    scripts |= {"ta": "Tamil", "ka": "Georgian", "vi": "Vietnamese"}
+    messages = {
+        f"Messages in {name}": partial(translations, code) for code, name in scripts.items()
+    }
+    print_table(
+        "The default tokenizer against ICU, on up to 2,000 documents of each text",
+        ["Text", "ICU's words", "Share that are ours too", "Share of ours that are ICU's"],
+        (row(name, make()) for name, make in (RAW_TEXTS | messages).items()),
+    )
 
 
 def phrases():

@@ -1,6 +1,7 @@
 """The corpora of docs/data.md, prepared once into .benchmarks/, and generated counts."""
 
 import functools
+import gettext
 import lzma
 import os
 import re
@@ -66,15 +67,41 @@ def english_tokens(text):
     return re.findall("[a-z0-9]+", plain)
 
 
+def wikipedia_articles(part):
+    packed = (data_folder() / "data" / "en" / f"enwiki-2018-{part}.txt.xz").read_bytes()
+    return re.findall(r"<doc .*?\n(.*?)</doc>", lzma.decompress(packed).decode(), re.S)
+
+
 def wikipedia_file(part="AA"):
     """Part AA or AB, an article a line."""
+    return tokenised_file(
+        f"wikipedia-{part}", lambda: map(english_tokens, wikipedia_articles(part))
+    )
 
-    def articles():
-        packed = (data_folder() / "data" / "en" / f"enwiki-2018-{part}.txt.xz").read_bytes()
-        for text in re.findall(r"<doc .*?\n(.*?)</doc>", lzma.decompress(packed).decode(), re.S):
-            yield english_tokens(text)
 
-    return tokenised_file(f"wikipedia-{part}", articles)
+def last_column(name):
+    rows = lzma.decompress((data_folder() / "data" / name).read_bytes()).decode().split("\n")
+    return [row.rpartition("\t")[2] for row in rows[1:-1]]
+
+
+def translations(language):
+    """The system's messages in a language, from gettext's catalogues."""
+    messages = []
+    for path in sorted(Path("/usr/share/locale", language, "LC_MESSAGES").glob("*.mo")):
+        with path.open("rb") as stream:
+            messages += gettext.GNUTranslations(stream)._catalog.values()
+    if not messages:
+        raise MissingError(f"/usr/share/locale has no messages in {language}")
+    return messages
+
+
+RAW_TEXTS = {
+    "Wikipedia AB": lambda: wikipedia_articles("AB"),
+    "English novels": lambda: last_column("en/eltec_novels_sample.tsv.xz"),
+    "20 Newsgroups": lambda: [text for _, text in newsgroups_posts()],
+    "Bundestag": lambda: last_column("de/bundestag_sample.tsv.xz"),
+    "Korean reviews": lambda: last_column("ko/nsmc_sample.tsv.xz"),
+}
 
 
 def newsgroups_posts():

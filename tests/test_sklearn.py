@@ -62,7 +62,7 @@ def test_the_defaults_are_the_fit_of_a_corpus_with_spelling_and_weights():
 
 def test_text_without_spaces_is_refused_in_training_and_unknown_afterwards():
     japanese = ["今日はとても良い天気ですね。"]
-    with pytest.raises(ValueError, match="tokenizer='japanese'"):
+    with pytest.raises(ValueError, match="language='ja'"):
         DocumentVectorizer().fit(japanese)
     vectorizer = DocumentVectorizer().fit(TEXTS)
     with pytest.warns(UserWarning, match="no known token"):

@@ -5,6 +5,7 @@ from typing import Any
 from bnglove._utils.references import SPELLING, name_and_version
 from bnglove.analysis.design import Design
 from bnglove.analysis.word_regressions import Study
+from bnglove.corpus.languages import NAMES
 
 _MOST_GROUPS_NAMED = 10
 _ON_RINGS = (
@@ -101,6 +102,7 @@ def _on_tokens(read: dict[str, Any]) -> list[str]:
         return []
     kind = read["tokenizer"]
     steps = [_SPLITS.get(kind, f"split by the {kind}")]
+    steps += [f"read as {NAMES[code].title()}" for code in [read.get("language")] if code]
     steps += ["normalised to NFKC"] * bool(read.get("nfkc"))
     steps += ["put in lower case"] * bool(read.get("lowercase"))
     steps += ["reduced to base forms"] * bool(read.get("base_forms"))

@@ -33,12 +33,12 @@ PAIR_OPTIONS = ("pair_columns", "sheet", "decimal")
 GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
 
 _MUST_MATCH = ("window", "weights", "binary", "keep_gaps", "subsample", *TOKENIZING)
-_LISTS = ("user_words", "phrases")
+_RECORDED_IF_USED = ("language", "user_words", "phrases", "edition")
 
 
 @command(
     example="texts/ -o my.counts --window 5",
-    common="-o --column --tokenizer --window --min-count --max-words",
+    common="-o --column --language --tokenizer --window --min-count --max-words",
 )
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @options.output_option("Where to save the counts.")
@@ -201,9 +201,10 @@ def _saved_files(inputs: Sequence[str]) -> list[str]:
 def _added(parts: list[Counts]) -> Counts:
     settings = [part.settings | part.settings.get("corpus", {}) for part in parts]
     for name in _MUST_MATCH:
-        # These two are recorded only where they were used.
         have_it = (
-            each for each in settings if name in each or (name in _LISTS and "tokenizer" in each)
+            each
+            for each in settings
+            if name in each or (name in _RECORDED_IF_USED and "tokenizer" in each)
         )
         if len({str(each.get(name)) for each in have_it}) > 1:
             warn(f"The counts that are added up differ in {as_flag(name)}.")

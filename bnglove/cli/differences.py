@@ -83,7 +83,7 @@ _shared_options = options.together(
 
 @command(
     example="speeches.csv --column text --by party --report parties.html",
-    common="--by --column --independent --explain -o --report",
+    common="--by --column --language --independent --explain -o --report",
 )
 @click.option("--by", required=True, metavar="NAME", help="The column that holds the groups.")
 @click.option(
@@ -110,7 +110,7 @@ def differences(by: str, group: tuple[str, ...], **others: Any) -> None:
 
 @command(
     example="speeches.csv --column text --over year --report change.html",
-    common="--over --column --independent --explain -o --report",
+    common="--over --column --language --independent --explain -o --report",
 )
 @click.option("--over", required=True, metavar="NAME", help="The column of numbers or dates.")
 @_shared_options

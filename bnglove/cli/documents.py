@@ -28,8 +28,8 @@ _EXAMPLES = {"--where": "'year>=1946'", "--group": "'good>=8'"}
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|==|!=|<|>|=)\s*(.*?)\s*")
 
 TOKENIZING = (
-    *("tokenizer", "lowercase", "nfkc", "stop_words", "pos", "base_forms"),
-    *("user_words", "phrases"),
+    *("language", "tokenizer", "lowercase", "nfkc", "stop_words", "pos", "base_forms"),
+    *("keep_stop_words", "user_words", "phrases", "edition"),
 )
 _READING = (
     *("format", "encoding", "column", "unit", "skip_lines", "include", "exclude"),
@@ -207,4 +207,6 @@ def _tokenizer(options: dict[str, Any], model: str | None) -> Tokenizer:
         return Tokenizer.from_settings(bnglove.load(model, mmap=True))
     for name in {"stop_words", "user_words", "phrases"} & set(options):
         options[name] = read_word_list(options[name], name == "phrases", name == "user_words")
-    return Tokenizer(options.pop("tokenizer", "words"), **options)
+    if options.pop("keep_stop_words", False) and options.setdefault("stop_words", []):
+        raise ValueError("--keep-stop-words drops no word, so --stop-words cannot apply")
+    return Tokenizer(options.pop("tokenizer", None), **options)

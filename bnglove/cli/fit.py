@@ -57,7 +57,7 @@ _bayesian_options = options.under(
 
 @command(
     example="texts/ -o my.fit --report my.html",
-    common="-o --report --column --tokenizer --min-count --max-words --method",
+    common="-o --report --column --language --min-count --max-words --method",
 )
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @options.output_option("Where to save the fit.")

@@ -272,11 +272,16 @@ _choosing_options = under(
 _tokenizing_options = under(
     Heading.TOKENIZING,
     click.option(
+        "--language",
+        metavar="NAME",
+        help="Such as german or de. Gives its tokenizer, base forms and stop words.",
+    ),
+    click.option(
         "--tokenizer",
         type=click.Choice(KINDS),
         metavar="KIND",
         help=f"One of {', '.join(KINDS)}. Text that is already tokenised needs whitespace.  "
-        "[default: words]",
+        "[default: words, or the language's]",
     ),
     click.option(
         "--lowercase/--no-lowercase",
@@ -285,18 +290,24 @@ _tokenizing_options = under(
     ),
     click.option("--nfkc", is_flag=True, help="Unify full-width and half-width forms."),
     click.option("--stop-words", metavar="FILE", help="Words to drop, one a line, in UTF-8."),
+    click.option("--keep-stop-words", is_flag=True, help="Do not drop the language's stop words."),
     click.option(
         "--pos",
         multiple=True,
         metavar="TAG",
         help="Keep this part of speech: noun, verb, adjective, adverb, or a tag. Repeatable.",
     ),
-    click.option("--base-forms", is_flag=True, help="Dictionary forms, in Japanese and Korean."),
+    click.option(
+        "--base-forms/--no-base-forms",
+        default=None,
+        help="Give words their dictionary forms.  [default: with --language]",
+    ),
     click.option(
         "--user-words", metavar="FILE", help="Words to keep whole in Japanese, Korean or Chinese."
     ),
     click.option("--phrases", metavar="FILE", help="Phrases to join into tokens, one a line."),
     click.option("--find-phrases", is_flag=True, help="Find phrases in the text, and join them."),
+    click.option("--edition", type=int, help="Of the rules for words: 1 or 2.  [default: 2]"),
     click.option(
         "--tokenize-like",
         metavar="FILE",

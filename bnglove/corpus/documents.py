@@ -28,20 +28,9 @@ from bnglove.corpus.token_ids import (
     joined,
     numbered,
 )
-from bnglove.corpus.tokenizer import KINDS, Tokenizer
+from bnglove.corpus.tokenizer import KINDS, SETTINGS, Tokenizer
 from bnglove.corpus.unsegmented import unsegmented_warning
 from bnglove.io.tables.rows import find_column
-
-_OF_TOKENS = {
-    "tokenizer",
-    "lowercase",
-    "nfkc",
-    "stop_words",
-    "pos",
-    "base_forms",
-    "user_words",
-    "phrases",
-}
 
 
 class Corpus:
@@ -221,9 +210,9 @@ class Corpus:
         if not isinstance(other, Corpus):
             return NotImplemented
         settings = {k: v for k, v in self.settings.items() if other.settings.get(k, ...) == v}
-        differing = _OF_TOKENS & (self.settings.keys() | other.settings.keys()) - settings.keys()
+        differing = set(SETTINGS) & (self.settings.keys() | other.settings.keys()) - settings.keys()
         if differing:
-            settings = {k: v for k, v in settings.items() if k not in _OF_TOKENS}
+            settings = {k: v for k, v in settings.items() if k not in SETTINGS}
         if differing and "tokenizer" in self.settings and "tokenizer" in other.settings:
             warnings.warn(
                 f"The two corpora were tokenised with different {min(differing)!r}, so their words "

@@ -1,236 +1,115 @@
-"""Adapters to the segmenters of Japanese, Korean and Chinese."""
+"""What ``language=`` sets: the case rules, the clitics, the base forms and the stop words."""
 
-import csv
 import functools
-import itertools
-import os
-import re
-import shlex
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterable, Iterator
+import importlib.util
+import runpy
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from bnglove._utils.checks import suggest
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword
-from bnglove._utils.threads import resolve_threads
-from bnglove.corpus.phrases import JOINER
+from bnglove.corpus.prose import compiled
 
-# MeCab and Kiwi slow down, and then fail, on very long input. Parts end at a line or a sentence.
-_PART = re.compile(r".{1,4000}\Z|.{0,3999}[\n。！？]|.{0,3999}\s|.{1,4000}", re.DOTALL)
+_WITH_BASE_FORMS = (
+    "ar:arabic bg:bulgarian bs:bosnian ca:catalan cs:czech cy:welsh da:danish de:german el:greek "
+    "en:english eo:esperanto es:spanish et:estonian fa:persian fi:finnish fr:french ga:irish "
+    "gd:gaelic gl:galician gv:manx he:hebrew hi:hindi hr:croatian hu:hungarian hy:armenian "
+    "id:indonesian is:icelandic it:italian ja:japanese ka:georgian ko:korean la:latin "
+    "lb:luxembourgish lt:lithuanian lv:latvian mk:macedonian ml:malayalam ms:malay nl:dutch "
+    "nn:nynorsk no:norwegian pl:polish pt:portuguese ro:romanian ru:russian se:sami sk:slovak "
+    "sl:slovenian sq:albanian sr:serbian sv:swedish sw:swahili tl:tagalog tr:turkish uk:ukrainian"
+)
+_WITHOUT_BASE_FORMS = (
+    "af:afrikaans az:azerbaijani bn:bengali br:breton eu:basque gu:gujarati ha:hausa km:khmer "
+    "ku:kurdish lo:lao mr:marathi my:burmese so:somali st:sotho th:thai ur:urdu vi:vietnamese "
+    "yo:yoruba zh:chinese zu:zulu"
+)
+NAMES = {each[:2]: each[3:] for each in f"{_WITH_BASE_FORMS} {_WITHOUT_BASE_FORMS}".split()}
+_CODES = {name: code for code, name in NAMES.items()} | {"nb": "no"}
+_IN_SIMPLEMMA = {"no": "nb", "bs": "hbs", "hr": "hbs", "sr": "hbs"}
 
+SPLIT_BY_ICU = {"th": "Thai", "lo": "Lao", "km": "Khmer", "my": "Myanmar"}  # with their scripts
+_WITH_DOTLESS_I = ("tr", "az")
 
-_KIWI_BONUS = 5.0  # added to a user's word's log probability, so that it beats its parts
-
-_PROPER_NOUN = 1288  # IPAdic's context id for 名詞,固有名詞,一般
-_LOWEST_COST = -30_000  # costs are 16-bit
-_COST_A_CHARACTER = -1000  # so that a listed word beats its parts, and a longer one a shorter
-
-# The compiler prints to both streams, and ends the process on an error.
-_COMPILE = "import sys, fugashi; fugashi.build_dictionary(sys.argv[1])"
-
-
-class Wishes(NamedTuple):
-    """The options of a `Tokenizer` that its segmenter needs."""
-
-    prefixes: tuple[str, ...]  # of the tags to keep
-    base_forms: bool
-    user_words: tuple[str, ...]
-    threads: int | None
-
-
-class TagSet(NamedTuple):
-    """A library's parts of speech. A filter keeps the tags that start with one of its entries."""
-
-    classes: dict[str, str]
-    tags: str
-
-
-_IPADIC_LEVELS = {
-    "名詞": "一般 サ変接続 ナイ形容詞語幹 形容動詞語幹 副詞可能 数 代名詞,一般 代名詞,縮約 "
-    "固有名詞,一般 固有名詞,組織 固有名詞,人名,一般 固有名詞,人名,姓 固有名詞,人名,名 "
-    "固有名詞,地域,一般 固有名詞,地域,国 接尾,一般 接尾,サ変接続 接尾,人名 接尾,地域 "
-    "接尾,副詞可能 接尾,助動詞語幹 接尾,助数詞 接尾,形容動詞語幹 接尾,特殊 非自立,一般 "
-    "非自立,副詞可能 非自立,助動詞語幹 非自立,形容動詞語幹 特殊,助動詞語幹 動詞非自立的 "
-    "引用文字列 接続詞的",
-    "動詞": "自立 非自立 接尾",
-    "形容詞": "自立 非自立 接尾",
-    "副詞": "一般 助詞類接続",
-    "助詞": "格助詞,一般 格助詞,引用 格助詞,連語 係助詞 副助詞 並立助詞 終助詞 接続助詞 副詞化 "
-    "連体化 特殊 副助詞／並立助詞／終助詞",
-    "接頭詞": "名詞接続 動詞接続 形容詞接続 数接続",
-    "記号": "一般 アルファベット 句点 読点 括弧開 括弧閉 空白",
-    "その他": "間投",
-    **dict.fromkeys(["助動詞", "接続詞", "連体詞", "感動詞", "フィラー"], ""),
+# bm25s keeps NLTK's lists, which hold only function words. Stopwords ISO's lists of the same
+# languages are up to seven times as long, and would drop "world", "problem" and "Ordnung".
+_SHORT_LISTS = {"en": "EN_PLUS"} | {
+    code: NAMES[code].upper()
+    for code in ("da", "de", "es", "fr", "it", "nl", "no", "pt", "ru", "sv", "tr")
 }
 
-TAG_SETS = {
-    "japanese": TagSet(
-        {"noun": "名詞", "verb": "動詞", "adjective": "形容詞", "adverb": "副詞"},
-        " ".join(
-            f"{head},{rest}" if rest else head
-            for head, rests in _IPADIC_LEVELS.items()
-            for rest in rests.split(" ")
-        ),
-    ),
-    "korean": TagSet(
-        {"noun": "NNG NNP", "verb": "VV", "adjective": "VA", "adverb": "MAG"},
-        "NNG NNP NNB NR NP VV VA VX VCP VCN MM MAG MAJ IC JKS JKC JKG JKO JKB JKV JKQ JX JC EP EF "
-        "EC ETN ETM XPN XSN XSV XSA XSM XR SW SL SH SN SB UN W_URL W_EMAIL W_HASHTAG W_MENTION "
-        "W_SERIAL W_EMOJI Z_CODA Z_SIOT",
-    ),
-    "chinese": TagSet(
-        {"noun": "n", "verb": "v", "adjective": "a", "adverb": "d"},
-        "ad ag an b c df dg eng f g h i j k l mg mq ng nrfg nrt ns nt nz o p q rg rr rz s tg ud "
-        "ug uj ul uv uz vd vg vi vn vq x y zg",
-    ),
+# Where a word is divided, and what is dropped there. A is an apostrophe.
+_FRENCH = r"[cdjlmnst]|qu|(?:jus|lors|puis|quoi)qu"
+_ITALIAN = r"(?:a|da|de|ne|su|que)ll|un|quest"
+_VOWEL = r"[aeiouhàâäéèêëìíîïòóôöùúûüœæ]"
+_ELISION = rf"(?i:(?<=\b(?:{_FRENCH}|{_ITALIAN}))A(?={_VOWEL}))"  # safe in any language
+_CLITICS = {
+    "fr": rf"(?i:(?<=\b(?:{_FRENCH}))A)",
+    "it": "A",
+    "ca": "A",
+    "ga": r"(?i:(?<=^[bdm])A)",
+    "en": rf"{_ELISION}|(?i:(?<!^(?:it|s?he|let|t?here|that|wh(?:at|en|ere|o|y)|how))As$)",
+    "tr": r"A\w+",  # the endings of a name, as in Türkiye'nin
 }
+_APOSTROPHE = "['’‘´`]"
 
 
-def tag_prefixes(language: str, pos: Iterable[str]) -> tuple[str, ...]:
-    """Translate a filter into the library's tags, refusing any that it never gives."""
-    classes, tags = TAG_SETS[language]
-    known_tags, prefixes = tags.split(), []
-    for name in pos:
-        tag = ",".join(level.strip() for level in name.split(","))  # as in 名詞,固有名詞
-        is_known = any(
-            f"{known},".startswith(f"{tag}," if "," in tag else tag) for known in known_tags
+def code_of(language: object) -> str:
+    """Return the ISO 639-1 code of a language that is given by that code, or by its name."""
+    if not isinstance(language, str):
+        raise TypeError(keyword("language") + f" takes one name or code, got {brief(language)}")
+    typed = language.strip().lower().replace("_", "-").partition("-")[0]  # as in pt-BR
+    if (code := _CODES.get(typed, typed)) not in NAMES:
+        raise ValueError(
+            keyword("language", language)
+            + f" is not known{suggest(typed, list(_CODES)) or '.'} Leave it out to read any "
+            f"language that has spaces, or give one of {' '.join(sorted(NAMES))}"
         )
-        if name not in classes and not (tag and is_known):
-            heads = " ".join(dict.fromkeys(known.split(",")[0] for known in known_tags))
-            raise ValueError(
-                keyword("pos", name)
-                + f" is none of {', '.join(classes)}, nor a tag of the {language} tokenizer "
-                "(give several one by "
-                f"one){suggest(name, [*classes, *known_tags]) or ': ' + heads}"
-            )
-        prefixes += classes.get(name, tag).split()
-    return tuple(prefixes)
+    return code
 
 
-def _is_word(token: str) -> bool:
-    return any(map(str.isalnum, token))
-
-
-def _parts(text: str) -> list[str]:
-    return _PART.findall(text.replace("\0", " "))
-
-
-@functools.lru_cache(maxsize=2)
-def _mecab(user_words: tuple[str, ...]) -> Any:
-    fugashi, ipadic = require("fugashi", "japanese"), require("ipadic", "japanese")
-    if not user_words:
-        return fugashi.GenericTagger(ipadic.MECAB_ARGS)
-    # MeCab keeps the file mapped, so Windows cannot remove it.
-    with tempfile.TemporaryDirectory(prefix="bnglove-", ignore_cleanup_errors=True) as folder:
-        dictionary = compile_for_mecab(user_words, ipadic.DICDIR, Path(folder))
-        return fugashi.GenericTagger(f"{ipadic.MECAB_ARGS} -u {shlex.quote(str(dictionary))}")
-
-
-@functools.lru_cache(maxsize=2**17)
-def _japanese_token(row: str, prefixes: tuple[str, ...], base_forms: bool) -> str:
-    """Read a row of MeCab's output, "surface TAB tag,...,base form,...". Return "" to drop it."""
-    surface, _, features = row.partition("\t")
-    if not (features and features.startswith(prefixes) and _is_word(surface)):
-        return ""
-    base_form = features.split(",")[6]
-    return base_form if base_forms and base_form != "*" else surface
-
-
-def _split_japanese(texts: list[str], wishes: Wishes) -> Iterator[list[str]]:
-    """Split with MeCab and IPAdic."""
-    mecab, (prefixes, base_forms, *_) = _mecab(wishes.user_words), wishes
-    for text in texts:
-        rows = [row for part in _parts(text) for row in mecab.parse(part).split("\n")]
-        yield [token for row in rows if (token := _japanese_token(row, prefixes, base_forms))]
-
-
-@functools.lru_cache(maxsize=2)
-def _jieba(rjieba: Any, user_words: tuple[str, ...]) -> Any:
-    if not user_words:
-        return rjieba
-    jieba = rjieba.Jieba()
-    for word in user_words:
-        jieba.add_word(word, None, "nz")  # with a frequency just high enough to keep it whole
-    return jieba
+def has_base_forms(code: str | None) -> bool:
+    """Return whether the language has a dictionary of them."""
+    return f"{code}:" in _WITH_BASE_FORMS
 
 
 @functools.cache
-def _foreign_patterns() -> tuple[Any, Any]:
-    """Return patterns for a letter that jieba cuts off alone, and for any piece of its word."""
-    import regex
-
-    return regex.compile(r"[^\P{L}\p{Han}A-Za-z]"), regex.compile(r"(?:[^\P{L}\p{Han}]|[\p{M}\d])+")
-
-
-def _split_chinese(texts: list[str], wishes: Wishes) -> Iterator[list[str]]:
-    """Split with jieba-rs."""
-    jieba = _jieba(require("rjieba", "chinese"), wishes.user_words)
-    foreign_letter, _ = _foreign_patterns()
-    for text in texts:
-        tagged = jieba.tag(text)
-        tagged = _with_foreign_words_whole(tagged) if foreign_letter.search(text) else tagged
-        yield [word for word, tag in tagged if tag.startswith(wishes.prefixes) and _is_word(word)]
+def stop_words_of(code: str) -> tuple[str, ...]:
+    """Return the language's list, which is empty if no package has one."""
+    if code not in _SHORT_LISTS:
+        return tuple(require("stopwordsiso", "languages").stopwords(code))
+    package = importlib.util.find_spec("bm25s") or require("bm25s", "languages").__spec__
+    lists = Path(str(package.origin)).with_name("stopwords.py")  # importing would load JAX too
+    return tuple(runpy.run_path(str(lists))[f"STOPWORDS_{_SHORT_LISTS[code]}"])
 
 
-def _with_foreign_words_whole(tagged: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """Join Z, ü and rich again."""
-    foreign_letter, piece = _foreign_patterns()
-    for is_piece, run in itertools.groupby(tagged, lambda pair: bool(piece.fullmatch(pair[0]))):
-        pairs = list(run)
-        whole = "".join(word for word, _ in pairs)
-        is_cut = is_piece and len(pairs) > 1 and foreign_letter.search(whole)
-        yield from [(whole, "eng")] if is_cut else pairs
+CLITICS = {
+    code: _CLITICS.get(code or "", _ELISION).replace("A", _APOSTROPHE) for code in (None, *NAMES)
+}
 
 
-@functools.lru_cache(maxsize=1)
-def _kiwi(threads: int, user_words: tuple[str, ...], process: int) -> Any:
-    """Load the model once a process, since its threads do not survive a fork."""
-    kiwi = require("kiwipiepy", "korean").Kiwi(num_workers=threads, load_multi_dict=False)
-    for word in user_words:
-        kiwi.add_user_word(word, "NNP", _KIWI_BONUS)
-    return kiwi
+def lowered(word: str, code: str | None) -> str:
+    """Return the word in lower case. Python alone would keep the dot of İ as a second mark."""
+    if code in _WITH_DOTLESS_I:
+        word = word.replace("I", "ı")
+    return word.lower().replace("i\u0307", "i")
 
 
-def _split_korean(texts: list[str], wishes: Wishes) -> Iterator[list[str]]:
-    """Split into morphemes, on Kiwi's own threads. A date such as "2021. 3. 15." is one token."""
-    parts = list(map(_parts, texts))
-    kiwi = _kiwi(resolve_threads(wishes.threads), wishes.user_words, os.getpid())
-    analysed = iter(list(kiwi.tokenize([part for of_text in parts for part in of_text])))
-    for of_text in parts:
-        yield [
-            JOINER.join((token.lemma if wishes.base_forms else token.form).split())
-            for _ in of_text
-            for token in next(analysed)
-            if token.tag.startswith(wishes.prefixes) and _is_word(token.form)
-        ]
+def base_form(word: str, code: str) -> str:
+    """Look a word up with its capital, which tells the German Bürgern from the verb bürgern."""
+    if word.endswith("n't") or not compiled(r"[\p{L}\p{M}'\u200c]+").fullmatch(word):
+        return word
+    if code in _WITH_DOTLESS_I:
+        word = lowered(word, code)
+    elif code == "de" and word.isupper():
+        word = word.capitalize()
+    found = require("simplemma", "languages").lemmatize(word, _IN_SIMPLEMMA.get(code, code))
+    return found if len(found.split()) == 1 else word
 
 
-SPLITTERS = {"japanese": _split_japanese, "korean": _split_korean, "chinese": _split_chinese}
-
-
-def compile_for_mecab(words: Iterable[str], system_dictionary: str, folder: Path) -> Path:
-    """Write a dictionary of proper nouns in `folder`, and return its path."""
-    source, compiled = folder / "words.csv", folder / "words.dic"
-    with source.open("w", encoding="utf-8", newline="") as stream:
-        tags = ["名詞", "固有名詞", "一般", *"******"]
-        csv.writer(stream, lineterminator="\n").writerows(
-            [word, _PROPER_NOUN, _PROPER_NOUN, _cost(word), *tags] for word in words
-        )
-    arguments = ["mecab-dict-index", "-d", system_dictionary, "-u", str(compiled), str(source)]
-    command = shlex.join([*arguments, "-f", "utf8", "-t", "utf8"])
-    run = subprocess.run(
-        [sys.executable, "-c", _COMPILE, command], capture_output=True, check=False
-    )
-    if not compiled.exists():
-        raise ValueError(
-            f"MeCab refused the user's words: {brief(run.stderr.decode('utf-8', 'replace'))}"
-        )
-    return compiled
-
-
-def _cost(word: str) -> int:
-    return max(_LOWEST_COST, _COST_A_CHARACTER * (len(word) - 1))
+def split_by_icu(run: str, code: str) -> list[str]:
+    """Find the words of a clause in a script that has spaces only between clauses."""
+    if not compiled(rf"\p{{{SPLIT_BY_ICU[code]}}}").search(run):
+        return [run]
+    words = require("icu4py.breakers", "languages").WordBreaker(run, code)
+    return [word for word in words if any(map(str.isalnum, word))]

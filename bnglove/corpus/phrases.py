@@ -1,7 +1,7 @@
 """Phrases: those that `find_phrases` gives, and joining their words, as in social_security."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -34,8 +34,10 @@ class PhraseJoiner:
     def __reduce__(self) -> tuple[type, tuple[list[Phrase]]]:
         return PhraseJoiner, (self.phrases,)
 
-    def joined(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Yield the ids with the phrases joined, numbered anew by first appearance."""
+    def joined(
+        self, batches: Iterable[Batch], keys: Callable[[list[str]], list[str]] = list
+    ) -> Iterator[Batch]:
+        """Yield the ids with the phrases joined, numbered anew. Words are compared by `keys`."""
         from bnglove.corpus.id_kernels import first_appearances, join_phrases  # they load numba
 
         n_phrases, (symbol_of, trie, longest) = len(self.phrases), self._index
@@ -47,7 +49,7 @@ class PhraseJoiner:
 
         for new_words, ids in batches:
             words += new_words
-            found = map(symbol_of.get, new_words, itertools.repeat(-1))
+            found = map(symbol_of.get, keys(new_words), itertools.repeat(-1))
             symbols = np.r_[symbols, np.fromiter(found, np.int32, len(new_words))]
             is_known = np.r_[is_known, np.zeros(len(new_words), bool)]
             numbers = np.r_[numbers, np.full(len(new_words), END_OF_DOCUMENT, np.int32)]

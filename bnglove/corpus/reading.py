@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import Any, Literal
 
 from bnglove._utils.checks import check_flag
-from bnglove._utils.messages import brief
+from bnglove._utils.messages import brief, keyword
 from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.documents import Corpus
 from bnglove.corpus.files import Selection, find_files, list_paths
@@ -27,6 +27,7 @@ MOST_BYTES_AT_ONCE = 250_000_000
 def read_corpus(
     paths: AnyPath | Iterable[AnyPath],
     *,
+    language: str | None = None,
     tokenizer: Splitter | None = None,
     encoding: str = "utf-8",
     unit: Literal["line", "file"] = "line",
@@ -51,6 +52,9 @@ def read_corpus(
     paths : path or iterable of paths
         Files, folders, patterns such as ``"news/**/*.txt"``, tar or zip archives, or ``"-"`` for
         standard input. Files that end in .gz, .bz2 or .xz are decompressed.
+    language : str, optional
+        Such as ``"german"`` or ``"de"``. Words get their base forms, and the language's stop words
+        are dropped. For other options, give the language to a `Tokenizer` instead.
     tokenizer : str, Tokenizer or callable, optional
         A kind of `Tokenizer`, one with options, or any function from a text to its tokens. By
         default, text is read as words in lower case. ``"whitespace"`` is for text that is already
@@ -111,7 +115,7 @@ def read_corpus(
     selection = Selection.of(include, exclude)
     listed = list_paths(paths)
     files = find_files(listed, selection)
-    chosen = _as_tokenizer(tokenizer)
+    chosen = as_tokenizer(tokenizer, language)
     settings = {
         "paths": listed[:_RECORDED_PATHS] + ["..."] * (len(listed) > _RECORDED_PATHS),
         "include": list(selection.include),
@@ -138,6 +142,7 @@ def read_corpus(
 def read_texts(
     texts: Iterable[str | None],
     *,
+    language: str | None = None,
     tokenizer: Splitter | None = None,
     metadata: Any = None,
     dayfirst: bool | None = None,
@@ -152,7 +157,7 @@ def read_texts(
         Such as a pandas Series. A missing value is an empty document, so rows keep their places.
     metadata : pandas.DataFrame or dict of sequences, optional
         One value for each text, by position.
-    tokenizer, dayfirst, threads, progress
+    language, tokenizer, dayfirst, threads, progress
         As in `read_corpus`.
 
     Returns
@@ -160,18 +165,18 @@ def read_texts(
     Corpus
     """
     columns = given_metadata(metadata, dayfirst, texts)
-    return tokenised_texts(texts, tokenizer, threads, progress)._described_by(columns)
+    chosen = as_tokenizer(tokenizer, language)
+    return tokenised_texts(texts, chosen, threads, progress)._described_by(columns)
 
 
 def tokenised_texts(
     texts: Iterable[str | None],
-    tokenizer: Splitter | None,
+    chosen: Tokenizer,
     threads: int | None,
     progress: bool | None,
     refuses_unsegmented: bool = True,
 ) -> Corpus:
     """Return a corpus of these texts, with no metadata."""
-    chosen = _as_tokenizer(tokenizer)
     plain = (as_text(text, f"text {n}") for n, text in enumerate(check_texts(texts)))
     pieces = map(as_document, plain if callable(chosen._kind) else map(without_list_marks, plain))
     batches = tokenise(pieces, chosen, resolve_threads(threads), progress, refuses_unsegmented)
@@ -193,10 +198,13 @@ def check_texts(texts: Iterable[Any]) -> Iterable[Any]:
     return texts
 
 
-def _as_tokenizer(given: Splitter | None) -> Tokenizer:
-    if isinstance(given, Tokenizer):
-        return given
-    return Tokenizer() if given is None else Tokenizer(given)
+def as_tokenizer(given: Splitter | None, language: str | None) -> Tokenizer:
+    """Return the tokenizer that the two options of reading ask for."""
+    if not isinstance(given, Tokenizer):
+        return Tokenizer(given, language=language)
+    if language is not None:
+        raise ValueError("give " + keyword("language") + " to the Tokenizer, and not beside it")
+    return given
 
 
 def _in_memory(batches: Generator[Batch, None, None], tokenizer: Tokenizer) -> TokenStream:

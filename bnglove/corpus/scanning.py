@@ -1,9 +1,8 @@
 """From pieces of text to token ids: by the scanner in C++, or by a slow tokenizer on all cores."""
 
 import functools
-import re
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -12,13 +11,12 @@ from bnglove._utils.native import native
 from bnglove._utils.processes import may_start_processes, worker_processes
 from bnglove._utils.progress import Advance, progress_bar
 from bnglove._utils.threads import in_order, ordered_map, resolve_threads
-from bnglove.corpus import layout
+from bnglove.corpus import layout, prose
 from bnglove.corpus.layout import whole_documents
-from bnglove.corpus.token_ids import Batch, TokenStream, collected, joined, numbered, respelled
+from bnglove.corpus.prose import as_utf8
+from bnglove.corpus.token_ids import Batch, TokenStream, collected, joined, numbered
 from bnglove.corpus.tokenizer import Tokenizer
 from bnglove.corpus.unsegmented import refusing_unsegmented
-
-_USUAL_LONGEST_TOKEN = 1000
 
 _BATCH_LENGTH = 50_000  # characters
 _KOREAN_BATCH_LENGTH = 5_000  # for each thread
@@ -35,20 +33,31 @@ def tokenise(
     """Yield the ids of text in which LF ends each document."""
     with progress_bar("reading", None, "characters", progress) as advance, ExitStack() as stack:
         pieces = _shown(pieces, advance)
-        if tokenizer._kind == "whitespace":
-            batches = scan(map(tokenizer._normalised, cut_at_whitespace(pieces)), threads)
-        elif tokenizer._kind == "words":  # no word spans whitespace, so the scanner goes first
-            batches = scan(cut_at_whitespace(pieces), threads)
+        if tokenizer._reads_as_seen:
+            pieces = map(
+                prose.visible, _recut(pieces, prose.last_break, tokenizer._kind == "words")
+            )
+        elif tokenizer._kind in ("words", "whitespace"):
+            pieces = _recut(pieces, _after_last_space, True)
+
+        if tokenizer._kind in ("words", "whitespace"):
+            scanner = prose.scanned if tokenizer._reads_as_seen else native.scan_text
+            batches = _scan(map(tokenizer._prepared, pieces), scanner, threads)
         else:
             pieces = (piece if piece.isascii() else as_utf8(piece).decode() for piece in pieces)
             streams = tokenised_batches(whole_documents(pieces), tokenizer, threads)
             batches = joined(stack.enter_context(closing(streams)))
 
-        if tokenizer._kind != "whitespace" or tokenizer._lowercase or tokenizer._stop_words:
-            batches = respelled(batches, tokenizer._tokens_in)
+        batches = tokenizer._respelled(batches)
         if tokenizer._kind == "words" and refuses_unsegmented:
             batches = refusing_unsegmented(batches)
         yield from tokenizer._with_phrases_joined(batches)
+
+
+def with_lines_joined(pieces: Iterator[str]) -> Iterator[str]:
+    """Mend the words that are hyphenated across the lines of a file, whose lines are documents."""
+    for piece in _recut(pieces, prose.last_break, False):
+        yield prose.joined_at_line_ends(piece, "\n")
 
 
 def _shown(pieces: Iterator[str], advance: Advance) -> Iterator[str]:
@@ -57,12 +66,14 @@ def _shown(pieces: Iterator[str], advance: Advance) -> Iterator[str]:
         yield piece
 
 
-def scan(pieces: Iterable[str], threads: int) -> Iterator[Batch]:
+def _scan(
+    pieces: Iterable[str], scanner: Callable[[bytes], native.ScannedText], threads: int
+) -> Iterator[Batch]:
     """Yield the ids of text that comes in pieces, none of which ends inside a token."""
 
     def merged() -> Iterator[tuple[list[str], native.ScannedText]]:
         table, n_known = native.WordTable(), 0
-        for piece in ordered_map(native.scan_text, map(as_utf8, pieces), threads, ahead_a_thread=2):
+        for piece in ordered_map(scanner, map(as_utf8, pieces), threads, ahead_a_thread=2):
             table.absorb(piece)
             new_words = table.words_from(n_known)
             n_known += len(new_words)
@@ -74,34 +85,30 @@ def scan(pieces: Iterable[str], threads: int) -> Iterator[Batch]:
     yield from ordered_map(renumbered, merged(), threads, ahead_a_thread=1)
 
 
-def as_utf8(text: str) -> bytes:
-    """Mark halves of emoji that were cut in two, which UTF-8 cannot hold."""
-    try:
-        return text.encode()
-    except UnicodeEncodeError:
-        return re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
-
-
-def cut_at_whitespace(pieces: Iterable[str]) -> Iterator[str]:
-    """Join short pieces, and move each one's unfinished token to the start of the next."""
+def _recut(
+    pieces: Iterable[str], last_break: Callable[[str, int], int], needs_whitespace: bool
+) -> Iterator[str]:
+    """Join short pieces, and move what follows each one's last break to the start of the next."""
     longest = layout.PIECE_LENGTH
     unfinished = ""
     for batch in batches(pieces, longest // 4):
         text = "".join([unfinished, *batch])
-        unfinished = _last_token(text)
-        if len(unfinished) > longest:
+        cut = last_break(text, longest)
+        if len(text) - cut > longest and needs_whitespace:
             raise layout.TooLongError(
                 f"the text runs for over {longest:,} characters without whitespace, from "
-                f"{unfinished[:20]!r}; give a " + keyword("tokenizer") + " that can split it"
+                f"{text[cut : cut + 20]!r}; give a " + keyword("tokenizer") + " that can split it"
             )
-        yield text[: len(text) - len(unfinished)]
+        cut = cut if len(text) - cut <= longest else len(text)
+        unfinished = text[cut:]
+        yield text[:cut]
+    if unfinished:
+        yield unfinished
 
 
-def _last_token(text: str) -> str:
-    if text[-1].isspace():
-        return ""
-    ending = text[-_USUAL_LONGEST_TOKEN:].rsplit(None, 1)  # splitting copies what is left of it
-    return (ending if len(ending) == 2 else text.rsplit(None, 1))[-1]
+def _after_last_space(text: str, most_left: int) -> int:
+    space = prose.compiled(r"(?r)[\s\x1c-\x1f]").search(text)  # as for str.split
+    return space.end() if space else 0
 
 
 def batches(texts: Iterable[str], length: int) -> Iterator[list[str]]:

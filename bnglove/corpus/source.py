@@ -17,7 +17,8 @@ from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.files import STANDARD_INPUT, OpenFile, Selection, is_packed, open_files
 from bnglove.corpus.layout import FileLayout, TooLongError
 from bnglove.corpus.metadata import Metadata, MetadataOptions, Recorder
-from bnglove.corpus.scanning import tokenise
+from bnglove.corpus.prose import ends_in_hyphen
+from bnglove.corpus.scanning import tokenise, with_lines_joined
 from bnglove.corpus.subsets import kept_pieces
 from bnglove.corpus.token_ids import Batch
 from bnglove.corpus.tokenizer import Tokenizer
@@ -83,7 +84,11 @@ class Source:
                 names[:] = [file.name]
                 if recorder is not None:
                     recorder.begin_file(file.name)
-                for piece in self.layout.pieces(file, recorder, reads_lists):
+                pieces = self.layout.pieces(file, recorder, reads_lists)
+                is_plain = self.layout.format_of(file.name) == "text" and self.layout.unit == "line"
+                if is_plain and self.tokenizer._reads_as_seen:
+                    pieces = with_lines_joined(pieces)
+                for piece in pieces:
                     if recorder is not None:
                         recorder.n_documents += native.count_line_feeds(piece)
                     yield piece
@@ -126,11 +131,13 @@ class Source:
 
 
 def _line_start(stream: IO[bytes], position: int) -> int:
-    """Return the first start of a line from `position` on, or the end of the file."""
+    """Return the next start of a line that no hyphen ties to the one before, or the file's end."""
     if position == 0:
         return 0
     stream.seek(position - 1)
     while (text := stream.readline(2**20)) and not text.endswith(b"\n"):
+        pass
+    while (text := stream.readline(2**20)) and (not text.endswith(b"\n") or ends_in_hyphen(text)):
         pass
     return stream.tell()
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import brief
+from bnglove._utils.native import native
 from bnglove._utils.words import Numbering, WordIndex, token_list
 from bnglove.io.spool import Spool
 
@@ -76,25 +77,24 @@ def joined(streams: Iterable[TokenStream]) -> Iterator[Batch]:
         yield Batch(numbering.new_words(), np.array(numbers, np.int32)[stream.ids])
 
 
-def respelled(batches: Iterable[Batch], spell: Callable[[str], list[str]]) -> Iterator[Batch]:
-    """Replace each word by the words `spell(word)`, which is called once for each distinct one."""
+def respelled(
+    batches: Iterable[Batch], spell: Callable[[list[str]], tuple[list[str], Ints]]
+) -> Iterator[Batch]:
+    """Replace each word by any number of others. `spell` sees each distinct word once.
+
+    It returns the replacements of some words, end to end, and how many each has. An empty one is
+    dropped.
+    """
     numbering = Numbering()
     # Old id n becomes numbers[bounds[n + 1]:bounds[n + 2]].
     numbers, bounds = array("i", [END_OF_DOCUMENT]), array("q", [0, 1])
     for batch in batches:
-        for words in map(spell, batch.new_words):
-            numbers.extend(map(numbering.__getitem__, words))
-            bounds.append(len(numbers))
-        places = _ranges(np.frombuffer(bounds, np.int64), batch.ids + 1)
-        yield Batch(numbering.new_words(), np.frombuffer(numbers, np.int32).take(places))
-
-
-def _ranges(bounds: Ints, chosen: Ints) -> Ints:
-    """Return range(bounds[n], bounds[n + 1]) for each chosen n, end to end."""
-    ends = bounds[1:].take(chosen)
-    sizes = ends - bounds.take(chosen)
-    shifts = np.repeat(ends - np.cumsum(sizes), sizes)
-    return shifts + np.arange(len(shifts))
+        words, sizes = spell(batch.new_words)
+        n_before = np.cumsum(np.r_[len(numbers), np.fromiter(map(bool, words), bool, len(words))])
+        bounds.frombytes(n_before[np.cumsum(sizes)].astype(np.int64).tobytes())
+        numbers.fromlist(list(map(numbering.__getitem__, filter(None, words))))
+        ids = native.expanded(batch.ids, np.asarray(bounds), np.asarray(numbers))
+        yield Batch(numbering.new_words(), ids)
 
 
 def documents_of(batches: Iterable[Batch]) -> Iterator[list[str]]:

@@ -1,26 +1,32 @@
 """Notices text that the tokenizer has not split into words."""
 
-import re
+import warnings
 from collections.abc import Iterable, Iterator
 
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import brief, keyword
+from bnglove.corpus.prose import compiled
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
 from bnglove.corpus.tokenizer import Tokenizer
 
-_SAMPLED_TOKENS = 2000
+_SAMPLED_TOKENS = 500  # of each batch
 _SAMPLED_LENGTH = 200  # of a token, so that one enormous token cannot decide
-_SUSPECT_FRACTION = 0.3  # of the characters
+# Of the characters. English Wikipedia, with its foreign names, has under a thousandth.
+_REFUSED_FRACTION, _NOTED_FRACTION = 0.3, 0.03
+_FEWEST_NOTED = 5  # tokens, since a short text may quote a name or two
 _FRACTION_IN_LISTS = 0.7  # of the tokens. In prose, about one in twenty ends with a comma
 # A longer text is judged as it is read. A shorter one is judged whole, so its order cannot matter.
 _CHARACTERS_TO_JUDGE = 5_000_000
 
-_HIRAGANA = re.compile("[\u3041-\u309f]")
-_HAN_OR_HIRAGANA = re.compile("[\u3041-\u309f\u3400-\u9fff]")
-_LONGEST_WORD = 6  # in kanji and hiragana; loan words in katakana run longer
-# Thai, Lao, Burmese and Khmer. They have spaces only between phrases, and vowels count as letters.
-_SOUTHEAST_ASIAN = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
-_LONGEST_SOUTHEAST_ASIAN_WORD = 18
+# Each language's script, and the most of its characters that a usual word has. Vowels and tones
+# count, and katakana do not, since loan words run long.
+_SCRIPTS = {
+    "zh": (r"[\p{Han}\p{Hiragana}]", 6),
+    "th": (r"\p{Thai}", 13),
+    "lo": (r"\p{Lao}", 13),
+    "km": (r"\p{Khmer}", 18),
+    "my": (r"\p{Myanmar}", 18),
+}
 
 
 def refusing_unsegmented(batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -30,7 +36,7 @@ def refusing_unsegmented(batches: Iterable[Batch]) -> Iterator[Batch]:
     n_characters = n_suspect = 0
 
     def judge() -> None:
-        if n_suspect > _SUSPECT_FRACTION * n_characters:
+        if n_suspect > _REFUSED_FRACTION * n_characters:
             raise ValueError(_on_missing_spaces(examples))
 
     for batch in batches:
@@ -44,6 +50,8 @@ def refusing_unsegmented(batches: Iterable[Batch]) -> Iterator[Batch]:
             judge()
         yield batch
     judge()
+    if n_suspect > _NOTED_FRACTION * n_characters and len(examples) >= _FEWEST_NOTED:
+        warnings.warn("Part of " + _on_missing_spaces(examples) + ".", stacklevel=1)
 
 
 def unsegmented_warning(stream: TokenStream, tokenizer: Tokenizer) -> str | None:
@@ -57,7 +65,7 @@ def unsegmented_warning(stream: TokenStream, tokenizer: Tokenizer) -> str | None
             "Pass " + keyword("tokenizer", "words") + " to drop their brackets and commas."
         )
     suspects = list(filter(_is_several_words, tokens))
-    if sum(map(len, suspects)) <= _SUSPECT_FRACTION * sum(map(len, tokens)):
+    if sum(map(len, suspects)) <= _REFUSED_FRACTION * sum(map(len, tokens)):
         return None
     return "It looks as if " + _on_missing_spaces(suspects) + "."
 
@@ -70,27 +78,20 @@ def _sample(words: list[str], ids: Ints) -> tuple[list[str], int]:
 
 
 def _is_several_words(token: str) -> bool:
-    if len(token) <= _LONGEST_WORD or token.isascii():
-        return False
-    return any(  # the words of a phrase may have been joined on purpose
-        len(_HAN_OR_HIRAGANA.findall(part)) > _LONGEST_WORD
-        or len(_SOUTHEAST_ASIAN.findall(part)) > _LONGEST_SOUTHEAST_ASIAN_WORD
-        for part in token.split("_")
+    return not token.isascii() and any(
+        len(part) > longest and len(compiled(script).findall(part)) > longest
+        for part in token.split("_")  # the words of a phrase may have been joined on purpose
+        for script, longest in _SCRIPTS.values()
     )
 
 
 def _on_missing_spaces(suspects: list[str]) -> str:
     text = "".join(suspects)
+    code = max(_SCRIPTS, key=lambda code: len(compiled(_SCRIPTS[code][0]).findall(text)))
+    if 10 * len(compiled(r"\p{Hiragana}").findall(text)) > len(text):  # Chinese quotes some too
+        code = "ja"
     finding = f"the text has no spaces between its words, as in {brief(suspects[0][:30])}; "
-    if len(_SOUTHEAST_ASIAN.findall(text)) > len(_HAN_OR_HIRAGANA.findall(text)):
-        return (
-            finding
-            + "bnglove cannot split this script, so put spaces between the words and pass "
-            + keyword("tokenizer", "whitespace")
-            + ", or in Python give a function that splits a text as the tokenizer"
-        )
-    is_japanese = 10 * len(_HIRAGANA.findall(text)) > len(text)  # Chinese quotes some hiragana too
-    return finding + "pass " + keyword("tokenizer", "japanese" if is_japanese else "chinese")
+    return finding + "pass " + keyword("language", code)
 
 
 def _are_pieces_of_lists(tokens: list[str]) -> bool:

@@ -24,7 +24,9 @@ def migrated_vectorizer(state: dict[str, Any], defaults: dict[str, Any]) -> dict
     """
     state = defaults | _FORMER_DEFAULTS | state
     if isinstance(kind := state["tokenizer"], str) and kind != "whitespace":
-        state["tokenizer"] = Tokenizer(kind, lowercase=False)
+        state["tokenizer"] = Tokenizer(kind, lowercase=False, edition=1)
+    elif kind is None:
+        state["tokenizer"] = Tokenizer(edition=1)
     if isinstance(earlier := (state["method_options"] or {}).get("init"), Fit):
         state["method_options"] = {**state["method_options"], "init": _migrated_fit(earlier)}
     reads_text = _reads_text(state["method"])

@@ -15,7 +15,7 @@ from bnglove._utils.messages import brief, keyword
 from bnglove._utils.references import citations, papers_of_vectors
 from bnglove.corpus import Corpus
 from bnglove.corpus.documents import reusable, tokens_alone
-from bnglove.corpus.reading import check_texts, tokenised_texts
+from bnglove.corpus.reading import as_tokenizer, check_texts, tokenised_texts
 from bnglove.corpus.tokenizer import Splitter
 from bnglove.embedding import Embedding
 from bnglove.embedding.queries import check_flat
@@ -37,8 +37,8 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    tokenizer : str, Tokenizer or callable, optional
-        For strings. By default, words in lower case, as in `bnglove.read_texts`.
+    language, tokenizer
+        For strings, as in `bnglove.read_texts`. By default, words in lower case.
     method : str or callable
         ``"bayesian"``, or the name of a function of `bnglove.methods`, such as ``"word2vec"``, or
         your own function from a `Corpus` to an `Embedding`.
@@ -73,6 +73,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
+        language: str | None = None,
         tokenizer: Splitter | None = None,
         method: str | Callable[..., Embedding] = training.BAYESIAN,
         method_options: Mapping[str, Any] | None = None,
@@ -93,6 +94,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         threads: int | None = None,
     ) -> None:
+        self.language = language
         self.tokenizer = tokenizer
         self.method = method
         self.method_options = method_options
@@ -246,7 +248,8 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         listed = list(check_texts(documents))
         if any(isinstance(document, list | tuple | np.ndarray) for document in listed):
             return Corpus(listed)
-        return tokenised_texts(listed, self.tokenizer, self.threads, None, is_training)
+        tokenizer = as_tokenizer(self.tokenizer, self.language)
+        return tokenised_texts(listed, tokenizer, self.threads, None, is_training)
 
     def __getstate__(self) -> dict[str, Any]:
         """Hold the bytes of a saved file, so that a pickle names no other class of ours."""

@@ -2,7 +2,6 @@
 #include "bindings/bindings.h"
 #include "model/density.h"
 #include "model/pair_sums.h"
-#include "text/scanner.h"
 
 #if defined(__GLIBC__)
 #include <malloc.h>
@@ -130,35 +129,6 @@ py::list simd_variants() {
   return names;
 }
 
-void absorb(WordTable& words, ScannedText& piece) { merge_words(piece, words); }
-
-Array<std::int32_t> merged_ids(const ScannedText& piece) {
-  Array<std::int32_t> ids(Shape{piece.ids.size()});
-  std::int32_t* const out = ids.mutable_data();
-  const py::gil_scoped_release released;
-  renumber(piece, out);
-  return ids;
-}
-
-template <class Unit>
-std::size_t count_in(const void* units, std::size_t length) {
-  return std::count(static_cast<const Unit*>(units), static_cast<const Unit*>(units) + length, 10);
-}
-
-// In SIMD lanes, which str.count does not use.
-std::size_t count_line_feeds(const py::str& text) {
-  const void* units = PyUnicode_DATA(text.ptr());
-  const std::size_t length = PyUnicode_GET_LENGTH(text.ptr()), width = PyUnicode_KIND(text.ptr());
-  if (width == 1) return count_in<Py_UCS1>(units, length);
-  return width == 2 ? count_in<Py_UCS2>(units, length) : count_in<Py_UCS4>(units, length);
-}
-
-py::list list_words(const WordTable& words, std::size_t first) {
-  py::list list;
-  for (std::size_t id = first; id < words.size(); ++id) list.append(py::str(words.word(id)));
-  return list;
-}
-
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
@@ -179,13 +149,6 @@ PYBIND11_MODULE(_native, module) {
   bind_row_sums(module);
   bind_vi(module);
   bind_methods(module);
-
-  py::class_<ScannedText>(module, "ScannedText").def("merged_ids", merged_ids);
-  module.def("count_line_feeds", count_line_feeds);
+  bind_text(module);
   module.def("trim_heap", trim_heap, py::call_guard<py::gil_scoped_release>());
-  module.def("scan_text", scan_text, py::call_guard<py::gil_scoped_release>());
-  py::class_<WordTable>(module, "WordTable")
-      .def(py::init<>())
-      .def("absorb", absorb, py::call_guard<py::gil_scoped_release>())
-      .def("words_from", list_words);
 }

@@ -51,7 +51,7 @@ def test_a_pipe_can_be_used_once(monkeypatch):
 
 def test_unsegmented_text_is_refused_when_it_is_read(write):
     corpus = bnglove.read_corpus(write("今日はとても良い天気ですね。\n" * 9), lazy=True)
-    with pytest.raises(ValueError, match="tokenizer='japanese'"):
+    with pytest.raises(ValueError, match="language='ja'"):
         bnglove.count(corpus)
 
 

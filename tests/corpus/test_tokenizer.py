@@ -82,7 +82,9 @@ def test_a_missing_extra_gives_the_command(monkeypatch):
 
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize(
-    "options", [{}, {"lowercase": False}, {"nfkc": True, "stop_words": ["A", "b"]}], ids=str
+    "options",
+    [{}, {"lowercase": False}, {"nfkc": True, "stop_words": ["A", "b", "a-e"]}, {"edition": 1}],
+    ids=str,
 )
 def test_words_from_the_scanner_equal_those_of_a_call(monkeypatch, threads, options):
     monkeypatch.setattr(layout, "PIECE_LENGTH", 400)
@@ -100,19 +102,20 @@ def test_words_from_the_scanner_equal_those_of_a_call(monkeypatch, threads, opti
 def test_saved_settings_keep_their_case():
     settings = {"tokenizer": "words", "lowercase": False}
     assert Tokenizer.from_settings(settings)("A, b") == ["A", "b"]
-    assert repr(Tokenizer.from_settings(settings)) == "Tokenizer('words', lowercase=False)"
+    assert "lowercase=False, edition=1" in repr(Tokenizer.from_settings(settings))
     assert repr(Tokenizer.from_settings(bnglove.read_texts(["A"]))) == "Tokenizer('words')"
 
 
 @pytest.mark.parametrize(
     ("texts", "remedy"),
     [
-        ([JAPANESE], "tokenizer='japanese'"),
-        ([CHINESE] * 30 + [JAPANESE], "tokenizer='chinese'"),
-        ([THAI.replace(" ", "")], "put spaces between the words"),
-        (["ຂ້ອຍໄປເບິ່ງຮູບເງົາກັບໝູ່ມື້ວານນີ້"], "a function that splits"),
-        (["ខ្ញុំបានទៅមើលកុនជាមួយមិត្តភក្តិ"], "a function that splits"),
-        (["မနေ့ကသူငယ်ချင်းနဲ့ရုပ်ရှင်သွားကြည့်တယ်။"], "a function that splits"),
+        ([JAPANESE], "language='ja'"),
+        ([CHINESE] * 30 + [JAPANESE], "language='zh'"),
+        ([THAI.replace(" ", "")], "language='th'"),
+        (["ภาษาไทยง่ายมาก"], "language='th'"),
+        (["ຂ້ອຍໄປເບິ່ງຮູບເງົາກັບໝູ່ມື້ວານນີ້"], "language='lo'"),
+        (["ខ្ញុំបានទៅមើលកុនជាមួយមិត្តភក្តិ"], "language='km'"),
+        (["မနေ့ကသူငယ်ချင်းနဲ့ရုပ်ရှင်သွားကြည့်တယ်။"], "language='my'"),
     ],
 )
 def test_unsegmented_text_is_refused_unless_it_is_given_as_tokens(texts, remedy):
@@ -131,7 +134,8 @@ def test_segmented_text_is_read():
 def test_a_text_is_judged_whole_unless_it_is_long(monkeypatch):
     monkeypatch.setattr(layout, "PIECE_LENGTH", 400)
     english = ["Some plain words in English."] * 300
-    assert len(bnglove.read_texts([JAPANESE] * 30 + english)) == 330
+    with pytest.warns(UserWarning, match="Part of the text has no spaces"):
+        assert len(bnglove.read_texts([JAPANESE] * 30 + english)) == 330
     with pytest.raises(ValueError, match="no spaces"):
         bnglove.read_texts(english + [JAPANESE] * 300)
 

@@ -5,6 +5,7 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   bnglove::scan_text({reinterpret_cast<const char*>(bytes), size});
+  bnglove::words_of({reinterpret_cast<const char*>(bytes), size});
 
   std::string text;  // of pairs of bytes as code points, mostly small ones
   for (std::size_t n = 0; n + 1 < size; n += 2) {

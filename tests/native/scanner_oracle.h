@@ -48,4 +48,39 @@ inline bool scans_as_plainly(std::string_view text) {
   return found == ids;
 }
 
+// Enough classes to reach every rule. The tests in Python compare Unicode's own with ICU.
+inline const std::vector<std::uint8_t> kSomeClasses = [] {
+  std::vector<std::uint8_t> classes(kCodePoints, kOther);
+  for (char letter = 'a'; letter <= 'z'; ++letter) classes[letter] = classes[letter - 32] = kLetter;
+  for (const auto& [code, kind] : std::map<char32_t, Class>{{U'é', kLetter},
+                                                            {U'א', kHebrewLetter},
+                                                            {U'1', kNumeric},
+                                                            {U'한', kHangul},
+                                                            {U'語', kUnspaced},
+                                                            {U'_', kExtendNumLet},
+                                                            {U'\u0301', kExtend},
+                                                            {U':', kMidLetter},
+                                                            {U',', kMidNum},
+                                                            {U'.', kMidNumLet},
+                                                            {U'\'', kSingleQuote},
+                                                            {U'"', kDoubleQuote},
+                                                            {U'#', kSign},
+                                                            {U'@', kSign}}) {
+    classes[code] = kind;
+  }
+  return classes;
+}();
+
+// The words of any bytes, with a bar after each.
+inline std::string words_of(std::string_view text) {
+  const std::string kept = without_links(text, kSomeClasses.data());
+  const std::vector<char> exact(kept.begin(), kept.end());
+  const ScannedText piece = scan_words({exact.data(), exact.size()}, kSomeClasses.data());
+  std::string words;
+  for (const std::int32_t id : piece.ids) {
+    words.append(id == kEndOfDocument ? "\n" : piece.words.word(id)) += '|';
+  }
+  return words;
+}
+
 }  // namespace bnglove
