@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats, Ints, Numbers
+from bnglove._utils.arrays import Floats, Ints
 from bnglove.analysis.adjusted_means import Usage, effective_number
 from bnglove.analysis.concordance import Uses
 from bnglove.embedding.geometry import unit_vectors
@@ -13,7 +13,6 @@ from bnglove.uncertainty.results import Scores
 
 _MOST_PERIODS = 12
 _UNITS_A_PERIOD = 5
-_NEAR_THE_TURN = 0.15  # of the word's weight, on each side
 _TIE = 1e-6
 _ROUNDING = 1e-12  # times run from 0 to 1
 
@@ -56,20 +55,21 @@ class Course:
         times = design.times
         shares, sums = usage.by_level(weights), usage.by_level(weights * adjusted)
         starts, ends, slopes, explained = fit_ramps(times, shares, sums)
-        best = int(np.argmax(explained))
-        ramp = np.interp(times[usage.levels], times[[starts[best], ends[best]]], [0, 1])
-        errors = adjusted - slopes[best] * (ramp - weights @ ramp)
+        best, middles = int(np.argmax(explained)), (times[starts] + times[ends]) / 2
 
-        # The ramps whose likelihood ratio is under Hansen's (2000) bound.
-        noise = _noise(usage, errors, (times[starts[best]] + times[ends[best]]) / 2)
-        bound = -2 * np.log(1 - np.sqrt(usage.study.prob))
-        is_likely = explained >= explained[best] - bound * noise
+        # Each middle is rounded up to one of the times, and the best ramp of each time is a rival.
+        rounded, peaks = np.searchsorted(times, middles - _ROUNDING), np.zeros(len(times))
+        np.maximum.at(peaks, rounded, explained.view(float))  # slow for the dtype that numba gives
+        rivals = np.flatnonzero(explained == peaks[rounded])
+        rivals = np.r_[best, rivals[np.unique(rounded[rivals], return_index=True)[1]]]
+        first, last = times[starts[rivals], None], times[ends[rivals], None]
+        curves = slopes[rivals, None] * np.clip((times - first) / (last - first), 0, 1)
+        noises = _noises(usage, adjusted, curves - (curves @ shares)[:, None])
 
-        def middles(is_chosen: Numbers) -> Floats:
-            return (times[starts[is_chosen]] + times[ends[is_chosen]]) / 2
-
-        # Ramps tie where the word is not used. Each middle is rounded up to one of the times.
-        tied, likely = middles(explained >= (1 - _TIE) * explained[best]), middles(is_likely)
+        # Ramps tie where the word is not used. Likely ones are within Hansen's (2000) bound.
+        least, bound = (1 - _TIE) * explained[best], -2 * np.log(1 - np.sqrt(usage.study.prob))
+        tied = middles[explained >= least]
+        likely = middles[rivals[explained[rivals] >= least - bound * noises]]
         bounds = np.array([(tied.min() + tied.max()) / 2, likely.min(), likely.max()])
         turns = np.searchsorted(times, bounds - _ROUNDING)
         turn, earliest, latest = np.clip(turns, usage.levels.min() + 1, usage.levels.max()).tolist()
@@ -106,26 +106,32 @@ class Course:
         return Scores(times, value, value - errors, value + errors, settings, columns)
 
 
-def _noise(usage: Usage, errors: Floats, middle: float) -> float:
-    """Return the variance of the errors' mean, or more if they are larger near the turn.
+def _noises(usage: Usage, places: Floats, curves: Floats) -> Floats:
+    """Return the variance of the errors' mean, judged by where each curve leaves the first.
 
-    They often are, since the old and the new use are mixed there.
+    That is Σ w² g² (e² + e g + g² / 3) / Σ w g² over the documents, for errors e about the first
+    curve and gaps g. The bracket is the mean squared error on the way from one curve to the other.
     """
-    design, times, weights = usage.study.design, usage.study.design.times, usage.weights
-    ranks = np.cumsum(usage.by_level(weights))
-    is_near = np.abs(ranks[usage.levels] - np.interp(middle, times, ranks)) <= _NEAR_THE_TURN
+    weights, errors, gaps = usage.weights, places - curves[0, usage.levels], curves[0] - curves
+    by_power = [usage.by_level(weights**2 * errors**power) for power in range(3)]
+    squares = np.square(gaps)
+    noises = squares @ by_power[2] + (squares * gaps) @ by_power[1] + squares**2 @ by_power[0] / 3
+    totals = squares @ usage.by_level(weights)
+    return _design_effect(usage, errors) * noises / np.where(totals > 0, totals, 1)
+
+
+def _design_effect(usage: Usage, errors: Floats) -> float:
+    """Return the variance of the errors' mean by units, over that by documents."""
+    design, weighted = usage.study.design, usage.weights * errors
 
     def variance(units: Ints) -> float:
-        n_effective = effective_number(units, weights)
-        largest = max(
-            np.square(np.bincount(units, chosen * errors)).sum() / chosen.sum()
-            for chosen in (weights, weights * is_near)
-            if chosen.any()
-        )
-        return largest * n_effective / max(n_effective - 4, 1)  # four parameters
+        n_effective = effective_number(units, usage.weights)
+        squares = np.square(np.bincount(units, weighted)).sum()
+        return squares * n_effective / max(n_effective - 4, 1)  # a ramp has four parameters
 
     partitions = design.sources, *(each.units for each in design.blockings)
-    return max(variance(units[usage.documents]) for units in partitions)
+    largest = max(variance(units[usage.documents]) for units in partitions)
+    return largest / (weighted @ weighted) if largest else 1
 
 
 def _cross_fitted_places(usage: Usage, contrasts: Floats) -> Floats:

@@ -170,15 +170,18 @@ def test_the_path_of_a_word_that_stays_is_flat():
     assert 0.85 < is_covered.mean() < 0.95
 
 
-@pytest.mark.parametrize("width", [1, 100])
-def test_intervals_cover_the_turning_point(width):
+@pytest.mark.parametrize(
+    ("width", "before", "after"), [(1, 0.1, 0.8), (100, 0.1, 0.8), (10, 0, 1), (30, 0, 1)]
+)
+def test_intervals_cover_the_turning_point(width, before, after):
     is_covered, lengths = [], []
     for seed in range(3):
         turns = np.random.default_rng(seed).integers(80, 160, N_TARGETS)
         progress = np.clip((np.arange(N)[:, None] - turns + 0.5) / width + 0.5, 0, 1)
-        result = target_results(bnglove.trends, corpus_of(0.1 + 0.7 * progress, seed, 40), range(N))
+        corpus = corpus_of(before + (after - before) * progress, seed, 40)
+        result = target_results(bnglove.trends, corpus, range(N))
         points = [result.turning_points[word] for word in TARGETS]
         is_covered += [p.low <= turn <= p.high for p, turn in zip(points, turns, strict=True)]
         lengths += [point.high - point.low for point in points]
     assert np.mean(is_covered) > 0.88
-    assert np.median(lengths) < N / 3
+    assert np.median(lengths) < N / 4
