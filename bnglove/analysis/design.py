@@ -184,8 +184,10 @@ def make_design(
         _check_groups(values[kept], named)
         alone = Partition(hashes[kept], "documents", "not counting copies")
         kept = kept[_in_large_groups(values[kept], alone, was_found=False)]
-    code = _times if is_trend else _groups
-    labels = Labels(code(values[kept]).levels, is_trend)
+    levels = np.unique(values[kept], return_inverse=True)[1]
+    if is_trend:
+        levels = np.unique(Labels(levels, True).periods(_MOST_TIMES), return_inverse=True)[1]
+    labels = Labels(levels, is_trend)
     units = units_of_a_question(stream, tokens, kept, labels, columns, threads)
     for number in range(len(units.partitions)):
         if is_trend:
@@ -195,13 +197,16 @@ def make_design(
                 values[kept], units.partitions[number], not columns.are_named
             )
             kept, units = kept[is_large], units.of(np.flatnonzero(is_large))
+            levels = np.unique(levels[is_large], return_inverse=True)[1]
 
     # Ordered by their content, so that the result does not depend on the order of the documents.
     ties = [np.unique(each[kept], return_inverse=True)[1] for each in (values, *adjusted.values())]
     order = np.lexsort((*ties, hashes[kept], units.sources))
-    kept, units = kept[order], units.of(order)
+    kept, units, levels = kept[order], units.of(order), levels[order]
     sources = np.unique(units.sources, return_inverse=True)[1]
-    distinct, first_values, levels, coding = code(values[kept])
+    distinct, examples = np.unique(values[kept], return_index=True)
+    first_values = np.searchsorted(levels[examples], np.arange(levels.max() + 2))
+    coding = _contrasts(np.bincount(levels), is_trend)
     times = _as_numbers(distinct[first_values[:-1]]) if is_trend else np.empty(0)
     adjusted = {name: column[kept] for name, column in adjusted.items()}
     covariates = _coded(adjusted, len(kept), int(sources[-1]) + 1)
@@ -236,32 +241,17 @@ def make_design(
     )
 
 
-class _Coded(NamedTuple):
-    """The fields of `Design` that follow from the groups or the times."""
+def _contrasts(sizes: Ints, is_trend: bool) -> Floats:
+    """Code levels with these numbers of documents.
 
-    values: Numbers
-    first_values: Ints
-    levels: Ints
-    coding: Floats
-
-
-def _groups(values: Numbers) -> _Coded:
-    """Code the groups as the corners of a regular simplex with edges of length 1."""
-    distinct, levels = np.unique(values, return_inverse=True)
-    coding = np.ascontiguousarray(helmert(len(distinct)).T / np.sqrt(2))
-    return _Coded(distinct, np.arange(len(distinct) + 1), levels, coding)
-
-
-def _times(values: Numbers) -> _Coded:
-    """Code a time of rank τ as cos(kπτ) / k, the eigenfunctions of the Cramér-von Mises test."""
-    distinct, levels = np.unique(values, return_inverse=True)
-    runs = np.unique(Labels(levels, True).periods(_MOST_TIMES), return_inverse=True)[1]
-    firsts = np.full(runs.max() + 2, len(distinct))
-    np.minimum.at(firsts, runs, levels)
-    sizes = np.bincount(runs)
-    ranks = (np.cumsum(sizes) - sizes / 2) / len(values)
+    Groups are the corners of a regular simplex with edges of length 1. A time of rank τ has
+    cos(kπτ) / k, the eigenfunctions of the Cramér-von Mises test.
+    """
+    if not is_trend:
+        return np.ascontiguousarray(helmert(len(sizes)).T / np.sqrt(2))
+    ranks = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
     orders = np.arange(1, min(_N_COSINES, len(sizes) - 1) + 1)
-    return _Coded(distinct, firsts, runs, np.cos(np.pi * np.outer(ranks, orders)) / orders)
+    return np.cos(np.pi * np.outer(ranks, orders)) / orders
 
 
 def _check_times(times: Numbers, named: Message) -> None:

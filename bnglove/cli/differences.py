@@ -54,14 +54,7 @@ _shared_options = options.together(
     click.option("--prob", type=float, help="Of the intervals.  [default: 0.9]"),
     options.under(
         Heading.RESULTS,
-        click.option(
-            "-n",
-            "--topn",
-            type=options.POSITIVE,
-            default=20,
-            metavar="N",
-            help="How many discoveries to print.  [default: 20]",
-        ),
+        options.topn_option(20, "How many discoveries to print."),
         click.option("--explain", metavar="WORDS", help="Also show why these words differ."),
         click.option("-o", "--output", metavar="CSV", help="Also save every word's row here."),
         click.option("--report", metavar="HTML", help="Also write a report here."),

@@ -26,14 +26,7 @@ _HEADER = "phrase", "count", "score"
 )
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.argument("word")
-@click.option(
-    "-n",
-    "--topn",
-    type=options.POSITIVE,
-    default=10,
-    metavar="N",
-    help="How many to show.  [default: 10]",
-)
+@options.topn_option(10, "How many to show.")
 @click.option("--all", "shows_all", is_flag=True, help="Show every use.")
 @click.option(
     "--window",
@@ -109,14 +102,7 @@ def _shown(value: object) -> str:
 @click.option(
     "-o", "--output", metavar="CSV", help="Save them all here, to edit and give as --phrases."
 )
-@click.option(
-    "-n",
-    "--topn",
-    type=options.POSITIVE,
-    default=20,
-    metavar="N",
-    help="How many to show.  [default: 20]",
-)
+@options.topn_option(20, "How many to show.")
 @options.number_option("--min-count", "The fewest times that a phrase occurs.  [default: 5]")
 @click.option("--threshold", type=float, help="The score to pass.  [default: 10, or 0.5 for npmi]")
 @click.option("--scoring", type=click.Choice(["default", "npmi"]), help="As in gensim.")

@@ -410,3 +410,9 @@ prior_options = under(
     ),
     pretrained_options,
 )
+
+
+def topn_option(default: int, description: str) -> Decorator:
+    """Return -n, the length of a printed list."""
+    shown = f"{description}  [default: {default}]"
+    return click.option("-n", "--topn", type=POSITIVE, default=default, metavar="N", help=shown)

@@ -48,14 +48,7 @@ _result_options = options.under(
 @command(example="my.fit cat dog -n 5", common="-n --analogy")
 @options.file_options
 @click.argument("words", nargs=-1, required=True, metavar="WORD...")
-@click.option(
-    "-n",
-    "--topn",
-    type=options.POSITIVE,
-    default=10,
-    metavar="N",
-    help="How many to list.  [default: 10]",
-)
+@options.topn_option(10, "How many to list.")
 @click.option("--analogy", is_flag=True, help="Complete three words: A is to B as C is to what?")
 @click.option("--prob", type=float, help="The probability of a fit's intervals.  [default: 0.9]")
 @options.scaling_option
@@ -116,14 +109,7 @@ def _cell(cell: str | float) -> str:
 @click.argument("file", metavar="FIT")
 @click.argument("words")
 @click.argument("inputs", nargs=-1, metavar="[INPUT...]")
-@click.option(
-    "-n",
-    "--topn",
-    type=options.POSITIVE,
-    default=10,
-    metavar="N",
-    help="How many to list.  [default: 10]",
-)
+@options.topn_option(10, "How many to list.")
 @click.option("--prob", type=float, default=0.9, help="Of the intervals.  [default: 0.9]")
 @click.option("-o", "--output", metavar="PATH", help="Also save the vectors here.")
 @options.pretrained_options
@@ -227,14 +213,7 @@ def weat(file: str, x: str, y: str, a: str, b: str, prob: float, seed: int, **ot
 @click.option("--words", metavar="WORDS", help="The words to score.  [default: all]")
 @click.option("--by", metavar="NAME", help="Score groups of documents, such as years.")
 @options.independent_option
-@click.option(
-    "-n",
-    "--topn",
-    type=options.POSITIVE,
-    default=10,
-    metavar="N",
-    help="Of all the words, how many to show at each end.  [default: 10]",
-)
+@options.topn_option(10, "Of all the words, how many to show at each end.")
 @_result_options
 @options.text_options
 @options.seed_option
@@ -287,14 +266,7 @@ def axis(
 @command(example="my.fit angry furious -o anger.csv", common="-n -o")
 @click.argument("file")
 @click.argument("words", nargs=-1, required=True, metavar="WORDS...")
-@click.option(
-    "-n",
-    "--topn",
-    type=options.POSITIVE,
-    default=20,
-    metavar="N",
-    help="How many to suggest.  [default: 20]",
-)
+@options.topn_option(20, "How many to suggest.")
 @_result_options
 def expand(file: str, words: tuple[str, ...], topn: int, prob: float, **others: Any) -> None:
     """Suggest more words for a dictionary, each with its probability of belonging in the list.

@@ -13,7 +13,7 @@ from bnglove.corpus.copies import Fingerprints, hashes_of
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.corpus.units.columns import UnitColumns
 from bnglove.corpus.units.search import units_of_a_text
-from bnglove.corpus.units.tokens import IDS_A_PIECE, Tokens
+from bnglove.corpus.units.tokens import IDS_A_PIECE, Tokens, in_pieces
 from bnglove.counting.folds import FEWEST_UNITS, N_FOLDS, Part
 from bnglove.counting.occurrences import tokens_in
 from bnglove.counting.streaming import Plan, count_stream
@@ -162,7 +162,7 @@ class TextPart(Part):
     def _pieces(self) -> Iterator[Ints]:
         if isinstance(ids := self._ids, list):
             return (piece.widened() for piece in ids)
-        return (ids[start : start + IDS_A_PIECE] for start in range(0, len(ids), IDS_A_PIECE))
+        return in_pieces(ids)
 
 
 def _folds_of_units(units: Ints) -> Ints:

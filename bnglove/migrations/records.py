@@ -1,5 +1,6 @@
 """The records of saved files and checkpoints that earlier releases wrote."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from bnglove._utils.threads import serial_blas
 from bnglove.io.archive import Record, read_matrix
 from bnglove.posterior.fit import Fit, posterior_of, read_fit
 from bnglove.uncertainty.information import Information
-from bnglove.vi.checkpoint import read_words
+from bnglove.vi.checkpoint import read_position, read_state
 from bnglove.vi.mixture.factors import Clusters
 from bnglove.vi.mixture.prior import FixedMixture, Mixture
 from bnglove.vi.rule import Move, StepRule
@@ -62,31 +63,8 @@ def migrated_position(record: Record, rule: StepRule[Any]) -> Position | None:
         return Position(stage, state, state, None, *progress)
     if "shares" not in record.part("state"):
         return None
-
-    state = _exact_state(record.part("state"), rule)
-    best, fallback = (
-        _exact_state(record.part(name), rule) if name in record else None
-        for name in ("best", "smaller")
-    )
-    return Position(
-        stage,
-        state,
-        best or state,
-        fallback,
-        record.value("n_steps", int),
-        0,
-        record.value("batch", int),
-        record.value("has_pruned", bool),
-    )
-
-
-def _exact_state(record: Record, rule: StepRule[Any]) -> State[Any]:
-    weights, n_words = record.array("weights", "f8", (None,)), rule.likelihood.n_words
-    words = read_words(record, n_words, len(weights))
-    responsibilities = record.array("shares", "f4 f8", (None, n_words))
-    settings = rule.likelihood.threads, rule.hyperparameters
-    prior = Mixture.in_order(words, weights, responsibilities, *settings)
-    return rule.restored(Move(words, prior), record)
+    read = partial(read_state, rule=rule, responsibilities_name="shares")
+    return read_position(record.with_entries(n_fine_rounds=0), read, fallback_name="smaller")
 
 
 def _sampled_state(record: Record, rule: StepRule[Any]) -> State[Any]:

@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -81,8 +82,9 @@ class Checkpoint:
             if not changed:
                 self._rule.rng.bit_generator.state = record.value("random", dict)
                 self._monitor.resume(read_rounds(record))
-                found = record.part("position"), self._rule
-                return migrated(*found) or _read_position(*found, self._predict)
+                position, rule = record.part("position"), self._rule
+                read = partial(read_state, rule=rule, predict=self._predict)
+                return migrated(position, rule) or read_position(position, read)
         what = f"is for a fit with other {', '.join(changed)}" if saved else f"holds a {kind}"
         raise ValueError(
             f"{self._path} {what}; give " + keyword("checkpoint") + " a new name, or delete it"
@@ -118,12 +120,14 @@ class Checkpoint:
         return state.words._asdict() | prior | self._rule.saved_memory(state)
 
 
-def _read_position(record: Record, rule: StepRule[Any], predict: Predict | None) -> Position:
+def read_position(
+    record: Record, read: Callable[[Record], State[Any]], fallback_name: str = "fallback"
+) -> Position:
+    """Return a saved position, each of whose states is given by `read`."""
     stage = check_choice("stage", record.value("stage", str), STAGES)
-    state = _read_state(record.part("state"), rule, predict)
+    state = read(record.part("state"))
     best, fallback = (
-        _read_state(record.part(name), rule, predict) if name in record else None
-        for name in ("best", "fallback")
+        read(record.part(name)) if name in record else None for name in ("best", fallback_name)
     )
     return Position(
         stage,
@@ -137,19 +141,20 @@ def _read_position(record: Record, rule: StepRule[Any], predict: Predict | None)
     )
 
 
-def _read_state(record: Record, rule: StepRule[Any], predict: Predict | None) -> State[Any]:
+def read_state(
+    record: Record,
+    rule: StepRule[Any],
+    predict: Predict | None = None,
+    responsibilities_name: str = "responsibilities",
+) -> State[Any]:
+    """Return a saved state."""
     weights, n_words = record.array("weights", "f8", (None,)), rule.likelihood.n_words
-    words = read_words(record, n_words, len(weights))
-    responsibilities = record.array("responsibilities", "f4 f8", (None, n_words))
+    vectors = (record.array(name, "f4 f8", (n_words, len(weights))) for name in _VECTORS)
+    words = WordParameters(*vectors, *(record.array(n, "f8", (n_words,)) for n in _INTERCEPTS))
+    responsibilities = record.array(responsibilities_name, "f4 f8", (None, n_words))
     clusters = weights, responsibilities, rule.likelihood.threads, rule.hyperparameters
     if predict is None or "prior_offsets" not in record:
         return rule.restored(Move(words, Mixture.in_order(words, *clusters)), record)
     offsets = record.array("prior_offsets", "f4 f8", words.means.shape)
     mixture = Mixture.in_order(less(words, offsets), *clusters)
     return rule.restored(Move(words, RegressionMixture(predict, offsets, mixture)), record)
-
-
-def read_words(record: Record, n_words: int, dims: int) -> WordParameters:
-    """Return the words of a saved state."""
-    vectors = (record.array(name, "f4 f8", (n_words, dims)) for name in _VECTORS)
-    return WordParameters(*vectors, *(record.array(name, "f8", (n_words,)) for name in _INTERCEPTS))

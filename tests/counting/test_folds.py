@@ -143,6 +143,7 @@ def test_copies_between_saved_counts_are_reported(tmp_path):
 
 def test_compact_ids_give_the_same_folds_unless_a_corpus_holds_them(monkeypatch):
     monkeypatch.setattr(text_part, "IDS_A_PIECE", 500)
+    monkeypatch.setattr("bnglove.corpus.units.tokens.IDS_A_PIECE", 500)
     monkeypatch.setattr(text_part, "_ESCAPE", 20)
     corpus = bnglove.Corpus(DOCUMENTS)
     shared, alone = bnglove.count(corpus), bnglove.count(bnglove.Corpus(DOCUMENTS))

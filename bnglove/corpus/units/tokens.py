@@ -9,8 +9,14 @@ import numpy as np
 from bnglove._utils.arrays import Ints
 from bnglove.corpus.copies import Fingerprints, fingerprints, hashes_of
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
+from bnglove.io.spool import Spool
 
 IDS_A_PIECE = 2**22
+
+
+def in_pieces(ids: Ints | Spool) -> Iterator[Ints]:
+    """Yield the ids of a stream, `IDS_A_PIECE` at a time."""
+    return (ids[start : start + IDS_A_PIECE] for start in range(0, len(ids), IDS_A_PIECE))
 
 
 @dataclass(frozen=True)
@@ -23,9 +29,7 @@ class Tokens:
     @classmethod
     def of(cls, stream: TokenStream) -> "Tokens":
         """Read a stream that is in memory."""
-        starts = range(0, len(stream.ids), IDS_A_PIECE)
-        pieces = [stream.ids[start : start + IDS_A_PIECE] for start in starts]
-        return cls(pieces.copy, hashes_of(stream.words))
+        return cls(lambda: in_pieces(stream.ids), hashes_of(stream.words))
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
