@@ -131,7 +131,7 @@ def _design_effect(usage: Usage, errors: Floats) -> float:
 
     partitions = design.sources, *(each.units for each in design.blockings)
     largest = max(variance(units[usage.documents]) for units in partitions)
-    return largest / (weighted @ weighted) if largest else 1
+    return largest / float(weighted @ weighted) if largest else 1
 
 
 def _cross_fitted_places(usage: Usage, contrasts: Floats) -> Floats:
