@@ -21,6 +21,7 @@ from benchmarks import (
     pipeline,
     scale,
     small_corpora,
+    tables,
     using,
     vocabulary,
 )
@@ -49,6 +50,7 @@ TABLES = {
     "python-count": counting.against_python,
     "words": counting.words,
     "word-boundaries": counting.word_boundaries,
+    "tables": tables.against_arrow,
     "phrases": counting.phrases,
     "advi-seeds": fitting.advi_seeds,
     "optimum": fitting.optimum,

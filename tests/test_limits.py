@@ -32,7 +32,7 @@ REFUSALS = {
     "bnglove.read_corpus(empty)": "empty.txt.gz has a run of over 2,000,000 empty lines",
     "bnglove.read_edges(empty)": "2,000,000 empty lines",
     "Embedding.load_word2vec_format(empty)": "2,000,000 empty lines",
-    "Counts.from_stan_data(endless)": "it begins 'aaa",
+    "Counts.from_stan_data(endless)": "endless.txt.gz",
     "bnglove.read_corpus(endless, tokenizer=str.split, lazy=False)": "gz: a document has over",
     "bnglove.read_edges(endless)": "100,000,000",
     "Counts.from_table(endless)": "100,000,000",

@@ -24,7 +24,10 @@ _UNPRINTABLE = re.compile(
 )
 
 # Options whose flags have other names, with the value that the flag stands for.
-_RENAMED = {"weighted=False": Option("unweighted", (True,), "weighted=False")}
+_RENAMED = {
+    "weighted=False": Option("unweighted", (True,), "weighted=False"),
+    "dayfirst='year'": Option("yearfirst", (True,), "dayfirst='year'"),
+}
 
 
 INTERRUPTED = 130  # a shell's status for Ctrl-C

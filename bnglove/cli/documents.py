@@ -2,6 +2,7 @@
 
 import operator
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,14 +14,14 @@ from bnglove._utils.arrays import Ints
 from bnglove._utils.checks import suggest
 from bnglove._utils.messages import brief
 from bnglove.cli.options import as_flag
+from bnglove.corpus.cells import as_times, label_key
 from bnglove.corpus.documents import content_of
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.corpus.reading import MOST_BYTES_AT_ONCE
 from bnglove.corpus.source import Source
 from bnglove.io.archive import is_archive
-from bnglove.io.tables.dates import is_date, parse_dates, period_of
-from bnglove.io.tables.rows import listed
-from bnglove.io.tables.typed_column import in_days_if_whole
+from bnglove.io.tables.rows import cells_of, listed
+from bnglove.io.tables.values import in_days_if_whole, is_date, period_of, read_dates
 from bnglove.io.tables.word_lists import read_word_list
 
 _ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
@@ -33,9 +34,17 @@ TOKENIZING = (
 )
 _READING = (
     *("format", "encoding", "column", "unit", "skip_lines", "include", "exclude"),
-    *("sheet", "decimal", "dayfirst", "name_pattern", "metadata"),
+    *("sheet", "decimal", "dayfirst", "header_rows", "name_pattern", "metadata"),
 )
-TEXT_OPTIONS = (*TOKENIZING, *_READING, "tokenize_like", "find_phrases", "where", "drop_copies")
+TEXT_OPTIONS = (
+    *TOKENIZING,
+    *_READING,
+    "tokenize_like",
+    "find_phrases",
+    "where",
+    "drop_copies",
+    "yearfirst",
+)
 
 
 class Condition(NamedTuple):
@@ -60,10 +69,10 @@ class Condition(NamedTuple):
         unquoted = [re.sub(r"^(['\"])(.*)\1$", r"\2", each.strip()) for each in values]
         return cls(text, name, sign, unquoted, flag)
 
-    def holds(self, column: Any, dayfirst: bool | None) -> Ints:
+    def holds(self, column: Any, dayfirst: bool | str | None) -> Ints:
         """Return whether each document meets it. A missing number or date equals only nothing."""
         if self.sign in _ORDERS:
-            if column.dtype.kind not in "iufM":
+            if (column := as_times(column)).dtype.kind not in "iufM":
                 raise ValueError(
                     f"{self.flag} {brief(self.text)} needs numbers or dates, and the column holds "
                     f"text, such as {brief(column[0])}"
@@ -81,18 +90,19 @@ class Condition(NamedTuple):
         return ~is_equal if self.sign == "!=" else is_equal
 
     def _equals_text(self, column: Any, value: str) -> Ints:
-        if not (is_equal := column == value).any():
-            known = list(dict.fromkeys(column))
+        known = list(dict.fromkeys(column))
+        same = {label for label in known if label_key(label) == label_key(value)}
+        if not (is_equal := np.fromiter(map(same.__contains__, column), bool)).any():
             hint = suggest(value, known) or f"; it has {listed(known)}"
             raise ValueError(f"no document has {brief(value)} as its {self.name}{hint}")
         return is_equal
 
-    def _comparable(self, column: Any, value: str, dayfirst: bool | None) -> tuple[Any, Any]:
+    def _comparable(self, column: Any, value: str, dayfirst: bool | str | None) -> tuple[Any, Any]:
         """Read the value as the column's type. A year or a month stands for all its days."""
         kind = column.dtype.kind
         if kind == "M" and is_date(value):
-            (parsed,) = parse_dates([value], dayfirst, lambda _: self.flag)
-            date = in_days_if_whole(np.array(parsed, "M8[s]"))
+            dates = read_dates(cells_of([value]), dayfirst, lambda _: self.flag, warnings.warn)
+            date = in_days_if_whole(dates)
             date = date.astype(f"M8[{unit}]") if (unit := period_of(value)) else date
             return column.astype(date.dtype), date
         if kind in "bf" and value.lower() in ("true", "false"):
@@ -107,7 +117,7 @@ class Condition(NamedTuple):
 
 
 def chosen_documents(
-    corpus: Corpus, conditions: Sequence[Condition], dayfirst: bool | None
+    corpus: Corpus, conditions: Sequence[Condition], dayfirst: bool | str | None
 ) -> Corpus:
     """Return the documents that meet every condition."""
     is_kept = np.all([each.holds(corpus.metadata[each.name], dayfirst) for each in conditions], 0)
@@ -117,7 +127,7 @@ def chosen_documents(
 
 
 def grouped_documents(
-    corpus: Corpus, column: str, groups: Sequence[Condition], dayfirst: bool | None
+    corpus: Corpus, column: str, groups: Sequence[Condition], dayfirst: bool | str | None
 ) -> Corpus:
     """Replace each value of `column` by its group, and drop the documents that have none."""
     values = corpus.metadata[column]
@@ -171,6 +181,11 @@ class TextReader:
         self._drops_copies = options.pop("drop_copies", False)
         self._conditions = list(map(Condition.parse, options.pop("where", ())))
         self._reading = taken(options, _READING)
+        if (
+            options.pop("yearfirst", False)
+            and self._reading.setdefault("dayfirst", "year") != "year"
+        ):
+            raise ValueError("give only one of --dayfirst, --monthfirst and --yearfirst")
         needed = [*self._reading.get("metadata", ()), *(each.name for each in self._conditions)]
         self._needs_metadata = "independent" in options  # which stays, for `count`
         self._reading["metadata"] = needed + independent_columns(options.get("independent"))

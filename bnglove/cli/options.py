@@ -246,6 +246,7 @@ _layout_options = under(
         type=_NumberOr("header"),
         help="Lines to pass over in each file; header means up to the first empty line.",
     ),
+    number_option("--header-rows", "Of a table whose names are followed by units or questions."),
 )
 _choosing_options = under(
     Heading.CHOOSING,
@@ -268,6 +269,7 @@ _choosing_options = under(
         default=None,
         help="The order in a date such as 01/02/2021.  [default: as the column shows]",
     ),
+    click.option("--yearfirst", is_flag=True, help="A date such as 21/03/15 starts with the year."),
 )
 _tokenizing_options = under(
     Heading.TOKENIZING,

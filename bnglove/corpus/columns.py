@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from bnglove._utils.arrays import Ints
 from bnglove._utils.checks import suggest
 from bnglove._utils.messages import brief, keyword, message_of
-from bnglove.io.tables.packed_column import PackedColumn
-from bnglove.io.tables.rows import find_column, listed
-from bnglove.io.tables.typed_column import Conventions
-from bnglove.io.tables.values import as_text
+from bnglove.corpus.cells import Column
+from bnglove.io.tables.rows import as_text, fields_of, find_column, listed, no_such_column
+from bnglove.io.tables.values import Conventions
 
 FILE_FIELDS = ("file", "folder")
 
@@ -29,9 +28,9 @@ class Faults(NamedTuple):
 class UntypedCells:
     """A column that no one named, which is read as numbers, dates or text once, and quietly."""
 
-    def __init__(self, cells: PackedColumn, given: Conventions, errors: list[str]) -> None:
+    def __init__(self, cells: Column, given: Conventions, errors: list[str]) -> None:
         self._cells, self._given, self._errors = cells, given, errors
-        self.n_cells = cells.n_cells
+        self.n_cells = len(cells)
 
     @cached_property
     def is_distinct_text(self) -> bool:
@@ -42,13 +41,11 @@ class UntypedCells:
     def typed(self) -> tuple[NDArray[Any], Faults]:
         """The values, and what is wrong with them."""
         errors, notes = list(self._errors), list[str]()
-        if (values := self._cells.plain_values()) is None:
-            column = self._cells.unpacked()
-            try:
-                values = column.values(self._given, warn=notes.append)
-            except (ValueError, OverflowError) as error:
-                values = column.texts()
-                errors.append(message_of(error))
+        try:
+            values = self._cells.values(self._given, warn=notes.append)
+        except ValueError as error:
+            values = self._cells.texts()
+            errors.append(message_of(error))
         return values, Faults(tuple(errors), tuple(notes))
 
 
@@ -162,6 +159,8 @@ class Columns(dict[str, NDArray[Any]]):
         """Find a column as a table's header would, for the option that names it."""
         keys = list(self)
         if (place := find_column(name, keys, "the corpus")) is None:
+            if fields_of(name, keys):
+                raise no_such_column(name, keys, "the corpus")
             known = [key for key in keys if not key.startswith(" ")]
             raise ValueError(
                 keyword(option, name)

@@ -49,7 +49,7 @@ class Corpus:
         and `read_texts`.
     metadata : pandas.DataFrame or dict of sequences, optional
         One value for each document, by position, such as ``{"party": parties}``.
-    dayfirst : bool, optional
+    dayfirst : bool or "year", optional
         As in `read_corpus`.
 
     Attributes
@@ -66,7 +66,7 @@ class Corpus:
         documents: Iterable[Iterable[str]],
         *,
         metadata: Any = None,
-        dayfirst: bool | None = None,
+        dayfirst: bool | str | None = None,
     ) -> None:
         columns = given_metadata(metadata, dayfirst, documents)
         self._content: TokenStream | Source = token_stream(documents)

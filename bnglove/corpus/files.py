@@ -28,7 +28,15 @@ from bnglove.io.reading import (
 STANDARD_INPUT = "-"
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tbz2", ".txz")
-_SYSTEM_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
+_SYSTEM_LITTER = (
+    "__MACOSX",
+    "Thumbs.db",
+    "desktop.ini",
+    "_SUCCESS",
+    "_metadata",
+    "_common_metadata",
+)
+_LITTER_STARTS = (".", "~$", "_started_", "_committed_")  # the last two are Spark's
 _IN_MEMORY = "for texts in memory use bnglove.read_texts, and for token lists bnglove.Corpus"
 
 
@@ -59,7 +67,7 @@ class Selection:
 
 
 def _is_hidden(name: str) -> bool:
-    return (name.startswith((".", "~$")) and name != "..") or name in _SYSTEM_LITTER
+    return (name.startswith(_LITTER_STARTS) and name != "..") or name in _SYSTEM_LITTER
 
 
 def _matches(inner: PurePath, patterns: tuple[str, ...]) -> bool:

@@ -1,16 +1,15 @@
 """Where the documents are in a file: its lines, all of it, or the cells of a column."""
 
 import ast
-import itertools
 import json
 import numbers
 import re
 import sys
-import warnings
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
+
+import numpy as np
 
 from bnglove._utils.checks import check_choice, check_integer
 from bnglove._utils.messages import brief, keyword, option
@@ -18,24 +17,21 @@ from bnglove.corpus.files import OpenFile
 from bnglove.corpus.metadata import Recorder
 from bnglove.io.reading import (
     LONGEST_LINE,
-    MOST_EMPTY_LINES,
     check_encoding,
     check_plain,
+    count_empty_lines,
     decoded,
     naming_damage,
-    too_many_empty_lines,
+    skip_lines,
 )
-from bnglove.io.tables.delimited import Lines
-from bnglove.io.tables.named import named_request, text_table
-from bnglove.io.tables.table import check_sheet, format_of, read_table
+from bnglove.io.tables.named import TextTable, named_request, text_table
+from bnglove.io.tables.rows import MOST_TITLE_ROWS, OBJECT, Block, cells_of, pa, pc
+from bnglove.io.tables.table import format_of, read_table
 
 FORMATS = ("text", "csv", "tsv", "jsonl", "parquet", "xlsx")
 
 # Characters read at a time. A token of this length is the longest that is always accepted.
 PIECE_LENGTH = 2_000_000
-
-_STRIDE = 997  # between the characters that are looked at, to notice a flood of empty lines
-_MOSTLY_BLANK = 0.99
 
 # A list of strings as Python, JSON, NumPy or R writes it: ['red', 'fox'], or c("red", "fox").
 _STRING = re.compile(r"""'[^'\\\n]*(?:\\.[^'\\\n]*)*'|"[^"\\\n]*(?:\\.[^"\\\n]*)*\"""")
@@ -56,11 +52,13 @@ class FileLayout:
     skip_lines: int | str
     encoding: str
     sheet: str | None = None
+    header_rows: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, ("line", "file"))
         check_encoding(self.encoding)
-        check_sheet(self.sheet)
+        if self.header_rows is not None:
+            check_integer("header_rows", self.header_rows, most=MOST_TITLE_ROWS)
         if self.format is not None:
             check_choice("format", self.format, FORMATS)
         if isinstance(self.skip_lines, str):
@@ -99,10 +97,7 @@ class FileLayout:
         """
         with naming_damage(file.name):
             if self.format_of(file.name) != "text":
-                texts = self._cells(file, recorder)
-                yield from map(
-                    as_document, map(without_list_marks, texts) if reads_lists else texts
-                )
+                yield from self._table_pieces(file, recorder, reads_lists)
                 return
             if recorder is not None:
                 recorder.add_plain_text(file.name)
@@ -114,9 +109,12 @@ class FileLayout:
 
     def settings(self) -> dict[str, Any]:
         """Return the options as a file keeps them."""
-        return {name: value for name, value in vars(self).items() if name != "sheet" or value}
+        optional = ("sheet", "header_rows")
+        return {name: value for name, value in vars(self).items() if value or name not in optional}
 
-    def _cells(self, file: OpenFile, recorder: Recorder | None) -> Iterator[str]:
+    def _table_pieces(
+        self, file: OpenFile, recorder: Recorder | None, reads_lists: bool
+    ) -> Iterator[str]:
         file_format = self.format_of(file.name)
         if self.skip_lines and file_format in ("parquet", "xlsx"):
             raise ValueError(
@@ -133,55 +131,58 @@ class FileLayout:
                 + keyword("format", "text")
             )
 
-        def skipping(lines: Lines) -> Lines:
-            self._skip((line for _, line in lines), file.name)
-            return lines
-
-        request = named_request(self.column, recorder.options.columns if recorder else [])._replace(
-            encoding=self.encoding, sheet=self.sheet, format=file_format, edit=skipping
+        request = named_request(self.column, recorder.wanted(file.name) if recorder else [])
+        request = request._replace(
+            encoding=self.encoding, sheet=self.sheet, format=file_format, skip_lines=self.skip_lines
         )
-        table = read_table(file.stream, file.name, request)
-        found = text_table(table, self.column)
-        for line, cells in recorder.add_rows(table, found) if recorder else found.rows:
-            cell = cells[found.text_place]
-            if (text := cell if isinstance(cell, str) else cell_text(cell)) is None:
-                raise ValueError(
-                    f"{table.place(line)}: {found.names[found.text_place]!r} holds {brief(cell)}, "
-                    "which is not text"
-                )
-            yield text
+        table = text_table(
+            read_table(file.stream, file.name, request), self.column, self.header_rows
+        )
+        for block in recorder.add_rows(table, file.name) if recorder else table.blocks:
+            if len(block.lines):
+                yield _documents_of(table, block, reads_lists)
 
     def _text_pieces(self, file: OpenFile) -> Iterator[str]:
         is_by_line = self.unit == "line"
         is_open = not is_by_line  # whether a document still lacks its LF
         n_empty = 0
         with decoded(file.stream, file.name, self.encoding) as text:
-            self._skip(_bounded_lines(text), file.name)
+            skip_lines(lambda: text.readline(LONGEST_LINE), self.skip_lines, file.name)
             while piece := check_plain(text.read(PIECE_LENGTH), file.name):
                 piece = piece.replace("\ufeff", "")  # joined files have several
-                n_empty = n_empty + piece.count("\n") if _is_mostly_blank(piece) else 0
-                if is_by_line and n_empty > MOST_EMPTY_LINES:
-                    raise too_many_empty_lines(file.name)
+                n_empty = count_empty_lines(n_empty, piece, file.name) if is_by_line else 0
                 if piece:
                     is_open = not (is_by_line and piece.endswith("\n"))
                     yield piece if is_by_line else piece.replace("\n", "\r")
         if is_open:
             yield "\n"
 
-    def _skip(self, lines: Iterator[str], name: str) -> None:
-        if not isinstance(self.skip_lines, str):
-            deque(itertools.islice(lines, self.skip_lines), maxlen=0)
-        elif all(map(str.strip, lines)):
-            warnings.warn(f"{name} has no empty line, so all of it is a header.", stacklevel=1)
 
+def _documents_of(table: TextTable, block: Block, reads_lists: bool) -> str:
+    """Return the text of some rows, each as `as_document` would give it."""
 
-def _is_mostly_blank(piece: str) -> bool:
-    sample = piece[::_STRIDE]
-    return sum(map(str.isspace, sample)) > _MOSTLY_BLANK * len(sample)
+    def without_marks(cell: str, line: int) -> str:
+        if not re.match(f'{OBJECT}[=[{{"]', cell):
+            return without_list_marks(cell.lstrip()) if reads_lists else cell
+        cell = cell.removeprefix(OBJECT)
+        if (text := without_list_marks(cell)) != cell:
+            return text
+        remedy = "; open the workbook and save it, so that it has values" * cell.startswith("=")
+        raise ValueError(
+            f"{table.origin.place(line)}: {table.names[table.text_place]!r} holds {brief(cell)}, "
+            f"which is not text{remedy}"
+        )
 
-
-def _bounded_lines(text: IO[str]) -> Iterator[str]:
-    return iter(lambda: text.readline(LONGEST_LINE), "")
+    cells = block.column(table.text_place)
+    starts = (np.asarray(pc.starts_with(cells, start)) for start in (OBJECT, "[", " [", "c("))
+    if (is_marked := np.any(list(starts), axis=0)).any():
+        marked = cells.filter(is_marked).to_pylist(), block.lines[is_marked]
+        cells = pc.replace_with_mask(cells, is_marked, cells_of(list(map(without_marks, *marked))))
+    rows = pa.ListArray.from_arrays(np.array([0, len(cells)], np.int32), cells)
+    text = pc.binary_join(rows, "\n")[0]
+    if np.count_nonzero(np.frombuffer(text.as_buffer(), np.uint8) == ord("\n")) < len(cells):
+        return text.as_py() + "\n"
+    return "".join(map(as_document, cells.to_pylist()))
 
 
 def as_document(text: str) -> str:
@@ -217,19 +218,6 @@ def as_text(value: object, place: str) -> str:
         return "" if value != value else str(value)
     remedy = "decode it" if isinstance(value, bytes) else "token lists go to bnglove.Corpus"
     raise TypeError(f"{place} is {brief(value)}, where a string is expected; {remedy}")
-
-
-def cell_text(value: object) -> str | None:
-    """Return the text of a cell that keeps its type, or None if it holds something else."""
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return " ".join(value)
-    return None if isinstance(value, list | dict | bytes) else as_text(_plain(value), "")
-
-
-def _plain(value: object) -> object:
-    """Turn back what a spreadsheet took for a date, a time or a truth value."""
-    is_plain = value is None or isinstance(value, str | numbers.Real)
-    return value if is_plain else str(value)
 
 
 def without_list_marks(text: str) -> str:

@@ -1,26 +1,25 @@
 """What is known of each document: from a table's columns, a file's name, or the user's arrays."""
 
-import itertools
 import re
 import warnings
-from array import array
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bnglove._utils.arrays import Ints
-from bnglove._utils.checks import check_flag, check_strings
+from bnglove._utils.checks import check_choice, check_flag, check_strings
 from bnglove._utils.messages import brief, keyword, message_of
+from bnglove.corpus.cells import Column, given_values, typed
 from bnglove.corpus.columns import FILE_FIELDS, Columns, Deferred, UntypedCells
+from bnglove.io.tables.formats import native_frame
 from bnglove.io.tables.named import TextTable
-from bnglove.io.tables.packed_column import Origin, PackedColumn
-from bnglove.io.tables.rows import OptionalName, Row, Table, no_such_column, place_of
-from bnglove.io.tables.typed_column import Conventions, TypedColumn, in_days_if_whole
-from bnglove.io.tables.values import as_text, check_decimal
+from bnglove.io.tables.rows import Block, cells_of, fields_of, find_column, no_such_column, pa
+from bnglove.io.tables.values import Conventions
 
 Metadata: TypeAlias = dict[str, NDArray[Any]]
 
@@ -28,11 +27,9 @@ ORIGINAL_NUMBER = " number"  # of a chosen document. No column's name starts wit
 
 # In characters, for a column that no one named. A second text would outweigh the tokens in memory.
 _LONGEST_UNNAMED_CELL = 200
-# Rows whose unnamed cells are packed at once. A batch holds them whole, so it is short if they are
-# long, and at the start of a file, when that is not yet known.
-_ROWS_A_BATCH, _ROWS_A_SHORT_BATCH = 1024, 64
 
 _FIELD = re.compile(r"\{(\w+)\}")
+_PARTITION = re.compile(r"([^=]+)=(?:__HIVE_DEFAULT_PARTITION__|(.*))")
 _FORM_OF_FIELD = {"year": r"\d{4}", "date": r"\d+[-.]\d+[-.]\d+|\d{4}-\d\d|\d{8}|\d{4}"}
 
 
@@ -49,7 +46,7 @@ class MetadataOptions:
         cls, metadata: object, name_pattern: object, decimal: object, dayfirst: object
     ) -> "MetadataOptions":
         """Check a user's options."""
-        if isinstance(metadata, Mapping) or hasattr(metadata, "itertuples"):
+        if isinstance(metadata, Mapping) or hasattr(metadata, "columns"):
             raise TypeError(
                 "metadata must list names of columns here; to add values of your own, put them in "
                 "corpus.metadata afterwards"
@@ -64,19 +61,15 @@ class MetadataOptions:
         names = tuple(
             dict.fromkeys(check_strings("metadata", () if metadata is None else metadata))
         )
-        conventions = Conventions(check_decimal(decimal), check_dayfirst(dayfirst))
+        if decimal is not None:
+            check_choice("decimal", decimal, (".", ","))
+        conventions = Conventions(decimal, check_dayfirst(dayfirst))  # type: ignore[arg-type]
         return cls(names, name_pattern, conventions)  # type: ignore[arg-type]
 
     @property
     def fields(self) -> list[str]:
         """The names that `name_pattern` gives."""
         return _FIELD.findall(self.name_pattern or "")
-
-    @property
-    def columns(self) -> list[str]:
-        """The names to look for in a table, which may have a file or a folder of its own."""
-        names = (name for name in self.names if name not in self.fields)
-        return [OptionalName(name) if name in FILE_FIELDS else name for name in names]
 
     def settings(self) -> dict[str, Any]:
         """Return the options that are set, as a file keeps them."""
@@ -106,9 +99,9 @@ class Recorder:
 
     def __init__(self, options: MetadataOptions) -> None:
         self.options = options
-        self._named = {name: TypedColumn(name) for name in options.columns}
-        self._unnamed: dict[str, PackedColumn] = {}
-        self._fields = {name: TypedColumn(name) for name in options.fields}
+        self._named = {name: Column(name) for name in options.names if name not in options.fields}
+        self._unnamed: dict[str, Column] = {}
+        self._fields: dict[str, list[str]] = {name: [] for name in options.fields}
         self._files: list[str] = []
         # Each different header's unnamed columns, with its names and the first file that had it.
         self._headers: dict[frozenset[str], tuple[list[Any], str]] = {}
@@ -139,8 +132,13 @@ class Recorder:
                 f"as {brief(match.groups())}, with each earlier part as short as it can be.",
                 stacklevel=1,
             )
-        for column, value in zip(self._fields.values(), match.groups(), strict=True):
-            column.add(value, lambda _: f"the name of {name}", 0)
+        for cells, value in zip(self._fields.values(), match.groups(), strict=True):
+            cells.append(value.strip())
+
+    def wanted(self, file: str) -> list[str]:
+        """Return the columns that a table must have."""
+        known = [*FILE_FIELDS, *_partitions(file)]
+        return [name for name in self._named if find_column(name, known, file) is None]
 
     def add_plain_text(self, file: str) -> None:
         """Note that a file has no columns."""
@@ -153,54 +151,32 @@ class Recorder:
             )
         self._headers.setdefault(frozenset(), ([], file))
 
-    def add_rows(self, table: Table, text: TextTable) -> Iterator[Row]:
+    def add_rows(self, table: TextTable, file: str) -> Iterator[Block]:
         """Pass a table's rows on, recording every cell but the text."""
-        names = text.names
-        places = ((place_of(name, names, table.name), each) for name, each in self._named.items())
-        named = [(place, column) for place, column in places if place is not None]
-        taken = {text.text_place, *(place for place, _ in named)}
-        where = table._replace(head=[], rows_from=None).place  # type: ignore[arg-type]  # keeps no text
+        partitions = {k: v for k, v in _partitions(file).items() if k not in table.names}
+        name_of_table, names, keys = table.origin.name, [*partitions, *table.names], {}
+        named = {key: find_column(key, names, name_of_table) for key in self._named}
+        for key in (key for key in named if named[key] is None and key not in FILE_FIELDS):
+            raise no_such_column(key, names, name_of_table)
+        places = [(self._named[key], n) for key, n in named.items() if n is not None]
+        taken = {len(partitions) + table.text_place, *(n for _, n in places)}
 
-        for _, column in named:
-            column.delimiter = table.delimiter
-            column.pad(self.n_documents)
-
-        keys: dict[str, int] = {}
-        cells: list[Any] = []  # the unnamed ones of a batch, row after row
-        lines = array("q")
-
-        def pack() -> int:
-            """Empty the batch into the columns, and return the size of the next."""
-            origin = Origin(lines[:], where, table.delimiter)
-            are_bulky = [
-                self._unnamed[key].extend(cells[n :: len(keys)], origin)
-                for n, key in enumerate(keys if lines else ())
-            ]
-            del cells[:], lines[:]
-            return _ROWS_A_SHORT_BATCH if any(are_bulky) else _ROWS_A_BATCH
-
-        width, n_rows = -1, _ROWS_A_SHORT_BATCH
-        for row in text.rows:
-            if len(names) != width:
-                pack()
-                width, keys = len(names), self._keys(names, taken, table.name)
-                is_unnamed = list(map(set(keys.values()).__contains__, range(width)))
-                for key in keys:
-                    self._unnamed[key].pad(self.n_documents)
-            for place, column in named:
-                column.add(row.cells[place], where, row.line)
-            cells.extend(itertools.compress(row.cells, is_unnamed))
-            lines.append(row.line)
-            if len(lines) == n_rows:
-                n_rows = pack()
-            yield row
-        pack()
-        if width >= 0:  # there were rows
-            self._headers.setdefault(frozenset(keys), (names, table.name))
+        has_rows = False
+        for block in (block for block in table.blocks if len(block.lines)):
+            has_rows, names = True, [*partitions, *table.names]
+            keys = self._keys(names, taken, name_of_table)
+            constants = [pa.repeat(value, len(block.lines)) for value in partitions.values()]
+            for column, n in (*places, *((self._unnamed[key], n) for key, n in keys.items())):
+                cells = constants[n] if n < len(constants) else block.column(n - len(constants))
+                column.pad(self.n_documents)
+                column.extend(cells, table.origin, block.lines)
+            yield block
+        if has_rows:
+            self._headers.setdefault(frozenset(keys), (names, name_of_table))
 
     def _keys(self, names: list[Any], taken: set[int], file: str) -> dict[str, int]:
         """Give each unnamed column a distinct key: an earlier file's, if only the case differs."""
-        headings = [as_text(name).strip() for name in names]
+        headings = [name.strip() for name in names]
         earlier = {key.casefold(): key for key in self._unnamed if key not in headings}
         keys: dict[str, int] = {}
         for place, heading in enumerate(headings):
@@ -215,24 +191,28 @@ class Recorder:
                 key = f"{key} column {place + 1}".lstrip()
             keys[key] = place
             if key not in self._unnamed:
-                self._unnamed[key] = PackedColumn(key, _LONGEST_UNNAMED_CELL)
+                self._unnamed[key] = Column(key, _LONGEST_UNNAMED_CELL)
         return keys
 
     def finish(self) -> Described:
         """Read the named cells as numbers, dates or text. The others wait until they are used."""
         given = self.options.conventions
-        by_file = {name: column.values(given) for name, column in self._fields.items()}
+        by_file = {
+            name: typed(name, cells_of(cells), lambda n: f"the name of {self._files[n]}", given)
+            for name, cells in self._fields.items()
+        }
         paths = [Path(file).absolute() for file in self._files]
         by_file.setdefault("file", np.array([path.name for path in paths], dtype=object))
         by_file.setdefault("folder", np.array([_folder_of(path) for path in paths], dtype=object))
 
         by_document = Columns()
         for name, column in self._named.items():
-            if name not in FILE_FIELDS or not column.is_blank:
+            if name not in FILE_FIELDS or not column.is_blank():
                 column.pad(self.n_documents)
-                by_document[str(name)] = column.values(given)
+                by_document[name] = column.values(given)
         for name, packed in self._unnamed.items():
-            if name not in FILE_FIELDS or not packed.unpacked().is_blank:
+            may_go = name in FILE_FIELDS or fields_of(name, self._unnamed)  # a null object
+            if not may_go or not packed.is_blank():
                 packed.pad(self.n_documents)
                 by_document.defer(name, Deferred(UntypedCells(packed, given, self._errors(name))))
         sizes = np.diff([*self._starts, self.n_documents]).astype(np.int64)
@@ -245,6 +225,16 @@ class Recorder:
         if name not in FILE_FIELDS and (header := next(lacking, None)):
             errors.append(message_of(no_such_column(name, *header)))
         return errors
+
+
+def _partitions(file: str) -> dict[str, str]:
+    """Return the columns that Spark and Arrow keep in the names of folders, as in party=D/."""
+    found: dict[str, str] = {}
+    for folder in PurePath(file).parents:
+        if (match := _PARTITION.fullmatch(folder.name)) is None:
+            break
+        found = {unquote(match[1]): unquote(match[2] or "")} | found
+    return found
 
 
 def _folder_of(path: Path) -> str:
@@ -265,30 +255,36 @@ def _compiled(pattern: str, any_part: str = "[^/]+?") -> re.Pattern[str]:
     return re.compile("(?:^|/)" + "".join(parts) + ending + "$")
 
 
-def check_dayfirst(dayfirst: object) -> bool | None:
-    """Return a user's order of day and month."""
-    return None if dayfirst is None else check_flag("dayfirst", dayfirst)
+def check_dayfirst(dayfirst: object) -> bool | str | None:
+    """Return a user's order of day, month and year."""
+    return dayfirst if dayfirst in (None, "year") else check_flag("dayfirst", dayfirst)
 
 
 def given_metadata(metadata: Any, dayfirst: object, documents: object = None) -> Metadata:
-    """Return a user's dict or DataFrame as arrays of its own. Dates in text are parsed."""
+    """Return a user's dict or data frame as arrays of its own. Dates in text are parsed."""
     conventions = Conventions(dayfirst=check_dayfirst(dayfirst))
     if metadata is None:
         return {}
-    if hasattr(metadata, "to_frame"):  # one column
-        metadata = metadata.to_frame()
-    names = list(
-        metadata if isinstance(metadata, Mapping) else getattr(metadata, "columns", [None])
-    )
-    if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+    columns = columns_of(metadata)
+    if columns is None or not all(isinstance(name, str) for name in columns):
         raise TypeError(
             "metadata must be a DataFrame or a dict whose columns have distinct names, such as "
             f"{{'party': parties}}; got {brief(metadata)}"
         )
-    for name in names:
-        for other in (documents, metadata[names[0]]):
-            _check_same_order(other, metadata[name], name)
-    return {name: _as_array(name, metadata[name], conventions) for name in names}
+    for name, values in columns.items():
+        for other in (documents, next(iter(columns.values()))):
+            _check_same_order(other, values, name)
+    return {name: given_values(name, values, conventions) for name, values in columns.items()}
+
+
+def columns_of(source: Any) -> Mapping[Any, Any] | None:
+    """Return the columns of a dict, of any library's data frame, or of one column with a name."""
+    if isinstance(source, Mapping):
+        return source
+    if (frame := native_frame(source)) is None:
+        return None
+    columns = map(frame.get_column, frame.columns) if hasattr(frame, "columns") else [frame]
+    return {column.name: column.to_native() for column in columns}
 
 
 def _check_same_order(documents: Any, column: Any, name: str) -> None:
@@ -306,27 +302,6 @@ def _check_same_order(documents: Any, column: Any, name: str) -> None:
             f"the documents and the metadata {name!r} have the same index in different orders; "
             "sort them alike, or pass lists if they go together by position"
         )
-
-
-def _as_array(name: str, values: Any, conventions: Conventions) -> NDArray[Any]:
-    is_one_value = isinstance(values, str | bytes) or not isinstance(values, Iterable)
-    if is_one_value or isinstance(values, Mapping | Set) or getattr(values, "ndim", 1) != 1:
-        raise TypeError(
-            f"the metadata {name!r} must have one value for each document, got {brief(values)}"
-        )
-    kind = values.dtype.kind if isinstance(getattr(values, "dtype", None), np.dtype) else "O"
-    if kind in "biuf":
-        return np.array(values)
-    if kind == "M":
-        return in_days_if_whole(np.array(values))
-
-    def place(number: int) -> str:
-        return f"document {number}"
-
-    column = TypedColumn(name)
-    for number, value in enumerate(values):
-        column.add(value, place, number)
-    return column.values(conventions, reads_numbers=False)
 
 
 def check_lengths(metadata: Mapping[str, Any], n_documents: int) -> None:

@@ -34,11 +34,12 @@ def read_corpus(
     column: str | None = None,
     metadata: str | Iterable[str] | None = None,
     name_pattern: str | None = None,
-    dayfirst: bool | None = None,
+    dayfirst: bool | Literal["year"] | None = None,
     decimal: Literal[".", ","] | None = None,
     format: Literal["text", "csv", "tsv", "jsonl", "parquet", "xlsx"] | None = None,
     sheet: str | None = None,
     skip_lines: int | Literal["header"] = 0,
+    header_rows: int | None = None,
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     lazy: bool | None = None,
@@ -72,8 +73,9 @@ def read_corpus(
     name_pattern : str, optional
         Takes metadata from the end of each file's path, as ``"{party}/{year}-{speaker}.txt"``
         does. A star stands for any part of a name.
-    dayfirst : bool, optional
-        Whether 01/02/2021 is in February. It is needed only if no date in the column shows it.
+    dayfirst : bool or "year", optional
+        Whether 01/02/2021 is in February, or "year" if 21/03/15 is in 2021. It is needed only if
+        no date in the column shows the order.
     decimal : {".", ","}, optional
         The mark before the decimals. It is needed only if no number in the column shows it.
     format : {"text", "csv", "tsv", "jsonl", "parquet", "xlsx"}, optional
@@ -83,6 +85,9 @@ def read_corpus(
     skip_lines : int or "header"
         Lines to pass over at the top of each file. ``"header"`` means up to the first empty line,
         as in mail.
+    header_rows : int, optional
+        How many rows a table's header has, of which the first holds the names. It is needed only
+        if the second row could be units or questions as well as a document.
     include, exclude : str or iterable of str
         Patterns such as ``"*.txt"``, for the names of files or their folders. A file is read if
         it matches one of `include`, if any are given, and none of `exclude`.
@@ -110,6 +115,7 @@ def read_corpus(
         skip_lines=skip_lines,
         encoding=encoding,
         sheet=sheet,
+        header_rows=header_rows,
     )
     recording = MetadataOptions.checked(metadata, name_pattern, decimal, dayfirst)
     selection = Selection.of(include, exclude)
@@ -145,7 +151,7 @@ def read_texts(
     language: str | None = None,
     tokenizer: Splitter | None = None,
     metadata: Any = None,
-    dayfirst: bool | None = None,
+    dayfirst: bool | Literal["year"] | None = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Corpus:

@@ -24,8 +24,7 @@ from bnglove.io.archive import (
 from bnglove.io.fields import write_table
 from bnglove.io.reading import AnyPath
 from bnglove.io.spool import in_blocks
-from bnglove.io.tables.pair_columns import COUNTS
-from bnglove.io.tables.pairs import PairOptions
+from bnglove.io.tables.pairs import COUNTS, PairOptions
 
 LARGEST_COUNT = 2**53  # above it, float64 skips integers
 

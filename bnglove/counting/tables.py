@@ -12,12 +12,11 @@ from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.checks import check_finite, check_integer
-from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
 from bnglove.counting.matrices import from_cells, upper_triangle
 from bnglove.io.fields import check_unspaced
-from bnglove.io.reading import AnyPath, check_path, decoded, file_lines, open_bytes, read_whole
+from bnglove.io.reading import AnyPath, check_path, check_plain, decoded, read_whole
 from bnglove.io.tables.pairs import PairOptions, read_pairs
 from bnglove.io.writing import replacing_packed
 
@@ -26,9 +25,7 @@ HEADER = ("word_1", "word_2", "count")
 LONGEST_STAN_DATA = 10**9  # bytes, which list every pair of about 10,000 words
 
 _ROWS_AT_A_TIME = 2**16
-_BYTES_AT_A_TIME = 2**22
-_MEMORY_A_BYTE = 12  # of JSON, as lists of Python's numbers
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[)')
+_MEMORY_A_BYTE = 12  # of text, as lists of Python's numbers or strings
 
 
 # Words are numbered from 1. A symmetric window lists a pair both ways, and so `a a` twice.
@@ -106,7 +103,8 @@ def read_stan_data(
 
 
 def _read_json(path: AnyPath) -> dict[str, Any]:
-    with decoded(io.BytesIO(_json_bytes(path)), path, "utf-8-sig") as text:
+    data = read_whole(path, _MEMORY_A_BYTE, LONGEST_STAN_DATA)
+    with decoded(io.BytesIO(data), path, "utf-8-sig") as text:
         content = text.read()
     try:
         fields = json.loads(content)
@@ -117,28 +115,12 @@ def _read_json(path: AnyPath) -> dict[str, Any]:
     return fields
 
 
-def _json_bytes(path: AnyPath) -> bytearray:
-    """Return a file's content, stopping as soon as it cannot be Stan's data, or cannot fit."""
-    content = bytearray()
-    with open_bytes(path) as stream:
-        while block := stream.read(_BYTES_AT_A_TIME):
-            if not content and not _JSON_START.match(block):
-                start = brief(block[:40].decode(errors="replace"))
-                raise ValueError(f"{path} is not Stan's data in JSON and UTF-8: it begins {start}")
-            content += block
-            if len(content) > LONGEST_STAN_DATA:
-                raise ValueError(
-                    f"{path} holds over {LONGEST_STAN_DATA:,} bytes, the limit for Stan's data; "
-                    "give the pairs that are not zero as a table"
-                )
-            check_memory(_MEMORY_A_BYTE * len(content), f"reading {path}", "use fewer words")
-    return content
-
-
 def read_vocabulary(path: AnyPath, encoding: str) -> tuple[WordIndex, Ints]:
     """Return the words and their frequencies."""
     words, frequencies = [], []
-    for number, line in enumerate(file_lines(path, encoding, may_be_joined=False), 1):
+    with decoded(io.BytesIO(read_whole(path, _MEMORY_A_BYTE)), path, encoding) as text:
+        lines = check_plain(text.read(), path).removeprefix("\ufeff").split("\n")
+    for number, line in enumerate(lines, 1):
         if match := _VOCABULARY_LINE.fullmatch(line):
             words.append(match[1])
             frequencies.append(int(match[2]))

@@ -25,8 +25,7 @@ from bnglove.embedding.queries import check_flat
 from bnglove.graphs.adjacency import check_edges
 from bnglove.io.archive import Record, write_archive
 from bnglove.io.reading import AnyPath, check_encoding
-from bnglove.io.tables.pair_columns import JUDGEMENTS
-from bnglove.io.tables.pairs import PairOptions, read_pairs
+from bnglove.io.tables.pairs import JUDGEMENTS, PairOptions, read_pairs
 
 
 class Embedding(KeyedQueries):

@@ -15,10 +15,9 @@ from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
 from bnglove.counting import matrices
 from bnglove.counting.counts import Counts
-from bnglove.graphs.edge_files import NO_NODE, EdgeFile, warn_of_missing_weights
+from bnglove.graphs.edge_files import NO_NODE, EdgeTable, missing_weights_note
 from bnglove.graphs.transforms import as_graph
-from bnglove.io.tables.pair_columns import EDGES
-from bnglove.io.tables.pairs import DELIMITERS, PairList, PairOptions, Pairs, frame_columns
+from bnglove.io.tables.pairs import DELIMITERS, EDGES, PairOptions, Pairs, is_table
 
 
 class _Listed(NamedTuple):
@@ -58,7 +57,7 @@ def read_edges(
 
     Parameters
     ----------
-    source : path, NetworkX graph, SciPy sparse matrix, pandas.DataFrame or iterable of rows
+    source : path, NetworkX graph, SciPy sparse matrix, data frame or iterable of rows
         A row is two nodes and perhaps a weight. A file is any table that bnglove reads, or text
         with spaces between its cells. The nodes of a matrix are "0", "1" and so on.
     directed : bool, optional
@@ -77,7 +76,7 @@ def read_edges(
         if others were possible.
     header : bool, optional
         Whether the file's first row names its columns. By default it does if it has usual names,
-        such as source and target, or text above numbers.
+        such as source and target, or text above numbers, or if neither name is a node elsewhere.
     delimiter : str, optional
         A tab, a comma, a semicolon, a space or a bar. By default, what suits the first rows.
     comments : str
@@ -112,13 +111,11 @@ def read_edges(
         listed = _of_matrix(source)
     elif is_networkx:
         listed = _of_networkx(source, weighted)
-    elif is_file:
-        file = EdgeFile(source, options, comments)
-        pairs = file.adjacency() if adjacency else file.edges()
-        listed = _Listed.of(pairs, file.has_weights, file.is_hierarchy)
+    elif is_table(source):
+        table = EdgeTable(source, options, comments)
+        pairs = table.adjacency() if adjacency else table.edges()
+        listed = _Listed.of(pairs, table.has_weights, table.is_hierarchy)
         _warn_of_lost_types(listed.words, name)
-    elif hasattr(source, "itertuples"):
-        listed = _of_frame(source, options)
     else:
         listed = _of_rows(source, weighted)
 
@@ -149,7 +146,7 @@ def _check_that_options_apply(source: object, options: PairOptions, adjacency: b
             raise ValueError(keyword(name) + " applies only to a file")
     if options.columns is not None and adjacency:
         raise ValueError("an adjacency list has no columns, so drop " + keyword("columns"))
-    if options.columns is not None and not (is_file or hasattr(source, "itertuples")):
+    if options.columns is not None and not is_table(source):
         raise ValueError(keyword("columns") + " applies only to a file or a DataFrame")
 
 
@@ -171,32 +168,19 @@ def _of_networkx(graph: Any, weighted: bool) -> _Listed:
     return listed._replace(matrix=sparse.csr_array(listed.matrix + off_diagonal.T))
 
 
-def _of_frame(frame: Any, options: PairOptions) -> _Listed:
-    chosen, columns = frame_columns(frame, options)
-    chosen = chosen.convert_dtypes().astype(object)  # a gap turns whole numbers into floats
-    is_root = chosen.iloc[:, 1].isna() & columns.is_hierarchy
-    rows = chosen.where(chosen.notna(), None)[~is_root].itertuples(index=False, name=None)
-    roots = map(str, chosen[is_root].iloc[:, 0].dropna())
-    listed = _of_rows(rows, options.needs_number, last_nodes=roots)
-    return listed._replace(is_hierarchy=columns.is_hierarchy)
-
-
-def _of_rows(
-    rows: Any, weighted: bool, first_nodes: Iterable[str] = (), last_nodes: Iterable[str] = ()
-) -> _Listed:
-    pairs, given = PairList(first_nodes), []
+def _of_rows(rows: Any, weighted: bool, first_nodes: Iterable[str] = ()) -> _Listed:
+    nodes, given = list[str](), []
     for source, target, weight in _checked_rows(rows, weighted):
-        pairs.add(source, target)
+        nodes += source, target
         given.append(weight)
-    for node in last_nodes:
-        pairs.numbering[node]
 
     weights = np.array(given, np.float64)
     is_missing = np.isnan(weights)
     if is_missing.any() and not is_missing.all():
-        warn_of_missing_weights(is_missing.sum(), f"Edge {is_missing.argmax()}")
+        note = missing_weights_note(is_missing.sum(), f"Edge {is_missing.argmax()}")
+        warnings.warn(note, stacklevel=1)
     weights[is_missing] = 1
-    return _Listed.of(pairs.with_values(weights), not is_missing.all())
+    return _Listed.of(Pairs.of(nodes, weights, first_nodes), not is_missing.all())
 
 
 def _checked_rows(table: Any, weighted: bool) -> Iterator[tuple[str, str, float]]:

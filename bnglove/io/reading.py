@@ -3,18 +3,23 @@
 import bz2
 import gzip
 import io
+import itertools
 import lzma
+import math
 import os
 import tarfile
+import warnings
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
 from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief, keyword
+from bnglove._utils.native import native
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
@@ -91,12 +96,16 @@ def open_bytes(path: AnyPath) -> Iterator[IO[bytes]]:
         yield content
 
 
-def read_whole(path: AnyPath, bytes_a_byte: int) -> bytearray:
+def read_whole(path: AnyPath, bytes_a_byte: int, most_bytes: float = math.inf) -> bytearray:
     """Return a file's content, stopping as soon as what is made of it could not fit in memory."""
     content = bytearray()
     with open_bytes(path) as stream:
         while block := stream.read(_BYTES_AT_A_TIME):
             content += block
+            if len(content) > most_bytes:
+                raise ValueError(
+                    f"{path} holds over {most_bytes:,} bytes, the limit for its format"
+                )
             check_memory(bytes_a_byte * len(content), f"reading {path}", "use fewer words")
     return content
 
@@ -106,13 +115,20 @@ def decoded(stream: IO[bytes], name: AnyPath, encoding: str) -> Iterator[IO[str]
     """Read `stream` as text in which every line ends with LF, and leave it open."""
     text = io.TextIOWrapper(stream, check_encoding(encoding))
     try:
-        yield text
-    except UnicodeError as error:
-        reason = getattr(error, "reason", error)
-        raise ValueError(f"{name} is not {encoding} text ({reason}); " + _OTHER_ENCODING) from None
+        with _naming_the_encoding(name, encoding):
+            yield text
     finally:
         if not stream.closed:
             text.detach()
+
+
+@contextmanager
+def _naming_the_encoding(name: AnyPath, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        reason = getattr(error, "reason", error)
+        raise ValueError(f"{name} is not {encoding} text ({reason}); " + _OTHER_ENCODING) from None
 
 
 def check_plain(text: str, name: AnyPath) -> str:
@@ -130,22 +146,42 @@ def too_many_empty_lines(name: AnyPath) -> ValueError:
     return ValueError(f"{name} has a run of over {MOST_EMPTY_LINES:,} empty lines; remove them")
 
 
-def text_lines(
-    stream: IO[bytes], name: AnyPath, encoding: str, may_be_joined: bool = True
-) -> Iterator[str]:
-    """Yield lines with their LF, less a byte-order mark: on any if the file may be joined."""
-    mark, n_empty = "\ufeff", 0
-    with decoded(stream, name, encoding) as text:
-        while line := text.readline(LONGEST_LINE + 1):
-            if len(line) > LONGEST_LINE:
-                raise ValueError(f"{name} has a line of over {LONGEST_LINE:,} characters")
-            if (n_empty := n_empty + 1 if line.isspace() else 0) > MOST_EMPTY_LINES:
-                raise too_many_empty_lines(name)
-            yield check_plain(line, name).removeprefix(mark)
-            mark *= may_be_joined
+class LineReader:
+    """Reads text in whole lines, which all end with LF. `line` is the number of the next."""
+
+    def __init__(self, stream: IO[bytes], name: str, encoding: str) -> None:
+        self.name, self.line = name, 1
+        self._text = io.TextIOWrapper(stream, check_encoding(encoding))
+        self._n_empty = 0
+
+    def read(self, n_characters: int) -> str:
+        """Return at least so many, less any byte-order marks. Joined files have several."""
+        with _naming_the_encoding(self.name, self._text.encoding):
+            text = self._text.read(n_characters) + (last := self._text.readline(LONGEST_LINE + 1))
+        if len(last) > LONGEST_LINE:
+            raise ValueError(f"{self.name} has a line of over {LONGEST_LINE:,} characters")
+        text += "\n" * (text[-1:] not in "\n")
+        text = check_plain(text, self.name).replace("\n\ufeff", "\n").removeprefix("\ufeff")
+        self.line += native.count_line_feeds(text)
+        self._n_empty = count_empty_lines(self._n_empty, text, self.name)
+        return text
+
+    def __del__(self) -> None:
+        with suppress(AttributeError, ValueError):
+            self._text.detach()  # the stream is the caller's to close
 
 
-def file_lines(path: AnyPath, encoding: str, may_be_joined: bool = True) -> Iterator[str]:
-    """Yield the lines of a text file, which may be compressed."""
-    with open_bytes(path) as stream:
-        yield from text_lines(stream, path, encoding, may_be_joined)
+def count_empty_lines(n_before: int, text: str, name: AnyPath) -> int:
+    """Return the length of a run of empty lines that `text` continues, or else 0."""
+    if (n_empty := n_before + text.count("\n") if text.isspace() else 0) > MOST_EMPTY_LINES:
+        raise too_many_empty_lines(name)
+    return n_empty
+
+
+def skip_lines(read_line: Callable[[], str], n_lines: int | str, name: str) -> None:
+    """Pass over so many lines, or for "header" up to the first empty one."""
+    lines = iter(read_line, "")
+    if not isinstance(n_lines, str):
+        deque(itertools.islice(lines, n_lines), maxlen=0)
+    elif all(map(str.strip, lines)):
+        warnings.warn(f"{name} has no empty line, so all of it is a header.", stacklevel=1)

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import bnglove
+from bnglove.corpus.cells import Column
 from bnglove.corpus.units.columns import UnitColumns
-from bnglove.io.tables.packed_column import PackedColumn
 
 N_ROWS = 1200  # several batches
 START = datetime.datetime(2020, 1, 1)
@@ -42,9 +42,11 @@ SMALL = "text,n,url,by\na,1,x/1,me\nb,2,x/2,me\nc,3,x/3,you\n"
 @pytest.fixture
 def typed(monkeypatch):
     """The names of the columns that have been typed."""
-    names, plain_values = [], PackedColumn.plain_values
+    names, plain_values = [], Column.values
     monkeypatch.setattr(
-        PackedColumn, "plain_values", lambda self: names.append(self._name) or plain_values(self)
+        Column,
+        "values",
+        lambda self, *a, **k: names.append(self._name) or plain_values(self, *a, **k),
     )
     return names
 

@@ -169,7 +169,7 @@ def test_fields_of_json_may_be_nested_or_come_late(write):
     records.append({"reply": "x", "text": "b", "huge": 0.5})
     corpus = bnglove.read_corpus(write("\n".join(map(json.dumps, records)), "a.jsonl"))
     assert corpus._column("reply", "by").tolist() == [""] * 1500 + ["x"]
-    assert corpus.metadata["user"][[0, -1]].tolist() == ['{"id": 1}', ""]
+    assert np.array_equal(corpus.metadata["user.id"][[0, -1]], [1, np.nan], equal_nan=True)
     assert corpus.metadata["huge"][-1] == "0.5"
 
 

@@ -96,7 +96,7 @@ class TestTables:
             Counts.from_table(write(content))
 
     def test_words_that_pandas_lost_or_that_are_not_listed(self):
-        with pytest.raises(TypeError, match="keep_default_na"):
+        with pytest.raises(ValueError, match="keep_default_na"):
             Counts.from_table(pd.DataFrame([("a", np.nan, 1)]))
         with pytest.raises(ValueError, match="the table has 'b'"):
             Counts.from_table([("a", "b", 1)], words=["a"])

@@ -111,7 +111,7 @@ def test_what_is_left_out_is_said(text, said, write):
 def test_missing_weights_in_memory_follow_the_same_rule():
     rows = [("cat", "pet", 2), ("dog", "pet", 0.5), ("pet", "animal", None)]
     for source in (rows, pd.DataFrame(rows)):
-        with pytest.warns(UserWarning, match="Edge 2 has no weight"):
+        with pytest.warns(UserWarning, match="(Edge 2|row 3) has no weight"):
             assert listed(read_edges(source, directed=True)) == WEIGHTED
 
 
@@ -142,9 +142,9 @@ def test_adjacency_lists(text, write):
         (nx.write_adjlist, {}, "adjacency=True"),
         (nx.write_multiline_adjlist, {}, "read_multiline_adjlist"),
         (nx.write_multiline_adjlist, {"adjacency": True}, "read_multiline_adjlist"),
-        (nx.write_gml, {}, "read_gml"),
-        (nx.write_pajek, {}, "read_pajek"),
-        (nx.write_graphml, {}, "read_graphml"),
+        (nx.write_gml, {}, "what NetworkX reads"),
+        (nx.write_pajek, {}, "what NetworkX reads"),
+        (nx.write_graphml, {}, "what NetworkX reads"),
         (lambda graph, path: nx.to_pandas_adjacency(graph).to_csv(path), {}, "adjacency matrix"),
         (lambda graph, path: np.savetxt(path, nx.to_numpy_array(graph)), {}, "adjacency matrix"),
     ],
@@ -163,7 +163,8 @@ def test_what_networkx_writes(tmp_path, writer, options, refusal):
 
 
 def test_names_keep_their_spaces_and_signs(write):
-    edges = read_edges(write("Route 66\tSt. Louis, MO\n'hood\tC#\n1e3\t007\n"))
+    with pytest.warns(UserWarning, match="taken for an edge"):
+        edges = read_edges(write("Route 66\tSt. Louis, MO\n'hood\tC#\n1e3\t007\n"))
     assert edges.words == ["Route 66", "St. Louis, MO", "'hood", "C#", "1e3", "007"]
     assert read_edges(write("New York,Los Angeles\n")).words == ["New York", "Los Angeles"]
     assert read_edges(write("#a #b\n"), comments="").words == ["#a", "#b"]
@@ -171,13 +172,15 @@ def test_names_keep_their_spaces_and_signs(write):
 
 def test_a_header_is_known_by_its_names_or_by_the_numbers_below(write):
     assert read_edges(write("x y\n1 2\n2 3\n3 4\n")).words == ["1", "2", "3", "4"]
-    assert read_edges(write("x y\na b\n")).words == ["x", "y", "a", "b"]
+    with pytest.warns(UserWarning, match="taken for an edge.*header=True"):
+        assert read_edges(write("x y\na b\n")).words == ["x", "y", "a", "b"]
     assert read_edges(write("x y\na b\n"), header=True).words == ["a", "b"]
     assert read_edges(write("from to\n"), header=False).words == ["from", "to"]
 
 
 def test_what_only_looks_like_a_header_or_a_delimiter(write):
-    assert read_edges(write("n1 n2\nn3 n4\n")).words == ["n1", "n2", "n3", "n4"]
+    with pytest.warns(UserWarning, match="taken for an edge"):
+        assert read_edges(write("n1 n2\nn3 n4\n")).words == ["n1", "n2", "n3", "n4"]
     assert read_edges(write("child parent 5\n"))["child", "parent"] == 5
     assert read_edges(write("Dept 10,Building 2\n")).words == ["Dept 10", "Building 2"]
     assert read_edges(write("a,1 b,2\n"), delimiter=" ").words == ["a,1", "b,2"]
@@ -230,7 +233,7 @@ def test_repeats_add_up_and_both_ways_are_one_edge(write):
         ("id,name,parent\n1,animal,\n2,dog,1\n", "an id or a name"),
         ("a,b,two\nb,d,2\n", "line 1: 'two' is not a weight"),
         ("a b 1\nc d inf\n", "line 2: 'inf' is not a weight"),
-        ("a b 1\nc d -2\n", "line 2: the weight -2 is negative"),
+        ("a b 1\nc d -2\n", "line 2: the weight '-2' is negative"),
         ("a b 1e999\n", "line 1: '1e999' is not a plain number"),
         ("a b {'weight': 'x'}\n", "line 1: no plain weight"),
         ("from,to\na,b\nc,d,e\n", "line 3: the header names 2 columns"),

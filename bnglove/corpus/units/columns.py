@@ -11,8 +11,10 @@ import numpy as np
 from bnglove._utils.arrays import Ints, Numbers
 from bnglove._utils.checks import check_strings
 from bnglove._utils.messages import brief, keyword, option
+from bnglove.corpus.cells import as_labels, as_times, given_values
 from bnglove.corpus.documents import Corpus
-from bnglove.io.tables.values import as_text
+from bnglove.corpus.metadata import columns_of
+from bnglove.io.tables.rows import as_text
 
 EACH_DOCUMENT = "document"  # the value of `independent` by which no rows go together
 NO_KEY = -1
@@ -75,24 +77,24 @@ class UnitColumns(NamedTuple):
 
 def values_of(corpus: object, given: Any, argument: str) -> Numbers:
     """Return one value for each document, from the name of a column or from the values."""
+    named = option(argument)
     if isinstance(given, str):
-        return (corpus if isinstance(corpus, Corpus) else Corpus([]))._column(given, argument)
-    if np.ndim(values := np.asarray(given, None if hasattr(given, "dtype") else object)) != 1:
+        named = keyword(argument, given)
+        given = (corpus if isinstance(corpus, Corpus) else Corpus([]))._column(given, argument)
+    try:
+        values = given_values(argument, given, None)
+    except TypeError:
         raise TypeError(
             keyword(argument)
             + f" takes a column's name, or a value for each document, not {brief(given)}"
-        )
-    return values
+        ) from None
+    return as_labels(as_times(values) if argument == "over" else values, named)
 
 
 def several_columns(given: Any, argument: str) -> Mapping[str, Any]:
     """Return each column's name, with its values or its name again."""
-    if isinstance(given, Mapping):
-        return given
-    if hasattr(given, "columns"):  # a DataFrame
-        return {str(name): given[name] for name in given.columns}
-    if hasattr(given, "to_frame") and not hasattr(given, "names"):  # a Series
-        return several_columns(given.to_frame(), argument)
+    if (columns := columns_of(given)) is not None:
+        return {str(name): values for name, values in columns.items()}
     names = check_strings(argument, () if given is None else given)
     return dict(zip(names, names, strict=True))
 
@@ -138,7 +140,7 @@ def _keys(values: Numbers) -> Ints:
     """Hash the values in the same way in every process, so that counts of two files agree."""
 
     def key(value: object) -> int:
-        if not (text := "" if str(value) in ("<NA>", "NaT") else as_text(value)):
+        if not (text := as_text(value)):
             return NO_KEY
         digest = hashlib.blake2b(ascii(text).encode(), digest_size=7).digest()
         return int.from_bytes(digest, "little")

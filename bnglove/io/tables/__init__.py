@@ -1,5 +1,5 @@
 """The one reader of tables, for corpora, counts, edges, word lists and evaluation sets.
 
-`table.read_table` turns a file of any format into numbered rows. `named` and `pairs` choose their
-columns, and `values` and `dates` read the cells.
+`table.read_table` turns a file of any format into blocks of cells, as Arrow's text. `named` and
+`pairs` find the header and the columns, and `values` reads a column as numbers or dates.
 """

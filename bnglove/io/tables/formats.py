@@ -1,9 +1,6 @@
-"""The formats whose cells keep their types: JSON, Parquet and Excel's xlsx.
+"""The tables whose cells keep their types: JSON, Parquet, Excel's xlsx and data frames."""
 
-For JSON and Parquet, row 0 is a header. `wanted` is given for a corpus. JSON's header then starts
-with those names and grows as other fields appear, and Parquet's leaves out other bulky columns.
-"""
-
+import datetime
 import io
 import itertools
 import json
@@ -11,176 +8,338 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-from bnglove._utils.extras import require
-from bnglove._utils.memory import check_memory
-from bnglove._utils.messages import brief
-from bnglove.io.reading import LONGEST_LINE, content_suffix
-from bnglove.io.tables.delimited import Lines
-from bnglove.io.tables.rows import HEAD_ROWS, Row, find_column, is_blank, place_of
+import numpy as np
 
-_PARQUET_ROWS_A_BATCH = 4096
+from bnglove._utils.extras import LazyModule, require
+from bnglove._utils.memory import check_memory
+from bnglove._utils.messages import brief, keyword
+from bnglove.io.reading import LONGEST_LINE, LineReader, content_suffix
+from bnglove.io.tables.rows import (
+    HEAD_ROWS,
+    OBJECT,
+    Block,
+    Cells,
+    Origin,
+    Table,
+    cells_of,
+    fields_of,
+    find_column,
+    listed,
+    no_such_column,
+    pa,
+    pc,
+)
+
+parquet = LazyModule("pyarrow.parquet", "parquet")
+
+FRAME = Origin("the table", "row")
+
+_BLOCK_BYTES, _BLOCK_ROWS = 2**22, 2**17
+_BATCH_BYTES = 2**27  # of Parquet, before its repeated strings are written out
 _BULKY_TYPE = re.compile(r"binary|list<.*(?:float|double)")  # images and vectors
-_MOST_FIELDS = 1000  # objects that bring ever new keys are no table
+_MOST_FIELDS = 1000  # objects that bring ever new keys are no table. Half may be nested
+_DEEPEST_FIELD = 4
 _BYTES_A_SHARED_BYTE = 10  # in memory, for a workbook's table of strings, which is read whole
 _LAST_ROW_OF_A_SHEET = 2**20  # Excel's own limit
+_CALCULATION = re.compile(r"[A-Za-z]\$?\d|[A-Za-z]\(|^=[-+*/^().\d ]+$")  # unlike "=) great"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError, OSError)
+_DAY = datetime.timedelta(1)
 
 
-def json_rows(lines: Lines, name: str, wanted: Sequence[str] | None) -> Iterator[Row]:
-    """Yield the objects of JSON Lines, or of one JSON list. A field that is absent is None."""
-    records = _json_records(lines, name)
-    head = list(itertools.islice(records, HEAD_ROWS if wanted is None else 2))
-    whole = list | dict if content_suffix(name) == ".json" else dict
-    if len(head) == 1 and head[0][1] and all(isinstance(v, whole) for v in head[0][1].values()):
-        raise ValueError(
-            f"{name} holds one object of whole columns; save an object for each row, as pandas "
-            "does with orient='records'"
-        )
-    seen = dict.fromkeys(key for _, record in head for key in record)
-    columns = list(seen if wanted is None else wanted)
-    n_named = len(columns)
-    yield Row(0, columns)
+def _table(origin: Origin, blocks: Iterator[Block], names: list[str] | None = None) -> Table:
+    first = list(itertools.islice(blocks, 1))
+    head = [row for block in first for row in block.where(slice(HEAD_ROWS)).rows()]
 
-    keys: list[str] = []
-    places: list[int | None] = [None] * len(columns)
-    for line, record in itertools.chain(head, records):
-        if list(record) != keys:
-            keys = list(record)
-            places = [find_column(column, keys, name) for column in columns[:n_named]]
-            if wanted is not None:
-                others = {key: n for n, key in enumerate(keys) if n not in places}
-                known = set(columns)
-                columns += [key for key in others if key not in known][: _MOST_FIELDS - len(known)]
-                places += map(others.get, columns[n_named:])
-            seen |= dict.fromkeys(keys)
-        yield Row(line, [None if place is None else record[keys[place]] for place in places])
+    def blocks_from(line: int) -> Iterator[Block]:
+        return (block.where(block.lines >= line) for block in itertools.chain(first, blocks))
 
-    for column in columns[:n_named] if seen else ():
-        if column.strip().casefold() not in {key.strip().casefold() for key in seen}:
-            place_of(column, list(seen), name)  # raises, unless the column is optional
+    return Table(origin, head, blocks_from, names)
 
 
-def _json_records(lines: Lines, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    filled = ((number, line) for number, line in lines if line.strip())
-    for number, line in filled:
-        if line.lstrip().startswith("[") and not _is_flat_list(_parsed(line)):
-            yield from _records_of_list(line, filled, name)
+def json_table(reader: LineReader, wanted: Sequence[str]) -> Table:
+    """Open JSON Lines, or one JSON list. A field within an object has a name like user.id."""
+    names = list({name.strip().casefold(): name for name in wanted}.values())
+    places = {name.strip().casefold(): n for n, name in enumerate(names)}
+    others: dict[str, int] = {}
+    absent = dict(enumerate(names))
+
+    def place_of(key: str) -> int | None:
+        if (place := places.get(key.strip().casefold())) is not None:
+            absent.pop(place, None)
+        elif key not in others and len(names) < _MOST_FIELDS / (1 + ("." in key)):
+            others[key] = len(names)
+            names.append(key)
+        return others.get(key, place)
+
+    def blocks() -> Iterator[Block]:
+        for lines, records in _json_records(reader):
+            keys = {key: place_of(key) for key in dict.fromkeys(itertools.chain(*records))}
+            for name in filter(lambda name: fields_of(name, keys), wanted):
+                raise no_such_column(name, list(keys), reader.name)
+            columns = [cells_of([""] * len(lines))] * max(len(names), 1)
+            for key, place in keys.items():
+                if place is not None:
+                    cells = cells_of([record.get(key) for record in records])
+                    columns[place] = pc.if_else(pc.equal(cells, ""), columns[place], cells)
+            yield Block.of_columns(np.array(lines), columns)
+        for name in absent.values() if others or len(absent) < len(places) else ():
+            raise no_such_column(name, [each for each in names if each != name], reader.name)
+
+    return _table(Origin(reader.name), blocks(), names)
+
+
+def _json_records(reader: LineReader) -> Iterator[tuple[list[int], list[dict[str, Any]]]]:
+    name, is_first = reader.name, True
+    while text := reader.read(_BLOCK_BYTES):
+        if is_first and re.match(r"\s*(?:\[\s*[\[\]{]|[\[{] *\n)", text):
+            if len(text := text + reader.read(LONGEST_LINE)) > LONGEST_LINE:
+                raise ValueError(
+                    f"{name} is one JSON list of over {LONGEST_LINE:,} characters; save it as JSON "
+                    "Lines, with one object on each line"
+                )
+            whole = _parsed(text, f"{name} is neither one JSON list nor JSON Lines")
+            values = dict(enumerate(whole if isinstance(whole, list) else [whole], 1))
         else:
-            yield number, _as_record(_parsed(line), line, f"{name}, line {number}")
-
-
-def _records_of_list(first: str, later: Lines, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    text = io.StringIO()
-    for line in itertools.chain([first], (line for _, line in later)):
-        if text.tell() + text.write(line) > LONGEST_LINE:
+            lines = enumerate(text.split("\n"), reader.line - text.count("\n"))
+            values = {n: _parsed(line, f"{name}, line {n}") for n, line in lines if line.strip()}
+        for n in (n for n, value in values.items() if not isinstance(value, list | dict)):
+            raise ValueError(f"{name}, line {n}: expected a whole {{...}}, got {brief(values[n])}")
+        records = list(values.values())
+        only = records[0] if is_first and len(records) == 1 and isinstance(records[0], dict) else {}
+        columns = list | dict if content_suffix(name) == ".json" else dict
+        if only and all(isinstance(each, columns) for each in only.values()):
             raise ValueError(
-                f"{name} is one JSON list of over {LONGEST_LINE:,} characters; save it as JSON "
-                "Lines, with one object on each line"
+                f"{name} holds one object of whole columns; save an object for each row, as pandas "
+                "does with orient='records'"
             )
-    if isinstance(items := _parsed(text.getvalue()), Exception):
-        raise ValueError(f"{name} is neither one JSON list nor JSON Lines: {items}")
-    for number, item in enumerate(items, 1):
-        yield number, _as_record(item, item, f"{name}, item {number}")
+        if records:
+            is_first = False
+            yield list(values), list(map(_flattened, records))
 
 
-def _parsed(text: str) -> Any:
+def _parsed(text: str, fault: str) -> Any:
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
-        return error
+        raise ValueError(f"{fault}: expected whole JSON ({error})") from None
 
 
-def _is_flat_list(value: object) -> bool:
-    is_filled = isinstance(value, list) and bool(value)
-    return is_filled and not isinstance(value[0], list | dict)  # type: ignore[index]
+def _flattened(record: Any, depth: int = 1) -> dict[str, Any]:
+    if isinstance(record, list):
+        return {str(n): cell for n, cell in enumerate(record)}
+    if depth == _DEEPEST_FIELD or dict not in map(type, record.values()):
+        return record
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{inner}": v for inner, v in _flattened(value, depth + 1).items()}
+        else:
+            flat[key] = value
+    return flat
 
 
-def _as_record(value: Any, shown: object, place: str) -> dict[str, Any]:
-    if isinstance(value, list):
-        return {str(n): cell for n, cell in enumerate(value)}
-    if not isinstance(value, dict):
-        raise ValueError(
-            f"{place}: JSON Lines has one whole {{...}} on each line, got "
-            f"{brief(str(shown).strip())}"
-        )
-    return value
+def parquet_table(stream: IO[bytes], name: str, wanted: Sequence[str] | None) -> Table:
+    """Open a Parquet file. A corpus leaves out the bulky columns that are not `wanted`."""
+    with _naming_damage(f"{name} is damaged, or is not Parquet", pa.ArrowException):
+        file = parquet.ParquetFile(stream := _seekable(stream))
+        fields = _flat(file.schema_arrow.empty_table()).schema
+    named = {find_column(column, fields.names, name) for column in wanted or ()}
+    kept = [
+        field
+        for n, field in enumerate(fields)
+        if n in named
+        or not (field.name.startswith("__index_level_") or _BULKY_TYPE.search(str(field.type)))
+    ]
+    names = [field.name for field in kept]
+    strings = [field.name for field in kept if field.type in _string_types()]
+
+    def batches() -> Iterator[Any]:
+        for n in range(file.num_row_groups):
+            group = file.metadata.row_group(n)
+            bytes_a_row = group.total_byte_size // max(group.num_rows, 1) + 1
+            if bytes_a_row > 4 * LONGEST_LINE:
+                raise ValueError(f"{name} has a row of over {LONGEST_LINE:,} characters, the limit")
+            # A string that many rows share is stored once, so it is left so until a block is cut.
+            shared = strings if group.total_byte_size <= 2 * _BATCH_BYTES else None
+            with _naming_damage(f"{name} is damaged", pa.ArrowException):
+                reading = parquet.ParquetFile(
+                    stream, metadata=file.metadata, read_dictionary=shared
+                )
+                n_rows = min(_BATCH_BYTES // bytes_a_row + 1, _BLOCK_ROWS)
+                for batch in reading.iter_batches(n_rows, [n], names, use_threads=False):
+                    flat = _flat(pa.Table.from_batches([batch]))
+                    columns = [
+                        c for c, key in zip(flat, flat.column_names, strict=True) if key in names
+                    ]
+                    yield [column.combine_chunks() for column in columns]
+
+    return _table(Origin(name, "row"), _arrow_blocks(batches()), names)
 
 
-def parquet_rows(stream: IO[bytes], name: str, wanted: Sequence[str] | None) -> Iterator[Row]:
-    """Yield the rows of a Parquet file, reading a batch at a time."""
-    pyarrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+def _flat(table: Any) -> Any:
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
+
+
+def _arrow_blocks(batches: Iterator[list[Any]]) -> Iterator[Block]:
+    """Cut batches of columns into blocks of about equal numbers of bytes."""
+    line = 1
+    for columns in filter(None, batches):
+        sizes = np.zeros(len(columns[0]), np.int64) + sum(map(_n_bytes, columns))
+        cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // _BLOCK_BYTES, prepend=-1))
+        for start, stop in itertools.pairwise([*cuts, len(sizes)]):
+            cells = [arrow_cells(column[start:stop]) for column in columns]
+            yield Block.of_columns(line + np.arange(start, stop), cells)
+        line += len(sizes)
+
+
+def _string_types() -> tuple[Any, Any]:
+    return pa.string(), pa.large_string()
+
+
+def _n_bytes(column: Any) -> Any:
+    if pa.types.is_dictionary(column.type) and len(column.dictionary):
+        sizes = np.broadcast_to(_n_bytes(column.dictionary), len(column.dictionary))
+        return sizes[np.asarray(column.indices.fill_null(0))]
+    if column.type in _string_types():
+        return np.asarray(pc.binary_length(column).fill_null(0), np.int64) + 1
+    return column.nbytes // max(len(column), 1) + 1
+
+
+def arrow_cells(column: Any) -> Cells:
+    """Return an Arrow array of any type as cells. A period is its start, and a duration in days."""
+    if getattr(column.type, "extension_name", None) == "pandas.period":
+        column = pa.array(require("pandas", "pandas").Series(column.to_pandas()).dt.start_time)
+    if pa.types.is_duration(column.type):
+        column = pa.array(np.asarray(column) / np.timedelta64(1, "D"), from_pandas=True)
+    with suppress(pa.ArrowInvalid):  # a gap makes pandas store whole numbers as floats
+        column = column.cast(pa.int64()) if pa.types.is_floating(column.type) else column
+    with suppress(pa.ArrowException):
+        return column.cast(pa.string()).fill_null("")
+    return cells_of(column.to_pylist())
+
+
+def native_frame(source: object) -> Any:
+    """Return any library's data frame or column as narwhals has it, or else None."""
+    if isinstance(source, str | list | tuple | dict | np.ndarray) or source is None:
+        return None
+    import narwhals.stable.v1 as nw
+
+    frame: Any = nw.from_native(source, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        return frame.collect()
+    return frame if isinstance(frame, nw.DataFrame | nw.Series) else None
+
+
+def arrow_array(values: Any) -> Any:
+    """Return a column of any library, or Python's values, as one Arrow array."""
+    series = native_frame(values)
+    values = values if series is not None or hasattr(values, "__len__") else list(values)
     try:
-        file = parquet.ParquetFile(_seekable(stream))
-        schema = file.schema_arrow
-        named = {place_of(column, schema.names, name) for column in wanted or ()}
-        names = [
-            field.name
-            for place, field in enumerate(schema)
-            if place in named
-            or not (field.name.startswith("__index_level_") or _is_bulky(field, wanted))
-        ]
-        yield Row(0, names)
-
-        lines = itertools.count(1)
-        for batch in file.iter_batches(_PARQUET_ROWS_A_BATCH, columns=names, use_threads=False):
-            for cells in zip(*map(_python_values, batch.columns), strict=True):
-                yield Row(next(lines), list(cells))
-    except (pyarrow.ArrowException, OSError) as error:
-        raise ValueError(f"{name} is damaged, or is not Parquet: {error}") from None
+        array = pa.array(values, from_pandas=True) if series is None else series.to_arrow()
+    except (pa.ArrowException, OverflowError, UnicodeError, TypeError):  # of several types
+        return cells_of(list(values))
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _is_bulky(field: Any, wanted: Sequence[str] | None) -> bool:
-    return wanted is not None and bool(_BULKY_TYPE.search(str(field.type)))
-
-
-def _python_values(column: Any) -> list[Any]:
-    try:
-        return column.to_pylist()
-    except (ValueError, OverflowError):  # a time that Python's own types cannot hold
-        return column.cast("string").to_pylist()
+def frame_table(frame: Any) -> Table:
+    """Open what `native_frame` returned."""
+    columns = [arrow_array(frame.get_column(name)) for name in frame.columns]
+    names = list(map(str, frame.columns))
+    return _table(FRAME, _arrow_blocks(iter([columns])), names)
 
 
 def _seekable(stream: IO[bytes]) -> IO[bytes]:
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
-def workbook_sheets(stream: IO[bytes], name: str) -> dict[str, Iterator[Row]]:
-    """Return the rows of each visible sheet. A formula gives the value that was saved with it."""
+def workbook_table(
+    stream: IO[bytes], name: str, sheet: str | None, rate: Callable[[Table], Any]
+) -> Table:
+    """Open the named sheet, or else the first visible one whose rating starts with a true value."""
     import openpyxl
 
-    stream = _seekable(stream)
-    with _naming_a_bad_workbook(name), zipfile.ZipFile(stream) as archive:
-        parts = archive.infolist()
-    n_bytes = sum(part.file_size for part in parts if "/worksheets/" not in part.filename)
-    check_memory(_BYTES_A_SHARED_BYTE * n_bytes, f"reading {name}", "save it as CSV")
-
-    with _naming_a_bad_workbook(name), warnings.catch_warnings():
+    fault = f"{name} is damaged, locked by a password, or not an xlsx workbook"
+    has_formulas, is_calculated = _survey(stream := _seekable(stream), name, fault)
+    with _naming_damage(fault, ValueError, RuntimeError), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which we do not read
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-    visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-    return {sheet.title: _sheet_rows(sheet, name) for sheet in visible}
+        formulas = openpyxl.load_workbook(stream, read_only=True) if has_formulas else None
+    titles = [each.title for each in book.worksheets if each.sheet_state == "visible"]
+
+    def rows_of(title: str) -> Iterator[list[Any]]:
+        sheets = [each[title] for each in (book, formulas) if each is not None]
+        for each in sheets:
+            each.reset_dimensions()  # some programs write a wrong size
+        with _naming_damage(fault, ValueError, RuntimeError):
+            for row in zip(*(each.iter_rows() for each in sheets), strict=True):
+                yield [
+                    _sheet_value(*cell, is_calculated) for cell in zip(row[0], row[-1], strict=True)
+                ]
+
+    def blocks_of(title: str) -> Iterator[Block]:
+        rows = enumerate(itertools.islice(rows_of(title), _LAST_ROW_OF_A_SHEET), 1)
+        filled = ((line, row) for line, row in rows if any(cell != "" for cell in row))
+        while batch := dict(itertools.islice(filled, HEAD_ROWS)):
+            widths = np.array(list(map(len, batch.values())))
+            cells = cells_of(list(itertools.chain(*batch.values())))
+            yield Block.of_rows(np.array(list(batch)), widths, cells)
+
+    def table_of(title: str) -> Table:
+        return _table(Origin(f"{name}, sheet {brief(title)}", "row"), blocks_of(title))
+
+    if sheet is not None:
+        if (place := find_column(sheet, titles, name)) is None:
+            raise ValueError(f"{name} has no sheet {brief(sheet)}; it has {listed(titles)}")
+        return table_of(titles[place])
+    if not (tables := {title: table for title in titles if (table := table_of(title)).head}):
+        return _table(Origin(name), iter([]))
+    chosen = max(tables, key=lambda title: bool(rate(tables[title])[0]))
+    if others := [title for title in tables if title != chosen]:
+        said = f"{name}: the sheet {brief(chosen)} was read, and not {listed(others)}."
+        warnings.warn(said + " Choose one with " + keyword("sheet") + ".", stacklevel=1)
+    return tables[chosen]
 
 
-def _sheet_rows(sheet: Any, name: str) -> Iterator[Row]:
+def _survey(stream: IO[bytes], name: str, fault: str) -> tuple[bool, bool]:
+    """Check a workbook's size. Return whether it has formulas, and whether they were worked out."""
+    has_formulas, is_calculated, n_shared = False, True, 0
+    with _naming_damage(fault, RuntimeError), zipfile.ZipFile(stream) as archive:
+        for part in (each for each in archive.infolist() if each.filename.endswith(".xml")):
+            n_shared += part.file_size * ("/worksheets/" not in part.filename)
+            content, tail, n_untagged = archive.open(part), b"", 0
+            while piece := content.read(_BLOCK_BYTES):
+                has_formulas |= bool(re.search(rb"</(?:\w+:)?f>", tail + piece))
+                is_calculated &= b'fullCalcOnLoad="1"' not in piece
+                tail, n_untagged = piece[-9:], 0 if b"<" in piece else n_untagged + len(piece)
+                if n_untagged > LONGEST_LINE:
+                    raise ValueError(f"{name} has a cell of over {LONGEST_LINE:,} bytes, the limit")
+    check_memory(_BYTES_A_SHARED_BYTE * n_shared, f"reading {name}", "save it as CSV")
+    return has_formulas, is_calculated
+
+
+def _sheet_value(saved: Any, written: Any, is_calculated: bool) -> Any:
+    """Return a cell's saved value. Programs save none for a formula, or a zero in its place."""
     from openpyxl.utils.escape import unescape
 
-    sheet.reset_dimensions()  # some programs write a wrong size
-    with _naming_a_bad_workbook(name):
-        rows = itertools.islice(sheet.iter_rows(values_only=True), _LAST_ROW_OF_A_SHEET)
-        for line, cells in enumerate(rows, 1):
-            if not all(map(is_blank, cells)):
-                yield Row(line, [unescape(c) if isinstance(c, str) else c for c in cells])
+    value = saved.value
+    is_unsaved = (value is None and saved.data_type == "n") or (value == 0 and not is_calculated)
+    if written.data_type == "f" and is_unsaved:
+        value = str(getattr(written.value, "text", written.value))
+        return OBJECT + value if _CALCULATION.search(value) else value
+    if isinstance(value, datetime.timedelta):
+        return value / _DAY
+    return unescape(value).strip() if isinstance(value, str) else "" if value is None else value
 
 
 @contextmanager
-def _naming_a_bad_workbook(name: str) -> Iterator[None]:
+def _naming_damage(fault: str, *others: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, ValueError, RuntimeError) as error:
-        raise ValueError(
-            f"{name} is damaged, locked by a password, or not an xlsx workbook: {error}"
-        ) from None
+    except _DAMAGE + others as error:
+        raise ValueError(f"{fault}: {error}") from None

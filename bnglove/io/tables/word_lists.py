@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from bnglove._utils.messages import brief
 from bnglove.io.fields import from_cell
 from bnglove.io.reading import AnyPath, open_bytes
-from bnglove.io.tables.delimited import NO_DELIMITER, Lines, unquoted
-from bnglove.io.tables.pair_columns import Body
-from bnglove.io.tables.pairs import text_cells
+from bnglove.io.tables.pairs import Body
 from bnglove.io.tables.rows import MOST_TITLE_ROWS, Row, Table
-from bnglove.io.tables.table import Request, format_of, read_table
+from bnglove.io.tables.table import NO_DELIMITER, Request, format_of, read_table
 from bnglove.io.tables.values import is_number
 
 _HEADING = re.compile(r"(?:stop[ _]?)?words?|(?:term|token|feature|phrase)s?|vocabulary", re.I)
 _UNNAMED = ("0", "x", "V1")  # what pandas and R call a column that has no name
 _SEVERAL_WORDS = re.compile(r"[^\W\d][,;、，]+[^\W\d]|\",\"|\t")
-_TAGS = re.compile(r"(?<=\S)(?: \d+)?(?: [a-z]{1,4}|\t[A-Z]+(?:\t\S+)?)?[ \t]*$")
+_TAGS = re.compile(r"(?<=\S)(?: \d+)?(?: [a-z]{1,4}|\t[A-Z]+(?:\t\S+)?)?[ \t]*$", re.M)
 _ANALOGY_HEADING = re.compile(r"(?:word|w)[ _]?[1-4a-d]", re.IGNORECASE)
 
 
@@ -37,7 +35,7 @@ def read_word_list(
             request = Request(_rate_list, delimiters, edit=_without_comments)
             if may_have_tags and not is_table:
                 request = request._replace(
-                    edit=lambda lines: _without_tags(_without_comments(lines))
+                    edit=lambda text, *_: _TAGS.sub("", _without_comments(text))
                 )
             request = request if is_table else request._replace(format="tsv")
             words = list(
@@ -53,30 +51,29 @@ def read_word_list(
     return list(dict.fromkeys(words))
 
 
-def _without_comments(lines: Lines) -> Lines:
-    is_comment = re.compile(r"\s*# (?!\d+\s*$)").match  # "# 12" is a word and its count
-    return ((number, line) for number, line in lines if not is_comment(line))
-
-
-def _without_tags(lines: Lines) -> Lines:
-    return ((number, _TAGS.sub("", line)) for number, line in lines)
+def _without_comments(text: str, *_: object) -> str:
+    return re.sub(r"(?m)^[ \t]*# (?!\d+[ \t]*$).*", "", text)  # "# 12" is a word and its count
 
 
 def _rate_list(table: Table) -> tuple[bool]:
     """Return whether a delimiter splits every line, and leaves one column that holds the words."""
     head = _below_titles(table)
-    body = [text_cells(table, row) for row in head]
-    splits_all = table.delimiter is None or all(len(row.cells) > 1 for row in head[1:])
-    has_columns = any(len(row.cells) > 1 for row in head)
-    if table.delimiter == " ":  # each word once, with its count, and not "windows 10" and 11
+    body = [row.cells for row in head]
+    splits_all = table.origin.delimiter is None or all(row.width > 1 for row in head[1:])
+    has_columns = any(row.width > 1 for row in head)
+    if table.origin.delimiter == " ":  # each word once, with its count, and not "windows 10" and 11
         splits_all = len({row[0] for row in body if len(row) > 1}) == len(body)
     return (splits_all and has_columns and _word_column(body) is not None,)
 
 
 def _below_titles(table: Table) -> list[Row]:
     """Return the first rows, from a header of several names on if there is one."""
-    for position, row in enumerate(table.head[:MOST_TITLE_ROWS] if table.delimiter != " " else []):
-        names = text_cells(table, row)
+    if table.names is not None:
+        return [Row(0, table.names, len(table.names)), *table.head]
+    for position, row in enumerate(
+        table.head[:MOST_TITLE_ROWS] if table.origin.delimiter != " " else []
+    ):
+        names = row.cells
         if any(map(is_number, names)):
             break
         if len(names) > 1 and any(map(_HEADING.fullmatch, names)):
@@ -98,13 +95,15 @@ def _word_column(body: Body) -> int | None:
 
 def _words(table: Table, is_table: bool, may_have_spaces: bool) -> Iterator[str]:
     head = _below_titles(table)
-    body = [text_cells(table, row) for row in head]
+    body = [row.cells for row in head]
     if not body:
         return
     width = max(map(len, body))
     column = 0 if width == 1 else _word_column(body)
     if column is None:
-        raise ValueError(f"{table.name} has several columns of text; name one of them 'word'")
+        raise ValueError(
+            f"{table.origin.name} has several columns of text; name one of them 'word'"
+        )
 
     name = body[0][min(column, len(body[0]) - 1)]
     is_above_numbers = (
@@ -114,13 +113,13 @@ def _words(table: Table, is_table: bool, may_have_spaces: bool) -> Iterator[str]
         width > 1 and name in _UNNAMED
     )
     is_counted = width > 1 and any(map(is_number, body[0][column + 1 :]))
-    has_header = table.has_header or is_above_numbers or (is_heading and not is_counted)
+    has_header = table.names is not None or is_above_numbers or (is_heading and not is_counted)
     for row in table.rows_from(head[0].line + has_header):
-        word = "".join(text_cells(table, row)[column : column + 1]).strip()
+        word = "".join(row.cells[column : column + 1]).strip()
         is_a_list = _SEVERAL_WORDS.search(word) and not has_header
         if is_a_list or (not may_have_spaces and len(word.split()) > 1):
             raise ValueError(
-                f"{table.place(row.line)}: put one word on each line, got {brief(word)}"
+                f"{table.origin.place(row.line)}: put one word on each line, got {brief(word)}"
             )
         if word:
             yield from_cell(word) if is_table else word
@@ -133,35 +132,36 @@ def read_analogies(path: AnyPath, encoding: str) -> Iterator[tuple[str, list[str
         table = read_table(stream, os.fspath(path), request)
         if not table.head:
             return
-        header = text_cells(table, table.head[0])
+        first = table.head[0]
+        header = table.names or first.cells
         named = [n for n, name in enumerate(header) if _ANALOGY_HEADING.fullmatch(name)]
         is_named = len(named) == 4 and (
-            table.has_header or len(header) > 4 or "word" in header[0].lower()
+            table.names is not None or len(header) > 4 or "word" in header[0].lower()
         )
         section = ""
-        for row in table.rows_from(table.head[0].line + (is_named or table.has_header)):
-            words = text_cells(table, row)
+        for row in table.rows_from(first.line + (is_named and table.names is None)):
+            words = row.cells
             if words[0].startswith("//"):
                 continue
             if len(words) < 4:  # such as ideographic spaces
                 words = " ".join(words).split()
             if is_named and len(words) > max(named):
                 yield section, [words[n] for n in named]
-            elif (title := _section_title(table, row)) is not None:
+            elif (title := _section_title(row)) is not None:
                 section = title
             elif len(words) == 4 and all(words):
                 yield section, words
             else:
                 raise ValueError(
-                    f"{table.place(row.line)}: expected four words, or a colon and the name of a "
-                    f"section, got {brief(words)}"
+                    f"{table.origin.place(row.line)}: expected four words, or a colon and the name "
+                    f"of a section, got {brief(words)}"
                 )
 
 
-def _section_title(table: Table, row: Row) -> str | None:
-    text = unquoted(" ".join(text_cells(table, row)))
+def _section_title(row: Row) -> str | None:
+    text = " ".join(row.cells)
     return text[1:].strip() if text.startswith(":") else None
 
 
 def _rate_analogies(table: Table) -> tuple[int]:
-    return (sum(len(text_cells(table, row)) >= 4 for row in table.head),)
+    return (sum(len(row.cells) >= 4 for row in table.head),)
