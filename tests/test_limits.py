@@ -34,6 +34,8 @@ REFUSALS = {
     "Embedding.load_word2vec_format(empty)": "2,000,000 empty lines",
     "Counts.from_stan_data(endless)": "endless.txt.gz",
     "bnglove.read_corpus(endless, tokenizer=str.split, lazy=False)": "gz: a document has over",
+    "bnglove.read_corpus(file('a.csv', b'n,text\\n' + b',' * 9 * 10**7))": "5,000,000 delimiters",
+    "bnglove.read_corpus(file('a.csv', b'text' + b',a' * 10**5))": "100,000 columns",
     "bnglove.read_edges(endless)": "100,000,000",
     "Counts.from_table(endless)": "100,000,000",
     "Embedding.load_word2vec_format(endless)": "100,000,000",

@@ -114,6 +114,8 @@ def token_list(document: Iterable[Any], name: str) -> list[Any]:
     """Return a document's tokens as a list, refusing a string, whose letters would pass."""
     if isinstance(document, list):
         return document
+    if hasattr(document, "as_py"):  # Arrow's
+        return token_list(document.as_py(), name)
     if isinstance(document, str | bytes):
         raise TypeError(
             f"{name} is the string {brief(document)}, where a list of tokens is expected; split "

@@ -21,6 +21,7 @@ from bnglove.io.tables.values import (
     Place,
     Warn,
     are_missing,
+    check_one_unit,
     counted_dates,
     in_days_if_whole,
     is_date,
@@ -32,7 +33,7 @@ from bnglove.io.tables.values import (
 _LARGEST_EXACT_FLOAT = 2**53
 _CELLS_THAT_SHOW_A_TYPE = 200  # evenly spaced. Unless most are numbers or dates, a column is text
 _BYTES_OF_A_LONG_LABEL = 32  # such cells are stored once, however many rows have them
-_CODE = r"0\d\d+|\d{19,}|\d{16,}\.0*|\d+[eE]\d{3,}"  # a postcode or an id, as no number is
+_CODE = r"0\d\d+|\d{19,}|\d+[eE]\d{3,}"  # a postcode or an id, as no number is
 _NAMES_OF_DATES = {"date", "datetime", "timestamp", "created", "published"}
 _NO_LABEL = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"}
 _QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])|Q([1-4])[- /]?(\d{4})", re.IGNORECASE)
@@ -149,6 +150,8 @@ def typed(
     if 2 * sum(map(is_number, sample)) > len(sample):
         marks = np.zeros(len(rows), int) if delimiters is None else delimiters[rows]
         numbers = _numbers(known, given.decimal, marks, place_of_known)
+        if is_dated or words & {"time", "ts", "epoch"}:
+            check_one_unit(numbers, place_of_known)
         if np.isnan(numbers).any():
             fault = int(np.isnan(numbers).argmax()), "numbers"
         elif is_dated and (dates := counted_dates(numbers, place_of_known)) is not None:
@@ -192,7 +195,8 @@ def _numbers(cells: Cells, decimal: str | None, marks: Ints, place: Place) -> Nu
 def _are_codes(cells: Cells, numbers: Numbers, has_gaps: bool) -> bool:
     """Return whether numbers would lose some of what was written."""
     sizes = abs(numbers)
-    if has_gaps and numbers.dtype.kind == "i" and sizes.max() > _LARGEST_EXACT_FLOAT:
+    is_rounded = has_gaps or numbers.dtype.kind == "f"
+    if is_rounded and matching(cells.filter(sizes > _LARGEST_EXACT_FLOAT), r"\d+(?:\.0*)?").any():
         return True
     may_be = np.asarray(pc.starts_with(cells, "0")) | (sizes > _LARGEST_EXACT_FLOAT)
     return bool(matching(cells.filter(may_be), _CODE).any())
@@ -239,8 +243,9 @@ def _document(number: int) -> str:
 
 def label_key(label: str) -> str:
     """Return what a reader sees of a label, whatever its case, spaces and encoding of accents."""
-    seen = regex.sub(r"\p{Default_Ignorable_Code_Point}", "", unicodedata.normalize("NFKC", label))
-    return " ".join(seen.casefold().split())
+    if not label.isascii():
+        label = regex.sub(r"\p{DI}", "", unicodedata.normalize("NFKC", label))  # the invisible ones
+    return " ".join(label.casefold().split())
 
 
 def as_labels(values: Numbers, named: str, warn: Warn = warnings.warn) -> Numbers:
@@ -257,9 +262,8 @@ def as_labels(values: Numbers, named: str, warn: Warn = warnings.warn) -> Number
             "name the one field that you mean"
         )
     spellings: dict[str, str] = {"": ""}
-    merged = {
-        label: spellings.setdefault(label_key(label), label) for label, _ in uses.most_common()
-    }
+    usual = sorted(uses, key=lambda n: (-uses[n], not unicodedata.is_normalized("NFKC", n)))
+    merged = {label: spellings.setdefault(label_key(label), label) for label in usual}
     if any(
         label != label.upper() for label in uses.keys() - _NO_LABEL
     ):  # among codes, NA is Namibia
@@ -280,13 +284,15 @@ def as_labels(values: Numbers, named: str, warn: Warn = warnings.warn) -> Number
 
 
 def as_times(values: Numbers) -> Numbers:
-    """Read text as numbers, quarters or durations, if all of it is one of these."""
+    """Read text as numbers, dates, periods or durations, if all of it is one of these."""
     if values.dtype.kind not in "OU":
         return values
 
     def plain(text: str) -> object:
         if match := _QUARTER.fullmatch(text):
             return f"{match[1] or match[4]}-{3 * int(match[2] or match[3]) - 2:02}"
+        if re.fullmatch(r"(\d{4}-\d\d-\d\d/?){2}", text):  # as pandas writes a week
+            return text.partition("/")[0]
         if text and (match := _DURATION.fullmatch(text)):
             return float(
                 np.dot(list(map(float, match.groups("0"))), 1 / np.cumprod([1, 24, 60, 60]))

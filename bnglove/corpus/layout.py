@@ -212,6 +212,8 @@ def as_text(value: object, place: str) -> str:
     """Return a cell's text. A missing value is an empty document."""
     if isinstance(value, str):
         return value
+    if hasattr(value, "as_py"):  # Arrow's
+        return as_text(value.as_py(), place)
     if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
         return ""
     if isinstance(value, numbers.Real):  # a spreadsheet or pandas took "10" for a number

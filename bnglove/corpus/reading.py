@@ -191,12 +191,15 @@ def tokenised_texts(
 
 def check_texts(texts: Iterable[Any]) -> Iterable[Any]:
     """Return `texts` unless iterating would give something other than its documents."""
-    if isinstance(texts, str | bytes | os.PathLike) or not isinstance(texts, Iterable):
+    is_frame = hasattr(type(texts), "columns")
+    if isinstance(texts, str | bytes | os.PathLike) or not (
+        is_frame or isinstance(texts, Iterable)
+    ):
         raise TypeError(
             f"texts must be a list of strings, got {brief(texts)}; to read a file, use "
             "bnglove.read_corpus(path)"
         )
-    if isinstance(texts, Mapping | Set) or getattr(texts, "ndim", 1) != 1:
+    if is_frame or isinstance(texts, Mapping | Set) or getattr(texts, "ndim", 1) != 1:
         raise TypeError(
             f"texts must be a sequence of strings, got a {type(texts).__name__}; pass one column "
             "of a table, or a list of the values"

@@ -35,6 +35,8 @@ class Batch(NamedTuple):
 
 def numbered(documents: Iterable[Iterable[str]]) -> Iterator[Batch]:
     """Yield the ids of a user's token lists, in one pass."""
+    if hasattr(type(documents), "columns"):
+        raise TypeError("expected token lists, got a data frame; pass one column of it")
     if isinstance(documents, str | bytes | os.PathLike) or not isinstance(documents, Iterable):
         raise TypeError(
             f"expected a Corpus or an iterable of token lists, got {brief(documents)}; "

@@ -101,6 +101,7 @@ class EdgeTable:
             return (sum(len(row.cells) > 1 for row in table.head) * (1 if is_space else 2),)
 
         def edit(text: str, line: int, delimiter: str) -> str:
+            text = text.replace("\xa0", " ")
             return _NODE_AND_COLON.sub(_between_tabs, self._edited(text, line, delimiter))
 
         nodes, weights, has_header = list[str](), list[int](), self._options.header
@@ -183,6 +184,12 @@ def _with_header_settled(pairs: Pairs, table: PairTable) -> Pairs:
         return pairs
     elif places[0, 1] == 1 and places[1:].min() > 1:
         is_header = len(words) < places.size
+        if is_header and places[1, 1] == 3 < places[2:].min():
+            raise ValueError(
+                f"{table.origin.name} starts with several rows that share no node with the rest; "
+                "remove any titles, and pass " + keyword("header", True) + " or "
+                + keyword("header", False)
+            )  # fmt: skip
         reason = "shares no node with another row" + ", but nor does any row" * (not is_header)
     elif [cell.lower() for cell in first] == ["start", "end"]:
         reason, is_header = "shares its nodes with other rows", False

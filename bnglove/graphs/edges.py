@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -219,6 +220,8 @@ def _warn_of_lost_types(nodes: list[str], name: str) -> None:
             fault = f"a node {node!r}, which may stand for a missing value"
         elif node.endswith(".0") and node[:-2].isdecimal() and node[:-2] in known:
             fault = f"both {node[:-2]!r} and {node!r}, which count as different nodes"
+        elif (composed := unicodedata.normalize("NFC", node)) != node and composed in known:
+            fault = f"{node!r} with its accents encoded in two ways, which count as different nodes"
         else:
             continue
         warnings.warn(f"{name} has " + fault + ".", stacklevel=3)

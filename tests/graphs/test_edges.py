@@ -178,6 +178,37 @@ def test_a_header_is_known_by_its_names_or_by_the_numbers_below(write):
     assert read_edges(write("from to\n"), header=False).words == ["from", "to"]
 
 
+@pytest.mark.parametrize(
+    ("text", "said", "n_edges"),
+    [
+        ("employer,employee\nacme,bob\nacme,eve\n", "taken for a header.*header=False", 2),
+        ("start,end\na,b\nb,c\n", "taken for a header", 2),
+        ("start end\nend middle\nmiddle start\n", "taken for an edge.*header=True", 3),
+        ("source,target\nsource,origin\ntarget,aim\n", "usual names.*for a header", 2),
+    ],
+)
+def test_a_doubtful_first_row_is_said(write, text, said, n_edges):
+    with pytest.warns(UserWarning, match=said):
+        edges = read_edges(write(text), directed=True)
+    assert edges.matrix.nnz == n_edges
+    is_header = n_edges == 2
+    assert listed(read_edges(write(text), directed=True, header=is_header)) == listed(edges)
+    assert read_edges(write(text), directed=True, header=not is_header).matrix.nnz == 5 - n_edges
+
+
+def test_a_node_may_come_again_far_down(write):
+    assert read_edges(write("a b\n" + "c d\n" * 3000 + "a c\n")).words == [*"abcd"]
+
+
+def test_times_are_no_weights(write):
+    rows = "1\t2\t1082040961\n2\t3\t1082155839\n"
+    for names in ("# FromNodeId ToNodeId Timestamp", "#user\titem\ttime", "% SRC DST UNIXTS"):
+        assert read_edges(write(f"# A graph\n{names}\n{rows}")).matrix.sum() == 2
+    assert read_edges(write("# from to weight\n" + rows))["1", "2"] == 1082040961
+    with pytest.raises(ValueError, match=r"line 1: '1082040961' could be a time.*weighted=False"):
+        read_edges(write(rows))
+
+
 def test_what_only_looks_like_a_header_or_a_delimiter(write):
     with pytest.warns(UserWarning, match="taken for an edge"):
         assert read_edges(write("n1 n2\nn3 n4\n")).words == ["n1", "n2", "n3", "n4"]
@@ -240,6 +271,7 @@ def test_repeats_add_up_and_both_ways_are_one_edge(write):
         ("me #cats\n#cats you\n", "line 2: this looks like a comment"),
         ("%%MatrixMarket matrix\n3 3 1\n1 2 1\n", "line 1: .*mmread"),
         ("a b 1\nb a 2\n", r"\('a', 'b'\) has weight 1 and its reverse has 2"),
+        ("Source,web\nBy,me\n\nx,y\na,b\nb,c\n", "remove any titles, and pass header=True"),
         ("# nothing\n\n", "has no edges"),
         ("a b\n".encode("utf-16"), "encoding="),
     ],

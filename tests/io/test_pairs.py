@@ -24,6 +24,7 @@ VECTORS = Embedding([[1, 0], [1, 0.1], [1, 1], [0, 1]], list("abcd"))
         "      3 a b\n      1 b c\n",
         "a b\t3\nb c\t1\n",
         ",0,1,2\n0,a,b,3\n1,b,c,1\n",
+        "Words,,Values\nword1,word2,count\na,b,3\nb,c,1\n",
         "sep=;\nw1;w2;n\na;b;3\nb;c;1\n",
         "w1,w2,n\na,b,3\nw1,w2,n\nb,c,1\n",
     ],

@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from bnglove._utils.arrays import Ints, Numbers
 from bnglove._utils.checks import check_strings
 from bnglove._utils.messages import brief, keyword, option
-from bnglove.corpus.cells import as_labels, as_times, given_values
+from bnglove.corpus.cells import as_labels, as_times, given_values, label_key
 from bnglove.corpus.documents import Corpus
 from bnglove.corpus.metadata import columns_of
 from bnglove.io.tables.rows import as_text
@@ -142,9 +143,10 @@ def _keys(values: Numbers) -> Ints:
     def key(value: object) -> int:
         if not (text := as_text(value)):
             return NO_KEY
+        text = spellings.setdefault(label_key(text), text)
         digest = hashlib.blake2b(ascii(text).encode(), digest_size=7).digest()
         return int.from_bytes(digest, "little")
 
-    listed = values.tolist()
-    keys = {value: key(value) for value in set(listed)}
+    listed, spellings = values.tolist(), dict[str, str]()
+    keys = {value: key(value) for value, _ in Counter(listed).most_common()}
     return np.fromiter(map(keys.__getitem__, listed), np.int64, len(listed))

@@ -144,7 +144,7 @@ def _n_subheadings(origin: Origin, rows: list[Row], text_place: int) -> int:
         for n, cell in enumerate(cells)
         if (known := [each[n] for each in later if n < len(each) and not is_missing(each[n])])
         and n != text_place
-        and not is_missing(cell)
+        and (cell.strip() == "-" or not is_missing(cell))  # a dash stands for no unit
         and all(map(_is_value, known))
     ]
     if not above_values or any(map(_is_value, above_values)):
@@ -155,7 +155,7 @@ def _n_subheadings(origin: Origin, rows: list[Row], text_place: int) -> int:
         said += ", and no text, so it was taken for part of the header. To keep it, pass "
         warnings.warn(said + keyword("header_rows", 1) + ".", stacklevel=1)
         return 1
-    if len(above_values) > 1 or _is_question(text):
+    if sum(not is_missing(cell) for cell in above_values) > 1 or _is_question(text):
         raise ValueError(
             f"{said}; pass " + keyword("header_rows", 2) + " if it is part of the header, or "
             + keyword("header_rows", 1) + " if it is a document"

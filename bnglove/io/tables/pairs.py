@@ -4,6 +4,7 @@ A column goes by its name if that is a usual one, and otherwise by its place. Wh
 was possible, the choice is said, or for counts it is left to the user.
 """
 
+import itertools
 import numbers
 import os
 import re
@@ -141,7 +142,7 @@ class PairOptions(NamedTuple):
         sound = numbered = [r for r in rows if r[2:] and any(map(is_number, [r[0], *r[2:]]))]
         if self.kind is EDGES:
             # Spaces may be within names, or beside the true delimiter.
-            is_cut = delimiter == " " and all(re.search("[,;|]", "".join(row[:2])) for row in rows)
+            is_cut = delimiter == " " and all(re.match(r"\S*[,;|]", "".join(r[:2])) for r in rows)
             sound = [row for row in rows if row[1:] and not is_cut]
             numbered = [row for row in sound if row[2:] and is_number(row[2])]
         is_tab, n_split = bool(sound) and delimiter == "\t", sum(r.width > 1 for r in table.head)
@@ -182,7 +183,7 @@ def _without_comments(text: str, line: int, delimiter: str) -> str:
 
 
 def _with_numbers(table: "PairTable") -> Pairs:
-    if table.header is None and not any(row[2:] for row in table.body):
+    if table.header is None and not any(map(is_number, itertools.chain(*table.body))):
         raise ValueError(
             f"{table.origin.name} has no row of two words and a number, split by tabs, commas, "
             "semicolons or spaces"
@@ -311,7 +312,11 @@ class PairTable:
         above = [cell for n, cell in enumerate(row) if _is_name(cell) and _holds_numbers(body, n)]
         # A first row whose number is mistyped shares its words with later rows.
         is_new = row[1] not in members and (row[2:] or (body[1:] and _holds_numbers(body, 1, 1)))
-        return len(row) == width and any(is_new or self._kind.is_number_name(n) for n in above)
+        return (
+            len(row) == width
+            and all(row[:2])
+            and any(is_new or self._kind.is_number_name(n) for n in above)
+        )
 
     def _is_title(self, row: list[str], body: Body) -> bool:
         """Return whether a row has none of the words below, and another width or a header next."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from bnglove._utils.extras import LazyModule
 from bnglove._utils.messages import keyword
+from bnglove._utils.native import native
 from bnglove.io.reading import LONGEST_LINE, AnyPath, LineReader, content_suffix, skip_lines
 from bnglove.io.tables import formats
 from bnglove.io.tables.rows import HEAD_ROWS, Block, Origin, Table, matching, pa, pc
@@ -201,7 +202,7 @@ class _Delimited:
             cells = cells[: widths.sum()]  # the first rows may end within a stray quote
             block = Block.of_rows(line + np.arange(len(widths)), widths, cells)
 
-        if is_quoted and len(block.lines) < data.count(b"\n"):
+        if is_quoted and len(block.lines) < native.count_line_feeds(text):
             n_breaks = np.asarray(pc.count_substring(block.cells, "\n"))
             by_row = (
                 np.add.reduceat(n_breaks, block.starts)

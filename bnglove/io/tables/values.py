@@ -244,21 +244,21 @@ def _parsed(text: str, order: bool | str) -> datetime.datetime | None:
     return date if date.year > 1 else None
 
 
+def check_one_unit(numbers: Numbers, place: Place) -> None:
+    """Refuse times that are all of usual forms, but not of the same one."""
+    ranges = [*(form[:2] for form in _COUNTED_DATES), (18_000_101, 22_000_101)]
+    forms = np.searchsorted(np.sort(ranges, axis=None), numbers, side="right")  # odd within a range
+    rows = np.flatnonzero(numbers > 0)
+    if (forms[rows] % 2).all():
+        for other in rows[forms[rows] != forms[rows[:1]]][:1]:
+            one, two = (f"{place(n)} has {as_text(numbers[n].item())}" for n in (rows[0], other))
+            raise ValueError(f"{one} and {two}, which count time in different units; use only one")
+
+
 def counted_dates(numbers: Numbers, place: Place) -> Numbers | None:
     """Read numbers that stand for dates, if they have a usual form."""
-    sizes = abs(numbers)
-    forms = [(least <= sizes) & (sizes < most) for least, most, *_ in _COUNTED_DATES]
-    found = [n for n, is_of_form in enumerate(forms) if is_of_form.any()]
-    # Times around 1970 are of every size, so they have both signs.
-    if len(found) > 1 and numbers.min() > 0:
-        first, second = sorted(int(forms[n].argmax()) for n in found[:2])
-        raise ValueError(
-            f"{place(first)} has {as_text(numbers[first].item())} and {place(second)} has "
-            f"{as_text(numbers[second].item())}, which count time in different units; write all "
-            "the dates in one form"
-        )
-    for is_of_form, (least, _, origin, unit) in zip(forms, _COUNTED_DATES, strict=True):
-        if is_of_form[sizes.argmax()] and (unit < 1 or least <= numbers.min()):
+    for least, most, origin, unit in _COUNTED_DATES:
+        if least <= abs(numbers).max() < most and (unit < 1 or least <= numbers.min()):
             return np.datetime64(origin, "s") + (numbers * unit).round().astype(np.int64)
     # A bare year, or 20210315.
     texts = pc.replace_substring_regex(
