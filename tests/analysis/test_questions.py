@@ -121,8 +121,8 @@ def test_copies_count_once_whatever_their_labels(corpus):
 
 def test_doubtful_input_gets_a_warning(corpus):
     parties, documents = corpus.metadata["party"], list(corpus)
-    with pytest.warns(UserWarning, match="'NA' in by was taken as a group"):
-        bnglove.differences(documents, ["NA"] * 10 + list(parties[10:]))
+    with pytest.warns(UserWarning, match="'None' in by was taken as a group"):
+        bnglove.differences(documents, ["None"] * 10 + list(parties[10:]))
     with pytest.warns(UserWarning, match="10 documents have no value for independent"):
         bnglove.differences(corpus, parties, independent=[None] * 10 + list(range(230)))
     with pytest.warns(UserWarning, match="vectors for only 47%"):

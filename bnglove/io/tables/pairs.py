@@ -211,7 +211,7 @@ class PairTable:
         start, self.header = (0, table.names) if table.names is not None else self._start(rows)
         has_header_row = table.names is None and self.header is not None
         self.body = rows[start + has_header_row :]
-        if start and (self.header is None or len(rows[start - 1]) == len(rows[start])):
+        if start and (self.header is None or sum(map(bool, rows[start - 1])) == len(rows[start])):
             place, title = self.origin.place(table.head[0].line), " ".join(rows[0])
             self.notes.append(f"{place}: {brief(title)} is taken for a title.")
 
