@@ -40,15 +40,16 @@ class _FixedDict(dict[str, int]):
 class UnknownWordError(KeyError):
     """A KeyError that looks for close spellings only if its message is shown."""
 
-    def __init__(self, word: str, known: list[str]) -> None:
+    def __init__(self, word: str, known: list[str], reason: str = "") -> None:
         super().__init__(word)
-        self._known = known
+        self._known, self._reason = known, reason
 
     def __str__(self) -> str:
-        return f"{brief(self.args[0])} is not in the vocabulary{suggest(self.args[0], self._known)}"
+        clause = self._reason or suggest(self.args[0], self._known)
+        return f"{brief(self.args[0])} is not in the vocabulary{clause}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return UnknownWordError, (self.args[0], self._known)
+        return UnknownWordError, (self.args[0], self._known, self._reason)
 
 
 class WordIndex:

@@ -1,6 +1,7 @@
 """The tokens of the documents that are compared, with an index of each word's uses."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,33 +10,39 @@ import numpy as np
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
-from bnglove.corpus.phrases import JOINER, Phrase
+from bnglove.corpus.entries import Vocabulary, spans_of
+from bnglove.corpus.passages import counted_forms
+from bnglove.corpus.phrases import JOINER
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
-from bnglove.corpus.tokenizer import Tokenizer, forms_of, splits_endings
+from bnglove.corpus.tokenizer import Tokenizer, is_pattern, splits_endings
 
 _NO_WORD = END_OF_DOCUMENT - 1
 
 
 class Uses(NamedTuple):
-    """Where a word or a phrase starts in the stream."""
+    """Where a word, a phrase, a pattern or a concept is in the stream."""
 
     word: str
-    places: Ints
-    length: int  # in tokens
-    own: int  # the word's id, which its contexts leave out
+    places: Ints  # of each use's first token, rising
+    lasts: Ints  # and of its last
+    own: Ints  # the rising ids of its single words, which its contexts leave out. Never empty
 
     def at_most(self, n_uses: int) -> "Uses":
         """Return evenly spaced uses."""
         if len(self.places) <= n_uses:
             return self
-        return self._replace(places=self.places[np.arange(n_uses) * len(self.places) // n_uses])
+        return self.chosen(np.arange(n_uses) * len(self.places) // n_uses)
+
+    def chosen(self, which: Ints) -> "Uses":
+        """Return some of the uses."""
+        return self._replace(places=self.places[which], lasts=self.lasts[which])
 
 
 @dataclass(frozen=True)
 class Concordance:
     """A stream of ids by falling frequency, with END_OF_DOCUMENT on both sides of each document."""
 
-    index: WordIndex
+    index: Vocabulary
     ids: Ints
     ends: Ints  # the place of the mark after each document
     signposts: Ints
@@ -66,7 +73,7 @@ class Concordance:
         index = WordIndex([stream.words[word] for word in order.tolist()])
         signposts = np.searchsorted(new_ends, np.arange(0, len(ids), kernels.SIGNPOST_GAP))
         return cls(
-            index,
+            Vocabulary(index, tokenizer),
             ids,
             new_ends,
             signposts.astype(np.int32),
@@ -94,27 +101,31 @@ class Concordance:
     def uses(self, word: int) -> Uses:
         """Return the uses of the word with this id."""
         places = self.places[self.first_uses[word] : self.first_uses[word + 1]]
-        return Uses(self.index.words[word], places, 1, word)
+        return Uses(self.index.words[word], places, places, np.array([word], np.int64))
 
-    def find(self, typed: str) -> Uses:
-        """Return the uses of a word or a phrase, tokenised as the corpus was. There may be none."""
-        if typed in self.index.positions:
-            return self.uses(self.index.positions[typed])
-        for form in forms_of(self.tokenizer, typed):
-            if (joined := JOINER.join(form)) in self.index.positions:
-                return self.uses(self.index.positions[joined])
-            numbers = self.index.places_of(form)
-            if numbers.min() < 0:
-                continue
-            places = self.uses(numbers[0]).places
-            for offset, number in enumerate(numbers[1:], 1):
-                places = places[self.ids[places + offset] == number]
-            if len(places):
-                self._warn_if_inflected(typed, form)
-                return Uses(joined, places, len(form), _NO_WORD)
-        return Uses(typed, self.places[:0], 1, _NO_WORD)
+    def find(self, typed: str, members: Sequence[str] = ()) -> Uses:
+        """Return the uses of a word, a phrase or a pattern, or of a concept's `members` together.
 
-    def _warn_if_inflected(self, typed: str, form: Phrase) -> None:
+        They are tokenised as the corpus was, and there may be none.
+        """
+        members = members or [typed]
+        runs = [run for member in members for run in self.index.runs_like(member)]
+        spans = spans_of(runs, self.ids, lambda ids: np.hstack([self.uses(n).places for n in ids]))
+        places, lasts = (each.astype(self.places.dtype) for each in spans)
+        own = sorted({n for run in runs if len(run) == 1 for n in run[0].tolist()})
+        uses = Uses(typed, places, lasts, np.array(own or [_NO_WORD], np.int64))
+        if list(members) != [typed] or is_pattern(typed) or not len(places):
+            return uses
+        form = [self.index.words[n] for n in self.ids[places[0] : lasts[0] + 1]]
+        self._warn_if_inflected(typed, form)
+        return uses._replace(word=JOINER.join(form))
+
+    def matched(self, uses: Uses) -> list[str]:
+        """Return the tokens and phrases among some uses, the most frequent first."""
+        counts = counted_forms(self.ids, uses.places, uses.lasts, self.index.words)
+        return [form for form, _ in counts.most_common()]
+
+    def _warn_if_inflected(self, typed: str, form: list[str]) -> None:
         """Korean and Japanese endings are tokens, so what looks like one word may be a phrase."""
         is_one_word = len(typed.split()) == 1 and JOINER not in typed
         if is_one_word and len(form) > 1 and splits_endings(self.tokenizer):

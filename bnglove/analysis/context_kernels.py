@@ -88,8 +88,8 @@ _prefetch: Callable[[Ints, int], None] = intrinsic(_emit_prefetch)
 def sum_contexts(
     ids: Ints,
     places: Ints,
-    length: int,
-    own: int,
+    lasts: Ints,
+    own: Ints,
     table: Floats,
     targets: Ints,
     rings: Ints,
@@ -97,18 +97,19 @@ def sum_contexts(
 ) -> Ints:
     """Add each use's context to out[target]. Return how many each row received.
 
-    A use is ids[place:place + length]. One with no known word nearby adds nothing. If
+    A use is ids[place:last + 1]. One with no known word nearby adds nothing. If
     rings[target] is not 0, it is the document's length, and a window goes on from its other end.
     """
     counts = np.zeros(len(out), np.int64)
     rows, unknown = np.empty(2 * WINDOW, np.int64), len(table) - 1
+    least, spread = own[0], np.uint64(own[-1] - own[0])
     for use in range(len(places)):
         ahead = places[min(use + _AHEAD, len(places) - 1)]
         for offset in (-WINDOW, 0, WINDOW):
             _prefetch(ids, ahead + offset)
 
         for side in range(2):
-            step, place = 2 * side - 1, places[use] + side * (length - 1)
+            step, place = 2 * side - 1, lasts[use] if side else places[use]
             for k in range(WINDOW):
                 place += step
                 word = ids[np.uint64(place)]
@@ -118,7 +119,9 @@ def sum_contexts(
                 elif word < 0:  # the document's edge, which all further steps will meet again
                     place -= step
                 # A word's own frequency must not enter its contexts.
-                is_skipped = word < 0 or word == own
+                is_skipped = word < 0
+                if np.uint64(word - least) <= spread:
+                    is_skipped |= own[np.searchsorted(own, word)] == word
                 rows[side * WINDOW + k] = unknown if is_skipped else min(word, unknown)
         counts[targets[use]] += _add_direction(table, rows, out, targets[use])
         target, before, after = np.uint64(targets[use]), np.uint64(rows[0]), np.uint64(rows[WINDOW])
@@ -154,8 +157,8 @@ def document_means(
     worths: Floats,
     rings: Ints,
     places: Ints,
-    length: int,
-    own: int,
+    lasts: Ints,
+    own: Ints,
     table: Floats,
 ) -> tuple[Ints, Floats, Floats]:
     """Return the documents that use a word, their weights, and their mean contexts.
@@ -169,7 +172,7 @@ def document_means(
         targets[use], documents[row] = row, last
     means = np.zeros((row + 1, DIMS), np.float32)
     counts = sum_contexts(
-        ids, places, length, own, table, targets, rings[documents[: row + 1]], means
+        ids, places, lasts, own, table, targets, rings[documents[: row + 1]], means
     )
 
     weights, n_rows = np.empty(len(counts)), 0

@@ -14,7 +14,7 @@ from bnglove.analysis.adjusted_means import Usage
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.word_regressions import Study
-from bnglove.corpus.passages import Passage, plain
+from bnglove.corpus.passages import Passage, Use, passages_at
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.uncertainty.results import Scores
 
@@ -169,7 +169,7 @@ def neighbours(usage: Usage, groups: Ints, topn: int) -> Iterator[Scores]:
     """Yield the words whose mean context in the whole corpus is nearest to each group's."""
     study, means = usage.study, usage.means(groups, usage.contexts)
     ranked = np.argsort(-(means.values @ study.directions.T), axis=1, kind="stable")
-    nearest = ranked[ranked != usage.uses.own].reshape(len(ranked), -1)[:, :topn]
+    nearest = ranked[~np.isin(ranked, usage.uses.own)].reshape(len(ranked), -1)[:, :topn]
     others = {word: _direction(*_pooled_mean(usage, word)) for word in np.unique(nearest)}
 
     cosines, errors = np.empty((2, *nearest.shape))
@@ -232,12 +232,10 @@ def _typical_passages(usage: Usage, groups: Ints, topn: int) -> Iterator[list[Pa
     """Yield the uses that are like their group's and unlike the rest, from different units."""
     from bnglove.analysis import context_kernels as kernels  # it loads numba
 
-    study, (places, rows) = usage.study, _places_and_rows(usage)
-    contexts = np.zeros((len(places), kernels.DIMS), np.float32)
-    targets, rings = np.arange(len(places)), study.rings[usage.documents[rows]]
-    kernels.sum_contexts(
-        study.text.ids, places, *usage.uses[2:], study.table, targets, rings, contexts
-    )
+    study, (uses, rows) = usage.study, _uses_and_rows(usage)
+    contexts = np.zeros((len(rows), kernels.DIMS), np.float32)
+    targets, rings = np.arange(len(rows)), study.rings[usage.documents[rows]]
+    kernels.sum_contexts(study.text.ids, *uses[1:], study.table, targets, rings, contexts)
     own = usage.means(groups, usage.contexts).values
     leads = usage.means(groups, usage.contexts, against_rest=True).values
     for group, (mean, lead) in enumerate(zip(own, leads, strict=True)):
@@ -246,12 +244,12 @@ def _typical_passages(usage: Usage, groups: Ints, topn: int) -> Iterator[list[Pa
         members = members[np.argsort(-(contexts[members] @ direction), kind="stable")]
         units = usage.units[rows[members]]
         firsts = np.sort(np.unique(units, return_index=True)[1])
-        passages: dict[str, Passage] = {}  # by their text, since one unit may quote another
-        for place in places[members[firsts]]:
+        passages: dict[str, Passage] = {}  # by their tokens, since one unit may quote another
+        for use in members[firsts]:
             if len(passages) == topn:
                 break
-            passage = _passage(usage, int(place))
-            passages.setdefault(passage.text, passage)
+            passage = _passage(study, int(uses.places[use]), int(uses.lasts[use]))
+            passages.setdefault(" ".join([*passage.before, *passage.after]), passage)
         yield list(passages.values())
 
 
@@ -261,24 +259,28 @@ def _scores(usage: Usage, words: Ints, numbers: Floats, columns: dict[str, Float
     return Scores(labels, value, low, high, {"label": "word", "prob": usage.study.prob}, columns)
 
 
-def _places_and_rows(usage: Usage) -> tuple[Ints, Ints]:
+def _uses_and_rows(usage: Usage) -> tuple[Uses, Ints]:
     """Return the uses in the documents of `usage`, and each one's row among those documents."""
     documents = usage.study.text.documents_of(usage.uses.places)
     is_kept = np.isin(documents, usage.documents)
-    return usage.uses.places[is_kept], np.searchsorted(usage.documents, documents[is_kept])
+    return usage.uses.chosen(np.flatnonzero(is_kept)), np.searchsorted(
+        usage.documents, documents[is_kept]
+    )
 
 
 def _sightings(usage: Usage) -> tuple[Ints, Floats, Ints]:
     """Return some words, the share of each document's uses that have them nearby, and its uses."""
-    ids, (places, rows) = usage.study.text.ids, _places_and_rows(usage)
+    ids, (uses, rows) = usage.study.text.ids, _uses_and_rows(usage)
     steps, sides = np.arange(1, _CONTEXT_WINDOW + 1), []
-    for offsets in (-steps, usage.uses.length - 1 + steps):
-        side = ids.take(places[:, None] + offsets, mode="clip")
+    for places in (uses.places[:, None] - steps, uses.lasts[:, None] + steps):
+        side = ids.take(places, mode="clip")
         side[np.logical_or.accumulate(side == END_OF_DOCUMENT, axis=1)] = END_OF_DOCUMENT
         sides.append(side)
 
     nearby = np.sort(np.hstack(sides), axis=1)
-    is_new = (np.diff(nearby, axis=1, prepend=END_OF_DOCUMENT) > 0) & (nearby != usage.uses.own)
+    is_new = (np.diff(nearby, axis=1, prepend=END_OF_DOCUMENT) > 0) & ~np.isin(
+        nearby, usage.uses.own
+    )
     words, columns, counts = np.unique(nearby[is_new], return_inverse=True, return_counts=True)
     kept = np.argsort(-counts, kind="stable")[:_MOST_CONTEXTS]
     kept = kept[counts[kept] >= _FEWEST_SIGHTINGS]
@@ -291,15 +293,10 @@ def _sightings(usage: Usage) -> tuple[Ints, Floats, Ints]:
     return words[kept], table[:, :-1] / n_uses[:, None], n_uses
 
 
-def _passage(usage: Usage, place: int) -> Passage:
-    study, text = usage.study, usage.study.text
-    row = int(np.searchsorted(text.ends, place))
-    start, after = int(text.ends[row - 1]) + 1 if row else 1, place + usage.uses.length
-    sides = (
-        text.ids[max(start, place - _PASSAGE_WINDOW) : place],
-        text.ids[after : min(text.ends[row], after + _PASSAGE_WINDOW)],
-    )
-    left, right = ([text.index.words[word] for word in side.tolist()] for side in sides)
-    document = int(study.design.documents[row])
-    metadata = {name: plain(column[document]) for name, column in study.metadata.items()}
-    return Passage(document, place - start, left, usage.uses.word, right, metadata)
+def _passage(study: Study, first: int, last: int) -> Passage:
+    text = study.text
+    row = int(np.searchsorted(text.ends, first))
+    start = int(text.ends[row - 1]) + 1 if row else 1
+    ids = text.ids[start : text.ends[row]]
+    use = Use(int(study.design.documents[row]), ids, first - start, last - start)
+    return passages_at([use], text.index.words, _PASSAGE_WINDOW, study.metadata, study.quoter)[0]

@@ -51,6 +51,8 @@ def method_paragraph(study: Study, n_tested: int, settings: dict[str, Any]) -> s
     words = f"each of {n_tested:,} words" if n_tested != 1 else "one word"
     if settings["words"] is None:
         words += f" with {settings['min_count']:,} uses or more"
+    elif any(not isinstance(entry, str) or "*" in entry for entry in settings["words"]):
+        words += " (the words of one pattern or concept being pooled)"
     conditions, subset = settings["corpus"].get("where"), settings["corpus"].get("subset")
     chosen = f", from a subset of {subset}" if subset else ""
     chosen = f", chosen by {_joined(conditions)}" if conditions else chosen

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from bnglove._utils.checks import check_integer, check_positive, check_seed, check_strings, suggest
-from bnglove._utils.messages import brief, keyword
+from bnglove._utils.checks import check_integer, check_positive, check_seed, suggest
+from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.references import papers_of_vectors
 from bnglove._utils.threads import resolve_threads, serial_blas
@@ -17,7 +17,8 @@ from bnglove.analysis.design import make_design
 from bnglove.analysis.inference import Tests
 from bnglove.analysis.results import Differences, Trends
 from bnglove.analysis.word_regressions import COMMON_USES, FEWEST_COMMON_WORDS, Study
-from bnglove.corpus.documents import Corpus, named_metadata, token_stream, tokenizer_of
+from bnglove.corpus.documents import Corpus, named_metadata, quoter_of, token_stream, tokenizer_of
+from bnglove.corpus.entries import Entries, as_listed, named_entries
 from bnglove.corpus.units.columns import UnitColumns, name_of, several_columns
 from bnglove.embedding import Embedding
 from bnglove.io.tables.rows import listed
@@ -28,7 +29,7 @@ Result = TypeVar("Result", bound=Differences)
 
 
 class _Options(NamedTuple):
-    words: str | Iterable[str] | None
+    words: Entries | None
     min_count: int
     fit: Fit | Embedding | None
     subwords: bool
@@ -46,7 +47,7 @@ def differences(
     *,
     independent: Any = None,
     adjust_for: str | Iterable[str] | Mapping[str, Any] | None = None,
-    words: str | Iterable[str] | None = None,
+    words: Entries | None = None,
     min_count: int = 20,
     fit: Fit | Embedding | None = None,
     subwords: bool = False,
@@ -75,8 +76,9 @@ def differences(
     adjust_for : str, list of str, DataFrame or dict of sequences, optional
         Columns whose effect is removed first. Text is taken as categories, and numbers and dates
         as smooth curves.
-    words : str or iterable of str, optional
-        The words or phrases to test. They are tokenised as the corpus was.
+    words : str, list or dict, optional
+        The words or phrases to test. They are tokenised as the corpus was. A pattern such as
+        ``"teach*"``, or a concept such as ``{"kin": ["aunt*", "uncle*"]}``, is tested as one word.
     min_count : int
         Without `words`, every word with this many uses is tested.
     fit : Fit or Embedding, optional
@@ -105,7 +107,7 @@ def trends(
     *,
     independent: Any = None,
     adjust_for: str | Iterable[str] | Mapping[str, Any] | None = None,
-    words: str | Iterable[str] | None = None,
+    words: Entries | None = None,
     min_count: int = 20,
     fit: Fit | Embedding | None = None,
     subwords: bool = False,
@@ -151,10 +153,11 @@ def _answer(
     words, min_count, fit, subwords, prior, fdr, prob, seed, threads, progress = options
     check_priors(subwords, prior)
     adjust_for, embedding = several_columns(adjust_for, "adjust_for"), _embedding_of(fit)
+    entries = None if words is None else named_entries("words", words)
     settings: dict[str, Any] = {
         option: name_of(given),
         "adjust_for": list(adjust_for),
-        "words": None if words is None else list(check_strings("words", words)),
+        "words": None if entries is None else as_listed(entries),
         "min_count": check_integer("min_count", min_count),
         "fit": fit is not None,
         "subwords": subwords,
@@ -175,14 +178,16 @@ def _answer(
     design = make_design(corpus, stream, option, given, columns, adjust_for, n_threads)
     text = Concordance.of(stream, design.documents, tokenizer_of(corpus))
     _check_size(text)
-    chosen, untested = _chosen(text, settings["words"], settings["min_count"])
+    chosen, untested = _chosen(text, entries, settings["min_count"])
 
     with serial_blas(), progress_bar("testing", len(chosen), "words", progress) as advance:
         table = context_table(text, embedding, subwords, prior, settings["seed"], n_threads)
         papers = () if embedding is None else papers_of_vectors(embedding.settings)
         named = [given, *adjust_for.values(), *(columns.keys if columns.are_named else ())]
         metadata = named_metadata(corpus, named)
-        study = Study(text, design, table, metadata, settings["prob"], n_threads, papers)
+        study = Study(
+            text, design, table, metadata, settings["prob"], n_threads, papers, quoter_of(corpus)
+        )
         tests = study.tests(chosen, lambda n_words: advance(n_words, ""))
 
         is_tested = np.isfinite(tests.p_value)
@@ -193,8 +198,8 @@ def _answer(
                 "no word can be tested, since each needs about three independent units on each "
                 "side, beyond those that any covariates use up"
             )
-        if settings["words"] is not None and untested:
-            _warn_of_untested(text, untested)
+        if entries is not None:
+            _warn_of_untested(text, entries, [chosen[row] for row in np.flatnonzero(~is_tested)])
         return kind(study, tested, Tests(*np.array(tests)[:, is_tested]), untested, settings)
 
 
@@ -216,11 +221,15 @@ def _check_size(text: Concordance) -> None:
 
 
 def _chosen(
-    text: Concordance, words: list[str] | None, min_count: int
+    text: Concordance, entries: dict[str, tuple[str, ...]] | None, min_count: int
 ) -> tuple[list[Uses], list[str]]:
     """Return the words to test, and those that are too rare to try."""
-    if words is not None:
-        return list({uses.word: uses for uses in map(text.find, words)}.values()), []
+    if entries is not None:
+        found: dict[str, Uses] = {}
+        for uses in map(text.find, entries, entries.values()):
+            if not np.array_equal(found.setdefault(uses.word, uses).places, uses.places):
+                raise ValueError(option("words") + f" gives {brief(uses.word)} two meanings")
+        return list(found.values()), []
     n_words = text.n_words_with(min_count)
     if not n_words:
         raise ValueError(
@@ -230,14 +239,17 @@ def _chosen(
     return list(map(text.uses, range(n_words))), text.index.words[n_words:]
 
 
-def _warn_of_untested(text: Concordance, untested: list[str]) -> None:
-    absent: list[str] = []
-    rare: list[str] = []
-    for word in untested:
-        (rare if len(text.find(word).places) else absent).append(word)
+def _warn_of_untested(
+    text: Concordance, entries: dict[str, tuple[str, ...]], untested: list[Uses]
+) -> None:
+    members = dict.fromkeys(member for each in entries.values() for member in each)
+    absent = [member for member in members if not len(text.find("", [member]).places)]
+    rare = [uses.word for uses in untested if len(uses.places)]
     if absent:
-        hint = suggest(absent[0], text.index.words) if len(absent) == 1 else ""
-        warnings.warn(f"not tested, since they never occur: {listed(absent)}{hint}", stacklevel=4)
+        reasons = (text.index.why_missing(member, False) for member in absent)
+        hint = next(filter(None, reasons), "")
+        hint = hint or (suggest(absent[0], text.index.words) if len(absent) == 1 else "")
+        warnings.warn(f"not tested, since they never occur: {listed(absent)}" + hint, stacklevel=4)
     if rare:
         warnings.warn(
             f"not tested, since too few independent units on each side use them: {listed(rare)}",

@@ -22,6 +22,7 @@ from bnglove.analysis.inference import Tests, q_values
 from bnglove.analysis.method_paragraph import method_paragraph, papers_of_analysis
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.word_regressions import Study
+from bnglove.io.tables.rows import listed
 
 _UNITS_FOR_A_SEARCH = 30  # with fewer, the smallest p-values seldom survive thousands of tests
 _UNTESTED_NAMED = 5
@@ -86,6 +87,12 @@ class Differences:
         self._order = np.lexsort((np.where(is_found, -self.distance, self.p_value), ~is_found))
         self.discoveries = [self.words[row] for row in self._order[: is_found.sum()]]
 
+    @cached_property
+    def matched(self) -> dict[str, list[str]]:
+        """The tokens and phrases that each entry of ``words=`` stood for, most frequent first."""
+        asked = self._uses if self.settings["words"] else []
+        return {uses.word: self._study.text.matched(uses) for uses in asked}
+
     @property
     def method(self) -> str:
         """A paragraph that describes this analysis, for a paper."""
@@ -106,7 +113,8 @@ class Differences:
         Parameters
         ----------
         word : str
-            A word or a phrase. One that is not among `words` is tested now, and has no q-value.
+            A word, a phrase, a pattern or a tested concept. One that is not among `words` is tested
+            now, and has no q-value.
         topn : int
             The number of neighbours and of telling contexts for each group.
         passages : int
@@ -120,7 +128,7 @@ class Differences:
             raise TypeError(f"word must be a string, got {brief(word)}")
         topn, passages = check_integer("topn", topn), check_integer("passages", passages, least=0)
         with serial_blas():
-            return self._explained(self._study.text.find(word), topn, passages)
+            return self._explained(self._uses_of(word), topn, passages)
 
     def table(self) -> Any:
         """Return a pandas DataFrame: the discoveries in order, then the other words by p-value."""
@@ -136,11 +144,18 @@ class Differences:
         found = self._order[: len(self.discoveries)]
         return figures.evidence_figure(self.words, self.distance, self.p_value, found)
 
+    def _uses_of(self, typed: str) -> Uses:
+        row = self._index.positions.get(typed)
+        return self._study.text.find(typed) if row is None else self._uses[row]
+
     def _numbers_of(self, uses: Uses) -> dict[str, float]:
-        if (row := self._index.positions.get(uses.word)) is not None:
+        row = self._index.positions.get(uses.word)
+        if row is not None and np.array_equal(self._uses[row].places, uses.places):
             return {name: float(getattr(self, name)[row]) for name in (*Tests._fields, "q_value")}
         if not len(uses.places):
-            raise UnknownWordError(uses.word, self.words)
+            raise UnknownWordError(
+                uses.word, self.words, self._study.text.index.why_missing(uses.word, False)
+            )
         tests = self._study.tests([uses])
         if np.isnan(tests.p_value[0]):
             raise ValueError(
@@ -241,13 +256,14 @@ def ranked_columns(result: Differences, n_rows: int | None = None) -> dict[str, 
 
 def as_tested(result: Differences, typed: str) -> str:
     """Return a word or a phrase as the result spells it."""
-    return result._study.text.find(typed).word
+    return result._uses_of(typed).word
 
 
 def _on_untested(result: Differences) -> str:
     """Say how many words were not tested, and why."""
     if result.settings["words"] is not None:
-        return f"Not tested: {len(result.untested):,}."
+        pooled = [f"{k} is {listed(v)}." for k, v in result.matched.items() if v != [k]]
+        return " ".join([*pooled, f"Not tested: {len(result.untested):,}."])
     text = result._study.text
     n_rare = len(text.index.words) - text.n_words_with(result.settings["min_count"])
     narrow = result.untested[: len(result.untested) - n_rare]

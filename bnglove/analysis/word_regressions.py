@@ -1,7 +1,7 @@
 """A corpus prepared for one question, and the pass over its words."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.design import Design
 from bnglove.analysis.inference import Regressions, Shift, Tests, tests_of, weakest
 from bnglove.corpus.metadata import Metadata
+from bnglove.corpus.originals import Originals, Quoter
 from bnglove.embedding.geometry import unit_vectors
 
 Result = TypeVar("Result")
@@ -39,6 +40,7 @@ class Study:
     prob: float
     threads: int
     papers: tuple[str, ...] = ()  # behind the vectors that the user gave
+    quoter: Quoter = field(default_factory=lambda: Quoter(Originals(), holds_all=False))
 
     @property
     def dims(self) -> int:

@@ -142,7 +142,7 @@ def _ask(
     prior_for = prior_source(taken(reading, options.PRETRAINED), progress)
     explained = [] if explain is None else options.listed_words(explain)
     if "words" in asking:
-        asking["words"] = options.listed_words(asking["words"])
+        asking["words"] = options.listed_entries(asking["words"])
     if (saved := reading.pop("fit", None)) is not None:
         asking["fit"] = fit = fit_or_vectors(bnglove.load(saved, mmap=True), saved)
         is_known = "tokenizer" in settings_in_use(getattr(fit, "embedding", fit).settings)

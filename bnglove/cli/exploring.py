@@ -58,12 +58,19 @@ def passages(
     check_not_saved(inputs)
     corpus = TextReader(options.typed(others)).read(inputs, threads=threads, progress=progress)
     numbers = corpus.metadata.pop(ORIGINAL_NUMBER, None)
-    found = corpus.passages(word, None if shows_all else topn, window=window)
+    found = corpus.passages(options.as_entry(word), None if shows_all else topn, window=window)
     shown = [p if numbers is None else p._replace(document=int(numbers[p.document])) for p in found]
 
     if as_json:
         rows = [each._asdict() | {"metadata": _plain(each)} for each in shown]
-        print_json({"word": found.settings["word"], "n_uses": found.n_uses, "passages": rows})
+        print_json(
+            {
+                "word": found.settings["word"],
+                "n_uses": found.n_uses,
+                "matched": found.matched,
+                "passages": rows,
+            }
+        )
         return
     # A file or a folder that all the documents share says nothing.
     names = [

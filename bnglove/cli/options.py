@@ -87,6 +87,18 @@ def listed_words(typed: str) -> list[str]:
     return [word.strip() for word in typed.replace("、", ",").split(",") if word.strip()]
 
 
+def listed_entries(typed: str) -> list[str | dict[str, list[str]]]:
+    """Split words as `listed_words` does. One such as kin=aunt*|uncle* is a concept."""
+    return list(map(as_entry, listed_words(typed)))
+
+
+def as_entry(typed: str) -> str | dict[str, list[str]]:
+    """Return a concept if one was typed, and otherwise the word."""
+    name, _, members = typed.partition("=")
+    is_concept = name.strip() and ("|" in members or "*" in members)
+    return {name.strip(): [each.strip() for each in members.split("|")]} if is_concept else typed
+
+
 def as_flag(name: str, value: object = None) -> str:
     """Return how an option is typed."""
     return ("--no-" if value is False else "--") + name.replace("_", "-")

@@ -27,8 +27,9 @@ from bnglove.cli.files import (
     prior_source,
     vectors_of,
 )
-from bnglove.cli.options import listed_words
-from bnglove.corpus.tokenizer import spelled_as_tokens
+from bnglove.cli.options import listed_entries
+from bnglove.corpus.entries import Vocabulary
+from bnglove.embedding.queries import word_index
 from bnglove.io.archive import REPORT_START, check_archive_path
 from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable, replacing
@@ -149,10 +150,7 @@ def infer(
     if is_known and not reading.keys() & {*TOKENIZING, "tokenize_like"}:
         reading["tokenize_like"] = file
     reader = TextReader(reading)
-    asked = [
-        word if word in fit.embedding else spelled_as_tokens(reader.tokenizer, word)
-        for word in asked
-    ]
+    asked = list(map(Vocabulary(word_index(fit.embedding), reader.tokenizer).spelling, asked))
     work: dict[str, Any] = {"threads": threads, "progress": progress}
     corpus = reader.read(inputs, **work) if inputs else None
     prior = prior_for(
@@ -194,7 +192,7 @@ def weat(file: str, x: str, y: str, a: str, b: str, prob: float, seed: int, **ot
     FILE is a fit. WORDS has commas between the words, or is @ and a file that lists them.
     """
     fit, how = _open(file, [x, y, a, b], others)
-    result = fit.weat(*map(listed_words, (x, y, a, b)), prob=prob, seed=seed, **how)
+    result = fit.weat(*map(listed_entries, (x, y, a, b)), prob=prob, seed=seed, **how)
     _finish(result, result.scores, None, others)
     if not others["as_json"]:
         click.echo(
@@ -247,9 +245,9 @@ def axis(
     for path in filter(None, (others["output"], others["plot"])):
         check_not_read(path, inputs, others)
     fit, how = _open(file, [positive, negative, words or ""], others)
-    line = fit.axis(listed_words(positive), listed_words(negative), seed=seed, **how)
+    line = fit.axis(listed_entries(positive), listed_entries(negative), seed=seed, **how)
     if not inputs:
-        scores = line.score_words(None if words is None else listed_words(words), prob=prob)
+        scores = line.score_words(None if words is None else listed_entries(words), prob=prob)
         _finish(scores, scores, topn if words is None else None, others)
         return
 
@@ -275,7 +273,7 @@ def expand(file: str, words: tuple[str, ...], topn: int, prob: float, **others: 
     """
     fit, how = _open(file, words, others)
     scores = fit.expand(
-        [word for each in words for word in listed_words(each)], topn, prob=prob, **how
+        [word for each in words for word in listed_entries(each)], topn, prob=prob, **how
     )
     _finish(scores, scores, None, others)
 

@@ -14,9 +14,10 @@ from bnglove._utils.checks import check_integer
 from bnglove._utils.messages import brief
 from bnglove.corpus.columns import Columns, joined_columns
 from bnglove.corpus.copies import fingerprints_of_batches
+from bnglove.corpus.entries import Concepts, named_entries
 from bnglove.corpus.metadata import Metadata, Recorder, check_lengths, given_metadata
-from bnglove.corpus.passages import Passages, chosen_uses, count_uses
-from bnglove.corpus.phrases import JOINER
+from bnglove.corpus.originals import Originals, Quoter
+from bnglove.corpus.passages import Passages, spread_passages
 from bnglove.corpus.source import Source
 from bnglove.corpus.subsets import chosen_numbers, stream_subset
 from bnglove.corpus.token_ids import (
@@ -28,7 +29,7 @@ from bnglove.corpus.token_ids import (
     joined,
     numbered,
 )
-from bnglove.corpus.tokenizer import KINDS, SETTINGS, Tokenizer
+from bnglove.corpus.tokenizer import SETTINGS, Tokenizer, tokenizer_like
 from bnglove.corpus.unsegmented import unsegmented_warning
 from bnglove.io.tables.rows import find_column
 
@@ -59,6 +60,7 @@ class Corpus:
     """
 
     _is_used_up = False
+    _originals = Originals()
     _read_metadata: Callable[[], Metadata] = dict
 
     def __init__(
@@ -73,6 +75,7 @@ class Corpus:
         self.settings: dict[str, Any] = {}
         if isinstance(documents, Corpus):
             self.settings, self._read_metadata = documents.settings, documents._metadata_reader()
+            self._originals = documents._originals
         self._described_by(columns)
 
     @classmethod
@@ -81,8 +84,10 @@ class Corpus:
         content: TokenStream | Source,
         settings: dict[str, Any],
         read_metadata: Callable[[], Metadata],
+        originals: Originals = _originals,
     ) -> "Corpus":
         corpus = cls.__new__(cls)
+        corpus._originals = originals
         corpus._content, corpus.settings, corpus._read_metadata = content, settings, read_metadata
         return corpus
 
@@ -122,7 +127,8 @@ class Corpus:
             content = stream_subset(token_stream(self), numbers)
 
         settings = self.settings | {"subset": f"{len(numbers):,} of {n_documents:,} documents"}
-        return Corpus._of(content, settings, partial(Columns, metadata.taken(numbers)))
+        originals = self._originals.taken(numbers, n_documents)
+        return Corpus._of(content, settings, partial(Columns, metadata.taken(numbers)), originals)
 
     def without_copies(self) -> "Corpus":
         """Return the corpus without the documents that repeat an earlier one, token for token.
@@ -159,15 +165,18 @@ class Corpus:
             for joiner in tokenizer._joiners[len(before._joiners) :]:
                 content = collected(joiner.joined([Batch(*content)]))
         settings = self.settings | {"phrases": tokenizer._settings().get("phrases", [])}
-        return Corpus._of(content, settings, self._metadata_reader())
+        return Corpus._of(content, settings, self._metadata_reader(), self._originals)
 
-    def passages(self, word: str, topn: int | None = 10, *, window: int = 10) -> Passages:
+    def passages(
+        self, word: str | Concepts, topn: int | None = 10, *, window: int = 10
+    ) -> Passages:
         """Show where a word is used.
 
         Parameters
         ----------
-        word : str
-            A word or a phrase. It is tokenised as the corpus was.
+        word : str or dict
+            A word, a phrase or a pattern such as ``"teach*"``, which is tokenised as the corpus
+            was. A dict names one concept, and lists several of those.
         topn : int or None
             How many uses to give, evenly spaced among all of them. None gives all.
         window : int
@@ -176,7 +185,7 @@ class Corpus:
         Returns
         -------
         Passages
-            They show tokens, so they lack what the tokenizer dropped, such as stop words. Of a
+            They quote the text as it was written, for which its files are read again. Of a
             table's columns they have only those that were named in `read_corpus`.
 
         Raises
@@ -184,22 +193,17 @@ class Corpus:
         KeyError
             If the word never occurs.
         """
-        if not isinstance(word, str):
-            raise TypeError(f"word must be a string, got {brief(word)}")
-        topn = None if topn is None else check_integer("topn", topn)
-        window = check_integer("window", window, least=0, most=2**31)
-        metadata, corpus = named_metadata(self), self
-        if not isinstance(self._content, TokenStream) or word not in self._content.words:
-            forms = tokenizer_of(self)._forms_of(word)
-            corpus = self.with_phrases(forms) if len(forms[0]) > 1 else self
-            word = JOINER.join(forms[0]) or word
-
-        n_uses, n_documents = count_uses(corpus._batches(), word)
-        check_lengths(metadata, n_documents)  # a lazy corpus's files may have changed
-        n_shown = min(n_uses, topn or n_uses)
-        ranks = (2 * np.arange(n_shown) + 1) * n_uses // (2 * n_shown)
-        found = list(chosen_uses(corpus._batches(), word, ranks, window, metadata))
-        return Passages(found, n_uses, {"word": word, "topn": topn, "window": window})
+        if len(entries := named_entries("word", word)) != 1:
+            raise TypeError(f"word must be a string, or a dict of one concept, got {brief(word)}")
+        ((label, members),) = entries.items()
+        settings = {
+            "word": label,
+            "topn": None if topn is None else check_integer("topn", topn),
+            "window": check_integer("window", window, least=0, most=2**31),
+        }
+        quoter = Quoter(self._originals, holds_all=isinstance(self._content, TokenStream))
+        tokenizer, metadata = tokenizer_of(self), named_metadata(self)
+        return spread_passages(self._batches, members, tokenizer, metadata, quoter, settings)
 
     @property
     def n_tokens(self) -> int:
@@ -224,7 +228,8 @@ class Corpus:
             (first._checked_metadata(), second._checked_metadata()), (len(first), len(second))
         )
         stream = collected(joined(map(token_stream, (first, second))))
-        return Corpus._of(stream, settings, partial(Columns, metadata))
+        originals = self._originals.followed_by(other._originals, (len(first), len(second)))
+        return Corpus._of(stream, settings, partial(Columns, metadata), originals)
 
     def __len__(self) -> int:
         return self._sizes[0]
@@ -362,10 +367,12 @@ def tokenizer_of(corpus: Corpus) -> Tokenizer:
     """Return the corpus's tokenizer. In memory, a user's function was not kept."""
     if isinstance(corpus._content, Source):
         return corpus._content.tokenizer
-    is_named = corpus.settings.get("tokenizer") in KINDS
-    return Tokenizer.from_settings(
-        corpus.settings | ({} if is_named else {"tokenizer": "whitespace"})
-    )
+    return tokenizer_like(corpus.settings)
+
+
+def quoter_of(corpus: Corpus) -> Quoter:
+    """Return what quotes the corpus many times, and reads its files only once for that."""
+    return Quoter(corpus._originals, holds_all=True)
 
 
 def held_if_small(

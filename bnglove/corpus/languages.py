@@ -8,7 +8,7 @@ from pathlib import Path
 from bnglove._utils.checks import suggest
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword
-from bnglove.corpus.prose import compiled
+from bnglove.corpus.prose import compiled, plain_spelling
 
 _WITH_BASE_FORMS = (
     "ar:arabic bg:bulgarian bs:bosnian ca:catalan cs:czech cy:welsh da:danish de:german el:greek "
@@ -95,8 +95,10 @@ def lowered(word: str, code: str | None) -> str:
     return word.lower().replace("i\u0307", "i")
 
 
+@functools.lru_cache(maxsize=2**17)  # for quotations, whose documents are tokenised one by one
 def base_form(word: str, code: str) -> str:
     """Look a word up with its capital, which tells the German Bürgern from the verb bürgern."""
+    word = plain_spelling(word)
     if word.endswith("n't") or not compiled(r"[\p{L}\p{M}'\u200c]+").fullmatch(word):
         return word
     if code in _WITH_DOTLESS_I:

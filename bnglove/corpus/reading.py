@@ -1,8 +1,10 @@
 """`read_corpus` and `read_texts`."""
 
+import dataclasses
+import functools
 import os
 import warnings
-from collections.abc import Generator, Iterable, Mapping, Set
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
 from contextlib import closing
 from typing import Any, Literal
 
@@ -13,10 +15,11 @@ from bnglove.corpus.documents import Corpus
 from bnglove.corpus.files import Selection, find_files, list_paths
 from bnglove.corpus.layout import FileLayout, as_document, as_text, without_list_marks
 from bnglove.corpus.metadata import MetadataOptions, Recorder, given_metadata
-from bnglove.corpus.scanning import tokenise
+from bnglove.corpus.originals import Originals, Reading
+from bnglove.corpus.scanning import noted, tokenise
 from bnglove.corpus.source import Source
 from bnglove.corpus.token_ids import Batch, TokenStream, collected
-from bnglove.corpus.tokenizer import Splitter, Tokenizer
+from bnglove.corpus.tokenizer import Splitter, Tokenizer, is_verbatim
 from bnglove.corpus.unsegmented import unsegmented_warning
 from bnglove.io.reading import AnyPath
 
@@ -136,13 +139,22 @@ def read_corpus(
     source = Source(files, selection, layout, chosen, threads, progress, metadata=recording)
     if lazy is None:
         lazy = source.is_repeatable and source.n_bytes > MOST_BYTES_AT_ONCE
+    settings |= chosen._settings()
+    files_again = source.anchored()
+    if callable(chosen._kind):  # which may not pickle
+        files_again = dataclasses.replace(files_again, tokenizer=Tokenizer("whitespace"))
+    originals = _originals(files_again.texts, chosen) if source.is_repeatable else Originals()
     if check_flag("lazy", lazy):
         source = source.anchored()
-        return Corpus._of(source, settings | chosen._settings(), source.read_metadata)
+        return Corpus._of(source, settings, source.read_metadata, originals)
 
     recorder = Recorder(recording)
-    stream = _in_memory(source.batches(threads, progress, recorder), chosen)
-    return Corpus._of(stream, settings | chosen._settings(), recorder.finish().expanded)
+    piped: list[str] | None = None
+    if not source.is_repeatable and not is_verbatim(chosen):
+        piped = []
+        originals = _originals(functools.partial(iter, piped), chosen)
+    stream = _in_memory(source.batches(threads, progress, recorder, piped), chosen)
+    return Corpus._of(stream, settings, recorder.finish().expanded, originals)
 
 
 def read_texts(
@@ -184,9 +196,13 @@ def tokenised_texts(
 ) -> Corpus:
     """Return a corpus of these texts, with no metadata."""
     plain = (as_text(text, f"text {n}") for n, text in enumerate(check_texts(texts)))
-    pieces = map(as_document, plain if callable(chosen._kind) else map(without_list_marks, plain))
+    documents = plain if callable(chosen._kind) else map(without_list_marks, plain)
+    kept: list[str] = []  # the caller's own strings, and no copies
+    pieces = map(as_document, documents if is_verbatim(chosen) else noted(documents, kept))
     batches = tokenise(pieces, chosen, resolve_threads(threads), progress, refuses_unsegmented)
-    return Corpus._of(_in_memory(batches, chosen), chosen._settings(), dict)
+    return Corpus._of(
+        _in_memory(batches, chosen), chosen._settings(), dict, _originals(kept, chosen)
+    )
 
 
 def check_texts(texts: Iterable[Any]) -> Iterable[Any]:
@@ -214,6 +230,10 @@ def as_tokenizer(given: Splitter | None, language: str | None) -> Tokenizer:
     if language is not None:
         raise ValueError("give " + keyword("language") + " to the Tokenizer, and not beside it")
     return given
+
+
+def _originals(texts: Sequence[str] | Callable[[], Iterable[str]], chosen: Tokenizer) -> Originals:
+    return Originals() if is_verbatim(chosen) else Originals((Reading(texts, chosen),))
 
 
 def _in_memory(batches: Generator[Batch, None, None], tokenizer: Tokenizer) -> TokenStream:

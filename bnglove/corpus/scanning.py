@@ -60,6 +60,13 @@ def with_lines_joined(pieces: Iterator[str]) -> Iterator[str]:
         yield prose.joined_at_line_ends(piece, "\n")
 
 
+def noted(texts: Iterable[str], kept: list[str]) -> Iterator[str]:
+    """Pass texts on, and add each to `kept`."""
+    for text in texts:
+        kept.append(text)
+        yield text
+
+
 def _shown(pieces: Iterator[str], advance: Advance) -> Iterator[str]:
     for piece in pieces:
         advance(len(piece), "")

@@ -18,7 +18,7 @@ from bnglove.corpus.files import STANDARD_INPUT, OpenFile, Selection, is_packed,
 from bnglove.corpus.layout import FileLayout, TooLongError
 from bnglove.corpus.metadata import Metadata, MetadataOptions, Recorder
 from bnglove.corpus.prose import ends_in_hyphen
-from bnglove.corpus.scanning import tokenise, with_lines_joined
+from bnglove.corpus.scanning import noted, tokenise, with_lines_joined
 from bnglove.corpus.subsets import kept_pieces
 from bnglove.corpus.token_ids import Batch
 from bnglove.corpus.tokenizer import Tokenizer
@@ -55,18 +55,27 @@ class Source:
         return replace(self, files=files)
 
     def batches(
-        self, threads: int | None, progress: bool | None, recorder: Recorder | None = None
+        self,
+        threads: int | None,
+        progress: bool | None,
+        recorder: Recorder | None = None,
+        copy: list[str] | None = None,
     ) -> Generator[Batch, None, None]:
-        """Read, with these options in the place of any that were not given."""
+        """Read, with these options for any that were not given. `copy` gets the text."""
         n_threads = resolve_threads(self.threads or threads)
         shown = progress if self.progress is None else self.progress
         names: list[str] = []
         with closing(self._pieces(recorder, names)) as pieces:
             kept = pieces if self.is_kept is None else kept_pieces(pieces, self.is_kept)
+            kept = kept if copy is None else noted(kept, copy)
             try:
                 yield from tokenise(kept, self.tokenizer, n_threads, shown)
             except TooLongError as error:
                 raise ValueError(f"{names[-1]}: " + message_of(error)) from None
+
+    def texts(self) -> Generator[str, None, None]:
+        """Go through the files for their text alone, in which LF ends each document."""
+        return self._pieces(None, [])
 
     def read_metadata(self) -> Metadata:
         """Go through the files for their metadata alone."""

@@ -156,6 +156,12 @@ class Tokenizer:
         Tokenizer
         """
         settings = _corpus_settings(source)
+        if "tokenizer" not in settings and "phrases" not in settings:
+            raise ValueError(
+                "these settings name no tokenizer: bnglove did not tokenise the text, or counts "
+                "that were tokenised differently were added. A fit's own settings lack it, so pass "
+                "the fit"
+            )
         kind = kind or settings.get("tokenizer", "whitespace")
         if isinstance(kind, str) and kind.startswith("callable "):
             raise ValueError(
@@ -266,7 +272,7 @@ class Tokenizer:
         if self._base_forms and not self._is_segmenter:
             code, pairs = str(self._language), list(zip(parts, words, strict=True))
             base_forms = {
-                part: self._cased(languages.base_form(self._plain(part), code))
+                part: self._cased(languages.base_form(part, code))
                 for part, word in set(pairs)
                 if word not in stop_words
             }
@@ -350,7 +356,7 @@ class Tokenizer:
         if isinstance(phrases, Phrases):
             listed: Sequence[Phrase] = phrases.pairs
         else:
-            listed = [form for phrase in phrases for form in self._forms_of(phrase)]
+            listed = [form for phrase in phrases for form in self._phrase_forms(phrase)]
         if short := [phrase for phrase in listed if len(phrase) < 2]:
             warnings.warn(
                 f"{len(short):,} listed phrase(s) are not several tokens, such as "
@@ -362,10 +368,15 @@ class Tokenizer:
             tokenizer._joiners += (PhraseJoiner(each for each in listed if len(each) > 1),)
         return tokenizer
 
-    def _forms_of(self, given: str | Sequence[str]) -> list[Phrase]:
-        """Return the runs of tokens that a listed phrase may be in the text."""
+    def _phrase_forms(self, given: str | Sequence[str]) -> list[Phrase]:
         if not isinstance(given, str):
             return [tuple(map(self._spelled, check_strings("phrases", given)))]
+        if self._reads_raw_text and is_pattern(given):
+            raise ValueError(option("phrases") + f" cannot be patterns, as {brief(given)} is")
+        return self._forms_of(given)
+
+    def _forms_of(self, given: str) -> list[Phrase]:
+        """Return the runs of tokens that a typed word or phrase may be in the text."""
         if JOINER not in given or len(given.split()) > 1:
             return [tuple(self(given.strip()))]
 
@@ -472,28 +483,33 @@ def _corpus_settings(source: Any) -> Mapping[str, Any]:
     if not isinstance(settings, Mapping):
         raise TypeError(f"expected a Corpus, Counts, a Fit or an Embedding, got {brief(source)}")
     for level in ("counts", "corpus"):
-        settings = settings.get(level, settings)
-    if "tokenizer" not in settings and "phrases" not in settings:
-        raise ValueError(
-            "these settings name no tokenizer: bnglove did not tokenise the text, or counts that "
-            "were tokenised differently were added. A fit's own settings lack it, so pass the fit"
-        )
+        settings = settings[level] if isinstance(settings.get(level), Mapping) else settings
     return settings
 
 
+def tokenizer_like(settings: Mapping[str, Any]) -> Tokenizer:
+    """Return the tokenizer of any settings. Whitespace stands in for a function, or for none."""
+    settings = _corpus_settings(settings)
+    kind = settings["tokenizer"] if settings.get("tokenizer") in KINDS else "whitespace"
+    return Tokenizer.from_settings({**settings, "tokenizer": kind})
+
+
 def spelled_as_tokens(tokenizer: Tokenizer, word: str) -> str:
-    """Return a listed word with the case and the normalisation of the tokens."""
-    return tokenizer._spelled(word)
-
-
-def forms_of(tokenizer: Tokenizer, typed: str) -> list[Phrase]:
-    """Return the runs of tokens that a typed word or phrase may be in the text."""
-    return [form for form in tokenizer._forms_of(typed) if form]
+    """Return a listed word with the spelling and the case of the tokens."""
+    spelled = tokenizer._spelled(word)
+    if tokenizer._kind != "words":
+        return spelled
+    return spelled.strip("'.").replace("-", JOINER) or spelled  # as in 'tis, e.g. and well-being
 
 
 def splits_endings(tokenizer: Tokenizer) -> bool:
     """Return whether a word's endings are tokens of their own."""
     return tokenizer._kind in ("korean", "japanese")
+
+
+def is_verbatim(tokenizer: Tokenizer) -> bool:
+    """Return whether the tokens are the text as it was written."""
+    return tokenizer._kind == "whitespace" and not (tokenizer._changes_tokens or tokenizer._nfkc)
 
 
 def settings_and_kind(tokenizer: Tokenizer) -> tuple[dict[str, Any], Splitter]:

@@ -8,9 +8,10 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_between, check_choice, check_integer, check_strings
-from bnglove.corpus.documents import Corpus, token_stream
+from bnglove.corpus.documents import Corpus, token_stream, tokenizer_of
 from bnglove.corpus.phrases import Phrase, Phrases
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
+from bnglove.corpus.tokenizer import spelled_as_tokens
 from bnglove.counting.counter import count
 
 _THRESHOLDS = {"default": 10.0, "npmi": 0.5}  # gensim's default, and the usual one for NPMI
@@ -126,6 +127,8 @@ def find_phrases(
     threshold = _checked_threshold(threshold, check_choice("scoring", scoring, _THRESHOLDS))
     settings: dict[str, Any] = {"min_count": min_count, "threshold": threshold, "scoring": scoring}
     if connectors := sorted(set(check_strings("connector_words", connector_words))):
+        if isinstance(corpus, Corpus):
+            connectors = sorted({spelled_as_tokens(tokenizer_of(corpus), w) for w in connectors})
         settings["connector_words"] = connectors
         found = connected_pairs(corpus, connectors, min_count, threads, progress)
     else:

@@ -89,7 +89,7 @@ class KeyedQueries(Queries):
 
     def distances(self, word_or_vector: Term, other_words: Iterable[Key] = ()) -> Floats:
         """Return the `distance` to each of `other_words`, or to every word if there are none."""
-        places = list(map(self._place, token_list(other_words, "other_words")))
+        places = list(map(self._asked, token_list(other_words, "other_words")))
         (query,), _ = self._as_queries([word_or_vector])
         return (self.geometry == "cosine") - self._space.similarities_to(
             query, places or slice(None)
@@ -98,8 +98,8 @@ class KeyedQueries(Queries):
     def closer_than(self, key1: Key, key2: Key) -> list[str]:
         """Return the words that are nearer to `key1` than `key2` is, in the words' order."""
         distances = self.distances(key1)
-        is_nearer = distances < distances[self._place(key2)]
-        is_nearer[self._place(key1)] = False
+        is_nearer = distances < distances[self._asked(key2)]
+        is_nearer[self._asked(key1)] = False
         return [self.words[place] for place in np.flatnonzero(is_nearer)]
 
     def rank(self, key1: Key, key2: Key) -> int:

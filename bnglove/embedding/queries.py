@@ -11,6 +11,7 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_choice, check_finite, check_flag, check_integer
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex, token_list
+from bnglove.corpus.entries import Vocabulary
 from bnglove.embedding.geometry import GEOMETRIES, check_inside, largest, unit_vectors
 
 Key: TypeAlias = str | int  # a word, or its position
@@ -106,6 +107,12 @@ class Lookup:
             raise KeyError(f"{key} is not the position of any of the {len(self):,} words")
         return int(key)
 
+    def _asked(self, key: Any) -> int:
+        """Find a query's word, which unlike a look-up's is tokenised as the text was."""
+        if isinstance(key, str) and key not in self._index.positions:
+            return Vocabulary(self._index, self.settings).find(key)
+        return self._place(key)
+
     def _known_places(self, keys: Iterable[Any], name: str) -> list[int]:
         places = (self.get_index(key, -1) for key in token_list(keys, name))
         return [place for place in places if place >= 0]
@@ -150,7 +157,7 @@ class Queries(Lookup):
 
     def similarity(self, a: Key, b: Key) -> float:
         """Return two words' cosine, or 0 if either is zero. Other geometries give -`distance`."""
-        first, second = np.array([[self._place(a)], [self._place(b)]])
+        first, second = np.array([[self._asked(a)], [self._asked(b)]])
         return float(self._space.similarities(first, second)[0])
 
     def distance(self, a: Key, b: Key) -> float:
@@ -300,7 +307,7 @@ class Queries(Lookup):
         excluded: list[list[int]] = []
         for row, term in zip(vectors, terms, strict=True):
             if isinstance(term, str) or is_number(term):
-                excluded.append([self._place(term)])
+                excluded.append([self._asked(term)])
                 row[:] = self._space.points[excluded[-1][0]]
             elif np.shape(term) == row.shape:
                 excluded.append([])

@@ -16,6 +16,7 @@ from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations
 from bnglove._utils.threads import ordered_map, serial_blas
 from bnglove.corpus.documents import token_stream
+from bnglove.corpus.entries import Entries
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.corpus.units.columns import UnitColumns, check_length, name_of, values_of
 from bnglove.corpus.units.search import units_of_a_text
@@ -53,7 +54,7 @@ class Axis:
         self,
         source: Source,
         counts: Counts,
-        poles: dict[str, Iterable[str]],
+        poles: dict[str, Entries],
         settings: dict[str, Any],
         threads: int,
         papers: tuple[str, ...],
@@ -71,7 +72,7 @@ class Axis:
         """The papers behind the methods that gave this result."""
         return citations(*self._papers)
 
-    def score_words(self, words: Iterable[str] | None = None, *, prob: float = 0.9) -> Scores:
+    def score_words(self, words: Entries | None = None, *, prob: float = 0.9) -> Scores:
         """Place words on the axis.
 
         Parameters

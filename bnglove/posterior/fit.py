@@ -22,10 +22,8 @@ from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations, papers_of_fit
 from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import WordIndex
+from bnglove.corpus.entries import Entries
 from bnglove.counting import Counts
-from bnglove.counting.access import (
-    index_of,
-)
 from bnglove.embedding import EdgeScore, Embedding
 from bnglove.embedding.evaluation import score_edges
 from bnglove.embedding.geometry import Ordering, check_has_dimensions
@@ -38,7 +36,7 @@ from bnglove.posterior import other_counts, storage, tables
 from bnglove.posterior.axes import Axis
 from bnglove.posterior.inferred import InferredVectors, inferred_vectors
 from bnglove.posterior.weat import weat
-from bnglove.posterior.word_sets import expansion
+from bnglove.posterior.word_sets import expansion, vocabulary_of
 from bnglove.priors.enrichment import FittedPriors
 from bnglove.priors.predictor import Priors
 from bnglove.priors.unseen import Extrapolation
@@ -518,10 +516,10 @@ class Fit:
 
     def weat(
         self,
-        X: Iterable[str],
-        Y: Iterable[str],
-        A: Iterable[str],
-        B: Iterable[str],
+        X: Entries,
+        Y: Entries,
+        A: Entries,
+        B: Entries,
         *,
         prob: float = 0.9,
         scaling: str = DEFAULT_SCALING,
@@ -537,7 +535,8 @@ class Fit:
         X, Y : iterable of str
             The targets, such as flowers and insects.
         A, B : iterable of str
-            The attributes, such as pleasant and unpleasant words.
+            The attributes, such as pleasant and unpleasant words. In all four, a pattern such as
+            ``"teach*"`` adds every word that it matches.
         prob, scaling
             As in `similarity_interval`.
         seed : int
@@ -561,8 +560,8 @@ class Fit:
 
     def axis(
         self,
-        positive: str | Iterable[str],
-        negative: str | Iterable[str],
+        positive: Entries,
+        negative: Entries,
         *,
         scaling: str = DEFAULT_SCALING,
         seed: int = 0,
@@ -572,7 +571,7 @@ class Fit:
         Parameters
         ----------
         positive, negative : iterable of str
-            A few words for each end, such as good and great against bad and awful.
+            A few words or patterns for each end, such as good and great against bad and awful.
         scaling : {"raw", "inner", "weighted"}
         seed : int
 
@@ -593,7 +592,7 @@ class Fit:
 
     def expand(
         self,
-        words: str | Iterable[str],
+        words: Entries,
         topn: int = 20,
         *,
         prob: float = 0.9,
@@ -604,7 +603,7 @@ class Fit:
         Parameters
         ----------
         words : iterable of str
-            The seed words.
+            The seed words, or patterns.
         topn : int
         prob, scaling
             As in `similarity_interval`.
@@ -750,7 +749,7 @@ class Fit:
 
     @property
     def _index(self) -> WordIndex:
-        return index_of(self.model.counts)
+        return vocabulary_of(self.model.counts)
 
     @cached_property
     def _posterior(self) -> Posterior:

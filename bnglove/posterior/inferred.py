@@ -12,6 +12,7 @@ from bnglove._utils.checks import check_integer, check_positive, check_strings
 from bnglove._utils.messages import Message, Option, keyword
 from bnglove._utils.references import citations
 from bnglove._utils.threads import resolve_threads, serial_blas
+from bnglove.corpus.entries import Vocabulary
 from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import check_has_dimensions, unit_vectors
 from bnglove.embedding.queries import word_index
@@ -144,7 +145,8 @@ def inferred_vectors(
     progress: bool | None,
 ) -> InferredVectors:
     """Give vectors to `words`, as `Fit.infer_vectors` describes."""
-    if not (asked := list(dict.fromkeys(check_strings("words", words)))):
+    vocabulary = Vocabulary(word_index(fit.embedding), fit.embedding.settings)
+    if not (asked := list(dict.fromkeys(map(vocabulary.spelling, check_strings("words", words))))):
         raise ValueError("words is empty; give at least one")
     check_priors(False, prior)
     known, model = fit.embedding, fit.settings.get("pretrained_model")

@@ -2,12 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats
+from bnglove.corpus.entries import Entries
 from bnglove.counting import Counts
 from bnglove.posterior.word_sets import check_disjoint, find_sets
 from bnglove.uncertainty.draws import Source, central, centroid
@@ -23,7 +24,7 @@ _MOST_PARTITIONS = 50_000  # past so many, a random sample of them gives the p-v
 def weat(
     source: Source,
     counts: Counts,
-    sets: Mapping[str, Iterable[str]],
+    sets: Mapping[str, Entries],
     settings: dict[str, Any],
     papers: tuple[str, ...],
 ) -> Association:

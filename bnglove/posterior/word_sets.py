@@ -1,15 +1,15 @@
 """Finds a user's sets of words in a fit, names those that it lacks, and suggests more."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from bnglove._utils.arrays import Ints
-from bnglove._utils.checks import check_integer, check_positive, check_strings, suggest
+from bnglove._utils.checks import check_integer, check_positive, suggest
 from bnglove._utils.threads import serial_blas
-from bnglove.corpus.phrases import JOINER
+from bnglove.corpus.entries import Entries, Vocabulary, named_entries
 from bnglove.counting import Counts
 from bnglove.counting.access import (
     index_of,
@@ -18,37 +18,38 @@ from bnglove.uncertainty.draws import Source, central
 from bnglove.uncertainty.results import Scores
 
 
-def find_sets(
-    counts: Counts, sets: Mapping[str, str | Iterable[str]]
-) -> tuple[list[Ints], list[str]]:
-    """Return the places of each set's distinct words, and the words that are missing.
+def vocabulary_of(counts: Counts) -> Vocabulary:
+    """Return the counts' words, to be found as their text was tokenised."""
+    return Vocabulary(index_of(counts), counts.settings)
 
-    A word that is not found as it is typed is tried as a phrase, and in lower case if the text was.
+
+def find_sets(counts: Counts, sets: Mapping[str, Entries]) -> tuple[list[Ints], list[str]]:
+    """Return the places of each set's distinct words, and the entries that stand for none.
+
+    A pattern or a concept adds all of its words to the set.
     """
-    positions = index_of(counts).positions
-    is_lowercase = counts.settings.get("corpus", {}).get("lowercase")
+    vocabulary = vocabulary_of(counts)
 
-    def place_of(word: str) -> int | None:
-        spelled = JOINER.join((word.lower() if is_lowercase else word).split())
-        return positions.get(word, positions.get(spelled))
+    def named(entry: str) -> str:
+        reason = vocabulary.why_missing(entry)
+        return f"{entry!r} ({reason.removeprefix('; ')})" if reason else repr(entry)
 
     found, missing = [], {}
     for name, given in sets.items():
-        if not (words := check_strings(name, given)):
+        if not (words := [word for each in named_entries(name, given).values() for word in each]):
             raise ValueError(f"{name} is empty; give at least one word")
-        places = {word: place_of(word) for word in words}
-        known = list(dict.fromkeys(place for place in places.values() if place is not None))
-        if not known:
+        places = {word: vocabulary.places_like(word) for word in words}
+        if not (known := list(dict.fromkeys(n for each in places.values() for n in each))):
             raise ValueError(
-                f"none of the words given as {name} is in the fit: {', '.join(map(repr, words))}"
+                f"none of the words given as {name} is in the fit: {', '.join(map(named, words))}"
                 + suggest(words[0], counts.words)
             )
         found.append(np.array(known))
-        if absent := [word for word, place in places.items() if place is None]:
+        if absent := [word for word, each in places.items() if not each]:
             missing[name] = absent
 
     if missing:
-        lists = "; ".join(f"{', '.join(map(repr, v))} from {name}" for name, v in missing.items())
+        lists = "; ".join(f"{', '.join(map(named, v))} from {name}" for name, v in missing.items())
         warnings.warn(f"These words are not in the fit, and were left out: {lists}.", stacklevel=4)
     return found, list(dict.fromkeys(word for words in missing.values() for word in words))
 
@@ -62,7 +63,7 @@ def check_disjoint(counts: Counts, first: Ints, second: Ints, names: str) -> Non
 def expansion(
     source: Source,
     counts: Counts,
-    words: str | Iterable[str],
+    words: Entries,
     settings: dict[str, Any],
     papers: tuple[str, ...],
 ) -> Scores:

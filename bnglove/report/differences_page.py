@@ -83,8 +83,7 @@ def _page(explanation: Explanation, shown: list[str], is_subset: bool) -> dict[s
             "contexts": _listed(explanation.contexts[group]),
             "passages": [
                 {
-                    "before": " ".join(passage.before),
-                    "after": " ".join(passage.after),
+                    "quotation": passage.quotation,
                     "source": _source(passage.document, passage.metadata, shown, is_subset),
                 }
                 for passage in explanation.passages[group]

@@ -30,7 +30,7 @@ def plain_context(tokens, start, length, skipped, vectors, is_ring):
     for distance in range(1, 11):
         for place in (start - distance, start + length - 1 + distance):
             word = tokens[place % len(tokens)]
-            if (is_ring or 0 <= place < len(tokens)) and word != skipped and word in vectors:
+            if (is_ring or 0 <= place < len(tokens)) and word not in skipped and word in vectors:
                 bag, before, after = np.split(vectors[word], [48, 64])
                 total += bag / (np.sqrt(distance) if distance > 2 else 1)
                 if distance == 1:
@@ -39,10 +39,10 @@ def plain_context(tokens, start, length, skipped, vectors, is_ring):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("typed", ["w1", "w7", "w1 w2", "w1 w1"])
+@pytest.mark.parametrize("typed", ["w1", "w7", "w1 w2", "w1 w1", "w1|w3|w2 w4"])
 @pytest.mark.parametrize("is_ring", [False, True])
 def test_document_means(seed, typed, is_ring):
-    (text, documents), phrase = random_text(seed), typed.split()
+    (text, documents), members = random_text(seed), typed.split("|")
     table = (
         np.random.default_rng(seed).normal(size=(7, context_kernels.TABLE_WIDTH)).astype(np.float32)
     )
@@ -51,17 +51,22 @@ def test_document_means(seed, typed, is_ring):
 
     found = {}
     for number, tokens in enumerate(documents):
-        starts = [n for n in range(len(tokens)) if tokens[n : n + len(phrase)] == phrase]
-        for start in starts:
-            if (
-                each := plain_context(tokens, start, len(phrase), typed, vectors, is_ring)
-            ) is not None:
+        spans = sorted(
+            (n, len(phrase))
+            for phrase in map(str.split, members)
+            for n in range(len(tokens))
+            if tokens[n : n + len(phrase)] == phrase
+        )
+        for start, length in spans:
+            is_overlapping = any(other < start < other + n for other, n in spans)
+            each = plain_context(tokens, start, length, members, vectors, is_ring)
+            if each is not None and not is_overlapping:
                 found.setdefault(number, []).append(each)
     worths = 1 / (1 + np.arange(35) % 2)
     counts = np.array(list(map(len, found.values()))) * worths[list(found)]
     weights = counts / np.sqrt(np.bincount(units[list(found)], counts))[units[list(found)]]
 
-    uses = text.find(typed)
+    uses = text.find(typed, members)
     got = context_kernels.document_means(
         text.ids,
         text.documents_of(uses.places),

@@ -308,3 +308,30 @@ def test_a_korean_word_that_is_several_tokens_is_flagged():
     with pytest.warns(UserWarning, match="ask for '재미있'"):
         assert len(text.find("재미있다").places) == 1
     assert len(text.find("재미있").places) == 2
+
+
+def test_a_pattern_or_a_concept_is_tested_as_one_word(corpus, result):
+    """Its words are spellings of one word, which are chosen at random."""
+    rng, word = np.random.default_rng(0), TARGETS[0]
+    spellings = ["Flucht", "Fluchten", "Fluchtweg"]
+    texts = [
+        " ".join(rng.choice(spellings) + "," if token == word else token for token in tokens)
+        for tokens in corpus
+    ]
+    written = bnglove.read_texts(texts, metadata=dict(corpus.metadata))
+    entries = ["flucht*", {"flight": ["Flucht", "fluchtw*", "fluchten", "exil*"]}]
+    with pytest.warns(UserWarning, match="never occur: 'exil\\*'"):
+        pooled = bnglove.differences(written, "party", independent="speaker", words=entries)
+
+    assert pooled.words == pooled.discoveries[:2] == ["flucht*", "flight"]
+    assert pooled.settings["words"] == entries
+    assert sorted(pooled.matched["flight"]) == ["flucht", "fluchten", "fluchtweg"]
+    row = result.words.index(word)
+    assert pooled.frequency.tolist() == [result.frequency[row]] * 2
+    assert pooled.distance == pytest.approx(result.distance[row], rel=0.2)
+
+    explanation = pooled.explain("flight")
+    for group, passages in explanation.passages.items():
+        assert not {*explanation.neighbours[group].labels} & {*pooled.matched["flight"]}
+        assert all(each.quotation[1] in spellings for each in passages)
+        assert all(each.text in texts[each.document] for each in passages)

@@ -66,8 +66,8 @@ def test_passages():
     arguments = "passages", *READ, "new york", "--metadata", "date", "--window", 1
     assert run(*arguments).stdout.splitlines() == [
         "document  date        passage",
-        "0         1841-03-04  the [new_york] tax",
-        "1         1946-01-21  on [new_york]",
+        "0         1841-03-04  the [new york] tax",
+        "1         1946-01-21  on [new york]",
         "2 of 2 uses.",
     ]
     assert run_json(*arguments)["passages"][1]["metadata"]["date"] == "1946-01-21"

@@ -93,4 +93,4 @@ def test_faults(options, message):
 def test_a_missing_extra_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "simplemma", None)
     with pytest.raises(ImportError, match=r'pip install "bnglove\[languages\]"'):
-        Tokenizer(language="de")("Bürgern")
+        Tokenizer(language="de")("Ungesehenes")

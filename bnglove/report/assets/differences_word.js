@@ -27,8 +27,8 @@ function groupSection(word, { name, perMillion, neighbours, contexts, passages }
     const shares = [contexts.share[n], contexts.share_elsewhere[n]];
     return element("tr", [wordCell(other), ...shares.map((each) => element("td", percent(each)))]);
   });
-  const quotes = passages.map(({ before, after, source }) =>
-    element("blockquote", [`${before} `, element("mark", word), ` ${after}`, element("cite", source)]),
+  const quotes = passages.map(({ quotation: [before, use, after], source }) =>
+    element("blockquote", [before, element("mark", use), after, element("cite", source)]),
   );
   fill(".neighbours tbody", nearest);
   fill(".contexts tbody", telling);
