@@ -17,6 +17,7 @@ from bnglove._utils.checks import (
     check_integer,
     check_positive,
     check_seed,
+    check_strings,
 )
 from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations, papers_of_fit
@@ -342,18 +343,23 @@ class Fit:
 
     def neighbours(
         self,
-        word: str,
+        word: str | Iterable[str],
         topn: int = 10,
         *,
         prob: float = 0.9,
         scaling: str = DEFAULT_SCALING,
         dispersion: float | None = None,
-    ) -> list[Neighbour]:
+    ) -> Any:
         """Return the nearest words, each with an interval and its chance of being that near.
+
+        The largest of many noisy cosines are too large. So each is lowered to what another such
+        corpus is expected to give, and the words are ranked by that. `Embedding.most_similar`
+        gives the plain cosines.
 
         Parameters
         ----------
-        word : str
+        word : str or iterable of str
+            Many words at once take less time than each in turn.
         topn : int
         prob, scaling, dispersion
             As in `similarity_interval`.
@@ -361,11 +367,11 @@ class Fit:
         Returns
         -------
         list of Neighbour
-            The words of ``to_embedding(scaling).most_similar(word, topn)``.
+            Or, for an iterable, a dict from each word to its list.
         """
-        return intervals.neighbours(
-            self._source(scaling, dispersion), self._index, word, topn, prob
-        )
+        words, source = check_strings("word", word), self._source(scaling, dispersion)
+        found = intervals.neighbours(source, self._index, words, topn, prob)
+        return found[0] if isinstance(word, str) else dict(zip(words, found, strict=True))
 
     def dimension_weight_intervals(self, *, prob: float = 0.9) -> tuple[Floats, Floats]:
         """Return intervals for ω.

@@ -14,7 +14,7 @@ from bnglove.counting import Counts
 from bnglove.counting.access import (
     index_of,
 )
-from bnglove.uncertainty.draws import Source, central
+from bnglove.uncertainty.draws import Source
 from bnglove.uncertainty.results import Scores
 
 
@@ -72,10 +72,12 @@ def expansion(
     (seeds,), missing = find_sets(counts, {"words": words})
     topn = min(check_integer("topn", settings["topn"]), len(counts.words) - len(seeds))
     with serial_blas():
-        places, cosines, chances, draws = source.nearest(seeds, topn)
+        query, blur = source.query_of(seeds)
+        asked = query[None], [blur], [seeds.tolist()], topn, settings["prob"]
+        ((places, *numbers), chances), *_ = source.neighbourhoods.search(*asked)
 
     used = [counts.words[place] for place in seeds]
     settings = {"label": "word", "words": used, **settings, "topn": topn}
-    labels, (low, high) = [counts.words[n] for n in places], central(draws, settings["prob"])
-    columns = {"probability": np.array(chances)}
+    labels, (cosines, low, high) = [counts.words[n] for n in places], numbers
+    columns = {"probability": chances}
     return Scores(labels, cosines, low, high, settings, columns, missing, _papers=papers)

@@ -1,60 +1,51 @@
-"""How each word's vector would move if the corpus were drawn again, document by document.
+"""How each word's vector would move if the corpus were drawn again, unit by unit.
 
-Fold b gives word i the score g_ib = Σ_j (X_ijb - rate_ijb) m_j. One Newton step turns it into a
-move of the vector, H_i⁻¹ g_ib. With independent normal weights w_b that all words share,
-Σ_b w_b H_i⁻¹ g_ib is a draw of the wild cluster bootstrap (Cameron and others 2008).
+A fitted vector points almost exactly along a linear function of the word's contexts:
 
-The constants below were fitted to split halves of Wikipedia AB, of UN speeches and of simulated
-documents, and `_OF_MISFIT` to 20 Newsgroups. docs/calibration.md has the coverage.
+    y_id = Σ_j X_ij f_jd / (Σ_j X_ij + k_d),
+
+where f_j is the partner's vector over the partners' covariance, and k_d is the prior's worth in
+pairs. So leaving out fold b moves the vector by the change in y, scaled to the vector's length.
+That is the jackknife (Wolter 2007). With independent normal weights w_b that all words share,
+Σ_b w_b move_ib is a draw of the wild cluster bootstrap (Cameron and others 2008).
 """
 
-import itertools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit, xlogy
+from scipy.special import ndtri, stdtrit
 
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_finite
-from bnglove._utils.threads import ordered_map, run_all
+from bnglove._utils.threads import row_products, sum_chunks
 from bnglove.backends.rows import Factors, Tiling, sum_rows
 from bnglove.counting import Counts
-from bnglove.counting.access import (
-    index_of,
-    rows_of,
-)
+from bnglove.counting.access import index_of
 from bnglove.counting.folds import N_FOLDS, Documents
 from bnglove.counting.packed import PackedRows, diagonal_of
 from bnglove.io.archive import Record
 from bnglove.model.pairs import PairKernel
 from bnglove.uncertainty.draws import DRAWS, Generator, Source
-from bnglove.uncertainty.information import ROWS_AT_A_TIME, Information, rates_of
 from bnglove.vi.mean_field import Posterior
 
-# Fifteen degrees of freedom give a rough variance, so this much of Poisson counts' is added to it.
-_OF_POISSON = 0.18
-# A linear step overstates how far a very noisy direction turns. The moves' variance is divided by
-# 1 plus this times its ratio to the vector's squared length.
-_SATURATION = 0.6
-# The vector of a word that lives in one or two folds has absorbed their peculiarities, which its
-# scores therefore hide. Its squared length times this and its squared concentration is added.
-_OF_CONCENTRATION = 0.9
-# Where the counts hold more structure than the fit keeps, another seed or another size keeps a
-# different part of it. The variance of a cosine gains this times the misfit, over D².
-_OF_MISFIT = 16.0
-_LARGEST_MISFIT = 0.3  # nats a pair, the most that was seen in text
-_WORDS_FOR_THE_MISFIT = 64
+# The jackknife holds the partners still, but a weak dimension would be another in a new corpus.
+# One whose F ratio is under _UNSETTLED_RATIO counts as unsettled, and a stronger one by the square
+# of that over its own. Each adds _OF_UNSETTLED / D² to the variance of a small cosine. Both were
+# fitted to split halves: docs/calibration.md names the corpora, and has the coverage on others.
+_UNSETTLED_RATIO, _OF_UNSETTLED = 6.5, 0.28
 
 _LARGEST_LEVERAGE = 0.9
-_WORDS_FOR_HESSIANS = 256  # in all, and at least 3 in each cluster
-_PARTNERS_FOR_HESSIANS = 1500
-_WORDS_AT_A_TIME = 2048
+_LARGEST_CODE = 127
+_RIDGE = 1e-6  # of the partners' variance, in case there are fewer words than dimensions
 _TINY = 1e-12
 
 
 class DocumentNoise(NamedTuple):
-    """The noise of β over the live dimensions, in three independent parts."""
+    """The noise of β over the live dimensions, in three independent parts.
+
+    They are the moves, each word's own noise in every direction, and a stretch that all share.
+    """
 
     moves: Ints  # int8, (V, folds, n_dims), in units of `steps`
     steps: Floats  # (V,)
@@ -86,7 +77,7 @@ class DocumentNoise(NamedTuple):
         variances = np.square(posterior.scaled("raw").sd).mean(axis=1)
         shape = len(variances), N_FOLDS, len(posterior.live_dims)
         nothing = np.zeros(shape, np.int8), np.zeros(shape[0]), np.zeros(shape[:2], np.float32)
-        return cls(*nothing, dispersion * variances, variances, 0.0)
+        return cls(*nothing, dispersion * variances, variances + _TINY**2, 0.0)
 
     @classmethod
     def from_record(cls, record: Record, n_words: int, n_dims: int) -> "DocumentNoise":
@@ -110,159 +101,126 @@ class DocumentNoise(NamedTuple):
 
 def measure_noise(
     posterior: Posterior, kernel: PairKernel, documents: Documents, threads: int
-) -> DocumentNoise | None:
-    """Return the noise, or None if all the pairs are in one fold."""
-    information = Information(posterior, "float32", _PARTNERS_FOR_HESSIANS)
-    sums = _sums_by_fold(information.features, kernel.counts, documents, threads)
-    totals = sums[:, :, 0].sum(axis=1, dtype=np.float64)
-    fold_sizes = sums[:, :, 0].sum(axis=0, dtype=np.float64)
-    if np.count_nonzero(fold_sizes) < 2:
+) -> tuple[DocumentNoise, Floats] | None:
+    """Return the noise and each live dimension's F ratio, or None if one fold has all the pairs.
+
+    The ratio is the variance of the mean context between words, over that between a word's folds.
+    """
+    jackknife = _Jackknife(posterior, kernel.margins)
+    jackknife.add_folds(kernel.counts, documents, threads)
+    if np.count_nonzero(jackknife.fold_shares) < 2:
         return None
-
-    labels = np.where(totals > 0, posterior.cluster_labels, -1)
-    clusters = [np.flatnonzero(labels == k) for k in range(posterior.layout.clusters)]
-    n_sampled = max(3, _WORDS_FOR_HESSIANS // len(clusters))
-    clusters = [members for members in clusters if len(members)]
-    samples = [_spread_over(members, totals, n_sampled) for members in clusters]
-    covariances = _partner_covariances(information, samples, threads)
-
-    steps = _NewtonSteps(posterior, sums, totals, fold_sizes)
-    noise = DocumentNoise.without_moves(posterior, 1.0)
-    noise = noise._replace(own_variances=noise.own_variances.copy())
-    tasks = zip(clusters, covariances, strict=True)
-    run_all(lambda task: steps.fill(noise, *task), tasks, threads)
-
-    inflation = documents.copies.inflation if documents.are_copies_counted else 1
-    misfit = min(_misfit(information, kernel, inflation), _LARGEST_MISFIT)
-    return noise._replace(metric_sd=float(np.sqrt(_OF_MISFIT * misfit) / len(posterior.live_dims)))
+    between, within = sum_chunks(jackknife.fill, posterior.layout.n_words, threads)
+    ratios = between / (within + _TINY)
+    unsettled = np.minimum(1, np.square(_UNSETTLED_RATIO / ratios)).sum()
+    metric_sd = float(np.sqrt(_OF_UNSETTLED * unsettled) / len(ratios))
+    return jackknife.noise._replace(metric_sd=metric_sd), ratios
 
 
-def words_for_the_misfit(kernel: PairKernel) -> Ints:
-    """Return some words from among the most frequent fifth."""
-    n_frequent = 1 + len(kernel.margins) // 5
-    ranks = np.unique(np.linspace(0, n_frequent - 1, _WORDS_FOR_THE_MISFIT).astype(int))
-    return np.argsort(-kernel.margins, kind="stable")[ranks]
+def _context_sums(upper: Csr, factors: Factors) -> Floats:
+    """Return Σ_j X_ij r_j of one fold. A word's own cell counts twice."""
+    upper = upper if upper.has_sorted_indices else upper.sorted_indices()
+    tiling = Tiling.whole(len(factors.right), 0)
+    sums = sum_rows(PackedRows.of_triangle(upper, 1), factors, tiling, 1).count_weighted
+    repeated = np.flatnonzero(own := diagonal_of(upper))
+    sums[repeated] += 2 * own[repeated, None] * factors.right[repeated, : factors.count_width]
+    return sums
 
 
-def _sums_by_fold(features: Floats, counts: Counts, documents: Documents, threads: int) -> Floats:
-    """Return Σ_j X_ijb (1, m_j), of shape (V, folds, D + 1). A word's own cell counts twice."""
-    factors, tiling = Factors.without_rates(features, "float32"), Tiling.whole(len(features), 0)
-
-    def of_fold(upper: Csr) -> Floats:
-        upper = upper if upper.has_sorted_indices else upper.sorted_indices()
-        found = sum_rows(PackedRows.of_triangle(upper, 1), factors, tiling, 1).count_weighted
-        own = diagonal_of(upper)
-        repeated = np.flatnonzero(own)
-        found[repeated] += 2 * own[repeated, None] * features[repeated]
-        return found
-
-    sums = np.empty((N_FOLDS, *features.shape), np.float32)
-    for fold, found in enumerate(documents.map_folds(of_fold, index_of(counts), threads)):
-        sums[fold] = found
-    return sums.transpose(1, 0, 2)
+def _coded(values: Floats) -> tuple[Ints, Floats]:
+    """Return eight-bit codes, and the step of each row."""
+    steps = np.abs(values).reshape(len(values), -1).max(axis=1) / _LARGEST_CODE + _TINY
+    return np.rint((values.T / steps).T).astype(np.int8), steps
 
 
-def _spread_over(members: Ints, totals: Floats, n_sampled: int) -> Ints:
-    """Return some of the members, evenly spaced by their totals."""
-    by_total = members[np.argsort(totals[members], kind="stable")]
-    n_sampled = min(n_sampled, len(members))
-    return by_total[(2 * np.arange(n_sampled) + 1) * len(members) // (2 * n_sampled)]
+class _Jackknife:
+    """Keeps each fold's mean contexts in `noise.moves`, and then turns them into moves in place."""
 
+    def __init__(self, posterior: Posterior, margins: Floats) -> None:
+        self.noise = DocumentNoise.without_moves(posterior, 1.0)
+        self._vectors = vectors = posterior.scaled_means("raw").astype(np.float32)
+        self._weights = posterior.dimension_weights[posterior.live_dims].astype(np.float32)
+        shares = (margins / margins.sum()).astype(np.float32)
+        self._origin = shares @ vectors  # the vector of a word whose contexts are everyone's
+        self._mean_partner = (shares @ posterior.mean["word_embedding"])[posterior.live_dims]
+        self._mean_partner *= self._weights
 
-def _partner_covariances(
-    information: Information, samples: list[Ints], threads: int
-) -> list[Floats]:
-    """Return the covariance of a word's partners, averaged over each sample of words."""
+        partners = (vectors - self._origin) * self._weights
+        covariance = ((shares * partners.T) @ partners).astype(np.float64)
+        inverse = np.linalg.inv(covariance + np.diag(_RIDGE * covariance.diagonal() + _TINY**2))
+        self._roots = np.sqrt(inverse.diagonal()).astype(np.float32)  # f is kept over these
+        self._prior_pairs = np.square(self._roots) / np.square(vectors).mean()  # k
+        self._to_partner = (self._roots[:, None] * covariance).astype(np.float32)
+        features = partners @ (inverse / self._roots).astype(np.float32)
+        self._factors = Factors.without_rates(np.c_[np.ones_like(shares), features], "float32")
 
-    def of_words(words: Ints) -> Floats:
-        moments: Any = np.nan_to_num([each / each[0, 0] for each in information.of(words)])
-        return moments[:, 1:, 1:] - moments[:, 1:, :1] * moments[:, :1, 1:]
+    def add_folds(self, counts: Counts, documents: Documents, threads: int) -> None:
+        """Sum each word's contexts, fold by fold."""
+        n_words, n_folds, dims = self.noise.moves.shape
+        self._sizes, self._steps = np.empty((2, n_words, n_folds), np.float32)
+        sums, by_fold = np.zeros((n_words, dims), np.float32), np.empty((n_folds, dims))
 
-    words = np.concatenate(samples)
-    batches = np.array_split(words, -(-len(words) // ROWS_AT_A_TIME))
-    by_word = itertools.chain.from_iterable(ordered_map(of_words, batches, threads))
-    return [np.mean([*itertools.islice(by_word, len(sample))], axis=0) for sample in samples]
+        def of_fold(upper: Csr) -> tuple[Floats, Ints, Floats]:
+            found = _context_sums(upper, self._factors)
+            return found, *_coded(found[:, 1:] / np.maximum(found[:, :1], _TINY))
 
+        folds = documents.map_folds(of_fold, index_of(counts), threads)
+        for b, (found, codes, steps) in enumerate(folds):
+            self.noise.moves[:, b], self._steps[:, b], self._sizes[:, b] = codes, steps, found[:, 0]
+            sums += found[:, 1:]
+            by_fold[b] = found[:, 1:].sum(axis=0)
 
-class _NewtonSteps:
-    """Turns the sums by fold into moves. The words of a cluster share a Hessian, up to its size."""
-
-    def __init__(
-        self, posterior: Posterior, sums: Floats, totals: Floats, fold_sizes: Floats
-    ) -> None:
-        self._posterior, self._sums, self._totals = posterior, sums, totals
-        self._fractions = fold_sizes / fold_sizes.sum()
-        self._centres = (sums[:, :, 1:].sum(axis=1) / (totals[:, None] + _TINY)).astype(np.float32)
-        self._squared_lengths = np.square(posterior.scaled_means("raw")).sum(axis=1)
-
+        self._means = sums / np.maximum(self._sizes.sum(axis=1, keepdims=True), _TINY)
+        fold_sizes = self._sizes.sum(axis=0, dtype=np.float64)
+        self.fold_shares = fold_sizes / (fold_sizes.sum() + _TINY)
         # A fold that uses some words more shifts everyone's partners. The intercepts take that up.
-        residuals = sums[:, :, 1:].sum(axis=0, dtype=np.float64) - sums[:, :, 0].T @ self._centres
-        self._shifts = (residuals / (fold_sizes[:, None] + _TINY)).astype(np.float32)
+        shifts = (by_fold - self._sizes.T @ self._means) / (fold_sizes[:, None] + _TINY)
+        self._shifts = shifts.astype(np.float32)
+
+    def fill(self, at: slice) -> Floats:
+        """Work out some words' noise. Return their terms of the F ratios."""
+        noise, sizes, means = self.noise, self._sizes[at], self._means[at]
+        totals = sizes.sum(axis=1, keepdims=True)
+        shares = sizes / np.maximum(totals, _TINY)
+        scores = noise.moves[at] * self._steps[at, :, None] - self._shifts
+        scores -= (means - shares @ self._shifts)[:, None]
+        scores *= sizes[:, :, None]
+
+        # A word counts by its degrees of freedom. A fold shortens its own residual.
+        concentrations = row_products(shares, shares)
+        freedom = (1 - concentrations)[:, None]
+        by_fold = freedom / np.maximum(totals, _TINY) / (1 - np.minimum(shares, _LARGEST_LEVERAGE))
+        between = (freedom * totals * np.square(means)).sum(axis=0)
+        within = np.einsum("ib,ibd,ibd->d", by_fold, scores, scores)
+
+        others = (totals - sizes)[:, :, None]
+        moves = (scores - others * means[:, None]) / (others + self._prior_pairs)
+        moves -= moves.mean(axis=1, keepdims=True)
+        shrinkage = totals / (totals + self._prior_pairs)
+        lengths = np.linalg.norm(self._vectors[at] - self._origin, axis=1, keepdims=True)
+        linear = np.linalg.norm(shrinkage * means * self._roots, axis=1, keepdims=True)
+        scales = self._roots * lengths / (linear + _TINY)
 
         # With few units, some folds are empty or large, and Student's t widens the intervals.
-        n_folds = 1 / np.square(self._fractions).sum()
-        self._widening = stdtrit(max(n_folds - 1, 1), 0.95) / stdtrit(N_FOLDS - 1, 0.95)
+        evenness = float(np.square(self.fold_shares).sum())
+        widening = stdtrit(max(1 / evenness - 1, 1), 0.95) / stdtrit(N_FOLDS - 1, 0.95)
+        moves *= (float(widening * np.sqrt(1 - 1 / N_FOLDS)) * scales)[:, None]
 
-    def fill(self, noise: DocumentNoise, members: Ints, covariance: Floats) -> None:
-        """Work out the noise of one cluster's words, given the covariance of their partners."""
-        posterior, live = self._posterior, self._posterior.live_dims
-        roots = np.sqrt(posterior.dimension_weights)
-        spreads, axes = np.linalg.eigh(covariance * np.outer(roots, roots))
-        to_axes, to_live = (
-            (roots[:, None] * axes).astype(np.float32),
-            axes[live].T.astype(np.float32),
-        )
+        # A word in few folds shows how large its noise is, and not in which directions it lies.
+        unknown = np.clip((concentrations - evenness) / (1 - evenness), 0, 1)
+        is_seen = totals[:, 0] > 0
+        own = unknown * np.einsum("ibd,ibd->i", moves, moves) / moves.shape[2]
+        poisson = np.square(scales * shrinkage).mean(axis=1) / np.maximum(totals[:, 0], _TINY)
+        noise.own_variances[at][is_seen] = own[is_seen]
+        noise.poisson_variances[at][is_seen] = poisson[is_seen] + _TINY**2
+        moves *= np.sqrt(1 - unknown)[:, None, None]
+        noise.moves[at], noise.steps[at] = _coded(moves)
 
-        for start in range(0, len(members), _WORDS_AT_A_TIME):
-            words = members[start : start + _WORDS_AT_A_TIME]
-            scores, fractions = self._scores(words)
-            from_counts = self._totals[words, None] * np.maximum(spreads, 0)
-            inverses = 1 / (from_counts + posterior.prior_precisions[words, None])
-            moves = _times(_times(scores, to_axes) * inverses[:, None].astype(np.float32), to_live)
-            ratios = np.einsum("ibd,ibd->i", moves, moves) / (self._squared_lengths[words] + _TINY)
-            factors = 1 / (1 + _SATURATION * np.minimum(ratios, 1))
-            moves *= (self._widening * np.sqrt(factors)).astype(np.float32)[:, None, None]
-
-            noise.steps[words] = steps = np.abs(moves).max(axis=(1, 2)) / 127 + _TINY
-            noise.moves[words] = np.rint(moves / steps[:, None, None])
-            centres = self._centres[words][:, live] * roots[live]
-            made_up = np.einsum("ibd,id->ib", moves, centres)  # by the vector, in the word's total
-            noise.intercept_moves[words] = self._widening * (fractions - self._fractions) - made_up
-
-            poisson = (from_counts * np.square(inverses)).mean(axis=1) + _TINY**2
-            excess = np.square(fractions).sum(axis=1) - np.square(self._fractions).sum()
-            hidden = np.square(np.maximum(excess, 0)) * self._squared_lengths[words] / len(live)
-            noise.poisson_variances[words] = poisson
-            noise.own_variances[words] = _OF_POISSON * poisson + _OF_CONCENTRATION * hidden
-
-    def _scores(self, words: Ints) -> tuple[Any, Floats]:
-        """Return g, and the fraction of each word's pairs that lies in each fold."""
-        sums = self._sums[words]
-        fractions: Any = sums[:, :, 0] / self._totals[words, None].astype(np.float32)
-        expected = (self._centres[words] - fractions @ self._shifts)[:, None] + self._shifts
-        scores = sums[:, :, 1:] - sums[:, :, :1] * expected
-        # A fold pulls the word's mean toward itself, which shortens its own residual.
-        scores /= np.sqrt(1 - np.minimum(fractions, _LARGEST_LEVERAGE))[:, :, None]
-        return scores, fractions
-
-
-def _times(stack: Floats, matrix: Floats) -> Floats:
-    """Multiply as one matrix product, which `@` would do in many small ones."""
-    return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:-1], -1)
-
-
-def _misfit(information: Information, kernel: PairKernel, inflation: float) -> float:
-    """Return the deviance for each pair beyond that of Poisson noise, among frequent words."""
-    words = words_for_the_misfit(kernel)
-    observed = rows_of(kernel.counts, words).toarray()
-    rates = rates_of(words, information.factors).astype(np.float64) + _TINY
-    observed[np.arange(len(words)), words], rates[np.arange(len(words)), words] = 0, _TINY
-    simulated = np.random.default_rng(0).poisson(np.minimum(rates, 1e15))
-
-    found, expected = (
-        2 * (xlogy(x, x / rates) - x + rates).sum(axis=1) for x in (observed, simulated)
-    )
-    return max(0.0, float(np.mean((found - inflation * expected) / (observed.sum(axis=1) + 1))))
+        partners = self._mean_partner + means @ self._to_partner
+        made_up = np.einsum("ibd,id->ib", moves, partners)  # by the vector, in the word's total
+        of_totals = is_seen[:, None] * widening * (shares - self.fold_shares)
+        noise.intercept_moves[at] = of_totals - made_up
+        return np.array([between, within])
 
 
 class DocumentSource(Source):
@@ -324,5 +282,8 @@ class DocumentSource(Source):
         by_fold = np.einsum("ibd,id->b", noise.moves_of(pair), gradients)
         by_fold += noise.intercept_moves[pair].sum(axis=0)
         own = noise.own_variances[pair] @ np.square(gradients).sum(axis=1) * (1 + (first == second))
+        # The dimensions that a new corpus would change are the weak ones.
+        lengths = np.linalg.norm(self.means[pair] / self._scales, axis=1)
+        own += np.square(noise.metric_sd * lengths.prod() * np.median(weights))
         centre = posterior.words.log_rates(pair[:1], pair[1:])
         return centre + np.sqrt(by_fold @ by_fold + own) * ndtri((np.arange(DRAWS) + 0.5) / DRAWS)

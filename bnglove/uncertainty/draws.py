@@ -8,17 +8,20 @@ pull every cosine toward zero.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove.embedding.geometry import largest, unit_vectors
+from bnglove._utils.threads import row_products
+from bnglove.embedding.geometry import unit_vectors
+from bnglove.uncertainty.neighbourhoods import Neighbourhoods
 from bnglove.vi.mean_field import Posterior
 
 DRAWS = 4000  # which puts the ends of a 90% interval within about 0.03 sd
 
-_DRAWS_FOR_RANKS = 1000
-_MOST_RIVALS = 500  # words that might overtake the nearest, and so are drawn with them
+_DRAWS_FOR_A_BLUR = 200
+_TINY = 1e-12
 _NUMBERS_AT_A_TIME = 2**21
 
 Generator = np.random.Generator
@@ -137,38 +140,24 @@ class Source(ABC):
         )
         return np.clip(draws[:, 0], -1, 1)
 
-    def nearest(self, seeds: Ints, topn: int) -> tuple[Ints, Floats, Floats, Floats]:
-        """Return the `topn` words nearest to the mean direction of `seeds`.
+    @cached_property
+    def blurs(self) -> Floats:
+        """What each word's noise adds to the variance of a small cosine."""
+        return self.variances() / (row_products(self.means, self.means) + _TINY)
 
-        Also returns their cosines, their chances of being that near, and draws of the cosines.
-        """
-        direction = unit_vectors(centroid(self.means[seeds])[None])[0]
-        cosines = np.clip(self.directions @ direction, -1, 1)
-        cosines[seeds] = -np.inf
-        nearest = largest(cosines, topn)
-        if len(nearest) == 0:
-            return nearest, np.empty(0), np.empty(0), np.empty((1, 0))
+    @cached_property
+    def neighbourhoods(self) -> Neighbourhoods:
+        """The search for nearest words."""
+        return Neighbourhoods(self.directions, self.blurs, self.metric_sd)
 
-        # Only words that could plausibly overtake the last of those are drawn.
-        noise = self.variances()
-        blur = noise / (np.square(self.means).sum(axis=1) + self.means.shape[1] * noise)
-        reach = 3 * np.sqrt(blur + blur[seeds].mean() + self.metric_sd**2)
-        hopes = cosines + reach
-        hopes[nearest] = -np.inf
-        rivals = largest(hopes, _MOST_RIVALS)
-        rivals = rivals[hopes[rivals] > (cosines - reach)[nearest].min()]
-
-        def with_seeds(vectors: Floats) -> Floats:
-            query = centroid(vectors[:, : len(seeds)])[:, None]
-            return cosines_with_first(np.concatenate([query, vectors[:, len(seeds) :]], axis=1))
-
-        words = np.r_[seeds, nearest, rivals]
-        rng = np.random.default_rng(words[:2])
-        _, draws = self.statistic_draws(with_seeds, words, _DRAWS_FOR_RANKS, rng, is_exact=False)
-        draws += 1e-9 * np.random.default_rng(0).random(draws.shape)  # breaks ties
-        cuts = np.partition(draws, -len(nearest), axis=1)[:, -len(nearest), None]
-        own = draws[:, : len(nearest)]
-        return nearest, cosines[nearest], (own >= cuts).mean(axis=0), np.clip(own, -1, 1)
+    def query_of(self, seeds: Ints) -> tuple[Floats, float]:
+        """Return the mean direction of some words, and its blur."""
+        direction = unit_vectors(self.directions[seeds].mean(axis=0))
+        if len(seeds) == 1:
+            return direction, float(self.blurs[seeds[0]])
+        rng = np.random.default_rng(seeds)
+        draws = unit_vectors(centroid(self.sampler(seeds, False)(_DRAWS_FOR_A_BLUR, rng, rng)))
+        return direction, self.stretch**2 * float(draws.var(axis=0).mean())
 
     def _with_metric_noise(self, vectors: Floats, basis: Floats, rng: Generator) -> Floats:
         rank = basis.shape[1]

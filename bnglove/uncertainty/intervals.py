@@ -60,16 +60,29 @@ def estimate(
 
 
 def neighbours(
-    source: Source, index: WordIndex, word: str, topn: int, prob: float
-) -> list[Neighbour]:
-    """Return the nearest words, each with an interval and its chance of being that near."""
-    check_positive("prob", prob, below=1)
-    topn, place = min(check_integer("topn", topn), len(index.words) - 1), index.find(word)
-    found = []
-    for other, cosine, chance in zip(*source.nearest(np.array([place]), topn)[:3], strict=True):
-        low, high = ends_of(source.cosine_draws(place, other), prob)
-        found.append(Neighbour(index.words[other], float(cosine), low, high, float(chance)))
-    return found
+    source: Source, index: WordIndex, words: list[str], topn: int, prob: float
+) -> list[list[Neighbour]]:
+    """Return each word's nearest, with their intervals and their chances of being that near."""
+    places = np.array(list(map(index.find, words)), np.int64)
+    queries = source.directions[places], source.blurs[places].tolist(), places[:, None].tolist()
+    return neighbours_of_queries(source, index.words, *queries, topn, prob)
+
+
+def neighbours_of_queries(
+    source: Source,
+    words: list[str],
+    queries: Floats,
+    blurs: list[float],
+    excluded: list[list[int]],
+    topn: int,
+    prob: float,
+) -> list[list[Neighbour]]:
+    """Do the same for any unit vectors, given their blurs and the words that each leaves out."""
+    settings = check_integer("topn", topn), check_positive("prob", prob, below=1)
+    with serial_blas():
+        found = list(source.neighbourhoods.search(queries, blurs, excluded, *settings))
+    rows = (zip(*(each.tolist() for each in (*near, chances)), strict=True) for near, chances in found)
+    return [[Neighbour(words[place], *numbers) for place, *numbers in each] for each in rows]
 
 
 def ends_of(draws: Floats, prob: float) -> tuple[float, float]:

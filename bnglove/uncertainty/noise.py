@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats
+from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.checks import check_positive
 from bnglove._utils.threads import serial_blas
 from bnglove.counting.access import (
@@ -12,15 +12,15 @@ from bnglove.counting.access import (
     rows_of,
 )
 from bnglove.model.pairs import PairKernel
-from bnglove.uncertainty.bootstrap import (
-    DocumentNoise,
-    DocumentSource,
-    measure_noise,
-    words_for_the_misfit,
-)
+from bnglove.uncertainty.bootstrap import DocumentNoise, DocumentSource, measure_noise
 from bnglove.uncertainty.draws import Source
 from bnglove.uncertainty.laplace import PosteriorSource, residual_dispersion, words_for_residuals
 from bnglove.vi.mean_field import DEFAULT_SCALING, Posterior
+
+# A dimension replicates if its F ratio passes this. Fitting raises that of pure noise from 1 to at
+# most 2.8, in shuffled text of any size. From here on, a fifth or more of what a dimension
+# explains carries over to documents that it was not fitted to.
+_REPLICATING_RATIO = 3.2
 
 
 class Measured(NamedTuple):
@@ -53,14 +53,17 @@ class Noise:
     def of_documents(self) -> DocumentNoise | None:
         """What the documents show, or None if the counts lack them or they are too few."""
         if not self._is_measured:
-            documents = documents_behind(self._kernel.counts)
-            if documents is not None and len(self.posterior.live_dims):
-                with serial_blas(), np.errstate(all="ignore"):
-                    self._of_documents = measure_noise(
-                        self.posterior, self._kernel, documents, self._threads
-                    )
-            self._is_measured = True
+            self.measure()
         return self._of_documents
+
+    def measure(self) -> Numbers | None:
+        """Measure the noise. Return whether each live dimension replicates, if the folds tell."""
+        documents, found = documents_behind(self._kernel.counts), None
+        if documents is not None and len(self.posterior.live_dims):
+            with serial_blas(), np.errstate(all="ignore"):
+                found = measure_noise(self.posterior, self._kernel, documents, self._threads)
+        self._of_documents, self._is_measured = found[0] if found else None, True
+        return found[1] > _REPLICATING_RATIO if found else None
 
     @property
     def uses_documents(self) -> bool:
@@ -113,5 +116,4 @@ class Noise:
 
     def fetch_from_workers(self) -> None:
         """Ask now for the rows that intervals need, since Dask's workers may be gone by then."""
-        for words in (words_for_the_misfit(self._kernel), words_for_residuals(self._kernel)):
-            rows_of(self._kernel.counts, words)
+        rows_of(self._kernel.counts, words_for_residuals(self._kernel))

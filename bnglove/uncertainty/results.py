@@ -22,7 +22,8 @@ class Neighbour(NamedTuple):
     ----------
     word : str
     similarity : float
-        The cosine of the posterior mean vectors.
+        The cosine that another such corpus is expected to give. It is lower than that of the
+        fitted vectors, since the word was chosen for being near.
     low, high : float
         The interval of the cosine.
     probability : float

@@ -1,0 +1,114 @@
+"""The nearest words, with their cosines corrected for having been chosen as the largest.
+
+Among thousands of noisy cosines, the largest are those that noise has raised. On Fisher's scale z,
+the cosines of a word's nearest have an exponential tail, whose scale s is measured in the fit. So
+Tweedie's formula (Efron 2011) takes variance / s from each. Here that is done as a factor,
+
+    z exp(-variance / (s |z|)),
+
+which keeps the sign. Words are ranked by the result, so a precise word overtakes a lucky one.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri
+
+from bnglove._utils.arrays import Floats, Ints
+from bnglove.embedding.geometry import nearest
+
+# The noise has heavier tails than a normal's, and the chosen words lie far out in them. So the
+# variance counts _IN_THE_TAIL times in the correction, and _AFTER_CHOOSING times in the interval.
+# Both were fitted to the split halves that docs/calibration.md names.
+_IN_THE_TAIL, _AFTER_CHOOSING = 4.5, 1.15
+
+_CANDIDATES_A_NEIGHBOUR, _FEWEST_CANDIDATES = 5, 50  # by the plain cosine
+_RIVALS = 500  # further words, which only lower the others' probabilities
+_WORDS_FOR_THE_TAIL, _TAIL_LENGTH = 128, 60
+_LARGEST_COSINE = 1 - 1e-6
+_TINY = 1e-12
+
+
+class Nearest(NamedTuple):
+    """Some words, nearest first, along the last axis."""
+
+    places: Ints
+    cosines: Floats  # corrected
+    low: Floats
+    high: Floats
+
+
+def n_candidates(topn: int) -> int:
+    """Return among how many of the largest plain cosines the `topn` nearest are chosen."""
+    return max(_FEWEST_CANDIDATES, _CANDIDATES_A_NEIGHBOUR * topn)
+
+
+class Neighbourhoods:
+    """Unit vectors, with what each word and the shared metric add to a cosine's variance."""
+
+    def __init__(self, directions: Floats, blurs: Floats, metric_sd: float) -> None:
+        self._directions, self.blurs = directions.astype(np.float32), blurs
+        self._shared_variance = metric_sd**2
+
+        # Words are asked about roughly as often as they are used, so precise ones count for more.
+        ranks = np.geomspace(len(blurs) ** 0.4, len(blurs), _WORDS_FOR_THE_TAIL).astype(int) - 1
+        words = np.argsort(blurs, kind="stable")[np.unique(ranks)]
+        length = min(_TAIL_LENGTH, 2 + len(blurs) // 4)
+        found = nearest(self._directions, self._directions[words], length, words[:, None].tolist())
+        tails = _fisher(np.array([cosines for _, cosines in found]))
+        excesses = tails[:, :-1] - tails[:, -1:]
+        self._tail_scale = float(excesses.mean()) + _TINY if excesses.size else np.inf
+
+    def choose(
+        self, places: Ints, cosines: Floats, query_blurs: Floats | float, topn: int, prob: float
+    ) -> Nearest:
+        """Return the `topn` nearest of each query's candidates, given their plain cosines."""
+        centres, sds = self._corrected(places, cosines, query_blurs)
+        best = np.argsort(-centres, axis=-1, kind="stable")[..., :topn]
+        places, centres, sds = (np.take_along_axis(a, best, -1) for a in (places, centres, sds))
+        reach = ndtri((1 + prob) / 2) * sds
+        return Nearest(places, centres, *np.clip([centres - reach, centres + reach], -1, 1))
+
+    def search(
+        self,
+        queries: Floats,
+        query_blurs: Sequence[float],
+        excluded: Sequence[Sequence[int]],
+        topn: int,
+        prob: float,
+    ) -> Iterator[tuple[Nearest, Floats]]:
+        """Yield each unit query's nearest, and each one's probability of being among them."""
+        n = n_candidates(topn)
+        found = nearest(self._directions, queries, n + _RIVALS, excluded)
+        for (places, cosines), blur in zip(found, query_blurs, strict=True):
+            chosen = self.choose(places[:n], cosines[:n], blur, topn, prob)
+            centres, sds = self._corrected(places, cosines, blur)
+            own = (chosen.places[:, None] == places[:n]).argmax(axis=1) if len(places) else places
+            yield chosen, _chances_of_leading(centres, sds, topn)[own]
+
+    def _corrected(
+        self, places: Ints, cosines: Floats, query_blurs: Floats | float
+    ) -> tuple[Floats, Floats]:
+        """Return the cosines that another corpus is expected to give, and their sds."""
+        blurs, z = self.blurs[places] + query_blurs, _fisher(cosines)
+        centres = np.tanh(z * np.exp(-_IN_THE_TAIL * blurs / (self._tail_scale * abs(z) + _TINY)))
+        variances = blurs + self._shared_variance  # which moves all of a neighbourhood together
+        return centres, np.sqrt(_AFTER_CHOOSING * variances * (1 - np.square(centres)))
+
+
+def _fisher(cosines: Floats) -> Floats:
+    return np.arctanh(np.clip(cosines.astype(np.float64), -_LARGEST_COSINE, _LARGEST_COSINE))
+
+
+def _chances_of_leading(centres: Floats, sds: Floats, topn: int) -> Floats:
+    """Return each one's chance of passing the level that `topn` are expected to pass."""
+    if topn >= len(centres):
+        return np.ones(len(centres))
+
+    def chances(level: float) -> Floats:
+        return ndtr((centres - level) / (sds + _TINY))
+
+    reach = 1 + 10 * float(sds.max())
+    return chances(brentq(lambda level: chances(level).sum() - topn, -reach, reach))
