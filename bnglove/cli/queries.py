@@ -78,7 +78,8 @@ def similar(
 
     if not analogy and (isinstance(content, Fit) or given):
         fit = fit_of(content, file)
-        found = [[each._asdict() for each in fit.neighbours(word, topn, **given)] for word in words]
+        by_word = fit.neighbours(words, topn, **given)
+        found = [[each._asdict() for each in by_word[word]] for word in words]
     else:
         vectors = vectors_of(content, file, others["scaling"])
         if analogy:

@@ -25,6 +25,7 @@ from bnglove.io.spool import Spool
 N_FOLDS = 16  # a variance then has 15 degrees of freedom; more folds cost time and disk
 FEWEST_UNITS = 8  # if the documents are worth fewer, runs of tokens take their place
 
+_HARMLESS_INFLATION = 1.1  # of the variance of the counts by copies; the intervals allow for any
 _CELLS_IN_MEMORY = 2**25  # while the folds are being saved
 
 
@@ -108,6 +109,11 @@ class Documents:
         return Copies(
             len(hashes) - len(firsts), len(hashes), float(times @ tokens / (tokens.sum() or 1))
         )
+
+    @property
+    def are_copies_evidence(self) -> bool:
+        """Whether the counts hold enough copies to matter."""
+        return self.are_copies_counted and self.copies.inflation > _HARMLESS_INFLATION
 
     @property
     def n_units(self) -> int | None:

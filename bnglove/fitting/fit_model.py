@@ -26,6 +26,7 @@ from bnglove.fitting.optimisers import (
     exact_outcome,
     initialise,
     may_turn_exact,
+    outcome_without_dimensions,
 )
 from bnglove.fitting.options import FitOptions, check_options
 from bnglove.fitting.suited_counting import COUNTING_OPTIONS, suited_counts, without_copies
@@ -34,7 +35,7 @@ from bnglove.io.reading import AnyPath
 from bnglove.model.hyperparameters import Hyperparameters, changed_values
 from bnglove.model.pairs import PairKernel
 from bnglove.posterior import Fit
-from bnglove.posterior.fit import noise_of, posterior_of, with_priors
+from bnglove.posterior.fit import noise_of, posterior_of, with_measured_noise, with_priors
 from bnglove.posterior.other_counts import places_in
 from bnglove.priors.predictor import Priors, name_of_prior
 from bnglove.vi.choice import suited_likelihood
@@ -225,6 +226,9 @@ def fit(
 
         # Summarise.
         result = _summarise(problem, outcome._replace(notes=[*on_copies, *outcome.notes]))
+        if _is_all_noise(result):
+            outcome = outcome_without_dimensions(problem)
+            result = _summarise(problem, outcome._replace(notes=on_copies))
 
     for note in result.notes:
         warnings.warn(note, FitWarning, stacklevel=2)
@@ -281,26 +285,28 @@ def _warn_of_dropped(init: Fit | None, **given: object) -> None:
 
 
 def _summarise(problem: Problem, outcome: Outcome) -> Fit:
-    """Measure the ELBO, and return the fit with its notes. After Ctrl-C, raise it instead."""
+    """Measure the ELBO and the noise, and return the fit with its notes. Ctrl-C raises it."""
     trace, ending = problem.monitor.trace, outcome.ending
-    elbo, elbo_error = trace[-1].elbo, math.nan
-    try:
-        if ending != "interrupted":
-            elbo, elbo_error = outcome.measure()
-    except KeyboardInterrupt:
-        ending = "interrupted"
-
     result = Fit(
         model=outcome.model,
         mean=outcome.q.mean,
         sd=outcome.q.sd,
-        elbo=elbo,
-        elbo_error=elbo_error,
-        converged=ending == "converged",
+        elbo=trace[-1].elbo,
+        elbo_error=math.nan,
+        converged=False,
         trace=tuple(trace),
         notes=(),
         settings=_settings_used(problem.options, outcome),
     )
+    try:
+        if ending != "interrupted":
+            elbo, error = outcome.measure()
+            converged = ending == "converged"
+            ended = dataclasses.replace(result, elbo=elbo, elbo_error=error, converged=converged)
+            result = with_measured_noise(ended)
+    except KeyboardInterrupt:
+        ending = "interrupted"
+
     if problem.priors is not None and outcome.prior_offsets is not None:
         result = with_priors(result, problem.priors, outcome.prior_offsets)
     caveats = *notes.on_ending(result, ending), *outcome.notes, *notes.on_priors(result)
@@ -308,6 +314,12 @@ def _summarise(problem: Problem, outcome: Outcome) -> Fit:
     if ending == "interrupted":
         raise FitInterrupted(result)
     return result
+
+
+def _is_all_noise(result: Fit) -> bool:
+    """Return whether our own search ended with live dimensions, of which none replicates."""
+    is_searched = result.converged and result.settings["algorithm"] == "deterministic"
+    return is_searched and len(result.live_dims) > 0 == result.n_dims
 
 
 def _settings_used(options: FitOptions, outcome: Outcome) -> dict[str, Any]:

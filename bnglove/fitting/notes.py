@@ -35,11 +35,13 @@ def on_ending(fit: Fit, ending: Ending) -> list[str]:
         remedy = " Pass " + keyword("dtype", "float64") + "."
         return [note + remedy if fit.settings["dtype"] == "float32" else note]
     if ending == "converged" and fit.n_dims == 0:
-        is_sampled = fit.settings["likelihood"] == "sampled"
-        other = ", or " + keyword("likelihood", "exact") + "," if is_sampled else ""
+        may_miss = fit.settings["likelihood"] == "sampled" and not documents_behind(
+            fit.model.counts
+        )
+        other = ", or " + keyword("likelihood", "exact") + "," if may_miss else ""
         return [
             "No dimension is live: beyond how frequent each word is, the counts show no structure "
-            "that the model can describe, so the vectors are empty. More text"
+            "that stands out from their noise, so the vectors are empty. More text"
             + other
             + " may show some."
         ]
@@ -61,7 +63,7 @@ def on_ending(fit: Fit, ending: Ending) -> list[str]:
 
 def on_priors(fit: Fit) -> list[str]:
     """Return a note if pretrained vectors were of little use."""
-    if (fitted := priors_of(fit)) is None or not fit.n_dims:
+    if (fitted := priors_of(fit)) is None or not len(fit.live_dims):
         return []
     return caveats(fitted.priors.pretrained, fit.words, fitted.enrichment.weight > 0)
 

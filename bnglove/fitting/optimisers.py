@@ -28,7 +28,7 @@ from bnglove.vi.advi import Advi
 from bnglove.vi.checkpoint import Checkpoint, saved_limit
 from bnglove.vi.choice import MOST_EXACT_SPARSE_WORDS, step_rule
 from bnglove.vi.gaussian import Gaussian, estimate_elbo
-from bnglove.vi.init import first_state
+from bnglove.vi.init import first_state, state_from
 from bnglove.vi.mean_field import Posterior, gaussian_of, prior_offsets_of
 from bnglove.vi.monitor import Ending, Monitor
 from bnglove.vi.placement import place_words, warm_state
@@ -66,6 +66,7 @@ class Problem:
     rng: np.random.Generator
     monitor: Monitor
     priors: Priors | None = None
+    has_no_dimension: bool = False  # because none of those in a first fit replicated
 
     @property
     def n_words(self) -> int:
@@ -114,6 +115,13 @@ def may_turn_exact(problem: Problem) -> bool:
     all the others.
     """
     return problem.options.likelihood == "sampled" and problem.n_words <= MOST_EXACT_SPARSE_WORDS
+
+
+def outcome_without_dimensions(problem: Problem) -> Outcome:
+    """Fit the intercepts alone."""
+    problem.monitor.trace.clear()
+    options = replace(problem.options, checkpoint=None)
+    return initialise(replace(problem, options=options, has_no_dimension=True)).iterate()
 
 
 def exact_outcome(problem: Problem) -> Outcome:
@@ -211,6 +219,9 @@ def _limits(options: FitOptions) -> tuple[int, int]:
 def _first_position(
     problem: Problem, rule: StepRule[Any], max_dims: int, max_clusters: int
 ) -> Position:
+    if problem.has_no_dimension:  # zero vectors have no gradient, so they stay
+        state = state_from(rule, np.zeros((problem.n_words, 1)))
+        return Position("fine", state, state)
     if problem.earlier is None or len(problem.earlier.posterior.live_dims) == 0:
         state = first_state(rule, max_dims)
         return Position("first", state, state)

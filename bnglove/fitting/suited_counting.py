@@ -42,7 +42,6 @@ _FEWEST_WORDS = 10_000
 
 COUNTING_OPTIONS = tuple(count.__kwdefaults__ or ())
 
-_HARMLESS_INFLATION = 1.1  # of the variance of the counts; the intervals allow for any
 # A smaller corpus of repeated sentences is a toy, and is fitted as it is. Its words are counted
 # too, because very short documents are never taken for copies, and so pass for originals.
 _FEWEST_ORIGINALS, _FEWEST_ORIGINAL_WORDS = 50, 20
@@ -110,13 +109,13 @@ def _survives_thinning(stream: TokenStream) -> bool:
 def without_copies(counts: Counts, keep_copies: bool, threads: int) -> tuple[Counts, list[str]]:
     """Keep copies of documents from passing for evidence, with a warning, if enough to matter."""
     documents = documents_behind(counts)
-    if documents is None or keep_copies or not documents.are_copies_counted or counts.ordered:
+    if documents is None or keep_copies or not documents.are_copies_evidence or counts.ordered:
         return counts, []
-    n_copies, n_documents, inflation = documents.copies
+    n_copies, n_documents, _ = documents.copies
     is_toy = (
         n_documents - n_copies < _FEWEST_ORIGINALS or len(counts.words) < _FEWEST_ORIGINAL_WORDS
     )
-    if inflation <= _HARMLESS_INFLATION or is_toy:
+    if is_toy:
         return counts, []
 
     distinct = recounted_without_copies(counts, threads)

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bnglove._utils import html
-from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.checks import (
     check_choice,
     check_finite,
+    check_flag,
     check_integer,
     check_positive,
     check_seed,
@@ -44,8 +45,8 @@ from bnglove.priors.unseen import Extrapolation
 from bnglove.uncertainty import intervals, laplace
 from bnglove.uncertainty.draws import Source, central
 from bnglove.uncertainty.enriched import EnrichedSource
-from bnglove.uncertainty.noise import Measured, Noise
-from bnglove.uncertainty.results import Association, Estimate, Neighbour, Scores
+from bnglove.uncertainty.noise import CalibratedPosterior, Measured, Noise
+from bnglove.uncertainty.results import Association, Estimate, Scores
 from bnglove.vi.gaussian import Gaussian
 from bnglove.vi.mean_field import DEFAULT_SCALING, SCALINGS, Posterior
 from bnglove.vi.monitor import FitWarning, Round
@@ -62,7 +63,7 @@ class Fit:
     of weight, each with a positive skew, and clusters in order of size.
 
     Intervals are central, and calibrated word by word: see `word_dispersion`. They do not come
-    from `sd` or `draws`, which are too narrow.
+    from `sd`, which is the Gaussian's own and is far too narrow for error bars.
 
     Attributes
     ----------
@@ -96,6 +97,7 @@ class Fit:
     _reference_intercepts: Floats | None = None  # their means and sds before that, (2, words)
     _priors: FittedPriors | None = None  # from spelling or pretrained vectors
     _measured: Measured | None = None  # the noise, if it is not to be measured from the counts
+    _replicates: Numbers | None = None  # for each live dimension, if the documents could tell
 
     @property
     def words(self) -> list[str]:
@@ -109,13 +111,22 @@ class Fit:
 
     @property
     def live_dims(self) -> Ints:
-        """The dimensions in which words differ by more than they are uncertain."""
+        """The vectors' columns: dimensions in which words differ by more than Poisson noise."""
         return self._posterior.live_dims.copy()
 
     @property
+    def replicating_dims(self) -> Ints:
+        """The live dimensions that hold up in documents which they were not fitted to.
+
+        The others are mostly noise, though together they still improve the vectors. Where the
+        counts came without their documents, these are all the live dimensions.
+        """
+        return self.live_dims if self._replicates is None else self.live_dims[self._replicates]
+
+    @property
     def n_dims(self) -> int:
-        """The number of live dimensions, which is the length of the vectors without `prior`."""
-        return len(self.live_dims)
+        """The number of dimensions that replicate. The vectors may have more columns."""
+        return len(self.replicating_dims)
 
     @property
     def cluster_weights(self) -> Floats:
@@ -167,11 +178,11 @@ class Fit:
         check_finite("vectors", vectors)
         return embedding_around(np.ascontiguousarray(vectors), self.words, settings)
 
-    def draws(self, name: str, n: int = 1000, *, seed: int = 0) -> Floats:
-        """Draw from the mean-field Gaussian, which is NOT calibrated: it is far too narrow.
+    def draws(self, name: str, n: int = 1000, *, calibrated: bool = True, seed: int = 0) -> Floats:
+        """Draw the model's parameters. Draws with one seed and one `n` are joint across names.
 
-        For error bars use `word_draws`, `interval` and `dimension_weight_intervals`. Draws with
-        one seed and one `n` are joint across names.
+        The words and ω have the noise that their intervals allow for. The clusters' parameters
+        are for this division into clusters, which another corpus would not repeat.
 
         Parameters
         ----------
@@ -180,13 +191,19 @@ class Fit:
             parameter such as ``"word_embedding"``, or ``"dimension"`` (ω), ``"group"`` (π),
             ``"weighted_word_embedding"`` (ω ⊙ β) or ``"G"`` (a new word's weighted vector).
         n : int
+        calibrated : bool
+            If false, draw from the mean-field Gaussian, as Stan's ADVI does. Its spread can be
+            forty times too small for error bars.
         seed : int
 
         Returns
         -------
         ndarray, shape (n, ...)
         """
-        return self._posterior.checked_draws(name, n, seed)
+        is_calibrated = check_flag("calibrated", calibrated)
+        posterior = CalibratedPosterior(self._noise) if is_calibrated else self._posterior
+        with serial_blas():
+            return posterior.checked_draws(name, n, seed)
 
     def cluster_words(self, cluster: int, topn: int = 10) -> list[str]:
         """Return the members of a cluster that are expected to lie nearest its centre.
@@ -225,8 +242,8 @@ class Fit:
     def dispersion(self) -> float:
         """How many times more a typical word's vector varies than Poisson counts would make it.
 
-        It is the median of `word_dispersion`, and at least 1. It never changes `mean`, `sd`,
-        `elbo` or `draws`.
+        It is the median of `word_dispersion`, and at least 1. It never changes `mean`, `sd` or
+        `elbo`.
         """
         return self._noise.dispersion
 
@@ -255,9 +272,8 @@ class Fit:
     ) -> Floats:
         """Draw some words' vectors together, with the noise that the intervals allow for.
 
-        Unlike those of `draws`, these are calibrated. They are centred on the vectors of
-        `to_embedding`. Noise lowers a cosine on average, so for an interval use `interval`,
-        which corrects for that.
+        They are centred on the vectors of `to_embedding`. Noise lowers a cosine on average, so for
+        an interval use `interval`, which corrects for that.
 
         Parameters
         ----------
@@ -404,7 +420,7 @@ class Fit:
         low, high : float
         """
         places = self._index.find(a), self._index.find(b)
-        if self.n_dims:
+        if len(self.live_dims):
             draws = self._source(DEFAULT_SCALING, dispersion).log_rate_draws(*places)
         else:
             draws = laplace.log_rate_draws(
@@ -617,8 +633,8 @@ class Fit:
         Returns
         -------
         Scores
-            The cosines. The column ``"probability"`` is each word's chance of being among the
-            `topn` nearest, given the noise in every vector.
+            The cosines, lowered as in `neighbours`. The column ``"probability"`` is each word's
+            chance of being among the `topn` nearest, given the noise in every vector.
 
         Warns
         -----
@@ -652,8 +668,8 @@ class Fit:
     def dimension_table(self, topn: int = 10, *, prob: float = 0.9) -> Any:
         """Return a pandas DataFrame with a row for each dimension.
 
-        Its columns are ``weight`` (ω), ``low``, ``high``, ``live``, ``lowest_words`` and
-        ``highest_words``.
+        Its columns are ``weight`` (ω), ``low``, ``high``, ``live``, ``replicates``,
+        ``lowest_words`` and ``highest_words``.
 
         Parameters
         ----------
@@ -668,7 +684,7 @@ class Fit:
         n: int = 500,
         *,
         var_names: Iterable[str] | None = None,
-        calibrated: bool | None = None,
+        calibrated: bool = True,
         seed: int = 0,
     ) -> Any:
         """Return draws as one chain for ArviZ, with the coordinates ``word``, ``d`` and ``k``.
@@ -679,20 +695,17 @@ class Fit:
         var_names : iterable of str, optional
             Names that `draws` takes. By default all but ``"theta"`` and
             ``"weighted_word_embedding"``.
-        calibrated : bool, optional
-            If true, the draws are those behind the intervals, of ``"dimension"`` (ω) and
-            ``"word_embedding"`` (the vectors of `embedding`). If false, they are those of `draws`,
-            which are too narrow for error bars. By default it is false, with a warning.
+        calibrated : bool
+            As in `draws`.
         seed : int
 
         Returns
         -------
         arviz.InferenceData, or xarray.DataTree from ArviZ 1.0 on
         """
-        word_draws = partial(self.word_draws, self.words, n, seed=seed)
-        return tables.arviz_data(
-            self._posterior, self.words, word_draws, n, var_names, calibrated, seed
-        )
+        draw = partial(self.draws, n=n, calibrated=calibrated, seed=seed)
+        label = "yes" if calibrated else "no: too narrow for error bars"
+        return tables.arviz_data(draw, self.words, var_names, label)
 
     def place(self, counts: Counts) -> "Fit":
         """Add the new words of `counts`, leaving the present vectors and clusters as they are.
@@ -826,9 +839,11 @@ class Fit:
         }
 
     def __repr__(self) -> str:
+        columns = f" in {len(self.live_dims)} columns" * (len(self.live_dims) > self.n_dims)
         return (
-            f"<Fit: {len(self.words):,} words, {self.n_dims} dimensions, {self.n_clusters} "
-            f"clusters, ELBO {self.elbo:,.0f}, {'' if self.converged else 'not '}converged>"
+            f"<Fit: {len(self.words):,} words, {self.n_dims} dimensions{columns}, "
+            f"{self.n_clusters} clusters, ELBO {self.elbo:,.0f}, "
+            f"{'' if self.converged else 'not '}converged>"
         )
 
     def _repr_html_(self) -> str:
@@ -850,6 +865,12 @@ def priors_of(fit: Fit) -> FittedPriors | None:
 def with_priors(fit: Fit, priors: Priors, offsets: Floats) -> Fit:
     """Compare a finished fit with its priors, which added `offsets` to the words' prior means."""
     return replace(fit, _priors=FittedPriors.of(priors, offsets, fit._posterior, fit.model.counts))
+
+
+def with_measured_noise(fit: Fit) -> Fit:
+    """Ask the documents how noisy each word is, and which dimensions replicate."""
+    replicates = fit._noise.measure()
+    return replace(fit, _measured=fit._noise.to_keep(may_measure=False), _replicates=replicates)
 
 
 def noise_of(fit: Fit) -> Noise:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.checks import check_integer, check_positive, check_strings
+from bnglove._utils.checks import check_positive, check_strings
 from bnglove._utils.messages import Message, Option, keyword
 from bnglove._utils.references import citations
 from bnglove._utils.threads import resolve_threads, serial_blas
@@ -22,11 +22,10 @@ from bnglove.model import Model
 from bnglove.priors.predictor import check_priors
 from bnglove.priors.unseen import Extrapolation, UnseenWords, contexts_in
 from bnglove.uncertainty.draws import Source, central
+from bnglove.uncertainty.intervals import neighbours_of_queries
 from bnglove.uncertainty.results import Neighbour
 
 _DRAWS = 1000
-_TINY = 1e-12
-_MOST_RIVALS = 2000  # the nearest words, among which the draws' own nearest are looked for
 
 
 class _Fit(Protocol):
@@ -104,26 +103,16 @@ class InferredVectors(Embedding):
         known = self._fit.embedding
         if word in known:
             return self._fit.neighbours(word, topn, prob=prob)
-        check_positive("prob", prob, below=1)
-        topn = min(check_integer("topn", topn), len(known))
-
-        found = known.most_similar(self[word], topn=min(len(known), topn + _MOST_RIVALS))
-        with serial_blas():
-            draws = self._directions(word) @ unit_vectors(known[[each for each, _ in found]]).T
-        cuts = np.partition(draws, -topn, axis=1)[:, -topn, None]
-        cosines, own = np.array([cosine for _, cosine in found[:topn]]), draws[:, :topn]
-        blurs = self._blur([each for each, _ in found[:topn]])
-        ends = _interval(cosines, own, blurs, self._fit._source().metric_sd, prob)
-        numbers = zip(*ends, (own >= cuts).mean(axis=0), strict=True)
-        return [
-            Neighbour(*pair, *map(float, rest)) for pair, rest in zip(found, numbers, strict=False)
-        ]
+        direction, blur = unit_vectors(self[word]), self._directions(word).var(axis=0).mean()
+        source = self._fit._source()
+        return neighbours_of_queries(
+            source, known.words, direction[None], [blur], [[]], topn, prob
+        )[0]
 
     def _blur(self, words: list[str]) -> Floats:
         """Return what each word's noise in the fit adds to the variance of a small cosine."""
         source, places = self._fit._source(), word_index(self._fit.embedding).places_of(words)
-        squares = np.square(source.means[places]).sum(axis=1)
-        return (places >= 0) * source.variances()[places] / np.maximum(squares, _TINY)
+        return (places >= 0) * source.blurs[places]
 
     def _directions(self, word: str) -> Floats:
         if word in self._fit.embedding:

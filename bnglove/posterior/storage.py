@@ -28,6 +28,7 @@ _LARGEST_SD = 1e150  # its square must be finite
 def content_of(fields: dict[str, Any]) -> dict[str, Any]:
     """Return the entries of docs/file-format.md, given the arguments of `Fit`."""
     model, (noise, dispersion) = fields["model"], fields["_measured"]
+    replicates = fields["_replicates"]
     return {
         "counts": content_without_folds(model.counts),
         "dims": model.dims,
@@ -44,6 +45,7 @@ def content_of(fields: dict[str, Any]) -> dict[str, Any]:
         "reference_intercepts": fields["_reference_intercepts"],
         "dispersion": dispersion,
         "noise": noise and noise._asdict(),
+        "replicates": None if replicates is None else replicates.astype(np.int8),
         "hyperparameters": changed_values(model.hyperparameters) or None,
         "priors": fields["_priors"] and fields["_priors"].content(),
     }
@@ -90,6 +92,8 @@ def fields_of(record: Record) -> dict[str, Any]:
     posterior = Posterior(layout_of(model), Gaussian(mean, sd), fields.get("_n_reference_words"))
     if "priors" in record:
         fields["_priors"] = FittedPriors.from_record(record.part("priors"), posterior)
+    if "replicates" in record:
+        fields["_replicates"] = record.array("replicates", "i1", posterior.live_dims.shape) > 0
     noise = dispersion = None
     if "noise" in record:
         noise = DocumentNoise.from_record(record.part("noise"), n_words, len(posterior.live_dims))

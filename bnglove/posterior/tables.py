@@ -1,18 +1,14 @@
 """A fit's words, clusters and dimensions as named columns, and its draws as ArviZ's data."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats
+from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import (
-    check_choice,
-    check_flag,
     check_integer,
     check_positive,
-    check_seed,
     check_strings,
 )
 from bnglove._utils.extras import require
@@ -26,14 +22,14 @@ from bnglove.vi.mean_field import Posterior
 
 Columns: TypeAlias = dict[str, Any]
 
-_CALIBRATED = {"dimension": ("d",), "word_embedding": ("word", "live_d")}
-
 
 class _Fit(Protocol):
     """What is needed here of a `Fit`, whose module imports this one."""
 
     @property
     def model(self) -> Model: ...
+    @property
+    def replicating_dims(self) -> Ints: ...
     @property
     def _posterior(self) -> Posterior: ...
     @property
@@ -84,6 +80,7 @@ def dimension_columns(fit: _Fit, topn: int, prob: float) -> Columns:
         "low": low,
         "high": high,
         "live": np.isin(dimensions, posterior.live_dims),
+        "replicates": np.isin(dimensions, fit.replicating_dims),
         "lowest_words": list(lowest),
         "highest_words": list(highest),
     }
@@ -120,42 +117,12 @@ def as_frame(columns: Columns) -> Any:
 
 
 def arviz_data(
-    posterior: Posterior,
-    words: list[str],
-    word_draws: Callable[[], Floats],
-    n: int,
-    var_names: Iterable[str] | None,
-    calibrated: bool | None,
-    seed: int,
+    draw: Callable[[str], Floats], words: list[str], var_names: Iterable[str] | None, label: str
 ) -> Any:
     """Return draws as one chain, in the container of the installed ArviZ."""
-    if calibrated is None:
-        warnings.warn(
-            "These are the raw draws of the mean-field Gaussian, which are far too narrow for "
-            "error bars. Pass calibrated=True for those behind the intervals, or "
-            "calibrated=False to silence this.",
-            stacklevel=3,
-        )
-    is_calibrated = calibrated is not None and check_flag("calibrated", calibrated)
-
-    def draws_of(name: str) -> Floats:
-        if not is_calibrated:
-            return posterior.checked_draws(name, n, seed)
-        if check_choice("var_names", name, _CALIBRATED) == "word_embedding":
-            return word_draws()
-        return weight_draws(posterior, check_integer("n", n), check_seed(seed))
-
     default = [name for name in AXES if name != "weighted_word_embedding"]
-    default = list(_CALIBRATED) if is_calibrated else default
-    names = default if var_names is None else check_strings("var_names", var_names)
     variables = {}
-    for name in names:
+    for name in default if var_names is None else check_strings("var_names", var_names):
         with np.errstate(over="ignore"):  # the concentration of a stick with no breaks is vague
-            draws = draws_of(name)
-        axes = _CALIBRATED[name] if is_calibrated else AXES.get(name, ("parameter",))
-        if axes[-1:] == ("live_d",) and draws.shape[-1] > len(posterior.live_dims):
-            axes = "word", "column"  # the pretrained ones follow the live dimensions
-        variables[name] = ("chain", "draw", *axes), draws[None]
-
-    label = "yes" if is_calibrated else "no: too narrow for error bars"
+            variables[name] = ("chain", "draw", *AXES.get(name, ("parameter",))), draw(name)[None]
     return container({"posterior": dataset(variables, words, calibrated=label)})

@@ -156,7 +156,7 @@ def _spaced(positions: Floats) -> Ints:
 
 
 def plot_dimension_weights(fit: Fit, *, prob: float = 0.9) -> Any:
-    """Draw each dimension's weight with its interval. Dimensions that are not live are grey.
+    """Draw each dimension's weight with its interval. Those that do not replicate are grey.
 
     Parameters
     ----------
@@ -178,7 +178,7 @@ def plot_dimension_weights(fit: Fit, *, prob: float = 0.9) -> Any:
     bars = go.Bar(
         x=columns["dimension"],
         y=weights,
-        marker={"color": np.where(columns["live"], ACCENT, GREY), "opacity": 0.75},
+        marker={"color": np.where(columns["replicates"], ACCENT, GREY), "opacity": 0.75},
         error_y={
             "array": high - weights,
             "arrayminus": weights - low,

@@ -14,7 +14,7 @@ from bnglove._utils.extras import require
 from bnglove._utils.messages import brief
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.settings import settings_in_use
-from bnglove._utils.threads import ordered_map, resolve_threads, serial_blas
+from bnglove._utils.threads import resolve_threads
 from bnglove.analysis import Differences, Trends
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
@@ -28,6 +28,7 @@ from bnglove.report.figures import counts_figure, map_background, plot_dimension
 from bnglove.report.projection import MOST_LANDMARKS, Projection, depth_factor, project
 from bnglove.report.style import LONGEST_LABEL, cluster_colour
 from bnglove.report.subject import MOST_LINKS_A_NODE, Subject
+from bnglove.uncertainty.neighbourhoods import n_candidates
 
 # A browser picks the forms of Han characters by language.
 _LANGUAGES = {"japanese": "ja", "korean": "ko", "chinese": "zh"}
@@ -41,6 +42,7 @@ _PRIVATE = ("paths", "include", "exclude", "name_pattern", "sheet", "phrases", "
 _PROB = 0.9
 
 _NEIGHBOURS = 10
+_TELLING_RANKS = slice(100, 1000)
 _WORDS_AT_A_TIME = 250
 
 
@@ -196,12 +198,20 @@ def _word_data(
         "links": _packed(subject.links, "<i4"),
         "clusters": _packed(projection.colours, "<i4"),
         "neighbours": _packed(neighbours, "<i4"),
+        "firstShown": _telling_word(subject, similarities[:, :, 1]),
         "isDisc": is_disc,
         "isFit": subject.fit is not None,
         "dotColours": [cluster_colour(cluster) for cluster in clusters],
         "textColours": [cluster_colour(cluster, for_text=True) for cluster in clusters],
         "longestLabel": LONGEST_LABEL,
     }
+
+
+def _telling_word(subject: Subject, lows: Floats) -> int:
+    """Return the rank of a common word, past the function words, whose neighbours are surest."""
+    ranks = np.arange(len(subject.words))[_TELLING_RANKS]
+    ranks = ranks[[subject.words[n].isalpha() and len(subject.words[n]) > 1 for n in ranks]]
+    return int(ranks[lows[ranks].sum(axis=1).argmax()]) if subject.fit and len(ranks) else 0
 
 
 def _packed(values: Numbers, dtype: str) -> str:
@@ -212,34 +222,27 @@ def _neighbours(subject: Subject, threads: int, progress: bool | None) -> tuple[
     """Return ranks (V, n), and each one's similarity with the ends of its interval (V, n, 3)."""
     n_words, fit = len(subject.words), subject.fit
     topn = min(_NEIGHBOURS, n_words - 1)
-    ranks, cosines = np.empty((n_words, topn), np.int64), np.zeros((n_words, topn, 3))
-    batches = np.array_split(np.arange(n_words), -(-n_words // _WORDS_AT_A_TIME))
+    n_found = topn if fit is None else min(n_candidates(topn), n_words - 1)
+    ranks, cosines = np.empty((n_words, n_found), np.int64), np.empty((n_words, n_found))
 
     with progress_bar("finding neighbours", n_words, "words", progress) as advance:
         if subject.geometry == "cosine":
             from bnglove.embedding.all_neighbours import all_neighbours  # it loads numba
 
             directions = unit_vectors(subject.vectors).astype(np.float32)
-            ranks[:], nearest = all_neighbours(directions, topn, threads, advance)
-            cosines[:, :, 0] = nearest.clip(-1, 1)
+            ranks[:], nearest = all_neighbours(directions, n_found, threads, advance)
+            cosines[:] = nearest.clip(-1, 1)
         else:
             space = GEOMETRIES[subject.geometry](subject.vectors)
-            for batch in batches:
+            for batch in np.array_split(np.arange(n_words), -(-n_words // _WORDS_AT_A_TIME)):
                 found = space.nearest(space.points[batch], topn, batch[:, None].tolist())
-                ranks[batch], cosines[batch, :, 0] = zip(*found, strict=True)
+                ranks[batch], cosines[batch] = zip(*found, strict=True)
                 advance(len(batch), "")
 
     if fit is None:
-        return ranks, cosines
-    source = source_of(fit)
-
-    def add_intervals(batch: Ints) -> int:
-        first, second = subject.places[[batch.repeat(topn), ranks[batch].ravel()]]
-        ends = source.cosine_intervals(first, second, _PROB)
-        cosines[batch, :, 1:] = np.stack(ends, axis=1).reshape(len(batch), topn, 2)
-        return len(batch)
-
-    with serial_blas(), progress_bar("drawing intervals", n_words, "words", progress) as advance:
-        for n_done in ordered_map(add_intervals, batches, threads):
-            advance(n_done, "")
-    return ranks, cosines
+        return ranks, np.pad(cosines[:, :, None], [(0, 0), (0, 0), (0, 2)])
+    search, places = source_of(fit).neighbourhoods, subject.places
+    chosen, *numbers = search.choose(
+        places[ranks], cosines, search.blurs[places, None], topn, _PROB
+    )
+    return np.argsort(places)[chosen], np.stack(numbers, axis=2)

@@ -87,7 +87,7 @@ def _new_words(fit: Fit, seed: int) -> Floats:
     own = posterior.clustered_means[:, fit.live_dims] - origin
     like = [places[0] for places, _ in nearest(unit_vectors(own), draws, 1, [()] * len(draws))]
     points = fit.embedding.vectors[like]
-    points[:, : fit.n_dims] += draws - own[like]
+    points[:, : len(fit.live_dims)] += draws - own[like]
     return points
 
 

@@ -27,6 +27,11 @@ _NUMBERS_AT_A_TIME = 2**21
 Generator = np.random.Generator
 
 
+def shared_generator(seed: int) -> Generator:
+    """Return the stream of the noise that all words share, which starts with the folds' weights."""
+    return np.random.default_rng([seed, 0])
+
+
 def central(draws: Floats, prob: float) -> Floats:
     """Return the ends of the central interval along the first axis."""
     return np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
@@ -101,7 +106,7 @@ class Source(ABC):
 
     def damped_part(self, words: Ints, n: int, seed: int, part: int) -> Floats:
         """Draw one part of a long list of words. Parts that have one seed are joint."""
-        shared, own = np.random.default_rng([seed, 0]), np.random.default_rng([seed, 1, part])
+        shared, own = shared_generator(seed), np.random.default_rng([seed, 1, part])
         vectors = self.sampler(words, is_exact=False)(n, shared, own)
         return self._with_metric_noise(vectors, np.eye(vectors.shape[2]), shared)
 

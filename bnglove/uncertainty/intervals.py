@@ -60,7 +60,7 @@ def estimate(
 
 
 def neighbours(
-    source: Source, index: WordIndex, words: list[str], topn: int, prob: float
+    source: Source, index: WordIndex, words: Iterable[str], topn: int, prob: float
 ) -> list[list[Neighbour]]:
     """Return each word's nearest, with their intervals and their chances of being that near."""
     places = np.array(list(map(index.find, words)), np.int64)
@@ -81,7 +81,9 @@ def neighbours_of_queries(
     settings = check_integer("topn", topn), check_positive("prob", prob, below=1)
     with serial_blas():
         found = list(source.neighbourhoods.search(queries, blurs, excluded, *settings))
-    rows = (zip(*(each.tolist() for each in (*near, chances)), strict=True) for near, chances in found)
+    rows = (
+        zip(*(each.tolist() for each in (*near, chances)), strict=True) for near, chances in found
+    )
     return [[Neighbour(words[place], *numbers) for place, *numbers in each] for each in rows]
 
 

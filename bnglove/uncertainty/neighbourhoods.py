@@ -67,7 +67,8 @@ class Neighbourhoods:
         """Return the `topn` nearest of each query's candidates, given their plain cosines."""
         centres, sds = self._corrected(places, cosines, query_blurs)
         best = np.argsort(-centres, axis=-1, kind="stable")[..., :topn]
-        places, centres, sds = (np.take_along_axis(a, best, -1) for a in (places, centres, sds))
+        places = np.take_along_axis(places, best, -1)
+        centres, sds = (np.take_along_axis(each, best, -1) for each in (centres, sds))
         reach = ndtri((1 + prob) / 2) * sds
         return Nearest(places, centres, *np.clip([centres - reach, centres + reach], -1, 1))
 

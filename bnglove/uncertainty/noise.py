@@ -1,4 +1,4 @@
-"""Chooses between the documents' noise and the posterior's, and measures it once."""
+"""Chooses between the documents' noise and the posterior's, measures it once, and draws θ."""
 
 from typing import NamedTuple
 
@@ -9,18 +9,20 @@ from bnglove._utils.checks import check_positive
 from bnglove._utils.threads import serial_blas
 from bnglove.counting.access import (
     documents_behind,
+    index_of,
     rows_of,
 )
 from bnglove.model.pairs import PairKernel
 from bnglove.uncertainty.bootstrap import DocumentNoise, DocumentSource, measure_noise
-from bnglove.uncertainty.draws import Source
-from bnglove.uncertainty.laplace import PosteriorSource, residual_dispersion, words_for_residuals
+from bnglove.uncertainty.draws import Source, shared_generator
+from bnglove.uncertainty.laplace import (
+    PosteriorSource,
+    residual_dispersion,
+    weight_draws,
+    words_for_residuals,
+)
+from bnglove.uncertainty.replication import replicating
 from bnglove.vi.mean_field import DEFAULT_SCALING, Posterior
-
-# A dimension replicates if its F ratio passes this. Fitting raises that of pure noise from 1 to at
-# most 2.8, in shuffled text of any size. From here on, a fifth or more of what a dimension
-# explains carries over to documents that it was not fitted to.
-_REPLICATING_RATIO = 3.2
 
 
 class Measured(NamedTuple):
@@ -58,12 +60,15 @@ class Noise:
 
     def measure(self) -> Numbers | None:
         """Measure the noise. Return whether each live dimension replicates, if the folds tell."""
-        documents, found = documents_behind(self._kernel.counts), None
-        if documents is not None and len(self.posterior.live_dims):
+        counts, threads, found, replicates = self._kernel.counts, self._threads, None, None
+        if (documents := documents_behind(counts)) is not None and len(self.posterior.live_dims):
             with serial_blas(), np.errstate(all="ignore"):
-                found = measure_noise(self.posterior, self._kernel, documents, self._threads)
+                found = measure_noise(self.posterior, self._kernel, documents, threads)
+                # The folds hold each copy once, so they cannot judge a fit that counts them all.
+                if found is not None and not documents.are_copies_evidence:
+                    replicates = replicating(found[1], documents, index_of(counts), threads)
         self._of_documents, self._is_measured = found[0] if found else None, True
-        return found[1] > _REPLICATING_RATIO if found else None
+        return replicates
 
     @property
     def uses_documents(self) -> bool:
@@ -117,3 +122,36 @@ class Noise:
     def fetch_from_workers(self) -> None:
         """Ask now for the rows that intervals need, since Dask's workers may be gone by then."""
         rows_of(self._kernel.counts, words_for_residuals(self._kernel))
+
+
+class CalibratedPosterior(Posterior):
+    """Draws θ with the noise that the intervals allow for, in place of the mean-field Gaussian's.
+
+    A new corpus would have other clusters, so theirs are the Gaussian's draws for these clusters,
+    widened by the dispersion.
+    """
+
+    def __init__(self, noise: Noise) -> None:
+        own = noise.posterior
+        super().__init__(own.layout, own.q, own.n_reference_words)
+        self._noise = noise
+
+    def unconstrained(self, name: str, n: int, seed: int) -> Floats:
+        """Draw one part of θ. The words' vectors and intercepts share the folds' weights."""
+        mean, live, of_documents = self.mean[name], self.live_dims, self._noise.of_documents
+        if name == "dimension_breaks":
+            weights = weight_draws(self._noise.posterior, n, seed) + np.finfo(float).tiny
+            later = np.cumsum(weights[:, :0:-1], axis=1)[:, ::-1]
+            return np.log(weights[:, :-1]) - np.log(later)
+        if name == "word_intercept" and of_documents is not None:
+            moves = of_documents.intercept_moves
+            return mean + shared_generator(seed).standard_normal((n, moves.shape[1])) @ moves.T
+
+        draws = super().unconstrained(name, n, seed)
+        if not name.endswith("_alpha"):  # the sticks' concentrations are known from few breaks
+            draws = mean + np.sqrt(self._noise.dispersion) * (draws - mean)
+        if name == "word_embedding" and len(live):
+            source, words = self._noise.source("raw"), np.arange(len(mean))
+            damped = source.damped_part(words, n, seed, 0) - source.centres(words)
+            draws[:, :, live] = mean[:, live] + source.stretch * damped
+        return draws

@@ -206,15 +206,15 @@ class Posterior:
     def draws(self, name: str, n: int, seed: int) -> Floats:
         """Return `n` draws of θ, a parameter or a derived quantity, all joint for one seed."""
         if name == "theta":
-            parts = [self._unconstrained(part, n, seed) for part in self.layout.shapes]
+            parts = [self.unconstrained(part, n, seed) for part in self.layout.shapes]
             return np.concatenate([part.reshape(n, -1) for part in parts], axis=1)
         if name in ("dimension", "group"):
-            return np.exp(log_stick(self._unconstrained(f"{name}_breaks", n, seed)))
+            return np.exp(log_stick(self.unconstrained(f"{name}_breaks", n, seed)))
         if name == "weighted_word_embedding":
             return self.draws("dimension", n, seed)[:, None] * self.draws("word_embedding", n, seed)
         if name == "G":
             return self._new_words(n, seed)
-        return self.layout.constrain(name, self._unconstrained(name, n, seed))
+        return self.layout.constrain(name, self.unconstrained(name, n, seed))
 
     def checked_draws(self, name: str, n: int, seed: int) -> Floats:
         """Return `draws` for a user, refusing a wrong name or more than the memory holds."""
@@ -255,8 +255,8 @@ class Posterior:
         parts = map_chunks(lambda at: summarise(self._probabilities_of(at)), self.layout.n_words, 1)
         return np.concatenate([*parts])
 
-    def _unconstrained(self, name: str, n: int, seed: int) -> Floats:
-        # Each parameter has a stream of its own, so drawing one does not need the others.
+    def unconstrained(self, name: str, n: int, seed: int) -> Floats:
+        """Draw one part of θ. Each has a stream of its own, so it does not need the others."""
         rng = np.random.default_rng([seed, list(self.layout.shapes).index(name)])
         values = rng.standard_normal((n, *self.layout.shapes[name]))
         values *= self.sd[name]
@@ -265,7 +265,7 @@ class Posterior:
 
     def _new_words(self, n: int, seed: int) -> Floats:
         rng = np.random.default_rng([seed, len(self.layout.shapes)])
-        log_weights = log_stick(self._unconstrained("group_breaks", n, seed))
+        log_weights = log_stick(self.unconstrained("group_breaks", n, seed))
         chosen = np.arange(n), (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=1)
         centres = self.draws("group_word_embedding", n, seed)[chosen]
         sigmas = self.draws("group_sigma", n, seed)[chosen]

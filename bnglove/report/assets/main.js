@@ -18,7 +18,7 @@ async function explore(words, background) {
 
   await map.open((word) => choose(word, isDisc));
   await map.draw();
-  showNeighbours(words, 0);
+  showNeighbours(words, words.data.firstShown);
 
   if (isDisc) byId("spread").onchange = (event) => map.setSpread(event.target.checked);
   byId("zoom-in").onclick = () => map.zoom(2);
