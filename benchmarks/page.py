@@ -97,38 +97,3 @@ def draw_plots():
     axes.spines[["top", "right"]].set_visible(False)
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
         figure.savefig(DOCS / "speed.svg", metadata={"Date": None, "Creator": None})
-        coverage_figure().savefig(
-            DOCS / "calibration.svg", metadata={"Date": None, "Creator": None}
-        )
-
-
-def coverage_figure():
-    from matplotlib.figure import Figure
-
-    rows = [row.strip("| ").split(" | ") for row in rows_of("calibration", DOCS / "calibration.md")]
-    figure = Figure((8, 4.4), layout="constrained")
-    panels = dict(
-        zip(
-            dict.fromkeys((r[1], r[2]) for r in rows),
-            figure.subplots(2, 2, sharey=True).flat,
-            strict=True,
-        )
-    )
-    for corpus, key, kind, *fifths in rows:
-        panels[key, kind].plot(
-            range(1, 6), [int(each[:-1]) for each in fifths], "o-", label=corpus, ms=4
-        )
-    for (key, kind), axes in panels.items():
-        axes.axhspan(86, 94, color="#e9edf1")
-        axes.axhline(90, color="#9aa5b1", lw=1)
-        axes.set(
-            xticks=range(1, 6),
-            ylim=(78, 100),
-            xlabel=f"Fifth by {key}",
-            ylabel=f"% covered, {kind}",
-        )
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
-    )
-    return figure

@@ -8,11 +8,12 @@ from bnglove._utils.arrays import Csr, Floats, Numbers
 from bnglove._utils.words import WordIndex
 from bnglove.counting.folds import FEWEST_UNITS, Documents
 
-# Fitting raises the F ratio of pure noise from 1 to between 2 and 3 in text, and as far as 6
-# where each document is two words. From _REPLICATING_RATIO on, a fifth or more of what a dimension
-# of real text explains carries over to new documents.
-_REPLICATING_RATIO = 3.2
-_BEYOND_NOISE = 7.0  # if no dimension passes this, documents are held out to decide
+# The largest eigenvalue of noise has an F ratio of 4, which is the edge of the semicircle law. In
+# real text, a third of what a dimension at that edge explains carries over to new documents.
+_EDGE_OF_NOISE = 4.0
+# Noise reaches 2 to 3 in shuffled text, and 6 where each document is two words. If the strongest
+# dimension lies between these bounds, documents are held out to tell whether there is any.
+_DOUBTFUL = 3.0, 7.0
 
 _SPLITS, _DIRECTIONS = 4, 3
 _LEAST_T = 3.0  # the splits share documents, which can double the variance; so about 2% of nulls
@@ -20,11 +21,12 @@ _LEAST_T = 3.0  # the splits share documents, which can double the variance; so 
 
 def replicating(ratios: Floats, documents: Documents, index: WordIndex, threads: int) -> Numbers:
     """Return whether each dimension replicates, given its F ratio."""
-    passes = ratios > _REPLICATING_RATIO
-    if not passes.any() or ratios.max() > _BEYOND_NOISE:
-        return passes
-    folds = [fold for fold in documents.map_folds(_between_words, index, threads) if fold.nnz]
-    return passes & (len(folds) < FEWEST_UNITS or _predicts_held_out(folds))
+    strongest = ratios.max()
+    has_any = strongest > _DOUBTFUL[0]
+    if has_any and strongest < _DOUBTFUL[1]:
+        folds = [fold for fold in documents.map_folds(_between_words, index, threads) if fold.nnz]
+        has_any = len(folds) < FEWEST_UNITS or _predicts_held_out(folds)
+    return has_any & (ratios >= min(_EDGE_OF_NOISE, strongest))
 
 
 def _between_words(upper: Csr) -> Csr:

@@ -54,7 +54,7 @@ def test_the_elbo_is_that_of_the_gaussian_within_its_error(fit):
 
 
 def test_the_true_gradient_vanishes_there(fit):
-    offsets = fit.draws("theta", 40) - fit.mean
+    offsets = fit.draws("theta", 40, calibrated=False) - fit.mean
     offsets = np.vstack([offsets, -offsets])
     gradients = np.array([fit.model.log_density_gradient(fit.mean + x)[1] for x in offsets])
     in_sds = fit.model._layout.split(gradients.mean(axis=0) * fit.sd)

@@ -22,14 +22,16 @@ def test_elbo_is_that_of_the_gaussian(fitted):
 def test_elbo_by_stans_density(cmdstan):
     fit = bnglove.fit(bnglove.simulate(20, dims=2, clusters=2, mean_count=30).counts)
     stan = bnglove.StanModel(fit.model)
-    values = [stan.log_density_gradient(theta)[0] for theta in fit.draws("theta", 100)]
+    values = [
+        stan.log_density_gradient(theta)[0] for theta in fit.draws("theta", 100, calibrated=False)
+    ]
     entropy = np.log(fit.sd * np.sqrt(2 * np.pi * np.e)).sum()
     assert np.mean(values) + entropy == pytest.approx(fit.elbo, abs=0.4 * np.std(values))
 
 
 def test_the_gaussian_is_an_optimum_of_the_true_elbo(fitted):
     """There, E[gradient] = 0 and E[gradient · offset] = -1 for every parameter."""
-    offsets = fitted.draws("theta", 1500) - fitted.mean
+    offsets = fitted.draws("theta", 1500, calibrated=False) - fitted.mean
     offsets = np.vstack([offsets, -offsets])
     gradients = np.array([fitted.model.log_density_gradient(fitted.mean + x)[1] for x in offsets])
     assert np.sqrt(np.mean(np.square(gradients.mean(axis=0) * fitted.sd))) < 0.1

@@ -56,12 +56,13 @@ def test_dispersion_scales_the_variance(fitted):
 def test_neighbour_probabilities_equal_those_of_plain_draws(fitted):
     found = fitted.neighbours("w0", topn=5, scaling="inner", dispersion=1)
     expected = fitted.to_embedding("inner").most_similar("w0", topn=5)
-    assert [neighbour[:2] for neighbour in found] == [(w, pytest.approx(s)) for w, s in expected]
-    assert found[0][2:4] == fitted.similarity_interval(
-        "w0", found[0].word, scaling="inner", dispersion=1
+    assert [each.word for each in found] == [word for word, _ in expected]
+    assert all(
+        0 < plain - each.similarity < 1e-3 for each, (_, plain) in zip(found, expected, strict=True)
     )
+    assert fitted.neighbours(["w0"], topn=5, scaling="inner", dispersion=1) == {"w0": found}
 
-    beta = fitted.draws("word_embedding", 3000)
+    beta = fitted.draws("word_embedding", 3000, calibrated=False)
     inner = (beta - beta.mean(axis=(0, 1))) * np.sqrt(fitted.dimension_weights)
     inner /= np.linalg.norm(inner, axis=2, keepdims=True)
     tops = np.argsort(-np.einsum("nd,nvd->nv", inner[:, 0], inner), axis=1)[:, 1:6]

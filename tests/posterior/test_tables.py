@@ -25,8 +25,7 @@ def test_rare_words_are_the_uncertain_ones():
 
 
 def test_arviz_takes_the_draws_by_word(fitted):
-    with pytest.warns(UserWarning, match="too narrow.*calibrated=True"):
-        data = fitted.to_arviz(50, seed=3)
+    data = fitted.to_arviz(50, seed=3)
     import arviz
 
     vectors = data.posterior["word_embedding"].sel(word="w7", chain=0)
@@ -49,8 +48,8 @@ def test_cmdstan_starts_where_the_fit_is(cmdstan, limits):
 
 
 def test_arviz_takes_the_draws_behind_the_intervals(fitted):
-    posterior = fitted.to_arviz(2000, calibrated=True).posterior
+    posterior = fitted.to_arviz(2000).posterior
     ends = posterior["dimension"].quantile([0.05, 0.95], ["chain", "draw"])
     np.testing.assert_allclose(ends, fitted.dimension_weight_intervals(), rtol=0.02)
     vectors = posterior["word_embedding"].mean(["chain", "draw"])
-    np.testing.assert_allclose(vectors, fitted.embedding.vectors, atol=0.02)
+    np.testing.assert_allclose(vectors - vectors.mean("word"), fitted.embedding.vectors, atol=0.02)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.uncertainty.bootstrap import _sums_by_fold
 from tests.helpers import names, topic_documents
 
 pytestmark = pytest.mark.slow
@@ -38,12 +37,32 @@ def cosine_estimates(fit, first, second):
     return values, *source.cosine_intervals(first, second, 0.9)
 
 
-def test_the_sums_over_partners_are_a_matrix_product():
-    counts = bnglove.count(topic_documents(60, seed=0, n_words=30, length=30), min_count=1)
-    upper = counts.matrix
-    features = np.random.default_rng(0).normal(size=(len(counts.words), 19)).astype("f4")
-    found = _sums_by_fold(features, counts, counts._documents, 2).sum(axis=1)
-    np.testing.assert_allclose(found, (upper + upper.T) @ features, rtol=1e-4, atol=1e-3)
+def test_the_moves_are_those_of_leaving_out_each_fold():
+    counts = bnglove.count(topic_documents(300, seed=0, n_words=60, length=60), min_count=1)
+    fit = bnglove.fit(counts)
+    folds = [
+        (upper + upper.T).toarray()
+        for upper in counts._documents.map_folds(lambda fold: fold, counts._index, 1)
+    ]
+    margins, vectors = sum(folds).sum(axis=1), fit.embedding.vectors
+    centred = vectors - np.average(vectors, axis=0, weights=margins)
+    partners = centred * fit.dimension_weights[fit.live_dims]
+    inverse = np.linalg.inv(np.cov(partners.T, aweights=margins, ddof=0))
+    prior_pairs = inverse.diagonal() / np.square(vectors).mean()
+
+    def linear(pairs):
+        totals = pairs.sum(axis=1, keepdims=True)
+        own_mean = np.average(partners, axis=0, weights=totals[:, 0])
+        return pairs @ (partners - own_mean) @ inverse / (totals + prior_pairs)
+
+    whole = linear(sum(folds))
+    lengths = np.linalg.norm(centred, axis=1) / np.linalg.norm(whole, axis=1)
+    assert np.median((whole * centred).sum(1) * lengths / np.square(centred).sum(1)) > 0.97
+    expected = np.stack([whole - linear(sum(folds) - fold) for fold in folds], axis=1)
+    expected = (expected - expected.mean(axis=1, keepdims=True)) * lengths[:, None, None]
+    found = fit._noise.of_documents.moves_of(np.arange(len(vectors)))
+    assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > 0.9
+    assert np.linalg.norm(found) == pytest.approx(np.linalg.norm(expected), rel=0.2)
 
 
 @pytest.mark.parametrize("fifth", range(5))
@@ -52,6 +71,41 @@ def test_cosines_are_covered_in_each_fifth_of_the_words(fits, fifth):
     second = (first + np.tile(np.arange(1, 6) * 7, 60)) % 60
     pairs = 60 * fifth + first, 60 * fifth + second
     assert 0.85 < coverage([cosine_estimates(fit, *pairs) for fit in fits]) < 0.94
+
+
+def test_neighbours_that_one_corpus_chose_are_covered_in_another(fits):
+    is_covered, is_plain_covered, excesses = [], [], []
+    for fit, other in zip(fits, fits[1:], strict=False):
+        found = [(w, each) for w, near in fit.neighbours(WORDS).items() for each in near]
+        pairs = np.array([(WORDS.index(w), WORDS.index(each.word)) for w, each in found]).T
+        listed, again = (
+            np.array([each[1:4] for _, each in found]).T,
+            cosine_estimates(other, *pairs),
+        )
+        is_covered.append(coverage([listed, again]))
+        is_plain_covered.append(coverage([cosine_estimates(fit, *pairs), again]))
+        excesses.append(np.mean([listed[0], cosine_estimates(fit, *pairs)[0]] - again[0], axis=1))
+    assert np.mean(is_plain_covered) < np.mean(is_covered) and 0.86 < np.mean(is_covered) < 0.96
+    corrected, plain = np.mean(excesses, axis=0)
+    assert abs(corrected) < plain / 2
+
+
+def test_the_draws_of_the_parameters_have_the_noise_of_the_intervals(fits):
+    fit, pair = fits[0], ["w7", "w50"]
+    vectors = fit.draws("word_embedding", 1000)[:, :, fit.live_dims]
+    expected = fit.word_draws(WORDS, 1000)[:, [7, 50]].std(axis=0)
+    np.testing.assert_allclose(vectors[:, [7, 50]].std(axis=0), expected, rtol=0.12)
+    weights = fit.draws("dimension", 4000)
+    ends = np.quantile(weights, [0.05, 0.95], axis=0)
+    np.testing.assert_allclose(ends, fit.dimension_weight_intervals(), rtol=1e-6)
+
+    intercepts = fit.draws("word_intercept", 1000)
+    logs = (
+        intercepts[:, [7, 50]].sum(axis=1)
+        + vectors[:, [7, 50]].prod(axis=1) @ (fit.dimension_weights[fit.live_dims])
+    )
+    width = np.ptp(np.log(fit.predicted_count_interval(*pair)))
+    assert np.ptp(np.quantile(logs, [0.05, 0.95])) == pytest.approx(width, rel=0.2)
 
 
 def test_statistics_of_many_words_are_covered(fits):
