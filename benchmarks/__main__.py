@@ -91,6 +91,7 @@ TABLES = {
     "nuts": nuts.against_nuts,
     "held-out": halves.held_out_dimension,
     "calibration": calibration.by_word,
+    "shuffled-text": calibration.shuffled_text,
     "statistics": calibration.statistics,
     "norms": calibration.norms,
     "seeds": calibration.seeds,

@@ -1,7 +1,9 @@
 """Whether intervals keep their promise on real corpora, word by word, with whole vocabularies."""
 
 import functools
+import itertools
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -10,12 +12,15 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 import bnglove
 from benchmarks.data import data_folder, japanese_file, newsgroups_file, wikipedia_file
-from benchmarks.measure import print_table, timed
+from benchmarks.measure import print_table
 from benchmarks.studies.planting import first_tokens
+from benchmarks.studies.sources import articles, table
 from bnglove.embedding.geometry import unit_vectors
 
 PAIRS = 1500  # in each cell, so that its standard error is under one point
+QUERIES = 500
 TOKENS = 3_000_000
+NOVELS, BUNDESTAG = "en/eltec_novels_sample.tsv.xz", "de/bundestag_sample.tsv.xz"
 
 
 def speeches(name):
@@ -28,14 +33,67 @@ CORPORA = {
     "livedoor": lambda: bnglove.read_corpus(japanese_file(), tokenizer="whitespace"),
     "State of the Union": lambda: speeches("sotu.tsv.xz"),
 }
+WAYS = {
+    "Default": lambda corpus, seed: bnglove.fit(corpus, seed=seed),
+    "Plain": lambda corpus, seed: bnglove.fit(bnglove.count(corpus), seed=seed),
+}
+
+
+def halves_of(rows):
+    """Split a corpus at random by its true source."""
+    sources = np.unique(rows.corpus.metadata[rows.source], return_inverse=True)[1]
+    in_first = (np.random.default_rng(1).permutation(sources.max() + 1) % 2 == 0)[sources]
+    return rows.corpus.subset(in_first), rows.corpus.subset(~in_first)
+
+
+def excerpts(n_tokens, length):
+    """Two sets of short documents, each from a different speech, drawn at random."""
+    long = [each for each in table(BUNDESTAG, "speaker").corpus if len(each) > 3 * length]
+    drawn = np.random.default_rng(0).permutation(len(long))[: 2 * n_tokens // length]
+    return [
+        bnglove.Corpus([long[n][length : 2 * length] for n in half])
+        for half in drawn.reshape(2, -1)
+    ]
+
+
+def posts(with_retweets):
+    """Two sets of sentences. A retweet comes right after its original, and adds a name."""
+    rng, halves = np.random.default_rng(0), []
+    for half in excerpts(130_000, 30):
+        rows = []
+        for post in half:
+            n_more = min(rng.zipf(1.6), 300) if with_retweets and rng.random() < 0.1 else 0
+            rows += [post, *(["rt", f"user{rng.integers(10**6)}", *post] for _ in range(n_more))]
+        halves.append(bnglove.Corpus(rows))
+    return halves
+
+
+def wikipedia_rows(as_paragraphs):
+    found = articles("AB", 2_000_000)
+    halves = found[::2], found[1::2]
+    if as_paragraphs:
+        return [bnglove.read_texts([line for each in half for line in each]) for half in halves]
+    return [bnglove.read_texts(list(map(" ".join, half))) for half in halves]
+
+
+# No setting was chosen on any of these.
+HALVES = {
+    "Novels": lambda: halves_of(table(NOVELS, "author")),
+    "Bundestag": lambda: halves_of(table(BUNDESTAG, "speaker")),
+    "Wikipedia AB, articles": lambda: wikipedia_rows(as_paragraphs=False),
+    "The same, paragraphs as rows": lambda: wikipedia_rows(as_paragraphs=True),
+    "Short documents, 100,000 tokens": lambda: excerpts(100_000, 40),
+    "Short documents, 260,000 tokens": lambda: excerpts(260_000, 80),
+    "Posts": lambda: posts(with_retweets=False),
+    "The same, with retweets": lambda: posts(with_retweets=True),
+}
 
 
 @functools.cache
-def fits_of_halves(name):
-    corpus = CORPORA[name]()
-    in_first = np.random.default_rng(1).permutation(len(corpus)) % 2 == 0
-    halves = corpus.subset(in_first), corpus.subset(~in_first)
-    return corpus, [bnglove.fit(bnglove.count(half), seed=n) for n, half in enumerate(halves)]
+def fits_of_halves(name, way):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", bnglove.FitWarning)  # of the copies
+        return [WAYS[way](half, seed) for seed, half in enumerate(HALVES[name]())]
 
 
 def agree(first, second):
@@ -46,85 +104,126 @@ def agree(first, second):
 
 
 def shared_words(fits):
-    return sorted(set(fits[0].words) & set(fits[1].words))
+    """The most frequent first."""
+    return [word for word in fits[0].words if word in fits[1].embedding]
 
 
-def coverage_by_fifths(corpus, fits):
-    """Yield what the words are sorted by, the kind of pair, and the coverage in each fifth."""
-    words, rng = shared_words(fits), np.random.default_rng(0)
-    places = [fit.model.counts._index.places_of(words) for fit in fits]
-    sources = [fit._source() for fit in fits]
-    directions = [source.directions[at] for source, at in zip(sources, places, strict=True)]
-    both = np.hstack(directions).astype(np.float32)  # so that a neighbour favours neither half
+def cosine_estimates(fit, first, second):
+    source, (first, second) = fit._source(), map(fit._index.places_of, (first, second))
+    cosines = (source.directions[first] * source.directions[second]).sum(axis=1)
+    return cosines, *source.cosine_intervals(first, second, 0.9)
 
-    frequencies = bnglove.count(corpus, vocabulary=words, window=1).frequencies
-    n_documents = bnglove.count(
-        (list(set(d)) for d in corpus), vocabulary=words, window=1
-    ).frequencies
 
-    def coverage(first, second):
-        first, second = first[first != second], second[first != second]
-        estimates = [
-            (
-                (unit[first] * unit[second]).sum(1),
-                *source.cosine_intervals(at[first], at[second], 0.9),
-            )
-            for unit, source, at in zip(directions, sources, places, strict=True)
-        ]
-        return agree(*estimates).mean()
+def pair_coverage(fits, words, rng):
+    first, second = rng.choice(words, (2, PAIRS))
+    pairs = first[first != second], second[first != second]
+    return agree(*(cosine_estimates(fit, *pairs) for fit in fits)).mean()
 
-    def neighbours(chosen):
-        cosines = both[chosen] @ both.T
-        cosines[np.arange(len(chosen)), chosen] = -2
-        nearest = np.argpartition(-cosines, 10, axis=1)
-        return nearest[np.arange(len(chosen)), rng.integers(10, size=len(chosen))]
 
-    for name, key in (("frequency", frequencies), ("burstiness", frequencies / n_documents)):
-        fifths = np.array_split(np.lexsort((rng.random(len(key)), key)), 5)
-        drawn = [rng.choice(fifth, (2, PAIRS)) for fifth in fifths]
-        yield name, "random", [coverage(*pairs) for pairs in drawn]
-        yield name, "neighbours", [coverage(first, neighbours(first)) for first, _ in drawn]
+def asked_words(fits):
+    """Words from past the function words to the rarest, evenly on the log scale of their ranks."""
+    words = shared_words(fits)
+    return [words[n] for n in np.geomspace(50, len(words) - 1, QUERIES).astype(int)]
+
+
+def neighbour_coverage(fits):
+    """The first fit alone chooses. Return the coverage, and the mean cosine in each fit."""
+    found = fits[0].neighbours(asked_words(fits))
+    rows = [(w, *each[:4]) for w in found for each in found[w] if each.word in fits[1].embedding]
+    first, second, *listed = zip(*rows, strict=True)
+    again = cosine_estimates(fits[1], first, second)
+    return agree(listed, again).mean(), np.mean(listed[0]), again[0].mean()
+
+
+def expansion_coverage(fits):
+    """The seeds are a word and its two nearest in both fits together."""
+    words, agreements = shared_words(fits), []
+    both = bnglove.Embedding(np.hstack([unit_vectors(fit.embedding[words]) for fit in fits]), words)
+
+    def to_seeds(vectors):
+        units = unit_vectors(vectors)
+        return units[..., 3:, :] @ unit_vectors(units[..., :3, :].mean(axis=-2))[..., None]
+
+    for head in asked_words(fits)[::3]:
+        seeds = [head, *(word for word, _ in both.most_similar(head, topn=2))]
+        found = fits[0].expand(seeds, 10)
+        is_shared = np.isin(found.labels, words)
+        places = fits[1]._index.places_of([*seeds, *np.array(found.labels)[is_shared]])
+        value, draws = (
+            fits[1]._source().statistic_draws(to_seeds, places, 400, np.random.default_rng(0))
+        )
+        again = value[:, 0], *np.quantile(draws[:, :, 0], [0.05, 0.95], axis=0)
+        agreements += [*agree(np.array([found.value, found.low, found.high])[:, is_shared], again)]
+    return np.mean(agreements)
 
 
 def by_word():
-    rows = (
-        (name, key, kind, *(f"{each:.0%}" for each in fifths))
-        for name in CORPORA
-        for key, kind, fifths in coverage_by_fifths(*fits_of_halves(name))
-    )
-    print_table(
-        "How often 90% intervals reconcile the cosines of two halves",
-        ["Corpus", "Fifths by", "Pairs", "Lowest", "2nd", "3rd", "4th", "Highest"],
-        rows,
-    )
-
-    def cost(name):
-        fit, seconds = timed(bnglove.fit, bnglove.count(CORPORA[name]()))
-        dispersions, extra = timed(lambda: fit.word_dispersion)
-        ends = " to ".join(f"{each:.1f}" for each in np.quantile(dispersions, [0.05, 0.95]))
+    def row(name, way):
+        fits, rng = fits_of_halves(name, way), np.random.default_rng(0)
+        words = shared_words(fits)
+        bands = words[:500], *np.array_split(words[500:], 2)
+        near, listed, again = neighbour_coverage(fits)
+        coverages = (
+            *(pair_coverage(fits, band, rng) for band in bands),
+            near,
+            expansion_coverage(fits),
+        )
+        sizes = " and ".join(str(fit.n_dims) for fit in fits)
         return (
             name,
-            f"{len(fit.words):,}",
-            ends,
-            f"{seconds:.1f}",
-            f"{extra:.2f}",
-            f"{extra / seconds:.0%}",
+            way,
+            sizes,
+            *(f"{each:.0%}" for each in coverages),
+            f"{listed:.2f}, {again:.2f}",
         )
 
     print_table(
-        "What the calibration costs, on each whole corpus",
-        ["Corpus", "Words", "Dispersion of the middle 90%", "Fit, s", "Calibration, s", "Added"],
-        map(cost, CORPORA),
+        "How often 90% intervals reconcile the cosines of two halves",
+        [
+            *("Corpus", "Counts", "Dimensions", "500 commonest words", "Middling", "Rare"),
+            *("`neighbours`", "`expand`", "Neighbours' mean cosine: listed, other half"),
+        ],
+        (row(name, way) for name in HALVES for way in WAYS),
+    )
+
+
+def shuffled_text():
+    """Documents keep their lengths, and the tokens are dealt to them at random."""
+    corpora = {
+        "Novels": table(NOVELS, "author").corpus,
+        "Bundestag": table(BUNDESTAG, "speaker").corpus,
+        "Wikipedia AB": first_tokens("AB", 10**7),
+    }
+
+    def sizes(name, n_tokens):
+        rng = np.random.default_rng(0)
+        lengths = np.array(list(map(len, corpora[name])))
+        order = rng.permutation(len(lengths))
+        is_taken = np.isin(np.arange(len(order)), order[np.cumsum(lengths[order]) <= n_tokens])
+        real = list(corpora[name].subset(is_taken))
+        tokens = iter(rng.permutation(np.array([w for each in real for w in each], object)))
+        dealt = [list(itertools.islice(tokens, len(each))) for each in real]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", bnglove.FitWarning)
+            fits = [fit(bnglove.Corpus(dealt), 0) for fit in WAYS.values()] + [bnglove.fit(real)]
+        cells = (f"{fit.n_dims} ({len(fit.live_dims)})" for fit in fits)
+        return name, f"{n_tokens:,}", *cells
+
+    cases = itertools.product(("Novels", "Bundestag"), (30_000, 100_000, 300_000, 1_000_000))
+    print_table(
+        "Dimensions that replicate, and in brackets the vectors' columns",
+        ["Corpus", "Tokens", "Shuffled: default", "Shuffled: plain counts", "Real text: default"],
+        itertools.starmap(sizes, [*cases, ("Bundestag", 3 * 10**6), ("Wikipedia AB", 10**7)]),
     )
 
 
 def statistics():
     """The sets of words are neighbours in another corpus, so that neither half chose them."""
-    topics = bnglove.fit(bnglove.count(first_tokens("AB", TOKENS))).embedding
+    topics = bnglove.fit(bnglove.count(first_tokens("AA", TOKENS))).embedding
     published = json.loads((data_folder() / "data/eval/weat_caliskan2017.json").read_text())
 
-    def row(name):
-        fits, rng = fits_of_halves(name)[1], np.random.default_rng(0)
+    def row(name, way):
+        fits, rng = fits_of_halves(name, way), np.random.default_rng(0)
         shared = set(shared_words(fits))
         known = [word for word in topics.words if word in shared]
         small = bnglove.Embedding([topics[word] for word in known], known)
@@ -160,6 +259,7 @@ def statistics():
         usable = [sets for sets in tests if min(map(len, sets)) >= 3]
         return (
             name,
+            way,
             f"{np.mean(list(map(weat_agrees, drawn))):.0%}",
             f"{sum(map(weat_agrees, usable))} of {len(usable)}" if usable else "Too few words",
             f"{np.mean(list(map(axis_agrees, drawn))):.0%}",
@@ -170,12 +270,13 @@ def statistics():
         "How often 90% intervals reconcile two halves, on 300 draws of four sets of eight words",
         [
             "Corpus",
+            "Counts",
             "WEAT's effect size",
             "The published WEATs",
             "Scores on an axis",
             "Expected counts",
         ],
-        (row(name) for name in CORPORA if name != "livedoor"),
+        (row(name, way) for name in ("Novels", "Wikipedia AB, articles") for way in WAYS),
     )
 
 

@@ -8,7 +8,7 @@ import bnglove
 from benchmarks.measure import print_table
 from benchmarks.peers import small
 from benchmarks.small_corpora import best_settings, corpus_of, minilm
-from benchmarks.studies.calibration import agree, coverage_by_fifths, shared_words
+from benchmarks.studies.calibration import neighbour_coverage, pair_coverage, shared_words
 from bnglove.analysis.concordance import Concordance
 from bnglove.corpus.documents import token_stream
 from bnglove.embedding.geometry import unit_vectors
@@ -135,24 +135,6 @@ def unseen_words(part="AB"):
     )
 
 
-def _against_larger(fit, larger, rng):
-    """Return the coverage for random pairs and for pairs that are near in both fits together."""
-    words = shared_words([fit, larger])
-    units = [unit_vectors(each.embedding[words]) for each in (fit, larger)]
-    first = rng.integers(len(words), size=2000)
-    cosines = sum(unit[first] @ unit.T for unit in units)
-    cosines[np.arange(len(first)), first] = -2
-    near = np.argpartition(-cosines, 10, axis=1)[np.arange(len(first)), rng.integers(10, size=2000)]
-
-    def estimates(each, unit, second):
-        places = each.model.counts._index.places_of(words)
-        ends = each._source().cosine_intervals(places[first], places[second], 0.9)
-        return (unit[first] * unit[second]).sum(axis=1), *ends
-
-    for second in ((first + rng.integers(1, len(words), size=2000)) % len(words), near):
-        yield agree(estimates(fit, units[0], second), estimates(larger, units[1], second)).mean()
-
-
 def intervals_with_priors(part="AB"):
     corpus, large = corpus_of(part, "1M"), corpus_of(part, "16M")
     in_first = np.random.default_rng(1).permutation(len(corpus)) % 2 == 0
@@ -162,12 +144,10 @@ def intervals_with_priors(part="AB"):
     def row(name, options):
         halves = corpus.subset(in_first), corpus.subset(~in_first)
         fits = [bnglove.fit(half, seed=n, **options) for n, half in enumerate(halves)]
-        cells = {"random": [], "neighbours": []}
-        for _, kind, fifths in coverage_by_fifths(corpus, fits):
-            cells[kind] += fifths
-        ranges = (f"{np.mean(c):.0%} ({min(c):.0%} to {max(c):.0%})" for c in cells.values())
-        larger = _against_larger(fits[0], bnglove.fit(tenfold, **options), np.random.default_rng(0))
-        return name, *ranges, *(f"{each:.0%}" for each in larger)
+        cells, rng = [], np.random.default_rng(0)
+        for pair in (fits, [fits[0], bnglove.fit(tenfold, **options)]):
+            cells += [pair_coverage(pair, shared_words(pair), rng), neighbour_coverage(pair)[0]]
+        return name, *(f"{each:.0%}" for each in cells)
 
     cases = {"None": {}, "`subwords=True`": {"subwords": True}, "`prior=`": {"prior": minilm(part)}}
     print_table(

@@ -69,7 +69,7 @@ class Neighbourhoods:
         best = np.argsort(-centres, axis=-1, kind="stable")[..., :topn]
         places = np.take_along_axis(places, best, -1)
         centres, sds = (np.take_along_axis(each, best, -1) for each in (centres, sds))
-        reach = ndtri((1 + prob) / 2) * sds
+        reach = ndtri((1 + prob) / 2) * np.sqrt(_AFTER_CHOOSING) * sds
         return Nearest(places, centres, *np.clip([centres - reach, centres + reach], -1, 1))
 
     def search(
@@ -96,7 +96,7 @@ class Neighbourhoods:
         blurs, z = self.blurs[places] + query_blurs, _fisher(cosines)
         centres = np.tanh(z * np.exp(-_IN_THE_TAIL * blurs / (self._tail_scale * abs(z) + _TINY)))
         variances = blurs + self._shared_variance  # which moves all of a neighbourhood together
-        return centres, np.sqrt(_AFTER_CHOOSING * variances * (1 - np.square(centres)))
+        return centres, np.sqrt(variances * (1 - np.square(centres)))
 
 
 def _fisher(cosines: Floats) -> Floats:
