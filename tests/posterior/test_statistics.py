@@ -111,7 +111,8 @@ def test_copies_in_a_group_are_one_piece_of_evidence(fit, corpus):
 def test_expansion(fit):
     found = fit.expand(SETS[3], topn=8)
     plain = dict(fit.embedding.most_similar(SETS[3], topn=50))
-    assert len({*found.labels} & {*list(plain)[:8]}) >= 6 and (np.diff(found.value) < 0).all()
+    assert len({*found.labels} & {*list(plain)[:8]}) >= 6
+    assert (np.diff(found.value) < 0).all()
     assert (found.value < [plain[word] for word in found.labels]).all()
     alone, expected = fit.expand("w3"), fit.neighbours("w3", 20)
     np.testing.assert_allclose(alone.low, [each.low for each in expected], atol=1e-6)

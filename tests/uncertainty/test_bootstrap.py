@@ -1,5 +1,7 @@
 """Intervals from documents, where new corpora can be drawn at will."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -75,7 +77,7 @@ def test_cosines_are_covered_in_each_fifth_of_the_words(fits, fifth):
 
 def test_neighbours_that_one_corpus_chose_are_covered_in_another(fits):
     is_covered, is_plain_covered, excesses = [], [], []
-    for fit, other in zip(fits, fits[1:], strict=False):
+    for fit, other in itertools.pairwise(fits):
         found = [(w, each) for w, near in fit.neighbours(WORDS).items() for each in near]
         pairs = np.array([(WORDS.index(w), WORDS.index(each.word)) for w, each in found]).T
         listed, again = (
@@ -85,7 +87,8 @@ def test_neighbours_that_one_corpus_chose_are_covered_in_another(fits):
         is_covered.append(coverage([listed, again]))
         is_plain_covered.append(coverage([cosine_estimates(fit, *pairs), again]))
         excesses.append(np.mean([listed[0], cosine_estimates(fit, *pairs)[0]] - again[0], axis=1))
-    assert np.mean(is_plain_covered) < np.mean(is_covered) and 0.86 < np.mean(is_covered) < 0.96
+    assert np.mean(is_plain_covered) < np.mean(is_covered)
+    assert 0.86 < np.mean(is_covered) < 0.96
     corrected, plain = np.mean(excesses, axis=0)
     assert abs(corrected) < plain / 2
 

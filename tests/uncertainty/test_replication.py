@@ -27,7 +27,8 @@ def test_random_text_has_no_dimension(length, likelihood):
         assert bnglove.fit(bnglove.Counts(counts.matrix, counts.words), **options).n_dims == 6
     with pytest.warns(bnglove.FitWarning, match="No dimension is live"):
         fit = bnglove.fit(counts, **options)
-    assert fit.n_dims == fit.embedding.vectors.shape[1] == 0 and fit.converged
+    assert fit.n_dims == fit.embedding.vectors.shape[1] == 0
+    assert fit.converged
     totals = (counts.matrix + counts.matrix.T).sum(axis=1)
     expected = totals[3] * totals[5] / totals.sum()
     assert fit.predicted_count(counts.words[3], counts.words[5]) == pytest.approx(expected, rel=0.1)
@@ -40,7 +41,8 @@ def test_only_the_planted_dimensions_count_and_the_file_remembers(tmp_path):
     fit.save(tmp_path / "fit")
     for each in (fit, bnglove.load(tmp_path / "fit")):
         assert each.replicating_dims.tolist() == [0, 1, 2]
-        assert each.embedding.vectors.shape[1] == 10 and "3 dimensions in 10 columns" in repr(each)
+        assert each.embedding.vectors.shape[1] == 10
+        assert "3 dimensions in 10 columns" in repr(each)
         assert each.dimension_table()["replicates"].sum() == 3
 
 
@@ -57,4 +59,5 @@ def test_held_out_folds_tell_weak_topics_from_none():
         shuffled = rng.permutation(documents.ravel()).reshape(documents.shape)
         found.append([predicts(documents.tolist()), predicts(shuffled.tolist())])
     n_real, n_false = np.sum(found, axis=0)
-    assert n_real >= 18 and n_false <= 1
+    assert n_real >= 18
+    assert n_false <= 1
