@@ -90,8 +90,10 @@ class Column:
     def values(self, given: Conventions, warn: Warn = warnings.warn) -> Numbers:
         """Return one value for each cell."""
         marks = [origin.delimiter for _, origin, _ in self._parts]
-        marks_by_cell = np.repeat([ord(mark or "\0") for mark in marks], np.diff(self._ends))
-        return typed(self._name, self._cells(), self._place, given, warn, marks_by_cell)
+        codes = np.array([ord(mark or "\0") for mark in marks], np.uint8).repeat(
+            np.diff(self._ends)
+        )
+        return typed(self._name, self._cells(), self._place, given, warn, codes)
 
     def texts(self) -> Numbers:
         """Return each cell as it was written."""
@@ -130,8 +132,7 @@ def typed(
     rows = np.flatnonzero(~are_missing(cells))
     known = cells if len(rows) == len(cells) else cells.take(rows)
     sample = _sample(known)
-    words = set(re.findall("[a-z]+", name.lower()))
-    is_dated = bool(words & _NAMES_OF_DATES) and not words & {"id", "year"}
+    is_dated = _is_named(name, _NAMES_OF_DATES)
 
     def place_of_known(n: int) -> str:
         return place(rows[n])
@@ -150,7 +151,7 @@ def typed(
     if 2 * sum(map(is_number, sample)) > len(sample):
         marks = np.zeros(len(rows), int) if delimiters is None else delimiters[rows]
         numbers = _numbers(known, given.decimal, marks, place_of_known)
-        if is_dated or words & {"time", "ts", "epoch"}:
+        if is_dated or _is_named(name, {"time", "ts", "epoch"}):
             check_one_unit(numbers, place_of_known)
         if np.isnan(numbers).any():
             fault = int(np.isnan(numbers).argmax()), "numbers"
@@ -178,6 +179,11 @@ def typed(
             f"{fault[1]}, so the whole column is text. Leave a missing value empty."
         )
     return _texts(cells)
+
+
+def _is_named(name: str, usual: set[str]) -> bool:
+    words = set(re.findall("[a-z]+", name.lower()))
+    return bool(words & usual) and not words & {"id", "year"}
 
 
 def _numbers(cells: Cells, decimal: str | None, marks: Ints, place: Place) -> Numbers:
@@ -228,7 +234,9 @@ def given_values(name: str, values: Any, conventions: Conventions | None) -> Num
     array = arrow_array(values)
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
     is_exact = pa.types.is_integer(array.type) and not array.null_count
-    if is_exact or pa.types.is_floating(array.type) or pa.types.is_duration(array.type):
+    may_be_dates = isinstance(values, list | tuple) and _is_named(name, _NAMES_OF_DATES)
+    are_numbers = (is_exact or pa.types.is_floating(array.type)) and not may_be_dates
+    if are_numbers or pa.types.is_duration(array.type):
         return np.array(array)
     is_text = "string" in str(array.type)
     if is_text and conventions is None:

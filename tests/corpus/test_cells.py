@@ -11,6 +11,7 @@ import pytest
 import bnglove
 from bnglove.corpus.units.columns import NO_KEY, UnitColumns, values_of
 from tests.corpus.test_metadata import MARCH_15, column
+from tests.helpers import run_python
 
 
 def corpus_of(**metadata):
@@ -61,6 +62,8 @@ def test_labels_that_are_one_number_stay_apart(write, tmp_path):
 def test_missing_labels(write):
     path = write('"speaker","text"\n"Ann","a"\nNA,"b"\n"NA","c"\n', "a.csv")
     assert bnglove.read_corpus(path).metadata["speaker"].tolist() == ["Ann", "", "NA"]
+    path = write('"country","text"\nNO,"a, b"\nNA,c\n', "a.csv")
+    assert bnglove.read_corpus(path).metadata["country"].tolist() == ["NO", "NA"]
     with pytest.warns(UserWarning, match="read 'NA' as no value"):
         assert values_of(None, ["Ann", "NA"], "by").tolist() == ["Ann", ""]
     assert values_of(None, ["NO", "NA"], "by").tolist() == ["NO", "NA"]
@@ -96,6 +99,12 @@ def test_periods_are_times(tmp_path, freq):
         np.testing.assert_array_equal(values_of(corpus, "t", "over"), expected)
 
 
+def test_periods_in_parquet_before_pandas_is_imported(tmp_path):
+    saved(tmp_path, "parquet", t=pd.period_range("2021-01", periods=2, freq="M"))
+    code = f"import bnglove; print(bnglove.read_corpus({str(tmp_path)!r}).metadata['t'][1])"
+    assert run_python(code).strip() == "2021-02-01"
+
+
 def test_durations_and_years_as_strings_are_times(tmp_path):
     waits = pd.to_timedelta([0.5, 2, 30], "D")
     for name in ("csv", "xlsx", "parquet"):
@@ -127,6 +136,10 @@ def test_times_in_two_units_are_refused(write, other, name):
 @pytest.mark.parametrize("zeros", [0, 3, 6, 9])
 def test_times_in_any_one_unit(write, zeros):
     assert column(write, ["1615766400" + "0" * zeros, ""], "date").tolist() == [MARCH_15, None]
+
+
+def test_a_list_of_numbers_that_is_named_as_dates():
+    assert corpus_of(date=[20210315]).metadata["date"].tolist() == [MARCH_15]
 
 
 def test_times_of_day_in_many_forms(write):

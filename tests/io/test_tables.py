@@ -114,6 +114,11 @@ def test_fields_within_objects(tmp_path):
         assert documents(path, column="user.screen_name") == ["u0", "u1", "u0", ""]
 
 
+def test_a_dot_in_a_name_is_no_object(write):
+    path = write('{"text": "a b", "text.length": 2}', "a.jsonl")
+    assert documents(path, column="text") == ["a b"]
+
+
 def test_half_an_emoji_in_json(write):
     assert list(bnglove.read_corpus(write('{"text": "cut \\ud83d"}', "a.jsonl"))) == [["cut"]]
 

@@ -78,8 +78,9 @@ def json_table(reader: LineReader, wanted: Sequence[str]) -> Table:
     def blocks() -> Iterator[Block]:
         for lines, records in _json_records(reader):
             keys = {key: place_of(key) for key in dict.fromkeys(itertools.chain(*records))}
-            for name in filter(lambda name: fields_of(name, keys), wanted):
-                raise no_such_column(name, list(keys), reader.name)
+            for name in wanted:
+                if fields_of(name, keys) and all(record.get(name) is None for record in records):
+                    raise no_such_column(name, list(keys), reader.name)
             columns = [cells_of([""] * len(lines))] * max(len(names), 1)
             for key, place in keys.items():
                 if place is not None:
@@ -147,6 +148,8 @@ def parquet_table(stream: IO[bytes], name: str, wanted: Sequence[str] | None) ->
     with _naming_damage(f"{name} is damaged, or is not Parquet", pa.ArrowException):
         file = parquet.ParquetFile(stream := _seekable(stream))
         fields = _flat(file.schema_arrow.empty_table()).schema
+    if any(b"pandas.period" in (field.metadata or {}).values() for field in fields):
+        pa.array(require("pandas", "pandas").array([], "period[D]"))  # tells Arrow of the type
     named = {find_column(column, fields.names, name) for column in wanted or ()}
     kept = [
         field
@@ -172,10 +175,7 @@ def parquet_table(stream: IO[bytes], name: str, wanted: Sequence[str] | None) ->
                 n_rows = min(_BATCH_BYTES // bytes_a_row + 1, _BLOCK_ROWS)
                 for batch in reading.iter_batches(n_rows, [n], names, use_threads=False):
                     flat = _flat(pa.Table.from_batches([batch]))
-                    columns = [
-                        c for c, key in zip(flat, flat.column_names, strict=True) if key in names
-                    ]
-                    yield [column.combine_chunks() for column in columns]
+                    yield [flat[column].combine_chunks() for column in names]
 
     return _table(Origin(name, "row"), _arrow_blocks(batches()), names)
 
@@ -264,6 +264,8 @@ def workbook_table(
     """Open the named sheet, or else the first visible one whose rating starts with a true value."""
     import openpyxl
 
+    if not isinstance(sheet, str | None):
+        raise TypeError(f"sheet must be the name of a sheet, got {brief(sheet)}")
     fault = f"{name} is damaged, locked by a password, or not an xlsx workbook"
     has_formulas, is_calculated = _survey(stream := _seekable(stream), name, fault)
     with _naming_damage(fault, ValueError, RuntimeError), warnings.catch_warnings():

@@ -105,6 +105,7 @@ def _header(table: Table, column: str) -> Row | None:
     above = Row(-1, [])
     for row in table.head[:MOST_TITLE_ROWS]:
         is_data = _n_filled(above) >= _n_filled(row) > 1 and row.line == above.line + 1
+        is_data &= row.width == above.width or table.origin.delimiter is None
         if not is_data and find_column(column, row.cells, table.origin.name) is not None:
             return row
         above = row
@@ -166,7 +167,8 @@ def _n_subheadings(origin: Origin, rows: list[Row], text_place: int) -> int:
 def _documents(table: TextTable, headings: list[Row]) -> Iterator[Block]:
     """Refuse rows of other widths. Drop the header, its copies, and a last row of totals."""
     origin, names, place, blocks = table
-    for block, following in itertools.pairwise(itertools.chain(blocks, [None])):
+    filled = (block for block in blocks if len(block.lines))
+    for block, following in itertools.pairwise(itertools.chain(filled, [None])):
         assert block is not None
         block = block.where(block.lines > headings[-1].line)
         for row in headings if names[1:] else ():

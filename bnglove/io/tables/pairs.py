@@ -146,7 +146,7 @@ class PairOptions(NamedTuple):
             sound = [row for row in rows if row[1:] and not is_cut]
             numbered = [row for row in sound if row[2:] and is_number(row[2])]
         is_tab, n_split = bool(sound) and delimiter == "\t", sum(r.width > 1 for r in table.head)
-        return len(sound) / len(rows), is_tab, len(numbered) / len(rows), n_split * (not sound)
+        return len(sound) / len(rows), is_tab, len(numbered) / len(rows), n_split
 
 
 def is_table(source: object) -> bool:
@@ -391,7 +391,8 @@ class PairTable:
             )
         has_amounts = len(names) == 2 and not _holds_numbers(body, 0) and _holds_numbers(body, 1, 1)
         has_amounts &= any(re.fullmatch(r"\d*[.,]0*[1-9]\d*", row[-1]) for row in body)
-        if names and (has_amounts or not names[1:] or kind.is_number_name(names[members[1]])):
+        second = names[members[1] :][:1]
+        if names and (has_amounts or not second or kind.is_number_name(second[0])):
             raise self._fail(f"a {kind.member} column is missing from {listed(names)}")
         if has_rival:
             chosen = listed([names[n] if names else n for n in members])

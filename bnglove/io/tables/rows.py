@@ -114,7 +114,7 @@ class Table(NamedTuple):
 
     def rows_from(self, line: int) -> Iterator[Row]:
         """Read the table a row at a time."""
-        return (row for block in self.blocks(line) for row in block.rows())
+        return (row for block in self.blocks(line) for row in block.rows() if row.cells)
 
 
 def as_text(cell: object) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 
 from bnglove._utils.extras import LazyModule
 from bnglove._utils.messages import keyword
-from bnglove._utils.native import native
 from bnglove.io.reading import LONGEST_LINE, AnyPath, LineReader, content_suffix, skip_lines
 from bnglove.io.tables import formats
 from bnglove.io.tables.rows import HEAD_ROWS, Block, Origin, Table, matching, pa, pc
@@ -25,7 +24,7 @@ _FORMAT_OF_SUFFIX = {
     **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
 }
 _OFFICE_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".docx", ".doc", ".odt", ".rtf", ".pdf")
-_DELIMITER_LINE = re.compile(r'\A(\s*)"?sep=(.)"?[,;\t ]*$', re.I | re.M)  # Excel's
+_DELIMITER_LINE = re.compile(r'\A(\s*)"?sep=([\t -!#-~])"?[,;\t ]*$', re.I | re.M)  # Excel's
 _HEAD_CHARACTERS, _BLOCK_CHARACTERS = 200_000, 2_000_000
 _MOST_DELIMITERS = 5_000_000  # in a row, and so in a block whose other rows are short
 _MOST_EVEN_COLUMNS = 1000  # Arrow's reader is slow to set up more
@@ -76,6 +75,7 @@ def read_table(stream: IO[bytes], name: str, request: Request) -> Table:
         delimiters = delimiters if len(delimiters) == 1 else [stated[2]]
     while text and not request.edit(text, line, delimiters[0]).strip():
         line, text = reader.line, reader.read(_HEAD_CHARACTERS)
+    delimiters = [delimiters[0], *(each for each in delimiters[1:] if each in text + " ")]
     tables = (_Delimited(reader, each, request, text, line).table() for each in delimiters)
     return max(tables, key=request.rate)
 
@@ -92,16 +92,16 @@ class _Delimited:
         self._holds_texts = request.wanted is not None
         # Quotes are often plain text between tabs or spaces, and in a list of words.
         is_doubtful = delimiter in "\t " or (delimiter == NO_DELIMITER and not self._holds_texts)
-        self._is_quoted = {"csv": True, "tsv": False}.get(
-            request.format or "", None if is_doubtful else True
-        )
+        is_stated = request.format in ("csv", "tsv")
+        self._is_quoted = None if is_doubtful and not is_stated else request.format != "tsv"
         self._mark = mark = f"\\x{ord(delimiter):02x}"
         self._pad = pad = "" if delimiter == " " else " *"
         self._earlier = (
             rf'(?:(?:{pad}{_OPENED}"{pad}|{pad}(?:[^" {mark}\n][^{mark}\n]*)?)[{mark}\n])*'
         )
-        # R quotes every name and every string, so that its bare NA is no string.
-        is_from_r = re.match(rf'\s*(?:{_OPENED}"{mark})+{_OPENED}"\n', text[:_HEAD_CHARACTERS])
+        # R quotes every string, so that its bare NA is none.
+        cell = rf'(?:{_OPENED}"|NA|NaN|-?Inf|TRUE|FALSE|[-+\d.,:e ]*)[{mark}\n]'
+        is_from_r = text.startswith('"') and _is_all(text, f"(?:{cell})*(?:{_OPENED})?")
         self._nulls = ["NA"] if is_from_r else []
 
     def table(self) -> Table:
@@ -130,17 +130,20 @@ class _Delimited:
         if not is_sound:
             if not is_head and (rest := self._rest_of_cell(text, line)):
                 return self._block(self._request.edit(text + rest, line, self._delimiter), line)
-            tidy = self._without_padding(text)
-            if is_head and _is_all(tidy, self._earlier + _OPENED):
+            if is_head and _is_all(text, self._earlier + self._pad + _OPENED):
                 tidy += '"\n'
-            is_sound = _is_all(tidy, self._earlier)
+            if (is_sound := _is_all(tidy, self._earlier)) and self._pad:
+                end = self._mark + r"\n"
+                padded = rf' *({_OPENED}"|(?:[^{end}]*[^ {end}])?) *([{end}])'
+                tidy = pc.replace_substring_regex(tidy, padded, r"\1\2").as_py()
         if self._is_quoted:
             if not is_sound and not is_head:
                 raise self._stray_quote(tidy, line)
             return self._split(tidy, line, is_quoted=True)
         # In doubt, quotes count if they are sound, and either even the rows out or join no lines.
         readings = [self._split(tidy, line, is_quoted=True)] if is_sound else []
-        readings.append(self._split(text, line, is_quoted=False))
+        if not readings or _n_uneven(readings[0]) or len(readings[0].lines) < text.count("\n"):
+            readings.append(self._split(text, line, is_quoted=False))
         return min(readings, key=lambda block: (_n_uneven(block), -len(block.lines)))
 
     def _is_tidy(self, text: str) -> bool:
@@ -149,13 +152,6 @@ class _Delimited:
         last = "" if self._holds_texts else " "
         plain = rf'[^" {mark}\n](?:[^{mark}\n]*[^{last}{mark}\n])?'
         return _is_all(text, rf'(?:(?:{_OPENED}"|{plain})?[{mark}\n])*')
-
-    def _without_padding(self, text: str) -> str:
-        if self._delimiter == " ":
-            return text
-        mark = self._mark
-        cell = rf' *({_OPENED}"|(?:[^{mark}\n]*[^ {mark}\n])?) *([{mark}\n])'
-        return pc.replace_substring_regex(text, cell, r"\1\2").as_py()
 
     def _rest_of_cell(self, text: str, line: int) -> str:
         """Read on for as long as a quote is open."""
@@ -202,14 +198,11 @@ class _Delimited:
             cells = cells[: widths.sum()]  # the first rows may end within a stray quote
             block = Block.of_rows(line + np.arange(len(widths)), widths, cells)
 
-        if is_quoted and len(block.lines) < native.count_line_feeds(text):
+        if is_quoted and len(block.lines) < text.count("\n"):
             n_breaks = np.asarray(pc.count_substring(block.cells, "\n"))
-            by_row = (
-                np.add.reduceat(n_breaks, block.starts)
-                if block.stride == 1
-                else n_breaks.reshape(-1, block.stride).sum(0)
-            )
-            block.lines[1:] += np.cumsum(by_row)[:-1]
+            if block.stride > 1:
+                n_breaks = n_breaks.reshape(-1, block.stride).sum(0)
+            block.lines[:] += (np.cumsum(n_breaks) - n_breaks)[block.starts]
         return block.where(block.ends > 0)
 
     def _read(self, data: bytes, most_columns: int, is_quoted: bool) -> list[Any]:
