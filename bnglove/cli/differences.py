@@ -152,7 +152,8 @@ def _ask(
     columns = [name, *independent_columns(others["independent"]), *others["adjust_for"]]
     corpus = TextReader(reading | {"metadata": columns}).read(inputs, **work)
     if groups:
-        corpus = grouped_documents(corpus, name, groups, reading.get("dayfirst"))
+        order = "year" if reading.get("yearfirst") else reading.get("dayfirst")
+        corpus = grouped_documents(corpus, name, groups, order)
     prior = prior_for(context_words(corpus) if others["pretrained"] else [])
     result = question(corpus, name, prior=prior, **asking, **work)
     if output is not None:

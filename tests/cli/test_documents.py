@@ -124,3 +124,20 @@ def test_independent_is_repeatable_and_document_is_no_column(write):
     assert typed == ["by", "document"]
     corpus = TextReader({"independent": typed}).read([str(write("by,text\nme,a\n", "a.csv"))])
     assert corpus.settings["metadata"] == ["by"]
+
+
+@pytest.mark.filterwarnings("ignore:.*year of two digits")
+def test_a_refusal_names_the_flag_that_settles_it(write):
+    write("date,n,text\nDay,Number,Your view\n21/03/15,1,a tax\n22/04/16,2,no tax\n", "a.csv")
+    command = "passages", "a.csv", "tax", "--where", "date>=2022"
+    assert "--header-rows 2" in run(*command).stderr
+    assert "--dayfirst or --yearfirst" in run(*command, "--header-rows", 2).stderr
+    printed = run(*command, "--header-rows", 2, "--yearfirst").stdout
+    assert "no" in printed
+    assert "2022-04-16" in printed
+    assert "2021" not in printed
+
+
+def test_a_condition_matches_every_spelling_of_a_label(write):
+    write("party,text\nDem,a tax\ndem ,b tax\nRep,c tax\n", "a.csv")
+    assert len(TextReader({"where": ["party=DEM"]}).read(["a.csv"])) == 2

@@ -119,6 +119,12 @@ def test_a_dot_in_a_name_is_no_object(write):
     assert documents(path, column="text") == ["a b"]
 
 
+def test_json_with_no_fields(write):
+    for options in ({}, {"adjacency": True}):
+        with pytest.raises(ValueError, match=r"has no edges|is missing|expected two"):
+            bnglove.read_edges(write("{}", "a.json"), **options)
+
+
 def test_half_an_emoji_in_json(write):
     assert list(bnglove.read_corpus(write('{"text": "cut \\ud83d"}', "a.jsonl"))) == [["cut"]]
 

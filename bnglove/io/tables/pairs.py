@@ -390,7 +390,7 @@ class PairTable:
                 not kind.is_number_name(names[third]) if names[third:] else kind is not EDGES
             )
         has_amounts = len(names) == 2 and not _holds_numbers(body, 0) and _holds_numbers(body, 1, 1)
-        has_amounts &= any(re.fullmatch(r"\d*[.,]0*[1-9]\d*", row[-1]) for row in body)
+        has_amounts &= any(re.fullmatch(r"\d*[.,]0*[1-9]\d*", cell) for cell in _members_in(body))
         second = names[members[1] :][:1]
         if names and (has_amounts or not second or kind.is_number_name(second[0])):
             raise self._fail(f"a {kind.member} column is missing from {listed(names)}")
