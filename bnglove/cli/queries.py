@@ -34,7 +34,7 @@ from bnglove.io.archive import REPORT_START, check_archive_path
 from bnglove.io.fields import write_table
 from bnglove.io.writing import check_writable, replacing
 from bnglove.posterior.tables import as_rows
-from bnglove.uncertainty.results import columns_of, numbers_of
+from bnglove.uncertainty.results import columns_of, described, numbers_of
 
 _result_options = options.under(
     Heading.RESULTS,
@@ -196,9 +196,7 @@ def weat(file: str, x: str, y: str, a: str, b: str, prob: float, seed: int, **ot
     result = fit.weat(*map(listed_entries, (x, y, a, b)), prob=prob, seed=seed, **how)
     _finish(result, result.scores, None, others)
     if not others["as_json"]:
-        click.echo(
-            f"\nEffect size {result._described()}. Permutation p-value {result.p_value:.2g}."
-        )
+        click.echo(f"\nEffect size {described(result)}.")
 
 
 @command(

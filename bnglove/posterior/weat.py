@@ -64,18 +64,22 @@ def weat(
         _papers=papers,
     )
     effect_size = float(values[0]), float(low[0]), float(high[0])
-    p_value = _p_value(values[1 : 1 + len(x)], values[1 + len(x) :], settings["seed"])
+    by_targets = _p_value(values[1 : 1 + len(x)], values[1 + len(x) :], settings["seed"])
+    # The words of a theme lean one way together on any attributes, so those are permuted too.
+    units = source.directions[words]
+    leanings = units @ (units[x].mean(axis=0) - units[y].mean(axis=0))
+    p_value = max(by_targets, _p_value(leanings[a], leanings[b], settings["seed"]))
     return Association(
-        *effect_size, draws[:, 0], settings, p_value, scores, missing, _papers=papers
+        *effect_size, draws[:, 0], settings, p_value, by_targets, scores, missing, _papers=papers
     )
 
 
-def _p_value(of_x: Floats, of_y: Floats, seed: int) -> float:
-    """Return the fraction of the partitions of the targets in which X sums to at least as much."""
-    scores, n_partitions = np.r_[of_x, of_y], math.comb(len(of_x) + len(of_y), len(of_x))
-    least = of_x.sum() - 1e-12  # the partition that was given counts, whatever the rounding
-    if n_partitions <= _MOST_PARTITIONS:
-        partitions = itertools.combinations(scores.tolist(), len(of_x))
+def _p_value(first: Floats, second: Floats, seed: int) -> float:
+    """Return the fraction of the partitions of the scores in which the first set sums as high."""
+    scores, size = np.r_[first, second], len(first)
+    least = first.sum() - 1e-12  # the partition that was given counts, whatever the rounding
+    if (n_partitions := math.comb(len(scores), size)) <= _MOST_PARTITIONS:
+        partitions = itertools.combinations(scores.tolist(), size)
         return float(sum(sum(each) >= least for each in partitions) / n_partitions)
     shuffled = np.random.default_rng(seed).permuted(np.tile(scores, (_MOST_PARTITIONS, 1)), axis=1)
-    return float(1 + (shuffled[:, : len(of_x)].sum(axis=1) >= least).sum()) / (1 + _MOST_PARTITIONS)
+    return float(1 + (shuffled[:, :size].sum(axis=1) >= least).sum()) / (1 + _MOST_PARTITIONS)

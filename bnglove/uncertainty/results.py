@@ -1,5 +1,6 @@
 """`Neighbour`, `Estimate`, `Scores` and `Association`: numbers with their intervals."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -166,12 +167,15 @@ class Association(Estimate):
 
     The interval and the p-value answer different questions. The interval says how much the effect
     size would change with another corpus. The p-value says how often a random division of the
-    target words gives so large a difference, and it takes the vectors as exact.
+    words gives so large a difference, and it takes the vectors as exact.
 
     Attributes
     ----------
     p_value : float
-        One-sided, for X lying nearer to A than Y does.
+        One-sided, for X lying nearer to A than Y does. It is the larger of two: from dividing the
+        targets at random, and from dividing the attributes.
+    caliskan_p_value : float
+        That from the targets alone, for comparison with published results.
     scores : Scores
         Each target word's mean cosine with A, less that with B.
     missing : list of str
@@ -179,15 +183,25 @@ class Association(Estimate):
     """
 
     p_value: float
+    caliskan_p_value: float
     scores: Scores
     missing: list[str]
 
     def _fields(self) -> dict[str, float]:
-        return super()._fields() | {"p_value": self.p_value}
+        return super()._fields() | {
+            "p_value": self.p_value,
+            "caliskan_p_value": self.caliskan_p_value,
+        }
+
+    def _described(self) -> str:
+        x, y, a, b = (len(self.settings[name]) for name in "XYAB")
+        is_least = self.p_value <= 1 / min(math.comb(x + y, x), math.comb(a + b, a))
+        limit = ", the least for so few words" if is_least and self.p_value >= 0.05 else ""
+        return f"{super()._described()}; p = {self.p_value:.2g}{limit}"
 
     def __repr__(self) -> str:
         missing = f"; missing {', '.join(self.missing)}" if self.missing else ""
-        return f"<Association: effect size {self._described()}; p = {self.p_value:.2g}{missing}>"
+        return f"<Association: effect size {self._described()}{missing}>"
 
     def _repr_html_(self) -> str:
         words = _scores_as_html(self.scores, "Each target's mean cosine with A, less that with B")

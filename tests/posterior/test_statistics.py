@@ -36,17 +36,36 @@ def test_weat_follows_its_definition(fit):
     of_x, of_y = ([association(fit, word, *SETS[2:]) for word in each] for each in SETS[:2])
     result = fit.weat(*SETS)
     assert result.value == pytest.approx((np.mean(of_x) - np.mean(of_y)) / np.std(of_x + of_y))
-    exact = permutation_test((of_x, of_y), lambda x, y: sum(x) - sum(y), alternative="greater")
-    assert result.p_value == pytest.approx(exact.pvalue)
+    of_a, of_b = ([association(fit, word, *SETS[:2]) for word in each] for each in SETS[2:])
+    by_targets, by_attributes = (
+        permutation_test(each, lambda x, y: sum(x) - sum(y), alternative="greater").pvalue
+        for each in ((of_x, of_y), (of_a, of_b))
+    )
+    assert result.caliskan_p_value == pytest.approx(by_targets)
+    for either_way in (result, fit.weat(*SETS[2:], *SETS[:2])):
+        assert either_way.p_value == pytest.approx(max(by_targets, by_attributes))
     assert result.low < result.value < result.high
     assert result.scores.table()["value"].tolist() == pytest.approx(of_x + of_y)
 
 
-def test_weats_p_value_is_uniform_over_random_targets(fit):
+def test_caliskans_p_value_is_uniform_over_random_targets(fit):
     rng = np.random.default_rng(0)
     targets = (rng.choice(fit.words, (2, 10), replace=False).tolist() for _ in range(60))
-    p_values = np.sort([fit.weat(*each, *SETS[2:]).p_value for each in targets])
+    p_values = np.sort([fit.weat(*each, *SETS[2:]).caliskan_p_value for each in targets])
     assert abs(p_values - np.linspace(0, 1, 60)).max() < 0.2
+
+
+def test_themes_go_with_their_own_words_and_not_with_random_ones(fit):
+    first, second = fit.words[0], fit.embedding.most_similar(fit.words[0], topn=99)[-1][0]
+    near_x, near_y = ([w for w, _ in fit.embedding.most_similar(h)] for h in (first, second))
+    x, y = near_x[::2], near_y[::2]
+    assert fit.weat(x, y, near_x[1::2], near_y[1::2]).p_value < 0.01
+    assert "p = 0.5, the least for so few words" in repr(fit.weat(x, y, [first], [second]))
+
+    rng, others = np.random.default_rng(0), sorted(set(fit.words) - {*x, *y})
+    results = [fit.weat(x, y, *rng.choice(others, (2, 5), replace=False)) for _ in range(100)]
+    assert sum(each.caliskan_p_value < 0.05 for each in results) > 20
+    assert sum(each.p_value < 0.05 for each in results) < 10
 
 
 def test_missing_words_are_named(fit):
