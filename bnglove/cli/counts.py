@@ -11,7 +11,7 @@ from bnglove import Counts
 from bnglove._utils.extras import require
 from bnglove.cli import options
 from bnglove.cli.commands import Heading, command, name_columns_as, warn
-from bnglove.cli.documents import TOKENIZING, TextReader, taken
+from bnglove.cli.documents import TextReader, taken
 from bnglove.cli.files import check_apart, check_not_read, counts_of
 from bnglove.cli.graphs import (
     EDGE_OPTIONS,
@@ -32,9 +32,6 @@ from bnglove.io.tables.word_lists import read_word_list
 PAIR_OPTIONS = ("pair_columns", "sheet", "decimal")
 GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
 
-_MUST_MATCH = ("window", "weights", "binary", "keep_gaps", "subsample", *TOKENIZING)
-_RECORDED_IF_USED = ("language", "user_words", "phrases", "edition")
-
 
 @command(
     example="texts/ -o my.counts --window 5",
@@ -50,14 +47,7 @@ _RECORDED_IF_USED = ("language", "user_words", "phrases", "edition")
     click.option("--ordered", is_flag=True, help="Count (earlier, later) apart from its reverse."),
 )
 @options.weights_option
-@options.under(
-    Heading.RESULTS,
-    click.option(
-        "--folds/--no-folds",
-        default=True,
-        help="Keep what calibrates a fit's intervals. It can triple the file.  [default: keep]",
-    ),
-)
+@options.folds_option
 @options.seed_option
 @options.threads_option
 @options.scheduler_option
@@ -118,7 +108,8 @@ def gather_counts(
     reader, counting = prepare_text(options, seed)
     if paths := _saved_files(inputs):
         _refuse(options, f"{paths[0]} is already counted")
-        return _added(list((saved or load_saved_counts(inputs, options)).values()))
+        first, *others = (saved or load_saved_counts(inputs, options)).values()
+        return sum(others, first)
 
     corpus = reader.read(inputs, lazy=True, **work)
     counts = counter(corpus, **counting, seed=seed, client=client, **work)
@@ -196,19 +187,6 @@ def _saved_files(inputs: Sequence[str]) -> list[str]:
             "with bnglove count"
         )
     return []
-
-
-def _added(parts: list[Counts]) -> Counts:
-    settings = [part.settings | part.settings.get("corpus", {}) for part in parts]
-    for name in _MUST_MATCH:
-        have_it = (
-            each
-            for each in settings
-            if name in each or (name in _RECORDED_IF_USED and "tokenizer" in each)
-        )
-        if len({str(each.get(name)) for each in have_it}) > 1:
-            warn(f"The counts that are added up differ in {as_flag(name)}.")
-    return sum(parts[1:], parts[0])
 
 
 def _refuse(options: Iterable[str], reason: str) -> None:

@@ -9,7 +9,8 @@ import click
 import bnglove
 from bnglove.cli import options
 from bnglove.cli.commands import INTERRUPTED, Heading, command, printable
-from bnglove.cli.counts import connected
+from bnglove.cli.counts import connected, is_counted
+from bnglove.cli.documents import TOKENIZING
 from bnglove.cli.files import check_apart, check_not_read, fit_of
 from bnglove.cli.graphs import edge_options, is_graph
 from bnglove.cli.info import print_summary
@@ -42,7 +43,7 @@ _bayesian_options = options.under(
         help="The precision of the steps.  [default: by the counts]",
     ),
     click.option("--keep-copies", is_flag=True, help="Fit copies of a document as new evidence."),
-    click.option("--init", metavar="FIT", help="Start from an earlier fit."),
+    click.option("--init", metavar="FIT", help="Start from an earlier fit, with its options."),
     click.option(
         "--checkpoint",
         metavar="PATH",
@@ -77,6 +78,7 @@ _bayesian_options = options.under(
 @options.limit_options
 @_bayesian_options
 @method_options
+@options.folds_option
 @options.seed_option
 @options.threads_option
 @options.scheduler_option
@@ -88,6 +90,7 @@ def fit(
     report: str | None,
     method: str,
     init: str | None,
+    folds: bool,
     seed: int,
     threads: int | None,
     scheduler: str | None,
@@ -124,15 +127,21 @@ def fit(
     if METHODS[method].needs_text and scheduler is not None:
         raise ValueError(f"--scheduler does not apply to {method}")
     start = {} if init is None else {"init": fit_of(bnglove.load(init), init)}
+    like = start["init"].model.counts if start else None
+    is_text = like and "tokenizer" in like.settings.get("corpus", {})
+    if is_text and not (is_counted(inputs, typed) or {*TOKENIZING, "tokenize_like"} & set(typed)):
+        typed["tokenize_like"] = init
     work: dict[str, Any] = {"threads": threads, "progress": progress}
-    trainer = Trainer(inputs, [method], typed, seed, connected(scheduler), **work)
+    trainer = Trainer(inputs, [method], typed, seed, connected(scheduler), like=like, **work)
 
     result = None
     try:
         result = trainer.train(method, **start)
         if isinstance(result, bnglove.Fit):
             result.dispersion  # noqa: B018 (it is then saved, for later commands)
-        result.save(output)
+            result.save(output, folds=folds)
+        else:
+            result.save(output)
     except KeyboardInterrupt as interruption:
         so_far = getattr(interruption, "fit", result)
         if not isinstance(so_far, bnglove.Fit):

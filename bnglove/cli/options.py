@@ -193,6 +193,14 @@ weights_option = under(
         "[default: flat in count, else suited to the text]",
     ),
 )
+folds_option = under(
+    Heading.RESULTS,
+    click.option(
+        "--folds/--no-folds",
+        default=True,
+        help="Keep what calibrates a later fit. It can double the file.  [default: keep]",
+    ),
+)
 limit_options = under(
     Heading.BAYESIAN,
     number_option("--max-dims", "A limit on the Bayesian model's dimensions.  [default: 200]"),

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, get_args
 
 import click
@@ -99,7 +99,10 @@ method_options = options.under(Heading.CLASSIC, *map(_flag_of, OPTION_NAMES))
 
 
 class Trainer:
-    """`typed` is what the user gave. Each option goes to the methods that have it."""
+    """`typed` is what the user gave. Each option goes to the methods that have it.
+
+    Text is counted with the options that were given for `like`, unless others are typed.
+    """
 
     def __init__(
         self,
@@ -109,10 +112,11 @@ class Trainer:
         seed: int,
         client: Any = None,
         saved: dict[str, Counts] | None = None,
+        like: Counts | None = None,
         **work: Any,
     ) -> None:
         self._inputs, self._seed, self._client, self._work = inputs, seed, client, work
-        self._typed, self._saved = typed, saved
+        self._typed, self._saved, self._like = typed, saved, like
         self._counting = {k: v for k, v in typed.items() if k not in (*FITTING, *OPTION_NAMES)}
         self._from_text = [name for name in names if METHODS[name].needs_text]
         self.seconds: dict[str, float] = {}
@@ -125,7 +129,6 @@ class Trainer:
         for name in names:
             if name == BAYESIAN:
                 options = self._options_of(name)
-                options.pop("keep_copies", None)
                 self._prior_for = prior_source(taken(options, PRETRAINED), work.get("progress"))
                 check_options(**options, client=client)
             else:
@@ -199,7 +202,7 @@ class Trainer:
         start = time.perf_counter()
         if text is None:
             given = self._inputs, self._counting, self._seed, self._client, self._saved
-            counts = gather_counts(suited_counts, *given, **self._work)
+            counts = gather_counts(partial(suited_counts, like=self._like), *given, **self._work)
         else:
             counts = suited_counts(text[0], **text[1], seed=self._seed, **self._work)
             warn_of_absent(counts.words, counts.frequencies)

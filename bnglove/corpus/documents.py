@@ -213,16 +213,7 @@ class Corpus:
     def __add__(self, other: "Corpus") -> "Corpus":
         if not isinstance(other, Corpus):
             return NotImplemented
-        settings = {k: v for k, v in self.settings.items() if other.settings.get(k, ...) == v}
-        differing = set(SETTINGS) & (self.settings.keys() | other.settings.keys()) - settings.keys()
-        if differing:
-            settings = {k: v for k, v in settings.items() if k not in SETTINGS}
-        if differing and "tokenizer" in self.settings and "tokenizer" in other.settings:
-            warnings.warn(
-                f"The two corpora were tokenised with different {min(differing)!r}, so their words "
-                "may not match.",
-                stacklevel=2,
-            )
+        settings = joined_settings(self.settings, other.settings)
         first, second = Corpus(self), Corpus(other)
         metadata = joined_columns(
             (first._checked_metadata(), second._checked_metadata()), (len(first), len(second))
@@ -323,6 +314,19 @@ def token_batches(
         yield from documents._batches(threads, progress)
     else:
         yield from numbered(documents)
+
+
+def joined_settings(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings of reading that hold for both texts of a sum."""
+    settings = {k: v for k, v in first.items() if second.get(k, ...) == v}
+    differing = set(SETTINGS) & (first.keys() | second.keys()) - settings.keys()
+    if differing and "tokenizer" in first and "tokenizer" in second:
+        warnings.warn(
+            f"The two corpora were tokenised with different {min(differing)!r}, so their words "
+            "may not match.",
+            stacklevel=3,
+        )
+    return {k: v for k, v in settings.items() if not differing or k not in SETTINGS}
 
 
 def content_of(documents: object) -> TokenStream | Source | None:

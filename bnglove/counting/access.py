@@ -68,9 +68,9 @@ def without_documents(counts: Counts) -> Counts:
     return plain
 
 
-def content_without_folds(counts: Counts) -> dict[str, Any]:
+def counts_content(counts: Counts, with_folds: bool) -> dict[str, Any]:
     """Return what a saved fit holds of its counts."""
-    return counts._content(with_folds=False)
+    return counts._content(with_folds)
 
 
 def read_saved_counts(record: Record) -> Counts:
@@ -79,7 +79,7 @@ def read_saved_counts(record: Record) -> Counts:
 
 
 def sum_of(first: Counts, second: Counts) -> Counts:
-    """Add counts without the warning of ``+``."""
+    """Add counts cell by cell, whatever words they have dropped."""
     return first._added(second)
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from bnglove._utils.checks import check_flag
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.words import WordIndex
+from bnglove.corpus.documents import joined_settings
 from bnglove.counting import matrices, tables
-from bnglove.counting.folds import Documents, joined_documents
+from bnglove.counting.folds import Documents, SavedPart, joined_documents
 from bnglove.io.archive import (
     Record,
     check_archive_path,
@@ -28,14 +30,18 @@ from bnglove.io.tables.pairs import COUNTS, PairOptions
 
 LARGEST_COUNT = 2**53  # above it, float64 skips integers
 
+# The settings that parts must share for their sum to be a count of all their text.
+_OF_THE_WORDS = "min_count", "min_docfreq", "max_words", "vocabulary"
+_OF_THE_CELLS = "window", "weights", "binary", "keep_gaps", "subsample", *_OF_THE_WORDS
+
 
 class Counts:
     """How often each pair of words occurs together. `count` makes these from text.
 
-    Counts add with ``+``, also when their words differ: new words go last. Each part has
-    already dropped its rare words, so add the two `Corpus` instead if you have the text. Counts
-    that `count` made remember their documents, as token ids, so that a fit can calibrate its
-    intervals.
+    Counts that `count` made remember their documents, as token ids, so that a fit can calibrate
+    its intervals. If they have the same options, their sum with ``+`` or `sum` is what counting all
+    the text gives. Other counts add cell by cell, with new words last, and are refused if one of
+    them has dropped words that the sum needs.
 
     Parameters
     ----------
@@ -62,6 +68,7 @@ class Counts:
 
     _documents: Documents | None = None  # kept by `count`, for the intervals of a fit
     _frequencies: Ints | None = None
+    _holds_matrix = True  # unless the cells are packed, or on other machines
     __iter__ = None  # or Python would iterate with __getitem__
 
     def __init__(self, matrix: Any, words: Iterable[str], *, ordered: bool = False) -> None:
@@ -288,29 +295,55 @@ class Counts:
     def __add__(self, other: "Counts") -> "Counts":
         if not isinstance(other, Counts):
             return NotImplemented
-        total = self._added(other)
-        if self._may_lack_words() or other._may_lack_words():
-            warnings.warn(
-                "These counts each dropped their own rare words, so the sum lacks words and pairs "
-                "that counting all the text would have. Add the corpora and count once, or give "
-                "both counts one " + keyword("vocabulary") + ".",
-                stacklevel=2,
-            )
-        return total
+        if self.ordered != other.ordered:
+            raise ValueError("cannot add ordered counts to unordered ones; call .unordered() first")
+        ours, theirs = self.settings, other.settings
+        unlike = [name for name in _OF_THE_CELLS if ours.get(name) != theirs.get(name)]
+        if (has_text := self._texts and other._texts) and not unlike:
+            settings = _shared(ours, theirs) | {"seed": ours.get("seed")}
+            return _CountsOfTexts(self._texts + other._texts, self.ordered, settings)
 
-    def _may_lack_words(self) -> bool:
-        """Return whether a threshold dropped a word, or may have if the text is not known."""
+        if self._lacks_words_for(other) or other._lacks_words_for(self):
+            raise ValueError(
+                "cannot add these counts: one has dropped words that the sum needs, and "
+                + (
+                    "they differ in " + option(unlike[0])
+                    if has_text
+                    else "not both have their text"
+                )
+                + ". Count all the text at once, or count each part with "
+                + keyword("min_count", 1)
+                + " or with the same "
+                + keyword("vocabulary")
+            )
+        if "window" in ours and "window" in theirs:
+            for name in (name for name in unlike if name not in _OF_THE_WORDS):
+                warnings.warn("The added counts differ in " + option(name) + ".", stacklevel=2)
+        return self._added(other)
+
+    def __radd__(self, other: int) -> "Counts":
+        return self if type(other) is int and other == 0 else NotImplemented  # as `sum` starts
+
+    @property
+    def _texts(self) -> tuple[Any, ...]:
+        """The documents' parts, if all are token ids, and were counted with the same options."""
+        parts = self._documents.parts if self._documents else ()
+        return parts if len(parts) == 1 and not isinstance(parts[0], SavedPart) else ()
+
+    def _lacks_words_for(self, other: "Counts") -> bool:
+        """Return whether words were dropped that the sum may need. Without folds, it may be so."""
         settings, documents = self.settings, self._documents
         least = max(settings.get("min_count", 0), settings.get("min_docfreq", 0))
-        if least <= 1 and settings.get("max_words") is None:
+        if "vocabulary" in settings:
+            if (self._index.places_of(other.words) >= 0).all():
+                return False
+        elif least <= 1 and settings.get("max_words") is None:
             return False
         if documents is None or self._frequencies is None:
             return True
         return bool(self._frequencies.sum() < documents.fingerprints.lengths.sum())
 
     def _added(self, other: "Counts") -> "Counts":
-        if self.ordered != other.ordered:
-            raise ValueError("cannot add ordered counts to unordered ones; call .unordered() first")
         index = WordIndex(dict.fromkeys(self.words + other.words).keys())
         total = align(self, index) + align(other, index)
         result = Counts._from_checked(total, index, self.ordered)
@@ -320,11 +353,7 @@ class Counts:
             result._frequencies = np.zeros(len(index.words), np.int64)
             result._frequencies[: len(self.words)] = self._frequencies
             result._frequencies[index.places_of(other.words)] += other._frequencies
-        result.settings = {
-            name: value
-            for name, value in self.settings.items()
-            if name in other.settings and other.settings[name] == value
-        }
+        result.settings = _shared(self.settings, other.settings)
         return result
 
     def __repr__(self) -> str:
@@ -381,6 +410,39 @@ class Counts:
         filled = np.flatnonzero(np.diff(matrix.indptr))
         if not self.ordered and (matrix.indices[matrix.indptr[filled]] < filled).any():
             raise ValueError("the counts are unordered, and have a cell below the diagonal")
+
+
+class _CountsOfTexts(Counts):
+    """A sum whose texts are counted as one on first use, so that many parts cost one count."""
+
+    def __init__(self, texts: tuple[Any, ...], ordered: bool, settings: dict[str, Any]) -> None:
+        self._waiting, self._ordered, self.settings = texts, ordered, settings
+
+    @cached_property
+    def _whole(self) -> Counts:
+        matrix, plan, text = self._waiting[0].counted_together(self._waiting)
+        whole = Counts._from_checked(matrix, plan.index, plan.options.ordered)
+        whole._frequencies, whole._documents = plan.frequencies, Documents((text,))
+        self._waiting = (text,)
+        return whole if self._ordered else whole.unordered()
+
+    _matrix: Any = property(lambda self: self._whole._matrix)
+    _index: Any = property(lambda self: self._whole._index)
+    _frequencies: Any = property(lambda self: self._whole._frequencies)
+    _documents: Any = property(lambda self: self._whole._documents)
+    _texts: Any = property(lambda self: self._waiting)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (Counts,), vars(self._plain())
+
+
+def _shared(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings that hold for a sum."""
+    shared = {name: first[name] for name in first if name in second and first[name] == second[name]}
+    if "corpus" in first and "corpus" in second:
+        shared["corpus"] = joined_settings(first["corpus"], second["corpus"])
+    shared.pop("copies_left_out", None)
+    return shared
 
 
 def check_is_counts(counts: object) -> Counts:

@@ -141,6 +141,8 @@ class PackedCounts(Counts):
     `mapped` is the same matrix in a file, which costs no memory to keep.
     """
 
+    _holds_matrix = False
+
     def __init__(
         self, cells: PackedTriangle, index: WordIndex, mapped: "Csr | None" = None
     ) -> None:
@@ -177,7 +179,7 @@ class PackedCounts(Counts):
 
 def packed_counts(counts: Counts, threads: int) -> Counts:
     """Return the same counts packed, or themselves if they are not whole counts in this process."""
-    if type(counts) is not Counts or counts.ordered or (matrix := counts._matrix).dtype.kind == "f":
+    if not counts._holds_matrix or counts.ordered or (matrix := counts._matrix).dtype.kind == "f":
         return counts
     for part in counts._documents.parts if counts._documents else ():
         part.compact()

@@ -34,6 +34,8 @@ def whole_rows(upper: Csr, first: int, end: int) -> Csr:
 class RemoteCounts(Counts):
     """`matrix` gathers them. Block n has the rows of ``spans[n]``, with both triangles."""
 
+    _holds_matrix = False
+
     def __init__(
         self,
         workers: DaskWorkers,

@@ -1,7 +1,8 @@
 """Documents that are kept as token ids, and counted fold by fold when a fit asks."""
 
+import json
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Csr, Ints
+from bnglove._utils.words import Numbering, WordIndex
 from bnglove.corpus.copies import Fingerprints, hashes_of
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.corpus.units.columns import UnitColumns
@@ -16,7 +18,7 @@ from bnglove.corpus.units.search import units_of_a_text
 from bnglove.corpus.units.tokens import IDS_A_PIECE, Tokens, in_pieces
 from bnglove.counting.folds import FEWEST_UNITS, N_FOLDS, Part
 from bnglove.counting.occurrences import tokens_in
-from bnglove.counting.streaming import Plan, count_stream
+from bnglove.counting.streaming import Plan, count_stream, survey_of
 from bnglove.io.spool import Spool
 
 _ESCAPE = 2**16 - 1
@@ -60,10 +62,31 @@ class TextPart(Part):
         self._ids: Ints | Spool | list[_NarrowIds] = ids
         self._places, self._plan, self.words = places, plan, plan.index.words
         self._columns, self._threads = columns, threads
-        self._all_words: list[str] | Ints = all_words
-        if isinstance(ids, Spool):  # no corpus shares the words, and most are too rare to keep
-            self._all_words = hashes_of(all_words)
+        self._all_words: list[str] | str = all_words
+        if isinstance(ids, Spool):  # no corpus shares the words, and one string is far smaller
+            self._all_words = json.dumps(all_words, separators=(",", ":"))
             weakref.finalize(self, ids.close)
+
+    @classmethod
+    def counted_together(cls, parts: Sequence["TextPart"]) -> tuple[Csr, Plan, "TextPart"]:
+        """Count the texts as one, with the options of the first. Given vocabularies are joined."""
+        options, threads = parts[0]._plan.options, parts[0]._threads
+        if options.index is not None:
+            index = WordIndex(dict.fromkeys(word for part in parts for word in part.words).keys())
+            options = replace(options, index=index)
+        numbering, ids = Numbering(), Spool(np.int32, options.chunk_length)
+        for part in parts:
+            numbers = np.array(
+                [*map(numbering.__getitem__, part._spellings), END_OF_DOCUMENT], np.int32
+            )
+            for piece in part._pieces():
+                ids.append(numbers[piece])
+
+        words, sizes = list(numbering), [part._n_documents for part in parts]
+        _, plan, places = survey_of(words, ids, options, threads)
+        columns = UnitColumns.joined([part._columns for part in parts], sizes)
+        whole = cls(ids, words, places, plan, columns, threads)
+        return count_stream(ids, places, plan, None, threads, progress=False), plan, whole
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_ids": np.concatenate([np.empty(0, np.int32), *self._pieces()])}
@@ -79,7 +102,16 @@ class TextPart(Part):
     def check_columns(self) -> None:
         """Refuse units that the user gave for more or fewer documents than there are."""
         if self._columns.are_named:
-            self._columns.check_length(sum(int(np.sum(ids < 0)) for ids in self._pieces()))
+            self._columns.check_length(self._n_documents)
+
+    @property
+    def _n_documents(self) -> int:
+        return sum(int(np.sum(ids < 0)) for ids in self._pieces())
+
+    @property
+    def _spellings(self) -> list[str]:
+        words = self._all_words
+        return words if isinstance(words, list) else json.loads(words)
 
     @property
     def fingerprints(self) -> Fingerprints:
@@ -98,9 +130,7 @@ class TextPart(Part):
 
     @cached_property
     def _found(self) -> _Found:
-        if isinstance(self._all_words, list):  # which has no other use
-            self._all_words = hashes_of(self._all_words)
-        tokens = Tokens(self._pieces, self._all_words)
+        tokens = Tokens(self._pieces, hashes_of(self._spellings))
         units = units_of_a_text(tokens, self._columns, self._threads)
         (hashes, lengths), partition = tokens.fingerprints, units.partitions[0]
         fingerprints = Fingerprints(hashes[units.originals], lengths)

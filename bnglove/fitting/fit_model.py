@@ -9,13 +9,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bnglove._utils.checks import DivergenceError, check_flag
-from bnglove._utils.messages import brief, keyword, option
+from bnglove._utils.checks import DivergenceError
+from bnglove._utils.messages import brief, keyword
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import resolve_threads, serial_blas
 from bnglove.backends import Backend, open_backend
 from bnglove.corpus import Corpus
 from bnglove.counting import Counts
+from bnglove.counting.access import documents_behind, sizes_of
 from bnglove.counting.packed import packed_counts
 from bnglove.embedding import Embedding
 from bnglove.fitting import notes
@@ -28,7 +29,7 @@ from bnglove.fitting.optimisers import (
     may_turn_exact,
     outcome_without_dimensions,
 )
-from bnglove.fitting.options import FitOptions, check_options
+from bnglove.fitting.options import FitOptions, check_options, passed_on
 from bnglove.fitting.suited_counting import COUNTING_OPTIONS, suited_counts, without_copies
 from bnglove.gpu import TorchBackend
 from bnglove.io.reading import AnyPath
@@ -37,7 +38,7 @@ from bnglove.model.pairs import PairKernel
 from bnglove.posterior import Fit
 from bnglove.posterior.fit import noise_of, posterior_of, with_measured_noise, with_priors
 from bnglove.posterior.other_counts import places_in
-from bnglove.priors.predictor import Priors, name_of_prior
+from bnglove.priors.predictor import Priors
 from bnglove.vi.choice import suited_likelihood
 from bnglove.vi.monitor import FitWarning, Monitor, Round
 
@@ -62,8 +63,8 @@ class FitInterrupted(KeyboardInterrupt):
 def fit(
     counts: Counts | Corpus | Iterable[Iterable[str]],
     *,
-    subwords: bool = False,
-    prior: Embedding | None = None,
+    subwords: bool | None = None,
+    prior: Embedding | Literal[False] | None = None,
     hyperparameters: Hyperparameters | Mapping[str, Any] | None = None,
     max_dims: int | None = None,
     max_clusters: int | None = None,
@@ -72,7 +73,7 @@ def fit(
     min_count: int | None = None,
     max_words: int | None = None,
     independent: Any = None,
-    keep_copies: bool = False,
+    keep_copies: bool | None = None,
     init: Fit | None = None,
     checkpoint: AnyPath | None = None,
     callback: Callable[[Round], object] | None = None,
@@ -95,8 +96,8 @@ def fit(
         Counts must be whole numbers, and unordered. A corpus or token lists are first counted with
         the settings that measure best for their size, which ``Fit.model.counts.settings`` then
         shows. A generator is read once, and held in memory at four bytes a token.
-    subwords : bool
-        Let words that are spelled alike learn from each other, in any script.
+    subwords : bool, optional
+        If true, words that are spelled alike learn from each other, in any script.
     prior : Embedding, optional
         Pretrained vectors of any width, which may lack some words. The data decide how far to
         trust them: see `Fit.prior_trust`.
@@ -116,12 +117,15 @@ def fit(
         For text, as in `count`: they choose the words.
     independent : str, list of str or sequence, optional
         For text, as in `count`: the units of evidence for the intervals. By default they are found.
-    keep_copies : bool
+    keep_copies : bool, optional
         Fit copies and near-copies as if they were new evidence. By default, if there are enough to
         matter, each document is fitted once, with a warning.
     init : Fit, optional
         An earlier fit to start from. `counts` may have other words than it had. The axes are
         then chosen afresh, so the new columns do not match the old: see `Embedding.align_to`.
+        Unless you give others, it passes on its `subwords`, `prior`, `hyperparameters` and
+        `keep_copies`, and the options that its text was counted with. If it did not converge, it
+        also passes on its limits, `tol` and `likelihood`. ``prior=False`` drops its prior.
     checkpoint : path, optional
         A file to save to as the fit goes. If it exists, the same call goes on from there to the
         same result. It is left in place at the end.
@@ -173,35 +177,36 @@ def fit(
     counting = {"min_count": min_count, "max_words": max_words, "independent": independent}
     counting = {name: value for name, value in counting.items() if value is not None}
     counting |= {name: settings.pop(name) for name in COUNTING_OPTIONS if name in settings}
+    _check_start_and_callback(init, callback, settings)
+    recipe: dict[str, Any] = settings | {
+        "algorithm": algorithm,
+        "likelihood": likelihood,
+        "subwords": subwords,
+        "prior": prior,
+        "hyperparameters": hyperparameters,
+        "max_dims": max_dims,
+        "max_clusters": max_clusters,
+        "keep_copies": keep_copies,
+    }
     options = check_options(
-        algorithm=algorithm,
-        likelihood=likelihood,
-        subwords=subwords,
-        prior=prior,
-        hyperparameters=hyperparameters,
-        max_dims=max_dims,
-        max_clusters=max_clusters,
+        **recipe | passed_on(init, recipe),
         dtype=dtype,
         seed=seed,
         checkpoint=checkpoint,
         client=client,
         device=device,
         device_memory=device_memory,
-        **settings,
     )
-    _check_start_and_callback(init, callback, settings)
-    _warn_of_dropped(init, subwords=subwords, prior=prior, hyperparameters=hyperparameters)
-    check_flag("keep_copies", keep_copies)
 
     # Count.
     counts = _counted(
-        counts, counting, seed=seed, threads=threads, client=client, progress=progress
+        counts, counting, init, seed=seed, threads=threads, client=client, progress=progress
     )
-    counts, on_copies = without_copies(counts, keep_copies, resolve_threads(threads))
-    if likelihood == "auto":
-        likelihood = "exact" if algorithm == "advi" else suited_likelihood(counts)
-        options = dataclasses.replace(options, likelihood=likelihood)
-    if likelihood == "sampled" and client is None:
+    counts, on_copies = without_copies(counts, options.keep_copies, resolve_threads(threads))
+    if options.likelihood == "auto":
+        suited = "exact" if algorithm == "advi" else suited_likelihood(counts)
+        options = dataclasses.replace(options, likelihood=suited)
+    if options.likelihood == "sampled" and client is None:
         counts = packed_counts(counts, resolve_threads(threads))
     backend = _backend_for(counts, options, resolve_threads(threads), client)
 
@@ -215,7 +220,7 @@ def fit(
         progress_bar("fitting", None, "steps", progress) as monitor.advance,
     ):
         # Initialise, and iterate.
-        priors = Priors.of(subwords, prior, counts.words)
+        priors = Priors.of(options.subwords, options.prior, counts.words)
         problem = Problem(options, backend, earlier, rng, monitor, priors)
         try:
             outcome = initialise(problem).iterate()
@@ -239,10 +244,12 @@ def fit(
     return result
 
 
-def _counted(source: Any, counting: dict[str, Any], **work: Any) -> Counts:
+def _counted(source: Any, counting: dict[str, Any], init: Fit | None, **work: Any) -> Counts:
     if isinstance(source, Counts):
         for name in sorted(counting):
             raise ValueError("these are counts already, so give " + keyword(name) + " to count")
+        if init is not None and documents_behind(source) is None:
+            _check_noise_is_kept(source, init)
         return source
     if getattr(source, "ndim", 1) != 1 and np.asarray(source).dtype.kind != "U":
         raise TypeError(
@@ -253,7 +260,18 @@ def _counted(source: Any, counting: dict[str, Any], **work: Any) -> Counts:
         raise ValueError("the model is symmetric, so " + keyword("ordered", True) + " cannot apply")
     if isinstance(weights := counting.get("weights"), str) and weights == "harmonic":
         raise ValueError("the model needs whole counts, so not " + keyword("weights", weights))
-    return suited_counts(source, **counting, **work)
+    return suited_counts(source, None if init is None else init.model.counts, **counting, **work)
+
+
+def _check_noise_is_kept(counts: Counts, init: Fit) -> None:
+    """Refuse the counts of a fit whose intervals came from documents that they have lost."""
+    own = init.model.counts
+    is_own = counts.words == own.words and sizes_of(counts) == sizes_of(own)
+    if is_own and noise_of(init).uses_documents:
+        raise ValueError(
+            "these counts were pickled, or saved without their folds, so a new fit of them would "
+            "have narrower intervals than " + keyword("init") + " has; give the text in their place"
+        )
 
 
 def _backend_for(counts: Counts, options: FitOptions, threads: int, client: Any) -> Backend:
@@ -271,17 +289,6 @@ def _check_start_and_callback(init: object, callback: object, settings: dict[str
         raise ValueError(
             keyword("init") + " is the start, so init_radius would be ignored; drop one of the two"
         )
-
-
-def _warn_of_dropped(init: Fit | None, **given: object) -> None:
-    for name, value in given.items():
-        if init is not None and name in init.settings and (value is None or value is False):
-            warnings.warn(
-                keyword("init") + " was fitted with " + option(name) + ", which it does not pass "
-                "on. To keep that, give it again.",
-                FitWarning,
-                stacklevel=3,
-            )
 
 
 def _summarise(problem: Problem, outcome: Outcome) -> Fit:
@@ -335,8 +342,6 @@ def _settings_used(options: FitOptions, outcome: Outcome) -> dict[str, Any]:
         settings["hyperparameters"] = changed
     if options.subwords:
         settings["subwords"] = True
-    if options.prior is not None:
-        settings["prior"] = name_of_prior(options.prior)
-        if "model" in options.prior.settings:
-            settings["pretrained_model"] = settings["prior"]
-    return settings
+    if options.keep_copies:
+        settings["keep_copies"] = True
+    return settings | options.prior_names

@@ -2,12 +2,12 @@
 
 import dataclasses
 import inspect
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import DTypeLike
 
-from bnglove._utils.checks import check_choice, check_integer, check_seed, suggest
-from bnglove._utils.messages import keyword
+from bnglove._utils.checks import check_choice, check_flag, check_integer, check_seed, suggest
+from bnglove._utils.messages import keyword, option
 from bnglove.embedding import Embedding
 from bnglove.fitting.suited_counting import COUNTING_OPTIONS
 from bnglove.gpu import Device
@@ -16,12 +16,17 @@ from bnglove.io.reading import AnyPath
 from bnglove.model.density import LARGEST_TRUNCATION
 from bnglove.model.hyperparameters import Hyperparameters, check_hyperparameters
 from bnglove.model.pairs import check_dtype
-from bnglove.priors.predictor import check_priors
+from bnglove.posterior.fit import Fit, priors_of
+from bnglove.priors.predictor import check_priors, name_of_prior
+from bnglove.priors.pretrained import Pretrained
 from bnglove.vi.advi import AdviSettings
 from bnglove.vi.search import SearchSettings
 
 _SETTINGS: dict[str, Any] = {"deterministic": SearchSettings, "advi": AdviSettings}
 _OTHER_OPTIONS = "init", "callback", "threads", "progress"  # which `fit` checks itself
+# What `init` passes on. A finished fit keeps its limits to itself, so that the next one can grow.
+_OF_THE_MODEL = "subwords", "hyperparameters", "keep_copies"
+_OF_THE_SEARCH = "max_dims", "max_clusters", "tol", "likelihood"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +36,9 @@ class FitOptions:
     algorithm: str
     likelihood: str
     subwords: bool
-    prior: Embedding | None
+    prior: Embedding | Pretrained | None
+    prior_names: dict[str, str]  # for `Fit.settings`
+    keep_copies: bool
     max_dims: int | None
     max_clusters: int | None
     dtype: str | None
@@ -42,13 +49,45 @@ class FitOptions:
     settings: Any
 
 
+class _EarlierPrior(NamedTuple):
+    pretrained: Pretrained
+    names: dict[str, str]
+
+
+def passed_on(init: Fit | None, given: dict[str, Any]) -> dict[str, Any]:
+    """Return the options of an earlier fit, for those that the user left open."""
+    if init is None:
+        return {}
+    used = init.settings
+    earlier = {name: used[name] for name in _OF_THE_MODEL if name in used}
+    if (fitted := priors_of(init)) is not None and fitted.priors.pretrained is not None:
+        names: dict[str, str] = {
+            name: used[name] for name in ("prior", "pretrained_model") if name in used
+        }
+        earlier["prior"] = _EarlierPrior(fitted.priors.pretrained, names)
+    if not init.converged and used["algorithm"] == given["algorithm"] == "deterministic":
+        earlier |= {name: used[name] for name in _OF_THE_SEARCH if name in used}
+    is_open = {name: given.get(name) is None for name in earlier}
+    is_open["likelihood"] = given["likelihood"] == "auto"
+    earlier = {name: value for name, value in earlier.items() if is_open[name]}
+    for name in (
+        sorted({"subwords", "prior"} & set(earlier)) if given["algorithm"] == "advi" else ()
+    ):
+        raise ValueError(
+            keyword("init") + " has " + option(name) + ", which ADVI cannot take; use the default "
+            f"algorithm, or in Python pass {name}=False"
+        )
+    return earlier
+
+
 def check_options(
     *,
     algorithm: str = "deterministic",
     likelihood: str = "auto",
     max_dims: int | None = None,
-    subwords: bool = False,
-    prior: Embedding | None = None,
+    subwords: bool | None = None,
+    prior: Any = None,
+    keep_copies: bool | None = None,
     hyperparameters: object = None,
     max_clusters: int | None = None,
     dtype: DTypeLike | None = None,
@@ -62,7 +101,8 @@ def check_options(
     """Check options of `fit`, each alone and all together."""
     check_choice("algorithm", algorithm, _SETTINGS)
     check_choice("likelihood", likelihood, ("auto", "exact", "sampled"))
-    check_priors(subwords, prior)
+    subwords, prior = False if subwords is None else subwords, None if prior is False else prior
+    check_priors(subwords, None if isinstance(prior, _EarlierPrior) else prior)
     if checkpoint is not None:
         check_archive_path(checkpoint)
     if device is None and device_memory is not None:
@@ -91,7 +131,9 @@ def check_options(
         algorithm,
         likelihood,
         subwords,
-        prior,
+        prior.pretrained if isinstance(prior, _EarlierPrior) else prior,
+        prior.names if isinstance(prior, _EarlierPrior) else _names_of(prior),
+        keep_copies is not None and check_flag("keep_copies", keep_copies),
         _limit("max_dims", max_dims),
         _limit("max_clusters", max_clusters),
         None if dtype is None else check_dtype(dtype),
@@ -101,6 +143,13 @@ def check_options(
         check_hyperparameters(hyperparameters),
         _settings(algorithm, settings),
     )
+
+
+def _names_of(prior: Embedding | None) -> dict[str, str]:
+    if prior is None:
+        return {}
+    keys = ("prior", "pretrained_model") if "model" in prior.settings else ("prior",)
+    return dict.fromkeys(keys, name_of_prior(prior))
 
 
 def _limit(name: str, value: int | None) -> int | None:

@@ -19,6 +19,7 @@ from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.documents import Corpus, content_of, held_if_small
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
+from bnglove.corpus.units.columns import EACH_DOCUMENT
 from bnglove.counting import Counts, count
 from bnglove.counting.access import documents_behind, recounted_without_copies
 from bnglove.counting.counter import checked_options
@@ -41,17 +42,40 @@ _FEWEST_DOCUMENTS = 20
 _FEWEST_WORDS = 10_000
 
 COUNTING_OPTIONS = tuple(count.__kwdefaults__ or ())
+_SUITED = "window", "weights", "binary", "subsample"
+_THRESHOLDS = "min_count", "min_docfreq", "max_words"
 
 # A smaller corpus of repeated sentences is a toy, and is fitted as it is. Its words are counted
 # too, because very short documents are never taken for copies, and so pass for originals.
 _FEWEST_ORIGINALS, _FEWEST_ORIGINAL_WORDS = 50, 20
 
 
-def suited_counts(documents: Iterable[Iterable[str]], **given: Any) -> Counts:
-    """Count text to fit it. `given` is any options of `count`, which override the suited ones."""
+def suited_counts(
+    documents: Iterable[Iterable[str]], like: Counts | None = None, **given: Any
+) -> Counts:
+    """Count text to fit it. `given` is any options of `count`, which override the suited ones.
+
+    So do the options that were given for the counts `like`.
+    """
     check_counting(**given)  # reading can take minutes
     corpus = held_if_small(documents, _LARGE, given.get("threads"), given.get("progress"))
-    return count(corpus, **suited_counting(corpus, **given))
+    if like is not None:
+        given = _given_before(like.settings, corpus, given) | given
+    counts = count(corpus, **suited_counting(corpus, **given))
+    counts.settings["suited"] = [name for name in _SUITED if name not in given]
+    return counts
+
+
+def _given_before(settings: dict[str, Any], corpus: Corpus, now: dict[str, Any]) -> dict[str, Any]:
+    names = {*_SUITED, *_THRESHOLDS, "keep_gaps"} - set(settings.get("suited", ()))
+    if "window" in now or "weights" in now:  # each follows the other
+        names -= {"window", "weights"}
+    if "vocabulary" in now:
+        names -= set(_THRESHOLDS)
+    columns = np.atleast_1d(settings.get("independent", [])).tolist()
+    if all(name == EACH_DOCUMENT or name in corpus.metadata for name in columns):
+        names.add("independent")
+    return {name: settings[name] for name in names if name in settings}
 
 
 def check_counting(**given: Any) -> None:

@@ -30,7 +30,7 @@ from bnglove.embedding import EdgeScore, Embedding
 from bnglove.embedding.evaluation import score_edges
 from bnglove.embedding.geometry import Ordering, check_has_dimensions
 from bnglove.embedding.vectors import embedding_around
-from bnglove.io.archive import Record, write_archive
+from bnglove.io.archive import Record, check_archive_path, write_archive
 from bnglove.io.reading import AnyPath
 from bnglove.model import Model
 from bnglove.model.density import kernel_of, layout_of
@@ -755,16 +755,18 @@ class Fit:
             placed = replace(placed, _priors=priors)
         return replace(placed, _measured=self._noise.with_placed_words(placed._noise))
 
-    def save(self, path: AnyPath) -> None:
+    def save(self, path: AnyPath, *, folds: bool = True) -> None:
         """Save the fit and its counts, for `load`. An old file is replaced whole or not at all.
-
-        The file holds the words' measured noise, and nothing of the text or its documents.
 
         Parameters
         ----------
         path : path
+        folds : bool
+            As in `Counts.save`. Without them the file is about 40% smaller and has the same
+            intervals, but only the text can take the fit further. The text is never saved.
         """
-        write_archive(path, "Fit", fit_content(self))
+        check_archive_path(path)
+        write_archive(path, "Fit", fit_content(self, check_flag("folds", folds)))
 
     @property
     def _index(self) -> WordIndex:
@@ -888,9 +890,9 @@ def extrapolation_of(fit: Fit) -> Extrapolation:
     return fit._extrapolation
 
 
-def fit_content(fit: Fit) -> dict[str, Any]:
+def fit_content(fit: Fit, with_folds: bool = False) -> dict[str, Any]:
     """Return what a saved file holds."""
-    return storage.content_of(fit.__getstate__())
+    return storage.content_of(fit.__getstate__(), with_folds)
 
 
 def read_fit(record: Record) -> Fit:

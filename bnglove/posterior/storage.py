@@ -6,10 +6,7 @@ import numpy as np
 
 from bnglove._utils.checks import check_finite, check_integer, check_positive, check_strings
 from bnglove._utils.memory import check_memory
-from bnglove.counting.access import (
-    content_without_folds,
-    read_saved_counts,
-)
+from bnglove.counting.access import counts_content, read_saved_counts
 from bnglove.io.archive import Record
 from bnglove.model import Model
 from bnglove.model.density import layout_of
@@ -25,12 +22,12 @@ from bnglove.vi.mean_field import Posterior
 _LARGEST_SD = 1e150  # its square must be finite
 
 
-def content_of(fields: dict[str, Any]) -> dict[str, Any]:
+def content_of(fields: dict[str, Any], with_folds: bool) -> dict[str, Any]:
     """Return the entries of docs/file-format.md, given the arguments of `Fit`."""
     model, (noise, dispersion) = fields["model"], fields["_measured"]
     replicates = fields["_replicates"]
     return {
-        "counts": content_without_folds(model.counts),
+        "counts": counts_content(model.counts, with_folds),
         "dims": model.dims,
         "clusters": model.clusters,
         "dtype": model.dtype,
@@ -99,4 +96,6 @@ def fields_of(record: Record) -> dict[str, Any]:
         noise = DocumentNoise.from_record(record.part("noise"), n_words, len(posterior.live_dims))
     if "dispersion" in record:
         dispersion = check_positive("dispersion", record.value("dispersion", float))
+    if noise is None and dispersion is None and "folds" in record.part("counts"):
+        return fields  # Ctrl-C left the noise to be measured from the folds
     return fields | {"_measured": Measured(noise, dispersion)}

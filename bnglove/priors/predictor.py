@@ -30,11 +30,13 @@ class Priors:
     pretrained: Pretrained | None
 
     @classmethod
-    def of(cls, subwords: bool, prior: Embedding | None, words: Sequence[str]) -> "Priors | None":
+    def of(
+        cls, subwords: bool, prior: Embedding | Pretrained | None, words: Sequence[str]
+    ) -> "Priors | None":
         """Prepare them for a corpus with these words, or return None if there is neither."""
         if not subwords and prior is None:
             return None
-        return cls(subwords, None if prior is None else Pretrained.of(prior, words))
+        return cls(subwords, Pretrained.of(prior, words) if isinstance(prior, Embedding) else prior)
 
 
 def check_priors(subwords: object, prior: object) -> None:

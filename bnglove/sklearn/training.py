@@ -103,6 +103,7 @@ def train(
 def fitted(counts: Counts, options: dict[str, Any], earlier: Fit | None) -> tuple[Fit, Embedding]:
     """Fit the Bayesian model."""
     given = {name: options[name] for name in (*_FITTING, "seed", "threads")}
+    given["prior"] = False if given["prior"] is None else given["prior"]  # whatever `earlier` had
     result = fit(counts, init=earlier, **given, **options["method_options"] or {})
     embedding = result.to_embedding(options["scaling"])
     check_has_dimensions(embedding.vectors)

@@ -61,18 +61,26 @@ def test_standard_input_and_a_vocabulary(write):
     assert bnglove.load("a").matrix.toarray().tolist() == [[0, 1], [0, 0]]
 
 
-def test_saved_counts_add_up(fit):
-    with warnings.catch_warnings():
-        warnings.simplefilter("always")
-        result = run("count", "my.counts", "my.fit", "-o", "a")
-    assert "dropped their own rare words" in result.stderr
-    total = bnglove.load("a").matrix.sum()
-    assert total == 2 * fit.model.counts.matrix.sum()
+def test_saved_counts_add_up_unless_they_dropped_words(write):
+    write("a b a c a b a b a b rare\n", "more.txt")
+    for name in ("text", "more"):
+        run_json("count", f"{name}.txt", "-o", f"{name}.few")
+        run_json("count", f"{name}.txt", "-o", f"{name}.all", "--min-count", "1")
+    for command in ("count", "fit"):
+        refused = run(command, "*.few", "-o", "a")
+        assert "--min-count 1 or with the same --vocabulary" in refused.stderr
+        assert not Path("a").exists()
+    run_json("count", "*.all", "-o", "a")
+    run_json("count", "text.txt", "more.txt", "-o", "b", "--min-count", "1")
+    assert cells(bnglove.load("a")) == cells(bnglove.load("b"))
 
 
 def test_counts_made_in_other_ways_add_up_with_a_warning():
-    run_json("count", "text.txt", "-o", "narrow.counts", "--window", "1")
-    assert "differ in --window" in run("count", "*.counts", "-o", "a").stderr
+    for window in "12":
+        run_json("count", "text.txt", "-o", f"{window}.all", "--window", window, "--min-count", "1")
+    with warnings.catch_warnings():
+        warnings.simplefilter("always")
+        assert "differ in --window" in run("count", "*.all", "-o", "a").stderr
 
 
 def test_a_vocabulary_is_spelled_as_the_text_is(write):
@@ -194,3 +202,16 @@ def test_ctrl_c_keeps_the_fit_so_far_and_replaces_nothing(output, kept):
     assert f"The fit so far is in {kept}." in said
     assert not bnglove.load(kept).converged
     assert Path("my.fit").read_bytes() == old
+
+
+def test_init_passes_on_how_its_text_was_read_and_fitted():
+    options = "--no-lowercase", "--window", "2", "--subwords"
+    run_json("fit", "text.txt", *options, "-o", "first", "--no-folds")
+    run_json("fit", "text.txt", "--init", "first", "-o", "second")
+    run_json("fit", "second", "--init", "second", "-o", "third")
+    first, *later = map(bnglove.load, ("first", "second", "third"))
+    for fit in later:
+        assert fit.model.counts.settings == first.model.counts.settings
+        assert fit.settings == first.settings
+        assert fit.dispersion == pytest.approx(first.dispersion, rel=0.05)
+    assert "give the text" in run("fit", "first", "--init", "first", "-o", "x").stderr

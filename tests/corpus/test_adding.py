@@ -15,19 +15,6 @@ def test_added_corpora_count_as_all_the_text_does(options, write):
     assert_same_counts(bnglove.count(both, **options), bnglove.count(DOCUMENTS, **options))
 
 
-def test_adding_counts_warns_only_if_words_were_dropped():
-    halves = DOCUMENTS[:40], DOCUMENTS[40:]
-    with pytest.warns(UserWarning, match="Add the corpora and count once"):
-        total = bnglove.count(halves[0]) + bnglove.count(halves[1])
-    words = bnglove.count(DOCUMENTS).words
-    assert len(total.words) < len(words)
-
-    first, second = (bnglove.count(half, vocabulary=words) for half in halves)
-    assert ((first + second).matrix != bnglove.count(DOCUMENTS).matrix).nnz == 0
-    repeated = bnglove.count([["a", "b"]] * 9)
-    assert (repeated + repeated)["a", "b"] == 18
-
-
 def test_the_metadata_and_the_tokenizer_that_both_have_are_kept():
     first = bnglove.read_texts(["A b"], tokenizer="words", metadata={"year": [1990], "who": ["x"]})
     second = bnglove.read_texts(["c", "d"], tokenizer="words", metadata={"year": [1.5, 2]})

@@ -23,12 +23,13 @@ def test_frequencies_and_settings():
     counts = count(vocabulary=["c", "a", "z"])
     assert counts.frequencies.tolist() == [2, 3, 0]
     assert counts.settings.items() >= {"window": 2, "vocabulary": "given"}.items()
+    counts = count(vocabulary=["c", "a", "z", "b"])
     total = counts + count()
     assert dict(zip(total.words, total.frequencies, strict=True)) == {
         "c": 4,
         "a": 6,
         "z": 0,
-        "b": 2,
+        "b": 4,
     }
     assert total.settings["window"] == 2
     assert "vocabulary" not in total.settings

@@ -106,8 +106,9 @@ def test_they_stay_with_the_fit(counts, tmp_path):
 
     with pytest.raises(ValueError, match="other hyperparameters"):
         bnglove.fit(counts, checkpoint=tmp_path / "checkpoint")
-    with pytest.warns(bnglove.FitWarning, match="fitted with hyperparameters"):
-        bnglove.fit(counts, init=fit)
+    assert bnglove.fit(counts, init=fit).model.hyperparameters == INFORMATIVE
+    published = bnglove.fit(counts, init=fit, hyperparameters={})
+    assert published.model.hyperparameters == Hyperparameters()
 
 
 def test_a_saved_fit_has_them():

@@ -120,8 +120,18 @@ def test_placing_words_keeps_the_old_vectors():
     assert LANGUAGE.recovery(placed.embedding) > 0.9
     low, high = placed.similarity_interval(*LANGUAGE.words[-2:])
     assert low < placed.embedding.similarity(*LANGUAGE.words[-2:]) < high
-    with pytest.warns(bnglove.FitWarning, match="fitted with prior"):
-        assert bnglove.fit(LANGUAGE.counts(1), init=fit, subwords=True).n_dims == 5
+
+
+def test_init_passes_on_its_priors(tmp_path):
+    bnglove.fit(LANGUAGE.counts(1, n_words=280), **OPTIONS["both"]).save(tmp_path / "fit")
+    refit = functools.partial(bnglove.fit, LANGUAGE.counts(1), init=bnglove.load(tmp_path / "fit"))
+    kept, repeated = refit(), refit(**OPTIONS["both"])
+    assert kept.settings == repeated.settings
+    assert kept.prior_trust == pytest.approx(repeated.prior_trust, abs=0.02)
+    assert list(refit(prior=False).prior_trust) == ["subwords"]
+    assert list(refit(subwords=False).prior_trust) == ["prior"]
+    with pytest.raises(ValueError, match="has prior, which ADVI cannot take"):
+        refit(algorithm="advi")
 
 
 @functools.cache

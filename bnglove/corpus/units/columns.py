@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ class UnitColumns(NamedTuple):
 
     keys: dict[str, Ints]
     are_named: bool
+    constants: Mapping[str, int] = {}  # the keys of columns that may vary once text is added
 
     @classmethod
     def named(cls, corpus: object, independent: Any) -> "UnitColumns":
@@ -53,9 +54,23 @@ class UnitColumns(NamedTuple):
         if not isinstance(corpus, Corpus):
             return cls({}, False)
         metadata = corpus._checked_metadata()
-        names = (name for name in metadata if name not in in_use and metadata.may_repeat(name))
-        repeating = (name for name in names if _repeats(metadata[name]))
-        return cls({name: _keys(metadata[name]) for name in repeating}, False)
+        keys, constants = {}, {}
+        for name in (name for name in metadata if name not in in_use and metadata.may_repeat(name)):
+            if _is_constant(metadata[name]):  # as one file's name is, for each of its lines
+                constants[name] = int(_keys(metadata[name][:1])[0])
+            elif _repeats(metadata[name]):
+                keys[name] = _keys(metadata[name])
+        return cls(keys, False, constants)
+
+    @classmethod
+    def joined(cls, parts: Sequence["UnitColumns"], sizes: Sequence[int]) -> "UnitColumns":
+        """Put those of several texts end to end. If some were named, only those are kept."""
+        named = [part for part in parts if part.are_named]
+        keys = {}
+        for name in sorted({name for p in named or parts for name in (*p.keys, *p.constants)}):
+            own = (part.keys.get(name, part.constants.get(name, NO_KEY)) for part in parts)
+            keys[name] = np.concatenate(list(map(np.broadcast_to, own, sizes)))
+        return cls(keys, bool(named))
 
     @classmethod
     def of(cls, corpus: object, independent: Any, in_use: Collection[str] = ()) -> "UnitColumns":
@@ -127,10 +142,13 @@ def _by_name(corpus: object, independent: Any) -> Mapping[str, Any]:
     return {name_of(independent): independent}
 
 
-def _repeats(values: Numbers) -> bool:
+def _is_constant(values: Numbers) -> bool:
     with suppress(TypeError, ValueError):  # pandas' NA and arrays are neither equal nor unequal
-        if (values == values[:1]).all():  # as one file's name is, for each of its lines
-            return False
+        return len(values) > 0 and bool((values == values[:1]).all()) and np.ndim(values[0]) == 0
+    return False
+
+
+def _repeats(values: Numbers) -> bool:
     try:
         return 1 < len(set(values.tolist())) <= _MOST_DISTINCT * len(values)
     except TypeError:  # a column of the user's own may hold lists
