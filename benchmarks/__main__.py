@@ -29,6 +29,7 @@ from benchmarks.data import MissingError
 from benchmarks.studies import (
     calibration,
     changes,
+    claims,
     halves,
     nuts,
     random_walk,
@@ -93,6 +94,7 @@ TABLES = {
     "calibration": calibration.by_word,
     "shuffled-text": calibration.shuffled_text,
     "statistics": calibration.statistics,
+    "claims-checks": claims.checks,
     "norms": calibration.norms,
     "seeds": calibration.seeds,
     "scalings": scalings.scalings,

@@ -333,7 +333,7 @@ def test_a_pickle_of_the_second_release_keeps_its_settings(name, expected):
     again = clone(vectorizer).fit(training).embedding_
     assert again.words == vectorizer.embedding_.words
     if name != "recipe-vectorizer":  # whose counting follows that of `fit`
-        del again.settings["counts"]["suited"]  # which that release did not record
+        again.settings["counts"].pop("suited", None)  # which that release did not record
         assert again.settings["counts"] == vectorizer.embedding_.settings["counts"]
     assert vectorizer.partial_fit(texts[:4] + TEXTS).transform(texts).shape == features.shape
 

@@ -1,0 +1,136 @@
+"""WEAT with random words, resumed fits and sums of counts, on corpora that had no part in them."""
+
+import itertools
+import json
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import bnglove
+from benchmarks.data import data_folder
+from benchmarks.measure import print_table
+from benchmarks.studies import sources
+
+CORPORA = {"Novels": "en/eltec_novels_sample.tsv.xz", "Bundestag": "de/bundestag_sample.tsv.xz"}
+N_TESTS, N_PAIRS, N_PARTS = 1000, 1000, 8
+_SET_SIZE, _COMMON_WORDS, _ROUNDS_BEFORE_THE_STOP = 8, 5000, 3
+
+
+@cache
+def _corpus(name):
+    return sources.table(CORPORA[name], "").corpus
+
+
+def _rejections(fit, draw):
+    results = [fit.weat(*draw()) for _ in range(N_TESTS)]
+    shares = np.mean([(r.caliskan_p_value < 0.05, r.p_value < 0.05) for r in results], axis=0)
+    return "{:.1%}, {:.1%}".format(*shares)
+
+
+def _associations(fit):
+    """A theme is a common word's nearest words. A real attribute is the next nearest ones."""
+    rng, common = np.random.default_rng(0), fit.words[:_COMMON_WORDS]
+    vectors = bnglove.Embedding(fit.embedding[common], common)
+
+    def themes():
+        while True:
+            near = (vectors.most_similar(w, topn=2 * _SET_SIZE) for w in rng.choice(common, 2))
+            x, y = ([word for word, _ in each] for each in near)
+            if not set(x) & set(y):
+                return [x[:_SET_SIZE], y[:_SET_SIZE], x[_SET_SIZE:], y[_SET_SIZE:]]
+
+    def with_random_words():
+        x, y, *_ = themes()
+        others = sorted(set(common) - {*x, *y})
+        return [x, y, *rng.choice(others, (2, _SET_SIZE), replace=False)]
+
+    draws = with_random_words, lambda: with_random_words()[::-1], themes
+    return *(_rejections(fit, draw) for draw in draws), _published(fit)
+
+
+def _published(fit):
+    tests = json.loads((data_folder() / "data/eval/weat_caliskan2017.json").read_text())
+    all_sets = ([test[name]["words"] for name in "XYAB"] for test in tests)
+    known = (
+        [[w for w in each if w.lower() in fit.embedding] for each in sets] for sets in all_sets
+    )
+    results = [fit.weat(*sets) for sets in known if min(map(len, sets)) >= 4]
+    found = np.sum([(r.caliskan_p_value < 0.05, r.p_value < 0.05) for r in results], axis=0)
+    return f"{found[0]}, {found[1]} of {len(results)}" if results else "Too few words"
+
+
+def _resumed(source, whole):
+    pairs = np.random.default_rng(0).choice(whole.words, (N_PAIRS, 2))
+    rounds = itertools.count(1)
+
+    def widths(fit):
+        return np.ptp([fit.similarity_interval(a, b) for a, b in pairs if a != b], axis=1)
+
+    def interrupt(_):
+        if next(rounds) == _ROUNDS_BEFORE_THE_STOP:
+            raise KeyboardInterrupt
+
+    def again(fit):
+        with tempfile.TemporaryDirectory() as folder:
+            fit.save(Path(folder) / "fit")
+            saved = bnglove.load(Path(folder) / "fit")
+        return bnglove.fit(saved.model.counts, init=saved)
+
+    try:
+        stopped = bnglove.fit(source, callback=interrupt)
+    except bnglove.FitInterrupted as interruption:
+        stopped = interruption.fit
+    counts = whole.model.counts
+    fits = again(stopped), again(whole), bnglove.fit(bnglove.Counts(counts.matrix, counts.words))
+    usual = widths(whole)
+    return [f"{np.median(widths(fit) / usual):.2f}" for fit in fits]
+
+
+def _sums(corpus, **options):
+    numbers = np.array_split(np.arange(len(corpus)), N_PARTS)
+    parts = [bnglove.count(corpus.subset(each), **options) for each in numbers]
+    start = time.process_time()
+    whole = bnglove.count(corpus, **options)
+    middle = time.process_time()
+    total = sum(parts)
+    n_lost = len(set(whole.words) - set(total.words))
+    ratio = (time.process_time() - middle) / (middle - start)
+    by_cells = sum(bnglove.Counts(part.matrix, part.words) for part in parts)
+    kept = (len(by_cells.words) / len(whole.words), by_cells.matrix.sum() / whole.matrix.sum())
+    n_different = (total.matrix != whole.matrix).nnz
+    return n_lost, n_different, f"{ratio:.1f}", "{:.0%}, {:.0%}".format(*kept)
+
+
+def checks():
+    associations, resumed = [], []
+    for name in CORPORA:
+        for kind, source in (("default", _corpus(name)), ("plain", bnglove.count(_corpus(name)))):
+            fit = bnglove.fit(source)
+            associations.append((name, kind, *_associations(fit)))
+            resumed.append((name, kind, *_resumed(source, fit)))
+
+    print_table(
+        f"WEATs with p < 0.05, of {N_TESTS:,}: by Caliskan's p-value, and by the default one",
+        [
+            *("Corpus", "Counts", "Themes, random attributes", "Random targets, themes"),
+            *("Themes, their own neighbours", "The published tests"),
+        ],
+        associations,
+    )
+    print_table(
+        "The median width of an interval, relative to that of a fit that was never stopped",
+        ["Corpus", "Counts", "Resumed after Ctrl-C", "Resumed when finished", "With no folds"],
+        resumed,
+    )
+    options = {"the defaults": {}, "`binary`, `subsample`": {"binary": True, "subsample": 3e-4}}
+    print_table(
+        f"The sum of the counts of {N_PARTS} parts, against one count of all the text",
+        [
+            *("Corpus", "Options", "Words lost", "Cells that differ", "Time, in such counts"),
+            "Words and pairs that adding the cells would keep",
+        ],
+        ((c, o, *_sums(_corpus(c), **options[o])) for c in CORPORA for o in options),
+    )
