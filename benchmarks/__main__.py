@@ -105,6 +105,7 @@ TABLES = {
     "prior-intervals": unseen.intervals_with_priors,
     "random-labels": changes.random_labels,
     "random-sources": units.random_sources,
+    "few-novels": units.few_novels,
     "real-groups": units.real_groups,
     "units-cost": units.cost,
     "frequency-alone": changes.frequency_alone,

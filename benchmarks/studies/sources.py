@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import bnglove
 from benchmarks.data import data_folder
@@ -57,6 +58,11 @@ def paragraphs(part):
 
 def sentences(part, n_words=_WIKIPEDIA_WORDS):
     return _in_pieces(list(map(_sentences, articles(part, n_words))))
+
+
+def novel_sentences():
+    chunks = pd.read_csv(data_folder() / "data/en/eltec_novels_sample.tsv.xz", sep="\t", quoting=3)
+    return _in_pieces([_sentences(texts) for _, texts in chunks.groupby("novel")["text"]])
 
 
 def reprints(part):

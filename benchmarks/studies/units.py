@@ -80,6 +80,39 @@ def random_sources():
     )
 
 
+def few_novels():
+    corpus, source = sources.novel_sentences()
+    novels = corpus.metadata.pop(source)
+
+    def row(n_novels):
+        results = []
+        for seed in range(100, 100 + 2 * N_RUNS):
+            rng = np.random.default_rng(seed)
+            chosen = rng.choice(np.unique(novels), n_novels, replace=False)
+            rows = rng.permutation(np.flatnonzero(np.isin(novels, chosen)))
+            try:
+                labels = np.isin(novels[rows], chosen[::2])
+                results.append(bnglove.differences(corpus.subset(rows), labels))
+            except ValueError as error:
+                if "too little evidence" not in str(error):
+                    raise
+        shares = [np.mean(each.p_value < 0.05) for each in results]
+        n_found = sum(bool(each.discoveries) for each in results)
+        share = f"{np.mean(shares):.1%}" if shares else ""
+        return n_novels, 2 * N_RUNS - len(results), n_found, share
+
+    print_table(
+        f"Shuffled sentences of novels in two random groups, over {2 * N_RUNS} runs",
+        [
+            "Novels",
+            "Refused for too few units",
+            "Runs with any discovery",
+            "P-values under 0.05, where answered",
+        ],
+        map(row, (4, 6, 8, 12, 20)),
+    )
+
+
 def real_groups():
     speeches = sources.table(_BUNDESTAG, "speaker").corpus
     cases = {

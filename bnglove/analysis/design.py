@@ -68,6 +68,7 @@ class Blocking(NamedTuple):
     blocks: Ints
     n_blocks: int
     is_in_order: bool  # whether the documents of each unit stand together
+    has_strays: bool
 
     @classmethod
     def of(cls, partition: Partition, levels: Ints, is_trend: bool) -> "Blocking":
@@ -77,7 +78,13 @@ class Blocking(NamedTuple):
             unit_levels = np.unique(levels, return_index=True)[1][unit_levels]
         turns = np.argsort(np.argsort(unit_levels, kind="stable"))
         is_in_order = bool((np.diff(units) >= 0).all())
-        return cls(units, turns[units] % MOST_BLOCKS, min(len(turns), MOST_BLOCKS), is_in_order)
+        return cls(
+            units,
+            turns[units] % MOST_BLOCKS,
+            min(len(turns), MOST_BLOCKS),
+            is_in_order,
+            partition.has_strays,
+        )
 
 
 @dataclass(frozen=True)
@@ -134,6 +141,19 @@ class Design:
         shares = np.cumsum(np.bincount(self.levels)) / len(self.levels)
         last_early = np.argmin(np.abs(shares[:-1] - 0.5))
         return ["early", "late"], (np.arange(len(shares)) > last_early).astype(np.int64)
+
+    @cached_property
+    def all_blockings(self) -> tuple[Blocking, ...]:
+        """The blockings, and after them one for the distance if any has strays.
+
+        Such units were gathered by the texts' words within a label. They take in part of any real
+        difference, which a distance between whole units would then lack.
+        """
+        if not any(each.has_strays for each in self.blockings):
+            return self.blockings
+        return *self.blockings, Blocking.of(
+            Partition(self.sources, "", ""), self.levels, self.is_trend
+        )
 
     @property
     def n_units(self) -> int:

@@ -119,12 +119,23 @@ def tests_of(regressions: Regressions, shift: Shift, is_trend: bool, prob: float
     return Tests(*np.where(is_testable, [p_value, *distances], np.nan))
 
 
-def weakest(tests: list[Tests]) -> Tests:
-    """Join the tests under crossing units: the largest p-value and the widest interval hold."""
-    p_value, distance, low, high = np.array(tests).swapaxes(0, 1)
-    deciding = p_value.argmax(axis=0)[None]  # which is the first NaN, if there is one
-    distances = np.take_along_axis(distance, deciding, 0)[0]
-    return Tests(p_value.max(axis=0), distances, low.min(axis=0), high.max(axis=0))
+def weakest(tests: list[Tests], has_strays: list[bool], are_named: bool) -> Tests:
+    """Join the tests under crossing units: the largest p-value and the widest interval hold.
+
+    Units with strays give no distance, and one more test then comes last, which gives no p-value.
+    A large change can gather a word's uses into one such unit. A word that the user named then
+    keeps its distance, with no evidence and no bounds.
+    """
+    found, is_firm = np.array(tests), np.logical_not(has_strays)
+    if are_named:
+        no_evidence = np.array([[1], [np.nan], [0], [2]])  # no distance passes 2
+        found[~is_firm] = np.where(np.isnan(found[~is_firm]), no_evidence, found[~is_firm])
+    p_value, distance, low, high = found.swapaxes(0, 1)
+    distances = np.take_along_axis(distance[is_firm], p_value[is_firm].argmax(axis=0)[None], 0)[0]
+    largest = p_value[: len(tests) - any(has_strays)].max(axis=0)  # which is NaN, if any is
+    is_untested = np.isnan(largest + distances)
+    largest[is_untested] = distances[is_untested] = np.nan
+    return Tests(largest, distances, low.min(axis=0), high.max(axis=0))
 
 
 def _test(scores: Floats, noise: Floats, covariances: Floats) -> Floats:

@@ -13,19 +13,26 @@ from bnglove._utils.references import papers_of_vectors
 from bnglove._utils.threads import resolve_threads, serial_blas
 from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.contexts import context_table
-from bnglove.analysis.design import make_design
+from bnglove.analysis.design import Design, make_design
 from bnglove.analysis.inference import Tests
 from bnglove.analysis.results import Differences, Trends
 from bnglove.analysis.word_regressions import COMMON_USES, FEWEST_COMMON_WORDS, Study
 from bnglove.corpus.documents import Corpus, named_metadata, quoter_of, token_stream, tokenizer_of
 from bnglove.corpus.entries import Entries, as_listed, named_entries
+from bnglove.corpus.token_ids import TokenStream
 from bnglove.corpus.units.columns import UnitColumns, name_of, several_columns
+from bnglove.corpus.units.tokens import Tokens
+from bnglove.counting.access import documents_behind
 from bnglove.embedding import Embedding
 from bnglove.io.tables.rows import listed
 from bnglove.posterior import Fit
 from bnglove.priors.predictor import check_priors, name_of_prior
 
 Result = TypeVar("Result", bound=Differences)
+
+# The gap between the shares of two groups that a fit has seen. At 1, 12% of the p-values of random
+# groups of speeches were under 0.05.
+_UNEVENLY_FITTED = 0.25
 
 
 class _Options(NamedTuple):
@@ -82,7 +89,8 @@ def differences(
     min_count : int
         Without `words`, every word with this many uses is tested.
     fit : Fit or Embedding, optional
-        Vectors with which to describe contexts. By default they are made from the corpus.
+        Vectors with which to describe contexts. By default they are made from the corpus. A `Fit`
+        that saw much more of one group than of another is refused.
     subwords, prior
         As in `bnglove.fit`. They improve the vectors that describe contexts.
     fdr : float
@@ -176,6 +184,8 @@ def _answer(
     columns = UnitColumns.of(corpus, independent, [name_of(given), *adjust_for])
     settings["independent"] = columns.setting
     design = make_design(corpus, stream, option, given, columns, adjust_for, n_threads)
+    if isinstance(fit, Fit):
+        _check_fitted_evenly(fit, stream, design)
     text = Concordance.of(stream, design.documents, tokenizer_of(corpus))
     _check_size(text)
     chosen, untested = _chosen(text, entries, settings["min_count"])
@@ -188,7 +198,7 @@ def _answer(
         study = Study(
             text, design, table, metadata, settings["prob"], n_threads, papers, quoter_of(corpus)
         )
-        tests = study.tests(chosen, lambda n_words: advance(n_words, ""))
+        tests = study.tests(chosen, lambda n_words: advance(n_words, ""), words is not None)
 
         is_tested = np.isfinite(tests.p_value)
         tested = [chosen[row] for row in np.flatnonzero(is_tested)]
@@ -209,6 +219,25 @@ def _embedding_of(fit: object) -> Embedding | None:
     if isinstance(fit, Fit):
         return fit.embedding
     raise TypeError(keyword("fit") + f" must be a Fit or an Embedding, got {brief(fit)}")
+
+
+def _check_fitted_evenly(fit: Fit, stream: TokenStream, design: Design) -> None:
+    """Refuse vectors that saw one group more, since they describe its contexts more sharply."""
+    if (fitted := documents_behind(fit.model.counts)) is None:
+        return
+    hashes = Tokens.of(stream).fingerprints.hashes[design.documents]
+    is_seen = np.isin(hashes, fitted.fingerprints.hashes)
+    names, of_levels = design.coarse_groups()
+    sizes = np.bincount(groups := of_levels[design.levels])
+    shares = np.bincount(groups, is_seen) / sizes
+    most, least = shares.argmax(), shares.argmin()
+    by_chance = 3 * is_seen.std() * np.sqrt(1 / sizes[most] + 1 / sizes[least])
+    if shares[most] - shares[least] > max(_UNEVENLY_FITTED, by_chance):
+        raise ValueError(
+            keyword("fit") + f" was fitted to {shares[most]:.0%} of the {brief(names[most])} "
+            f"documents and {shares[least]:.0%} of the {brief(names[least])} ones, which would "
+            "pass for a difference; fit them all, or leave it out"
+        )
 
 
 def _check_size(text: Concordance) -> None:

@@ -125,14 +125,15 @@ class Study:
 
         design, n_words, n_contrasts = self.design, len(words), self.design.coding.shape[1]
         found = [
-            Regressions.zeros(n_words, b.n_blocks, n_contrasts, self.dims) for b in design.blockings
+            Regressions.zeros(n_words, b.n_blocks, n_contrasts, self.dims)
+            for b in design.all_blockings
         ]
-        arrays = list(map(design.for_kernel, design.blockings))
+        arrays = list(map(design.for_kernel, design.all_blockings))
         for word, uses in enumerate(words):
             rows = self.document_means(uses)
             if self.are_lengths_unequal:
                 remove_rescaling(*rows[1:])
-            for blocking, given, out in zip(design.blockings, arrays, found, strict=True):
+            for blocking, given, out in zip(design.all_blockings, arrays, found, strict=True):
                 ordered = rows  # which the kernel overwrites
                 if len(found) > 1 or not blocking.is_in_order:
                     order = np.argsort(blocking.units[rows[0]], kind="stable")
@@ -144,13 +145,16 @@ class Study:
                 )
         return found
 
-    def tests(self, words: Sequence[Uses], advance: Callable[[int], object] = int) -> Tests:
+    def tests(
+        self, words: Sequence[Uses], advance: Callable[[int], object] = int, are_named: bool = False
+    ) -> Tests:
         """Test each word. `advance` is told how many more are done."""
         shifts, parts = self.shifts, [np.empty((len(Tests._fields), 0))]
 
         def test(run: Sequence[Uses]) -> Tests:
             pairs = zip(self.regressions(run), shifts, strict=True)
-            return weakest([tests_of(*each, self.design.is_trend, self.prob) for each in pairs])
+            found = [tests_of(*each, self.design.is_trend, self.prob) for each in pairs]
+            return weakest(found, [b.has_strays for b in self.design.all_blockings], are_named)
 
         for part in self.map(test, words):
             parts.append(np.array(part))
@@ -192,7 +196,7 @@ class Study:
         self, work: Callable[[Sequence[Uses]], Result], words: Sequence[Uses]
     ) -> Iterator[Result]:
         """Run `work` on runs of the words. The runs do not depend on the number of threads."""
-        n_blocks = max(each.n_blocks for each in self.design.blockings)
+        n_blocks = max(each.n_blocks for each in self.design.all_blockings)
         n_scores = n_blocks * self.design.coding.shape[1] * self.dims
         n_uses = np.minimum([len(uses.places) for uses in words], MOST_USES)
         costs = np.maximum(n_uses / _USES_A_TASK, n_scores / _SCORES_A_TASK)

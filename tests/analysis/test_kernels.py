@@ -129,7 +129,7 @@ def test_scores_are_those_of_weighted_least_squares(corpus, question, column, ad
     inverse = np.linalg.pinv((matrix.T * weights) @ matrix, 1e-10)
     remover = np.eye(len(documents)) - matrix @ inverse @ (matrix.T * weights)
     contrasts, residuals = remover @ design.coding[design.levels[documents]], remover @ means
-    units, blocks, n_blocks, _ = design.blockings[-1]  # the periods, which cross the speakers
+    units, blocks, n_blocks, *_ = design.blockings[-1]  # the periods, which cross the speakers
     expected = np.zeros((n_blocks + 1, contrasts.shape[1], means.shape[1]))
     for unit in np.unique(units[documents]):
         rows = units[documents] == unit

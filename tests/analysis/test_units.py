@@ -7,6 +7,7 @@ import bnglove
 from benchmarks.studies import sources as real_sources
 from tests.analysis.senses import N_TARGETS, TARGETS, changed, corpus_of, true_vectors
 from tests.corpus.units.sources import rows_of
+from tests.helpers import topic_documents
 
 
 def share_significant(results):
@@ -99,6 +100,57 @@ def test_the_length_of_the_documents_is_no_difference():
     found = bnglove.differences(documents, is_short, words=TARGETS, fit=true_vectors())
     assert found.discoveries == []
     assert "went on from the other" in found.method
+
+
+def sentences_of_books(n_books, own_share):
+    """Every third sentence names two of its book's ten characters."""
+    rng = np.random.default_rng(0)
+    books = rng.integers(n_books, size=1200 * n_books)
+    rows = rows_of(books, length=14, own_share=own_share)
+    for row, book in zip(rows[::3], books[::3], strict=True):
+        row += [f"name{book}x{n}" for n in rng.choice(10, 2, replace=False)]
+    return rows, books
+
+
+def test_the_shuffled_sentences_of_a_few_books_are_a_few_units():
+    rows, books = sentences_of_books(6, own_share=0.2)
+    with pytest.raises(ValueError, match="0 has 3, 1 has 3"):
+        bnglove.differences(rows, books % 2)
+
+
+def test_the_plots_of_two_books_are_no_sources():
+    rows, plots = sentences_of_books(4, own_share=0)
+    rng = np.random.default_rng(1)
+    for row, plot in zip(rows, plots, strict=True):
+        row += ["he" if rng.random() < (0.2, 0.8)[plot % 2] else "she"]
+    found = bnglove.differences(rows, plots % 2)
+    assert "communities" in found.units
+    assert int(found.units.split()[0]) > 20
+
+
+def test_communities_of_short_rows_do_not_shrink_the_distance():
+    articles = np.random.default_rng(0).integers(100, size=4000)
+    rows = rows_of(articles, length=15, own_share=0.3)
+    for row, article in zip(rows, articles, strict=True):
+        row += ["local"] * int(article < 2)
+    words = ["w0", "w5", "w20", "local"]
+    found, alone = (
+        bnglove.differences(rows, articles % 2, words=words, independent=each)
+        for each in (None, "document")
+    )
+    assert "communities" in found.units
+    assert found.distance == pytest.approx(alone.distance, abs=1e-5)
+    assert (found.low <= alone.low).all()
+    assert (found.p_value[-1], found.high[-1]) == (1, 2)
+    assert alone.p_value[-1] < 0.001
+
+
+def test_a_fit_of_one_group_is_refused(tmp_path):
+    documents, groups = topic_documents(200, seed=0, n_words=100), np.arange(200) % 2
+    bnglove.fit(documents[::2]).save(tmp_path / "fit")
+    with pytest.raises(ValueError, match="100% of the 0 documents and 0% of the 1 ones"):
+        bnglove.differences(documents, groups, fit=bnglove.load(tmp_path / "fit"))
+    assert bnglove.differences(documents, groups, fit=bnglove.fit(documents[:100])).words
 
 
 @pytest.mark.slow

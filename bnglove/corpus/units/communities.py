@@ -32,6 +32,14 @@ _OF_UNITS, _OF_LONG_TEXTS, _WITHIN_A_LABEL, _OF_SOURCES = 8, 4, 1, 0.5
 _CLOSED = 0.15  # the most links that leave a source, as a share of those that would by chance
 _NEARLY_ALL = 0.9
 
+# Casts were chosen on 2 to 16 novels in shuffled sentences, against single books, newsgroups,
+# parties and SemEval's periods, which must have none.
+_EXCLUSIVE, _FEWEST_MENTIONS, _EXCLUSIVE_BY_CHANCE = 0.95, 10, 1e-4  # of a name, to its label
+_SMALLEST_CAST, _LEAST_IN_CASTS = 0.015, 0.2  # shares of a label's texts
+_MOST_OF_THE_NAMED = 0.8  # texts. If fewer are in casts, the sources are many and small
+_CLOSED_CASTS = 0.2  # the most meetings of names that cross between casts
+_COMMON_WORDS, _AS_UNLIKE = 200, 0.6  # novels have 0.7 to 1.2 times the distance between labels
+
 _MOST_CLUSTERS = 32  # for each label, so that two labels fill the test's blocks
 _MOST_GROWTH = 2.5  # times a cluster's share at the start; a large one would swallow the others
 _SWEEPS = 3
@@ -146,8 +154,15 @@ def communities_of_texts(bags: Bags, links: Csr, labels: Labels, threads: int) -
         links, _side_by_side(linked, list(first)), classes[: links.shape[0]]
     )
 
+    casts = {} if is_long or labels.are_times else _casts(bags.first(links.shape[0]), linked)
+
     def finished(label: int) -> Ints:
         rows, own = members[label], numbered(communities[linked[label]])
+        if label in casts:
+            order = np.argsort(
+                np.r_[casts[label] < 0, np.ones(len(rows) - len(own))], kind="stable"
+            )
+            return _swept(bags, rows[order], casts[label][casts[label] >= 0])[np.argsort(order)]
         if len(own) <= 2 * _N_NEAREST or np.bincount(own).max() >= _NEARLY_ALL * len(own):
             return np.arange(len(rows))  # the links show no parts of this label
         between = merged(graphs[label], own)
@@ -156,6 +171,64 @@ def communities_of_texts(bags: Bags, links: Csr, labels: Labels, threads: int) -
         return own if is_long and is_clear else _swept(bags, rows, own)
 
     return _side_by_side(members, list(ordered_map(finished, range(len(members)), threads)))
+
+
+def _casts(bags: Bags, members: list[Ints]) -> dict[int, Ints]:
+    """Return each text's source, or -1, for the labels that consist of a few large sources.
+
+    Such a source, as one novel of six, has a *cast*: frequent words that no other label has, and
+    that do not meet the other casts of its own. The plots of one book have casts too, but their
+    common words differ much less than those of two labels do.
+    """
+    cells = np.ones(len(bags.words), np.float32), bags.words, bags.offsets
+    holds = sparse.csr_array(cells, shape=(len(bags.lengths), len(bags.n_holders)))
+    found, is_common = {}, np.ones(len(bags.n_holders), bool)
+    for label, own in enumerate(holds[rows] for rows in members):
+        n_holders: Floats = own.sum(axis=0)
+        is_name = n_holders >= np.maximum(_EXCLUSIVE * bags.n_holders, _FEWEST_MENTIONS)
+        is_name &= (own.nnz / holds.nnz) ** n_holders < _EXCLUSIVE_BY_CHANCE
+        is_common &= ~is_name
+        if (
+            is_name.any()
+            and (casts := _casts_of_label(own[:, np.flatnonzero(is_name)])) is not None
+        ):
+            found[label] = casts
+    if len(found) < 2:
+        return {}
+
+    ranked = np.argsort(-bags.n_holders * is_common, kind="stable")[:_COMMON_WORDS]
+    owners = [(label, n) for label, casts in found.items() for n in range(casts.max() + 1)]
+    table = (
+        np.array([holds[members[a][found[a] == n]].sum(axis=0)[ranked] for a, n in owners]) + 3 / 8
+    )
+    sizes = table.sum(axis=1, dtype=float)
+    roots, noise = np.sqrt(table / sizes[:, None]), len(ranked) / 4 / sizes
+    distances = np.square(roots[:, None] - roots).sum(axis=2) - np.add.outer(
+        noise, noise
+    )  # Hellinger's
+    weights, of_label = np.triu(np.outer(sizes, sizes), 1), np.array(owners)[:, 0]
+    is_within = of_label[:, None] == of_label
+    within, between = (np.average(distances, None, weights * e) for e in (is_within, ~is_within))
+    return found if within > _AS_UNLIKE * between else {}
+
+
+def _casts_of_label(mentions: Csr) -> Ints | None:
+    """Gather the names that texts share, if they fall into a few closed casts of some size."""
+    meetings = sparse.csr_array(mentions.T @ mentions)
+    meetings = sparse.csr_array(meetings - sparse.diags_array(meetings.diagonal()))
+    of_names = louvain(meetings, _OF_SOURCES)
+    has_name = np.diff(mentions.indptr) > 0
+    of_texts = of_names[mentions.indices[mentions.indptr[:-1][has_name]]]  # by its first name
+    shares = np.bincount(of_texts, minlength=of_names.max() + 1) / len(has_name)
+    is_cast = shares >= _SMALLEST_CAST
+    total = shares[is_cast].sum()
+    if total < max(_LEAST_IN_CASTS, _MOST_OF_THE_NAMED * shares.sum(), shares.max() / _NEARLY_ALL):
+        return None
+    if (shares * _leaving(merged(meetings, of_names)))[is_cast].sum() > _CLOSED_CASTS * total:
+        return None
+    casts = np.full(len(has_name), -1)
+    casts[has_name] = np.where(is_cast, np.cumsum(is_cast) - 1, -1)[of_texts]
+    return casts
 
 
 def _across_labels(links: Csr, classes: Ints, resolution: float) -> Ints:
