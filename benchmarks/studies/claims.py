@@ -6,6 +6,7 @@ import tempfile
 import time
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -13,9 +14,10 @@ import bnglove
 from benchmarks.data import data_folder
 from benchmarks.measure import print_table
 from benchmarks.studies import sources
+from bnglove.posterior import weat
 
 CORPORA = {"Novels": "en/eltec_novels_sample.tsv.xz", "Bundestag": "de/bundestag_sample.tsv.xz"}
-N_TESTS, N_PAIRS, N_PARTS = 1000, 1000, 8
+N_TESTS, N_PAIRS, N_PARTS = 500, 300, 8
 _SET_SIZE, _COMMON_WORDS, _ROUNDS_BEFORE_THE_STOP = 8, 5000, 3
 
 
@@ -25,7 +27,8 @@ def _corpus(name):
 
 
 def _rejections(fit, draw):
-    results = [fit.weat(*draw()) for _ in range(N_TESTS)]
+    with mock.patch.object(weat, "_DRAWS", 10):  # of the intervals, which take most of the time
+        results = [fit.weat(*draw()) for _ in range(N_TESTS)]
     shares = np.mean([(r.caliskan_p_value < 0.05, r.p_value < 0.05) for r in results], axis=0)
     return "{:.1%}, {:.1%}".format(*shares)
 

@@ -129,7 +129,8 @@ def fit(
     start = {} if init is None else {"init": fit_of(bnglove.load(init), init)}
     like = start["init"].model.counts if start else None
     is_text = like and "tokenizer" in like.settings.get("corpus", {})
-    if is_text and not (is_counted(inputs, typed) or {*TOKENIZING, "tokenize_like"} & set(typed)):
+    has_own_tokens = {*TOKENIZING, "tokenize_like", "find_phrases"} & set(typed)
+    if is_text and not (has_own_tokens or is_counted(inputs, typed)):
         typed["tokenize_like"] = init
     work: dict[str, Any] = {"threads": threads, "progress": progress}
     trainer = Trainer(inputs, [method], typed, seed, connected(scheduler), like=like, **work)

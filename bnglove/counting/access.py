@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Csr, Ints, Numbers
+from bnglove._utils.messages import option
 from bnglove._utils.words import WordIndex
-from bnglove.counting.counts import Counts, align
+from bnglove.counting.counter import checked_options
+from bnglove.counting.counts import OF_THE_PAIRS, Counts, CountsOfTexts, align
 from bnglove.counting.folds import Documents, summed_folds
 from bnglove.counting.packed import packed_cells
 from bnglove.io.archive import Record
+
+_RARE_USES = 10  # a text is too short to thin if a word with so few uses would count as frequent
 
 
 def index_of(counts: Counts) -> WordIndex:
@@ -81,6 +85,26 @@ def read_saved_counts(record: Record) -> Counts:
 def sum_of(first: Counts, second: Counts) -> Counts:
     """Add counts cell by cell, whatever words they have dropped."""
     return first._added(second)
+
+
+def counted_like(counts: Counts, other: Counts) -> Counts:
+    """Return counts whose pairs are counted as those of `other` were, if both say how."""
+    if not all(name in each.settings for name in OF_THE_PAIRS for each in (counts, other)):
+        return counts
+    wanted = {name: other.settings[name] for name in OF_THE_PAIRS}
+    n_tokens = 0 if counts._frequencies is None else counts._frequencies.sum()
+    if wanted["subsample"] and n_tokens * wanted["subsample"] < _RARE_USES:
+        wanted["subsample"] = counts.settings["subsample"]
+    if not (unlike := [name for name in wanted if counts.settings[name] != wanted[name]]):
+        return counts
+    if not counts._texts:
+        raise ValueError(
+            "these counts differ from those of the fit in " + option(unlike[0]) + ", and have no "
+            "text to count again; count it with the options in fit.model.counts.settings"
+        )
+    checked = checked_options(**wanted)
+    changes = {name: getattr(checked, name) for name in wanted if name != "window"}
+    return CountsOfTexts(counts._texts, counts.ordered, counts.settings | wanted, **changes)
 
 
 def checked_matrix(counts: Counts) -> Csr:

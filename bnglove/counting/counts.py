@@ -32,7 +32,8 @@ LARGEST_COUNT = 2**53  # above it, float64 skips integers
 
 # The settings that parts must share for their sum to be a count of all their text.
 _OF_THE_WORDS = "min_count", "min_docfreq", "max_words", "vocabulary"
-_OF_THE_CELLS = "window", "weights", "binary", "keep_gaps", "subsample", *_OF_THE_WORDS
+OF_THE_PAIRS = "window", "weights", "binary", "keep_gaps", "subsample"
+_OF_THE_CELLS = *OF_THE_PAIRS, *_OF_THE_WORDS
 
 
 class Counts:
@@ -301,7 +302,7 @@ class Counts:
         unlike = [name for name in _OF_THE_CELLS if ours.get(name) != theirs.get(name)]
         if (has_text := self._texts and other._texts) and not unlike:
             settings = _shared(ours, theirs) | {"seed": ours.get("seed")}
-            return _CountsOfTexts(self._texts + other._texts, self.ordered, settings)
+            return CountsOfTexts(self._texts + other._texts, self.ordered, settings)
 
         if self._lacks_words_for(other) or other._lacks_words_for(self):
             raise ValueError(
@@ -412,15 +413,18 @@ class Counts:
             raise ValueError("the counts are unordered, and have a cell below the diagonal")
 
 
-class _CountsOfTexts(Counts):
+class CountsOfTexts(Counts):
     """A sum whose texts are counted as one on first use, so that many parts cost one count."""
 
-    def __init__(self, texts: tuple[Any, ...], ordered: bool, settings: dict[str, Any]) -> None:
+    def __init__(
+        self, texts: tuple[Any, ...], ordered: bool, settings: dict[str, Any], **changes: Any
+    ) -> None:
         self._waiting, self._ordered, self.settings = texts, ordered, settings
+        self._changes = changes  # to the checked options of the first text
 
     @cached_property
     def _whole(self) -> Counts:
-        matrix, plan, text = self._waiting[0].counted_together(self._waiting)
+        matrix, plan, text = self._waiting[0].counted_together(self._waiting, **self._changes)
         whole = Counts._from_checked(matrix, plan.index, plan.options.ordered)
         whole._frequencies, whole._documents = plan.frequencies, Documents((text,))
         self._waiting = (text,)

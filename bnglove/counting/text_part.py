@@ -68,9 +68,11 @@ class TextPart(Part):
             weakref.finalize(self, ids.close)
 
     @classmethod
-    def counted_together(cls, parts: Sequence["TextPart"]) -> tuple[Csr, Plan, "TextPart"]:
+    def counted_together(
+        cls, parts: Sequence["TextPart"], **changes: Any
+    ) -> tuple[Csr, Plan, "TextPart"]:
         """Count the texts as one, with the options of the first. Given vocabularies are joined."""
-        options, threads = parts[0]._plan.options, parts[0]._threads
+        options, threads = replace(parts[0]._plan.options, **changes), parts[0]._threads
         if options.index is not None:
             index = WordIndex(dict.fromkeys(word for part in parts for word in part.words).keys())
             options = replace(options, index=index)

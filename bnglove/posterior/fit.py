@@ -715,8 +715,8 @@ class Fit:
         Parameters
         ----------
         counts : Counts
-            Of new words together with known ones, from any amount of text. Count the new text
-            with the window of the old.
+            Of new words together with known ones, from any amount of text. If they have another
+            window, weights or thinning than the fit's had, their text is counted again.
 
         Returns
         -------

@@ -12,6 +12,7 @@ from bnglove.backends import ThreadBackend
 from bnglove.counting import Counts
 from bnglove.counting.access import (
     aligned,
+    counted_like,
     index_of,
     matrix_of,
 )
@@ -38,7 +39,8 @@ def place_new_words(
     old: Model, posterior: Posterior, likelihood: str | None, counts: Counts
 ) -> Placed:
     """Fit the words of `counts` that `old` lacks. It was fitted by this `likelihood`."""
-    places = places_in(old.counts, check_poisson_counts(counts))
+    counts = counted_like(check_poisson_counts(counts), old.counts)
+    places = places_in(old.counts, counts)
     all_words = old.counts.words + [counts.words[n] for n in np.flatnonzero(places < 0)]
     all_places = np.r_[np.arange(len(old.counts.words)), np.full((places < 0).sum(), -1)]
     kernel = PairKernel(_overlap(counts, all_words))

@@ -75,3 +75,15 @@ def test_given_options_of_counting_are_passed_on_and_suited_ones_are_not():
     narrow = bnglove.fit(DOCUMENTS, init=earlier, weights=[2, 1])
     assert bnglove.fit(DOCUMENTS, init=narrow).model.counts.settings["weights"] == [2, 1]
     assert bnglove.fit(DOCUMENTS, init=narrow, window=3).model.counts.settings["window"] == 3
+
+
+def test_new_words_are_placed_from_counts_like_the_fits(tmp_path):
+    options = {"weights": [3, 2, 1], "window": 3, "binary": True, "subsample": 0.01}
+    fit = bnglove.fit(DOCUMENTS, max_words=90, **options)
+    plain, alike = bnglove.count(DOCUMENTS), bnglove.count(DOCUMENTS, **options)
+    np.testing.assert_array_equal(fit.place(plain).mean, fit.place(alike).mean)
+    short = fit.place(bnglove.count(DOCUMENTS[:5], min_count=1)).model.counts.settings
+    assert (short["window"], short["subsample"]) == (3, None)
+    plain.save(tmp_path / "counts")
+    with pytest.raises(ValueError, match="differ from those of the fit in window"):
+        fit.place(bnglove.load(tmp_path / "counts"))
