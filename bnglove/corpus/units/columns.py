@@ -143,8 +143,8 @@ def _by_name(corpus: object, independent: Any) -> Mapping[str, Any]:
 
 
 def _is_constant(values: Numbers) -> bool:
-    with suppress(TypeError, ValueError):  # pandas' NA and arrays are neither equal nor unequal
-        return len(values) > 0 and bool((values == values[:1]).all()) and np.ndim(values[0]) == 0
+    with suppress(TypeError, ValueError):  # pandas' NA has no truth value, and a list no hash
+        return bool((values == values[:1]).all()) and len(set(values[:1].tolist())) == 1
     return False
 
 
