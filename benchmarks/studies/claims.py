@@ -17,7 +17,8 @@ from benchmarks.studies import sources
 from bnglove.posterior import weat
 
 CORPORA = {"Novels": "en/eltec_novels_sample.tsv.xz", "Bundestag": "de/bundestag_sample.tsv.xz"}
-N_TESTS, N_PAIRS, N_PARTS = 500, 300, 8
+N_TESTS, N_OTHER_TESTS, N_PAIRS, N_PARTS = 2000, 300, 200, 8
+_RESUMED_DOCUMENTS, _RESUMED_WORDS = 1000, 500  # folds matter most for the commonest words
 _SET_SIZE, _COMMON_WORDS, _ROUNDS_BEFORE_THE_STOP = 8, 5000, 3
 
 
@@ -26,9 +27,9 @@ def _corpus(name):
     return sources.table(CORPORA[name], "").corpus
 
 
-def _rejections(fit, draw):
+def _rejections(fit, draw, n_tests=N_OTHER_TESTS):
     with mock.patch.object(weat, "_DRAWS", 10):  # of the intervals, which take most of the time
-        results = [fit.weat(*draw()) for _ in range(N_TESTS)]
+        results = [fit.weat(*draw()) for _ in range(n_tests)]
     shares = np.mean([(r.caliskan_p_value < 0.05, r.p_value < 0.05) for r in results], axis=0)
     return "{:.1%}, {:.1%}".format(*shares)
 
@@ -50,8 +51,12 @@ def _associations(fit):
         others = sorted(set(common) - {*x, *y})
         return [x, y, *rng.choice(others, (2, _SET_SIZE), replace=False)]
 
-    draws = with_random_words, lambda: with_random_words()[::-1], themes
-    return *(_rejections(fit, draw) for draw in draws), _published(fit)
+    return (
+        _rejections(fit, with_random_words, N_TESTS),
+        _rejections(fit, lambda: with_random_words()[::-1]),
+        _rejections(fit, themes),
+        _published(fit),
+    )
 
 
 def _published(fit):
@@ -65,8 +70,9 @@ def _published(fit):
     return f"{found[0]}, {found[1]} of {len(results)}" if results else "Too few words"
 
 
-def _resumed(source, whole):
-    pairs = np.random.default_rng(0).choice(whole.words, (N_PAIRS, 2))
+def _resumed(source):
+    whole = bnglove.fit(source)
+    pairs = np.random.default_rng(0).choice(whole.words[:_RESUMED_WORDS], (N_PAIRS, 2))
     rounds = itertools.count(1)
 
     def widths(fit):
@@ -110,13 +116,13 @@ def _sums(corpus, **options):
 def checks():
     associations, resumed = [], []
     for name in CORPORA:
-        for kind, source in (("default", _corpus(name)), ("plain", bnglove.count(_corpus(name)))):
-            fit = bnglove.fit(source)
-            associations.append((name, kind, *_associations(fit)))
-            resumed.append((name, kind, *_resumed(source, fit)))
+        for kind, counted in (("default", lambda corpus: corpus), ("plain", bnglove.count)):
+            associations.append((name, kind, *_associations(bnglove.fit(counted(_corpus(name))))))
+            some = _corpus(name).subset(slice(_RESUMED_DOCUMENTS))
+            resumed.append((name, kind, *_resumed(counted(some))))
 
     print_table(
-        f"WEATs with p < 0.05, of {N_TESTS:,}: by Caliskan's p-value, and by the default one",
+        "WEATs with p < 0.05: by Caliskan's p-value, and by the default one",
         [
             *("Corpus", "Counts", "Themes, random attributes", "Random targets, themes"),
             *("Themes, their own neighbours", "The published tests"),
