@@ -52,6 +52,7 @@ _MARKUP = (
 )
 _UNFINISHED_MARKUP = r"<(?:!--|(?i:script|style)\b|[!?/]?[A-Za-z][^<]*+\Z)"
 _INLINE = {"a", "b", "i", "u", "em", "strong", "span", "font", "mark", "wbr"}  # which part no word
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # of a terminal, as in logs
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#\d{1,7};|#[xX][\da-fA-F]{1,6};|[A-Za-z]\w{1,30};)")
 
 # Two sentences with no space between them, as in "the end.Then", but not "Ph.D" or "example.com".
@@ -106,7 +107,7 @@ def without_links(text: str) -> str:
 
 def visible(text: str) -> str:
     """Drop tags, decode entities, and join words that a line break within a document divides."""
-    text = _without_tags(text)
+    text = _without_tags(_COLOUR.sub("", text) if "\x1b" in text else text)
     if "&" in text and (decoded := _ENTITY.sub(_decoded, text)) != text:
         text = _without_tags(decoded) if "&lt;" in text or "&amp;lt;" in text else decoded
     return joined_at_line_ends(text, "\r")

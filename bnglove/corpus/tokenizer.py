@@ -330,9 +330,9 @@ class Tokenizer:
         """Split typed words, and drop no part of them. A user's function is not called for this."""
         if callable(self._kind) or not texts:
             return [self._spelled(text).split() for text in texts]
-        plain = copy.copy(self)
+        plain, seen = copy.copy(self), list(map(self._visible, texts))
         plain._prefixes = ("",)
-        return [self._keys(self._parts_of(runs)[0]) for runs in plain._split(texts, None)]
+        return [self._keys(self._parts_of(runs)[0]) for runs in plain._split(seen, None)]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_stops"}
@@ -461,8 +461,8 @@ def _checked_kind(kind: Splitter | None, code: str | None) -> Splitter:
 
 
 def is_pattern(typed: str) -> bool:
-    """Return whether a star in a typed word stands for any letters. Stars alone are a token."""
-    return "*" in typed and typed.strip("* ") != ""
+    """Return whether a typed star stands for any letters. A lone or doubled one does not."""
+    return "*" in typed and "**" not in typed and typed.strip("* ") != ""
 
 
 def compiled_patterns(patterns: Iterable[str]) -> Any:
@@ -498,8 +498,8 @@ def spelled_as_tokens(tokenizer: Tokenizer, word: str) -> str:
     """Return a listed word with the spelling and the case of the tokens."""
     spelled = tokenizer._spelled(word)
     if tokenizer._kind != "words":
-        return spelled
-    return spelled.strip("'.").replace("-", JOINER) or spelled  # as in 'tis, e.g. and well-being
+        return JOINER.join(spelled.split()) or spelled
+    return re.sub(r"[-\s]+", JOINER, spelled.strip("'.")) or spelled  # 'tis, e.g., well-being
 
 
 def splits_endings(tokenizer: Tokenizer) -> bool:

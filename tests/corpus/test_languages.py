@@ -42,6 +42,7 @@ AS_WRITTEN = {"base_forms": False, "stop_words": []}
         ({"stop_words": ["so-called", "a"]}, "A So-called so, so called a called", "so called"),
         ({"stop_words": ["in sum", "in"], "lowercase": False}, "in sum in In sum", "In sum"),
         ({"stop_words": ["@*", "*lich*keit"]}, "@jo Möglichkeit keit jo", "keit jo"),
+        ({"stop_words": ["**the**", "<b>a</b>"]}, "the other a b", "other b"),
         ({"kind": "whitespace", "stop_words": ["*", "so-called"]}, "* so-called so", "so"),
     ],
 )

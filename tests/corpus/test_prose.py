@@ -81,6 +81,7 @@ SEEN = {
     "don’t don´t don`t don‘t мʼясо 'quoted' צה״ל": "don't don't don't don't м'ясо quoted צה\"ל",
     "ﬁnance co\xadop wo\u200erd a\u2060b a\u200bb كـــتاب": "finance coop word ab a b كتاب",
     "_very_ ___ snake_case «\u202fmot\u202f» CO₂ note¹": "very snake_case mot co₂ note",
+    "\x1b[1;32mgreen\x1b[0m **bold**": "green bold",
     "the end.Then so:It Ph.D": "the end then so it ph.d",
 }
 

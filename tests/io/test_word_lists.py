@@ -24,6 +24,40 @@ def test_lists_as_people_keep_them(write, name, content):
     assert read_word_list(write(content, name)) == WORDS
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "the,\nof,\nl'été"),
+        ("a.txt", "the,\r\nof,\r\nl'été,\r\n"),
+        ("a.csv", "the,\nof,\nl'été\n"),
+        ("a.csv", "word,\nthe,\nof,\nl'été,\n"),
+        ("a.csv", '"the","of","l\'été"\n'),
+        ("a.txt", "the, of,\nl'été\n"),
+        ("a.txt", "# mine\nthe; of; l'été"),
+        ("a.txt", "the、of、l'été"),
+        (
+            "a.txt",
+            " | An English list, by me\n\nthe   | article\n |\nof l'été | two forms\n | us\n",
+        ),
+        ("a.txt", "the  # article\nof\nl'été\n"),
+        ("a.txt", '"the"\n"of"\n"l\'été"\n'),
+        ("a.py", "STOP = {\n 'the', 'of',\n 'l\\'été',\n}\n"),
+        ("a.R", 'stop <- c("the", "of", "l\'été")'),
+        ("a.json", '["the", "of", "l\'\\u00e9t\\u00e9"]'),
+        ("a.yml", "---\narticle:\n  # English\n  - [the, of]\nnoun:\n  - l'été\n"),
+    ],
+)
+def test_lists_that_are_not_one_to_a_line(write, name, content):
+    assert read_word_list(write(content, name)) == ["the", "of", "l'été"]
+
+
+def test_two_columns_of_text_are_not_taken_for_one_list(write):
+    with pytest.raises(ValueError, match="one word on each line"):
+        read_word_list(write("the,article\nof,preposition\n"))
+    assert read_word_list(write("the 9\n| 8\n, 7\n")) == ["the", "|", ","]
+    assert read_word_list(write("kin = aunt* | uncle*\n"), True) == ["kin = aunt* | uncle*"]
+
+
 def test_a_workbook(tmp_path):
     pd.DataFrame({"Stop word": WORDS}).to_excel(tmp_path / "a.xlsx")
     assert read_word_list(tmp_path / "a.xlsx") == WORDS
@@ -52,6 +86,8 @@ def test_phrases_may_have_spaces(write):
     assert read_word_list(write("new york\nroute 66\n"), may_have_spaces=True)[1] == "route 66"
     with pytest.raises(ValueError, match="line 1: put one word on each line"):
         read_word_list(write("new york\nlos angeles\n"))
+    assert read_word_list(write("the\nof\nin sum\n")) == ["the", "of", "in sum"]
+    assert read_word_list(write("phrase\nin sum\n", "a.csv")) == ["in sum"]
 
 
 @pytest.mark.parametrize(
