@@ -1,6 +1,9 @@
 """Words, counts and phrases against scikit-learn, ICU, quanteda, plain Python and gensim."""
 
+import statistics
 import subprocess
+import time
+import timeit
 import unicodedata
 from collections import Counter
 from functools import partial
@@ -67,19 +70,18 @@ def against_python():
 def words():
     from sklearn.feature_extraction.text import CountVectorizer
 
+    def cpu_seconds(work):
+        return statistics.median(timeit.repeat(work, timer=time.process_time, number=1, repeat=3))
+
     def row(name, texts):
-        def read(threads):
-            return bnglove.read_texts(texts, threads=threads)
+        read = partial(bnglove.read_texts, texts, threads=1)
+        n_tokens, ours = read().n_tokens, cpu_seconds(read)
+        theirs = cpu_seconds(lambda: CountVectorizer().fit_transform(texts))
+        return name, f"{n_tokens:,}", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}×"
 
-        theirs = median_seconds(lambda: CountVectorizer().fit_transform(texts), 1)
-        ours = [median_seconds(partial(read, threads), 5) for threads in THREAD_COUNTS]
-        times = (f"{each:.2f}" for each in ours)
-        return name, f"{read(None).n_tokens:,}", *times, f"{theirs:.1f}", f"{theirs / ours[0]:.1f}×"
-
-    ours = (f"Ours on {threads}, s" for threads in THREAD_COUNTS)
     print_table(
-        "From raw texts in memory to the ids of their words",
-        ["Text", "Tokens", *ours, "`CountVectorizer`, s", "Ratio on one thread"],
+        "From raw texts in memory to the ids of their words, in CPU time on one thread",
+        ["Text", "Tokens", "Ours, s", "`CountVectorizer`, s", "Ratio"],
         (row(name, make()) for name, make in RAW_TEXTS.items()),
     )
 

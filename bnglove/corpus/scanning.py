@@ -32,7 +32,6 @@ def tokenise(
 ) -> Generator[Batch, None, None]:
     """Yield the ids of text in which LF ends each document."""
     with progress_bar("reading", None, "characters", progress) as advance, ExitStack() as stack:
-        pieces = _shown(pieces, advance)
         if tokenizer._reads_as_seen:
             pieces = map(
                 prose.visible, _recut(pieces, prose.last_break, tokenizer._kind == "words")
@@ -42,10 +41,12 @@ def tokenise(
 
         if tokenizer._kind in ("words", "whitespace"):
             scanner = prose.scanned if tokenizer._reads_as_seen else native.scan_text
-            batches = _scan(map(tokenizer._prepared, pieces), scanner, threads)
+            batches = _scan(map(tokenizer._prepared, _shown(pieces, advance)), scanner, threads)
         else:
             pieces = (piece if piece.isascii() else as_utf8(piece).decode() for piece in pieces)
-            streams = tokenised_batches(whole_documents(pieces), tokenizer, threads)
+            streams = tokenised_batches(
+                _shown(whole_documents(pieces), advance), tokenizer, threads
+            )
             batches = joined(stack.enter_context(closing(streams)))
 
         batches = tokenizer._respelled(batches)

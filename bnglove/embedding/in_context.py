@@ -120,7 +120,7 @@ class TopicEmbedding(Embedding):
         -------
         ndarray, shape (T,)
         """
-        topics, place = self._topics, self._index.find(word)
+        topics, place = self._topics, self._asked(word)
         words, repeats = self._tallied(token_list(context, "context"))
         weights = topics.likelihoods(np.array([place]))[0]
         weights *= topics.proportions(topics.likelihoods(words), repeats)

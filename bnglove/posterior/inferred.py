@@ -79,6 +79,7 @@ class InferredVectors(Embedding):
         low, high : float
         """
         check_positive("prob", prob, below=1)
+        a, b = map(self._spelled, (a, b))
         if a in self._fit.embedding and b in self._fit.embedding:
             return self._fit.similarity_interval(a, b, prob=prob)
         draws = (self._directions(a) * self._directions(b)).sum(axis=1)
@@ -100,7 +101,7 @@ class InferredVectors(Embedding):
         -------
         list of Neighbour
         """
-        known = self._fit.embedding
+        known, word = self._fit.embedding, self._spelled(word)
         if word in known:
             return self._fit.neighbours(word, topn, prob=prob)
         direction, blur = unit_vectors(self[word]), self._directions(word).var(axis=0).mean()
@@ -108,6 +109,12 @@ class InferredVectors(Embedding):
         return neighbours_of_queries(
             source, known.words, direction[None], [blur], [[]], topn, prob
         )[0]
+
+    def _spelled(self, word: str) -> str:
+        known = self._fit.embedding
+        if not isinstance(word, str) or word in self:
+            return word
+        return Vocabulary(word_index(known), known.settings).spelling(word)
 
     def _blur(self, words: list[str]) -> Floats:
         """Return what each word's noise in the fit adds to the variance of a small cosine."""

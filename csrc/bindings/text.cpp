@@ -64,7 +64,16 @@ Array<std::int32_t> merged_ids(const ScannedText& piece) {
 
 template <class Unit>
 std::size_t count_in(const void* units, std::size_t length) {
-  return std::count(static_cast<const Unit*>(units), static_cast<const Unit*>(units) + length, 10);
+  std::size_t total = 0;
+  for (std::size_t start = 0; start < length; start += 128) {
+    const Unit* const block = static_cast<const Unit*>(units) + start;
+    Unit in_block = 0;  // no wider than a lane
+    for (std::size_t n = 0; n < std::min<std::size_t>(128, length - start); ++n) {
+      in_block += block[n] == '\n';
+    }
+    total += in_block;
+  }
+  return total;
 }
 
 // In SIMD lanes, which str.count does not use.

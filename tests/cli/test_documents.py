@@ -141,3 +141,14 @@ def test_a_refusal_names_the_flag_that_settles_it(write):
 def test_a_condition_matches_every_spelling_of_a_label(write):
     write("party,text\nDem,a tax\ndem ,b tax\nRep,c tax\n", "a.csv")
     assert len(TextReader({"where": ["party=DEM"]}).read(["a.csv"])) == 2
+
+
+def test_a_language_and_a_concept():
+    def found(*arguments):
+        return run_json("passages", "-", *arguments, input="Wir danken den Bürgern.\n")
+
+    (passage,) = found("Bürger", "--language", "german")["passages"]
+    assert passage["quotation"] == ["Wir danken den ", "Bürgern", "."]
+    assert passage["before"] == ["danken"]
+    as_written = "--language", "de", "--keep-stop-words", "--no-base-forms"
+    assert found("people=wir|Bürger*", *as_written)["matched"] == ["wir", "bürgern"]

@@ -53,7 +53,7 @@ def test_text_is_read_as_words_in_lower_case(flags, words):
 def test_text_without_spaces_is_refused_with_its_flag():
     result = run("fit", "-", "-o", "a", input="今日はとても良い天気ですね。")
     assert result.exit_code == 1
-    assert result.stderr.endswith("pass --tokenizer japanese\n")
+    assert result.stderr.endswith("pass --language ja\n")
 
 
 def test_standard_input_and_a_vocabulary(write):

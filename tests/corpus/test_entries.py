@@ -101,4 +101,6 @@ def test_the_questions_of_a_fit():
     assert fit.embedding.most_similar("Well-being") == fit.embedding.most_similar("well_being")
     assert "She" not in fit.embedding
     new = bnglove.read_texts(["she Selfie teach"] * 3)
-    assert fit.infer_vectors("Selfie", new).uses.tolist() == [3]
+    inferred = fit.infer_vectors("Selfie", new)
+    assert inferred.uses.tolist() == [3]
+    assert inferred.neighbours("Selfie", 2) == inferred.neighbours("selfie", 2)
