@@ -1,15 +1,26 @@
-"""An ordered list of distinct words, with look-up."""
+"""An ordered list of distinct words, with look-up.
+
+An integer id is kept as its digits, so a word is always a string. Settings note that the ids came
+as integers, so that answers can be integers too.
+"""
 
 import itertools
+import numbers
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Set
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 
 from bnglove._utils.arrays import Ints
-from bnglove._utils.checks import suggest
+from bnglove._utils.checks import check_strings, suggest
 from bnglove._utils.messages import brief
+
+INTEGER_KEYS = "integer_keys"  # the setting
+
+_DIGITS = re.compile("0|-?[1-9][0-9]*")  # as str() writes an integer
 
 
 class _FixedList(list[str]):
@@ -40,13 +51,14 @@ class _FixedDict(dict[str, int]):
 class UnknownWordError(KeyError):
     """A KeyError that looks for close spellings only if its message is shown."""
 
-    def __init__(self, word: str, known: list[str], reason: str = "") -> None:
+    def __init__(self, word: str | int, known: list[str], reason: str = "") -> None:
         super().__init__(word)
         self._known, self._reason = known, reason
 
     def __str__(self) -> str:
-        clause = self._reason or suggest(self.args[0], self._known)
-        return f"{brief(self.args[0])} is not in the vocabulary{clause}"
+        word = self.args[0]  # an id that is spelled alike is no nearer than any other
+        clause = self._reason or (suggest(word, self._known) if isinstance(word, str) else "")
+        return f"{brief(word)} is not in the vocabulary{clause}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return UnknownWordError, (self.args[0], self._known, self._reason)
@@ -57,12 +69,14 @@ class WordIndex:
 
     Parameters
     ----------
-    words : iterable of str
+    words : iterable of str or of int
     name : str
         The argument that `words` came in, for error messages.
     """
 
-    def __init__(self, words: Iterable[str], name: str = "words") -> None:
+    has_integers = False  # whether any word was given as one
+
+    def __init__(self, words: Iterable[str | int], name: str = "words") -> None:
         if isinstance(words, Set) and not isinstance(words, type({}.keys())):
             raise TypeError(f"{name} is a set, which has no order; pass sorted({name})")
         if isinstance(words, Mapping):
@@ -73,8 +87,9 @@ class WordIndex:
         if isinstance(words, str | bytes) or not isinstance(words, Iterable):
             raise TypeError(f"{name} must be a list of strings, got {brief(words)}")
 
-        listed = list(words)
+        listed: list[Any] = token_list(words, name) if hasattr(words, "to_pylist") else list(words)
         if not set(map(type, listed)) <= {str}:
+            self.has_integers = any(map(is_number, listed))
             listed = [_plain_string(word, name) for word in listed]
         self.words: list[str] = _FixedList(listed)
         self.positions = _FixedDict(zip(listed, range(len(listed)), strict=True))
@@ -83,13 +98,23 @@ class WordIndex:
             word, times = Counter(listed).most_common(1)[0]
             raise ValueError(f"{name} holds {brief(word)} {times} times; list each word once")
 
-    def find(self, word: str) -> int:
-        """Return the position of `word`, or raise a KeyError with close spellings."""
-        if not isinstance(word, str):
+    @cached_property
+    def is_numbered(self) -> bool:
+        """Whether most of the words are whole numbers, as ids are and a text's words are not."""
+        return 2 * sum(map(bool, map(_DIGITS.fullmatch, self.words))) > len(self.words)
+
+    def find(self, word: str | int) -> int:
+        """Return the position of a word or an id, or raise a KeyError with close spellings."""
+        if not (isinstance(word, str) or (is_number(word) and self.is_numbered)):
             raise TypeError(f"a word must be a string, got {brief(word)}")
-        if word not in self.positions:
+        if str(word) not in self.positions:
             raise UnknownWordError(word, self.words)
-        return self.positions[word]
+        return self.positions[str(word)]
+
+    def as_keys(self) -> tuple[list[Any], dict[Any, int]]:
+        """Return `words` and `positions`, with integers in place of digits."""
+        keys = _FixedList(map(as_key, self.words))
+        return keys, _FixedDict(zip(keys, range(len(keys)), strict=True))
 
     def places_of(self, words: Iterable[str]) -> Ints:
         """Return the position of each word, or -1."""
@@ -117,20 +142,59 @@ def token_list(document: Iterable[Any], name: str) -> list[Any]:
         return document
     if hasattr(document, "as_py"):  # Arrow's
         return token_list(document.as_py(), name)
+    if hasattr(document, "to_pylist"):
+        return document.to_pylist()
+    if isinstance(document, np.ndarray) and document.ndim and document.dtype.kind in "iu":
+        return document.tolist()
     if isinstance(document, str | bytes):
         raise TypeError(
             f"{name} is the string {brief(document)}, where a list of tokens is expected; split "
             "it first, with str.split or bnglove.read_texts"
         )
     if isinstance(document, Set | Mapping) or not isinstance(document, Iterable):
-        raise TypeError(f"{name} must be a list of tokens, got {brief(document)}")
+        remedy = "; a set has no order, so sort it" * isinstance(document, Set)
+        raise TypeError(f"{name} must be a list of tokens, got {brief(document)}{remedy}")
     return list(document)
 
 
+def is_number(key: object) -> bool:
+    """Return whether this is a whole number, and not True or False."""
+    return isinstance(key, numbers.Integral) and not isinstance(key, bool)
+
+
+def as_word(key: Any) -> Any:
+    """Return an integer id's digits, and anything else as it is."""
+    return str(key) if is_number(key) else key
+
+
+def as_key(word: str) -> Any:
+    """Undo `as_word`."""
+    return int(word) if _DIGITS.fullmatch(word) else word
+
+
+def has_integer_keys(settings: Mapping[str, Any]) -> bool:
+    """Return whether the ids of a corpus, of counts or of vectors came as integers."""
+    parts = (settings.get(name) for name in ("counts", "corpus"))
+    return bool(settings.get(INTEGER_KEYS)) or any(
+        isinstance(part, Mapping) and has_integer_keys(part) for part in parts
+    )
+
+
+def check_words(name: str, given: Any) -> tuple[str, ...]:
+    """Return one word or id, or several, as a tuple of strings."""
+    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    return check_strings(name, map(as_word, [given] if is_one else given))
+
+
 def _plain_string(word: object, name: str) -> str:
-    if not isinstance(word, str):
+    if not (isinstance(word, str) or is_number(word)):
+        remedy = (
+            "if a missing value turned ids into floats, drop it and convert them with int()"
+            if isinstance(word, float | np.floating | None)
+            else "convert each with str(), or decode it"
+        )
         raise TypeError(
-            f"{name} must hold strings, got {brief(word)} of type {type(word).__name__}; "
-            "convert each with str(), or decode it"
+            f"{name} must hold strings or whole numbers, got {brief(word)} of type "
+            f"{type(word).__name__}; {remedy}"
         )
     return str(word)

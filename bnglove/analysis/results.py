@@ -13,7 +13,7 @@ from bnglove._utils.extras import require
 from bnglove._utils.messages import brief
 from bnglove._utils.references import citations
 from bnglove._utils.threads import serial_blas
-from bnglove._utils.words import UnknownWordError, WordIndex
+from bnglove._utils.words import UnknownWordError, WordIndex, as_word
 from bnglove.analysis import figures
 from bnglove.analysis.adjusted_means import Usage, effective_number
 from bnglove.analysis.concordance import Uses
@@ -124,7 +124,7 @@ class Differences:
         -------
         Explanation
         """
-        if not isinstance(word, str):
+        if not isinstance(word := as_word(word), str):
             raise TypeError(f"word must be a string, got {brief(word)}")
         topn, passages = check_integer("topn", topn), check_integer("passages", passages, least=0)
         with serial_blas():

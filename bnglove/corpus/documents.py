@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bnglove._utils.checks import check_integer
 from bnglove._utils.messages import brief
+from bnglove._utils.words import as_key, has_integer_keys
 from bnglove.corpus.columns import Columns, joined_columns
 from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.entries import Concepts, named_entries
@@ -28,6 +29,7 @@ from bnglove.corpus.token_ids import (
     documents_of,
     joined,
     numbered,
+    with_kind_of_tokens,
 )
 from bnglove.corpus.tokenizer import SETTINGS, Tokenizer, tokenizer_like
 from bnglove.corpus.unsegmented import unsegmented_warning
@@ -45,9 +47,9 @@ class Corpus:
 
     Parameters
     ----------
-    documents : iterable of iterable of str
-        Token lists. A generator is read once. For files and untokenised texts, see `read_corpus`
-        and `read_texts`.
+    documents : iterable of iterable of str or of int
+        Token lists, or lists of integer ids, which iterating gives back as integers. A generator
+        is read once. For files and untokenised texts, see `read_corpus` and `read_texts`.
     metadata : pandas.DataFrame or dict of sequences, optional
         One value for each document, by position, such as ``{"party": parties}``.
     dayfirst : bool or "year", optional
@@ -65,16 +67,16 @@ class Corpus:
 
     def __init__(
         self,
-        documents: Iterable[Iterable[str]],
+        documents: Iterable[Iterable[Any]],
         *,
         metadata: Any = None,
         dayfirst: bool | str | None = None,
     ) -> None:
         columns = given_metadata(metadata, dayfirst, documents)
+        documents, self.settings = with_settings(documents)
         self._content: TokenStream | Source = token_stream(documents)
-        self.settings: dict[str, Any] = {}
         if isinstance(documents, Corpus):
-            self.settings, self._read_metadata = documents.settings, documents._metadata_reader()
+            self._read_metadata = documents._metadata_reader()
             self._originals = documents._originals
         self._described_by(columns)
 
@@ -227,7 +229,10 @@ class Corpus:
 
     def __iter__(self) -> Generator[list[str], None, None]:
         with closing(self._batches()) as batches:
-            yield from documents_of(batches)
+            if has_integer_keys(self.settings):
+                yield from documents_of(Batch([*map(as_key, new)], ids) for new, ids in batches)
+            else:
+                yield from documents_of(batches)
 
     def __repr__(self) -> str:
         if isinstance(self._content, Source):
@@ -304,6 +309,13 @@ class Corpus:
                 yield from batches
         if recorder is not None:  # so that the files are not read again for it
             self._read_metadata = recorder.finish().expanded
+
+
+def with_settings(documents: Iterable[Any]) -> tuple[Iterable[Any], dict[str, Any]]:
+    """Return the documents to use from now on, and the settings of a `Corpus` of them."""
+    if isinstance(documents, Corpus):
+        return documents, documents.settings
+    return with_kind_of_tokens(documents)
 
 
 def token_batches(

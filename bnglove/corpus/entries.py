@@ -11,9 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bnglove._utils.arrays import Ints
-from bnglove._utils.checks import check_strings
 from bnglove._utils.messages import brief, keyword, option
-from bnglove._utils.words import UnknownWordError, WordIndex
+from bnglove._utils.words import UnknownWordError, WordIndex, check_words
 from bnglove.corpus.phrases import JOINER, Phrase
 from bnglove.corpus.prose import compiled
 from bnglove.corpus.tokenizer import (
@@ -39,7 +38,7 @@ def named_entries(name: str, given: Entries) -> dict[str, tuple[str, ...]]:
     entries: dict[str, tuple[str, ...]] = {}
     for entry in [given] if is_one else given:
         for label, listed in entry.items() if isinstance(entry, Mapping) else [(entry, entry)]:
-            (label,), members = check_strings(name, [label]), check_strings(name, listed)
+            (label,), members = check_words(name, [label]), check_words(name, listed)
             if not members:
                 raise ValueError(option(name) + f" has the concept {brief(label)}, with no words")
             if entries.setdefault(label, members) != members:
@@ -66,7 +65,7 @@ class Vocabulary(WordIndex):
             self._read_by._joiners = ()  # a phrase is looked up joined in any case
         return self._read_by
 
-    def find(self, word: str) -> int:
+    def find(self, word: str | int) -> int:
         """Return the position of one word or joined phrase, or raise a KeyError that says why."""
         if not isinstance(word, str) or word in self.positions:
             return super().find(word)

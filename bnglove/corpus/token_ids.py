@@ -1,17 +1,18 @@
 """Tokens as int32 ids, whole or batch by batch."""
 
+import itertools
 import os
 import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import brief
 from bnglove._utils.native import native
-from bnglove._utils.words import Numbering, WordIndex, token_list
+from bnglove._utils.words import INTEGER_KEYS, Numbering, WordIndex, is_number, token_list
 from bnglove.io.spool import Spool
 
 END_OF_DOCUMENT = -1
@@ -33,8 +34,8 @@ class Batch(NamedTuple):
     ids: Ints
 
 
-def numbered(documents: Iterable[Iterable[str]]) -> Iterator[Batch]:
-    """Yield the ids of a user's token lists, in one pass."""
+def token_lists(documents: Iterable[Any]) -> Iterator[list[Any]]:
+    """Return a user's documents one by one."""
     if hasattr(type(documents), "columns"):
         raise TypeError("expected token lists, got a data frame; pass one column of it")
     if isinstance(documents, str | bytes | os.PathLike) or not isinstance(documents, Iterable):
@@ -42,18 +43,46 @@ def numbered(documents: Iterable[Iterable[str]]) -> Iterator[Batch]:
             f"expected a Corpus or an iterable of token lists, got {brief(documents)}; "
             "to read a file, use bnglove.read_corpus(path)"
         )
+    return (
+        each if type(each) is list else token_list(each, f"document {number}")
+        for number, each in enumerate(documents)
+    )
+
+
+def with_kind_of_tokens(documents: Iterable[Any]) -> tuple[Iterator[list[Any]], dict[str, Any]]:
+    """Return the same token lists, and settings that say whether their tokens are integers."""
+    pending, seen = token_lists(documents), []
+    for tokens in pending:
+        seen.append(list(tokens))  # a generator may fill one list again and again
+        if tokens:
+            break
+    has_integers = any(is_number(tokens[0]) for tokens in seen if tokens)
+    return itertools.chain(seen, pending), {INTEGER_KEYS: True} if has_integers else {}
+
+
+def numbered(documents: Iterable[Any]) -> Iterator[Batch]:
+    """Yield the ids of a user's token lists, in one pass."""
+    kinds: dict[bool, object] = {}  # a string and an integer, if there are such
 
     def checked(ids: "array[int]") -> Batch:
-        words = WordIndex(numbering.new_words(), "a document").words
+        given = numbering.new_words()
+        kinds.update({isinstance(word, str): word for word in given})
+        if len(kinds) > 1 and is_number(kinds[False]):
+            raise TypeError(
+                f"the documents hold both strings and integers, such as {brief(kinds[True])} and "
+                f"{brief(kinds[False])}; convert every token with str()"
+            )
+        words = WordIndex(given, "a document").words
         return Batch(words, np.frombuffer(ids, dtype=np.int32))
 
     numbering, ids = Numbering(), array("i")
-    for number, document in enumerate(documents):
-        tokens = document if type(document) is list else token_list(document, f"document {number}")
+    for number, tokens in enumerate(token_lists(documents)):
         try:
             ids.fromlist(list(map(numbering.__getitem__, tokens)))
         except TypeError:
-            raise TypeError(f"document {number} must hold strings, got {brief(document)}") from None
+            raise TypeError(
+                f"document {number} must hold strings or whole numbers, got {brief(tokens)}"
+            ) from None
         ids.append(END_OF_DOCUMENT)
         if len(ids) >= _IDS_A_BATCH:
             yield checked(ids)

@@ -19,7 +19,7 @@ from bnglove._utils.dask_workers import DaskWorkers
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.threads import resolve_threads
 from bnglove._utils.words import WordIndex
-from bnglove.corpus.documents import Corpus
+from bnglove.corpus.documents import with_settings
 from bnglove.corpus.units.columns import UnitColumns
 from bnglove.counting.counts import Counts
 from bnglove.counting.options import Options
@@ -29,7 +29,7 @@ _LARGEST_WHOLE_WEIGHT = 2**20  # sums of larger ones could pass int64
 
 
 def count(
-    corpus: Iterable[Iterable[str]],
+    corpus: Iterable[Iterable[Any]],
     *,
     window: int | Literal["document"] = 5,
     min_count: int = 5,
@@ -122,6 +122,8 @@ def count(
     if named := None if independent is None else UnitColumns.named(corpus, independent):
         given["independent"] = named.setting or "given"
 
+    corpus, read = with_settings(corpus)
+
     # These load numba.
     from bnglove.counting.local import count_here
     from bnglove.counting.on_dask import count_on_dask
@@ -130,7 +132,7 @@ def count(
         counts = count_here(corpus, options, named, n_threads, progress)
     else:
         counts = count_on_dask(corpus, options, named, DaskWorkers(client), n_threads, progress)
-    counts.settings = settings_of(corpus, **given)
+    counts.settings = settings_of(read, **given)
     return counts
 
 
@@ -156,15 +158,15 @@ def checked_options(**given: Any) -> Options:
     )
 
 
-def settings_of(corpus: object, **given: Any) -> dict[str, Any]:
-    """Return checked options of `count` as a file keeps them."""
+def settings_of(corpus: dict[str, Any], **given: Any) -> dict[str, Any]:
+    """Return checked options of `count`, and the corpus's settings, as a file keeps them."""
     if given.pop("vocabulary") is not None:
         thresholds = "min_count", "min_docfreq", "max_words"
         given = {name: given[name] for name in given if name not in thresholds}
         given["vocabulary"] = "given"
     if not isinstance(given.get("weights", ""), str):
         given["weights"] = list(map(float, given["weights"]))
-    return given | {"corpus": dict(corpus.settings) if isinstance(corpus, Corpus) else {}}
+    return given | {"corpus": dict(corpus)}
 
 
 def _distance_weights(window: object, weights: object) -> Numbers | None:

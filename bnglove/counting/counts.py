@@ -12,7 +12,7 @@ from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.checks import check_flag
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword, option
-from bnglove._utils.words import WordIndex
+from bnglove._utils.words import INTEGER_KEYS, WordIndex, as_word
 from bnglove.corpus.documents import joined_settings
 from bnglove.counting import matrices, tables
 from bnglove.counting.folds import Documents, SavedPart, joined_documents
@@ -76,7 +76,7 @@ class Counts:
         self._index = WordIndex(words)
         self._ordered = check_flag("ordered", ordered)
         self._matrix = matrices.to_csr(matrix)
-        self.settings: dict[str, Any] = {}
+        self.settings: dict[str, Any] = {INTEGER_KEYS: True} if self._index.has_integers else {}
         self._check_shape()
         self._check_values()
         if not ordered:
@@ -291,7 +291,7 @@ class Counts:
         return self._matrix[row, column].item()
 
     def __contains__(self, word: object) -> bool:
-        return word in self._index.positions
+        return (as_word(word) if self._index.is_numbered else word) in self._index.positions
 
     def __add__(self, other: "Counts") -> "Counts":
         if not isinstance(other, Counts):

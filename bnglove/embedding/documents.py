@@ -1,33 +1,26 @@
 """Documents as their words' vectors: the mean, and the earth mover's distance between two."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Floats, Numbers
-from bnglove._utils.messages import brief
-from bnglove._utils.words import WordIndex, token_list
+from bnglove.corpus.token_ids import token_lists
+from bnglove.embedding.queries import Key, Lookup, places_of_tokens
 
 _DOCUMENTS_AT_A_TIME = 1024
 
 _MOST_ROUTES = 1_000_000  # pairs of points, each a variable of the linear program
 
 
-def token_lists(documents: Iterable[Iterable[str]]) -> Iterator[list[str]]:
-    """Return a user's documents one by one."""
-    if isinstance(documents, str | bytes) or not isinstance(documents, Iterable):
-        raise TypeError(f"documents must be a Corpus or token lists, got {brief(documents)}")
-    return (token_list(tokens, f"document {n}") for n, tokens in enumerate(documents))
-
-
-def mean_vectors(vectors: Floats, index: WordIndex, documents: Iterable[Iterable[str]]) -> Floats:
+def mean_vectors(embedding: Lookup, documents: Iterable[Iterable[Key]]) -> Floats:
     """Return each document's mean over its known tokens, or zero if it has none."""
-    pending = token_lists(documents)
+    pending, vectors = token_lists(documents), embedding.vectors
     means = [np.empty((0, vectors.shape[1]), vectors.dtype)]
     while batch := list(itertools.islice(pending, _DOCUMENTS_AT_A_TIME)):
-        places = index.places_of(itertools.chain.from_iterable(batch))
+        places = places_of_tokens(embedding, list(itertools.chain.from_iterable(batch)))
         rows = np.repeat(np.arange(len(batch)), list(map(len, batch)))[places >= 0]
         weights = (1 / np.bincount(rows)[rows]).astype(vectors.dtype)
         shape = len(batch), len(vectors)

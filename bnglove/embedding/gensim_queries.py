@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_finite, check_flag, check_integer
 from bnglove._utils.messages import brief
-from bnglove._utils.words import token_list
+from bnglove._utils.words import is_number, token_list
 from bnglove.embedding.documents import earth_movers_distance
 from bnglove.embedding.geometry import unit_vectors
-from bnglove.embedding.queries import Key, Queries, Term, Terms, check_flat, is_number
+from bnglove.embedding.queries import Key, Queries, Term, Terms, check_flat
 
 _COSMUL_FLOOR = 1e-6  # gensim's, under the product of the negative terms
 
@@ -56,7 +56,9 @@ class KeyedQueries(Queries):
         self, vector: ArrayLike, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
         """Return `most_similar` for one vector."""
-        return self.most_similar([vector], topn=topn, restrict_vocab=restrict_vocab)
+        return self.most_similar(
+            [check_finite("vector", vector)], topn=topn, restrict_vocab=restrict_vocab
+        )
 
     def most_similar_cosmul(
         self,
@@ -95,12 +97,12 @@ class KeyedQueries(Queries):
             query, places or slice(None)
         )
 
-    def closer_than(self, key1: Key, key2: Key) -> list[str]:
+    def closer_than(self, key1: Key, key2: Key) -> list[Any]:
         """Return the words that are nearer to `key1` than `key2` is, in the words' order."""
         distances = self.distances(key1)
         is_nearer = distances < distances[self._asked(key2)]
         is_nearer[self._asked(key1)] = False
-        return [self.words[place] for place in np.flatnonzero(is_nearer)]
+        return [self.index_to_key[place] for place in np.flatnonzero(is_nearer)]
 
     def rank(self, key1: Key, key2: Key) -> int:
         """Return the rank of `key2` among the neighbours of `key1`. The nearest has rank 1."""
@@ -171,7 +173,7 @@ class KeyedQueries(Queries):
 
     def rank_by_centrality(
         self, words: Iterable[Key], use_norm: bool = True
-    ) -> list[tuple[float, str]]:
+    ) -> list[tuple[float, Any]]:
         """Return (cosine, word) for each word against the mean of them all, the highest first.
 
         Unknown words are left out with a warning. Without `use_norm`, the vectors keep their
@@ -186,14 +188,15 @@ class KeyedQueries(Queries):
         vectors = self.vectors[places]
         vectors = unit_vectors(vectors) if check_flag("use_norm", use_norm) else vectors
         scores = (vectors @ unit_vectors(vectors.mean(axis=0))).tolist()
-        return sorted(zip(scores, map(self.words.__getitem__, places), strict=True), reverse=True)
+        ranked = sorted(zip(scores, map(self.words.__getitem__, places), places, strict=True))
+        return [(score, self.index_to_key[place]) for score, _, place in reversed(ranked)]
 
-    def doesnt_match(self, words: Iterable[Key]) -> str:
+    def doesnt_match(self, words: Iterable[Key]) -> Any:
         """Return the word that lies farthest from the mean of them all."""
         return self.rank_by_centrality(words)[-1][1]
 
     def wmdistance(
-        self, document1: Iterable[str], document2: Iterable[str], norm: bool = True
+        self, document1: Iterable[Key], document2: Iterable[Key], norm: bool = True
     ) -> float:
         """Return the word mover's distance of two token lists (Kusner and others 2015).
 

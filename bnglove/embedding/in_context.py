@@ -10,8 +10,9 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_choice, check_finite, check_integer, check_positive
 from bnglove._utils.words import token_list
-from bnglove.embedding.documents import token_lists
+from bnglove.corpus.token_ids import token_lists
 from bnglove.embedding.geometry import largest, unit_vectors
+from bnglove.embedding.queries import Key, places_of_tokens
 from bnglove.embedding.vectors import Embedding, read_embedding
 from bnglove.io.archive import Record, matrix_content, read_matrix
 
@@ -106,7 +107,9 @@ class TopicEmbedding(Embedding):
         """
         check_integer("topic", topic, least=0, most=len(self._topics.alpha) - 1)
         counts = self._topics.counts[:, [topic]].toarray()[:, 0].astype(np.float64)
-        return [self.words[n] for n in largest(counts, check_integer("topn", topn)) if counts[n]]
+        return [
+            self.index_to_key[n] for n in largest(counts, check_integer("topn", topn)) if counts[n]
+        ]
 
     def topic_probabilities(self, word: str, context: Iterable[str]) -> Floats:
         """Return P(z | w, c), which goes as P(z | c) P(w | z).
@@ -176,7 +179,7 @@ class TopicEmbedding(Embedding):
         return float(np.clip(mean_direction(a, a_context) @ mean_direction(b, b_context), -1, 1))
 
     def document_vectors(
-        self, documents: Iterable[Iterable[str]], *, top_topics: int = 1
+        self, documents: Iterable[Iterable[Key]], *, top_topics: int = 1
     ) -> Floats:
         """Return each document's sum of its words' vectors in it, weighted by TF-IDF.
 
@@ -202,7 +205,7 @@ class TopicEmbedding(Embedding):
         return np.array(sums, self.vectors.dtype).reshape(len(sums), 2 * self.vectors.shape[1])
 
     def _tallied(self, tokens: list[str]) -> tuple[Ints, Ints]:
-        places = self._index.places_of(tokens)
+        places = places_of_tokens(self, tokens)
         return np.unique(places[places >= 0], return_counts=True)
 
     def _content(self) -> dict[str, Any]:

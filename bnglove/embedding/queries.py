@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, TypeAlias, overload
 
 import numpy as np
@@ -10,32 +11,36 @@ from numpy.typing import ArrayLike
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_choice, check_finite, check_flag, check_integer
 from bnglove._utils.messages import brief, keyword
-from bnglove._utils.words import WordIndex, token_list
+from bnglove._utils.words import (
+    INTEGER_KEYS,
+    UnknownWordError,
+    WordIndex,
+    has_integer_keys,
+    is_number,
+    token_list,
+)
 from bnglove.corpus.entries import Vocabulary
 from bnglove.embedding.geometry import GEOMETRIES, check_inside, largest, unit_vectors
 
-Key: TypeAlias = str | int  # a word, or its position
+Key: TypeAlias = str | int  # a word, an id, or a word's position
 
-Term: TypeAlias = str | ArrayLike  # a word, its position, or a vector
+Term: TypeAlias = str | ArrayLike  # a key, or a vector
 Terms: TypeAlias = Term | Iterable[Term | tuple[Term, float]] | None
-Ranking: TypeAlias = list[tuple[str, float]]
-
-
-def is_number(key: object) -> bool:
-    """Return whether this is a whole number, and not True or False."""
-    return isinstance(key, numbers.Integral) and not isinstance(key, bool)
+Ranking: TypeAlias = list[tuple[Any, float]]  # words or ids, with their similarities
 
 
 class Lookup:
     """The first part of `Embedding`."""
 
     def _adopt(
-        self, vectors: Floats, words: Iterable[str], settings: dict[str, Any], geometry: str
+        self, vectors: Floats, words: Iterable[Key], settings: dict[str, Any], geometry: str
     ) -> None:
         self._index = WordIndex(words)
         self._vectors = vectors
         self._vectors.flags.writeable = False  # the geometry caches what follows from them
         self.settings = settings
+        if self._index.has_integers:
+            settings[INTEGER_KEYS] = True
         if vectors.ndim != 2 or len(vectors) != len(self.words):
             raise ValueError(
                 f"vectors has shape {vectors.shape}, and {len(self.words)} words need "
@@ -45,7 +50,7 @@ class Lookup:
 
     @property
     def words(self) -> list[str]:
-        """The words, in the order of the vectors."""
+        """The words, in the order of the vectors. An integer id is here as its digits."""
         return self._index.words
 
     @property
@@ -59,14 +64,27 @@ class Lookup:
         return self._space.name
 
     @property
-    def index_to_key(self) -> list[str]:
-        """Another name for `words`, as in gensim."""
-        return self.words
+    def index_to_key(self) -> list[Any]:
+        """The same as `words`, except that ids that came as integers are integers."""
+        return self._integer_keys[0] if self._has_integer_keys else self.words
 
     @property
-    def key_to_index(self) -> Mapping[str, int]:
-        """Each word's position; read-only."""
-        return self._index.positions
+    def key_to_index(self) -> Mapping[Any, int]:
+        """The position of each of `index_to_key`; read-only."""
+        return self._integer_keys[1] if self._has_integer_keys else self._index.positions
+
+    @property
+    def _has_integer_keys(self) -> bool:
+        return has_integer_keys(self.settings)
+
+    @property
+    def _has_ids(self) -> bool:
+        """Whether the words are ids, as integers or as text, so that no number is a position."""
+        return self._has_integer_keys or self._index.is_numbered
+
+    @cached_property
+    def _integer_keys(self) -> tuple[list[Any], Mapping[Any, int]]:
+        return self._index.as_keys()
 
     @property
     def vector_size(self) -> int:
@@ -83,7 +101,7 @@ class Lookup:
             return default
 
     def has_index_for(self, key: Key) -> bool:
-        """Return whether this is a known word, or the position of one."""
+        """Return whether this is a known word or id, or the position of a word."""
         return self.get_index(key, -1) >= 0
 
     def get_vector(self, key: Key, norm: bool = False) -> Floats:
@@ -98,11 +116,13 @@ class Lookup:
     def _place(self, key: Any) -> int:
         if not is_number(key):
             return self._index.find(key)
-        if (named := self._index.positions.get(str(key))) is not None:
-            if self.settings.get("integer_keys"):
-                return named
-            if self.settings.get("counts", {}).get("graph"):
-                raise TypeError(f"{key} may be a node or a position; for the node, write '{key}'")
+        if self._has_integer_keys:
+            if key not in self:
+                raise UnknownWordError(key, [])
+            return self._index.positions[str(key)]
+        is_graph = self.settings.get("counts", {}).get("graph")
+        if self._has_ids or (is_graph and str(key) in self):
+            raise self._ambiguous(key, "node" if is_graph else "item")
         if not 0 <= key < len(self):
             raise KeyError(f"{key} is not the position of any of the {len(self):,} words")
         return int(key)
@@ -111,7 +131,16 @@ class Lookup:
         """Find a query's word, which unlike a look-up's is tokenised as the text was."""
         if isinstance(key, str) and key not in self._index.positions:
             return Vocabulary(self._index, self.settings).find(key)
+        if is_number(key) and not self._has_ids and str(key) in self:
+            raise self._ambiguous(key, "word")
         return self._place(key)
+
+    def _ambiguous(self, key: int, kind: str) -> TypeError:
+        for_all = ". To ask with integers, use Embedding(vectors, map(int, words))" * self._has_ids
+        return TypeError(
+            f"{key} may be a position, or the {kind} of that name; for the {kind}, write '{key}', "
+            f"and for the position, words[{key}]{for_all}"
+        )
 
     def _known_places(self, keys: Iterable[Any], name: str) -> list[int]:
         places = (self.get_index(key, -1) for key in token_list(keys, name))
@@ -128,11 +157,10 @@ class Lookup:
         return self.vectors[list(map(self._place, words))]
 
     def __contains__(self, word: object) -> bool:
-        is_name = is_number(word) and self.settings.get("integer_keys")
-        return (str(word) if is_name else word) in self._index.positions
+        return (str(word) if is_number(word) and self._has_ids else word) in self._index.positions
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.words)
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.index_to_key)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -141,6 +169,25 @@ class Lookup:
 def word_index(embedding: Lookup) -> WordIndex:
     """Return the index of an embedding's words, which must not be changed."""
     return embedding._index
+
+
+def places_of_tokens(embedding: Lookup, tokens: list[Any]) -> Ints:
+    """Return the position of each token, or -1. A token that could never be known is refused."""
+    samples = dict(zip(map(type, tokens), tokens, strict=True))  # one of each type
+    if samples.keys() - {str}:
+        for sample in samples.values():
+            check_takes_ids(embedding, WordIndex([sample], "a document").has_integers)
+        tokens = list(map(str, tokens))
+    return embedding._index.places_of(tokens)
+
+
+def check_takes_ids(embedding: Lookup, are_given: bool) -> None:
+    """Refuse documents of integers, if the vectors are those of a text's words."""
+    if are_given and not embedding._has_ids:
+        raise TypeError(
+            "the documents hold integers, and the vectors are those of words such as "
+            f"{brief(embedding.words[:3])}; give the tokens as strings"
+        )
 
 
 def check_flat(embedding: Lookup, operation: str) -> None:
@@ -244,7 +291,7 @@ class Queries(Lookup):
         vectors, excluded = self._as_queries(list(queries))
         return self._nearest(vectors, topn, excluded)
 
-    def analogy(self, a: str, b: str, c: str, topn: int = 10) -> Ranking:
+    def analogy(self, a: Key, b: Key, c: Key, topn: int = 10) -> Ranking:
         """Complete "`a` is to `b` as `c` is to ...", by the words nearest to b - a + c.
 
         Parameters
@@ -265,7 +312,7 @@ class Queries(Lookup):
                 + keyword("negative")
                 + "; pass "
                 + keyword("topn", negative)
-                + " by name"
+                + " by name, or an id to subtract in a list"
             )
         pairs = [
             term if self._is_weighted(term) else (term, sign)
@@ -278,19 +325,23 @@ class Queries(Lookup):
         return [term for term, _ in pairs], weights.tolist()
 
     def _listed(self, given: Any) -> list[Any]:
-        """Return one term, or several, as a list. D whole numbers are a vector, not positions."""
+        """Return one term, or several, as a list. D whole numbers are ids, or else a vector."""
         if given is None:
             return []
         if isinstance(given, str) or not isinstance(given, Iterable):
             return [given]
-        listed = list(given)
-        are_positions = all(map(is_number, listed)) and len(listed) != self.vector_size
-        is_vector = _are_real(listed) and not are_positions
+        listed = token_list(given, "a query") if hasattr(given, "to_pylist") else list(given)
+        are_keys = all(map(is_number, listed)) and (
+            self._has_ids or len(listed) != self.vector_size
+        )
+        is_vector = _are_real(listed) and not are_keys
         is_one_pair = self._is_weighted(listed) and not is_number(listed[1])
         return [listed] if listed and (is_vector or is_one_pair) else listed
 
     def _is_weighted(self, term: Any) -> bool:
         is_pair = isinstance(term, tuple | list) and len(term) == 2 and _are_real(term[1:])
+        if is_pair and is_number(term[0]) and self._has_ids:
+            return True
         return is_pair and not (
             _are_real(term) and (self.vector_size == 2 or not is_number(term[0]))
         )
@@ -309,6 +360,11 @@ class Queries(Lookup):
             if isinstance(term, str) or is_number(term):
                 excluded.append([self._asked(term)])
                 row[:] = self._space.points[excluded[-1][0]]
+            elif np.ndim(term) == 1 and all(map(is_number, term)) and self._has_ids:
+                raise TypeError(
+                    f"a query must be one id or a vector of floats, got {brief(term)}; for a "
+                    "basket, pass its row of document_vectors"
+                )
             elif np.shape(term) == row.shape:
                 excluded.append([])
                 row[:] = check_finite("a query", term)
@@ -333,7 +389,8 @@ class Queries(Lookup):
         return self._named(start + best, scores[best])
 
     def _named(self, places: Ints, scores: Floats) -> Ranking:
-        return list(zip(map(self.words.__getitem__, places.tolist()), scores.tolist(), strict=True))
+        keys = map(self.index_to_key.__getitem__, places.tolist())
+        return list(zip(keys, scores.tolist(), strict=True))
 
 
 def _are_real(values: Iterable[Any]) -> bool:

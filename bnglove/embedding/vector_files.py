@@ -14,6 +14,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_strings
 from bnglove._utils.messages import brief, keyword, message_of
+from bnglove._utils.words import as_word, is_number
 from bnglove.embedding.geometry import check_has_dimensions
 from bnglove.io.fields import check_unspaced
 from bnglove.io.reading import (
@@ -357,11 +358,11 @@ def _binary_rows(stream: IO[bytes], dims: int, path: AnyPath) -> Iterator[tuple[
 
 
 def write_projector(
-    folder: AnyPath, vectors: Floats, words: list[str], metadata: Mapping[str, Any]
+    folder: AnyPath, vectors: Floats, words: list[Any], metadata: Mapping[str, Any]
 ) -> None:
     """Write the vectors, their labels, and the file that points TensorBoard to them."""
     check_has_dimensions(vectors)
-    columns = [["word", *words]]
+    columns = [["word", *map(str, words)]]
     for name in check_strings("the names in metadata", metadata):
         columns.append([name, *map(str, _in_order(metadata[name], words, f"metadata[{name!r}]"))])
     for column in columns:
@@ -383,14 +384,21 @@ def write_projector(
         config.write(_PROJECTOR_CONFIG.encode())
 
 
-def _in_order(values: Any, words: list[str], name: str) -> Any:
+def _in_order(values: Any, words: list[Any], name: str) -> Any:
     """Return a value for each word. A dict or a Series that has words for keys is looked up."""
-    if hasattr(values, "items") and any(isinstance(key, str) for key, _ in values.items()):
-        values = dict(values.items())
+    keys = [key for key, _ in values.items()] if hasattr(values, "items") else []
+    has_ids = any(map(is_number, words))
+    if has_ids and keys == list(range(len(words))) != words and not isinstance(values, Mapping):
+        raise ValueError(
+            f"the index of {name} may be ids or positions; pass its .to_dict() for the first, or "
+            "its .tolist() for the second"
+        )
+    if any(isinstance(key, str) or has_ids for key in keys):
+        values = {as_word(key): value for key, value in values.items()}
         for word in words:
-            if word not in values:
+            if str(word) not in values:
                 raise ValueError(f"{name} has no value for {brief(word)}")
-        return [values[word] for word in words]
+        return [values[str(word)] for word in words]
     if len(values) != len(words):
         raise ValueError(f"{name} has {len(values):,} values, for {len(words):,} words")
     return values.values() if isinstance(values, Mapping) else values

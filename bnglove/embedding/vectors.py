@@ -21,7 +21,7 @@ from bnglove.embedding.documents import mean_vectors
 from bnglove.embedding.evaluation import EdgeScore, Score, Spellings, score_edges
 from bnglove.embedding.gensim_queries import KeyedQueries
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths, check_has_dimensions, recentre
-from bnglove.embedding.queries import check_flat
+from bnglove.embedding.queries import Key, check_flat
 from bnglove.graphs.adjacency import check_edges
 from bnglove.io.archive import Record, write_archive
 from bnglove.io.reading import AnyPath, check_encoding
@@ -33,13 +33,14 @@ class Embedding(KeyedQueries):
 
     ``embedding["cat"]`` is a word's vector, and ``embedding[["cat", "dog"]]`` has a row for each.
     ``in``, ``len`` and iteration are over the words. An unknown word raises a KeyError that
-    offers close spellings. As in gensim, a whole number stands for the word at that position.
+    offers close spellings. Words may be integer ids, which are then asked for and answered as
+    integers. Among a text's words, a whole number stands for a position, as in gensim.
 
     Parameters
     ----------
     vectors : array_like, shape (V, D)
         Copied. float32 stays float32, and anything else becomes float64.
-    words : iterable of str, length V
+    words : iterable of str or of int, length V
     geometry : {"cosine", "euclidean", "poincare"}
         What makes two words similar: their cosine, or a short distance, which in the Poincaré
         ball is hyperbolic. With a distance, the similarity is minus the distance.
@@ -53,7 +54,7 @@ class Embedding(KeyedQueries):
     _KIND = "Embedding"  # in a saved file
 
     def __init__(
-        self, vectors: ArrayLike, words: Iterable[str], *, geometry: str = "cosine"
+        self, vectors: ArrayLike, words: Iterable[Key], *, geometry: str = "cosine"
     ) -> None:
         self._adopt(np.array(check_finite("vectors", vectors), order="C"), words, {}, geometry)
 
@@ -144,12 +145,12 @@ class Embedding(KeyedQueries):
             vectors = alignment(self.vectors)
         return Embedding._around(vectors, self.words, dict(self.settings), self.geometry)
 
-    def document_vectors(self, documents: Iterable[Iterable[str]]) -> Floats:
+    def document_vectors(self, documents: Iterable[Iterable[Key]]) -> Floats:
         """Return the mean vector of each document's tokens. Unknown tokens are passed over.
 
         Parameters
         ----------
-        documents : Corpus or iterable of iterable of str
+        documents : Corpus or iterable of iterable of str or of int
 
         Returns
         -------
@@ -157,7 +158,7 @@ class Embedding(KeyedQueries):
             Zero for a document with no known token.
         """
         check_flat(self, "a mean of vectors")
-        return mean_vectors(self.vectors, self._index, documents)
+        return mean_vectors(self, documents)
 
     def evaluate_word_pairs(
         self,
@@ -265,7 +266,7 @@ class Embedding(KeyedQueries):
             )
         return score_edges(self._space.ordering(), self._index, edges, known, threads, progress)
 
-    def vectors_for_all(self, keys: Iterable[str]) -> "Embedding":
+    def vectors_for_all(self, keys: Iterable[Key]) -> "Embedding":
         """Return an embedding of those of these words that are known, in their order.
 
         Parameters
@@ -391,6 +392,12 @@ class Embedding(KeyedQueries):
                 "Euclidean embedding.",
                 stacklevel=2,
             )
+        if self._has_ids and not self._has_integer_keys:
+            warnings.warn(
+                f"These ids are text, so ask gensim for {brief(self.words[0])} with its quotes. It "
+                "takes a number for a position, and would answer for another item.",
+                stacklevel=2,
+            )
         check_has_dimensions(self.vectors)
         dims = self.vectors.shape[1]
         if self.geometry == "poincare":
@@ -398,7 +405,7 @@ class Embedding(KeyedQueries):
             keyed = module.PoincareKeyedVectors(dims, 0, dtype=np.float64)
         else:
             keyed = require("gensim.models", "gensim").KeyedVectors(dims)
-        keyed.add_vectors(list(self.words), self.vectors.astype(keyed.vectors.dtype))
+        keyed.add_vectors(list(self.index_to_key), self.vectors.astype(keyed.vectors.dtype))
         return keyed
 
     @classmethod
@@ -408,8 +415,7 @@ class Embedding(KeyedQueries):
         Parameters
         ----------
         keyed_vectors : gensim.models.KeyedVectors
-            Keys that are integers become text, and can still be looked up as integers. Slots that
-            have no key yet are left out.
+            Integer keys stay integers. Slots that have no key yet are left out.
 
         Returns
         -------
@@ -420,12 +426,8 @@ class Embedding(KeyedQueries):
             raise TypeError(f"expected gensim's KeyedVectors, got {brief(keyed_vectors)}")
         geometry = "poincare" if hasattr(keyed, "difference_in_hierarchy") else "cosine"
         filled = [n for n, key in enumerate(keyed.index_to_key) if key is not None]
-        keys = (keyed.index_to_key[n] for n in filled)
-        words = [str(key) if isinstance(key, int | np.integer) else key for key in keys]
-        embedding = Embedding(keyed.vectors[filled], words, geometry=geometry)
-        if any(isinstance(key, int | np.integer) for key in keyed.index_to_key):
-            embedding.settings = {"integer_keys": True}
-        return embedding
+        keys = [keyed.index_to_key[n] for n in filled]
+        return Embedding(keyed.vectors[filled], keys, geometry=geometry)
 
     @classmethod
     def from_pretrained(
@@ -469,7 +471,7 @@ class Embedding(KeyedQueries):
         if metadata is not None and not hasattr(metadata, "keys"):
             raise TypeError(f"metadata must be a dict of columns, got {brief(metadata)}")
         vector_files.write_projector(
-            folder, self.vectors, self.words, {} if metadata is None else metadata
+            folder, self.vectors, self.index_to_key, {} if metadata is None else metadata
         )
 
     def _in_ball(self, operation: str) -> Floats:

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.threads import ordered_map
+from bnglove.corpus.documents import with_settings
 from bnglove.counting.counter import checked_options, settings_of
 from bnglove.counting.streaming import Survey, surveyed
 from bnglove.embedding import Embedding
@@ -46,10 +47,11 @@ class SurveyedText:
 def open_text(corpus: Iterable[Iterable[str]], run: Run, **counting: Any) -> Iterator[SurveyedText]:
     """Read a corpus once, given options of `count`."""
     counting["seed"] = run.settings["seed"]
+    corpus, read = with_settings(corpus)
     with surveyed(corpus, checked_options(**counting), run.threads, run.progress) as survey:
         if not survey.plan.frequencies.any():
             raise ValueError("no word of the vocabulary is in the corpus; tokenise both alike")
-        yield SurveyedText(survey, settings_of(corpus, **counting))
+        yield SurveyedText(survey, settings_of(read, **counting))
 
 
 def counts_by_document(runs: Iterable[Ints], n_words: int, threads: int) -> Csr:

@@ -18,12 +18,11 @@ from bnglove._utils.checks import (
     check_integer,
     check_positive,
     check_seed,
-    check_strings,
 )
 from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations, papers_of_fit
 from bnglove._utils.threads import serial_blas
-from bnglove._utils.words import WordIndex
+from bnglove._utils.words import WordIndex, as_key, check_words
 from bnglove.corpus.entries import Entries
 from bnglove.counting import Counts
 from bnglove.embedding import EdgeScore, Embedding
@@ -385,9 +384,14 @@ class Fit:
         list of Neighbour
             Or, for an iterable, a dict from each word to its list.
         """
-        words, source = check_strings("word", word), self._source(scaling, dispersion)
-        found = intervals.neighbours(source, self._index, words, topn, prob)
-        return found[0] if isinstance(word, str) else dict(zip(words, found, strict=True))
+        words, source = check_words("word", word), self._source(scaling, dispersion)
+        keys = self.embedding.index_to_key
+        found = intervals.neighbours(source, self._index, keys, words, topn, prob)
+        if isinstance(word, str) or not isinstance(word, Iterable):
+            return found[0]
+        return dict(
+            zip(words if keys is self.embedding.words else map(as_key, words), found, strict=True)
+        )
 
     def dimension_weight_intervals(self, *, prob: float = 0.9) -> tuple[Floats, Floats]:
         """Return intervals for ω.

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.checks import check_positive, check_strings
+from bnglove._utils.checks import check_positive
 from bnglove._utils.messages import Message, Option, keyword
 from bnglove._utils.references import citations
 from bnglove._utils.threads import resolve_threads, serial_blas
+from bnglove._utils.words import check_words
 from bnglove.corpus.entries import Vocabulary
 from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import check_has_dimensions, unit_vectors
@@ -107,7 +108,7 @@ class InferredVectors(Embedding):
         direction, blur = unit_vectors(self[word]), self._directions(word).var(axis=0).mean()
         source = self._fit._source()
         return neighbours_of_queries(
-            source, known.words, direction[None], [blur], [[]], topn, prob
+            source, known.index_to_key, direction[None], [blur], [[]], topn, prob
         )[0]
 
     def _spelled(self, word: str) -> str:
@@ -118,13 +119,16 @@ class InferredVectors(Embedding):
 
     def _blur(self, words: list[str]) -> Floats:
         """Return what each word's noise in the fit adds to the variance of a small cosine."""
-        source, places = self._fit._source(), word_index(self._fit.embedding).places_of(words)
+        source, places = (
+            self._fit._source(),
+            word_index(self._fit.embedding).places_of(map(str, words)),
+        )
         return (places >= 0) * source.blurs[places]
 
     def _directions(self, word: str) -> Floats:
         if word in self._fit.embedding:
             return unit_vectors(self._fit.embedding[[word]])
-        self._index.find(word)
+        self._index.find(word := str(word))
         with serial_blas():
             return unit_vectors(self._draw(word, _DRAWS))
 
@@ -142,7 +146,7 @@ def inferred_vectors(
 ) -> InferredVectors:
     """Give vectors to `words`, as `Fit.infer_vectors` describes."""
     vocabulary = Vocabulary(word_index(fit.embedding), fit.embedding.settings)
-    if not (asked := list(dict.fromkeys(map(vocabulary.spelling, check_strings("words", words))))):
+    if not (asked := list(dict.fromkeys(map(vocabulary.spelling, check_words("words", words))))):
         raise ValueError("words is empty; give at least one")
     check_priors(False, prior)
     known, model = fit.embedding, fit.settings.get("pretrained_model")

@@ -11,13 +11,14 @@ from scipy import sparse
 from bnglove._utils.arrays import Csr, Floats, Numbers
 from bnglove._utils.messages import keyword
 from bnglove._utils.threads import serial_blas
+from bnglove._utils.words import has_integer_keys
 from bnglove.corpus import Corpus
 from bnglove.corpus.documents import content_of, token_stream
 from bnglove.corpus.source import Source
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.embedding import Embedding
 from bnglove.embedding.alignment import Alignment, alignment_of
-from bnglove.embedding.queries import word_index
+from bnglove.embedding.queries import check_takes_ids, word_index
 from bnglove.embedding.vectors import embedding_around
 from bnglove.posterior import Fit
 from bnglove.posterior.fit import extrapolation_of
@@ -95,6 +96,7 @@ class Features:
 
     def of(self, corpus: Corpus) -> Floats:
         """Return a row for each document, and warn if nothing is known of many."""
+        check_takes_ids(self.embedding, has_integer_keys(corpus.settings))
         means, n_known, n_tokens = [], [], []
         for part in parts_of(corpus):
             tally = Tally.of(part)

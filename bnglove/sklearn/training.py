@@ -11,7 +11,7 @@ from bnglove.corpus import Corpus
 from bnglove.corpus.documents import content_of, tokens_alone
 from bnglove.corpus.source import Source
 from bnglove.counting import Counts, count
-from bnglove.counting.access import sum_of
+from bnglove.counting.access import index_of, sum_of
 from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import check_has_dimensions
 from bnglove.fitting import fit
@@ -74,10 +74,15 @@ def lasting_options(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in (*_MEANING, *_WINDOWS)}
 
 
-def infers_words(options: dict[str, Any]) -> bool:
+def infers_words(options: dict[str, Any], fitted: Fit) -> bool:
     """Return whether unknown words get vectors, which `Fit.infer_vectors` gives in one scaling."""
-    has_priors = options["subwords"] or options["prior"] is not None
+    has_priors = _uses_spelling(options, fitted.model.counts) or options["prior"] is not None
     return has_priors and options["scaling"] == DEFAULT_SCALING
+
+
+def _uses_spelling(options: dict[str, Any], counts: Counts) -> bool:
+    """Ids have none, or a new one would get the vector of those with like digits."""
+    return options["subwords"] and not index_of(counts).is_numbered
 
 
 def train(
@@ -104,6 +109,7 @@ def fitted(counts: Counts, options: dict[str, Any], earlier: Fit | None) -> tupl
     """Fit the Bayesian model."""
     given = {name: options[name] for name in (*_FITTING, "seed", "threads")}
     given["prior"] = False if given["prior"] is None else given["prior"]  # whatever `earlier` had
+    given["subwords"] = _uses_spelling(options, counts)
     result = fit(counts, init=earlier, **given, **options["method_options"] or {})
     embedding = result.to_embedding(options["scaling"])
     check_has_dimensions(embedding.vectors)

@@ -32,8 +32,8 @@ from bnglove.vi.mean_field import DEFAULT_SCALING
 class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fits word vectors to the training documents, and gives each document a mean of them.
 
-    Documents are strings or token lists. With the Bayesian model, the data choose the number of
-    features.
+    Documents are strings, token lists or lists of integer ids. With the Bayesian model, the data
+    choose the number of features.
 
     Parameters
     ----------
@@ -49,7 +49,8 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         A method that reads text keeps its own default for any that you leave alone.
     subwords, prior, max_dims, max_clusters, seed, threads
         As in `bnglove.fit`. With `subwords` or `prior`, and the raw scaling, unknown words get
-        their vectors from `bnglove.Fit.infer_vectors`. Only the Bayesian method uses spelling.
+        their vectors from `bnglove.Fit.infer_vectors`. Only the Bayesian method uses spelling,
+        and not that of ids.
     scaling : {"raw", "inner", "weighted"}
         As in `bnglove.Fit.to_embedding`.
     weighting : {"sif", "mean"}
@@ -226,7 +227,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_flat(embedding, "a mean of vectors")
         is_weighted = self.weighting == "sif"
         weights = self.smoothing / (self.smoothing + frequencies) if is_weighted else None
-        if fitted is None or not training.infers_words(self.get_params(deep=False)):
+        if fitted is None or not training.infers_words(self.get_params(deep=False), fitted):
             return Features(embedding, weights)
         return Features(embedding, weights, inferring=fitted)
 
@@ -246,7 +247,7 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(documents, Corpus):
             return documents
         listed = list(check_texts(documents))
-        if any(isinstance(document, list | tuple | np.ndarray) for document in listed):
+        if any(isinstance(each, Iterable) and not isinstance(each, str | bytes) for each in listed):
             return Corpus(listed)
         tokenizer = as_tokenizer(self.tokenizer, self.language)
         return tokenised_texts(listed, tokenizer, self.threads, None, is_training)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.checks import check_integer, check_positive, check_seed, check_strings
+from bnglove._utils.checks import check_integer, check_positive, check_seed
 from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief
 from bnglove._utils.threads import serial_blas
-from bnglove._utils.words import WordIndex
+from bnglove._utils.words import WordIndex, check_words
 from bnglove.uncertainty.draws import Source, central
 from bnglove.uncertainty.results import Estimate, Neighbour
 
@@ -60,12 +60,12 @@ def estimate(
 
 
 def neighbours(
-    source: Source, index: WordIndex, words: Iterable[str], topn: int, prob: float
+    source: Source, index: WordIndex, keys: list[Any], words: Iterable[str], topn: int, prob: float
 ) -> list[list[Neighbour]]:
-    """Return each word's nearest, with their intervals and their chances of being that near."""
+    """Return each word's nearest, as `keys` names them, with their intervals and their chances."""
     places = np.array(list(map(index.find, words)), np.int64)
     queries = source.directions[places], source.blurs[places].tolist(), places[:, None].tolist()
-    return neighbours_of_queries(source, index.words, *queries, topn, prob)
+    return neighbours_of_queries(source, keys, *queries, topn, prob)
 
 
 def neighbours_of_queries(
@@ -96,6 +96,6 @@ def ends_of(draws: Floats, prob: float) -> tuple[float, float]:
 
 def _distinct(index: WordIndex, words: str | Iterable[str]) -> tuple[Ints, Ints]:
     """Return the places of the distinct words, and where each listed word is among them."""
-    if not (listed := check_strings("words", words)):
+    if not (listed := check_words("words", words)):
         raise ValueError("words is empty; give at least one")
     return np.unique(list(map(index.find, listed)), return_inverse=True)

@@ -36,7 +36,7 @@ def test_numpy_strings_become_plain():
         (None, "token lists"),
         ([["a"], None], "document 1 must be a list of tokens"),
         ([{"a", "b"}], "document 0 must be a list of tokens"),
-        ([["a", 3]], "strings, got 3"),
+        ([["a", 3.5]], "strings or whole numbers, got 3.5"),
         ([[["a"], ["b"]]], "document 0 must hold strings"),
     ],
 )

@@ -60,7 +60,7 @@ def test_addition_puts_new_words_last():
         (np.array([[2**63]], dtype=np.uint64), "a", ValueError, "finite and not negative"),
         (UPPER, "ab", ValueError, r"shape \(3, 3\), and 2 words"),
         (UPPER, "aba", ValueError, "'a' 2 times"),
-        (UPPER, [1, 2, 3], TypeError, "strings"),
+        (UPPER, [1.5, 2, 3], TypeError, "strings"),
         ([1, 2], "ab", TypeError, "two-dimensional"),
         ([["x"]], "a", TypeError, "real numbers"),
         (np.zeros((0, 0)), "", ValueError, "at least one word"),

@@ -118,13 +118,14 @@ def test_scores_unpack_as_gensims_do(both, write):
     assert 0.3 < ours[0] < 0.7
 
 
-def test_integer_keys_go_before_positions_as_in_gensim():
+def test_integer_keys_are_gensims_and_never_positions():
     theirs = KeyedVectors(6)
     theirs.add_vectors(["a", 966, 0, "b"], VECTORS[:4])
     ours = bnglove.Embedding.from_gensim(theirs)
-    for key in (966, 0, 1, 3):
+    for key in (966, 0):
         assert_same(ours[key], theirs[key])
     assert 966 in ours
+    assert not ours.has_index_for(1)
     assert ours.most_similar(966) == ours.most_similar("966")
 
 
