@@ -77,7 +77,7 @@ def test_vectors_can_be_asked_without_their_tokenizers_extra(monkeypatch):
 def test_forms_of_a_list():
     assert named_entries("words", "a") == {"a": ("a",)}
     assert named_entries("words", ["a", {"b": "c*"}]) == {"a": ("a",), "b": ("c*",)}
-    for wrong in ({"a": []}, ["a", {"a": "b"}], [1], [["a"]]):
+    for wrong in ({"a": []}, ["a", {"a": "b"}], [1.5], [["a"]]):
         with pytest.raises((ValueError, TypeError), match="words"):
             named_entries("words", wrong)
     with pytest.raises(ValueError, match="cannot be patterns"):

@@ -171,3 +171,8 @@ def test_the_vectorizer_gives_a_new_id_no_other_items_vector(tmp_path):
     vectorizer.embedding_ = WORDS
     with pytest.raises(TypeError, match="the documents hold integers"):
         vectorizer.transform([[2]])
+
+
+def test_ids_last_through_a_sum_of_counts():
+    counts = bnglove.count(BASKETS[:300]) + bnglove.count(BASKETS[300:])
+    assert_knows_aisles(bnglove.methods.ppmi_svd(counts, dims=3))
