@@ -4,19 +4,41 @@ Its cache sees changes only to a kernel's own file, so a kernel uses nothing fro
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """A cache in which any fault is a miss. Its files are pickles, which can raise anything."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()  # an empty index, which the new entry can join
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:
+            with suppress(OSError):  # the index is written first, and may now name older code
+                Path(self._cache_file._index_path).unlink()
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` to run without the GIL, and cache it if any folder is writable."""
-    try:
-        return numba.njit(nogil=True, cache=True, **options)(function)
-    except RuntimeError:  # numba found no place for its cache
-        return numba.njit(nogil=True, **options)(function)
+    compiled = numba.njit(nogil=True, **options)(function)
+    with suppress(RuntimeError):  # numba found no place for its cache
+        compiled._cache = _Cache(function)
+    return compiled
 
 
 def vectorised_kernel(function: Function) -> Function:

@@ -4,12 +4,19 @@ In Python a message reads ``pass format='csv'``. The command line spells the sam
 ``pass --format csv`` from its parts, so a user's own words in it are never taken for an option.
 """
 
+import re
 import reprlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 _LONGEST_REPR = 70  # characters, so that a message with a value in it stays near one line
+
+# Controls, and the marks that turn the direction of text, which can disguise a whole line.
+UNPRINTABLE = re.compile(
+    "[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 
 class Option(NamedTuple):
@@ -59,6 +66,16 @@ def message_of(problem: object) -> Message:
     if len(arguments) == 1 and isinstance(arguments[0], Message):
         return arguments[0]
     return Message(str(problem))
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey instead of showing."""
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def printable_lines(lines: Iterable[str]) -> str:
+    """Join lines that hold users' words, as a repr does."""
+    return "\n".join(map(printable, lines))
 
 
 def brief(value: object) -> str:

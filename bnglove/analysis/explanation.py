@@ -8,6 +8,7 @@ import numpy as np
 
 from bnglove._utils import html
 from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.messages import printable_lines
 from bnglove._utils.references import citations
 from bnglove.analysis import figures
 from bnglove.analysis.adjusted_means import Usage
@@ -95,7 +96,7 @@ class Explanation:
         return lines
 
     def __repr__(self) -> str:
-        return "\n".join(lines_of(self))
+        return printable_lines(lines_of(self))
 
     def _repr_html_(self) -> str:
         groups = list(self.neighbours)

@@ -80,6 +80,26 @@ def word_figure(
     return figure
 
 
+def intervals_figure(scores: Scores, rows: Ints | None, colours: Any, title: str) -> Any:
+    """Draw these rows of scores one above another, or else all along their numbers or dates."""
+    figure, style = _figure(7, 4 if rows is None else 1 + 0.22 * len(rows)), _text_style()
+    axes = figure.subplots()
+    if rows is None:
+        axes.vlines(scores.labels, scores.low, scores.high, _GREY)
+        axes.scatter(scores.labels, scores.value, 16, colours, zorder=2)
+        axes.set_xlabel(_short(scores.settings["label"]), **style)
+        axes.set_ylabel(title)
+    else:
+        places = np.arange(len(rows))
+        axes.axvline(0, color=_GREY, lw=0.8)
+        axes.hlines(places, scores.low[rows], scores.high[rows], _GREY)
+        axes.scatter(scores.value[rows], places, 16, colours[rows], zorder=2)
+        axes.set_yticks(places, [_short(str(scores.labels[row])) for row in rows], **style)
+        axes.set_xlabel(title, wrap=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
 def _draw_path(axes: Any, path: Scores, turn: Any, earliest: Any, latest: Any) -> None:
     axes.plot(path.labels, path.value, "o-", color=_BLUE, markersize=4)
     axes.fill_between(path.labels, path.low, path.high, color=_BLUE, alpha=0.2, lw=0)

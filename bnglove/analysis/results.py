@@ -10,7 +10,7 @@ from bnglove._utils import html
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_integer
 from bnglove._utils.extras import require
-from bnglove._utils.messages import brief
+from bnglove._utils.messages import brief, printable_lines
 from bnglove._utils.references import citations
 from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import UnknownWordError, WordIndex, as_word
@@ -192,7 +192,9 @@ class Differences:
         ]
         more = ["..."] * (len(self.discoveries) > _ROWS_SHOWN)
         units = f"Units: {self.units}."
-        return "\n".join([f"<{type(self).__name__}: {self._summary()}>", *lines, *more, units])
+        return printable_lines(
+            [f"<{type(self).__name__}: {self._summary()}>", *lines, *more, units]
+        )
 
     def _repr_html_(self) -> str:
         is_chosen = self.settings["words"] is not None

@@ -15,13 +15,9 @@ from typing import Any
 
 import click
 
-from bnglove._utils.messages import Option, message_of
+from bnglove._utils.messages import UNPRINTABLE, Option, message_of, printable
 from bnglove._utils.words import UnknownWordError
-
-# Controls, and the marks that turn the direction of text, which can disguise a whole line.
-_UNPRINTABLE = re.compile(
-    "[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-)
+from bnglove.cli.files import check_outputs
 
 # Options whose flags have other names, with the value that the flag stands for.
 _RENAMED = {
@@ -33,16 +29,11 @@ _RENAMED = {
 INTERRUPTED = 130  # a shell's status for Ctrl-C
 
 
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey instead of showing."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
 def print_json(value: Any) -> None:
     """Print strict JSON, in which a number that is not finite is null."""
     is_unicode = (sys.stdout.encoding or "").lower() == "utf-8"
     text = json.dumps(_finite(value), ensure_ascii=not is_unicode, indent=2)
-    click.echo(_UNPRINTABLE.sub(_as_json_escape, text))
+    click.echo(UNPRINTABLE.sub(_as_json_escape, text))
 
 
 def _as_json_escape(match: re.Match[str]) -> str:
@@ -133,6 +124,11 @@ class Command(click.Command):
     def __init__(self, *arguments: Any, example: str, common: Sequence[str], **more: Any) -> None:
         super().__init__(*arguments, **more)
         self.example, self.common = example, common
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run, unless that would replace an input."""
+        check_outputs(ctx)
+        return super().invoke(ctx)
 
     def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Write the example, on one line so that it can be copied, and then the description."""

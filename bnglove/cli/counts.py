@@ -12,7 +12,7 @@ from bnglove._utils.extras import require
 from bnglove.cli import options
 from bnglove.cli.commands import Heading, command, name_columns_as, warn
 from bnglove.cli.documents import TextReader, taken
-from bnglove.cli.files import check_apart, check_not_read, counts_of
+from bnglove.cli.files import counts_of
 from bnglove.cli.graphs import (
     EDGE_OPTIONS,
     edge_options,
@@ -69,8 +69,6 @@ def count(
     INPUT is files, folders, archives, patterns, or - for standard input. Saved counts are added up.
     """
     check_archive_path(output)
-    check_apart(output, inputs)
-    check_not_read(output, inputs, others)
     counting, client = options.typed(others), connected(scheduler)
     work: dict[str, Any] = {"threads": threads, "progress": progress}
     counts = gather_counts(bnglove.count, inputs, counting, seed, client, **work)

@@ -11,7 +11,8 @@ import click
 from click.core import ParameterSource
 
 import bnglove
-from bnglove.cli.commands import command, printable
+from bnglove._utils.messages import printable
+from bnglove.cli.commands import command
 from bnglove.cli.differences import differences
 from bnglove.cli.files import check_apart
 from bnglove.cli.options import seed_option, threads_option
@@ -19,8 +20,7 @@ from bnglove.corpus.docstrings import docstrings_by_field, standard_library_docs
 from bnglove.counting.access import matrix_of
 from bnglove.fitting.suited_counting import suited_counts
 from bnglove.io.fields import write_table
-from bnglove.io.writing import check_writable
-from bnglove.report.page import check_installed
+from bnglove.report.page import check_installed, check_report_path
 
 _SHOWN_WORDS = ("socket", "directory", "integer", "thread", "exception")
 _EXPLAINED_WORD = "message"
@@ -67,7 +67,7 @@ def demo(
     saves the docstrings as a CSV beside the report, runs `bnglove differences` on that, and
     explains WORDS.
     """
-    check_writable(output)
+    check_report_path(output)
     if not asks_differences:
         return _show_vectors(words, max_words, output, seed, threads)
     if click.get_current_context().get_parameter_source("max_words") != ParameterSource.DEFAULT:

@@ -10,13 +10,14 @@ import click
 
 import bnglove
 from bnglove import Differences, Explanation
+from bnglove._utils.messages import printable
 from bnglove._utils.settings import settings_in_use
 from bnglove._utils.words import UnknownWordError
 from bnglove.analysis.contexts import context_words
 from bnglove.analysis.explanation import lines_of
 from bnglove.analysis.results import Overview, ranked_columns
 from bnglove.cli import options
-from bnglove.cli.commands import Heading, command, print_json, print_rows, printable, warn
+from bnglove.cli.commands import Heading, command, print_json, print_rows, warn
 from bnglove.cli.documents import (
     TOKENIZING,
     Condition,
@@ -26,12 +27,12 @@ from bnglove.cli.documents import (
     independent_columns,
     taken,
 )
-from bnglove.cli.files import check_apart, check_not_read, fit_or_vectors, prior_source
+from bnglove.cli.files import fit_or_vectors, prior_source
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.io.fields import check_table_path, write_table
 from bnglove.io.writing import check_writable
 from bnglove.posterior.tables import as_rows
-from bnglove.report.page import MOST_PAGES, check_installed
+from bnglove.report.page import MOST_PAGES, check_installed, check_report_path
 from bnglove.uncertainty.results import columns_of
 
 _MOST_RATE_COLUMNS = 5
@@ -132,7 +133,7 @@ def _ask(
     as_json: bool,
     **others: Any,
 ) -> None:
-    _check_files(inputs, output, report, explain, others)
+    _check_files(inputs, output, report)
     reading = options.typed(others)
     work: dict[str, Any] = {"threads": threads, "progress": progress}
     asking = taken(
@@ -172,23 +173,13 @@ def _ask(
         _print_as_text(result, topn, explanations)
 
 
-def _check_files(
-    inputs: Sequence[str],
-    output: str | None,
-    report: str | None,
-    explain: str | None,
-    others: dict[str, Any],
-) -> None:
+def _check_files(inputs: Sequence[str], output: str | None, report: str | None) -> None:
     check_not_saved(inputs)
-    lists = [each[1:] for each in (others["words"], explain) if each and each.startswith("@")]
-    for path, other in ((output, None), (report, output)):
-        if path is not None:
-            check_writable(path)
-            check_apart(path, [other, others["fit"], others["prior"], *lists])
-            check_not_read(path, inputs, others)
     if output is not None:
+        check_writable(output)
         check_table_path(output)
     if report is not None:
+        check_report_path(report)
         check_installed()
 
 

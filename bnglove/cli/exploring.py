@@ -8,13 +8,13 @@ import click
 
 import bnglove
 from bnglove import Passage
+from bnglove._utils.messages import printable
 from bnglove.cli import options
-from bnglove.cli.commands import command, print_json, print_rows, printable
+from bnglove.cli.commands import command, print_json, print_rows
 from bnglove.cli.documents import TextReader, check_not_saved
-from bnglove.cli.files import check_apart, check_not_read
 from bnglove.corpus.documents import named_metadata
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
-from bnglove.io.fields import write_table
+from bnglove.io.fields import check_table_path, write_table
 from bnglove.io.writing import check_writable
 
 _HEADER = "phrase", "count", "score"
@@ -132,8 +132,7 @@ def phrases(
     """
     if output is not None:
         check_writable(output)
-        check_apart(output, inputs)
-        check_not_read(output, inputs, others)
+        check_table_path(output)
     typed, work = options.typed(others), {"threads": threads, "progress": progress}
     corpus = TextReader(typed).read(inputs, lazy=True)
     found = bnglove.find_phrases(corpus, **typed, **work)  # type: ignore[arg-type]

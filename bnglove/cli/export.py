@@ -13,6 +13,7 @@ from bnglove.cli.counts import GLOVE_FILES
 from bnglove.cli.files import check_apart, counts_of, fit_of, fit_or_vectors, open_file, vectors_of
 from bnglove.cli.graphs import edge_options, open_edges, refuse_edge_options
 from bnglove.cli.info import print_summary
+from bnglove.embedding.vector_files import PROJECTOR_FILES
 from bnglove.io.fields import write_table
 from bnglove.io.reading import check_path, content_suffix
 from bnglove.io.writing import is_stream, replacing_packed
@@ -22,6 +23,7 @@ from bnglove.report import write_report
 _OF_VECTORS = ("word2vec", "word2vec-binary", "glove", "projector", "embedding")
 _OF_FITS = ("words", "clusters", "dimensions", "stan-inits")
 _BY_ENDING = {".txt": "word2vec", ".vec": "word2vec", ".bin": "word2vec-binary"}
+_IN_A_FOLDER = {"projector": PROJECTOR_FILES, "glove-counts": GLOVE_FILES}
 _LISTED_WORDS = 10
 
 
@@ -67,7 +69,8 @@ def export(
         raise click.UsageError(f"The ending of {output} says another format than {chosen}.")
     if scaling is not None and chosen not in _OF_VECTORS:
         raise click.UsageError(f"--scaling is for vectors, and --format {chosen} has none.")
-    check_apart(output, [file])
+    for name in _IN_A_FOLDER.get(chosen, ()):
+        check_apart(str(check_path(output) / name), [file])
     content = open_file(file, binary, geometry, encoding, unicode_errors)
 
     if chosen in _OF_VECTORS:
@@ -162,7 +165,6 @@ def report(
 
     FILE is a fit, or vectors, which get only the map and the search box.
     """
-    check_apart(output, [file, edges])
     reading, graph = options.typed(others), None
     if edges is None:
         refuse_edge_options(reading, "--edges")

@@ -1,6 +1,9 @@
 """Opens the saved files of a command, and checks that its outputs replace none of its inputs."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -8,9 +11,12 @@ import click
 import bnglove
 from bnglove import Counts, Embedding, Fit
 from bnglove._utils.messages import message_of
-from bnglove.corpus.files import Selection, find_files
-from bnglove.io.archive import is_archive, is_our_output
+from bnglove.corpus.files import STANDARD_INPUT, Selection, expand_pattern, find_files
+from bnglove.io.archive import is_archive
 from bnglove.io.reading import check_path, content_suffix
+from bnglove.io.writing import is_stream
+
+_OUTPUTS = ("checkpoint", "test", "report", "plot", "output")
 
 
 def open_file(
@@ -76,11 +82,14 @@ def prior_source(
     given: dict[str, Any], progress: bool | None
 ) -> Callable[[Sequence[str]], Embedding | None]:
     """Return what gives the pretrained vectors for some words. A bad file or model fails now."""
+    how = {name: given.get(f"pretrained_{name}") for name in ("prompt", "revision")}
+    if "pretrained" not in given and any(how.values()):
+        raise click.UsageError("--pretrained-prompt and --pretrained-revision need --pretrained.")
     if "prior" in given and "pretrained" in given:
         raise click.UsageError("Give --prior or --pretrained, not both.")
     if (model := given.get("pretrained")) is not None:
-        Embedding.from_pretrained(model, ["word"], progress=False)
-        return lambda words: Embedding.from_pretrained(model, words, progress=progress)
+        Embedding.from_pretrained(model, ["word"], **how, progress=False)
+        return lambda words: Embedding.from_pretrained(model, words, **how, progress=progress)
     file = given.get("prior")
     vectors = (
         None if file is None else vectors_of(open_file(file, None, None, "utf-8", None), file, None)
@@ -88,19 +97,56 @@ def prior_source(
     return lambda words: vectors
 
 
-def check_apart(output: str, inputs: Iterable[str | None]) -> None:
+def check_outputs(context: click.Context) -> None:
+    """Refuse any output of a command that would replace one of its inputs, or another output."""
+    given = context.params
+    outputs = {name: given[name] for name in _OUTPUTS if given.get(name) is not None}
+    for name, output in outputs.items():
+        read = _inputs_of(context) if check_path(output).exists() else []
+        if name == "output" and given.get("inputs") == (given.get("init"),):
+            read = [path for path in read if not _is_same(path, given["init"])]  # a fit goes on
+        check_apart(output, [*read, *(outputs[other] for other in outputs if other != name)])
+
+
+def check_apart(output: str, inputs: Iterable[str]) -> None:
     """Refuse an output that would replace one of the inputs."""
-    target = check_path(output).resolve()
-    for path in filter(None, inputs):
-        if check_path(path).resolve() == target:
+    for path in inputs:
+        if _is_same(path, output) and not is_stream(check_path(output)):
             raise ValueError(f"writing {output} would replace {path}; choose another name")
 
 
-def check_not_read(output: str, inputs: Iterable[str], options: dict[str, Any]) -> None:
-    """Refuse an output that would replace a text or a list of words that the command reads."""
-    if not check_path(output).exists() or is_our_output(output):
-        return
-    selection = Selection.of(options["include"], options["exclude"])
+def _is_same(path: str, other: str) -> bool:
+    """Return whether two names mean one file, as links or other cases of a name may."""
+    with suppress(OSError):
+        is_piped = path == STANDARD_INPUT
+        found = os.fstat(sys.stdin.fileno()) if is_piped else check_path(path).stat()
+        return os.path.samestat(found, check_path(other).stat())
+    return check_path(path).resolve() == check_path(other).resolve()
+
+
+def _inputs_of(context: click.Context) -> list[str]:
+    """Return the files that a command will read. Its parameters say in the help which take one."""
+    given, paths = context.params, []
+    for parameter in context.command.params:
+        value = given.get(parameter.name or "")
+        values = [each for each in (value if isinstance(value, tuple) else [value]) if each]
+        kind = (parameter.metavar or parameter.human_readable_name).strip("[.]")
+        if kind in ("FILE", "FIT", "EDGES"):
+            paths += values
+        elif kind == "WORDS":
+            paths += [each[1:] for each in values if each.startswith("@") and each != "@"]
+        elif kind == "MODEL":
+            paths += [str(file) for each in values for file in check_path(each).rglob("*")]
+        elif kind == "INPUT":
+            paths += _files_of(values, Selection.of(given["include"], given["exclude"]))
+    return paths
+
+
+def _files_of(inputs: list[str], selection: Selection) -> list[str]:
+    """Expand the inputs. A saved file is read unless a folder or a pattern has it among texts."""
+    if STANDARD_INPUT not in inputs:
+        found = [str(file) for path in inputs for file in expand_pattern(path)]
+        if all(map(is_archive, found)):
+            return found
     texts = find_files([path for path in inputs if not is_archive(path)], selection)
-    lists = map(options.get, ("stop_words", "vocabulary", "user_words", "phrases"))
-    check_apart(output, [*texts, *lists])
+    return [*filter(is_archive, inputs), *texts]

@@ -7,19 +7,19 @@ from typing import Any, NoReturn
 import click
 
 import bnglove
+from bnglove._utils.messages import printable
 from bnglove.cli import options
-from bnglove.cli.commands import INTERRUPTED, Heading, command, printable
+from bnglove.cli.commands import INTERRUPTED, Heading, command
 from bnglove.cli.counts import connected, is_counted
 from bnglove.cli.documents import TOKENIZING
-from bnglove.cli.files import check_apart, check_not_read, fit_of
+from bnglove.cli.files import fit_of
 from bnglove.cli.graphs import edge_options, is_graph
 from bnglove.cli.info import print_summary
 from bnglove.cli.training import MethodName, Trainer, method_options
 from bnglove.io.archive import check_archive_path
 from bnglove.io.reading import check_path
-from bnglove.io.writing import check_writable
 from bnglove.methods.registry import BAYESIAN, METHODS
-from bnglove.report.page import check_installed
+from bnglove.report.page import check_installed, check_report_path
 from bnglove.vi.choice import MOST_EXACT_WORDS
 
 _bayesian_options = options.under(
@@ -105,17 +105,10 @@ def fit(
     it.
     """
     check_archive_path(output)
-    check_not_read(output, inputs, others)
-    check_apart(output, [others["prior"]])
-    if method != BAYESIAN:  # whose fit keeps its counts
-        check_apart(output, inputs)
     if report is not None:
-        check_writable(report)
-        check_apart(report, [*inputs, init, output, others["prior"]])
-        check_not_read(report, inputs, others)
+        check_report_path(report)
         check_installed()
-    if (checkpoint := others["checkpoint"]) is not None:
-        check_apart(checkpoint, [*inputs, init, output, report, others["prior"]])
+    checkpoint = others["checkpoint"]
 
     typed = options.typed(others)
     if typed.get("algorithm") == "advi" and "tol" in typed:

@@ -10,7 +10,6 @@ import bnglove
 from bnglove import Counts, EdgeScore
 from bnglove.cli import options
 from bnglove.cli.commands import Heading, command, name_columns_as, print_json, print_rows
-from bnglove.cli.files import check_apart
 from bnglove.corpus.files import expand_pattern
 from bnglove.io.archive import check_archive_path, is_archive
 
@@ -133,9 +132,8 @@ def split(
 
     EDGES is an edge list, or saved counts.
     """
-    for path, taken in ((output, [edges]), (test, [edges, output])):
+    for path in (output, test):
         check_archive_path(path)
-        check_apart(path, taken)
     parts = bnglove.split_edges(open_edges(edges, options.typed(others)), held_out, seed=seed)
 
     saved = {}

@@ -18,7 +18,8 @@ Decorator = Callable[[Any], Any]
 
 COUNT_FORMATS = ("table", "stan-data", "glove-counts")
 READY_FORMATS = (*COUNT_FORMATS, "edges")
-PRETRAINED = ("prior", "pretrained")
+MODEL_OPTIONS = ("pretrained_prompt", "pretrained_revision")
+PRETRAINED = ("prior", "pretrained", *MODEL_OPTIONS)
 POSITIVE = click.IntRange(min=1)
 
 
@@ -423,6 +424,12 @@ pretrained_options = under(
         "--pretrained",
         metavar="MODEL",
         help="Make those vectors with this Hugging Face model, which is downloaded.",
+    ),
+    click.option(
+        "--pretrained-prompt", metavar="TEXT", help="Put this before each word, as in 'query: '."
+    ),
+    click.option(
+        "--pretrained-revision", metavar="NAME", help="The model's commit, branch or tag."
     ),
 )
 prior_options = under(

@@ -1,14 +1,12 @@
 """The commands that query saved vectors: `similar`, `infer`, `weat`, `axis` and `expand`."""
 
 import datetime
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
 import bnglove
 from bnglove import Association, Embedding, Fit, Scores
-from bnglove._utils.extras import require
 from bnglove._utils.settings import settings_in_use
 from bnglove.cli import options
 from bnglove.cli.commands import Heading, command, print_json, print_rows
@@ -20,8 +18,6 @@ from bnglove.cli.documents import (
     taken,
 )
 from bnglove.cli.files import (
-    check_apart,
-    check_not_read,
     fit_of,
     open_file,
     prior_source,
@@ -30,17 +26,18 @@ from bnglove.cli.files import (
 from bnglove.cli.options import listed_entries
 from bnglove.corpus.entries import Vocabulary
 from bnglove.embedding.queries import word_index
-from bnglove.io.archive import REPORT_START, check_archive_path
-from bnglove.io.fields import write_table
-from bnglove.io.writing import check_writable, replacing
+from bnglove.io.archive import check_archive_path
+from bnglove.io.fields import check_table_path, write_table
+from bnglove.io.writing import check_writable
 from bnglove.posterior.tables import as_rows
+from bnglove.report.scores import check_plot_path, write_plot
 from bnglove.uncertainty.results import columns_of, described, numbers_of
 
 _result_options = options.under(
     Heading.RESULTS,
     click.option("--prob", type=float, default=0.9, help="Of the intervals.  [default: 0.9]"),
     click.option("-o", "--output", metavar="CSV", help="Also save every score here."),
-    click.option("--plot", metavar="HTML", help="Also draw the scores here."),
+    click.option("--plot", metavar="PATH", help="Also draw them, as HTML, PNG, PDF or SVG."),
     options.scaling_option,
     options.json_option,
 )
@@ -138,10 +135,11 @@ def infer(
     """
     if output is not None:
         check_archive_path(output)
-        check_apart(output, [file, others["prior"], words[1:] if words[:1] == "@" else None])
-        check_not_read(output, inputs, others)
     fit, asked = fit_of(bnglove.load(file, mmap=True), file), options.listed_words(words)
     reading = options.typed(others)
+    if reading.get("pretrained", "") == fit.settings.get("pretrained_model"):
+        for name in fit.settings.keys() & options.MODEL_OPTIONS:
+            reading.setdefault(name, fit.settings[name])
     prior_for = prior_source(taken(reading, options.PRETRAINED), progress)
     if reading and not inputs:
         raise click.UsageError(f"{options.as_flag(next(iter(reading)))} needs an INPUT to read.")
@@ -192,7 +190,7 @@ def weat(file: str, x: str, y: str, a: str, b: str, prob: float, seed: int, **ot
 
     FILE is a fit. WORDS has commas between the words, or is @ and a file that lists them.
     """
-    fit, how = _open(file, [x, y, a, b], others)
+    fit, how = _open(file, others)
     result = fit.weat(*map(listed_entries, (x, y, a, b)), prob=prob, seed=seed, **how)
     _finish(result, result.scores, None, others)
     if not others["as_json"]:
@@ -241,9 +239,7 @@ def axis(
         raise click.UsageError("Give either --words or documents, not both.")
     if not inputs and (typed or by is not None or independent is not None):
         raise click.UsageError("The options of documents need an INPUT.")
-    for path in filter(None, (others["output"], others["plot"])):
-        check_not_read(path, inputs, others)
-    fit, how = _open(file, [positive, negative, words or ""], others)
+    fit, how = _open(file, others)
     line = fit.axis(listed_entries(positive), listed_entries(negative), seed=seed, **how)
     if not inputs:
         scores = line.score_words(None if words is None else listed_entries(words), prob=prob)
@@ -270,21 +266,20 @@ def expand(file: str, words: tuple[str, ...], topn: int, prob: float, **others: 
 
     FILE is a fit. WORDS are the seed words, or @ and a file that lists them.
     """
-    fit, how = _open(file, words, others)
+    fit, how = _open(file, others)
     scores = fit.expand(
         [word for each in words for word in listed_entries(each)], topn, prob=prob, **how
     )
     _finish(scores, scores, None, others)
 
 
-def _open(file: str, lists: Sequence[str], others: dict[str, Any]) -> tuple[Fit, dict[str, Any]]:
+def _open(file: str, others: dict[str, Any]) -> tuple[Fit, dict[str, Any]]:
     """Check the outputs. Return the fit, and the scaling if one was typed."""
-    read = [file, *(each[1:] for each in lists if each.startswith("@"))]
-    for name in filter(others.get, ("output", "plot")):
-        check_writable(others[name])
-        check_apart(others[name], [*read, others["output"] if name == "plot" else None])
+    if others["output"]:
+        check_writable(others["output"])
+        check_table_path(others["output"])
     if others["plot"]:
-        require("plotly", "report")
+        check_plot_path(others["plot"])
     how = {"scaling": others["scaling"]} if others["scaling"] else {}
     return fit_of(bnglove.load(file, mmap=True), file), how
 
@@ -301,9 +296,7 @@ def _finish(
     if others["output"]:
         write_table(others["output"], list(columns), rows)
     if others["plot"]:
-        page = bnglove.report.plot_scores(result).to_html(full_html=False)
-        with replacing(others["plot"]) as stream:
-            stream.write(REPORT_START + b'\n<meta charset="utf-8">\n' + page.encode())
+        write_plot(result, others["plot"])
 
     if at_each_end is not None and len(rows) > 2 * at_each_end:
         rows = rows[:at_each_end] + rows[-at_each_end:]

@@ -11,7 +11,7 @@ import numpy as np
 from bnglove._utils import html
 from bnglove._utils.arrays import Ints
 from bnglove._utils.extras import require
-from bnglove._utils.messages import brief
+from bnglove._utils.messages import brief, printable_lines
 from bnglove._utils.words import UnknownWordError, WordIndex
 from bnglove.corpus.entries import Run, Vocabulary, spans_of
 from bnglove.corpus.metadata import Metadata, check_lengths
@@ -94,7 +94,7 @@ class Passages(Sequence[Passage]):
         for passage in self[:_SHOWN]:
             values = "".join(f", {value}" for value in passage.metadata.values())
             lines.append(f"document {passage.document}{values}: {passage}")
-        return "\n".join(lines + ["..."] * (len(self) > _SHOWN))
+        return printable_lines(lines + ["..."] * (len(self) > _SHOWN))
 
     def _repr_html_(self) -> str:
         title = f"Passages: {len(self):,} of {self.n_uses:,} uses of {self.settings['word']!r}"

@@ -182,7 +182,9 @@ def score_analogies(space: Geometry, spellings: Spellings, analogies: Any, encod
     known = list(filter(all, places))
 
     given = np.array([[a[0], b[0], c[0]] for a, b, c, _ in known], np.int64).reshape(-1, 3)
-    queries = space.points[given[:, 1]] - space.points[given[:, 0]] + space.points[given[:, 2]]
+    queries = (
+        space.points_at(given[:, 1]) - space.points_at(given[:, 0]) + space.points_at(given[:, 2])
+    )
     answers = space.nearest(queries, 1, [a + b + c for a, b, c, _ in known])
     is_right = np.zeros(len(questions), bool)
     is_right[is_known] = [

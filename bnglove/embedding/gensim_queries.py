@@ -77,8 +77,8 @@ class KeyedQueries(Queries):
         if not set(signs) <= {1, -1} or 1 not in signs:
             raise ValueError("most_similar_cosmul needs a positive term, and takes no weights")
         vectors, excluded = self._as_queries(terms)
-        points = self._space.points[self._first(restrict_vocab)]
-        shifted = (1 + unit_vectors(vectors).astype(points.dtype) @ points.T) / 2
+        span = self._first(restrict_vocab)
+        shifted = (1 + np.array([self._space.similarities_to(each, span) for each in vectors])) / 2
         is_added = np.array(signs) > 0
         scores = shifted[is_added].prod(axis=0) / (shifted[~is_added].prod(axis=0) + _COSMUL_FLOOR)
         return self._ranked(scores, 0, topn, [place for each in excluded for place in each])

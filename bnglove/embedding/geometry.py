@@ -1,19 +1,25 @@
 """How near vectors are, and which are nearest: by cosine, by distance, or in the Poincaré ball."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 
 _GROUP = 64
+_ROWS_AT_A_TIME = 2**12
+_SAFE_LENGTHS = 1e-18, 1e18  # whose squares single precision holds
+_FEW_QUERIES = 16  # more repay a rearranged copy of the points
 _SCORES_AT_A_TIME = 2**24
 
 
 _SMALLEST_ROOM = 1e-15
 _KEYS_AT_A_TIME = 2**22
+
+
+Places: TypeAlias = int | slice | list[int] | Ints
 
 
 def unit_vectors(vectors: Floats) -> Floats:
@@ -48,15 +54,24 @@ def largest(scores: Floats, n: int) -> Ints:
 
 
 def nearest(
-    directions: Floats, queries: Floats, topn: int, excluded: Sequence[Sequence[int]]
+    directions: Floats,
+    queries: Floats,
+    topn: int,
+    excluded: Sequence[Sequence[int]],
+    factors: Floats | None = None,
 ) -> Iterator[tuple[Ints, Floats]]:
-    """Yield each unit query's nearest directions and their cosines, less those it excludes."""
+    """Yield each unit query's nearest directions and their cosines, less those it excludes.
+
+    If the directions are not of length 1, `factors` make them so.
+    """
     step = max(1, min(len(queries), _SCORES_AT_A_TIME // max(len(directions), 1)))
     block = np.empty((step, len(directions)), directions.dtype)
     for start in range(0, len(queries), step):
         batch = queries[start : start + step].astype(directions.dtype, copy=False)
         np.matmul(batch, directions.T, out=block[: len(batch)])
         for scores, left_out in zip(block, excluded[start : start + step], strict=False):
+            if factors is not None:
+                scores *= factors
             scores[list(left_out)] = -np.inf
             places = largest(scores, min(topn, len(scores) - len(set(left_out))))
             yield places, scores[places].clip(-1, 1)
@@ -111,29 +126,42 @@ class Cosine:
     def __init__(self, vectors: Floats) -> None:
         self._vectors = vectors
 
+    def points_at(self, places: Places) -> Floats:
+        """Return what stands for these words in a query."""
+        return unit_vectors(self._vectors[places])
+
     @cached_property
-    def points(self) -> Floats:
-        """What stands for each word in a query."""
-        return unit_vectors(self._vectors)
+    def _scaled(self) -> tuple[Floats, Floats]:
+        """Rows, and the factors that give them length 1. A copy would not be shared under mmap."""
+        check_has_dimensions(self._vectors)
+        with np.errstate(over="ignore"):
+            lengths = np.sqrt(_squared(self._vectors))
+        is_safe = (lengths > _SAFE_LENGTHS[0]) & (lengths < _SAFE_LENGTHS[1])
+        if self._vectors[~is_safe].any():
+            return unit_vectors(self._vectors), np.ones_like(lengths)
+        return self._vectors, 1 / np.where(is_safe, lengths, 1)
 
     def similarities(self, first: Ints, second: Ints) -> Floats:
         """Return those of the listed pairs of words."""
         a, b = (unit_vectors(self._vectors[places]) for places in (first, second))
         return np.einsum("nd,nd->n", a, b).clip(-1, 1)
 
-    def similarities_to(self, query: Floats, chosen: slice | list[int]) -> Floats:
+    def similarities_to(self, query: Floats, chosen: Places) -> Floats:
         """Return those of the chosen words to one vector."""
-        return (self.points[chosen] @ unit_vectors(query).astype(self.points.dtype)).clip(-1, 1)
+        rows, factors = self._scaled
+        return (rows[chosen] @ unit_vectors(query).astype(rows.dtype) * factors[chosen]).clip(-1, 1)
 
     def nearest(
         self, queries: Floats, topn: int, excluded: Sequence[Sequence[int]]
     ) -> Iterator[tuple[Ints, Floats]]:
         """Yield each query's nearest words and their similarities, less those it excludes."""
-        return nearest(self.points, unit_vectors(queries), topn, excluded)
+        rows, factors = self._scaled
+        return nearest(rows, unit_vectors(queries), topn, excluded, factors)
 
     def ordering(self) -> Ordering:
         """Return how words rank each other."""
-        return Ordering.by_product(self.points, self.points, np.zeros(len(self.points)))
+        points = unit_vectors(self._vectors)
+        return Ordering.by_product(points, points, np.zeros(len(points)))
 
 
 class Euclidean:
@@ -145,22 +173,38 @@ class Euclidean:
         check_has_dimensions(vectors)
         self._vectors = vectors
 
+    def points_at(self, places: Places) -> Floats:  # noqa: D102
+        return self._vectors[places].astype(np.float64, copy=False)
+
+    def _over_blocks(self, function: Callable[[Floats], Floats]) -> Floats:
+        """Give each point a number, converting a few at a time."""
+        starts = range(0, max(len(self._vectors), 1), _ROWS_AT_A_TIME)
+        blocks = (self.points_at(slice(start, start + _ROWS_AT_A_TIME)) for start in starts)
+        return np.concatenate(list(map(function, blocks)))
+
     @cached_property
-    def points(self) -> Floats:  # noqa: D102
-        return self._vectors.astype(np.float64, copy=False)
+    def _squares(self) -> Floats:
+        return self._over_blocks(_squared)
+
+    @property
+    def _short(self) -> float:
+        """A factor just under 1, which outweighs rounding."""
+        return 1 - 4 * (self._vectors.shape[1] + 4) * float(np.finfo(float).eps)
 
     @cached_property
     def _scales(self) -> Floats:
-        return np.ones(len(self.points))
+        return np.ones(len(self._vectors))
 
     def _distances(self, first: Floats, second: Floats) -> Floats:
         return np.sqrt(_squared(first - second))
 
     def similarities(self, first: Ints, second: Ints) -> Floats:  # noqa: D102
-        return 0 - self._distances(self.points[first], self.points[second])
+        return 0 - self._distances(self.points_at(first), self.points_at(second))
 
-    def similarities_to(self, query: Floats, chosen: slice | list[int]) -> Floats:  # noqa: D102
-        return 0 - self._distances(query, self.points[chosen])
+    def similarities_to(self, query: Floats, chosen: Places) -> Floats:  # noqa: D102
+        if isinstance(chosen, slice):
+            return 0 - self._over_blocks(partial(self._distances, query))[chosen]
+        return 0 - self._distances(query, self.points_at(chosen))
 
     def nearest(  # noqa: D102
         self, queries: Floats, topn: int, excluded: Sequence[Sequence[int]]
@@ -172,29 +216,29 @@ class Euclidean:
             n_wanted = min(topn, len(ceilings) - len(set(left_out)))
             places = largest(ceilings, n_wanted)
             if n_wanted:  # any other whose ceiling reaches the worst of these may be nearer
-                worst = (-self._scales[places] * _squared(self.points[places] - query)).min()
+                worst = (-self._scales[places] * _squared(self.points_at(places) - query)).min()
                 places = np.flatnonzero(ceilings >= worst)
-            scores = 0 - self._distances(query, self.points[places])
+            scores = 0 - self._distances(query, self.points_at(places))
             best = largest(scores, n_wanted)
             yield places[best], scores[best]
 
     def ceilings(self, queries: Floats) -> Iterator[Floats]:
         """Yield for each query x a close upper bound on every -scale |x - y|², by one product."""
-        step = max(1, _KEYS_AT_A_TIME // max(len(self.points), 1))
+        if len(queries) <= _FEW_QUERIES:
+            for query in queries:
+                products = self._over_blocks((2 * query).__rmatmul__)
+                yield (products - self._short * (_squared(query) + self._squares)) * self._scales
+            return
+        lengths = np.full(len(self._vectors), -self._short), -self._short * self._squares
+        factors = np.vstack([2 * self.points_at(slice(None)).T, *lengths]) * self._scales
+        step = max(1, _KEYS_AT_A_TIME // max(len(self._vectors), 1))
         for start in range(0, len(queries), step):
             batch = queries[start : start + step]
-            yield from (
-                np.column_stack([batch, _squared(batch), np.ones(len(batch))]) @ self._factors
-            )
-
-    @cached_property
-    def _factors(self) -> Floats:
-        short = 1 - 4 * (self.points.shape[1] + 4) * np.finfo(float).eps  # it outweighs rounding
-        lengths = np.full(len(self.points), -short), -short * _squared(self.points)
-        return np.vstack([2 * self.points.T, *lengths]) * self._scales
+            yield from (np.column_stack([batch, _squared(batch), np.ones(len(batch))]) @ factors)
 
     def ordering(self) -> Ordering:  # noqa: D102
-        return Ordering(self.points, self.points, self._scales, np.zeros(len(self.points)))
+        points = self.points_at(slice(None))
+        return Ordering(points, points, self._scales, np.zeros(len(points)))
 
 
 class Ball(Euclidean):
@@ -204,11 +248,11 @@ class Ball(Euclidean):
 
     def __init__(self, vectors: Floats) -> None:
         super().__init__(vectors)
-        check_inside("vectors", self.points)
+        check_inside("vectors", self.points_at(slice(None)))
 
     @cached_property
     def _scales(self) -> Floats:
-        return 1 / room(self.points)
+        return 1 / (1 - self._squares)
 
     def _distances(self, first: Floats, second: Floats) -> Floats:
         return ball_distances(first, second)

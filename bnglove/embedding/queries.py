@@ -359,7 +359,7 @@ class Queries(Lookup):
         for row, term in zip(vectors, terms, strict=True):
             if isinstance(term, str) or is_number(term):
                 excluded.append([self._asked(term)])
-                row[:] = self._space.points[excluded[-1][0]]
+                row[:] = self._space.points_at(excluded[-1][0])
             elif np.ndim(term) == 1 and all(map(is_number, term)) and self._has_ids:
                 raise TypeError(
                     f"a query must be one id or a vector of floats, got {brief(term)}; for a "

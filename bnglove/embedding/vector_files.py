@@ -45,6 +45,12 @@ _PLAUSIBLE = 1e-15, 1e15  # the size of a number in a vector, unless it is zero
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NUMBERS_AS_TEXT = re.compile(rb"-?\d+\.\d+[-+\d.eE ]{12}")
 
+# R quotes each word, and may put the row's number before it.
+_QUOTED = re.compile(r'(?:"[0-9]+"[ \t])?"(.*)"', re.DOTALL)
+_ESCAPED_QUOTE = re.compile(r'[\\"]"')
+_FEWEST_NUMBERED_COLUMNS = 4  # fewer, as in "cat 0 1 2", may well be a vector
+
+PROJECTOR_FILES = "projector_config.pbtxt", "metadata.tsv", "vectors.tsv"
 _PROJECTOR_CONFIG = """embeddings {
   tensor_name: "bnglove"
   tensor_path: "vectors.tsv"
@@ -165,8 +171,11 @@ def _read_text(
             + keyword("no_header", True)
         )
     if header is None:
-        n_claimed, dims = None, len(list(itertools.takewhile(_is_number, _tail(first[1]))))
-        rows = itertools.chain([first], rows)
+        start = [first, *itertools.islice(rows, 1)]
+        if len(start) == 2 and _names_columns(first[1], start[1][1]):
+            del start[0]
+        n_claimed, dims = None, _n_numbers(start[0][1])
+        rows = itertools.chain(start, rows)
     else:
         n_claimed, dims = int(header[1]), int(header[2])
     if header is None and dims == 0:
@@ -185,7 +194,18 @@ def _read_text(
     if n_claimed == len(words) - 1 and words[-1] == "<unk>":  # GloVe adds it uncounted
         n_claimed = len(words)
     _check_length(len(words), n_claimed, limit, path)
+    if all(map(_QUOTED.fullmatch, words)):
+        words = [_ESCAPED_QUOTE.sub('"', _QUOTED.sub(r"\1", word)) for word in words]
     return np.concatenate(blocks), words
+
+
+def _names_columns(row: str, following: str) -> bool:
+    """Return whether a first row is the names that R or pandas writes above a table."""
+    names, dims = _GAPS.split(row.strip()), _n_numbers(following)
+    if dims == 0 or len(names) - dims not in (0, 1) or len(set(names)) < len(names):
+        return False
+    is_numbered = dims >= _FEWEST_NUMBERED_COLUMNS and names[-dims:] == [*map(str, range(dims))]
+    return "." in following if is_numbered else not any(map(_is_number, names))
 
 
 def _text_rows(
@@ -227,9 +247,9 @@ def _text_rows(
         text.close()
 
 
-def _tail(row: str) -> Iterator[str]:
-    """Yield the fields after the first, from the last back."""
-    return reversed(_GAPS.split(row)[1:])
+def _n_numbers(row: str) -> int:
+    """Return how many numbers end a row, after its first field."""
+    return len(list(itertools.takewhile(_is_number, reversed(_GAPS.split(row)[1:]))))
 
 
 def _is_number(field: str) -> bool:
@@ -245,8 +265,8 @@ def _split_row(line: int, row: str, dims: int, path: AnyPath) -> tuple[str, str]
     word_alone, _, numbers = row.partition(" ")
     is_plain = numbers.count(" ") == dims - 1 and "  " not in row and "\t" not in numbers
     ends_in_a_number = "\t" in word_alone and _is_number(word_alone.rpartition("\t")[2])
-    if is_plain and word_alone and numbers and not ends_in_a_number:
-        return word_alone, numbers  # as gensim splits it, so the word may hold a tab
+    if is_plain and (word_alone or line > 1) and numbers and not ends_in_a_number:
+        return word_alone, numbers  # as gensim splits it, so the word may hold a tab or be empty
 
     row = _GAPS.sub(" ", row.lstrip(" \t"))
     n_fields = row.count(" ")
@@ -340,7 +360,8 @@ def _binary_rows(stream: IO[bytes], dims: int, path: AnyPath) -> Iterator[tuple[
             entry += 1
             # A space ends a word, so one that holds a space would shift everything after it.
             is_shifted = _TEXT_AND_A_SPACE.match(vector) and _is_shifted(vector)
-            if not word or (is_shifted and not _NUMBERS_AS_TEXT.match(vector)):
+            is_a_space = not word and vector.startswith(b" ")
+            if is_a_space or (is_shifted and not _NUMBERS_AS_TEXT.match(vector)):
                 raise ValueError(
                     f"{path}, entry {entry:,}: the word at {brief(pending[start : space + 9])} may "
                     "hold a space, which the binary format cannot; save the vectors without it"
@@ -374,11 +395,10 @@ def write_projector(
 
     target = check_path(folder)
     target.mkdir(exist_ok=True)
-    with (
-        replacing(target / "projector_config.pbtxt") as config,
-        replacing(target / "metadata.tsv") as labels,
-        replacing(target / "vectors.tsv") as numbers,
-    ):
+    with ExitStack() as stack:
+        config, labels, numbers = (
+            stack.enter_context(replacing(target / name)) for name in PROJECTOR_FILES
+        )
         np.savetxt(numbers, vectors, fmt="%.9g", delimiter="\t")
         labels.write("".join("\t".join(row) + "\n" for row in rows).encode())
         config.write(_PROJECTOR_CONFIG.encode())

@@ -431,7 +431,13 @@ class Embedding(KeyedQueries):
 
     @classmethod
     def from_pretrained(
-        cls, model: AnyPath, words: Iterable[str], *, progress: bool | None = None
+        cls,
+        model: AnyPath,
+        words: Iterable[str],
+        *,
+        prompt: str | None = None,
+        revision: str | None = None,
+        progress: bool | None = None,
     ) -> "Embedding":
         """Give each word the vector that a Hugging Face model gives it as a sentence of its own.
 
@@ -443,6 +449,10 @@ class Embedding(KeyedQueries):
             A folder, or a name such as ``"sentence-transformers/all-MiniLM-L6-v2"``, which is
             downloaded unless Hugging Face's cache has it.
         words : iterable of str
+        prompt : str, optional
+            What the model wants before each text, such as ``"query: "`` for E5.
+        revision : str, optional
+            A commit, a branch or a tag. ``settings["revision"]`` has the commit that was used.
         progress : bool, optional
             Whether to draw a bar on standard error. By default, only on a terminal.
 
@@ -453,8 +463,9 @@ class Embedding(KeyedQueries):
         name, listed = hub.model_name(model), WordIndex(words).words
         if not listed:
             raise ValueError("words is empty; give at least one")
-        embedding = Embedding(hub.encode_words(name, listed, progress), listed)
-        embedding.settings = {"method": "pretrained", "model": name}
+        vectors, settings = hub.encode_words(name, listed, prompt, revision, progress)
+        embedding = Embedding(vectors, listed)
+        embedding.settings = {"method": "pretrained", **settings}
         return embedding
 
     def save_projector(self, folder: AnyPath, *, metadata: Mapping[str, Any] | None = None) -> None:
@@ -480,7 +491,7 @@ class Embedding(KeyedQueries):
                 f"{operation} needs points of the Poincaré ball, as from bnglove.methods.poincare, "
                 f"and this embedding's geometry is {self.geometry}"
             )
-        return self._space.points
+        return self._space.points_at(slice(None))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self)._around, (self.vectors, list(self.words), self.settings, self.geometry)

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from bnglove._utils.checks import check_choice, check_flag, check_integer, check_seed, suggest
 from bnglove._utils.messages import keyword, option
 from bnglove.embedding import Embedding
+from bnglove.embedding.hub import MODEL_SETTINGS
 from bnglove.fitting.suited_counting import COUNTING_OPTIONS
 from bnglove.gpu import Device
 from bnglove.io.archive import check_archive_path
@@ -62,7 +63,7 @@ def passed_on(init: Fit | None, given: dict[str, Any]) -> dict[str, Any]:
     earlier = {name: used[name] for name in _OF_THE_MODEL if name in used}
     if (fitted := priors_of(init)) is not None and fitted.priors.pretrained is not None:
         names: dict[str, str] = {
-            name: used[name] for name in ("prior", "pretrained_model") if name in used
+            name: used[name] for name in used if name == "prior" or name.startswith("pretrained_")
         }
         earlier["prior"] = _EarlierPrior(fitted.priors.pretrained, names)
     if not init.converged and used["algorithm"] == given["algorithm"] == "deterministic":
@@ -148,8 +149,10 @@ def check_options(
 def _names_of(prior: Embedding | None) -> dict[str, str]:
     if prior is None:
         return {}
-    keys = ("prior", "pretrained_model") if "model" in prior.settings else ("prior",)
-    return dict.fromkeys(keys, name_of_prior(prior))
+    of_model = (name for name in MODEL_SETTINGS if name in prior.settings)
+    return {"prior": name_of_prior(prior)} | {
+        f"pretrained_{name}": str(prior.settings[name]) for name in of_model
+    }
 
 
 def _limit(name: str, value: int | None) -> int | None:

@@ -54,7 +54,8 @@ class Device:
         if memory is not None:
             self.budget = check_bytes("device_memory", memory)
         elif is_gpu:
-            self.budget = int(_FRACTION_OF_FREE_MEMORY * torch.cuda.mem_get_info(self._device)[0])
+            free, _ = torch.cuda.mem_get_info(self._device.index)  # 2.3 refuses a bare "cuda"
+            self.budget = int(_FRACTION_OF_FREE_MEMORY * free)
         else:
             self.budget = _CPU_BUDGET
 

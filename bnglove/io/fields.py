@@ -50,7 +50,9 @@ def write_table(path: AnyPath, header: Sequence[str], rows: Iterable[Sequence[ob
         text = io.TextIOWrapper(stream, "utf-8", newline="")
         try:
             text.write("\ufeff")
-            csv.writer(text, delimiter=delimiter).writerow(header)
+            csv.writer(text, delimiter=delimiter).writerow(
+                _table_cell(name, delimiter) for name in header
+            )
             csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(
                 [_table_cell(cell, delimiter) for cell in row] for row in rows
             )

@@ -12,7 +12,7 @@ from bnglove._utils import html
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_positive
 from bnglove._utils.memory import check_memory
-from bnglove._utils.messages import keyword
+from bnglove._utils.messages import keyword, printable
 from bnglove._utils.references import citations
 from bnglove._utils.threads import ordered_map, serial_blas
 from bnglove.corpus.documents import token_stream
@@ -201,7 +201,7 @@ class Axis:
 
     def __repr__(self) -> str:
         ends = (", ".join(self.settings[pole]) for pole in ("negative", "positive"))
-        return "<Axis: from {} toward {}>".format(*ends)
+        return printable("<Axis: from {} toward {}>".format(*ends))
 
     def _repr_html_(self) -> str:
         ends = {pole: [self.settings[pole]] for pole in ("negative", "positive")}

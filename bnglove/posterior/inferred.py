@@ -16,6 +16,7 @@ from bnglove._utils.words import check_words
 from bnglove.corpus.entries import Vocabulary
 from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import check_has_dimensions, unit_vectors
+from bnglove.embedding.hub import MODEL_SETTINGS
 from bnglove.embedding.queries import word_index
 from bnglove.embedding.vectors import embedding_around
 from bnglove.io.tables.rows import listed
@@ -151,14 +152,8 @@ def inferred_vectors(
     check_priors(False, prior)
     known, model = fit.embedding, fit.settings.get("pretrained_model")
     check_has_dimensions(known.vectors)
-    if (
-        model is not None
-        and prior is not None
-        and (other := prior.settings.get("model", model)) != model
-    ):
-        raise ValueError(
-            keyword("prior") + f" is from the model {other!r}, and the fit's was from {model!r}"
-        )
+    if model is not None and prior is not None and "model" in prior.settings:
+        _check_same_model(fit.settings, prior.settings)
 
     unseen = [word for word in asked if word not in known]
     contexts = contexts_in(corpus, unseen, fit.model.counts, threads=threads, progress=progress)
@@ -176,6 +171,16 @@ def inferred_vectors(
     result.uses = np.array([uses.get(word, 0) for word in asked], np.int64)
     result._fit, result._draw = fit, found.draw
     return result
+
+
+def _check_same_model(fitted: dict[str, Any], given: dict[str, Any]) -> None:
+    """Refuse vectors whose columns mean something other than those of the fit's prior."""
+    for name in MODEL_SETTINGS:
+        own, other = fitted.get(f"pretrained_{name}"), given.get(name)
+        if own != other and (name != "revision" or (own and other)):  # it may not be known
+            raise ValueError(
+                keyword("prior") + f" is from the {name} {other!r}, and the fit's was from {own!r}"
+            )
 
 
 def _warn_of_gaps(found: UnseenWords, pretrained_model: str | None) -> None:

@@ -4,10 +4,10 @@ from bnglove.report.figures import (
     plot_counts,
     plot_dimension_weights,
     plot_elbo,
-    plot_scores,
     plot_word_map,
 )
 from bnglove.report.page import write_report
+from bnglove.report.scores import plot_scores
 
 __all__ = [
     "plot_counts",

@@ -1,14 +1,11 @@
 """The figures of a fit's words, dimension weights, ELBO and counts, and of any `Scores`."""
 
-import datetime
-import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnglove._utils.arrays import Csr, Floats, Ints
-from bnglove._utils.checks import check_integer, check_seed
-from bnglove._utils.messages import brief
+from bnglove._utils.checks import check_seed
 from bnglove._utils.threads import map_chunks, resolve_threads
 from bnglove.counting import Counts
 from bnglove.counting.access import (
@@ -16,7 +13,7 @@ from bnglove.counting.access import (
 )
 from bnglove.embedding import Embedding
 from bnglove.model.density import kernel_of
-from bnglove.posterior import Association, Fit, Scores, tables
+from bnglove.posterior import Fit, tables
 from bnglove.posterior.fit import posterior_of
 from bnglove.report.projection import EXTENT, Projection, project, spread
 from bnglove.report.style import (
@@ -31,7 +28,6 @@ from bnglove.report.style import (
     plotly,
 )
 from bnglove.report.subject import Subject, check_fit
-from bnglove.uncertainty.results import described
 
 _FAINT = "#c3cedb"
 _MOST_SVG_DOTS = 5000
@@ -45,9 +41,6 @@ _FEWEST_FOR_A_MEAN = 10
 
 _DRAWN_PAIRS = 200_000
 _BINS = 24
-
-
-_PIXELS_A_ROW = 18
 
 
 def plot_word_map(
@@ -340,69 +333,3 @@ def _values_at(matrix: Csr, rows: Ints, columns: Ints) -> Floats:
         low = np.where(is_before, further, low)
     is_found = (low < ends) & (matrix.indices.take(low, mode="clip") == columns)
     return np.where(is_found, matrix.data.take(low, mode="clip"), 0.0).astype(np.float64)
-
-
-def plot_scores(result: Scores | Association, *, topn: int = 40) -> Any:
-    """Draw scores with their intervals: those of an axis, of an expansion, or of a WEAT's words.
-
-    Years, dates and other numbers run along the horizontal axis. Words and named groups each get
-    a row.
-
-    Parameters
-    ----------
-    result : Scores or Association
-    topn : int
-        The most rows. Of more than that, the highest and the lowest are drawn.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-    """
-    scores = result.scores if isinstance(result, Association) else result
-    if not isinstance(scores, Scores):
-        raise TypeError(f"expected Scores or the result of weat, got {brief(result)}")
-    check_integer("topn", topn, least=2)
-    name = as_label(scores.settings["label"])
-    if all(isinstance(label, numbers.Real | datetime.date) for label in scores.labels):
-        trace = _points(scores, np.arange(len(scores)), "y", x=scores.labels)
-        return figure([trace], xaxis={"title": name}, yaxis={"title": "Score"})
-
-    rows = np.argsort(scores.value, kind="stable")[: np.isfinite(scores.value).sum()]
-    if len(rows) > topn and scores is result:
-        rows = np.r_[rows[: topn // 2], rows[topn // 2 - topn :]]
-    ticks = {
-        "tickvals": np.arange(len(rows)),
-        "ticktext": [as_label(str(scores.labels[n])) for n in rows],
-    }
-    title = "Score"
-    if isinstance(result, Association):
-        title = f"Association of X (blue) and Y (red). Effect size {described(result)}"
-    return figure(
-        [_points(scores, rows, "x", y=ticks["tickvals"])],
-        xaxis={"title": title, "zeroline": True, "zerolinecolor": GREY},
-        yaxis=ticks,
-        height=120 + _PIXELS_A_ROW * len(rows),
-    )
-
-
-def _points(scores: Scores, rows: Any, along: str, **across: Any) -> Any:
-    value, low, high = (each[rows] for each in (scores.value, scores.low, scores.high))
-    is_second_set = scores.columns.get("set", np.full(len(scores), "X"))[rows] == "Y"
-    bars = {
-        "array": high - value,
-        "arrayminus": value - low,
-        "color": GREY,
-        "thickness": 1.2,
-        "width": 0,
-    }
-    return plotly().Scatter(
-        mode="markers",
-        marker={"color": np.where(is_second_set, CONTRAST, ACCENT)},
-        hovertext=[
-            f"{as_label(str(scores.labels[row]))}: {value[n]:.3f} ({low[n]:.3f} to {high[n]:.3f})"
-            for n, row in enumerate(rows)
-        ],
-        hoverinfo="text",
-        **{along: value, f"error_{along}": bars},
-        **across,
-    )

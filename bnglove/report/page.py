@@ -19,7 +19,8 @@ from bnglove.analysis import Differences, Trends
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths, unit_vectors
-from bnglove.io.reading import AnyPath
+from bnglove.io.archive import REPORT_START
+from bnglove.io.reading import AnyPath, content_suffix
 from bnglove.io.writing import check_writable, replacing_packed
 from bnglove.posterior import Fit, tables
 from bnglove.posterior.fit import source_of
@@ -45,11 +46,41 @@ _NEIGHBOURS = 10
 _TELLING_RANKS = slice(100, 1000)
 _WORDS_AT_A_TIME = 250
 
+PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
+_OTHER_FORMATS = (
+    ".gif",
+    ".bmp",
+    ".ps",
+    ".csv",
+    ".tsv",
+    ".json",
+    ".md",
+    ".tex",
+    ".docx",
+    ".pptx",
+    ".xlsx",
+)
+
 
 def check_installed() -> None:
     """Raise now the ImportError that a report would raise later."""
     for module in ("jinja2", "plotly"):
         require(module, "report")
+
+
+def check_report_path(path: AnyPath) -> None:
+    """Refuse a path that cannot be written, or whose ending promises something other than HTML."""
+    if content_suffix(path) in (*PICTURES, *_OTHER_FORMATS):
+        raise ValueError(f"{path} would be a page of HTML, so end its name in .html")
+    check_writable(path)
+
+
+def write_figure(figure: Any, path: AnyPath, title: str) -> None:
+    """Write a page of one figure, which like a report cannot reach the network."""
+    head = _template("head.html").render(title=title)
+    body = figure.to_html(full_html=False, config={"displayModeBar": False, "responsive": True})
+    with replacing_packed(path) as stream:
+        stream.write(REPORT_START + f"\n{head}\n{body}".encode(errors="xmlcharrefreplace"))
 
 
 def write_report(
@@ -89,7 +120,7 @@ def write_report(
     seed, pages = check_seed(seed), check_integer("pages", pages, least=0)
     if not isinstance(title, str):
         raise TypeError(f"title must be a string, got {brief(title)}")
-    check_writable(path)
+    check_report_path(path)
     check_installed()
 
     if isinstance(subject, Subject):
@@ -235,7 +266,7 @@ def _neighbours(subject: Subject, threads: int, progress: bool | None) -> tuple[
         else:
             space = GEOMETRIES[subject.geometry](subject.vectors)
             for batch in np.array_split(np.arange(n_words), -(-n_words // _WORDS_AT_A_TIME)):
-                found = space.nearest(space.points[batch], topn, batch[:, None].tolist())
+                found = space.nearest(space.points_at(batch), topn, batch[:, None].tolist())
                 ranks[batch], cosines[batch] = zip(*found, strict=True)
                 advance(len(batch), "")
 

@@ -145,8 +145,10 @@ def disc_positions(points: Floats, progress: bool | None) -> Floats:
 def _parents(space: Euclidean, progress: bool | None) -> list[int]:
     """Return the nearest earlier point to each. The first is its own."""
     parents = []
-    with progress_bar("mapping", len(space.points), "points", progress) as advance:
-        for node, ceilings in enumerate(space.ceilings(space.points)):
+    with progress_bar(
+        "mapping", len(points := space.points_at(slice(None))), "points", progress
+    ) as advance:
+        for node, ceilings in enumerate(space.ceilings(points)):
             parents.append(int(ceilings[: max(node, 1)].argmax()))
             advance(1, "")
     return parents

@@ -35,6 +35,7 @@ def figure(traces: list[Any], **layout: Any) -> Any:
         "yaxis": axis,
         "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
         "showlegend": False,
+        "modebar": {"remove": ["sendChartToCloud"]},  # it would upload the user's words
     }
     return plotly().Figure(traces, {"template": {"layout": template}, **layout})
 

@@ -11,6 +11,7 @@ from bnglove._utils import html
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import suggest
 from bnglove._utils.extras import require
+from bnglove._utils.messages import printable, printable_lines
 from bnglove._utils.references import citations
 
 _ROWS_SHOWN = 20
@@ -150,7 +151,7 @@ class Scores:
             for row in shown
         ]
         lines[half:half] = ["..."] * (n > _ROWS_SHOWN)
-        return "\n".join([f"<{self._title()}>", *lines])
+        return printable_lines([f"<{self._title()}>", *lines])
 
     def _repr_html_(self) -> str:
         return html.page(_scores_as_html(self, self._title()), *missing_as_html(self.missing))
@@ -200,7 +201,7 @@ class Association(Estimate):
         return f"{super()._described()}; p = {self.p_value:.2g}{limit}"
 
     def __repr__(self) -> str:
-        missing = f"; missing {', '.join(self.missing)}" if self.missing else ""
+        missing = f"; missing {printable(', '.join(self.missing))}" if self.missing else ""
         return f"<Association: effect size {self._described()}{missing}>"
 
     def _repr_html_(self) -> str:

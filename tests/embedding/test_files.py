@@ -1,4 +1,5 @@
 import struct
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -187,3 +188,56 @@ def test_gensims_integer_keys_and_empty_slots(gensim):
     assert (embedding.words, embedding.vectors.tolist()) == (["7", "a"], [[1, 2], [3, 4]])
     with pytest.warns(UserWarning, match="gensim ranks by cosine"):
         Embedding(embedding.vectors, embedding.words, geometry="euclidean").to_gensim()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"cat" 0.5 1\n"6\\"" 2 3\n"new york" 4 5\n',
+        '"V1" "V2"\n"cat" 0.5 1\n"6\\"" 2 3\n"new york" 4 5\n',
+        '"word"\t"1"\t"2"\r\n"cat"\t0.5\t1\r\n"6"""\t2\t3\r\n"new york"\t4\t5\r\n',
+        '"word" "X1" "X2"\n"1" "cat" 0.5 1\n"2" "6\\"" 2 3\n"3" "new york" 4 5\n',
+        '3 2\n"cat" 0.5 1\n"6\\"" 2 3\n"new york" 4 5\n',
+        'V1 V2\ncat 0.5 1\n6" 2 3\nnew york 4 5\n',
+    ],
+)
+def test_the_tables_that_r_writes(write, text):
+    embedding = Embedding.load_word2vec_format(write(text))
+    assert embedding.words == ["cat", '6"', "new york"]
+    assert embedding.vectors.tolist() == [[0.5, 1], [2, 3], [4, 5]]
+
+
+def test_quotes_and_first_rows_that_are_data(write):
+    assert Embedding.load_word2vec_format(write('"cat" 1 2\ncat 3 4\n')).words == ['"cat"', "cat"]
+    for header in ("word 0 1 2 3", " 0 1 2 3"):  # pandas'
+        assert Embedding.load_word2vec_format(write(f"{header}\ncat .5 1 2 3\n")).words == ["cat"]
+    with pytest.raises(ValueError, match="line 1"):
+        Embedding.load_word2vec_format(write("cat NA NA\ndog 1 2\n"))
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("words", [["cat", "", "dog"], ["", "\xa0", "\u3000"]])
+def test_an_empty_word_is_read_as_gensim_reads_it(gensim, tmp_path, binary, words):
+    keyed, path = gensim.models.KeyedVectors(2), str(tmp_path / "a")
+    keyed.add_vectors(words, np.array([[0.1, 0.2], [0.5, 0.6], [0.3, 0.4]], "f4"))
+    keyed.save_word2vec_format(path, binary=binary)
+    ours = Embedding.load_word2vec_format(path, binary=binary)
+    assert (ours.words, ours.vectors.tolist()) == (words, keyed.vectors.tolist())
+
+
+@pytest.mark.parametrize("geometry", ["cosine", "euclidean", "poincare"])
+def test_queries_make_no_copy_of_mapped_vectors(tmp_path, geometry):
+    vectors = np.random.default_rng(0).random((60_000, 100), "f4") / 20
+    vectors[5] = 0
+    held = Embedding(vectors, [f"w{n}" for n in range(len(vectors))], geometry=geometry)
+    held.save(tmp_path / "a")
+    mapped = bnglove.load(tmp_path / "a", mmap=True)
+
+    tracemalloc.start()
+    answers = [mapped.most_similar("w1"), mapped.similarity("w1", "w2"), mapped.rank("w1", "w2")]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < vectors.nbytes / 2
+    assert answers == [held.most_similar("w1"), held.similarity("w1", "w2"), held.rank("w1", "w2")]
+    many = mapped.most_similar_batch(mapped.words[:40])
+    assert list(dict(many[1])) == list(dict(answers[0]))

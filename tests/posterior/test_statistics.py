@@ -164,3 +164,19 @@ def test_the_effect_size_is_the_one_that_wefe_gave():
     fit = bnglove.load(ROOT / "tests/saved/version-1.calibrated-fit")
     sets = np.split(np.array(names(18)), [5, 11, 15])
     assert fit.weat(*sets).value == pytest.approx(-0.6808794, abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_repr_spells_out_what_a_terminal_would_obey():
+    odd, rng = "\x1b[2J\u202e", np.random.default_rng(0)
+    words = [f"{odd}{n}" for n in range(12)]
+    documents = [[*rng.choice(words[n % 2 :: 2], 12).tolist(), words[0]] for n in range(120)]
+    corpus = bnglove.Corpus(documents, metadata={"side": [f"{odd}a", f"{odd}b"] * 60})
+    fit = bnglove.fit(corpus, max_dims=2, subsample=None)
+    axis = fit.axis(words[2], words[1])
+    found = bnglove.differences(corpus, "side", fit=fit, independent="document")
+    association = fit.weat([words[0], words[2], odd], words[1:4:2], words[4:7:2], words[5:8:2])
+    results = corpus.passages(words[1]), axis, axis.score_words(), association
+    for result in (*results, found.explain(words[0]), results[0][0]):
+        assert "\\x1b" in repr(result)
+        assert not {"\x1b", "\u202e"} & set(repr(result))

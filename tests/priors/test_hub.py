@@ -1,6 +1,7 @@
 """`Embedding.from_pretrained`, on the real models."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -65,3 +66,28 @@ def test_a_models_own_code_is_not_run(write, tmp_path):
     with pytest.raises(ValueError, match="needs code of its own"):
         bnglove.Embedding.from_pretrained(tmp_path / "model", ["cat"])
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_prompt_and_the_commit_are_recorded_and_kept_to(library, write, tmp_path):
+    found = bnglove.Embedding.from_pretrained(ENGLISH, ["cat"], prompt="query: ")
+    expected = library.SentenceTransformer(ENGLISH).encode(["query: cat"])
+    assert found.vectors == pytest.approx(expected, abs=1e-5)
+    commit = found.settings["revision"]
+    assert re.fullmatch("[0-9a-f]{40}", commit)
+
+    rng, saved = np.random.default_rng(0), tmp_path / "my.fit"
+    text = write(as_text(rng.choice(TOPICS[n % 3], 8) for n in range(300)))
+    run_json("fit", text, "--pretrained", ENGLISH, "--pretrained-prompt", "query: ", "-o", saved)
+    fit = bnglove.load(saved)
+    assert (fit.settings["pretrained_prompt"], fit.settings["pretrained_revision"]) == (
+        "query: ",
+        commit,
+    )
+    assert run_json("infer", saved, "kitten", "--pretrained", ENGLISH)[0]["word"] in TOPICS[0]
+    for name in ("prompt", "revision"):
+        other = bnglove.Embedding(found.vectors, ["kitten"])
+        other.settings = found.settings | {name: "another"}
+        with pytest.raises(ValueError, match=f"is from the {name} 'another'"):
+            fit.infer_vectors("kitten", prior=other)
+    with pytest.raises(ValueError, match="is a folder"):
+        bnglove.Embedding.from_pretrained(tmp_path, ["cat"], revision=commit)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -7,8 +9,10 @@ import bnglove
 from bnglove import report
 from bnglove.report import projection
 from bnglove.report.figures import _values_at, sample_pairs
+from bnglove.report.scores import write_plot
 from bnglove.report.subject import Subject
 from tests.helpers import two_topics
+from tests.report.browser import texts, until
 
 
 def test_dimension_weights_have_the_fits_intervals(fitted):
@@ -87,3 +91,18 @@ def test_packed_counts_are_looked_up_without_their_matrix(planted):
     first, second, _, observed = sample_pairs(fit, 0, 1)
     assert "_matrix" not in vars(fit.model.counts)
     np.testing.assert_array_equal(observed, planted.counts.matrix.toarray()[first, second])
+
+
+@pytest.mark.slow
+def test_a_plot_has_no_way_to_the_network(chromium, tmp_path):
+    ends = np.array([0.0, 1.0])
+    scores = bnglove.Scores(["cat", "dog"], ends, ends - 1, ends + 1, {"label": "word"})
+    write_plot(scores, tmp_path / "ours.html")
+    bnglove.report.plot_scores(scores).write_html(tmp_path / "plotlys.html")
+    for name in ("plotlys.html", "ours.html"):
+        chromium.get((tmp_path / name).as_uri())
+        until(chromium, lambda: texts(chromium, ".ytick") == ["cat", "dog"])
+        buttons = "return [...document.querySelectorAll('.modebar-btn')].map(e => e.dataset.title)"
+        assert not re.search("(?i)share|cloud|studio", str(chromium.execute_script(buttons)))
+    assert texts(chromium, "a[href], .modebar-btn") == []
+    assert texts(chromium, "head meta[content^=\"default-src 'none'\"]") == [""]
