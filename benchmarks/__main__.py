@@ -79,6 +79,9 @@ TABLES = {
     "neighbours": using.against_gensim,
     "vectorizer": documents.comparison,
     "updates": documents.updates,
+    "axes": using.axes,
+    "queries": using.queries,
+    "first-run": using.first_run,
     "start-up": using.start_up,
     "report": using.report,
     "demo": pipeline.demo,
@@ -114,6 +117,8 @@ TABLES = {
     "planted-trends": changes.planted_trends,
     "semeval": changes.semeval,
     "differences": changes.speed,
+    "many-groups": changes.many_groups,
+    "differences-report": changes.report,
 }
 
 

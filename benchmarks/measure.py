@@ -23,6 +23,17 @@ def seconds(work):
     return timed(work)[1]
 
 
+def cpu_timed(work, *arguments, **options):
+    """The result of `work`, and the CPU seconds of all threads and of any finished children."""
+
+    def clock():
+        return time.process_time() + sum(os.times()[2:4])
+
+    start = clock()
+    result = work(*arguments, **options)
+    return result, clock() - start
+
+
 def median_seconds(work, repeats):
     """The median time of `work`, after one call to warm up."""
     work()

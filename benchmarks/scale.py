@@ -10,7 +10,13 @@ import numpy as np
 
 import bnglove
 from benchmarks.data import MissingError, wikipedia_file
-from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, print_table, seconds
+from benchmarks.measure import (
+    THREAD_COUNTS,
+    in_new_process,
+    peak_megabytes,
+    print_table,
+    timed,
+)
 
 THREADS = max(THREAD_COUNTS)
 ZIPF_WORDS = 100_000
@@ -121,25 +127,40 @@ def on_dask():
     print_table("Wikipedia AB: time, and all the traffic between processes", header, rows())
 
 
-def device():
+def _topical_counts(n_words):
+    """Of 100 tokens a word, in documents whose topics tilt Zipf's law in 50 dimensions."""
+    rng, words = np.random.default_rng(0), np.array([f"w{n}" for n in range(n_words)], object)
+    vectors = rng.normal(scale=0.2, size=(n_words, 50))
+
+    def documents():
+        for _ in range(n_words // 100):
+            chances = np.exp(vectors @ rng.normal(size=50)) / np.arange(50, 50 + n_words)
+            yield from rng.choice(words, (20, 500), p=chances / chances.sum()).tolist()
+
+    return bnglove.count(bnglove.Corpus(documents()), min_count=1)
+
+
+def device(name="cuda", sizes=(("sampled", 40_000), ("exact", 10_000))):
     import torch
 
-    if not torch.cuda.is_available():
+    if name == "cuda" and not torch.cuda.is_available():
         raise MissingError("there is no GPU")
-    counts = bnglove.count(
-        bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), max_words=50_000
-    )
+    ways = {"threads": 2}, {}, {"threads": 2, "device": name}
 
-    def row(likelihood):
-        options = {"max_dims": 100, "likelihood": likelihood, "max_iter": 12, "threads": 2}
-        cpu, gpu = (
-            seconds(lambda name=name: bnglove.fit(counts, device=name, **options))
-            for name in (None, "cuda")
-        )
-        return likelihood, f"{cpu:.1f}", f"{gpu:.1f}", f"{cpu / gpu:.1f}×"
+    def row(likelihood, n_words):
+        options = {"max_dims": 100, "likelihood": likelihood, "max_iter": 12}
+        few, counts = _topical_counts(200), _topical_counts(n_words)
+        for way in (ways[0], ways[2]):  # loads the kernels, and starts the device
+            bnglove.fit(few, **options, **way)
+        runs = [timed(bnglove.fit, counts, **options, **way) for way in ways]
+        (ours, two), _, (theirs, on_device) = runs
+        times = (f"{each:.1f}" for _, each in runs)
+        gap = abs(theirs.elbo / ours.elbo - 1)
+        return likelihood, f"{len(counts.words):,}", *times, f"{two / on_device:.1f}×", f"{gap:.0e}"
 
+    hardware = torch.cuda.get_device_name() if name == "cuda" else name
     print_table(
-        f"A fit of 12 steps on 50,000 words of Wikipedia AA, with {torch.cuda.get_device_name()}",
-        ["Likelihood", "Two cores, s", "GPU, s", "Ratio"],
-        map(row, ["sampled", "exact"]),
+        f"Seconds for a fit of 12 steps on generated text, with {hardware}",
+        ["Likelihood", "Words", "Two threads", "All cores", "Device", "Gain", "Relative ELBO gap"],
+        itertools.starmap(row, sizes),
     )

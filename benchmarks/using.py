@@ -1,5 +1,7 @@
 """What comes after a fit: queries, starting the command, and the report."""
 
+import functools
+import itertools
 import os
 import shutil
 import statistics
@@ -9,10 +11,18 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import bnglove
-from benchmarks.data import MissingError
-from benchmarks.measure import THREAD_COUNTS, in_new_process, median_seconds, print_table, seconds
+from benchmarks.data import MissingError, wikipedia_file
+from benchmarks.measure import (
+    THREAD_COUNTS,
+    cpu_timed,
+    in_new_process,
+    median_seconds,
+    print_table,
+    seconds,
+)
 
 # Runs an action in the page, and waits until what it drew has been painted.
 TIMED_ACTION = """
@@ -57,6 +67,110 @@ def against_gensim():
         ["Threads", "gensim", "`most_similar`", "`most_similar_batch`"],
         map(row, THREAD_COUNTS),
     )
+
+
+def _cpu_of_python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return cpu_timed(subprocess.run, command, capture_output=True, check=True, **options)[1]
+
+
+@functools.cache
+def _wikipedia_fit():
+    corpus = bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace")
+    bnglove.fit(corpus.subset(slice(40)), max_iter=2)  # loads the compiled kernels
+    fit, fitting = cpu_timed(bnglove.fit, corpus)
+    return corpus, fit, fitting + cpu_timed(fit.similarity_interval, "king", "queen")[1]
+
+
+def axes():
+    corpus, fit, fitting = _wikipedia_fit()
+    poles = ["good", "happy", "pleasant", "love"], ["bad", "sad", "terrible", "hate"]
+    short = bnglove.Corpus(
+        each[start : start + 100] for each in corpus for start in range(0, len(each), 100)
+    )
+    calls = {
+        f"All {len(fit.words):,} words": lambda axis: axis.score_words(),
+        f"{len(corpus):,} articles": lambda axis: axis.score_documents(corpus),
+        "The articles in 20 groups": lambda axis: axis.score_documents(
+            corpus, np.arange(len(corpus)) % 20
+        ),
+        f"The text as {len(short):,} short rows": lambda axis: axis.score_documents(short),
+    }
+    times = {name: cpu_timed(lambda f=f: f(fit.axis(*poles)))[1] for name, f in calls.items()}
+    print_table(
+        f"A new axis and its scores, after a fit of Wikipedia AA in {fitting:.0f} CPU seconds",
+        ["Scored", "CPU seconds", "Of the fit's time"],
+        ((name, f"{each:.2f}", f"{each / fitting:.1%}") for name, each in times.items()),
+    )
+
+
+def queries():
+    fit = _wikipedia_fit()[1]
+    words = fit.words[100:10_100:50]
+    calls = {
+        "`most_similar`": lambda fit, words: [fit.embedding.most_similar(w) for w in words],
+        "`neighbours`": lambda fit, words: [fit.neighbours(w) for w in words],
+        "`neighbours` of many words": lambda fit, words: fit.neighbours(words),
+        "`expand` of three words": lambda fit, words: [fit.expand([w, "a", "b"]) for w in words],
+        "`similarity_interval`": lambda fit, words: [
+            fit.similarity_interval(w, "a") for w in words
+        ],
+    }
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        fit.save(path := Path(folder, "wikipedia.fit"))
+        times = {
+            name: [
+                cpu_timed(call, bnglove.load(path), words[:1])[1],
+                min(cpu_timed(call, fit, words)[1] for _ in range(2)) / len(words),
+            ]
+            for name, call in calls.items()
+        }
+        fit.embedding.save(vectors := Path(folder, "wikipedia.vectors"))
+        of_fit, plain = (
+            _cpu_of_python("-m", "bnglove", "similar", each, "king") for each in (path, vectors)
+        )
+
+    base = np.array(times["`most_similar`"])
+    rows = [
+        (name, *(f"{1000 * t:,.1f} ({r:.1f}×)" for t, r in zip(each, each / base, strict=True)))
+        for name, each in times.items()
+    ]
+    rows.append(("`bnglove similar` on vectors", f"{1000 * plain:,.0f}", ""))
+    rows.append(
+        ("`bnglove similar` on the fit", f"{1000 * of_fit:,.0f} ({of_fit / plain:.1f}×)", "")
+    )
+    print_table(
+        f"CPU milliseconds a word, in that fit of {len(fit.live_dims)} columns",
+        ["Call", "The first call after loading", "Later calls"],
+        rows,
+    )
+
+
+def first_run():
+    fitting = (
+        "import sys, bnglove; corpus = bnglove.read_corpus(sys.argv[1]); "
+        "bnglove.fit(corpus, likelihood=sys.argv[2], max_words=1000).neighbours('the')"
+    )
+
+    def row(name, *arguments):
+        with tempfile.TemporaryDirectory() as cache:
+            env = os.environ | {"NUMBA_CACHE_DIR": cache}
+            first, second = (_cpu_of_python(*arguments, env=env) for _ in range(2))
+        return name, *(f"{each:.1f}" for each in (first, second, first - second, first / second))
+
+    def rows(folder):
+        yield row("`bnglove demo`", "-m", "bnglove", "demo", "-o", folder / "demo.html")
+        with wikipedia_file().open("rb") as lines:
+            (folder / "text").write_bytes(b"".join(itertools.islice(lines, 60)))
+        for each in ("exact", "sampled"):
+            yield row(f"A small fit, {each}", "-c", fitting, folder / "text", each)
+
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(
+            "CPU seconds of a new interpreter, when numba's cache is empty and when it is full",
+            ["Work", "First run", "Second run", "Difference", "Ratio"],
+            rows(Path(folder)),
+        )
 
 
 def start_up():

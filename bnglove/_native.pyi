@@ -7,6 +7,8 @@ from bnglove._utils.arrays import Floats, Ints, Numbers
 TILE_ROWS: int
 CELLS_A_BATCH: int
 SHARD: int
+SKETCH_BINS: int
+EMPTY_BIN: int
 
 def simd_variants() -> list[str]: ...
 def trim_heap() -> None: ...
@@ -231,3 +233,30 @@ def expanded(ids: Ints, bounds: Ints, numbers: Ints, /) -> Ints: ...
 class WordTable:
     def absorb(self, piece: ScannedText, /) -> None: ...
     def words_from(self, first: int, /) -> list[str]: ...
+
+def histogram(ids: Ints, n_words: int, /) -> Ints: ...
+def select_tokens(
+    ids: Ints,
+    renumbering: Ints,
+    gap: int,
+    keeps_gaps: bool,
+    chances: Floats,
+    seed: int,
+    tokens_before: int,
+    /,
+) -> tuple[Ints, int, Ints]: ...
+def place_tokens(
+    piece: Ints, offset: int, cursors: Ints, tokens: Ints, positions: Ints, /
+) -> None: ...
+def hash_documents(ids: Ints, word_hashes: Ints, carried: Ints, fewest_words: int, /) -> Ints: ...
+def sketch_documents(ids: Ints, word_codes: Ints, enough: int, /) -> Ints: ...
+def choose_originals(
+    sketches: Ints,
+    earlier: Ints,
+    later: Ints,
+    least_share: float,
+    fewest_bins: int,
+    takes_short: bool,
+    /,
+) -> Ints: ...
+def cohesion(ids: Ints, is_rare: Numbers, reach: int, lag: int, /) -> tuple[Ints, int]: ...

@@ -138,3 +138,28 @@ def topic_documents(n_documents, seed, n_words=300, n_topics=8, length=120, burs
     return [
         rng.choice(words, length, p=rng.dirichlet(burst * m @ topics)).tolist() for m in mixtures
     ]
+
+
+def check_axis_against_draws(fit, positive, negative, documents, monkeypatch):
+    """The half-widths for some words and documents are those of 3,000 joint draws."""
+    monkeypatch.setattr("bnglove.uncertainty.projections._FEWEST_DIMS", 1)
+    monkeypatch.setattr("bnglove.uncertainty.projections._DRAWS", 2000)
+    source, axis = fit._source(), fit.axis(positive, negative)
+    documents = [[word] for word in (*positive, *fit.words[::7])] + documents
+    words = sorted({*positive, *negative}.union(*documents), key=fit.words.index)
+    weights = np.array([[each.count(word) / len(each) for each in documents] for word in words])
+    poles = [(w in positive) / len(positive) - (w in negative) / len(negative) for w in words]
+
+    def scores(vectors):
+        units = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
+        contrasts = poles @ units
+        contrasts /= np.linalg.norm(contrasts, axis=1, keepdims=True)
+        return np.einsum("nwd,nd->nw", units, contrasts) @ weights
+
+    places, rng = np.array(list(map(fit.words.index, words))), np.random.default_rng(0)
+    values, draws = source.statistic_draws(scores, places, 3000, rng, is_exact=False)
+    found = axis.score_documents(documents)
+    np.testing.assert_allclose(found.value, values, atol=1e-9)
+    np.testing.assert_allclose(found.high - found.value, 1.645 * draws.std(axis=0), rtol=0.1)
+    alone = axis.score_words(positive)
+    np.testing.assert_allclose(alone.low, found.low[: len(positive)].clip(-1), atol=1e-5)

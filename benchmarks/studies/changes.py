@@ -1,8 +1,10 @@
 """`differences` and `trends` where the truth is known, beside the other ways to find changes."""
 
+import tempfile
 import warnings
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,14 @@ from sklearn.metrics import average_precision_score
 
 import bnglove
 from benchmarks.data import data_folder, japanese_file, newsgroups_file
-from benchmarks.measure import THREAD_COUNTS, in_new_process, peak_megabytes, print_table, timed
+from benchmarks.measure import (
+    THREAD_COUNTS,
+    cpu_timed,
+    in_new_process,
+    peak_megabytes,
+    print_table,
+    timed,
+)
 from benchmarks.peers import change
 from benchmarks.small_corpora import MULTILINGUAL_MODEL, pretrained
 from benchmarks.studies import planting
@@ -333,6 +342,37 @@ def _seconds_and_peak(name, corpus):
     warnings.simplefilter("ignore")  # two speeches have no continent
     _QUESTIONS[name](corpus.subset(slice(None, None, 50)))  # loads the compiled kernels
     return timed(_QUESTIONS[name], corpus)[1], peak_megabytes()
+
+
+def many_groups():
+    corpus = table("en/ungd_sample.tsv.xz").subset(slice(None, None, 4))
+
+    def rows():
+        bnglove.differences(corpus.subset(slice(80)), np.arange(80) % 2)  # loads the kernels
+        times = {}
+        for n in (10, 30, 100):
+            result, times[n] = cpu_timed(bnglove.differences, corpus, np.arange(len(corpus)) % n)
+            yield n, f"{len(result.words):,}", f"{times[n]:.1f}", f"{times[n] / times[10]:.1f}"
+
+    header = ["Groups", "Words tested", "CPU seconds", "Against 10 groups"]
+    print_table("A quarter of the UN speeches, dealt into groups", header, rows())
+
+
+def report():
+    warnings.simplefilter("ignore")  # two speeches have no continent
+    corpus = table("en/ungd_sample.tsv.xz")
+
+    def row(name):
+        result, testing = cpu_timed(_QUESTIONS[name], corpus)
+        writing = cpu_timed(bnglove.report.write_report, result, path)[1]
+        n_pages = min(max(len(result.discoveries), 50), 500)
+        return name, n_pages, f"{testing:.1f}", f"{writing:.1f}", f"{writing / testing:.1f}"
+
+    with tempfile.TemporaryDirectory() as folder:
+        path, few = Path(folder, "report.html"), corpus.subset(slice(None, None, 50))
+        bnglove.report.write_report(bnglove.trends(few, "year"), path, pages=1)  # loads the kernels
+        header = ["Call", "Pages", "The test", "Its report", "Ratio"]
+        print_table("CPU seconds on the UN speeches", header, map(row, list(_QUESTIONS)[1:]))
 
 
 def speed():

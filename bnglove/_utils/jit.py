@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,7 +36,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` to run without the GIL, and cache it if any folder is writable."""
-    compiled = numba.njit(nogil=True, **options)(function)
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError):  # numba found no place for its cache
         compiled._cache = _Cache(function)
     return compiled
@@ -44,3 +45,8 @@ def kernel(function: Function, **options: Any) -> Function:
 def vectorised_kernel(function: Function) -> Function:
     """Compile a `kernel` whose sums may go in any order, and whose divisions are not checked."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+
+
+def subroutine(function: Function) -> Function:
+    """Mark a function that only kernels call. It compiles sooner, with no entry from Python."""
+    return register_jitable(no_cfunc_wrapper=True)(function)

@@ -6,10 +6,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_integer
@@ -124,6 +125,14 @@ def row_products(first: Floats, second: Floats) -> Floats:
     return np.einsum("id,id->i", first, second)
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    """Find the BLAS of NumPy and of SciPy once, since that takes longer than a query."""
+    import scipy.linalg  # noqa: F401 (its own copy of BLAS must be loaded to be limited)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _SharedLimit:
     """A limit that lasts while any thread is inside.
 
@@ -141,7 +150,7 @@ class _SharedLimit:
             if self._n_inside == 0:
                 self._keeper = ThreadPoolExecutor(1)
                 self._keeper.submit(
-                    lambda: self._limit.enter_context(threadpool_limits(1, user_api="blas"))
+                    lambda: self._limit.enter_context(_blas().limit(limits=1))
                 ).result()
             self._n_inside += 1
 
@@ -162,7 +171,6 @@ def serial_blas() -> Iterator[None]:
 
     The second limit is for libraries with a setting for each thread.
     """
-    import scipy.linalg  # noqa: F401 (its own copy of BLAS must be loaded to be limited)
-
-    with _shared_limit, threadpool_limits(1, user_api="blas"):
+    blas = _blas()
+    with _shared_limit, blas.limit(limits=1):
         yield

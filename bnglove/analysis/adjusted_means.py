@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -48,7 +48,7 @@ class Usage:
     documents: Ints
     weights: Floats
     contexts: Floats
-    blocking: Blocking
+    crossing: int  # the number of the blocking
 
     @classmethod
     def of(cls, study: Study, uses: Uses) -> "Usage":
@@ -59,11 +59,13 @@ class Usage:
         shift = study.shifts[0]  # they differ only in their errors
         own = shift.shares_in(study.regressions([uses])[0]) * shift.coefficients
         contexts = contexts - (contrasts - weights @ contrasts) @ own
-        blocking = min(
-            study.design.blockings,
-            key=lambda each: effective_number(each.units[documents], weights),
-        )
-        return cls(study, uses, documents, weights, contexts, blocking)
+        numbers = [effective_number(b.units[documents], weights) for b in study.design.blockings]
+        return cls(study, uses, documents, weights, contexts, int(np.argmin(numbers)))
+
+    @property
+    def blocking(self) -> Blocking:
+        """The units and blocks that the errors come from."""
+        return self.study.design.blockings[self.crossing]
 
     @cached_property
     def levels(self) -> Ints:
@@ -90,12 +92,14 @@ class Usage:
         return np.bincount(self.levels, values, len(self.study.design.labels)).astype(float)
 
     def by_block(self, weights: Floats, table: Floats) -> Floats:
-        """Return the weighted sum of the rows of each block."""
-        cells = self.blocks, np.arange(len(weights))
-        shape = self.blocking.n_blocks, len(weights)
-        return sparse.csr_array((weights, cells), shape=shape) @ table
+        """Return the sum of the rows of each block, for each row of `weights`."""
+        n_sums, n_blocks = len(weights), self.blocking.n_blocks
+        rows = self.blocks[:, None] + n_blocks * np.arange(n_sums)
+        cells: Any = weights.T.ravel(), rows.ravel(), n_sums * np.arange(len(table) + 1)
+        sums = sparse.csc_array(cells, shape=(n_sums * n_blocks, len(table))) @ table
+        return sums.reshape(n_sums, n_blocks, -1)
 
-    def residuals(self, table: Floats) -> Floats:
+    def residuals(self, table: Floats, dtype: type = float) -> Floats:
         """Return what the covariates and the intercept leave of each column."""
         from bnglove.analysis import regression_kernels as kernels  # it loads numba
 
@@ -103,28 +107,43 @@ class Usage:
         arrays = self.documents, self.weights, columns, values
         table = np.array(table, np.float32, order="C")
         kernels.residualise(table, *arrays, kernels.inverse_gram(*arrays, width))
-        return table.astype(float)
+        return table.astype(dtype, copy=False)
 
-    def regression(self, regressors: Floats, table: Floats) -> tuple[Floats, Floats]:
-        """Return the matrix that gives the coefficients from the table, and the residuals."""
-        regressors, table = self.residuals(regressors), self.residuals(table)
+    def regression(self, regressors: Floats) -> tuple[Floats, Floats]:
+        """Return the regressors' residuals, and the matrix that gives a column's coefficients."""
+        regressors = self.residuals(regressors)
         weighted = regressors.T * self.weights
-        solver = np.linalg.pinv(weighted @ regressors, _RANK_TOLERANCE, hermitian=True) @ weighted
-        return solver, table - regressors @ (solver @ table)
+        inverse = np.linalg.pinv(weighted @ regressors, _RANK_TOLERANCE, hermitian=True)
+        return regressors, inverse @ weighted
 
-    def means(self, groups: Ints, table: Floats, against_rest: bool = False) -> Means:
-        """Return each group's mean at the average covariates, or its lead over the other groups.
 
-        The groups are numbered from 0, and none is empty.
-        """
+class Grouping:
+    """A word's documents in groups, which are numbered from 0. None is empty.
+
+    `for_means` times a table gives each group's mean at the average covariates, and `for_leads`
+    its lead over the other groups. Both have shape (groups, documents).
+    """
+
+    def __init__(self, usage: Usage, groups: Ints) -> None:
+        self.usage, self.groups = usage, groups
         indicators = np.eye(groups.max() + 1)[groups]
-        shares = self.weights @ indicators
-        solver, residuals = self.regression(indicators, table)
-        leads = (np.eye(len(shares)) - shares) @ solver  # (groups, documents)
-        weights = leads / (1 - shares)[:, None] if against_rest else leads + self.weights
+        shares = usage.weights @ indicators
+        self._regressors, self._solver = usage.regression(indicators)
+        leads = (np.eye(len(shares)) - shares) @ self._solver
+        self.for_means = leads + usage.weights
+        with np.errstate(all="ignore"):  # a lone group has no lead
+            self.for_leads = leads / (1 - shares)[:, None]
+        squares = np.square([np.bincount(usage.blocks, row) for row in self.for_means])
+        self._n_effective = 1 / squares.sum(axis=1)
 
-        squares = np.square([np.bincount(self.blocks, row) for row in leads + self.weights])
-        n_effective = 1 / squares.sum(axis=1)
-        inflation = np.sqrt(n_effective / np.maximum(n_effective - 1, 1))
-        influences = np.array([self.by_block(row, residuals) for row in weights])
-        return Means(weights @ table, influences * inflation[:, None, None], n_effective)
+    def means(self, table: Floats, against_rest: bool = False) -> Means:
+        """Return the means or the leads of a table's columns, with their errors."""
+        weights = self.for_leads if against_rest else self.for_means
+        residuals = self.usage.residuals(table, np.float32)
+        coefficients = self._solver.astype(np.float32) @ residuals
+        residuals -= self._regressors.astype(np.float32) @ coefficients
+
+        n_effective = self._n_effective
+        inflated = weights * np.sqrt(n_effective / np.maximum(n_effective - 1, 1))[:, None]
+        influences = self.usage.by_block(inflated.astype(np.float32), residuals)
+        return Means(weights @ table, influences.astype(float), n_effective)

@@ -11,12 +11,13 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.messages import printable_lines
 from bnglove._utils.references import citations
 from bnglove.analysis import figures
-from bnglove.analysis.adjusted_means import Usage
+from bnglove.analysis.adjusted_means import Grouping, Usage
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.word_regressions import Study
 from bnglove.corpus.passages import Passage, Use, passages_at
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
+from bnglove.embedding.geometry import largest
 from bnglove.uncertainty.results import Scores
 
 _CONTEXT_WINDOW = 5
@@ -25,6 +26,7 @@ _FEWEST_SIGHTINGS = 3
 _FUNCTION_WORD_SHARE = 1e-3  # a word with a larger share f of the tokens ranks lower, by (t / f)^¼
 _LEAST_NORM = 0.5  # the share of a mean's length that removing its noise must leave
 _USES_A_NEIGHBOUR = 1000
+_MOST_POOLED_MEANS = 4096  # that are remembered, at 16 kB each
 _PASSAGE_WINDOW = 12
 _ROUNDING = 1e-6
 
@@ -148,6 +150,8 @@ def explained(
     names = [labels[group] for group in present]
     rates = study.rates([uses], of_levels)[0, present].tolist()
 
+    grouping = Grouping(usage, groups)
+
     def by_group(scores: Iterable[Scores]) -> dict[Any, Scores]:
         return {
             name: replace(each, _papers=papers) for name, each in zip(names, scores, strict=True)
@@ -157,29 +161,34 @@ def explained(
         uses.word,
         **numbers,
         per_million=dict(zip(names, rates, strict=True)),
-        neighbours=by_group(neighbours(usage, groups, topn)),
-        contexts=by_group(telling_contexts(usage, groups, topn)),
-        passages=dict(zip(names, _typical_passages(usage, groups, n_passages), strict=True)),
+        neighbours=by_group(neighbours(grouping, topn)),
+        contexts=by_group(telling_contexts(grouping, topn)),
+        passages=dict(zip(names, _typical_passages(grouping, n_passages), strict=True)),
         path=path,
         turning_point=turning_point,
         _papers=papers,
     )
 
 
-def neighbours(usage: Usage, groups: Ints, topn: int) -> Iterator[Scores]:
+def neighbours(grouping: Grouping, topn: int) -> Iterator[Scores]:
     """Yield the words whose mean context in the whole corpus is nearest to each group's."""
-    study, means = usage.study, usage.means(groups, usage.contexts)
-    ranked = np.argsort(-(means.values @ study.directions.T), axis=1, kind="stable")
-    nearest = ranked[~np.isin(ranked, usage.uses.own)].reshape(len(ranked), -1)[:, :topn]
-    others = {word: _direction(*_pooled_mean(usage, word)) for word in np.unique(nearest)}
+    usage = grouping.usage
+    study, means, own_words = usage.study, grouping.means(usage.contexts), usage.uses.own
+    nearness = means.values @ study.directions.T
+    ranked = (largest(row, topn + len(own_words)) for row in nearness)
+    nearest = np.array([row[~np.isin(row, own_words)][:topn] for row in ranked])
 
     cosines, errors = np.empty((2, *nearest.shape))
-    for group, words in enumerate(nearest):
+    for group, words in enumerate(nearest.tolist() if nearest.size else ()):
         own, own_influences = _direction(means.values[group], means.influences[group])
-        for rank, (other, influences) in enumerate(map(others.__getitem__, words)):
-            cosines[group, rank] = cosine = own @ other
-            parts = own_influences @ (other - cosine * own) + influences @ (own - cosine * other)
-            errors[group, rank] = np.linalg.norm(parts)
+        others, influences = map(
+            np.array, zip(*(_pooled_mean(usage, n) for n in words), strict=True)
+        )
+        cosines[group] = others @ own
+        cosine = cosines[group, :, None]
+        parts = (others - cosine * own) @ own_influences.T
+        parts += np.einsum("wbk,wk->wb", influences, own - cosine * others)
+        errors[group] = np.linalg.norm(parts, axis=1)
 
     reaches = means.reaches(errors, study.prob)
     numbers = np.clip([cosines, cosines - reaches, cosines + reaches], -1, 1)
@@ -189,13 +198,19 @@ def neighbours(usage: Usage, groups: Ints, topn: int) -> Iterator[Scores]:
 
 
 def _pooled_mean(usage: Usage, word: int) -> tuple[Floats, Floats]:
-    """Return a word's mean context, and each block's part in its error."""
+    """Return the direction of a word's mean context, and each block's part in its error."""
     study, blocking = usage.study, usage.blocking
-    documents, weights, contexts = study.document_means(
-        study.text.uses(word).at_most(_USES_A_NEIGHBOUR)
-    )
-    in_block = np.equal.outer(np.arange(blocking.n_blocks), blocking.blocks[documents])
-    return weights @ contexts, (in_block * weights) @ (contexts - weights @ contexts)
+    if (found := study.pooled_means.get(key := (word, usage.crossing))) is None:
+        uses = study.text.uses(word).at_most(_USES_A_NEIGHBOUR)
+        documents, weights, contexts = study.document_means(uses)
+        in_block = np.zeros((blocking.n_blocks, len(documents)), np.float32)
+        in_block[blocking.blocks[documents], np.arange(len(documents))] = weights
+        mean = weights @ contexts
+        direction, influences = _direction(mean, in_block @ (contexts - mean.astype(np.float32)))
+        found = direction, influences.astype(np.float32)
+        if len(study.pooled_means) < _MOST_POOLED_MEANS:
+            study.pooled_means[key] = found
+    return found
 
 
 def _direction(mean: Floats, influences: Floats) -> tuple[Floats, Floats]:
@@ -205,10 +220,11 @@ def _direction(mean: Floats, influences: Floats) -> tuple[Floats, Floats]:
     return mean / length, influences / length
 
 
-def telling_contexts(usage: Usage, groups: Ints, topn: int) -> Iterator[Scores]:
+def telling_contexts(grouping: Grouping, topn: int) -> Iterator[Scores]:
     """Yield the words that stand near a group's uses more often than near the other uses."""
+    usage, groups = grouping.usage, grouping.groups
     study, (candidates, table, n_uses) = usage.study, _sightings(usage)
-    leads, shares = usage.means(groups, table, against_rest=True), usage.means(groups, table).values
+    leads, shares = grouping.means(table, against_rest=True), grouping.for_means @ table
     frequencies = study.text.frequencies[candidates] / study.text.frequencies.sum()
     priority = np.minimum(1, _FUNCTION_WORD_SHARE / frequencies) ** 0.25
 
@@ -229,16 +245,16 @@ def telling_contexts(usage: Usage, groups: Ints, topn: int) -> Iterator[Scores]:
         )
 
 
-def _typical_passages(usage: Usage, groups: Ints, topn: int) -> Iterator[list[Passage]]:
+def _typical_passages(grouping: Grouping, topn: int) -> Iterator[list[Passage]]:
     """Yield the uses that are like their group's and unlike the rest, from different units."""
     from bnglove.analysis import context_kernels as kernels  # it loads numba
 
+    usage, groups = grouping.usage, grouping.groups
     study, (uses, rows) = usage.study, _uses_and_rows(usage)
     contexts = np.zeros((len(rows), kernels.DIMS), np.float32)
     targets, rings = np.arange(len(rows)), study.rings[usage.documents[rows]]
     kernels.sum_contexts(study.text.ids, *uses[1:], study.table, targets, rings, contexts)
-    own = usage.means(groups, usage.contexts).values
-    leads = usage.means(groups, usage.contexts, against_rest=True).values
+    own, leads = grouping.for_means @ usage.contexts, grouping.for_leads @ usage.contexts
     for group, (mean, lead) in enumerate(zip(own, leads, strict=True)):
         members = np.flatnonzero(groups[rows] == group)
         direction = mean * np.linalg.norm(lead) + lead * np.linalg.norm(mean)
@@ -288,10 +304,10 @@ def _sightings(usage: Usage) -> tuple[Ints, Floats, Ints]:
 
     numbers = np.full(len(words), len(kept))  # the others go to a spare column
     numbers[kept] = np.arange(len(kept))
-    table = np.zeros((len(usage.documents), len(kept) + 1), np.float32)
-    np.add.at(table, (rows[np.nonzero(is_new)[0]], numbers[columns]), np.float32(1))
-    n_uses = np.bincount(rows)
-    return words[kept], table[:, :-1] / n_uses[:, None], n_uses
+    n_uses, seen_in = np.bincount(rows), rows[np.nonzero(is_new)[0]]
+    cells, size = seen_in * (len(kept) + 1) + numbers[columns], len(n_uses) * (len(kept) + 1)
+    table: Any = np.bincount(cells, 1 / n_uses[seen_in], size).reshape(len(n_uses), -1)
+    return words[kept], table[:, :-1], n_uses
 
 
 def _passage(study: Study, first: int, last: int) -> Passage:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, ndtri, stdtrit
 
-from bnglove._utils.arrays import Floats
+from bnglove._utils.arrays import Floats, Ints
 from bnglove.analysis.contexts import GAIN_IN_TEST
 
 FEWEST_EFFECTIVE_UNITS = 3  # below this, a word's evidence comes from one or two sources
@@ -32,17 +32,36 @@ class Regressions(NamedTuple):
     square_norms: Floats  # these three are of the groups' midpoint
     norm_errors: Floats
     spreads: Floats
+    # With many contrasts, a block's information is F'F for a few rows F, and only the total is in
+    # `information`. These are the F, with shape (words, blocks, rows, contrasts).
+    roots: Floats | None = None
 
     @classmethod
-    def zeros(cls, n_words: int, n_blocks: int, n_contrasts: int, dims: int) -> "Regressions":
+    def zeros(
+        cls, n_words: int, n_blocks: int, n_contrasts: int, dims: int, by_block: bool
+    ) -> "Regressions":
         """Return arrays for the kernel to fill."""
-        shape = n_words, n_blocks + 1, n_contrasts
         return cls(
-            np.zeros((*shape, dims), np.float32),
-            np.zeros((*shape, n_contrasts + 1), np.float32),
+            np.zeros((n_words, n_blocks + 1, n_contrasts, dims), np.float32),
+            np.zeros((n_words, n_blocks * by_block + 1, n_contrasts, n_contrasts + 1), np.float32),
             np.zeros((n_words, n_blocks, dims + n_contrasts), np.float32),
             *np.zeros((3, n_words)),
         )
+
+
+def roots_of(words: list[tuple[Ints, Floats]], n_blocks: int) -> Floats:
+    """Sort each word's rows into their blocks. A block keeps no more rows than it has columns."""
+    sizes = [np.bincount(blocks, minlength=n_blocks) for blocks, _ in words]
+    width = words[0][1].shape[1]
+    roots = np.zeros((len(words), n_blocks, min(np.max(sizes), width), width), np.float32)
+    for out, (blocks, rows), own in zip(roots, words, sizes, strict=True):
+        order = np.argsort(blocks, kind="stable")
+        ranks = np.arange(len(order)) - np.repeat(np.cumsum(own) - own, own)
+        order, ranks = order[ranks < width], ranks[ranks < width]
+        out[blocks[order], ranks] = rows[order]
+        for block in np.flatnonzero(own > width):
+            out[block] = np.linalg.qr(rows[blocks == block], "r")
+    return roots
 
 
 class Shift(NamedTuple):
@@ -78,8 +97,14 @@ class Shift(NamedTuple):
         noise = regressions.noise
         noise[..., :dims] -= np.tensordot(shares * noise[..., dims:], self.coefficients, 1)
         information = shares[..., None] * regressions.information
-        subtract_products(regressions.scores, information, self.coefficients[None, None])
-        subtract_products(regressions.scores, information[:, -1:].copy(), self.influences[None])
+        scores, roots = regressions.scores, regressions.roots
+        if roots is None:
+            subtract_products(scores, information, self.coefficients[None, None])
+            subtract_products(scores, information[:, -1:].copy(), self.influences[None])
+        else:
+            scores[:, -1:] -= information[..., :-1] @ self.coefficients
+            scores[:, :-1] -= information[..., :-1] @ self.influences
+            scores[:, :-1] -= roots.swapaxes(2, 3) @ (roots @ (shares * self.coefficients)[:, None])
 
 
 class Tests(NamedTuple):
@@ -95,24 +120,35 @@ def tests_of(regressions: Regressions, shift: Shift, is_trend: bool, prob: float
     """Test each word, and estimate how far its contexts differ. The scores are overwritten."""
     from bnglove.analysis.kernels import subtract_products
 
-    shift.remove_from(regressions)
     information, scores = regressions.information, regressions.scores
-    covariances, coefficients = information[..., :-1], _coefficients(regressions)
-    if not is_trend and scores.shape[2] > 1:
+    covariances = information[..., :-1]
+    if is_scaled := not is_trend and scores.shape[2] > 1:
         # As in an analysis of variance, a group then counts by its share, and not by its square.
         scales = _inverse_roots(information[:, -1, :, :-1])[:, None]
-        information, scores = scales @ information, scales @ scores
+        information = scales @ information
         covariances = information[..., :-1] @ scales.swapaxes(2, 3)
 
     # The response to a known difference of size 1: between any two groups, or at the median time.
     response = information[..., -1:] if is_trend else information[..., :-1]
-    whole, own = _squares(response)
+    (whole, own), overlap = _squares(response), np.subtract(*_squares(covariances))
+    if (roots := regressions.roots) is not None:
+        scaled = roots @ scales.swapaxes(2, 3)
+        gram = scaled @ scaled.swapaxes(2, 3)
+        own = np.einsum("wbrs,wbrs->w", gram, roots @ roots.swapaxes(2, 3), dtype=float)
+        overlap -= np.einsum("wbrs,wbrs->w", gram, gram, dtype=float)
     is_testable = (whole >= FEWEST_EFFECTIVE_UNITS * own) & (whole > _LEAST_INFORMATION)
+    if not is_testable.any():
+        return Tests(*np.full((len(Tests._fields), len(scores)), np.nan))
 
+    shift.remove_from(regressions)
+    coefficients, scores = _coefficients(regressions), scales @ scores if is_scaled else scores
     statistic = np.subtract(*_squares(scores))
     with np.errstate(all="ignore"):  # the untestable words divide by zero
-        p_value = _test(scores, regressions.noise[..., : scores.shape[3]], covariances)
-        subtract_products(scores, information[:, :-1].copy(), coefficients[:, None].copy())
+        p_value = _test(scores, regressions.noise[..., : scores.shape[3]], overlap)
+        if roots is None:
+            subtract_products(scores, information[:, :-1].copy(), coefficients[:, None].copy())
+        else:
+            scores[:, :-1] -= scaled.swapaxes(2, 3) @ (roots @ coefficients[:, None])
         ends = _inverted_test(statistic, scores[:, -1], scores[:, :-1], whole / own, prob)
         squares = np.array([statistic, *ends]) / (whole - own)
         distances = _cosine_distances(squares, regressions, prob)
@@ -138,14 +174,17 @@ def weakest(tests: list[Tests], has_strays: list[bool], are_named: bool) -> Test
     return Tests(largest, distances, low.min(axis=0), high.max(axis=0))
 
 
-def _test(scores: Floats, noise: Floats, covariances: Floats) -> Floats:
-    """Return the p-values, in which the adjacent words weigh more. `noise` is overwritten."""
+def _test(scores: Floats, noise: Floats, overlap: Floats) -> Floats:
+    """Return the p-values, in which the adjacent words weigh more. `noise` is overwritten.
+
+    `overlap` is the sum of the products of different blocks' information.
+    """
     from bnglove.analysis.context_kernels import BAG_DIMS  # it loads numba
 
     noise[..., BAG_DIMS:] *= GAIN_IN_TEST
     gram = _gram(noise)
     pooled = np.einsum("wab,wab->w", gram, gram).astype(float)
-    pooled_sd = np.sqrt(2 * pooled * np.maximum(np.subtract(*_squares(covariances)), 0))
+    pooled_sd = np.sqrt(2 * pooled * np.maximum(overlap, 0))
 
     adjacent = scores[..., BAG_DIMS:].copy()  # a quarter of what a scaled copy would take
     scores[..., BAG_DIMS:] *= GAIN_IN_TEST

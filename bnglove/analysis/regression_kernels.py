@@ -270,20 +270,21 @@ def score_word(
     scores: Floats,
     information: Floats,
     noise: Floats,
-) -> tuple[float, float, float]:
+) -> tuple[tuple[float, float, float], Floats, Floats]:
     """Regress a word's contexts on the contrasts, given the covariates. `means` is overwritten.
 
     With c, x and s the residuals of a document's contrasts, its context and a known change over
     time, this adds w c xᵀ to `scores` and w c (c, s)ᵀ to `information`. Each has a row for each
-    block, corrected for leverage, and a last one with the plain total.
-    It writes `_pooled_noise` to `noise`, and returns `_midpoint`.
+    block, corrected for leverage, and a last one with the plain total. An `information` with only
+    that row is left to the caller. It writes `_pooled_noise` to `noise`, and returns `_midpoint`,
+    each document's c, and its correction.
     """
-    if not len(documents):
-        return 0.0, 0.0, 0.0
     units, all_blocks, all_levels, coding, is_trend, columns, values, width = design
     n_rows, n_contrasts, n_blocks = len(documents), coding.shape[1], len(scores) - 1
     blocks, levels = np.empty(n_rows, np.int64), np.empty(n_rows, np.int64)
     contrasts = np.empty((n_rows, n_contrasts), np.float32)
+    if not n_rows:
+        return (0.0, 0.0, 0.0), contrasts, weights
     for row, document in enumerate(documents):
         blocks[row], levels[row] = all_blocks[document], all_levels[document]
         for j in range(n_contrasts):
@@ -306,6 +307,7 @@ def score_word(
 
     scales = _leverage_scales(contrasts, documents, weights, units, columns, values, inverse)
     _add_products(contrasts, means, weights, scales, blocks, scores)
-    _add_products(contrasts, with_change, weights, scales, blocks, information)
+    if len(information) > 1:
+        _add_products(contrasts, with_change, weights, scales, blocks, information)
     _pooled_noise(contrasts, means, documents, weights, units, blocks, noise)
-    return midpoint
+    return midpoint, contrasts, scales

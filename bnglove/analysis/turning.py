@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove.analysis.adjusted_means import Usage, effective_number
+from bnglove.analysis.adjusted_means import Grouping, Usage, effective_number
 from bnglove.analysis.concordance import Uses
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.uncertainty.results import Scores
@@ -49,7 +49,9 @@ class Course:
         design, weights = usage.study.design, usage.weights
         contrasts = design.coding[usage.levels]
         places = _cross_fitted_places(usage, contrasts)
-        solver, residuals = usage.regression(contrasts, places[:, None])
+        regressors, solver = usage.regression(contrasts)
+        residuals = usage.residuals(places[:, None])
+        residuals -= regressors @ (solver @ residuals)
         adjusted = residuals[:, 0] + (contrasts - weights @ contrasts) @ (solver @ places)
 
         times = design.times
@@ -87,7 +89,7 @@ class Course:
         usage, labels, prob = self.usage, self.usage.study.design.labels, self.usage.study.prob
         shares = usage.by_level(usage.weights)
         periods = _periods(usage, shares)
-        means = usage.means(periods[usage.levels], self.places[:, None])
+        means = Grouping(usage, periods[usage.levels]).means(self.places[:, None])
         value = means.values[:, 0]
         errors = means.reaches(np.linalg.norm(means.influences, axis=1), prob)[:, 0]
 
@@ -141,7 +143,7 @@ def _cross_fitted_places(usage: Usage, contrasts: Floats) -> Floats:
     """
     contrasts, contexts = usage.residuals(contrasts), usage.residuals(usage.contexts)
     shape = np.linalg.svd((contrasts.T * usage.weights) @ contexts, full_matrices=False)[0][:, 0]
-    scores = usage.by_block(usage.weights * (contrasts @ shape), contexts)
+    scores = usage.by_block((usage.weights * (contrasts @ shape))[None], contexts)[0]
     directions = unit_vectors(scores.sum(axis=0) - scores)
 
     mean = usage.weights @ usage.contexts

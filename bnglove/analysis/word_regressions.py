@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import ordered_map
 from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.design import Design
-from bnglove.analysis.inference import Regressions, Shift, Tests, tests_of, weakest
+from bnglove.analysis.inference import Regressions, Shift, Tests, roots_of, tests_of, weakest
 from bnglove.corpus.metadata import Metadata
 from bnglove.corpus.originals import Originals, Quoter
 from bnglove.embedding.geometry import unit_vectors
@@ -25,6 +25,7 @@ _UNEQUAL_FILL = 0.05  # of the window; on 20 Newsgroups, false discoveries began
 _MOST_REFERENCES = 1000
 _LIKE_FREQUENCY = 100  # a word is compared with this many references
 _MOST_NEIGHBOURS, _USES_A_DIRECTION = 20_000, 200
+_MANY_CONTRASTS = 12  # from which the blocks' information is quicker to use as its roots
 _SCORES_A_TASK = 2**19  # 2 MB of them, so that the products stay in the cache
 _USES_A_TASK = 2**16  # so that the frequent words are shared among the threads
 
@@ -81,15 +82,17 @@ class Study:
     def shifts(self) -> list[Shift]:
         """The difference that the references share, by blocking. A word with n uses weighs √n."""
 
-        def sums(run: Sequence[Uses]) -> list[list[Floats]]:
-            weights = np.sqrt([len(uses.places) for uses in run])
-            return [[np.tensordot(weights, t, 1) for t in r[:2]] for r in self.regressions(run)]
+        def sums(run: Sequence[Uses]) -> list[Floats]:
+            weights = np.sqrt([len(uses.places) for uses in run], dtype=np.float32)
+            found = self.regressions(run, as_roots=False)
+            return [np.einsum("w,w...->...", weights, terms) for r in found for terms in r[:2]]
 
-        by_blocking = zip(*self.map(sums, self.references), strict=True)
-        return [
-            Shift.pooled(*(reduce(np.add, t) for t in zip(*parts, strict=True)))
-            for parts in by_blocking
-        ]
+        parts = self.map(sums, self.references)
+        totals = [each.astype(np.float64) for each in next(parts)]
+        for part in parts:
+            for total, terms in zip(totals, part, strict=True):
+                total += terms
+        return list(map(Shift.pooled, totals[::2], totals[1::2]))
 
     @cached_property
     def directions(self) -> Floats:
@@ -101,6 +104,11 @@ class Study:
             return [np.dot(*self.document_means(uses)[1:]) for uses in run]
 
         return unit_vectors(np.concatenate(list(self.map(means, words))))
+
+    @cached_property
+    def pooled_means(self) -> dict[tuple[int, int], tuple[Floats, Floats]]:
+        """What explanations have worked out about their neighbours, by word and blocking."""
+        return {}
 
     def document_means(self, uses: Uses) -> tuple[Ints, Floats, Floats]:
         """Return the documents that use a word, their weights, and their mean contexts."""
@@ -118,32 +126,43 @@ class Study:
             self.table,
         )
 
-    def regressions(self, words: Sequence[Uses]) -> list[Regressions]:
+    def regressions(self, words: Sequence[Uses], as_roots: bool = True) -> list[Regressions]:
         """Regress each word's contexts on the design, under each blocking."""
         from bnglove.analysis import regression_kernels as kernels
         from bnglove.analysis.context_kernels import remove_rescaling
 
         design, n_words, n_contrasts = self.design, len(words), self.design.coding.shape[1]
+        as_roots &= n_contrasts >= _MANY_CONTRASTS and not design.is_trend
         found = [
-            Regressions.zeros(n_words, b.n_blocks, n_contrasts, self.dims)
+            Regressions.zeros(n_words, b.n_blocks, n_contrasts, self.dims, not as_roots)
             for b in design.all_blockings
         ]
         arrays = list(map(design.for_kernel, design.all_blockings))
+        roots: list[list[tuple[Ints, Floats]]] = [[] for _ in found]
         for word, uses in enumerate(words):
             rows = self.document_means(uses)
             if self.are_lengths_unequal:
                 remove_rescaling(*rows[1:])
-            for blocking, given, out in zip(design.all_blockings, arrays, found, strict=True):
+            for blocking, given, out, own in zip(
+                design.all_blockings, arrays, found, roots, strict=True
+            ):
                 ordered = rows  # which the kernel overwrites
                 if len(found) > 1 or not blocking.is_in_order:
                     order = np.argsort(blocking.units[rows[0]], kind="stable")
                     ordered = rows[0][order], rows[1][order], rows[2].take(order, axis=0)
-                out.square_norms[word], out.norm_errors[word], out.spreads[word] = (
-                    kernels.score_word(
-                        *ordered, given, out.scores[word], out.information[word], out.noise[word]
-                    )
+                midpoint, contrasts, scales = kernels.score_word(
+                    *ordered, given, out.scores[word], out.information[word], out.noise[word]
                 )
-        return found
+                out.square_norms[word], out.norm_errors[word], out.spreads[word] = midpoint
+                if as_roots:
+                    contrasts *= np.sqrt(ordered[1], dtype=np.float32)[:, None]
+                    out.information[word, 0, :, :-1] = contrasts.T @ contrasts
+                    contrasts *= np.sqrt(scales, dtype=np.float32)[:, None]
+                    own.append((blocking.blocks[ordered[0]], contrasts))
+        return [
+            out._replace(roots=roots_of(own, out.noise.shape[1])) if own else out
+            for out, own in zip(found, roots, strict=True)
+        ]
 
     def tests(
         self, words: Sequence[Uses], advance: Callable[[int], object] = int, are_named: bool = False

@@ -50,6 +50,7 @@ _result_options = options.under(
 @click.option("--analogy", is_flag=True, help="Complete three words: A is to B as C is to what?")
 @click.option("--prob", type=float, help="The probability of a fit's intervals.  [default: 0.9]")
 @options.scaling_option
+@options.threads_option
 @options.json_option
 def similar(
     file: str,
@@ -60,6 +61,7 @@ def similar(
     words: tuple[str, ...],
     topn: int,
     analogy: bool,
+    threads: int | None,
     as_json: bool,
     **others: Any,
 ) -> None:
@@ -75,7 +77,7 @@ def similar(
 
     if not analogy and (isinstance(content, Fit) or given):
         fit = fit_of(content, file)
-        by_word = fit.neighbours(words, topn, **given)
+        by_word = fit.neighbours(words, topn, **given, threads=threads)
         found = [[each._asdict() for each in by_word[word]] for word in words]
     else:
         vectors = vectors_of(content, file, others["scaling"])
@@ -83,7 +85,7 @@ def similar(
             a, b, c = words
             words, pairs = (f"{b} - {a} + {c}",), [vectors.analogy(a, b, c, topn)]
         else:
-            pairs = vectors.most_similar_batch(words, topn)
+            pairs = vectors.most_similar_batch(words, topn, threads=threads)
         found = [[_fields(vectors, *pair) for pair in each] for each in pairs]
 
     rows = [{"query": word, **row} for word, each in zip(words, found, strict=True) for row in each]
@@ -212,6 +214,7 @@ def weat(file: str, x: str, y: str, a: str, b: str, prob: float, seed: int, **ot
 @_result_options
 @options.text_options
 @options.seed_option
+@options.threads_option
 def axis(
     file: str,
     inputs: tuple[str, ...],
@@ -223,6 +226,7 @@ def axis(
     topn: int,
     prob: float,
     seed: int,
+    threads: int | None,
     **others: Any,
 ) -> None:
     """Score words, or the documents of INPUT, on an axis between two sets of words.
@@ -242,7 +246,9 @@ def axis(
     fit, how = _open(file, others)
     line = fit.axis(listed_entries(positive), listed_entries(negative), seed=seed, **how)
     if not inputs:
-        scores = line.score_words(None if words is None else listed_entries(words), prob=prob)
+        scores = line.score_words(
+            None if words is None else listed_entries(words), prob=prob, threads=threads
+        )
         _finish(scores, scores, topn if words is None else None, others)
         return
 
@@ -251,8 +257,8 @@ def axis(
         typed["tokenize_like"] = file
     corpus = TextReader(
         typed | {"metadata": [*filter(None, [by]), *independent_columns(independent)]}
-    ).read(inputs)
-    scores = line.score_documents(corpus, by, independent=independent, prob=prob)
+    ).read(inputs, threads=threads)
+    scores = line.score_documents(corpus, by, independent=independent, prob=prob, threads=threads)
     _finish(scores, scores, None, others)
 
 

@@ -86,7 +86,7 @@ def evaluate(
             ) from None
         results.append({"set": path, "measure": "spearman", **score_fields(score)})
     for path in analogies:
-        score = vectors.evaluate_word_analogies(path, **how)
+        score = vectors.evaluate_word_analogies(path, **how, threads=threads)
         sections = {name: score_fields(part) for name, part in score.sections.items()}
         results.append(
             {"set": path, "measure": "accuracy", **score_fields(score), "sections": sections}
@@ -181,7 +181,7 @@ def compare(
             if vectors.geometry == "poincare":  # it has no analogies
                 score = Score(math.nan, 0, trial.evaluate_word_analogies(path).n_total)
             else:
-                score = vectors.evaluate_word_analogies(path, **how)
+                score = vectors.evaluate_word_analogies(path, **how, threads=threads)
             scores.append((path, "accuracy", score))
         return [
             {"set": path, "measure": measure, **score_fields(score, seed)}

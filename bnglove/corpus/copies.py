@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from bnglove._utils.arrays import Ints
+from bnglove._utils.native import native
 from bnglove.corpus.token_ids import Batch
 
 # Two people may write the same "very good film" by chance, so a document counts as a copy only if
@@ -34,8 +36,8 @@ class Fingerprints(NamedTuple):
 
 def hashes_of(texts: Sequence[str]) -> Ints:
     """Return a hash of each string that is the same in every process."""
-    found = (zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts)
-    return np.fromiter(found, np.uint32, len(texts))
+    encoded = map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass"))
+    return np.fromiter(map(zlib.crc32, encoded), np.uint32, len(texts))
 
 
 def fingerprints(pieces: Iterable[Ints], word_hashes: Ints) -> Fingerprints:
@@ -55,9 +57,7 @@ def fingerprints_of_batches(batches: Iterable[Batch]) -> Fingerprints:
 
 
 def _joined(pieces: Iterable[tuple[Ints, Ints]]) -> Fingerprints:
-    from bnglove.corpus.id_kernels import hash_documents  # it loads numba
-
     state = np.zeros(4, np.uint64)
     found: list[Ints] = [np.empty((0, 2), np.int64)]
-    found += [hash_documents(*piece, state, FEWEST_WORDS_OF_A_COPY) for piece in pieces]
+    found += [native.hash_documents(*piece, state, FEWEST_WORDS_OF_A_COPY) for piece in pieces]
     return Fingerprints(*np.concatenate(found).T)

@@ -1,4 +1,4 @@
-"""Loops over token ids: joining phrases, hashing documents, and ordering words as they appear."""
+"""Loops over token ids: joining phrases, and ordering words as they appear."""
 
 import numpy as np
 
@@ -53,36 +53,3 @@ def join_phrases(
         n_out += 1
         at += length
     return out[:n_out], at
-
-
-@kernel
-def hash_documents(ids: Ints, word_hashes: Ints, state: Ints, fewest_words: int) -> Ints:
-    """Return a row of hash and length for each document that ends among `ids`.
-
-    `state` carries an unfinished document over: its hash, a bit for each of its words, its length,
-    and a hash of all the documents before it. The last is mixed into the hash of a document with
-    too few different words, which therefore equals no other.
-    """
-    found = np.empty((np.count_nonzero(ids < 0), 2), np.int64)
-    running, bits, length, history = state[0], state[1], state[2], state[3]
-    one, n_found = np.uint64(1), 0
-    for word in ids:
-        if word >= 0:
-            running = _mixed(running + np.uint64(word_hashes[word]) + one)
-            bits |= one << np.uint64(word_hashes[word] & 63)
-            length += one
-            continue
-        history = _mixed(history + running + one)
-        for _ in range(fewest_words - 1):
-            bits &= bits - one  # clears the lowest bit, if there is one
-        found[n_found, 0], found[n_found, 1] = np.int64(running if bits else history), length
-        running = bits = length = np.uint64(0)
-        n_found += 1
-    state[0], state[1], state[2], state[3] = running, bits, length, history
-    return found
-
-
-@kernel
-def _mixed(bits: np.uint64) -> np.uint64:
-    bits *= np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
-    return bits ^ (bits >> np.uint64(32))

@@ -4,6 +4,7 @@ import functools
 import itertools
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -23,6 +24,8 @@ _MOST_AT_AN_EDGE = 200  # characters between a document's end and its outermost 
 _OPENING = r"(?r)\w{1,8}['’]|[\p{Ps}\p{Pi}\p{Sc}\"'¿¡_]{0,4}"
 _CLOSING = r"(?:['’]\w{1,8})?(?:[^\s\w\p{Ps}]|_){0,8}"
 _MOST_LOCATED = 256  # documents whose tokens' places are remembered
+_SHORTEST_EXCERPTED = 300  # tokens of a document. A shorter one is as quickly tokenised whole
+_EXCERPTS_A_DOCUMENT = 10  # which cost about as much as tokenising it whole
 
 _ONE_AT_A_TIME = threading.Lock()  # a report's threads share the text and the segmenters
 
@@ -89,12 +92,14 @@ class Quoter:
     def __init__(self, originals: Originals, holds_all: bool) -> None:
         self._originals, self._holds_all = originals, holds_all
         self._located: dict[int, tuple[str, Ints] | None] = {}
+        self._n_asked: Counter[int] = Counter()
         self._has_warned = False
 
     def quotations(
         self,
         uses: Sequence[tuple[int, int, int]],
-        tokens_of: Callable[[int], list[str]],
+        ids_of: dict[int, Ints],
+        words: list[str],
         window: int,
     ) -> list[Quotation | None]:
         """Quote each (document, first token, last token), or give None if its text is not known."""
@@ -102,12 +107,42 @@ class Quoter:
             texts = self._texts({use[0] for use in uses} - self._located.keys())
             if len(self._located) > _MOST_LOCATED:
                 self._located = {n: self._located[n] for n, *_ in uses if n in self._located}
-            for document, (text, tokenizer) in texts.items():
-                self._located[document] = located = _located(text, tokenizer, tokens_of(document))
-                if located is None and tokenizer is not None:
-                    self._warn("has changed")
-            found = [(self._located.get(document), first, last) for document, first, last in uses]
-        return [each and _quotation(*each, first, last, window) for each, first, last in found]
+            self._n_asked.update(use[0] for use in uses)
+            found = []
+            for document, first, last in uses:
+                located = self._located.get(document)
+                if document in texts and document not in self._located:
+                    near = slice(max(first - window, 0), last + window + 1)
+                    located = self._locate(
+                        document, *texts[document], ids_of[document], words, near
+                    )
+                found.append(located and _quotation(*located, first, last, window))
+        return found
+
+    def _locate(
+        self,
+        document: int,
+        text: str,
+        tokenizer: Tokenizer | None,
+        ids: Ints,
+        words: list[str],
+        near: slice,
+    ) -> tuple[str, Ints] | None:
+        """Find the `near` tokens at least."""
+        is_seldom = self._n_asked[document] <= _EXCERPTS_A_DOCUMENT
+        is_excerpted = is_seldom and len(ids) >= _SHORTEST_EXCERPTED
+        if is_excerpted and tokenizer and _stands_once(ids, near):
+            wanted = list(map(words.__getitem__, ids[near].tolist()))
+            if (found := _located_in_excerpt(text, tokenizer, wanted)) is not None:
+                spans = np.zeros((len(ids), 2), np.int64)
+                spans[near] = found[1]
+                return found[0], spans
+        del self._n_asked[document]
+        tokens = list(map(words.__getitem__, ids.tolist()))
+        self._located[document] = found = _located(text, tokenizer, tokens)
+        if found is None and tokenizer is not None:
+            self._warn("has changed")
+        return found
 
     def _texts(self, documents: set[int]) -> dict[int, tuple[str, Tokenizer | None]]:
         readings, places = self._originals
@@ -168,6 +203,44 @@ def _located(text: str, tokenizer: Tokenizer | None, tokens: list[str]) -> tuple
         text, spans = _traced_back(spans, searched, text, normalised)
     firsts, lasts = _grouped(words, tokens)
     return text, np.column_stack([spans[firsts, 0], spans[lasts, 1]])
+
+
+def _stands_once(ids: Ints, near: slice) -> bool:
+    """Return whether this run of a document's tokens stands nowhere else in it."""
+    whole, run = ids.tobytes(), ids[near].tobytes()
+    return whole.find(run) == whole.rfind(run)
+
+
+def _located_in_excerpt(
+    text: str, tokenizer: Tokenizer, tokens: list[str]
+) -> tuple[str, Ints] | None:
+    """Do as `_located` for a run of a document's tokens, or return None if there is any doubt.
+
+    Their longest is looked for in the text, and only an excerpt around it is tokenised.
+    """
+    if tokenizer._is_segmenter or tokenizer._edition == 1:
+        return None
+    text = tokenizer._visible(text if text.isascii() else prose.as_utf8(text).decode())
+    cased, anchor = tokenizer._cased(text), max(filter(str.isalnum, tokens), key=len, default=" ")
+    lengths = (len(piece) + len(anchor) for piece in cased.split(anchor)[:-1])
+    places = [end - len(anchor) for end in itertools.accumulate(lengths)]
+    if not places or len(cased) != len(text) or tokenizer._prepared(text) != text:
+        return None
+
+    sought = JOINER.join(["", *tokens, ""])
+    before, after = sought.find(anchor), len(sought) - sought.find(anchor)
+    for widening in (1.25, 4):  # for punctuation, and then for stop words too
+        ends = [(max(n - int(widening * before), 0), n + int(widening * after)) for n in places]
+        start, end = max(ends, key=lambda at: sum(map(cased[slice(*at)].__contains__, tokens)))
+        start, end = text.rfind(" ", 0, start) + 1, text.find(" ", end)
+        words, spans = _tokenised(text[start : None if end < 0 else end], tokenizer)
+        joined = JOINER.join(["", *words, ""])
+        offsets = list(itertools.accumulate((len(word) + 1 for word in words), initial=0))
+        if spans is not None and joined.rfind(sought) == (offset := joined.find(sought)) in offsets:
+            first = offsets.index(offset)
+            firsts, lasts = _grouped(words[first:], tokens)
+            return text, start + np.array([spans[first + firsts, 0], spans[first + lasts, 1]]).T
+    return None
 
 
 def _tokenised(searched: str, tokenizer: Tokenizer) -> tuple[list[str], Ints | None]:

@@ -134,7 +134,7 @@ def passages_at(
 
     documents = {use.document: use.ids for use in uses}
     spans = [(use.document, use.first, use.last) for use in uses]
-    quotations = quoter.quotations(spans, lambda number: tokens(documents[number]), window)
+    quotations = quoter.quotations(spans, documents, words, window)
     found = []
     for (document, ids, first, last), quotation in zip(uses, quotations, strict=True):
         before, after = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, Numbers
-from bnglove._utils.jit import kernel
+from bnglove._utils.native import native
 from bnglove._utils.threads import ordered_map, run_all
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 
@@ -52,22 +52,20 @@ class Sieve:
         # Shifted by one, so that END_OF_DOCUMENT looks up the first entry.
         renumbering = np.r_[self.boundary, np.where(places < 0, self.gap, places)]
         self._renumbering = renumbering.astype(np.uint32)
-        self._chances = None if keep_probabilities is None else np.r_[keep_probabilities, 1]
+        self._chances = np.empty(0) if keep_probabilities is None else np.r_[keep_probabilities, 1]
         self._keep_gaps, self._seed = bool(keep_gaps), int(seed)
 
     def select(self, ids: Ints, tokens_before: int) -> tuple[Ints, Ints]:
         """Return the tokens that are left, and how many each word has."""
-        tokens = _renumber(ids, self._renumbering)
-        if self._chances is not None:
-            _thin(tokens, self._chances, self.gap, self._seed, tokens_before)
-        return _count_and_close_gaps(tokens, self.gap, self._keep_gaps)
+        options = self.gap, self._keep_gaps, self._chances, self._seed, tokens_before
+        tokens, n_left, histogram = native.select_tokens(ids, self._renumbering, *options)
+        return tokens[:n_left], histogram[: self.gap]
 
     def survivors(self, tokens: Ints, tokens_before: int) -> Numbers:
         """Return which of some renumbered tokens outlive the subsampling."""
-        tokens = tokens.copy()
-        if self._chances is not None:
-            _thin(tokens, self._chances, self.gap, self._seed, tokens_before)
-        return tokens != self.gap
+        unchanged = np.r_[self.boundary, : self.boundary + 1]
+        options = self.gap, True, self._chances, self._seed, tokens_before
+        return native.select_tokens(tokens, unchanged, *options)[0] != self.gap
 
 
 def tokens_in(ids: Ints) -> int:
@@ -95,59 +93,8 @@ def locate_words(
     tokens[0], tokens[1 : offsets[0]], tokens[offsets[-1] :] = sieve.boundary, before, after
     positions: Ints = np.empty(starts[-1], dtype=np.uint32 if len(tokens) < 2**32 else np.int64)
     run_all(
-        lambda piece: _place(selected[piece], offsets[piece], cursors[piece], tokens, positions),
+        lambda n: native.place_tokens(selected[n], offsets[n], cursors[n], tokens, positions),
         range(len(pieces)),
         threads,
     )
     return Occurrences(tokens, starts, positions)
-
-
-@kernel
-def _renumber(ids: Ints, renumbering: Ints) -> Ints:
-    tokens = np.empty(len(ids), dtype=np.uint32)
-    for n in range(len(ids)):
-        tokens[n] = renumbering[np.uint32(ids[n] + 1)]
-    return tokens
-
-
-@kernel
-def _scramble(bits: np.uint64) -> np.uint64:
-    """Apply the output function of SplitMix64."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
-
-
-@kernel
-def _thin(
-    tokens: Ints, keep_probabilities: Floats, gap: int, seed: int, tokens_before: int
-) -> None:
-    """Turn tokens into gaps at random. The nth token of the corpus gets the nth random number."""
-    step = np.uint64(0x9E3779B97F4A7C15)
-    state = _scramble(np.uint64(seed)) + np.uint64(tokens_before) * step
-    for n in range(len(tokens)):
-        if tokens[n] <= gap:
-            state += step
-            uniform = (_scramble(state) >> np.uint64(11)) * 2.0**-53
-            tokens[n] = gap if uniform >= keep_probabilities[tokens[n]] else tokens[n]
-
-
-@kernel
-def _count_and_close_gaps(tokens: Ints, gap: int, keep_gaps: bool) -> tuple[Ints, Ints]:
-    histogram = np.zeros(gap + 2, dtype=np.int64)
-    n_kept = 0
-    for token in tokens:
-        histogram[token] += 1
-        tokens[np.uint64(n_kept)] = token
-        n_kept += keep_gaps | (token != gap)
-    return tokens[:n_kept], histogram[:gap]
-
-
-@kernel
-def _place(piece: Ints, offset: int, cursors: Ints, tokens: Ints, positions: Ints) -> None:
-    for n in range(len(piece)):
-        token = piece[n]
-        tokens[np.uint64(offset + n)] = token
-        if token < len(cursors):
-            positions[np.uint64(cursors[token])] = offset + n
-            cursors[token] += 1

@@ -19,7 +19,7 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Ints, Numbers
-from bnglove._utils.jit import kernel
+from bnglove._utils.jit import kernel, subroutine
 from bnglove._utils.progress import Advance
 from bnglove._utils.threads import ordered_map
 from bnglove.counting.occurrences import Occurrences
@@ -103,17 +103,21 @@ def fill_rows(
     row: Row,
     cells: Cells,
     sizes: Ints,
+    by_largest: bool | None,
+    by_document: bool | None,
 ) -> tuple[int, int]:
-    """Count rows while `cells` has room for a full one. Return the next word and the cells used."""
+    """Count rows while `cells` has room for a full one. Return the next word and the cells used.
+
+    The last two are True or None, so that numba compiles only the way of adding that is used.
+    """
     n_words = len(sizes)
     n_cells = 0
     word = first_word
-    takes_largest = rule.binary and (rule.weights != 1).any()
     # drain writes each cell before it knows whether to keep it, so it needs one spare.
     while word < end_word and n_cells + n_words < len(cells.columns):
-        if takes_largest:
+        if by_largest is not None:
             _add_largest_weights(occurrences, rule, word, row)
-        elif len(rule.boundaries):
+        elif by_document is not None:
             _add_by_document(occurrences, rule, word, row)
         else:
             _add_windows(occurrences, rule, word, row)
@@ -150,13 +154,24 @@ def merge_rows(
     return sizes
 
 
-@kernel
+@subroutine
 def _halve(sums: Numbers, column: int) -> None:
     whole_half = sums[column] // 2
     sums[column] = whole_half if 2 * whole_half == sums[column] else sums[column] / 2
 
 
-@kernel
+@subroutine
+def _first_reaching(rising: Ints, value: np.int64) -> int:
+    """Do as `np.searchsorted`, which takes numba half a second to compile."""
+    low, high = 0, len(rising)
+    while low < high:
+        middle = (low + high) >> 1
+        is_below = rising[np.uint64(middle)] < value
+        low, high = middle + 1 if is_below else low, high if is_below else middle
+    return low
+
+
+@subroutine
 def _add(sums: Numbers, bits: Ints, groups: Numbers, column: np.uint32, amount: float) -> None:
     sums[column] += amount
     bits[column >> np.uint32(6)] |= 1 << np.int64(column & 63)
@@ -189,7 +204,7 @@ def _add_windows(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> N
                 _add(sums, bits, groups, column, weights[distance])
 
 
-@kernel
+@subroutine
 def _add_by_document(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
     """Count with whole documents as windows, or each pair once a document, or both.
 
@@ -198,7 +213,7 @@ def _add_by_document(occurrences: Occurrences, rule: Rule, word: int, row: Row) 
     positions = occurrences.positions[occurrences.starts[word] : occurrences.starts[word + 1]]
     first = 0
     while first < len(positions):
-        document = np.searchsorted(rule.boundaries, np.int64(positions[first]))
+        document = _first_reaching(rule.boundaries, np.int64(positions[first]))
         start, end = rule.boundaries[document - 1] + 1, rule.boundaries[document]
         last = first
         while last < len(positions) and positions[last] < end:
@@ -230,7 +245,7 @@ def _add_by_document(occurrences: Occurrences, rule: Rule, word: int, row: Row) 
         first = last
 
 
-@kernel
+@subroutine
 def _add_largest_weights(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
     """Add each pair once a document, with the largest weight that it has there.
 
@@ -243,7 +258,7 @@ def _add_largest_weights(occurrences: Occurrences, rule: Rule, word: int, row: R
     for n in range(starts[word], starts[word + 1]):
         position = np.int64(positions[np.uint64(n)])
         if position > end:
-            end = rule.boundaries[np.searchsorted(rule.boundaries, position)]
+            end = rule.boundaries[_first_reaching(rule.boundaries, position)]
             first_stamp = (np.int64(n) + 1) * len(weights)
 
         for direction in (-1, 1):
@@ -262,7 +277,7 @@ def _add_largest_weights(occurrences: Occurrences, rule: Rule, word: int, row: R
                     _add(sums, bits, groups, column, weights[distance] - so_far)
 
 
-@kernel
+@subroutine
 def drain(row: Row, first_column: int, cells: Cells, start: int) -> int:
     """Move the sums from `first_column` on into `cells`, clear the row, and count the cells."""
     sums, bits, groups, _ = row
@@ -415,10 +430,12 @@ def _count_some(
         )
         occurrences = occurrences._replace(starts=np.zeros(rows.stop + 1, starts.dtype))
 
+    by_largest = bool(rule.binary and (rule.weights != 1).any())
+    way = by_largest or None, len(rule.boundaries) > 0 or None
     parts = []
     word = rows.start
     while word < rows.stop:
         cells = Cells(np.empty(capacity, np.int32), np.empty(capacity, rule.weights.dtype))
-        word, n_cells = fill_rows(occurrences, rule, word, rows.stop, scratch, cells, sizes)
+        word, n_cells = fill_rows(occurrences, rule, word, rows.stop, scratch, cells, sizes, *way)
         parts.append(Cells(cells.columns[:n_cells], cells.values[:n_cells]))
     return parts

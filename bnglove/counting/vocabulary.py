@@ -7,6 +7,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.jit import kernel
 from bnglove._utils.messages import keyword, option
+from bnglove._utils.native import native
 from bnglove._utils.threads import ordered_map
 from bnglove.counting.occurrences import cut_stream
 from bnglove.io.spool import Spool
@@ -30,8 +31,8 @@ def take_census(
     for start in range(0, len(ids), chunk_length):
         chunk = ids[start : start + chunk_length]
         pieces = [chunk[piece] for piece in cut_stream(len(chunk), n_words, threads)]
-        for histogram in ordered_map(lambda piece: _histogram(piece, n_words), pieces, threads):
-            frequencies += histogram
+        for counts in ordered_map(lambda piece: native.histogram(piece, n_words), pieces, threads):
+            frequencies += counts
         if by_document:
             document = _count_documents(chunk, document, last_document, n_documents)
     return Census(words, frequencies, n_documents if by_document else None)
@@ -72,15 +73,6 @@ def keep_probabilities(frequencies: Ints, subsample: float | None) -> Floats | N
         return None
     ratios = subsample * frequencies.sum() / np.maximum(frequencies, 1)
     return np.sqrt(ratios) + ratios
-
-
-@kernel
-def _histogram(ids: Ints, n_words: int) -> Ints:
-    histogram = np.zeros(n_words, dtype=np.int64)
-    for word in ids:
-        if word >= 0:
-            histogram[np.uint32(word)] += 1
-    return histogram
 
 
 @kernel

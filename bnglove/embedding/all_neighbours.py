@@ -5,7 +5,7 @@ import queue
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.jit import kernel
+from bnglove._utils.jit import kernel, subroutine
 from bnglove._utils.progress import Advance
 from bnglove._utils.threads import for_chunks, ordered_map, serial_blas
 
@@ -77,7 +77,7 @@ def _keep_best(
                     others[n] = _insert(places[first + n], cosines[first + n], word, values[n])
 
 
-@kernel
+@subroutine
 def _insert(places: Ints, cosines: Floats, place: int, cosine: float) -> float:
     """Put a neighbour into a sorted list, and return the worst cosine that is left."""
     at = len(places)

@@ -20,7 +20,7 @@ from bnglove._utils.references import citations
 from bnglove._utils.threads import ordered_map, resolve_threads
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
-from bnglove.embedding.geometry import Geometry, Ordering
+from bnglove.embedding.geometry import Geometry, Ordering, answers_on_threads
 from bnglove.graphs.adjacency import adjacency, check_edges, sources_of
 from bnglove.io.tables.pairs import Pairs
 from bnglove.io.tables.word_lists import read_analogies
@@ -172,7 +172,9 @@ def score_pairs(space: Geometry, spellings: Spellings, pairs: Pairs) -> Score:
     return Score(correlation, len(similarities), len(places), _pairs=(similarities, judgements))
 
 
-def score_analogies(space: Geometry, spellings: Spellings, analogies: Any, encoding: str) -> Score:
+def score_analogies(
+    space: Geometry, spellings: Spellings, analogies: Any, encoding: str, threads: int
+) -> Score:
     """Answer a : b :: c : ? with the word nearest to b - a + c, other than those three."""
     questions = list(_questions(analogies, encoding))
     if not questions:
@@ -185,7 +187,10 @@ def score_analogies(space: Geometry, spellings: Spellings, analogies: Any, encod
     queries = (
         space.points_at(given[:, 1]) - space.points_at(given[:, 0]) + space.points_at(given[:, 2])
     )
-    answers = space.nearest(queries, 1, [a + b + c for a, b, c, _ in known])
+    asked = [a + b + c for a, b, c, _ in known]
+    answers = answers_on_threads(
+        lambda run: space.nearest(queries[run], 1, asked[run]), len(known), threads
+    )
     is_right = np.zeros(len(questions), bool)
     is_right[is_known] = [
         len(found) == 1 and found[0] in question[3]

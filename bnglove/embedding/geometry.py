@@ -1,18 +1,22 @@
 """How near vectors are, and which are nearest: by cosine, by distance, or in the Poincaré ball."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.threads import ordered_map, serial_blas
+
+Answer = TypeVar("Answer")
 
 _GROUP = 64
 _ROWS_AT_A_TIME = 2**12
 _SAFE_LENGTHS = 1e-18, 1e18  # whose squares single precision holds
 _FEW_QUERIES = 16  # more repay a rearranged copy of the points
 _SCORES_AT_A_TIME = 2**24
+_QUERIES_A_TASK = 512  # enough to reuse one block of scores a few times
 
 
 _SMALLEST_ROOM = 1e-15
@@ -75,6 +79,16 @@ def nearest(
             scores[list(left_out)] = -np.inf
             places = largest(scores, min(topn, len(scores) - len(set(left_out))))
             yield places, scores[places].clip(-1, 1)
+
+
+def answers_on_threads(
+    search: Callable[[slice], Iterable[Answer]], n_queries: int, threads: int
+) -> list[Answer]:
+    """Run `search` on runs of the queries, which do not depend on the number of threads."""
+    runs = [slice(n, n + _QUERIES_A_TASK) for n in range(0, n_queries, _QUERIES_A_TASK)]
+    with serial_blas():
+        parts = ordered_map(lambda run: list(search(run)), runs, min(threads, len(runs) or 1))
+        return [answer for part in parts for answer in part]
 
 
 class Ordering(NamedTuple):

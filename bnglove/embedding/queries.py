@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_choice, check_finite, check_flag, check_integer
 from bnglove._utils.messages import brief, keyword
+from bnglove._utils.threads import resolve_threads
 from bnglove._utils.words import (
     INTEGER_KEYS,
     UnknownWordError,
@@ -20,7 +21,13 @@ from bnglove._utils.words import (
     token_list,
 )
 from bnglove.corpus.entries import Vocabulary
-from bnglove.embedding.geometry import GEOMETRIES, check_inside, largest, unit_vectors
+from bnglove.embedding.geometry import (
+    GEOMETRIES,
+    answers_on_threads,
+    check_inside,
+    largest,
+    unit_vectors,
+)
 
 Key: TypeAlias = str | int  # a word, an id, or a word's position
 
@@ -274,13 +281,17 @@ class Queries(Lookup):
             return self._nearest(query[None], topn, [places])[0]
         return self._ranked(self._space.similarities_to(query, span), span.start, topn, places)
 
-    def most_similar_batch(self, queries: Iterable[Term], topn: int = 10) -> list[Ranking]:
+    def most_similar_batch(
+        self, queries: Iterable[Term], topn: int = 10, *, threads: int | None = None
+    ) -> list[Ranking]:
         """Return `most_similar` for each of many words or vectors, several times faster.
 
         Parameters
         ----------
         queries : iterable of str or of vectors
         topn : int
+        threads : int, optional
+            By default, all the cores.
 
         Returns
         -------
@@ -289,7 +300,12 @@ class Queries(Lookup):
         if isinstance(queries, str) or not isinstance(queries, Iterable):
             raise TypeError(f"queries must be a list of words or vectors, got {brief(queries)}")
         vectors, excluded = self._as_queries(list(queries))
-        return self._nearest(vectors, topn, excluded)
+        check_integer("topn", topn, least=0)
+        return answers_on_threads(
+            lambda run: self._nearest(vectors[run], topn, excluded[run]),
+            len(vectors),
+            resolve_threads(threads),
+        )
 
     def analogy(self, a: Key, b: Key, c: Key, topn: int = 10) -> Ranking:
         """Complete "`a` is to `b` as `c` is to ...", by the words nearest to b - a + c.

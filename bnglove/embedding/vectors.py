@@ -12,7 +12,7 @@ from bnglove._utils.checks import check_choice, check_finite, check_flag, check_
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.references import citations, papers_of_vectors
-from bnglove._utils.threads import serial_blas
+from bnglove._utils.threads import resolve_threads, serial_blas
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
 from bnglove.embedding import evaluation, hub, vector_files
@@ -204,6 +204,7 @@ class Embedding(KeyedQueries):
         restrict_vocab: int | None = None,
         case_insensitive: bool = True,
         encoding: str = "utf-8",
+        threads: int | None = None,
     ) -> Score:
         """Count how often `analogy` puts the expected word first.
 
@@ -215,6 +216,8 @@ class Embedding(KeyedQueries):
             Use only this many words, from the first.
         case_insensitive, encoding
             As in `evaluate_word_pairs`.
+        threads : int, optional
+            By default, all the cores.
 
         Returns
         -------
@@ -225,7 +228,9 @@ class Embedding(KeyedQueries):
         used = self._first(restrict_vocab)
         spellings = Spellings(self.words[used], check_flag("case_insensitive", case_insensitive))
         space = self._space if restrict_vocab is None else type(self._space)(self.vectors[used])
-        return evaluation.score_analogies(space, spellings, analogies, encoding)
+        return evaluation.score_analogies(
+            space, spellings, analogies, encoding, resolve_threads(threads)
+        )
 
     def evaluate_edges(
         self,

@@ -1,7 +1,8 @@
 """Semantic axes (An, Kwak and Ahn 2018; Kozlowski, Taddy and Evans 2019)."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,9 @@ from scipy.special import ndtri, stdtrit
 from bnglove._utils import html
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_positive
-from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import keyword, printable
 from bnglove._utils.references import citations
-from bnglove._utils.threads import ordered_map, serial_blas
+from bnglove._utils.threads import ordered_map, resolve_threads, serial_blas
 from bnglove.corpus.documents import token_stream
 from bnglove.corpus.entries import Entries
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
@@ -25,14 +25,13 @@ from bnglove.counting import Counts
 from bnglove.counting.access import (
     index_of,
 )
-from bnglove.embedding.geometry import unit_vectors
 from bnglove.io.tables.rows import listed
 from bnglove.posterior.word_sets import check_disjoint, find_sets
-from bnglove.uncertainty.draws import Source, centroid
+from bnglove.uncertainty.draws import Source
+from bnglove.uncertainty.projections import projection_on
 from bnglove.uncertainty.results import Scores, missing_as_html
 
-_DRAWS = 400  # enough for a standard deviation, to within 4%
-_WORDS_A_PART = 256
+_TOKENS_A_PART = 2**20
 
 
 class Axis:
@@ -59,11 +58,16 @@ class Axis:
         threads: int,
         papers: tuple[str, ...],
     ) -> None:
-        self._source, self._counts, self._threads, self._papers = source, counts, threads, papers
+        self._counts, self._threads, self._papers = counts, threads, papers
         (positive, negative), self.missing = find_sets(counts, poles)
         check_disjoint(counts, positive, negative, "positive and negative")
-        self._seeds, self._n_positive = np.r_[positive, negative], len(positive)
-        self.vector: Floats = self._directions(source.means[None, self._seeds])[0]
+        sizes = [len(positive), len(negative)]
+        with serial_blas():
+            weights = np.repeat(np.divide([1, -1], sizes), sizes)
+            seeds = np.r_[positive, negative]
+            self._projection = projection_on(source, seeds, weights, settings["seed"])
+            self.vector: Floats = self._projection.axis
+            self._scores = source.directions @ self.vector
         used = ([counts.words[place] for place in pole] for pole in (positive, negative))
         self.settings: dict[str, Any] = settings | dict(zip(poles, used, strict=True))
 
@@ -72,7 +76,9 @@ class Axis:
         """The papers behind the methods that gave this result."""
         return citations(*self._papers)
 
-    def score_words(self, words: Entries | None = None, *, prob: float = 0.9) -> Scores:
+    def score_words(
+        self, words: Entries | None = None, *, prob: float = 0.9, threads: int | None = None
+    ) -> Scores:
         """Place words on the axis.
 
         Parameters
@@ -80,20 +86,22 @@ class Axis:
         words : iterable of str, optional
             By default all the words, from the highest score to the lowest.
         prob : float
+        threads : int, optional
+            By default, as many as the fit has.
 
         Returns
         -------
         Scores
         """
         reach = ndtri((1 + check_positive("prob", prob, below=1)) / 2)
-        values, missing = self._source.directions @ self.vector, self.missing
+        values, missing = self._scores, self.missing
         places: Ints
         if words is None:
             places = np.argsort(-values, kind="stable")
         else:
             (places,), absent = find_sets(self._counts, {"words": words})
             missing = missing + absent
-        sds = np.concatenate([draws.std(axis=0) for _, draws in self._deviations(places)])
+        sds = self._projection.sds_of_words(places, self._resolved(threads))
         values, labels = values[places], [self._counts.words[place] for place in places]
         low, high = np.clip([values - reach * sds, values + reach * sds], -1, 1)
         settings = self.settings | {"label": "word", "prob": prob}
@@ -106,6 +114,7 @@ class Axis:
         *,
         independent: Any = None,
         prob: float = 0.9,
+        threads: int | None = None,
     ) -> Scores:
         """Place documents on the axis, each by the mean score of its tokens.
 
@@ -121,6 +130,8 @@ class Axis:
             The units of evidence within a group. By default they are found as in `count`, and
             ``settings["units"]`` says what they were. Of several, the widest interval is given.
         prob : float
+        threads : int, optional
+            By default, as many as the fit has.
 
         Returns
         -------
@@ -132,11 +143,12 @@ class Axis:
             raise ValueError(
                 keyword("independent") + " applies only to groups; set " + keyword("by")
             )
-        stream = token_stream(corpus, self._threads)
-        tokens, lengths = self._token_counts(stream)
-        n_known = tokens.sum(axis=1)
-        weights = sparse.csr_array(tokens / np.maximum(n_known, 1)[:, None])
-        scores: Any = weights @ (self._source.directions @ self.vector)
+        threads = self._resolved(threads)
+        stream = token_stream(corpus, threads)
+        weights, lengths = self._token_counts(stream, threads)
+        n_known = weights @ np.ones(weights.shape[1])
+        weights.data /= np.repeat(n_known, np.diff(weights.indptr))
+        scores: Any = weights @ self._scores
 
         groups: Ints
         if by is None:
@@ -149,7 +161,8 @@ class Axis:
         averaging = sparse.csr_array(cells, shape=(len(labels), len(lengths)))
         values = np.where(sizes > 0, averaging @ scores, np.nan)
 
-        reaches = ndtri(level) * self._sds_of_sums(sparse.csr_array(averaging @ weights))
+        weights = weights if by is None else sparse.csr_array(averaging @ weights)
+        reaches = ndtri(level) * self._projection.sds_of_means(weights, threads)
         columns: dict[str, Any] = {}
         name = "document" if by is None else by if isinstance(by, str) else "group"
         settings = self.settings | {"label": name, "prob": prob}
@@ -157,7 +170,7 @@ class Axis:
             deviations = (scores[scored] - values[groups[scored]]) / sizes[groups[scored]]
             candidates = UnitColumns.of(corpus, independent, [name_of(by)])
             candidates.check_length(len(lengths))
-            units = units_of_a_text(Tokens.of(stream), candidates, self._threads, groups).of(scored)
+            units = units_of_a_text(Tokens.of(stream), candidates, threads, groups).of(scored)
             keys = [each.keys for each in units.partitions]
             keys += [units.originals] * (independent is None)  # for a group that is a single unit
             widths, numbers = np.swapaxes(
@@ -207,50 +220,30 @@ class Axis:
         ends = {pole: [self.settings[pole]] for pole in ("negative", "positive")}
         return html.page(html.table("Axis", ends), *missing_as_html(self.missing))
 
-    def _directions(self, seeds: Floats) -> Floats:
-        return unit_vectors(
-            centroid(seeds[:, : self._n_positive]) - centroid(seeds[:, self._n_positive :])
-        )
+    def _resolved(self, threads: int | None) -> int:
+        return self._threads if threads is None else resolve_threads(threads)
 
-    def _deviations(self, words: Ints) -> Iterator[tuple[slice, Floats]]:
-        """Yield calibrated draws of the words' scores, up to a constant, part by part."""
-        source, seed = self._source, self.settings["seed"]
-        seeds = source.damped_part(self._seeds, _DRAWS, seed, 0)
-        directions = self._directions(seeds)
-
-        def of_part(start: int) -> tuple[slice, Floats]:
-            part = slice(start, start + _WORDS_A_PART)
-            vectors = source.damped_part(words[part], _DRAWS, seed, 1 + start)
-            _, here, there = np.intersect1d(words[part], self._seeds, return_indices=True)
-            vectors[:, here] = seeds[:, there]
-            lengths = np.sqrt(np.einsum("nwd,nwd->nw", vectors, vectors))
-            return part, source.stretch * (vectors @ directions[:, :, None])[:, :, 0] / lengths
-
-        with serial_blas():
-            yield from ordered_map(of_part, range(0, len(words), _WORDS_A_PART), self._threads)
-
-    def _sds_of_sums(self, weights: Csr) -> Floats:
-        """Return the sd of each row's weighted sum of the words' scores."""
-        check_memory(16 * _DRAWS * weights.shape[0], "scoring so many documents", "group them")
-        used = np.unique(weights.indices)
-        draws = np.empty((len(used), _DRAWS), np.float32)
-        for part, found in self._deviations(used):
-            draws[part] = (found - found.mean(axis=0)).T
-        return (weights[:, used].astype(np.float32) @ draws).std(axis=1).astype(np.float64)
-
-    def _token_counts(self, stream: TokenStream) -> tuple[Csr, Ints]:
+    def _token_counts(self, stream: TokenStream, threads: int) -> tuple[Csr, Ints]:
         """Return each document's counts of the fit's words, and its number of tokens."""
         words, ids = stream
-        lengths = np.diff(np.flatnonzero(ids == END_OF_DOCUMENT), prepend=-1) - 1
-        places = np.r_[index_of(self._counts).places_of(words), -1].astype(np.int32)[ids]
-        is_known = places >= 0
-        if not is_known.any():
+        offsets = np.r_[0, np.flatnonzero(ids == END_OF_DOCUMENT) + 1].astype(np.int64)
+        places = np.r_[-1, index_of(self._counts).places_of(words)]  # by id + 1
+        known = np.flatnonzero(places >= 0)
+        cells = np.ones(len(known)), (known.astype(np.int32), places[known].astype(np.int32))
+        renumbering = sparse.csr_array(cells, shape=(len(places), len(self._counts.words)))
+
+        def of_part(part: Ints) -> Csr:
+            """Add up each document's repeated words by a product, which does not sort them."""
+            columns = ids[part[0] : part[-1]] + 1
+            tokens: Any = np.ones(len(columns)), columns, (part - part[0]).astype(np.int32)
+            return sparse.csr_array(tokens, shape=(len(part) - 1, len(places))) @ renumbering
+
+        firsts = np.unique(offsets[:-1] // _TOKENS_A_PART, return_index=True)[1]
+        parts = (offsets[first : last + 1] for first, last in pairwise([*firsts, len(offsets)]))
+        counts = list(ordered_map(of_part, parts, threads))
+        if not any(each.nnz for each in counts):
             raise ValueError("the corpus has none of the fit's words; tokenise both texts alike")
-        offsets = np.r_[0, np.cumsum(is_known)[np.cumsum(lengths + 1) - 1]]
-        cells: Any = np.ones(offsets[-1]), places[is_known], offsets
-        tokens = sparse.csr_array(cells, shape=(len(lengths), len(self._counts.words)))
-        tokens.sum_duplicates()
-        return tokens, lengths
+        return sparse.csr_array(sparse.vstack(counts, format="csr")), np.diff(offsets) - 1
 
 
 def _grouped(labels: Any, n_documents: int) -> tuple[list[Any], Ints]:

@@ -21,7 +21,7 @@ from bnglove._utils.checks import (
 )
 from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations, papers_of_fit
-from bnglove._utils.threads import serial_blas
+from bnglove._utils.threads import resolve_threads, serial_blas
 from bnglove._utils.words import WordIndex, as_key, check_words
 from bnglove.corpus.entries import Entries
 from bnglove.counting import Counts
@@ -354,7 +354,7 @@ class Fit:
         low, high : float
         """
         places = self._index.find(a), self._index.find(b)
-        return intervals.ends_of(self._source(scaling, dispersion).cosine_draws(*places), prob)
+        return intervals.cosine_interval(self._source(scaling, dispersion), *places, prob)
 
     def neighbours(
         self,
@@ -364,6 +364,7 @@ class Fit:
         prob: float = 0.9,
         scaling: str = DEFAULT_SCALING,
         dispersion: float | None = None,
+        threads: int | None = None,
     ) -> Any:
         """Return the nearest words, each with an interval and its chance of being that near.
 
@@ -378,6 +379,8 @@ class Fit:
         topn : int
         prob, scaling, dispersion
             As in `similarity_interval`.
+        threads : int, optional
+            By default, as many as the fit has.
 
         Returns
         -------
@@ -386,7 +389,9 @@ class Fit:
         """
         words, source = check_words("word", word), self._source(scaling, dispersion)
         keys = self.embedding.index_to_key
-        found = intervals.neighbours(source, self._index, keys, words, topn, prob)
+        found = intervals.neighbours(
+            source, self._index, keys, words, topn, prob, self._threads(threads)
+        )
         if isinstance(word, str) or not isinstance(word, Iterable):
             return found[0]
         return dict(
@@ -500,7 +505,9 @@ class Fit:
         first, second = np.array([[self._index.find(a)], [self._index.find(b)]])
         return float(np.exp(self._posterior.words.log_rates(first, second)[0]))
 
-    def log_likelihood(self, counts: Counts, *, exposure: float | None = None) -> float:
+    def log_likelihood(
+        self, counts: Counts, *, exposure: float | None = None, threads: int | None = None
+    ) -> float:
         """Score other counts by their Poisson log likelihood under the expected rates.
 
         Parameters
@@ -510,12 +517,16 @@ class Fit:
             compare fits, give them the same vocabulary.
         exposure : float, optional
             How many times more text `counts` come from. By default, whatever matches their total.
+        threads : int, optional
+            By default, as many as the fit has.
 
         Returns
         -------
         float
         """
-        return other_counts.log_likelihood(self.model, self._posterior, counts, exposure)
+        return other_counts.log_likelihood(
+            self.model, self._posterior, counts, exposure, self._threads(threads)
+        )
 
     def evaluate_edges(
         self,
@@ -600,6 +611,7 @@ class Fit:
             A few words or patterns for each end, such as good and great against bad and awful.
         scaling : {"raw", "inner", "weighted"}
         seed : int
+            For the intervals that are drawn: with few dimensions, or counts without documents.
 
         Returns
         -------
@@ -711,7 +723,7 @@ class Fit:
         label = "yes" if calibrated else "no: too narrow for error bars"
         return tables.arviz_data(draw, self.words, var_names, label)
 
-    def place(self, counts: Counts) -> "Fit":
+    def place(self, counts: Counts, *, threads: int | None = None) -> "Fit":
         """Add the new words of `counts`, leaving the present vectors and clusters as they are.
 
         To let everything move instead, use ``fit(counts, init=self)``.
@@ -721,6 +733,8 @@ class Fit:
         counts : Counts
             Of new words together with known ones, from any amount of text. If they have another
             window, weights or thinning than the fit's had, their text is counted again.
+        threads : int, optional
+            By default, as many as the fit has.
 
         Returns
         -------
@@ -730,7 +744,11 @@ class Fit:
             their intercepts, scaled to the amount of text.
         """
         model, q, (elbo, elbo_error), converged = other_counts.place_new_words(
-            self.model, self._posterior, self.settings.get("likelihood"), counts
+            self.model,
+            self._posterior,
+            self.settings.get("likelihood"),
+            counts,
+            self._threads(threads),
         )
         notes = () if converged else ("The placement of the new words did not converge.",)
         for note in notes:
@@ -794,6 +812,9 @@ class Fit:
             papers
             + ("random groups", "wild bootstrap", "delta method") * self._noise.uses_documents
         )
+
+    def _threads(self, given: int | None) -> int:
+        return self.model.threads if given is None else resolve_threads(given)
 
     def _vectors(self, scaling: str) -> Floats:
         if self._priors is None:

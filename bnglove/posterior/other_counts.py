@@ -36,7 +36,7 @@ class Placed(NamedTuple):
 
 
 def place_new_words(
-    old: Model, posterior: Posterior, likelihood: str | None, counts: Counts
+    old: Model, posterior: Posterior, likelihood: str | None, counts: Counts, threads: int
 ) -> Placed:
     """Fit the words of `counts` that `old` lacks. It was fitted by this `likelihood`."""
     counts = counted_like(check_poisson_counts(counts), old.counts)
@@ -44,7 +44,7 @@ def place_new_words(
     all_words = old.counts.words + [counts.words[n] for n in np.flatnonzero(places < 0)]
     all_places = np.r_[np.arange(len(old.counts.words)), np.full((places < 0).sum(), -1)]
     kernel = PairKernel(_overlap(counts, all_words))
-    model = model_on(kernel, layout_of(old), old.dtype, old.threads)
+    model = model_on(kernel, layout_of(old), old.dtype, threads)
 
     # A known word that is in no pair was not observed: its zeros say nothing about the new words.
     observed = np.flatnonzero((kernel.margins > 0) | (all_places < 0))
@@ -52,9 +52,9 @@ def place_new_words(
         raise ValueError("the counts hold none of the fit's words, so no word can be placed")
     if len(observed) < len(all_words):
         kernel = PairKernel(_overlap(counts, [all_words[n] for n in observed]))
-    seen = model_on(kernel, layout_of(old), old.dtype, old.threads)
+    seen = model_on(kernel, layout_of(old), old.dtype, threads)
 
-    backend, rng = ThreadBackend(kernel, old.threads), np.random.default_rng(0)
+    backend, rng = ThreadBackend(kernel, threads), np.random.default_rng(0)
     suited = suited_likelihood(seen.counts, seen.dims), likelihood
     may_sample = old.hyperparameters.intercept_sd >= least_sampled_intercept_sd(kernel.margins)
     if may_sample and "sampled" in suited:
@@ -74,7 +74,7 @@ def place_new_words(
 
 
 def log_likelihood(
-    model: Model, posterior: Posterior, counts: Counts, exposure: float | None
+    model: Model, posterior: Posterior, counts: Counts, exposure: float | None, threads: int
 ) -> float:
     """Score the pairs of the words that both `model` and `counts` have."""
     if exposure is not None:
@@ -83,7 +83,7 @@ def log_likelihood(
     places = places[places >= 0]
     kernel = PairKernel(_overlap(counts, [model.counts.words[place] for place in places]))
     with np.errstate(over="ignore", invalid="ignore"):
-        return _log_likelihood(kernel, posterior.words.rows(places), exposure, model.threads)
+        return _log_likelihood(kernel, posterior.words.rows(places), exposure, threads)
 
 
 def places_in(fitted: Counts, counts: Counts) -> Ints:

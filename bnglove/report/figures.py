@@ -48,6 +48,7 @@ def plot_word_map(
     *,
     edges: Counts | None = None,
     seed: int = 0,
+    threads: int | None = None,
     progress: bool | None = None,
 ) -> Any:
     """Draw a t-SNE map of the words, coloured by cluster, over density contours of G.
@@ -63,6 +64,8 @@ def plot_word_map(
     edges : Counts, optional
         A graph to draw between the words.
     seed : int
+    threads : int, optional
+        By default, all the cores.
     progress : bool, optional
         Whether to draw a bar on standard error. By default, only on a terminal.
 
@@ -71,7 +74,7 @@ def plot_word_map(
     plotly.graph_objects.Figure
     """
     go, subject = plotly(), Subject.of(source, edges)
-    projection = project(subject, check_seed(seed), resolve_threads(None), progress)
+    projection = project(subject, check_seed(seed), resolve_threads(threads), progress)
     is_disc = subject.geometry == "poincare"
     positions = spread(projection.positions) if is_disc else projection.positions
     x, y = positions.T

@@ -11,6 +11,8 @@ from bnglove._utils.memory import check_memory
 from bnglove._utils.messages import brief
 from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import WordIndex, check_words
+from bnglove.embedding.geometry import answers_on_threads
+from bnglove.uncertainty.bootstrap import DocumentSource
 from bnglove.uncertainty.draws import Source, central
 from bnglove.uncertainty.results import Estimate, Neighbour
 
@@ -59,13 +61,28 @@ def estimate(
     )
 
 
+def cosine_interval(source: Source, first: int, second: int, prob: float) -> tuple[float, float]:
+    """Use the closed form for the documents' noise. That of the other sources is only near."""
+    if first == second or not isinstance(source, DocumentSource):
+        return ends_of(source.cosine_draws(first, second), prob)
+    one, other = np.sort([[first], [second]], axis=0)
+    low, high = source.cosine_intervals(one, other, check_positive("prob", prob, below=1))
+    return low.item(), high.item()
+
+
 def neighbours(
-    source: Source, index: WordIndex, keys: list[Any], words: Iterable[str], topn: int, prob: float
+    source: Source,
+    index: WordIndex,
+    keys: list[Any],
+    words: Iterable[str],
+    topn: int,
+    prob: float,
+    threads: int,
 ) -> list[list[Neighbour]]:
     """Return each word's nearest, as `keys` names them, with their intervals and their chances."""
     places = np.array(list(map(index.find, words)), np.int64)
     queries = source.directions[places], source.blurs[places].tolist(), places[:, None].tolist()
-    return neighbours_of_queries(source, keys, *queries, topn, prob)
+    return neighbours_of_queries(source, keys, *queries, topn, prob, threads)
 
 
 def neighbours_of_queries(
@@ -76,11 +93,17 @@ def neighbours_of_queries(
     excluded: list[list[int]],
     topn: int,
     prob: float,
+    threads: int = 1,
 ) -> list[list[Neighbour]]:
     """Do the same for any unit vectors, given their blurs and the words that each leaves out."""
     settings = check_integer("topn", topn), check_positive("prob", prob, below=1)
     with serial_blas():
-        found = list(source.neighbourhoods.search(queries, blurs, excluded, *settings))
+        search = source.neighbourhoods.search
+        found = answers_on_threads(
+            lambda run: search(queries[run], blurs[run], excluded[run], *settings),
+            len(queries),
+            threads,
+        )
     rows = (
         zip(*(each.tolist() for each in (*near, chances)), strict=True) for near, chances in found
     )

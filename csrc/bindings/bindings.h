@@ -46,5 +46,6 @@ void bind_row_sums(py::module_& module);
 void bind_vi(py::module_& module);
 void bind_methods(py::module_& module);
 void bind_text(py::module_& module);
+void bind_ids(py::module_& module);
 
 }  // namespace bnglove

@@ -150,5 +150,6 @@ PYBIND11_MODULE(_native, module) {
   bind_vi(module);
   bind_methods(module);
   bind_text(module);
+  bind_ids(module);
   module.def("trim_heap", trim_heap, py::call_guard<py::gil_scoped_release>());
 }

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit
 
 import bnglove
-from bnglove.analysis.adjusted_means import Usage
+from bnglove.analysis.adjusted_means import Grouping, Usage
 from bnglove.analysis.explanation import neighbours, telling_contexts
 from tests.analysis.senses import N_TARGETS, TARGETS, changed, corpus_of, true_vectors
 
@@ -151,7 +151,7 @@ def test_intervals_of_explanations(explain):
 
     def scores(result):
         usages = [Usage.of(result._study, uses) for uses in result._uses[:20]]
-        return {each.uses.word: next(explain(each, each.levels, 1000)) for each in usages}
+        return {each.uses.word: next(explain(Grouping(each, each.levels), 1000)) for each in usages}
 
     truths, is_covered = scores(shifted(20 * N, 99, 0.8)), []
     for seed in range(4):

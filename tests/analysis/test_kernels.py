@@ -177,6 +177,22 @@ def test_the_pooled_noise_gives_the_usual_sd_when_all_units_are_alike():
     assert np.sqrt(pooled / flipped).mean() == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize("n_documents", [150, 1500])  # with more, a block outgrows its roots
+def test_many_groups_give_the_same_results_by_the_roots(n_documents, monkeypatch):
+    corpus = corpus_of(np.random.default_rng(0).random((n_documents, 1)), 0, 40)
+    options = {"adjust_for": {"x": np.sin(np.arange(n_documents))}, "words": TARGETS[:5]}
+
+    def numbers(threads):
+        found = bnglove.differences(corpus, np.arange(n_documents) % 15, threads=threads, **options)
+        return np.array([found.p_value, found.distance, found.low, found.high])
+
+    by_roots = numbers(1)
+    assert by_roots.shape == (4, 5)
+    np.testing.assert_array_equal(numbers(3), by_roots)
+    monkeypatch.setattr("bnglove.analysis.word_regressions._MANY_CONTRASTS", 99)
+    np.testing.assert_allclose(by_roots, numbers(1), rtol=1e-3, atol=1e-6)
+
+
 def test_ramps():
     rng = np.random.default_rng(0)
     times, shares, values = np.sort(rng.random(12)), rng.dirichlet(np.ones(12)), rng.normal(size=12)

@@ -7,7 +7,7 @@ import pytest
 
 import bnglove
 from bnglove import Tokenizer
-from bnglove.corpus import layout
+from bnglove.corpus import layout, originals
 
 TABLE = 'year,text\n1901,The tax cut is a tax.\n1902,\n1903,Taxes\n1904,"No new “TAX-cut”, now!"\n'
 
@@ -109,6 +109,30 @@ def test_each_quoted_word_reads_as_its_token(options):
     found = bnglove.read_texts(texts, tokenizer=tokenizer).passages("b*", None)
     assert len(found) > 500
     assert all(p.word in tokenizer(p.quotation[1]) for p in found if "½" not in p.text)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"stop_words": ["a", "b-e"]}, {"kind": "whitespace"}], ids=str
+)
+def test_an_excerpt_gives_the_quotation_that_the_whole_document_does(options, monkeypatch):
+    rng = random.Random(0)
+    pieces = [*"aAbe1.,'’_-#\xad語😀\n", "&amp;", "<br>", " www.a.b ", "Then", "usage", *" " * 9]
+    texts = ["".join(rng.choices(pieces, k=3000)).split(" ") for _ in range(30)]
+    for words in texts:
+        for _ in range(4):
+            words.insert(rng.choice([0, 2, len(words), rng.randrange(len(words))]), "use")
+    texts[0] = [*texts[0][:200], "use", *texts[0][:200]] * 2  # one run, written in two ways
+    texts[0][601] = "USE"
+    corpus = bnglove.read_texts(map(" ".join, texts), tokenizer=Tokenizer(**options))
+    corpus = corpus.with_phrases(["then usage", "usage then"])
+
+    whole, located = [], originals._located
+    monkeypatch.setattr(originals, "_located", lambda *given: whole.append(1) or located(*given))
+    found = lines(corpus, "use", topn=None)
+    assert len(found) > 100
+    assert len(whole) < 20
+    monkeypatch.setattr(originals, "_EXCERPTS_A_DOCUMENT", 0)
+    assert lines(corpus, "use", topn=None) == found
 
 
 def test_a_pipe_is_quoted(monkeypatch):

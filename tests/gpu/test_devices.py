@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import bnglove
+from benchmarks import scale
 from bnglove.backends import open_backend
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.gpu import Device, TorchBackend, device_rule
@@ -93,6 +94,14 @@ def test_the_default_precision_finds_what_was_planted(likelihood, devices, plant
 def test_what_cannot_be_done_is_refused(options, message, torch):
     with pytest.raises(ValueError, match=message):
         bnglove.fit(two_topics(), **options)
+
+
+@pytest.mark.filterwarnings("ignore::bnglove.FitWarning")  # it stops after a few steps
+def test_the_benchmark_needs_no_corpus(devices, monkeypatch, capsys):
+    monkeypatch.delenv("BNGLOVE_DATA", raising=False)
+    scale.device(devices[-1], [("exact", 300)])
+    *_, gap, _ = capsys.readouterr().out.split("|")
+    assert float(gap) < 1e-2
 
 
 def test_a_budget_below_the_vectors_is_refused(torch):

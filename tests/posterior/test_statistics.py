@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import permutation_test
 
 import bnglove
-from tests.helpers import ROOT, names, topic_documents
+from tests.helpers import ROOT, check_axis_against_draws, names, topic_documents
 
 SETS = [names(30)[start::5][:size] for start, size in ((0, 5), (1, 6), (2, 4), (3, 3))]
 
@@ -105,6 +105,38 @@ def test_an_axis_follows_its_definition(fit, corpus):
     table = axis.score_documents(corpus, by="year").table().set_index("year")
     assert table.loc[2001, "value"] == pytest.approx(np.mean(by_document[1::3]))
     assert table["n_documents"].tolist() == [100] * 3
+
+
+def test_the_intervals_of_an_axis_agree_with_draws(fit, corpus, monkeypatch):
+    check_axis_against_draws(fit, *SETS[2:], list(corpus)[:20], monkeypatch)
+
+
+def test_the_interval_of_a_cosine_agrees_with_draws(fit):
+    for pair in zip(fit.words[:8], fit.words[40::5], strict=False):
+        drawn = fit.interval(lambda v: v[0] @ v[1] / np.linalg.norm(v, axis=1).prod(), pair)
+        ends = fit.similarity_interval(*pair)
+        assert ends == pytest.approx((drawn.low, drawn.high), abs=0.1 * (drawn.high - drawn.low))
+
+
+def test_queries_have_the_same_bits_on_any_threads(fit, corpus, monkeypatch):
+    monkeypatch.setattr("bnglove._utils.threads._ROWS_A_CHUNK", 16)
+    monkeypatch.setattr("bnglove.uncertainty.projections._FEWEST_DIMS", 1)
+    monkeypatch.setattr("bnglove.posterior.axes._TOKENS_A_PART", 1000)
+    monkeypatch.setattr("bnglove.embedding.geometry._QUERIES_A_TASK", 16)
+    axis, counts = fit.axis(*SETS[2:]), fit.model.counts
+
+    def answers(threads):
+        scored = axis.score_words(threads=threads), axis.score_documents(corpus, threads=threads)
+        return (
+            [each.high.tolist() for each in scored],
+            fit.neighbours(fit.words, 3, threads=threads),
+            fit.embedding.most_similar_batch(fit.words, 3, threads=threads),
+            fit.log_likelihood(counts, threads=threads),
+        )
+
+    assert answers(1) == answers(3)
+    with pytest.raises(ValueError, match="threads"):
+        answers(0)
 
 
 def test_documents_with_unknown_words_or_no_group(fit):

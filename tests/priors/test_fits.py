@@ -10,7 +10,7 @@ import pytest
 import bnglove
 from benchmarks.studies.calibration import agree
 from bnglove.embedding.geometry import unit_vectors
-from tests.helpers import ROOT
+from tests.helpers import ROOT, check_axis_against_draws
 from tests.priors.families import language, shuffled
 
 LANGUAGE = language()
@@ -160,6 +160,12 @@ def test_the_quick_intervals_are_near_those_of_draws(scaling):
     pairs = zip(fit.words[:40], fit.words[40:80], strict=True)
     drawn = np.ptp([fit.similarity_interval(*pair, scaling=scaling) for pair in pairs], axis=1)
     assert np.median((high - low) / drawn) == pytest.approx(1, abs=0.15)
+
+
+def test_the_closed_form_of_an_axis_agrees_with_draws(monkeypatch):
+    fit = fit_of_text("both", 0)
+    documents = np.random.default_rng(0).choice(fit.words, (20, 30)).tolist()
+    check_axis_against_draws(fit, fit.words[:3], fit.words[3:6], documents, monkeypatch)
 
 
 @pytest.mark.parametrize("scaling", ["raw", "weighted"])

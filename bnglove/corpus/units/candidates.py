@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnglove._utils.arrays import Ints, Numbers
+from bnglove._utils.native import native
 from bnglove._utils.threads import ordered_map
 from bnglove.corpus.units.columns import NO_KEY, UnitColumns
 from bnglove.corpus.units.partitions import Partition
@@ -102,8 +103,6 @@ class Candidates:
 
 def _continuations(tokens: Tokens, originals: Ints, threads: int) -> Numbers:
     """Return whether each row goes on from the one before it. Copies side by side are no run."""
-    from bnglove.corpus.units.kernels import add_cohesion  # it loads numba
-
     frequencies, lengths = tokens.frequencies, tokens.fingerprints.lengths
     n_rows, n_tokens = len(lengths), max(int(frequencies.sum()), 1)
     lag = int(np.clip(_LAG_SHARE * n_tokens, _SHORTEST_LAG, _LONGEST_LAG))
@@ -112,8 +111,8 @@ def _continuations(tokens: Tokens, originals: Ints, threads: int) -> Numbers:
 
     def of_piece(piece: tuple[int, Ints]) -> tuple[slice, Ints, int]:
         first, ids = piece
-        part = np.zeros(np.count_nonzero(ids < 0) + 2, np.int64)
-        return slice(first, first + len(part)), part, add_cohesion(ids, is_rare, reach, lag, part)
+        part, n_far = native.cohesion(ids, is_rare, reach, lag)
+        return slice(first, first + len(part)), part, n_far
 
     steps, n_far = np.zeros(n_rows + 2, np.int64), 0
     for rows, part, more in ordered_map(of_piece, tokens.pieces(), threads, ahead_a_thread=1):

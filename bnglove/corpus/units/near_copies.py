@@ -3,6 +3,7 @@
 import numpy as np
 
 from bnglove._utils.arrays import Ints
+from bnglove._utils.native import native
 from bnglove._utils.threads import ordered_map
 from bnglove.corpus.units.tokens import Tokens
 
@@ -20,8 +21,6 @@ def originals_of(tokens: Tokens, threads: int, takes_short: bool = True) -> Ints
     The original is the longest, so the choice does not depend on the order of the documents.
     With `takes_short`, even three or four rare words can be a copy.
     """
-    from bnglove.corpus.units import kernels  # it loads numba
-
     hashes, lengths = tokens.fingerprints
     _, distinct, numbers = np.unique(hashes, return_index=True, return_inverse=True)
     order = np.argsort(-lengths[distinct], kind="stable")
@@ -30,15 +29,16 @@ def originals_of(tokens: Tokens, threads: int, takes_short: bool = True) -> Ints
 
     def candidates(place: int) -> Ints:
         """Pair each document with the first that has the same value in this bin."""
-        ranks = np.flatnonzero(sketches[:, place] != kernels.EMPTY)
+        ranks = np.flatnonzero(sketches[:, place] != native.EMPTY_BIN)
         keys = np.sort(sketches[ranks, place].astype(np.int64) << 31 | ranks)
         ranks, values = keys & (2**31 - 1), keys >> 31
         later = np.flatnonzero(values[1:] == values[:-1]) + 1
         return ranks[later] << 31 | ranks[np.searchsorted(values, values[later])]
 
-    pairs = np.sort(np.concatenate(list(ordered_map(candidates, range(kernels.N_BINS), threads))))
+    by_bin = ordered_map(candidates, range(native.SKETCH_BINS), threads)
+    pairs = np.sort(np.concatenate(list(by_bin)))
     earlier, later = pairs & (2**31 - 1), pairs >> 31
-    found = kernels.choose_originals(
+    found = native.choose_originals(
         sketches, earlier, later, _LEAST_OVERLAP, _FEWEST_SHARED_BINS, takes_short
     )
     originals = np.empty(len(distinct), np.int64)
@@ -48,12 +48,10 @@ def originals_of(tokens: Tokens, threads: int, takes_short: bool = True) -> Ints
 
 def _without_templates(originals: Ints, sketches: Ints, lengths: Ints) -> Ints:
     """Undo the large sets whose members each add words of their own, as above a long footer."""
-    from bnglove.corpus.units.kernels import EMPTY
-
     own = np.arange(len(originals))
     copies = np.flatnonzero(originals != own)
     sets, ours = originals[copies], sketches[copies]
-    shares = np.sum(ours < sketches[sets], axis=1) / np.sum(ours != EMPTY, axis=1)
+    shares = np.sum(ours < sketches[sets], axis=1) / np.sum(ours != native.EMPTY_BIN, axis=1)
     sizes = np.bincount(sets, minlength=len(own))
     is_template = sizes >= _FEWEST_OF_A_TEMPLATE
     is_template &= np.bincount(sets, shares, len(own)) > _OWN_SHARE * sizes
@@ -63,8 +61,6 @@ def _without_templates(originals: Ints, sketches: Ints, lengths: Ints) -> Ints:
 
 def _sketches(tokens: Tokens, threads: int) -> Ints:
     """Return a row for each document. A word with one use, such as a link's id, is passed over."""
-    from bnglove.corpus.units import kernels
-
     n_tokens = max(tokens.frequencies.sum(), 1)
     surprisals = np.ceil(_STEPS_A_BIT * np.log2(n_tokens / np.maximum(tokens.frequencies, 1)))
     codes = tokens.word_hashes.astype(np.int64) << 8 | surprisals.astype(np.int64)
@@ -73,12 +69,11 @@ def _sketches(tokens: Tokens, threads: int) -> Ints:
 
     def of_piece(piece: tuple[int, Ints]) -> tuple[slice, Ints]:
         first, ids = piece
-        part = np.full((np.count_nonzero(ids < 0) + 1, kernels.N_BINS), kernels.EMPTY, np.uint32)
-        kernels.sketch_documents(ids, codes, enough, part)
+        part = native.sketch_documents(ids, codes, enough)
         return slice(first, first + len(part)), part
 
-    shape = len(tokens.fingerprints.hashes) + 1, kernels.N_BINS
-    sketches = np.full(shape, kernels.EMPTY, np.uint32)
+    shape = len(tokens.fingerprints.hashes) + 1, native.SKETCH_BINS
+    sketches = np.full(shape, native.EMPTY_BIN, np.uint32)
     for rows, part in ordered_map(of_piece, tokens.pieces(), threads, ahead_a_thread=1):
         np.minimum(sketches[rows], part, out=sketches[rows])
     return sketches

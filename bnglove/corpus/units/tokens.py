@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bnglove._utils.arrays import Ints
+from bnglove._utils.native import native
 from bnglove.corpus.copies import Fingerprints, fingerprints, hashes_of
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.io.spool import Spool
@@ -39,11 +40,9 @@ class Tokens:
     @cached_property
     def frequencies(self) -> Ints:
         """Each word's number of uses."""
-        from bnglove.corpus.units.kernels import add_frequencies  # it loads numba
-
         frequencies = np.zeros(len(self.word_hashes), np.int64)
         for ids in self.read():
-            add_frequencies(ids, frequencies)
+            frequencies += native.histogram(ids, len(frequencies))
         return frequencies
 
     def pieces(self) -> Iterator[tuple[int, Ints]]:

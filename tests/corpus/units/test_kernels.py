@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from bnglove._utils.native import native
 from bnglove.corpus.documents import token_stream
 from bnglove.corpus.units import kernels
 from bnglove.corpus.units.communities import Bags, louvain
@@ -32,10 +33,10 @@ def bags_of(documents):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_sketches(seed):
-    documents, rng, base = random_documents(seed), np.random.default_rng(seed), kernels._BASE
+    documents, rng, base = random_documents(seed), np.random.default_rng(seed), 0x9E3779B97F4A7C15
     codes = (rng.integers(2**32, size=60) << 8 | rng.integers(1, 40, 60)) * (np.arange(60) % 7 > 0)
 
-    expected = np.full((31, 16), kernels.EMPTY, np.uint32)
+    expected = np.full((31, 16), native.EMPTY_BIN, np.uint32)
     for row, document in enumerate(documents):
         kept = [int(codes[word]) for word in document if codes[word]]
         for end in range(1, len(kept) + 1):
@@ -46,16 +47,15 @@ def test_sketches(seed):
                 cell = row, value >> 60
                 expected[cell] = min(expected[cell], (value >> 28) % 2**32)
 
-    found = np.full_like(expected, kernels.EMPTY)
-    kernels.sketch_documents(stream_of(documents), codes, 90, found)
+    found = native.sketch_documents(stream_of(documents), codes, 90)
     np.testing.assert_array_equal(found, expected)
 
 
 def test_a_copy_must_resemble_the_original_itself():
     sketches = np.array([np.r_[np.full(16 - n, 0), np.full(n, 1)] for n in (0, 6, 12, 14)], "u4")
-    sketches = np.r_[sketches, np.where(np.arange(16) < [[2], [3]], 7, kernels.EMPTY)]
+    sketches = np.r_[sketches, np.where(np.arange(16) < [[2], [3]], 7, native.EMPTY_BIN)]
     earlier, later = np.array([[0, 1, 2, 4], [1, 2, 3, 5]])
-    found = kernels.choose_originals(sketches.astype("u4"), earlier, later, 0.5, 3, True)
+    found = native.choose_originals(sketches.astype("u4"), earlier, later, 0.5, 3, True)
     assert found.tolist() == [0, 0, 2, 2, 4, 5]
 
 
@@ -71,11 +71,13 @@ def test_cohesion_and_frequencies(seed):
             if len(before) and place - before[-1] <= reach:
                 expected[documents[before[-1]] + 1 : documents[place] + 1] += 1
 
-    steps, frequencies = np.zeros(32, np.int64), np.zeros(400, np.int64)
-    assert kernels.add_cohesion(ids, is_rare, reach, lag, steps) == n_far > 0
+    steps, found = native.cohesion(ids, is_rare, reach, lag)
+    assert found == n_far > 0
     assert np.cumsum(steps).tolist() == expected.tolist()
-    kernels.add_frequencies(ids, frequencies)
+    frequencies = native.histogram(ids, 400)
     assert frequencies.tolist() == np.bincount(ids[ids >= 0], minlength=400).tolist()
+    with pytest.raises(ValueError, match="out of range"):
+        native.histogram(ids, ids.max())
 
 
 @pytest.mark.parametrize("threads", [1, 3])
