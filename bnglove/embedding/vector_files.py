@@ -194,9 +194,17 @@ def _read_text(
     if n_claimed == len(words) - 1 and words[-1] == "<unk>":  # GloVe adds it uncounted
         n_claimed = len(words)
     _check_length(len(words), n_claimed, limit, path)
-    if all(map(_QUOTED.fullmatch, words)):
-        words = [_ESCAPED_QUOTE.sub('"', _QUOTED.sub(r"\1", word)) for word in words]
-    return np.concatenate(blocks), words
+    return np.concatenate(blocks), _unquoted(words)
+
+
+def _unquoted(words: list[str]) -> list[str]:
+    """R quotes every word, and pandas those with a space. Other quotes are part of their word."""
+    are_all = all(map(_QUOTED.fullmatch, words))
+    matches = (_QUOTED.fullmatch(word) if are_all or " " in word else None for word in words)
+    return [
+        _ESCAPED_QUOTE.sub('"', match[1]) if match else word
+        for word, match in zip(words, matches, strict=True)
+    ]
 
 
 def _names_columns(row: str, following: str) -> bool:

@@ -198,6 +198,7 @@ def test_gensims_integer_keys_and_empty_slots(gensim):
         '"word"\t"1"\t"2"\r\n"cat"\t0.5\t1\r\n"6"""\t2\t3\r\n"new york"\t4\t5\r\n',
         '"word" "X1" "X2"\n"1" "cat" 0.5 1\n"2" "6\\"" 2 3\n"3" "new york" 4 5\n',
         '3 2\n"cat" 0.5 1\n"6\\"" 2 3\n"new york" 4 5\n',
+        'cat 0.5 1\n6" 2 3\n"new york" 4 5\n',
         'V1 V2\ncat 0.5 1\n6" 2 3\nnew york 4 5\n',
     ],
 )
