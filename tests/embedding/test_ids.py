@@ -77,7 +77,7 @@ def test_what_is_no_id_is_refused(baskets, message):
 def test_a_fit_is_asked_and_answers_with_ids(fit):
     assert_knows_aisles(fit.embedding)
     assert {each.word % 3 for each in fit.neighbours(7, 5)} == {1}
-    assert fit.neighbours(np.array([7, 8]))[7] == fit.neighbours("7")
+    assert fit.neighbours(np.array([7])) == {7: fit.neighbours("7")}
     assert fit.similarity_interval(7, 10) == fit.similarity_interval("7", "10")
     assert fit.axis([0, 3], [1, 4]).score_words([6, 7]).labels == ["6", "7"]
     new = fit.infer_vectors([99], [[99, 1, 4, 7]] * 20)
