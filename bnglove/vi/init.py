@@ -56,8 +56,8 @@ def spectral_means(rule: StepRule[Any], dims: int) -> Floats:
         rng=rule.rng,
         threads=likelihood.threads,
     )
-    vectors *= schedule.start_scale * np.sqrt(np.abs(values))
-    means = shortened(vectors / roots, schedule.longest_start)
+    vectors *= rule.pair_weight * schedule.start_scale * np.sqrt(np.abs(values))
+    means = shortened(vectors / roots, rule.pair_weight * schedule.longest_start)
     return means - likelihood.partner_mean(means)
 
 

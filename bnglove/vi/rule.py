@@ -58,6 +58,8 @@ class StepRule(ABC, Generic[Memory]):
     """
 
     schedule: ClassVar[Schedule]
+    # What a typical pair adds to its count. Heavier pairs make longer vectors and a noisier ELBO.
+    pair_weight = 1.0
 
     def __init__(
         self,

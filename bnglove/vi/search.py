@@ -112,6 +112,9 @@ class Search:
         return moves.better_clusters(self._rule, prior, n_seeds, seeds=True).n_clusters > limit
 
     def _first(self, state: State[Any]) -> None:
+        if not self._schedule.is_exact:
+            self._go(stage="rough")
+            return
         state = self._round(state, self._schedule.rough_tol_factor, _STEPS_A_TRIAL)
         self._go(stage="rough", state=self._on_principal_axes(state))
 

@@ -46,10 +46,13 @@ class Paces(NamedTuple):
     final_draws_a_count: float  # for the variances and the ELBO
 
 
-_PACES = Paces(Pace((1, 1, 1, 1), 3), Pace((0.6, 0.4, 0.25, 0.1), 8), 8)
-# A large vocabulary starts from a fit of its frequent words, which is near the optimum.
-_PACES_OF_MANY_WORDS = Paces(Pace((1, 1, 1), 3), Pace((0.6, 0.35, 0.15), 5), 3)
-_COARSE_PACE, _COARSE_ROUNDS = Pace((1, 1, 1), 1), 2  # of that fit
+# Where a sweep takes milliseconds, the search is thorough. With more cells, it stops once further
+# sweeps no longer improve the vectors' scores, and the steps on the way are rougher.
+_THOROUGH = Paces(Pace((1, 1, 1, 1), 3), Pace((0.6, 0.4, 0.25, 0.1), 8), 8)
+_BRISK = Paces(Pace((1, 1, 1), 2), Pace((0.6, 0.3), 3), 2)
+_MOST_THOROUGH_CELLS = 250_000
+_BRISK_TOLERANCE = 2  # for one sweep, over that for a thorough round
+_COARSE_PACE, _COARSE_ROUNDS = Pace((1, 1, 1), 1), 2  # of the fit of the frequent words
 
 _FULL_RATE, _LEAST_RATE = 0.45, 1e-3  # all words step at once, so a whole step overshoots
 _SETBACK = 0.25  # nats for each word parameter: a fall of the ELBO that sampling does not explain
@@ -61,6 +64,7 @@ _SWEEPS_FROM_REST = 2  # the first steps are long, and momentum would overshoot
 _DIMS_A_CUBE_ROOT = 0.42
 _GROWTH = 1.5  # of the dimensions, if a start proves too small
 _NEARLY_ALL = 0.9  # of a start's dimensions: if so many are kept, it may have been too small
+_WORTH_A_TRIAL = 4.0  # in a brisk search, the signal to noise of the weakest of those
 
 # Every rare word pays for a dimension in the ELBO, though only the frequent ones can show it. One
 # that is this strong among the best-known words predicts new text, and is kept whatever it costs.
@@ -103,6 +107,13 @@ class StochasticRule(StepRule[SweepMemory]):
         words_for_clustering=4000,
     )
 
+    def __init__(self, likelihood: SampledLikelihood, *others: Any, **named: Any) -> None:
+        super().__init__(likelihood, *others, **named)
+        counts = likelihood.kernel.counts
+        self._is_brisk = sizes_of(counts)[0] > _MOST_THOROUGH_CELLS
+        if self._is_brisk and isinstance(weights := counts.settings.get("weights"), list):
+            self.pair_weight = float(np.average(weights, weights=weights))
+
     def starting_dims(self, n_known: int = 0) -> int:
         """Return the first of a ladder of sizes that leaves room above `n_known`."""
         n_cells = sizes_of(self.likelihood.kernel.counts)[0]
@@ -118,6 +129,7 @@ class StochasticRule(StepRule[SweepMemory]):
         backend, dtype = self.likelihood.backend, self.likelihood.dtype
         likelihood = SampledLikelihood(backend.among(self._frequent), dtype)
         coarse = type(self)(likelihood, self.tol, self.rng, self.hyperparameters)
+        coarse.pair_weight = self.pair_weight
         state = state_from(coarse, spectral_means(coarse, min(dims, likelihood.n_words)))
         for _ in range(_COARSE_ROUNDS):
             *_, (state, _, _) = coarse._sweeps(state, _COARSE_PACE)
@@ -133,7 +145,7 @@ class StochasticRule(StepRule[SweepMemory]):
     @property
     def paces(self) -> Paces:
         """The steps and the draws of each kind of round."""
-        return _PACES if self._frequent is None else _PACES_OF_MANY_WORDS
+        return _BRISK if self._is_brisk else _THOROUGH
 
     def prepare(self, words: WordParameters) -> WordParameters:
         """Change only the precision, since the first sweep refits the rest."""
@@ -167,10 +179,12 @@ class StochasticRule(StepRule[SweepMemory]):
     ) -> bool:
         """Also require that the ELBO has not fallen far, and that most dimensions remain.
 
-        With many words a round is too costly to spend on finding that, so its last sweep tells.
+        In a brisk search a round is too costly to spend on finding that, so its last sweep tells.
         """
         largest_fall = max(self.tol, DEFAULT_TOL) * _n_parameters(after)
-        rise = after.elbo - before.elbo if self._frequent is None else after.memory.last_rise
+        rise = after.elbo - before.elbo
+        if self._is_brisk:
+            rise = after.memory.last_rise / (_BRISK_TOLERANCE * self.pair_weight)
         is_flat = -largest_fall < rise / tol_factor < self.tolerance(after)
         return is_flat and after.dims > _LEAST_KEPT * before.dims
 
@@ -192,6 +206,7 @@ class StochasticRule(StepRule[SweepMemory]):
             tried = self.starting_dims(math.floor(_NEARLY_ALL * state.dims))
             n_spare = min(max_dims, self.starting_dims(state.dims)) - state.dims
             is_full = state.dims > _NEARLY_ALL * tried and tried < max_dims
+            is_full &= not self._is_brisk or state.signal_to_noise.min() > _WORTH_A_TRIAL
             return with_spare_dimensions(self, state, n_spare) if is_full else None
         means = spectral_means(self, min(max_dims, _RESTART_DIMS))
         lengths = np.linalg.norm(means, axis=1, keepdims=True) + TINY
