@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bnglove._utils.arrays import Csr, Ints
+from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.threads import ordered_map, resolve_threads
 from bnglove._utils.words import WordIndex
 from bnglove.corpus.copies import Fingerprints
@@ -52,6 +52,13 @@ class Part(ABC):
     @abstractmethod
     def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
         """Return a function from a fold's number to its upper triangle, without the copies."""
+
+    def dealt_sums(self, is_copy: Ints, features: Floats) -> Callable[[int], Floats] | None:
+        """Return a function that gives a fold's counts times padded `features`, if that is quicker.
+
+        A word's own cell counts twice.
+        """
+        return None
 
     def compact(self) -> None:  # noqa: B027 (most parts have nothing to give up)
         """Take less memory, ahead of a large fit."""
@@ -157,6 +164,12 @@ class Documents:
             return work(sum(others, first))
 
         return ordered_map(of_fold, range(N_FOLDS), threads)
+
+    def fold_sums(self, index: WordIndex, features: Floats) -> Callable[[int], Floats] | None:
+        """Return `Part.dealt_sums`, if there is one part and it has these words."""
+        if len(self.parts) > 1 or self.parts[0].words != index.words:
+            return None
+        return self.parts[0].dealt_sums(self.fingerprints.is_copy(), features)
 
     def content(self, index: WordIndex, largest_count: float) -> dict[str, Any]:
         """Return what a saved file holds."""

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnglove._utils.arrays import Csr, Ints
+from bnglove._utils.arrays import Csr, Floats, Ints, padded_zeros
+from bnglove._utils.native import native, simd_variant
 from bnglove._utils.words import Numbering, WordIndex
 from bnglove.corpus.copies import Fingerprints, hashes_of
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
@@ -141,6 +142,30 @@ class TextPart(Part):
         return _Found(fingerprints, partition.keys, str(partition))
 
     def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
+        """Count each fold's stream as the whole was counted."""
+        streams, options = self._streams(is_copy), replace(self._plan.options, ordered=False)
+        unthinned = replace(self._plan, options=options, keep_probabilities=None)
+        places = np.r_[np.arange(self._plan.n_words), -1]  # the last id is a gap
+        return lambda fold: count_stream(streams(fold), places, unthinned, None, 1, progress=False)
+
+    def dealt_sums(self, is_copy: Ints, features: Floats) -> Callable[[int], Floats] | None:
+        """Slide the window over each fold's stream, unless it is a whole document."""
+        if (weights := self._plan.options.weights) is None:
+            return None
+        streams, with_gap = (
+            self._streams(is_copy),
+            padded_zeros(len(features) + 1, features.shape[1], "float32"),
+        )
+        with_gap[:-1] = features
+
+        def sums_of(fold: int) -> Floats:
+            sums, is_binary = padded_zeros(*with_gap.shape, "float32"), self._plan.options.binary
+            native.window_sums(streams(fold)[:], weights, is_binary, with_gap, sums, simd_variant())
+            return sums[:-1]
+
+        return sums_of
+
+    def _streams(self, is_copy: Ints) -> Callable[[int], Spool]:
         """Thin the tokens as the whole count did, and deal them into one stream for each fold."""
         plan, sieve = self._plan, self._plan.sieve(self._places)
         streams = [Spool(np.int32, plan.options.chunk_length // N_FOLDS) for _ in range(N_FOLDS)]
@@ -158,17 +183,13 @@ class TextPart(Part):
             n_tokens, n_kept = n_tokens + tokens_in(ids), n_kept + len(tokens)
             n_documents += len(ends)
 
-        options = replace(plan.options, ordered=False)
-        unthinned = replace(plan, options=options, keep_probabilities=None)
-        places = np.r_[np.arange(plan.n_words), -1]  # the last id is a gap
-
-        def count(fold: int) -> Csr:
-            streams[fold].append(np.array([END_OF_DOCUMENT], np.int32))
-            return count_stream(streams[fold], places, unthinned, None, threads=1, progress=False)
+        def stream_of(fold: int) -> Spool:
+            return streams[fold]
 
         for stream in streams:
-            weakref.finalize(count, stream.close)
-        return count
+            stream.append(np.array([END_OF_DOCUMENT], np.int32))
+            weakref.finalize(stream_of, stream.close)
+        return stream_of
 
     def _dealer(self, is_copy: Ints) -> Callable[[int, Ints, int], Ints]:
         """Return a function that gives the fold of each token in a piece of the stream.

@@ -18,7 +18,8 @@ from scipy.special import ndtri, stdtrit
 
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_finite
-from bnglove._utils.threads import row_products, sum_chunks
+from bnglove._utils.native import native, simd_variant
+from bnglove._utils.threads import for_chunks, ordered_map, row_products, sum_chunks
 from bnglove.backends.rows import Factors, Tiling, sum_rows
 from bnglove.counting import Counts
 from bnglove.counting.access import index_of
@@ -36,7 +37,6 @@ from bnglove.vi.mean_field import Posterior
 _UNSETTLED_RATIO, _OF_UNSETTLED = 6.5, 0.28
 
 _LARGEST_LEVERAGE = 0.9
-_LARGEST_CODE = 127
 _RIDGE = 1e-6  # of the partners' variance, in case there are fewer words than dimensions
 _TINY = 1e-12
 
@@ -74,7 +74,9 @@ class DocumentNoise(NamedTuple):
     @classmethod
     def without_moves(cls, posterior: Posterior, dispersion: float) -> "DocumentNoise":
         """Return the posterior's own variances, for words whose documents are not known."""
-        variances = np.square(posterior.scaled("raw").sd).mean(axis=1)
+        sds, live = posterior.sd["word_embedding"], posterior.live_dims
+        shares = np.isin(np.arange(sds.shape[1]), live) / len(live)
+        variances = np.einsum("id,id,d->i", sds, sds, shares)
         shape = len(variances), N_FOLDS, len(posterior.live_dims)
         nothing = np.zeros(shape, np.int8), np.zeros(shape[0]), np.zeros(shape[:2], np.float32)
         return cls(*nothing, dispersion * variances, variances + _TINY**2, 0.0)
@@ -127,12 +129,6 @@ def _context_sums(upper: Csr, factors: Factors) -> Floats:
     return sums
 
 
-def _coded(values: Floats) -> tuple[Ints, Floats]:
-    """Return eight-bit codes, and the step of each row."""
-    steps = np.abs(values).reshape(len(values), -1).max(axis=1) / _LARGEST_CODE + _TINY
-    return np.rint((values.T / steps).T).astype(np.int8), steps
-
-
 class _Jackknife:
     """Keeps each fold's mean contexts in `noise.moves`, and then turns them into moves in place."""
 
@@ -142,8 +138,8 @@ class _Jackknife:
         self._weights = posterior.dimension_weights[posterior.live_dims].astype(np.float32)
         shares = (margins / margins.sum()).astype(np.float32)
         self._origin = shares @ vectors  # the vector of a word whose contexts are everyone's
-        self._mean_partner = (shares @ posterior.mean["word_embedding"])[posterior.live_dims]
-        self._mean_partner *= self._weights
+        mean = (shares @ posterior.mean["word_embedding"])[posterior.live_dims]
+        self._mean_partner = mean.astype(np.float32) * self._weights
 
         partners = (vectors - self._origin) * self._weights
         covariance = ((shares * partners.T) @ partners).astype(np.float64)
@@ -156,25 +152,32 @@ class _Jackknife:
 
     def add_folds(self, counts: Counts, documents: Documents, threads: int) -> None:
         """Sum each word's contexts, fold by fold."""
-        n_words, n_folds, dims = self.noise.moves.shape
+        (n_words, n_folds, dims), features = self.noise.moves.shape, self._factors.right
         self._sizes, self._steps = np.empty((2, n_words, n_folds), np.float32)
-        sums, by_fold = np.zeros((n_words, dims), np.float32), np.empty((n_folds, dims))
 
-        def of_fold(upper: Csr) -> tuple[Floats, Ints, Floats]:
-            found = _context_sums(upper, self._factors)
-            return found, *_coded(found[:, 1:] / np.maximum(found[:, :1], _TINY))
+        def coded(sums: Floats) -> tuple[Floats, Ints, Floats]:
+            return sums[:, 0].copy(), *native.code_rows(sums, 1, 1 + dims, simd_variant())
 
-        folds = documents.map_folds(of_fold, index_of(counts), threads)
-        for b, (found, codes, steps) in enumerate(folds):
-            self.noise.moves[:, b], self._steps[:, b], self._sizes[:, b] = codes, steps, found[:, 0]
-            sums += found[:, 1:]
-            by_fold[b] = found[:, 1:].sum(axis=0)
+        if (sums_of := documents.fold_sums(index_of(counts), features)) is not None:
+            folds = ordered_map(lambda fold: coded(sums_of(fold)), range(n_folds), threads)
+        else:
+            folds = documents.map_folds(
+                lambda upper: coded(_context_sums(upper, self._factors)), index_of(counts), threads
+            )
+        for fold, found in enumerate(folds):
+            self._sizes[:, fold], self.noise.moves[:, fold], self._steps[:, fold] = found
 
-        self._means = sums / np.maximum(self._sizes.sum(axis=1, keepdims=True), _TINY)
+        def sum_folds(at: slice) -> None:
+            sums = (self._steps[at, None] @ self.noise.moves[at].astype(np.float32))[:, 0]
+            self._means[at] = sums / np.maximum(self._sizes[at].sum(axis=1, keepdims=True), _TINY)
+
+        self._means = np.empty((n_words, dims), np.float32)
+        for_chunks(sum_folds, n_words, threads)
         fold_sizes = self._sizes.sum(axis=0, dtype=np.float64)
         self.fold_shares = fold_sizes / (fold_sizes.sum() + _TINY)
         # A fold that uses some words more shifts everyone's partners. The intercepts take that up.
-        shifts = (by_fold - self._sizes.T @ self._means) / (fold_sizes[:, None] + _TINY)
+        shifts = self._sizes.T @ (features[:, 1 : 1 + dims] - self._means)
+        shifts = shifts / (fold_sizes[:, None] + _TINY)
         self._shifts = shifts.astype(np.float32)
 
     def fill(self, at: slice) -> Floats:
@@ -182,19 +185,22 @@ class _Jackknife:
         noise, sizes, means = self.noise, self._sizes[at], self._means[at]
         totals = sizes.sum(axis=1, keepdims=True)
         shares = sizes / np.maximum(totals, _TINY)
-        scores = noise.moves[at] * self._steps[at, :, None] - self._shifts
-        scores -= (means - shares @ self._shifts)[:, None]
-        scores *= sizes[:, :, None]
+        # The fold's sum of contexts, less what its size and its shift explain.
+        scores = noise.moves[at] * self._steps[at, :, None]
+        expected = (means - shares @ self._shifts)[:, None] + self._shifts
+        expected *= sizes[:, :, None]
+        scores -= expected
 
         # A word counts by its degrees of freedom. A fold shortens its own residual.
         concentrations = row_products(shares, shares)
         freedom = (1 - concentrations)[:, None]
         by_fold = freedom / np.maximum(totals, _TINY) / (1 - np.minimum(shares, _LARGEST_LEVERAGE))
         between = (freedom * totals * np.square(means)).sum(axis=0)
-        within = np.einsum("ib,ibd,ibd->d", by_fold, scores, scores)
+        within = by_fold.ravel() @ np.square(scores, out=expected).reshape(by_fold.size, -1)
 
         others = (totals - sizes)[:, :, None]
-        moves = (scores - others * means[:, None]) / (others + self._prior_pairs)
+        moves = np.subtract(scores, np.multiply(others, means[:, None], out=expected), out=scores)
+        moves /= np.add(others, self._prior_pairs, out=expected)
         moves -= moves.mean(axis=1, keepdims=True)
         shrinkage = totals / (totals + self._prior_pairs)
         lengths = np.linalg.norm(self._vectors[at] - self._origin, axis=1, keepdims=True)
@@ -209,15 +215,19 @@ class _Jackknife:
         # A word in few folds shows how large its noise is, and not in which directions it lies.
         unknown = np.clip((concentrations - evenness) / (1 - evenness), 0, 1)
         is_seen = totals[:, 0] > 0
-        own = unknown * np.einsum("ibd,ibd->i", moves, moves) / moves.shape[2]
+        flat = moves.reshape(len(moves), -1)
+        own = unknown * row_products(flat, flat) / moves.shape[2]
         poisson = np.square(scales * shrinkage).mean(axis=1) / np.maximum(totals[:, 0], _TINY)
         noise.own_variances[at][is_seen] = own[is_seen]
         noise.poisson_variances[at][is_seen] = poisson[is_seen] + _TINY**2
-        moves *= np.sqrt(1 - unknown)[:, None, None]
-        noise.moves[at], noise.steps[at] = _coded(moves)
+        codes, steps = native.code_rows(flat, 0, flat.shape[1], simd_variant())
+        kept = np.sqrt(1 - unknown)
+        noise.moves[at], noise.steps[at] = codes.reshape(moves.shape), kept * steps
 
         partners = self._mean_partner + means @ self._to_partner
-        made_up = np.einsum("ibd,id->ib", moves, partners)  # by the vector, in the word's total
+        made_up = (
+            kept[:, None] * (moves @ partners[:, :, None])[:, :, 0]
+        )  # by the vector, in its total
         of_totals = is_seen[:, None] * widening * (shares - self.fold_shares)
         noise.intercept_moves[at] = of_totals - made_up
         return np.array([between, within])

@@ -1,4 +1,5 @@
-// The bindings of row_sums.h and packed_rows.h. They check every index that the kernels trust.
+// The bindings of row_sums.h, window_sums.h and packed_rows.h. They check every index that the
+// kernels trust.
 #include "model/row_sums.h"
 
 #include <pybind11/stl.h>
@@ -7,6 +8,7 @@
 #include <optional>
 
 #include "bindings/bindings.h"
+#include "model/window_sums.h"
 
 namespace bnglove {
 namespace {
@@ -189,6 +191,41 @@ void row_sums(const Exact<Real>& right, const Array<std::int32_t>& mirror, const
   });
 }
 
+void window_sums(const Array<std::int32_t>& tokens, const Array<float>& weights, bool is_binary,
+                 const Exact<float>& features, Exact<float>& sums, const std::string& simd) {
+  require(features.ndim() == 2 && features.shape(1) % kRowPadding == 0, "rows are not padded");
+  const std::size_t n_words = features.shape(0), stride = features.shape(1);
+  check_shape("sums", sums, {n_words, stride});
+  const Windows windows{static_cast<std::size_t>(tokens.size()), tokens.data(),
+                        static_cast<std::size_t>(weights.size()), weights.data(), is_binary};
+  require(std::all_of(windows.tokens, windows.tokens + windows.n_tokens,
+                      [&](std::int64_t id) { return id < static_cast<std::int64_t>(n_words); }),
+          "a token is not a word");
+  float* out = sums.mutable_data();
+  py::gil_scoped_release no_gil;
+  add_window_sums(windows, n_words, stride, features.data(), out, kernels_named(simd));
+}
+
+// Returns eight-bit codes of columns first .. end - 1, and the step of each row.
+py::tuple code_rows(const Array<float>& values, std::size_t first, std::size_t end,
+                    const std::string& simd) {
+  require(values.ndim() == 2 && first <= end && end <= static_cast<std::size_t>(values.shape(1)),
+          "the columns are out of range");
+  const std::size_t n_rows = values.shape(0), stride = values.shape(1), width = end - first;
+  Exact<std::int8_t> codes({n_rows, width});
+  Exact<float> steps(n_rows);
+  std::int8_t* codes_out = codes.mutable_data();
+  float* steps_out = steps.mutable_data();
+  {
+    py::gil_scoped_release no_gil;
+    const auto code_row = kernels_named(simd).code_row;
+    for (std::size_t n = 0; n < n_rows; ++n) {
+      steps_out[n] = code_row(values.data() + n * stride + first, width, codes_out + n * width);
+    }
+  }
+  return py::make_tuple(codes, steps);
+}
+
 py::arg exact(const char* name) { return py::arg(name).noconvert(); }
 
 template <class Real, class Value>
@@ -208,6 +245,9 @@ void bind_row_sums(py::module_& module) {
   module.attr("CELLS_A_BATCH") = kBatch;
   module.def("pack_selection", pack_chosen, py::arg("rows"), py::arg("places"), exact("cursors"),
              exact("codes"), exact("large"), py::arg("threads"));
+  module.def("window_sums", window_sums, py::arg("tokens"), py::arg("weights"),
+             py::arg("is_binary"), exact("features"), exact("sums"), py::arg("simd"));
+  module.def("code_rows", code_rows);
   module.def("summarise_rows", summarise_rows);
   module.def("unpack_rows", unpack_rows);
   bind_types<float, std::int64_t>(module);

@@ -153,6 +153,14 @@ struct CountedRows {
   double* total;  // [lanes][sums_stride]
 };
 
+struct WeightedRows {
+  const float* rows;   // [V][stride]
+  std::size_t stride;  // a multiple of kRowPadding
+  std::size_t count;
+  const std::int32_t* words;  // [count]
+  const float* amounts;       // [count]
+};
+
 template <class Real>
 struct PairKernels {
   // Returns sum X_ij u_i . u_j over the tile.
@@ -171,6 +179,9 @@ struct Kernels {
   PairKernels<float> single_precision;
   PairKernels<double> double_precision;
   double (*mixture)(const MixturePanel&);
+  void (*add_weighted_rows)(const WeightedRows&, float* out);
+  // Writes the values in eight bits, and returns the step between two codes.
+  float (*code_row)(const float* values, std::size_t n, std::int8_t* codes);
   TrainingKernels training;
 
   template <class Real>

@@ -11,6 +11,7 @@
 #include "matmul.inc"
 #include "pair_tile.inc"
 #include "row_tile.inc"
+#include "window_rows.inc"
 #include "mixture_panel.inc"
 #include "logistic.inc"
 #include "adagrad.inc"
@@ -31,4 +32,6 @@ const Kernels kKernels{kName,
                        kPairKernels<float>,
                        kPairKernels<double>,
                        mixture_panel,
+                       add_weighted_rows,
+                       code_row,
                        {logistic_step, add_row, cell_steps, swivel_block, distance_batch}};

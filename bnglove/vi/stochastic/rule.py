@@ -46,11 +46,11 @@ class Paces(NamedTuple):
     final_draws_a_count: float  # for the variances and the ELBO
 
 
-# Where a sweep takes milliseconds, the search is thorough. With more cells, it stops once further
-# sweeps no longer improve the vectors' scores, and the steps on the way are rougher.
+# A brisk search stops once more sweeps no longer improve the vectors' scores. That comes early if
+# it starts from a fit of the frequent words, or if weights make the last nats of the ELBO noise.
 _THOROUGH = Paces(Pace((1, 1, 1, 1), 3), Pace((0.6, 0.4, 0.25, 0.1), 8), 8)
 _BRISK = Paces(Pace((1, 1, 1), 2), Pace((0.6, 0.3), 3), 2)
-_MOST_THOROUGH_CELLS = 250_000
+_MOST_THOROUGH_CELLS = 250_000  # with weights; up to here a sweep takes milliseconds
 _BRISK_TOLERANCE = 2  # for one sweep, over that for a thorough round
 _COARSE_PACE, _COARSE_ROUNDS = Pace((1, 1, 1), 1), 2  # of the fit of the frequent words
 
@@ -110,9 +110,10 @@ class StochasticRule(StepRule[SweepMemory]):
     def __init__(self, likelihood: SampledLikelihood, *others: Any, **named: Any) -> None:
         super().__init__(likelihood, *others, **named)
         counts = likelihood.kernel.counts
-        self._is_brisk = sizes_of(counts)[0] > _MOST_THOROUGH_CELLS
-        if self._is_brisk and isinstance(weights := counts.settings.get("weights"), list):
+        is_large = sizes_of(counts)[0] > _MOST_THOROUGH_CELLS
+        if is_large and isinstance(weights := counts.settings.get("weights"), list):
             self.pair_weight = float(np.average(weights, weights=weights))
+        self._is_brisk = self.pair_weight > 1 or self._frequent is not None
 
     def starting_dims(self, n_known: int = 0) -> int:
         """Return the first of a ladder of sizes that leaves room above `n_known`."""
@@ -129,7 +130,7 @@ class StochasticRule(StepRule[SweepMemory]):
         backend, dtype = self.likelihood.backend, self.likelihood.dtype
         likelihood = SampledLikelihood(backend.among(self._frequent), dtype)
         coarse = type(self)(likelihood, self.tol, self.rng, self.hyperparameters)
-        coarse.pair_weight = self.pair_weight
+        coarse.pair_weight = self.pair_weight  # its counts have no settings
         state = state_from(coarse, spectral_means(coarse, min(dims, likelihood.n_words)))
         for _ in range(_COARSE_ROUNDS):
             *_, (state, _, _) = coarse._sweeps(state, _COARSE_PACE)
