@@ -242,8 +242,9 @@ def statistics():
             scores = (fit.axis(*sets[:2]).score_words(sets[2] + sets[3]) for fit in fits)
             return agree(*((each.value, each.low, each.high) for each in scores)).mean()
 
+        totals = [fit.model.counts.matrix.sum() for fit in fits]
+
         def count_agrees(pair):
-            totals = [fit.model.counts.matrix.sum() for fit in fits]
             logs = [
                 np.log([fit.predicted_count(*pair), *fit.predicted_count_interval(*pair)])
                 - np.log(total)

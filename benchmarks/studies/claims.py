@@ -84,7 +84,7 @@ def _resumed(source):
 
     def again(fit):
         with tempfile.TemporaryDirectory() as folder:
-            fit.save(Path(folder) / "fit")
+            fit.save(Path(folder) / "fit", folds=True)
             saved = bnglove.load(Path(folder) / "fit")
         return bnglove.fit(saved.model.counts, init=saved)
 

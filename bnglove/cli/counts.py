@@ -56,7 +56,7 @@ GLOVE_FILES = "cooccurrence.bin", "vocab.txt"
 def count(
     inputs: tuple[str, ...],
     output: str,
-    folds: bool,
+    folds: bool | None,
     seed: int,
     threads: int | None,
     scheduler: str | None,
@@ -72,7 +72,7 @@ def count(
     counting, client = options.typed(others), connected(scheduler)
     work: dict[str, Any] = {"threads": threads, "progress": progress}
     counts = gather_counts(bnglove.count, inputs, counting, seed, client, **work)
-    counts.save(output, folds=folds)
+    counts.save(output, folds=folds is not False)
     print_summary(counts, as_json, file=output)
 
 

@@ -90,7 +90,7 @@ def fit(
     report: str | None,
     method: str,
     init: str | None,
-    folds: bool,
+    folds: bool | None,
     seed: int,
     threads: int | None,
     scheduler: str | None,

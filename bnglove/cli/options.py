@@ -198,8 +198,9 @@ folds_option = under(
     Heading.RESULTS,
     click.option(
         "--folds/--no-folds",
-        default=True,
-        help="Keep what calibrates a later fit. It can double the file.  [default: keep]",
+        default=None,
+        help="Keep what calibrates a later fit. It can double the file.  [default: keep, except "
+        "in a fit that has converged]",
     ),
 )
 limit_options = under(

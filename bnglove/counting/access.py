@@ -11,7 +11,7 @@ from bnglove._utils.words import WordIndex
 from bnglove.counting.counter import checked_options
 from bnglove.counting.counts import OF_THE_PAIRS, Counts, CountsOfTexts, align
 from bnglove.counting.folds import Documents, summed_folds
-from bnglove.counting.packed import packed_cells
+from bnglove.counting.packed import PackedCounts, PackedTriangle, packed_cells
 from bnglove.io.archive import Record
 
 _RARE_USES = 10  # a text is too short to thin if a word with so few uses would count as frequent
@@ -74,12 +74,17 @@ def without_documents(counts: Counts) -> Counts:
 
 def counts_content(counts: Counts, with_folds: bool) -> dict[str, Any]:
     """Return what a saved fit holds of its counts."""
-    return counts._content(with_folds)
+    packed = packed_cells(counts)
+    return counts._content(with_folds, packed and {"packed": packed.content()})
 
 
 def read_saved_counts(record: Record) -> Counts:
     """Return the counts of a saved file."""
-    return Counts._from_record(record)
+    if "packed" not in record:
+        return Counts._from_record(record)
+    index = WordIndex(record.value("words", list))
+    cells = PackedTriangle.from_record(record.part("packed"), len(index.words))
+    return PackedCounts(cells, index)._described_by(record)
 
 
 def sum_of(first: Counts, second: Counts) -> Counts:

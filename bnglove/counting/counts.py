@@ -254,13 +254,13 @@ class Counts:
         check_archive_path(path)
         write_archive(path, "Counts", self._content(check_flag("folds", folds)))
 
-    def _content(self, with_folds: bool) -> dict[str, Any]:
+    def _content(self, with_folds: bool, cells: dict[str, Any] | None = None) -> dict[str, Any]:
         documents = self._documents if with_folds else None
         return {
             "words": self.words,
             "ordered": self.ordered,
             "settings": self.settings,
-            "matrix": matrix_content(self._matrix),
+            **(cells or {"matrix": matrix_content(self._matrix)}),
             "frequencies": self._frequencies,
             "folds": documents and documents.content(self._index, self._sizes()[1]),
         }
@@ -272,12 +272,15 @@ class Counts:
         matrix = read_matrix(record.part("matrix"), (n_words, n_words))
         counts = cls._from_checked(matrix, index, record.value("ordered", bool))
         counts._check_as_saved()
-        counts.settings = record.value("settings", dict)
+        return counts._described_by(record)
+
+    def _described_by(self, record: Record) -> "Counts":
+        self.settings = record.value("settings", dict)
         if "frequencies" in record:
-            counts._frequencies = record.array("frequencies", "i8", (n_words,))
+            self._frequencies = record.array("frequencies", "i8", (len(self.words),))
         if "folds" in record:
-            counts._documents = Documents.from_record(record.part("folds"), index.words)
-        return counts
+            self._documents = Documents.from_record(record.part("folds"), self.words)
+        return self
 
     def __getitem__(self, pair: tuple[str, str]) -> float:
         """Return the count of two words, as in ``counts["cat", "dog"]``."""

@@ -9,9 +9,11 @@ from scipy import sparse
 from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
 from bnglove._utils.memory import release_free_memory
 from bnglove._utils.native import native
+from bnglove._utils.threads import resolve_threads
 from bnglove._utils.words import WordIndex
 from bnglove.counting.counts import LARGEST_COUNT, Counts
 from bnglove.counting.matrices import cut_rows
+from bnglove.io.archive import Record
 from bnglove.io.spool import release_pages
 
 _CELLS_AT_A_TIME = 2**22  # of a matrix, which may be mapped from a file larger than the memory
@@ -106,6 +108,31 @@ class PackedTriangle(NamedTuple):
     def of(cls, rows: PackedRows, diagonal: Numbers, threads: int) -> "PackedTriangle":
         """Add up the rows."""
         return cls(rows, diagonal.astype(np.int64), *native.summarise_rows(rows, threads))
+
+    @classmethod
+    def from_record(cls, record: Record, n_words: int) -> "PackedTriangle":
+        """Undo `content`. Adding up the rows checks every column."""
+        starts, codes = (
+            record.array("starts", "i8", (n_words + 1, 2)),
+            record.array("codes", "u2", (None,)),
+        )
+        large, diagonal = (
+            record.array("large", "f8", (None,)),
+            record.array("diagonal", "i8", (n_words,)),
+        )
+        is_whole = (large >= 0) & (large < LARGEST_COUNT) & (large == np.floor(large))
+        if (
+            not is_whole.all()
+            or diagonal.min(initial=0) < 0
+            or np.diff(starts, axis=0).min(initial=0) < 0
+        ):
+            raise ValueError("a packed count is not a whole number, or the rows do not rise")
+        return cls.of(PackedRows(0, n_words, starts, codes, large), diagonal, resolve_threads(None))
+
+    def content(self) -> dict[str, Any]:
+        """Return what a saved fit holds."""
+        _, _, starts, codes, large = self.rows
+        return {"starts": starts, "codes": codes, "large": large, "diagonal": self.diagonal}
 
     def sizes(self) -> tuple[int, int]:
         """Return the number of non-zero cells in the triangle, and their sum."""

@@ -110,7 +110,7 @@ def fit(
         Our optimiser, or Stan's stochastic one, which stops far from the optimum.
     likelihood : {"auto", "exact", "sampled"}
         The exact one takes time in V² D. The sampled one estimates the rates of the pairs with no
-        count, and takes time in the non-zero cells times D. "auto" is exact up to 4,000 words,
+        count, and takes time in the non-zero cells times D. "auto" is exact up to 2,000 words,
         or 30,000 if they have under 50 partners on average, as in most graphs.
         ``Fit.settings["likelihood"]`` says which was used.
     min_count, max_words : int, optional

@@ -777,18 +777,19 @@ class Fit:
             placed = replace(placed, _priors=priors)
         return replace(placed, _measured=self._noise.with_placed_words(placed._noise))
 
-    def save(self, path: AnyPath, *, folds: bool = True) -> None:
+    def save(self, path: AnyPath, *, folds: bool | None = None) -> None:
         """Save the fit and its counts, for `load`. An old file is replaced whole or not at all.
 
         Parameters
         ----------
         path : path
-        folds : bool
-            As in `Counts.save`. Without them the file is about 40% smaller and has the same
-            intervals, but only the text can take the fit further. The text is never saved.
+        folds : bool, optional
+            As in `Counts.save`. They let the fit go on without its text, and can double the file.
+            By default they are kept if the fit has not converged. The text is never saved.
         """
         check_archive_path(path)
-        write_archive(path, "Fit", fit_content(self, check_flag("folds", folds)))
+        with_folds = not self.converged if folds is None else check_flag("folds", folds)
+        write_archive(path, "Fit", fit_content(self, with_folds))
 
     @property
     def _index(self) -> WordIndex:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import check_finite, check_integer, check_positive, check_strings
 from bnglove._utils.memory import check_memory
 from bnglove.counting.access import counts_content, read_saved_counts
@@ -31,8 +32,8 @@ def content_of(fields: dict[str, Any], with_folds: bool) -> dict[str, Any]:
         "dims": model.dims,
         "clusters": model.clusters,
         "dtype": model.dtype,
-        "mean": fields["mean"],
-        "sd": fields["sd"],
+        "mean": _narrowed(fields["mean"]),
+        "sd": _narrowed(fields["sd"]),
         "elbo": np.array([fields["elbo"], fields["elbo_error"]]),
         "converged": fields["converged"],
         "trace": rounds_as_array(fields["trace"]),
@@ -48,6 +49,12 @@ def content_of(fields: dict[str, Any], with_folds: bool) -> dict[str, Any]:
     }
 
 
+def _narrowed(values: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    return single if np.array_equal(single, values) else values
+
+
 def fields_of(record: Record) -> dict[str, Any]:
     """Undo `content_of`."""
     counts = read_saved_counts(record.part("counts"))
@@ -56,7 +63,10 @@ def fields_of(record: Record) -> dict[str, Any]:
 
     # The arrays come first: sizes that the file does not back up allocate nothing.
     shape = (Layout(n_words, dims, clusters).size,)
-    mean, sd = (check_finite(name, record.array(name, "f8", shape)) for name in ("mean", "sd"))
+    mean, sd = (
+        check_finite(name, record.array(name, "f4 f8", shape)).astype(np.float64, copy=False)
+        for name in ("mean", "sd")
+    )
     if sd.min() <= 0 or sd.max() > _LARGEST_SD:
         raise ValueError("a standard deviation is not above zero, or is enormous")
     check_memory(

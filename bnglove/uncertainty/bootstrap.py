@@ -134,21 +134,23 @@ class _Jackknife:
 
     def __init__(self, posterior: Posterior, margins: Floats) -> None:
         self.noise = DocumentNoise.without_moves(posterior, 1.0)
-        self._vectors = vectors = posterior.scaled_means("raw").astype(np.float32)
+        vectors = posterior.scaled_means("raw").astype(np.float32)
         self._weights = posterior.dimension_weights[posterior.live_dims].astype(np.float32)
         shares = (margins / margins.sum()).astype(np.float32)
-        self._origin = shares @ vectors  # the vector of a word whose contexts are everyone's
+        prior_variance = row_products(vectors, vectors).mean() / vectors.shape[1]
+        vectors -= shares @ vectors  # the vector of a word whose contexts are everyone's
+        self._lengths = np.sqrt(row_products(vectors, vectors))[:, None]
         mean = (shares @ posterior.mean["word_embedding"])[posterior.live_dims]
         self._mean_partner = mean.astype(np.float32) * self._weights
 
-        partners = (vectors - self._origin) * self._weights
+        partners = np.multiply(vectors, self._weights, out=vectors)
         covariance = ((shares * partners.T) @ partners).astype(np.float64)
         inverse = np.linalg.inv(covariance + np.diag(_RIDGE * covariance.diagonal() + _TINY**2))
         self._roots = np.sqrt(inverse.diagonal()).astype(np.float32)  # f is kept over these
-        self._prior_pairs = np.square(self._roots) / np.square(vectors).mean()  # k
+        self._prior_pairs = np.square(self._roots) / prior_variance  # k
         self._to_partner = (self._roots[:, None] * covariance).astype(np.float32)
-        features = partners @ (inverse / self._roots).astype(np.float32)
-        self._factors = Factors.without_rates(np.c_[np.ones_like(shares), features], "float32")
+        partners = partners @ (inverse / self._roots).astype(np.float32)
+        self._factors = Factors.without_rates(np.c_[np.ones_like(shares), partners], "float32")
 
     def add_folds(self, counts: Counts, documents: Documents, threads: int) -> None:
         """Sum each word's contexts, fold by fold."""
@@ -166,6 +168,7 @@ class _Jackknife:
             )
         for fold, found in enumerate(folds):
             self._sizes[:, fold], self.noise.moves[:, fold], self._steps[:, fold] = found
+        del folds, sums_of  # and with them the folds' tokens
 
         def sum_folds(at: slice) -> None:
             sums = (self._steps[at, None] @ self.noise.moves[at].astype(np.float32))[:, 0]
@@ -176,7 +179,7 @@ class _Jackknife:
         fold_sizes = self._sizes.sum(axis=0, dtype=np.float64)
         self.fold_shares = fold_sizes / (fold_sizes.sum() + _TINY)
         # A fold that uses some words more shifts everyone's partners. The intercepts take that up.
-        shifts = self._sizes.T @ (features[:, 1 : 1 + dims] - self._means)
+        shifts = self._sizes.T @ features[:, 1 : 1 + dims] - self._sizes.T @ self._means
         shifts = shifts / (fold_sizes[:, None] + _TINY)
         self._shifts = shifts.astype(np.float32)
 
@@ -203,9 +206,8 @@ class _Jackknife:
         moves /= np.add(others, self._prior_pairs, out=expected)
         moves -= moves.mean(axis=1, keepdims=True)
         shrinkage = totals / (totals + self._prior_pairs)
-        lengths = np.linalg.norm(self._vectors[at] - self._origin, axis=1, keepdims=True)
         linear = np.linalg.norm(shrinkage * means * self._roots, axis=1, keepdims=True)
-        scales = self._roots * lengths / (linear + _TINY)
+        scales = self._roots * self._lengths[at] / (linear + _TINY)
 
         # With few units, some folds are empty or large, and Student's t widens the intervals.
         evenness = float(np.square(self.fold_shares).sum())

@@ -68,7 +68,11 @@ class Source(ABC):
 
     def __init__(self, posterior: Posterior, scaling: str) -> None:
         self.means = posterior.scaled_means(scaling)
-        self.directions = unit_vectors(self.means)
+
+    @cached_property
+    def directions(self) -> Floats:
+        """The means, scaled to length 1."""
+        return unit_vectors(self.means)
 
     @abstractmethod
     def centres(self, words: Ints) -> Floats:

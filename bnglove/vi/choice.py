@@ -16,7 +16,7 @@ from bnglove.vi.likelihood.exact import ExactLikelihood
 from bnglove.vi.likelihood.sampled import SampledLikelihood
 from bnglove.vi.rule import DEFAULT_TOL, StepRule
 
-MOST_EXACT_WORDS = 4000
+MOST_EXACT_WORDS = 2000  # from here on its steps take seconds, for a barely better optimum
 
 # Where words have few partners, the sampled steps end far from the optimum. Such counts support few
 # dimensions, so the exact steps are affordable for longer.

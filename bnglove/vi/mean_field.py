@@ -53,6 +53,9 @@ def gaussian_of(solution: Solution) -> tuple[Layout, Gaussian]:
         sds["word_embedding"][at] = np.sqrt(words.variances[at, order]) / root_weights
 
     for_chunks(fill_vectors, layout.n_words, mixture.threads)
+    if solution.sampling_error is not None and words.means.dtype == np.float32:
+        for part in q:  # the sampled steps know no more digits, and a saved file is then half
+            part[:] = part.astype(np.float32)
     return layout, q
 
 

@@ -206,8 +206,8 @@ def test_ctrl_c_keeps_the_fit_so_far_and_replaces_nothing(output, kept):
 
 def test_init_passes_on_how_its_text_was_read_and_fitted():
     options = "--no-lowercase", "--window", "2", "--subwords"
-    run_json("fit", "text.txt", *options, "-o", "first", "--no-folds")
-    run_json("fit", "text.txt", "--init", "first", "-o", "second")
+    run_json("fit", "text.txt", *options, "-o", "first")
+    run_json("fit", "text.txt", "--init", "first", "-o", "second", "--folds")
     run_json("fit", "second", "--init", "second", "-o", "third")
     first, *later = map(bnglove.load, ("first", "second", "third"))
     for fit in later:

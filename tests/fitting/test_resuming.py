@@ -32,7 +32,9 @@ def whole():
 
 @pytest.mark.parametrize("is_finished", [True, False])
 def test_a_resumed_fit_has_the_intervals_of_one_that_never_stopped(whole, is_finished, tmp_path):
-    (whole if is_finished else interrupted(DOCUMENTS)).save(tmp_path / "fit")
+    (whole if is_finished else interrupted(DOCUMENTS)).save(
+        tmp_path / "fit", folds=is_finished or None
+    )
     saved = bnglove.load(tmp_path / "fit")
     resumed = bnglove.fit(saved.model.counts, init=saved)
     assert widths(resumed) == pytest.approx(widths(whole), rel=0.15)
@@ -45,7 +47,7 @@ def test_an_interrupted_fit_has_its_intervals_once_saved(tmp_path):
 
 
 def test_counts_that_lost_their_folds_are_refused(whole, tmp_path):
-    whole.save(tmp_path / "fit", folds=False)
+    whole.save(tmp_path / "fit")
     for bare in (bnglove.load(tmp_path / "fit"), pickle.loads(pickle.dumps(whole))):
         assert widths(bare) == pytest.approx(widths(whole))
         with pytest.raises(ValueError, match="give the text in their place"):
