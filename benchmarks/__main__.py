@@ -57,6 +57,7 @@ TABLES = {
     "optimum": fitting.optimum,
     "fit-time": fitting.against_stan_gradients,
     "skip-gram": vocabulary.against_skip_gram,
+    "small-texts": vocabulary.small_texts,
     "other-corpora": vocabulary.on_other_corpora,
     "growth": vocabulary.growth,
     "sampled": partial(vocabulary.against_exact, 10_000, starts_from_frequent=False),

@@ -16,6 +16,7 @@ PEERS = {
     "gensim": (
         "phrases",
         "skip-gram",
+        "small-texts",
         "other-corpora",
         "word2vec",
         "neighbours",

@@ -1,8 +1,10 @@
 """Whole vocabularies: against gensim's skip-gram, against the exact fit, and as the text grows."""
 
 import itertools
+import tempfile
 import time
 import warnings
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +21,14 @@ from benchmarks.measure import (
     seconds,
     timed,
 )
-from benchmarks.peers import word2vec
+from benchmarks.peers import small, word2vec
+from benchmarks.small_corpora import CHOSEN
+from benchmarks.studies.planting import first_tokens
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.model.pairs import PairKernel
 from bnglove.vi.init import frequent_words
 
 THREADS = max(THREAD_COUNTS)
-SUBSAMPLE = 1e-3  # gensim's default too
 
 
 class Run(NamedTuple):
@@ -33,22 +36,23 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float
     n_cells: int = 0
-    with_an_interval: str = ""
+    file_megabytes: str = ""
 
 
-def _ours(paths, subsample, asks_interval=True):
+def _ours(paths, **options):
+    """From the file to the first interval."""
     warnings.simplefilter("ignore", bnglove.FitWarning)
-    bnglove.fit(bnglove.count([["a", "b", "c"] * 9]), likelihood="sampled")  # fills numba's cache
+    for weights in ("flat", [2, 1]):  # fills numba's cache
+        options_of_toy = {"window": 2, "weights": weights, "binary": weights != "flat"}
+        bnglove.fit([["a", "b", "c"] * 9], likelihood="sampled", **options_of_toy)
     start = time.perf_counter()
-    options = {"window": 5, "binary": False, "subsample": subsample, "max_dims": 100}
     fit = bnglove.fit(bnglove.read_corpus(paths, tokenizer="whitespace"), **options)
-    n_cells = fit.model.counts._sizes()[0]
-    run = Run(fit.embedding, time.perf_counter() - start, peak_megabytes(), n_cells)
-    if not asks_interval:
-        return run
     fit.similarity_interval(*fit.words[:2])
-    both = f"{time.perf_counter() - start:.0f} s, {peak_megabytes():,.0f} MB"
-    return run._replace(with_an_interval=both)
+    cost = time.perf_counter() - start, peak_megabytes()
+    with tempfile.TemporaryDirectory() as folder:
+        fit.save(path := Path(folder) / "fit")
+        size = f"{path.stat().st_size / 1e6:,.0f}"
+    return Run(fit.embedding, *cost, fit.model.counts._sizes()[0], size)
 
 
 def _our_skip_gram(path):
@@ -72,18 +76,14 @@ def _contest(title, path, score_names, score):
 
     def row(name, run):
         assert set(run.embedding.words) == set(theirs.embedding.words)
-        cost = f"{run.seconds:.0f}", f"{theirs.seconds / run.seconds:.1f}×", f"{run.megabytes:,.0f}"
+        cost = f"{run.seconds:.1f}", f"{theirs.seconds / run.seconds:.1f}×", f"{run.megabytes:,.0f}"
         scores = (f"{value:.3f}" for value in score(run.embedding))
-        return name, *cost, run.with_an_interval, run.embedding.vectors.shape[1], *scores
+        return name, *cost, run.file_megabytes, run.embedding.vectors.shape[1], *scores
 
     def rows():
         yield row("gensim's skip-gram", theirs)
         yield row("Our skip-gram", in_new_process(THREADS, _our_skip_gram, path))
-        for name, subsample in (
-            ("Bayesian", None),
-            (f"Bayesian, `subsample={SUBSAMPLE}`", SUBSAMPLE),
-        ):
-            yield row(name, in_new_process(THREADS, _ours, path, subsample))
+        yield row("Bayesian, to the first interval", in_new_process(THREADS, _ours, path))
 
     print_table(
         f"Text to vectors on {title}, {len(theirs.embedding):,} words, {THREADS} threads",
@@ -92,8 +92,8 @@ def _contest(title, path, score_names, score):
             "Seconds",
             "Speed",
             "Peak MB",
-            "With the first interval",
-            "Dimensions",
+            "Saved, MB",
+            "Columns",
             *score_names,
         ],
         rows(),
@@ -111,6 +111,32 @@ def on_other_corpora():
     )
 
 
+def _tuned_skip_gram(path, *settings):
+    import gensim.models  # noqa: F401 (before the clock starts)
+
+    dims, window, subsample, epochs = settings
+    return Run(*timed(small.skip_gram, path, dims, window, epochs, subsample), peak_megabytes())
+
+
+def small_texts():
+    def rows(name, n_tokens):
+        path = small.as_file(f"wikipedia-AB-{name}", first_tokens("AB", n_tokens))
+        runs = {"Bayesian": (_ours, path), "Our skip-gram": (_our_skip_gram, path)}
+        if name == "0.3M":
+            runs["gensim, tuned"] = _tuned_skip_gram, path, *CHOSEN[name]["Skip-gram"]
+        for method, job in runs.items():
+            run = in_new_process(THREADS, *job)
+            scores = (f"{score:.3f}" for score in judging.english_scores(run.embedding))
+            yield name, method, f"{run.seconds:.1f}", *scores
+
+    sizes = {"0.3M": 300_000, "1M": 1_000_000, "4M": 4_000_000}
+    print_table(
+        f"The start of Wikipedia AB, to the first interval if there is one, {THREADS} threads",
+        ["Tokens", "Method", "Seconds", *judging.ENGLISH],
+        itertools.chain.from_iterable(itertools.starmap(rows, sizes.items())),
+    )
+
+
 def growth():
     def every_tenth():
         return itertools.islice(
@@ -118,7 +144,7 @@ def growth():
         )
 
     def row(name, paths):
-        run = in_new_process(THREADS, _ours, paths, None, False)
+        run = in_new_process(THREADS, _ours, paths)
         sizes = f"{len(run.embedding):,}", f"{run.n_cells:,}"
         a_cell = (
             f"{1e6 * run.seconds / run.n_cells:.1f}",

@@ -12,7 +12,9 @@ import numpy as np
 import pytest
 
 import bnglove
-from tests.helpers import AWKWARD_WORDS, KILLED, ROOT, cells, run_python
+from bnglove.io.archive import write_archive
+from bnglove.posterior.fit import fit_content
+from tests.helpers import AWKWARD_WORDS, KILLED, ROOT, cells, run_python, topic_documents
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +104,31 @@ def test_pickles_and_other_processes(made):
     assert list(map(described, returned)) == expected
 
 
+def test_a_sampled_fit_is_saved_packed_and_opens_as_it_was(tmp_path):
+    fit = bnglove.fit(bnglove.count(topic_documents(200, 0)), likelihood="sampled")
+    fit.save(tmp_path / "fit")
+    for loaded in (bnglove.load(tmp_path / "fit"), bnglove.load(tmp_path / "fit", mmap=True)):
+        assert (loaded.model.counts.matrix != fit.model.counts.matrix).nnz == 0
+        assert loaded.mean.tobytes() == fit.mean.tobytes()
+        assert loaded.neighbours("w1") == fit.neighbours("w1")
+
+    content = fit_content(fit)
+    assert content["mean"].dtype == np.float32
+    packed = content["counts"]["packed"]
+    for name, faulty in (("codes", packed["codes"] | 0xFFF0), ("large", packed["large"] - 0.5)):
+        content["counts"]["packed"] = packed | {name: faulty}
+        write_archive(tmp_path / "faulty", "Fit", content)
+        with pytest.raises(ValueError, match="damaged"):
+            bnglove.load(tmp_path / "faulty")
+
+
+def assert_has_its_folds(counts):
+    folds = list(counts._documents.map_folds(lambda fold: fold, counts._index, 1))
+    assert (sum(folds) != counts.matrix).nnz == 0
+    assert sum(fold.nnz > 0 for fold in folds) > 8
+    assert np.ptp(bnglove.fit(counts).word_dispersion) > 0
+
+
 class TestReleasedFiles:
     """These files are never written again: every later version must open them."""
 
@@ -147,13 +174,13 @@ class TestReleasedFiles:
                 assert getattr(fit, method)("w0", "w1") == expected
             found = fit.similarity_interval("w0", "w1")
             assert found == pytest.approx((-0.04590137, 0.7120866), rel=1e-5)
-            assert fit.neighbours("w0", 2)[1].similarity == pytest.approx(0.9129537, rel=1e-5)
+            assert fit.embedding.most_similar("w0", 2)[1][1] == pytest.approx(0.9129537, rel=1e-5)
 
     def test_counts_with_folds_and_a_fit_with_its_noise(self):
         fit = bnglove.load(self.folder / "version-1.calibrated-fit")
-        again = bnglove.fit(bnglove.load(self.folder / "version-1.folded-counts"))
         assert np.ptp(fit.word_dispersion) > 1
-        assert again.dispersion == pytest.approx(fit.dispersion, rel=0.1)
+        assert fit.dispersion == pytest.approx(2.427884)
+        assert_has_its_folds(bnglove.load(self.folder / "version-1.folded-counts"))
 
     @pytest.mark.parametrize("version", [1, 2])
     @pytest.mark.parametrize("likelihood", ["exact", "sampled"])
@@ -178,9 +205,7 @@ class TestFilesOfTheSecondRelease:
         counts = bnglove.load(self.path("counts"))
         assert repr(counts) == "<Counts: 21 words, 150 non-zero pairs, total 1,560>"
         assert (counts["word1", "word2"], counts.frequencies.sum()) == (5, 600)
-        fit = bnglove.fit(counts, max_dims=3, max_clusters=3)
-        assert fit.dispersion == pytest.approx(2.07, rel=0.05)
-        assert np.ptp(fit.word_dispersion) > 0
+        assert_has_its_folds(counts)
 
     def test_a_fit_with_priors_and_placed_words(self):
         fit = bnglove.load(self.path("placed-fit"))

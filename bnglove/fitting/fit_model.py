@@ -39,6 +39,7 @@ from bnglove.posterior import Fit
 from bnglove.posterior.fit import noise_of, posterior_of, with_measured_noise, with_priors
 from bnglove.posterior.other_counts import places_in
 from bnglove.priors.predictor import Priors
+from bnglove.vi.checkpoint import saved_setting
 from bnglove.vi.choice import suited_likelihood
 from bnglove.vi.monitor import FitWarning, Monitor, Round
 
@@ -204,7 +205,8 @@ def fit(
     )
     counts, on_copies = without_copies(counts, options.keep_copies, resolve_threads(threads))
     if options.likelihood == "auto":
-        suited = "exact" if algorithm == "advi" else suited_likelihood(counts)
+        was_exact = saved_setting(options.checkpoint, "likelihood") == "exact"
+        suited = "exact" if algorithm == "advi" or was_exact else suited_likelihood(counts)
         options = dataclasses.replace(options, likelihood=suited)
     if options.likelihood == "sampled" and client is None:
         counts = packed_counts(counts, resolve_threads(threads))

@@ -25,7 +25,7 @@ from bnglove.model.hyperparameters import changed_values
 from bnglove.model.layout import Layout
 from bnglove.priors.predictor import Predictor, Priors, uses_of
 from bnglove.vi.advi import Advi
-from bnglove.vi.checkpoint import Checkpoint, saved_limit
+from bnglove.vi.checkpoint import Checkpoint, saved_setting
 from bnglove.vi.choice import MOST_EXACT_SPARSE_WORDS, step_rule
 from bnglove.vi.gaussian import Gaussian, estimate_elbo
 from bnglove.vi.init import first_state, state_from
@@ -211,7 +211,8 @@ class DeterministicOptimiser:
 def _limits(options: FitOptions) -> tuple[int, int]:
     """Return the most dimensions and the most clusters."""
     max_clusters = options.max_clusters or DEFAULT_MAX_CLUSTERS
-    if options.max_clusters is None and saved_limit(options.checkpoint) == _MAX_CLUSTERS_OF_0_1_0:
+    saved = saved_setting(options.checkpoint, "max_clusters")
+    if options.max_clusters is None and saved == _MAX_CLUSTERS_OF_0_1_0:
         max_clusters = _MAX_CLUSTERS_OF_0_1_0
     return options.max_dims or DEFAULT_MAX_DIMS, max_clusters
 

@@ -168,7 +168,6 @@ class _Jackknife:
             )
         for fold, found in enumerate(folds):
             self._sizes[:, fold], self.noise.moves[:, fold], self._steps[:, fold] = found
-        del folds, sums_of  # and with them the folds' tokens
 
         def sum_folds(at: slice) -> None:
             sums = (self._steps[at, None] @ self.noise.moves[at].astype(np.float32))[:, 0]

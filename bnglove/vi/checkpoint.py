@@ -43,12 +43,12 @@ def read_rounds(record: Record) -> list[Round]:
     return [Round(int(row[0]), row[1], int(row[2]), int(row[3]), row[4]) for row in rows]
 
 
-def saved_limit(path: AnyPath | None) -> object:
-    """Return the `max_clusters` of the checkpoint at `path`, if there is one."""
+def saved_setting(path: AnyPath | None, name: str) -> object:
+    """Return a setting of the checkpoint at `path`, if there is one."""
     if path is None or not check_path(path).is_file():
         return None
     with open_archive(path, is_mapped=False) as (kind, record):
-        return record.value("settings", dict).get("max_clusters") if kind == KIND else None
+        return record.value("settings", dict).get(name) if kind == KIND else None
 
 
 class Checkpoint:

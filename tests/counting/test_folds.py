@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import bnglove
+from bnglove._utils.arrays import padded_zeros
+from bnglove._utils.native import native, simd_variant
 from bnglove.corpus.copies import fingerprints, hashes_of
 from bnglove.counting import text_part
 from bnglove.counting.packed import packed_counts
@@ -30,6 +32,36 @@ DOCUMENTS = topic_documents(60, seed=0, n_words=40, length=30)
 def test_the_folds_add_up_to_the_counts(options):
     counts = bnglove.count(DOCUMENTS, **options).unordered()
     assert (sum(folds_of(counts)) != counts.matrix).nnz == 0
+
+
+@pytest.mark.parametrize("width", [5, 150])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"window": 40},
+        {"subsample": 0.01, "keep_gaps": True, "max_words": 20, "weights": [3, 0, 1], "window": 3},
+        {"binary": True, "keep_gaps": True, "max_words": 20},
+        {"binary": True, "window": 3, "weights": [2, 4, 1]},
+    ],
+)
+def test_sliding_the_window_multiplies_by_each_folds_counts(options, width, simd):
+    counts = bnglove.count([*DOCUMENTS, [], ["w1"]], **options)
+    features = padded_zeros(len(counts.words), width, "float32")
+    features[:] = np.random.default_rng(0).normal(size=features.shape)
+    sums_of = counts._documents.fold_sums(counts._index, features)
+    for fold, upper in enumerate(folds_of(counts)):
+        np.testing.assert_allclose(sums_of(fold), (upper + upper.T) @ features, atol=2e-3)
+
+
+def test_rows_are_coded_in_eight_bits(simd):
+    values = np.random.default_rng(0).normal(size=(6, 75)).astype("f4")
+    values[4], values[5, 9] = 0, np.inf
+    codes, steps = native.code_rows(values, 1, 71, simd_variant())
+    own = values[:4, 1:71]
+    np.testing.assert_allclose(steps[:4], np.abs(own).max(axis=1) / 127)
+    np.testing.assert_array_equal(codes[:4], np.rint(own / steps[:4, None]))
+    assert not codes[4:].any()
+    assert not steps[4:].any()
 
 
 def test_each_unit_is_whole_in_one_fold():
