@@ -118,8 +118,8 @@ def test_a_sampled_fit_is_saved_packed_and_opens_as_it_was(tmp_path):
     for name, faulty in (("codes", packed["codes"] | 0xFFF0), ("large", packed["large"] - 0.5)):
         content["counts"]["packed"] = packed | {name: faulty}
         write_archive(tmp_path / "faulty", "Fit", content)
-        with pytest.raises(ValueError, match="damaged"):
-            bnglove.load(tmp_path / "faulty")
+        with pytest.raises(ValueError, match=r"a packed (row leaves|count is not)"):
+            bnglove.load(tmp_path / "faulty").model.counts["w1", "w2"]
 
 
 def assert_has_its_folds(counts):
@@ -174,7 +174,7 @@ class TestReleasedFiles:
                 assert getattr(fit, method)("w0", "w1") == expected
             found = fit.similarity_interval("w0", "w1")
             assert found == pytest.approx((-0.04590137, 0.7120866), rel=1e-5)
-            assert fit.embedding.most_similar("w0", 2)[1][1] == pytest.approx(0.9129537, rel=1e-5)
+            assert fit.embedding.most_similar("w0")[1][1] == pytest.approx(0.9129537, rel=1e-5)
 
     def test_counts_with_folds_and_a_fit_with_its_noise(self):
         fit = bnglove.load(self.folder / "version-1.calibrated-fit")

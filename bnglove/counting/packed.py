@@ -111,7 +111,7 @@ class PackedTriangle(NamedTuple):
 
     @classmethod
     def from_record(cls, record: Record, n_words: int) -> "PackedTriangle":
-        """Undo `content`. Adding up the rows checks every column."""
+        """Undo `content`. The columns are checked whenever a row is read."""
         starts, codes = (
             record.array("starts", "i8", (n_words + 1, 2)),
             record.array("codes", "u2", (None,)),

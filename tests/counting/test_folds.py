@@ -163,6 +163,7 @@ def test_few_units_each_have_a_fold(labels):
     assert sum(fold.nnz > 0 for fold in folds_of(counts)) == len(labels)
 
 
+@pytest.mark.filterwarnings("ignore:No dimension is live")
 def test_copies_between_saved_counts_are_reported(tmp_path):
     counts = bnglove.count(DOCUMENTS)
     counts.save(tmp_path / "once")
