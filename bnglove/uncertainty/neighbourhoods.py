@@ -23,6 +23,7 @@ from bnglove.embedding.geometry import nearest
 # variance counts _IN_THE_TAIL times in the correction, and _AFTER_CHOOSING times in the interval.
 # Both were fitted to the split halves that docs/calibration.md names.
 _IN_THE_TAIL, _AFTER_CHOOSING = 4.5, 1.15
+_MOST_LUCK = 4  # sds; in a tight cluster the tail has no width, but little of a cosine is luck
 
 _CANDIDATES_A_NEIGHBOUR, _FEWEST_CANDIDATES = 5, 50  # by the plain cosine
 _RIVALS = 500  # further words, which only lower the others' probabilities
@@ -95,6 +96,9 @@ class Neighbourhoods:
         """Return the cosines that another corpus is expected to give, and their sds."""
         blurs, z = self.blurs[places] + query_blurs, _fisher(cosines)
         centres = np.tanh(z * np.exp(-_IN_THE_TAIL * blurs / (self._tail_scale * abs(z) + _TINY)))
+        plain = np.tanh(z)
+        most = _MOST_LUCK * np.sqrt(blurs * (1 - np.square(plain)))
+        centres = np.clip(centres, plain - most, plain + most)
         variances = blurs + self._shared_variance  # which moves all of a neighbourhood together
         return centres, np.sqrt(variances * (1 - np.square(centres)))
 

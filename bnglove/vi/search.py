@@ -114,6 +114,7 @@ class Search:
     def _first(self, state: State[Any]) -> None:
         if not self._schedule.is_exact:
             self._go(stage="rough")
+            self._rough(state)
             return
         state = self._round(state, self._schedule.rough_tol_factor, _STEPS_A_TRIAL)
         self._go(stage="rough", state=self._on_principal_axes(state))

@@ -72,6 +72,15 @@ def test_neighbour_probabilities_equal_those_of_plain_draws(fitted):
     assert {neighbour.probability for neighbour in fitted.neighbours("w0", topn=500)} == {1}
 
 
+@pytest.mark.filterwarnings("ignore::bnglove.FitWarning")
+def test_the_neighbours_in_a_tight_cluster_stay_near():
+    rng = np.random.default_rng(0)
+    baskets = [[f"w{3 * item + n % 3}" for item in rng.permutation(10)[:4]] for n in range(600)]
+    found = bnglove.fit(baskets, window="document", max_dims=4, max_clusters=3).neighbours("w0")
+    assert all(int(each.word[1:]) % 3 == 0 and each.low > 0.95 for each in found[:9])
+    assert found[9].high < 0
+
+
 def test_predicted_counts_and_log_likelihood(planted, fitted):
     held_out = part_of(planted.counts, np.arange(0, 60, 5), keep=0.5)
     words = held_out.words
