@@ -215,7 +215,9 @@ class TestFilesOfTheSecondRelease:
         assert fit.embedding.similarity("word1", "word22") == pytest.approx(-0.802215, rel=1e-5)
         assert fit.similarity_interval("word1", "word10") == pytest.approx((0.255936, 1), rel=1e-4)
         counted = fit.predicted_count_interval("word1", "word22")
-        assert counted == pytest.approx((0.108201, 0.756617), rel=1e-4)
+        # Today's interval is wider than 0.2.0's, and has the same centre on the log scale.
+        assert counted[0] * counted[1] == pytest.approx(0.108201 * 0.756617, rel=1e-4)
+        assert counted[0] == pytest.approx(0.0571342, rel=1e-4)
         expected = [1.301222, -0.324437, -0.292900, 0.660005, -0.293312]
         assert fit.infer_vectors("word23")["word23"] == pytest.approx(expected, rel=1e-4)
 
