@@ -6,11 +6,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from bnglove._utils.arrays import Ints, Numbers
 from bnglove._utils.checks import check_integer, check_positive, check_seed, suggest
 from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.references import papers_of_vectors
 from bnglove._utils.threads import resolve_threads, serial_blas
+from bnglove._utils.words import WordIndex
 from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.contexts import context_table
 from bnglove.analysis.design import Design, make_design
@@ -19,9 +21,10 @@ from bnglove.analysis.results import Differences, Trends
 from bnglove.analysis.word_regressions import COMMON_USES, FEWEST_COMMON_WORDS, Study
 from bnglove.corpus.documents import Corpus, named_metadata, quoter_of, token_stream, tokenizer_of
 from bnglove.corpus.entries import Entries, as_listed, named_entries
-from bnglove.corpus.token_ids import TokenStream
+from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.corpus.units.columns import UnitColumns, name_of, several_columns
 from bnglove.corpus.units.tokens import Tokens
+from bnglove.counting import Counts
 from bnglove.counting.access import documents_behind
 from bnglove.embedding import Embedding
 from bnglove.io.tables.rows import listed
@@ -32,6 +35,7 @@ Result = TypeVar("Result", bound=Differences)
 
 # The gap between the shares of two groups that a fit has seen. At 1, 12% of the p-values of random
 # groups of speeches were under 0.05.
+_TELLING_WORDS = 500  # whose frequencies show which groups a saved fit saw
 _UNEVENLY_FITTED = 0.25
 
 
@@ -223,12 +227,13 @@ def _embedding_of(fit: object) -> Embedding | None:
 
 def _check_fitted_evenly(fit: Fit, stream: TokenStream, design: Design) -> None:
     """Refuse vectors that saw one group more, since they describe its contexts more sharply."""
-    if (fitted := documents_behind(fit.model.counts)) is None:
-        return
-    hashes = Tokens.of(stream).fingerprints.hashes[design.documents]
-    is_seen = np.isin(hashes, fitted.fingerprints.hashes)
     names, of_levels = design.coarse_groups()
     sizes = np.bincount(groups := of_levels[design.levels])
+    if (fitted := documents_behind(fit.model.counts)) is None:
+        is_seen = _groups_counted_in(fit.model.counts, stream, design.documents, groups)[groups]
+    else:
+        hashes = Tokens.of(stream).fingerprints.hashes[design.documents]
+        is_seen = np.isin(hashes, fitted.fingerprints.hashes)
     shares = np.bincount(groups, is_seen) / sizes
     most, least = shares.argmax(), shares.argmin()
     by_chance = 3 * is_seen.std() * np.sqrt(1 / sizes[most] + 1 / sizes[least])
@@ -238,6 +243,24 @@ def _check_fitted_evenly(fit: Fit, stream: TokenStream, design: Design) -> None:
             f"documents and {shares[least]:.0%} of the {brief(names[least])} ones, which would "
             "pass for a difference; fit them all, or leave it out"
         )
+
+
+def _groups_counted_in(
+    counts: Counts, stream: TokenStream, documents: Ints, groups: Ints
+) -> Numbers:
+    """Return any groups whose tokens add up to the frequencies of the counts' first words."""
+    n_groups, words = groups.max() + 1, counts.words[:_TELLING_WORDS]
+    if counts.frequencies is None or len(words) <= n_groups:
+        return np.zeros(n_groups, bool)
+    is_end = stream.ids == END_OF_DOCUMENT
+    of_documents = np.full(np.count_nonzero(is_end) + 1, n_groups)
+    of_documents[documents] = groups
+    places = np.append(WordIndex(words).places_of(stream.words), -1)[stream.ids]
+    cells = (places * (n_groups + 1) + of_documents[np.cumsum(is_end)])[places >= 0]
+    uses = np.bincount(cells, minlength=len(words) * (n_groups + 1)).reshape(len(words), -1)[:, :-1]
+    frequencies = counts.frequencies[: len(words)]
+    is_counted = np.linalg.lstsq(uses, frequencies, rcond=None)[0] > 0.5
+    return is_counted & np.array_equal(uses @ is_counted, frequencies)
 
 
 def _check_size(text: Concordance) -> None:

@@ -87,7 +87,7 @@ def test_the_fit_is_stationary_under_its_own_priors_and_not_under_the_published(
 def test_every_algorithm_follows_a_tight_prior(counts, options):
     given = {"group_sigma": (1e5, 1e5 / 0.7), "group_alpha": 3}
     fit = bnglove.fit(counts, hyperparameters=given, max_dims=4, max_clusters=3, **options)
-    assert np.median(fit.draws("group_sigma", 100)) == pytest.approx(0.7, rel=0.1)
+    assert np.median(fit.draws("group_sigma", 100, calibrated=False)) == pytest.approx(0.7, rel=0.1)
     assert (fit.draws("group_alpha", 3) == 3).all()
 
 

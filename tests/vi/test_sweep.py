@@ -61,9 +61,8 @@ def test_the_step_is_a_damped_newton_step_with_momentum(dtype, tolerance):
         word = Pull(*(part[i] for part in pull))
         expected[i] = plain_step(means[i], momentum.velocities[i], word, dimensions, tuning)
 
-    step_words(
-        means, variances, momentum, pull, dimensions, tuning, RATE, CEILING, np.empty(N_WORDS)
-    )
+    scratch = np.empty(N_WORDS), np.zeros((6, means.shape[1]), means.dtype)
+    step_words(means, variances, momentum, pull, dimensions, tuning, RATE, CEILING, *scratch)
     np.testing.assert_allclose(np.stack([means, variances], axis=1), expected, atol=tolerance)
     lengths = np.linalg.norm(momentum.velocities, axis=1)
     assert 0 < np.isclose(lengths, tuning.longest_step).sum() < pull.is_movable.sum()
@@ -74,6 +73,7 @@ def test_a_word_whose_rates_overflowed_is_halved(dtype):
     means, variances, momentum, pull, dimensions = problem(dtype)
     pull.by_rates[1], pull.rate_totals[1], pull.by_rates[2] = np.inf, np.inf, np.nan
     before, rises = means.copy(), np.empty(N_WORDS)
-    step_words(means, variances, momentum, pull, dimensions, Tuning(), RATE, CEILING, rises)
+    work = np.zeros((6, means.shape[1]), dtype)
+    step_words(means, variances, momentum, pull, dimensions, Tuning(), RATE, CEILING, rises, work)
     np.testing.assert_array_equal(means[1:3], before[1:3] / 2)
     assert all(np.isfinite(each).all() for each in (means, variances, rises))

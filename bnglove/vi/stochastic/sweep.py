@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Numbers
-from bnglove._utils.jit import vectorised_kernel
+from bnglove._utils.jit import subroutine, vectorised_kernel
 from bnglove._utils.memory import release_free_memory
 from bnglove._utils.threads import for_chunks, row_products, sum_chunks
 from bnglove.backends.rows import Tiling
@@ -84,16 +84,18 @@ def step_words(
     learning_rate: float,
     largest_variance: float,
     rises: Floats,
-) -> Floats:
+    work: Floats,
+) -> None:
     """Step `means`, `variances` and `momentum` in place.
 
     Sets `rises` to what the step adds to the log of each word's total rate, to second order.
-    Returns, by dimension, Σ_i m (the likelihood's residual) - E[(u - prior mean)²] precision.
+    `work` is zeros, (6, D), since allocating here takes long to compile. Its first row gets the
+    balances: by dimension, Σ_i m (the likelihood's residual) - E[(u - prior mean)²] precision.
     """
     real, dims = means.dtype.type, means.shape[1]
     squares, spreads, inverse_weights = dimensions
-    centre, gradient, plain, along, fitted = np.empty((5, dims), means.dtype)
-    balances = np.zeros(dims, means.dtype)
+    balances, centre, gradient = work[0], work[1], work[2]
+    plain, along, fitted = work[3], work[4], work[5]
     half, one, ceiling = real(0.5), real(1), real(largest_variance)
 
     for i in range(len(means)):
@@ -157,10 +159,9 @@ def step_words(
             for d in range(dims):
                 velocity[d] = -half * m[d]
                 m[d] += velocity[d]
-    return balances
 
 
-@vectorised_kernel
+@subroutine
 def _next_size(size: float, before: float, after: Any, dims: int, tuning: Tuning) -> float:
     """Judge a step by the derivatives along it, before and after."""
     if -after > before + tuning.noisy_derivative * dims:
@@ -225,10 +226,10 @@ def sweep(
         )
         own = words.means[at], words.variances[at], Momentum(*(part[at] for part in momentum))
         settings = TUNING, learning_rate, LARGEST_VARIANCE
-        rises = np.empty(len(precisions))
-        balances = step_words(*own, pull, dimensions, *settings, rises)
+        rises, work = np.empty(len(precisions)), np.zeros((6, words.dims), dtype)
+        step_words(*own, pull, dimensions, *settings, rises, work)
         words.intercepts[at] -= rises  # at once, so that Ctrl-C leaves each word's total rate
-        return np.r_[balances, log_variances, np.log(precisions).sum(dtype=np.float64)]
+        return np.r_[work[0], log_variances, np.log(precisions).sum(dtype=np.float64)]
 
     sums = sum_chunks(step, likelihood.n_words, likelihood.threads)
     rates = estimate.rate_totals, estimate.diagonal_rates
