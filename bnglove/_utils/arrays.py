@@ -1,5 +1,6 @@
 """Short names for array types, and aligned arrays."""
 
+import inspect
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,3 +26,11 @@ def padded_zeros(n_rows: int, width: int, dtype: str) -> Numbers:
     memory = np.zeros(n_bytes + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + n_bytes].view(dtype).reshape(n_rows, padded(width))
+
+
+def seeded_start(rng: np.random.Generator, size: int, dtype: Any = np.float64) -> dict[str, Any]:
+    """Return the options that make SciPy's `eigsh` repeat itself. Newer ones restart at random."""
+    from scipy.sparse.linalg import eigsh  # which is slow to load
+
+    start = {"v0": rng.standard_normal(size).astype(dtype)}
+    return start | ({"rng": rng} if "rng" in inspect.signature(eigsh).parameters else {})

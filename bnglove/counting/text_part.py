@@ -23,6 +23,9 @@ from bnglove.counting.streaming import Plan, count_stream, survey_of
 from bnglove.io.spool import Spool
 
 _ESCAPE = 2**16 - 1
+# A long article comes apart into several runs, which must not vouch for each other from different
+# folds. Folds hold many runs anyway, so neighbouring ones are dealt together at no cost.
+_MOST_RUNS_JOINED, _FEWEST_JOINED = 16, 3 * N_FOLDS
 _LEFT_OUT = N_FOLDS  # the fold of a copy
 
 
@@ -46,6 +49,7 @@ class _Found(NamedTuple):
     fingerprints: Fingerprints
     keys: Ints | None  # of each document's unit, unless each is its own
     description: str
+    are_runs: bool = False
 
 
 class TextPart(Part):
@@ -139,7 +143,7 @@ class TextPart(Part):
         fingerprints = Fingerprints(hashes[units.originals], lengths)
         if np.array_equal(partition.keys, fingerprints.hashes):
             return _Found(fingerprints, None, "")
-        return _Found(fingerprints, partition.keys, str(partition))
+        return _Found(fingerprints, partition.keys, str(partition), partition.are_runs)
 
     def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
         """Count each fold's stream as the whole was counted."""
@@ -159,7 +163,10 @@ class TextPart(Part):
         with_gap[:-1] = features
 
         def sums_of(fold: int) -> Floats:
-            sums, is_binary = padded_zeros(*with_gap.shape, "float32"), self._plan.options.binary
+            sums, is_binary = (
+                padded_zeros(len(with_gap), with_gap.shape[1], "float32"),
+                self._plan.options.binary,
+            )
             native.window_sums(streams(fold)[:], weights, is_binary, with_gap, sums, simd_variant())
             return sums[:-1]
 
@@ -200,6 +207,7 @@ class TextPart(Part):
         hashes, units = self.fingerprints.hashes, self._found.keys
         run = 1 + (self._plan.n_tokens + len(hashes)) // N_FOLDS
         is_by_runs = units is None and self.fingerprints.effective_number() < FEWEST_UNITS
+        units = _joined_runs(units) if units is not None and self._found.are_runs else units
         folds = hashes % N_FOLDS if units is None else _folds_of_units(units)
         folds = np.r_[np.where(is_copy, _LEFT_OUT, folds), _LEFT_OUT]  # a stream ends with no token
 
@@ -216,6 +224,13 @@ class TextPart(Part):
         if isinstance(ids := self._ids, list):
             return (piece.widened() for piece in ids)
         return in_pieces(ids)
+
+
+def _joined_runs(runs: Ints) -> Ints:
+    """Number the runs in their order, giving neighbours one number."""
+    _, firsts, numbers = np.unique(runs, return_index=True, return_inverse=True)
+    n_joined = np.clip(len(firsts) // _FEWEST_JOINED, 1, _MOST_RUNS_JOINED)
+    return np.argsort(np.argsort(firsts))[numbers] // n_joined
 
 
 def _folds_of_units(units: Ints) -> Ints:

@@ -1,6 +1,5 @@
 """PMI, PPMI-SVD and LSA, and their truncated SVD, whose products are shared among threads."""
 
-import inspect
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from bnglove._utils.arrays import Csr, Floats, padded_zeros
+from bnglove._utils.arrays import Csr, Floats, padded_zeros, seeded_start
 from bnglove._utils.checks import check_between, check_choice, check_flag, check_positive
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import in_order, interruptible, serial_blas
@@ -237,9 +236,7 @@ def _leading(matrix: Csr, is_symmetric: bool, is_small: bool, run: Run) -> tuple
                 return vector
 
             operator = LinearOperator((size, size), multiply, dtype=matrix.dtype)
-            seeded: dict[str, Any] = {"v0": run.rng.standard_normal(size).astype(matrix.dtype)}
-            if "rng" in inspect.signature(eigsh).parameters:  # newer SciPy restarts at random
-                seeded["rng"] = run.rng
+            seeded = seeded_start(run.rng, size, matrix.dtype)
             found, axes = eigsh(operator, run.dims, tol=_TOLERANCE, **seeded)
         squares = np.square(found) if is_symmetric else found
 

@@ -10,7 +10,7 @@ That is the jackknife (Wolter 2007). With independent normal weights w_b that al
 Σ_b w_b move_ib is a draw of the wild cluster bootstrap (Cameron and others 2008).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ from bnglove.vi.mean_field import Posterior
 _UNSETTLED_RATIO, _OF_UNSETTLED = 6.5, 0.28
 
 _LARGEST_LEVERAGE = 0.9
-_RIDGE = 1e-6  # of the partners' variance, in case there are fewer words than dimensions
+_RIDGE = 1e-3  # of the words' variance, in case fewer of them have counts than there are dimensions
 _TINY = 1e-12
 
 
@@ -145,7 +145,8 @@ class _Jackknife:
 
         partners = np.multiply(vectors, self._weights, out=vectors)
         covariance = ((shares * partners.T) @ partners).astype(np.float64)
-        inverse = np.linalg.inv(covariance + np.diag(_RIDGE * covariance.diagonal() + _TINY**2))
+        ridge = _RIDGE * prior_variance * np.square(self._weights, dtype=np.float64)
+        inverse = np.linalg.inv(covariance + np.diag(ridge + _TINY**2))
         self._roots = np.sqrt(inverse.diagonal()).astype(np.float32)  # f is kept over these
         self._prior_pairs = np.square(self._roots) / prior_variance  # k
         self._to_partner = (self._roots[:, None] * covariance).astype(np.float32)
@@ -160,6 +161,7 @@ class _Jackknife:
         def coded(sums: Floats) -> tuple[Floats, Ints, Floats]:
             return sums[:, 0].copy(), *native.code_rows(sums, 1, 1 + dims, simd_variant())
 
+        folds: Iterator[tuple[Floats, Ints, Floats]]
         if (sums_of := documents.fold_sums(index_of(counts), features)) is not None:
             folds = ordered_map(lambda fold: coded(sums_of(fold)), range(n_folds), threads)
         else:

@@ -60,7 +60,7 @@ class Neighbourhoods:
         found = nearest(self._directions, self._directions[words], length, words[:, None].tolist())
         tails = _fisher(np.array([cosines for _, cosines in found]))
         excesses = tails[:, :-1] - tails[:, -1:]
-        self._tail_scale = float(excesses.mean()) + _TINY if excesses.size else np.inf
+        self._tail_scale = float(excesses.mean()) + _TINY if excesses.size else 1 / _TINY
 
     def choose(
         self, places: Ints, cosines: Floats, query_blurs: Floats | float, topn: int, prob: float

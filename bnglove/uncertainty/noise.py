@@ -143,13 +143,14 @@ class CalibratedPosterior(Posterior):
             weights = weight_draws(self._noise.posterior, n, seed) + np.finfo(float).tiny
             later = np.cumsum(weights[:, :0:-1], axis=1)[:, ::-1]
             return np.log(weights[:, :-1]) - np.log(later)
-        if name == "word_intercept" and of_documents is not None:
-            moves = of_documents.intercept_moves
-            return mean + shared_generator(seed).standard_normal((n, moves.shape[1])) @ moves.T
 
         draws = super().unconstrained(name, n, seed)
         if not name.endswith("_alpha"):  # the sticks' concentrations are known from few breaks
             draws = mean + np.sqrt(self._noise.dispersion) * (draws - mean)
+        if name == "word_intercept" and of_documents is not None:
+            moves = of_documents.intercept_moves  # zero for a word placed without documents
+            weights = shared_generator(seed).standard_normal((n, moves.shape[1]))
+            draws = np.where(moves.any(axis=1), mean + weights @ moves.T, draws)
         if name == "word_embedding" and len(live):
             source, words = self._noise.source("raw"), np.arange(len(mean))
             damped = source.damped_part(words, n, seed, 0) - source.centres(words)

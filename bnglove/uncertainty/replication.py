@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from bnglove._utils.arrays import Csr, Floats, Numbers
+from bnglove._utils.arrays import Csr, Floats, Numbers, seeded_start
 from bnglove._utils.words import WordIndex
 from bnglove.counting.folds import FEWEST_UNITS, Documents
 
@@ -54,6 +54,9 @@ def _leading_scores(pairs: Csr) -> Floats:
         return scales * (pairs @ scaled - margins * (margins @ scaled) / margins.sum())
 
     residuals = LinearOperator(pairs.shape, times_residuals, dtype=np.float64)
-    start, n_wanted = np.cos(np.arange(len(scales))), min(_DIRECTIONS, len(scales) - 1)
-    scores = scales[:, None] * eigsh(residuals, n_wanted, which="LA", v0=start, tol=0.01)[1]
+    n_wanted, start = (
+        min(_DIRECTIONS, len(scales) - 1),
+        seeded_start(np.random.default_rng(0), len(scales)),
+    )
+    scores = scales[:, None] * eigsh(residuals, n_wanted, which="LA", tol=0.01, **start)[1]
     return scores - margins @ scores / margins.sum()

@@ -163,6 +163,12 @@ def test_few_units_each_have_a_fold(labels):
     assert sum(fold.nnz > 0 for fold in folds_of(counts)) == len(labels)
 
 
+def test_neighbouring_runs_are_dealt_together():
+    keys = np.random.default_rng(0).permutation(10**6)[:200]
+    joined = text_part._joined_runs(np.r_[np.repeat(keys, 3), keys[5]])  # and a copy at the end
+    assert joined.tolist() == [*np.arange(600) // 12, 1]
+
+
 @pytest.mark.filterwarnings("ignore:No dimension is live")
 def test_copies_between_saved_counts_are_reported(tmp_path):
     counts = bnglove.count(DOCUMENTS)

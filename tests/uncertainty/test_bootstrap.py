@@ -205,6 +205,14 @@ def test_one_long_document_is_cut_into_runs():
     assert np.ptp(fit.word_dispersion) > 1
 
 
+def test_words_that_are_placed_from_little_or_from_bare_counts_have_noise(fits):
+    few = bnglove.count([["w1", "new", "w2"], ["new", "w1"], ["w2", "new"]], min_count=1)
+    for counts in (few, bnglove.Counts(few.matrix, few.words)):
+        placed = fits[0].place(counts)
+        assert 0.1 < np.ptp(placed.similarity_interval("new", "w9")) <= 2
+        assert placed.draws("word_intercept", 100)[:, -1].std() > 0.1
+
+
 def test_placed_words_have_their_own_noise_and_old_ones_keep_theirs(fits, tmp_path):
     documents = [
         ["new" if word == "w20" else word for word in each] for each in topic_documents(400, 9)

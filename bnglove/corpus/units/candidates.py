@@ -94,7 +94,7 @@ class Candidates:
             is_first[1:] |= values[order[1:]] != values[order[:-1]]
         keys = np.empty(len(order), np.int64)
         keys[order] = self._hashes[order[is_first]][np.cumsum(is_first) - 1]
-        return Partition(keys, "runs of neighbouring rows", reason)
+        return Partition(keys, "runs of neighbouring rows", reason, are_runs=True)
 
     @property
     def _hashes(self) -> Ints:

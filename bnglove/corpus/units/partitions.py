@@ -18,6 +18,7 @@ class Partition:
     noun: str  # in the plural
     reason: str  # a clause that follows the noun
     has_strays: bool = False  # whether many documents may be in the wrong unit
+    are_runs: bool = False  # of neighbouring rows, several of which may have one source
 
     @cached_property
     def numbers(self) -> Ints:
