@@ -128,7 +128,7 @@ def causes():
         for size in ("0.3M", "1M"):
             corpus = corpus_of("AB", size)
             fit = bnglove.fit(bnglove.count(corpus, **options(suited_counting(corpus))))
-            cells += [fit.n_dims, f"{np.mean(similarity_scores(fit.embedding)):.3f}"]
+            cells += [len(fit.live_dims), f"{np.mean(similarity_scores(fit.embedding)):.3f}"]
         return name, *cells
 
     def only(*names):

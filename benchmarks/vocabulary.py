@@ -22,7 +22,6 @@ from benchmarks.measure import (
     timed,
 )
 from benchmarks.peers import small, word2vec
-from benchmarks.small_corpora import CHOSEN
 from benchmarks.studies.planting import first_tokens
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.model.pairs import PairKernel
@@ -119,6 +118,8 @@ def _tuned_skip_gram(path, *settings):
 
 
 def small_texts():
+    from benchmarks.small_corpora import CHOSEN  # its imports would add to every peak of memory
+
     def rows(name, n_tokens):
         path = small.as_file(f"wikipedia-AB-{name}", first_tokens("AB", n_tokens))
         runs = {"Bayesian": (_ours, path), "Our skip-gram": (_our_skip_gram, path)}

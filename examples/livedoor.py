@@ -78,7 +78,7 @@ def show_fit(title, counts, **options):
     fit = bnglove.fit(counts, **options)
     print(f"\n{title}: {time.perf_counter() - start:.1f} s, {fit.trace[-1].iteration:,} steps")
     print(f"  ELBO {fit.elbo:,.0f} ± {fit.elbo_error:,.0f}", end="; ")
-    print(f"{fit.n_dims} live dimensions, {fit.n_clusters} clusters")
+    print(f"{len(fit.live_dims)} live dimensions, {fit.n_clusters} clusters")
     for note in fit.notes:
         print(textwrap.fill(note, 90, initial_indent="  ", subsequent_indent="  "))
 

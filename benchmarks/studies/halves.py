@@ -34,11 +34,12 @@ def held_out_dimension():
         train, test = cases[name]()
         saturated = poisson.logpmf(test.matrix.data, test.matrix.data).sum()
         chosen = bnglove.fit(train)
-        fits = [chosen, bnglove.fit(train, max_dims=round(0.8 * chosen.n_dims))]
-        fits += [_held_at(train, round(factor * chosen.n_dims)) for factor in (1.2, 1.5, 2)]
+        dims = len(chosen.live_dims)
+        fits = [chosen, bnglove.fit(train, max_dims=round(0.8 * dims))]
+        fits += [_held_at(train, round(factor * dims)) for factor in (1.2, 1.5, 2)]
         deviances = np.array([2 * (saturated - fit.log_likelihood(test)) for fit in fits])
         above = deviances / deviances.min() - 1
-        cells = (f"{fit.n_dims}: {each:.2%}" for fit, each in zip(fits, above, strict=True))
+        cells = (f"{len(fit.live_dims)}: {each:.2%}" for fit, each in zip(fits, above, strict=True))
         return name, chosen.settings["likelihood"], *cells
 
     print_table(
