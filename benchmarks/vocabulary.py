@@ -21,7 +21,7 @@ from benchmarks.measure import (
     seconds,
     timed,
 )
-from benchmarks.peers import small, word2vec
+from benchmarks.peers import word2vec
 from benchmarks.studies.planting import first_tokens
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.model.pairs import PairKernel
@@ -113,12 +113,15 @@ def on_other_corpora():
 def _tuned_skip_gram(path, *settings):
     import gensim.models  # noqa: F401 (before the clock starts)
 
+    from benchmarks.peers import small
+
     dims, window, subsample, epochs = settings
     return Run(*timed(small.skip_gram, path, dims, window, epochs, subsample), peak_megabytes())
 
 
 def small_texts():
-    from benchmarks.small_corpora import CHOSEN  # its imports would add to every peak of memory
+    from benchmarks.peers import small  # these imports would add to every peak of memory
+    from benchmarks.small_corpora import CHOSEN
 
     def rows(name, n_tokens):
         path = small.as_file(f"wikipedia-AB-{name}", first_tokens("AB", n_tokens))

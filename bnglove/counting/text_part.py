@@ -227,7 +227,7 @@ class TextPart(Part):
 
 
 def _joined_runs(runs: Ints) -> Ints:
-    """Number the runs in their order, giving neighbours one number."""
+    """Return numbers for the runs in their order, which neighbours share."""
     _, firsts, numbers = np.unique(runs, return_index=True, return_inverse=True)
     n_joined = np.clip(len(firsts) // _FEWEST_JOINED, 1, _MOST_RUNS_JOINED)
     return np.argsort(np.argsort(firsts))[numbers] // n_joined

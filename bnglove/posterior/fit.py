@@ -831,7 +831,7 @@ class Fit:
         key = check_choice("scaling", scaling, SCALINGS), dispersion
         if (source := self._sources.get(key)) is not None:
             return source
-        check_has_dimensions(self.embedding.vectors)
+        check_has_dimensions(self._posterior.scales(scaling))
         source = self._noise.source(scaling, dispersion)
         if self._priors is not None:
             means = self.embedding.vectors if scaling == DEFAULT_SCALING else self._vectors(scaling)

@@ -11,6 +11,7 @@ That is the jackknife (Wolter 2007). With independent normal weights w_b that al
 """
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from bnglove.counting import Counts
 from bnglove.counting.access import index_of
 from bnglove.counting.folds import N_FOLDS, Documents
 from bnglove.counting.packed import PackedRows, diagonal_of
+from bnglove.embedding.geometry import unit_vectors
 from bnglove.io.archive import Record
 from bnglove.model.pairs import PairKernel
 from bnglove.uncertainty.draws import DRAWS, Generator, Source
@@ -246,7 +248,6 @@ class DocumentSource(Source):
         super().__init__(posterior, scaling)
         self._posterior, self._noise = posterior, noise
         self._scales = posterior.scales(scaling)
-        self._variances = noise.variances() * np.square(self._scales).mean()
         self.metric_sd = noise.metric_sd
 
     def centres(self, words: Ints) -> Floats:
@@ -256,6 +257,10 @@ class DocumentSource(Source):
     def variances(self) -> Floats:
         """Return them as measured."""
         return self._variances
+
+    @cached_property
+    def _variances(self) -> Floats:
+        return self._noise.variances() * np.square(self._scales).mean()
 
     def sampler(self, words: Ints, is_exact: bool) -> Callable[[int, Generator, Generator], Floats]:
         """Weight each fold's moves by a normal number that all the words share."""
@@ -272,11 +277,12 @@ class DocumentSource(Source):
 
     def cosine_intervals(self, first: Ints, second: Ints, prob: float) -> tuple[Floats, Floats]:
         """Use the cosine's gradient."""
-        cosines = (self.directions[first] * self.directions[second]).sum(axis=1)
+        units = unit_vectors(self.means[first]), unit_vectors(self.means[second])
+        cosines = row_products(*units)
         variances = np.square(self.metric_sd * (1 - cosines**2))
         by_fold = np.zeros((len(first), N_FOLDS))
-        for own, other in ((first, second), (second, first)):
-            across = self.directions[other] - cosines[:, None] * self.directions[own]
+        for own, (unit, other) in ((first, units), (second, units[::-1])):
+            across = other - cosines[:, None] * unit
             lengths = np.linalg.norm(self.means[own], axis=1, keepdims=True)
             gradients = across * self._scales / np.maximum(lengths, 1e-12)
             by_fold += (
