@@ -190,7 +190,7 @@ def test_bad_input_gets_the_errors_that_it_gets_here(client, write, documents):
             bnglove.fit(bnglove.count(documents, client=client, **options), client=client)
     with pytest.raises(ValueError, match="all counts are zero"):
         bnglove.fit(bnglove.count([["a"]] * 9, client=client), client=client)
-    with pytest.raises(ValueError, match="tokenizer='japanese'"):
+    with pytest.raises(ValueError, match="language='ja'"):
         bnglove.count(
             bnglove.read_corpus(write("今日はとても良い天気です"), lazy=True), client=client
         )
