@@ -156,17 +156,13 @@ class TextPart(Part):
         """Slide the window over each fold's stream, unless it is a whole document."""
         if (weights := self._plan.options.weights) is None:
             return None
-        streams, with_gap = (
-            self._streams(is_copy),
-            padded_zeros(len(features) + 1, features.shape[1], "float32"),
-        )
+        streams, is_binary = self._streams(is_copy), self._plan.options.binary
+        shape = len(features) + 1, features.shape[1]
+        with_gap = padded_zeros(*shape, "float32")
         with_gap[:-1] = features
 
         def sums_of(fold: int) -> Floats:
-            sums, is_binary = (
-                padded_zeros(len(with_gap), with_gap.shape[1], "float32"),
-                self._plan.options.binary,
-            )
+            sums = padded_zeros(*shape, "float32")
             native.window_sums(streams(fold)[:], weights, is_binary, with_gap, sums, simd_variant())
             return sums[:-1]
 

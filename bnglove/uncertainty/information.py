@@ -8,38 +8,34 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove.vi.mean_field import Posterior
 
 _SAMPLED_PARTNERS = 6000
-ROWS_AT_A_TIME = 32
+_ROWS_AT_A_TIME = 32
 
 
 def rates_of(rows: Ints, factors: tuple[Floats, ...]) -> Floats:
     """Return some words' expected rates with all the words, given `WordParameters.pair_factors`."""
     offsets, means, left, right = factors
     logs = offsets[rows, None] + offsets + means[rows] @ means.T + left[rows] @ right.T
-    return np.exp(np.minimum(logs, 80 if logs.dtype == np.float32 else 100))
+    return np.exp(np.minimum(logs, 100))
 
 
 class Information:
     """Gives Σ_j rate_ij (1, m_j)(1, m_j)', about the intercept and u, for any word i."""
 
-    def __init__(
-        self, posterior: Posterior, dtype: str = "float64", n_partners: int = _SAMPLED_PARTNERS
-    ) -> None:
-        words, self._posterior, self._n_partners = posterior.words, posterior, n_partners
-        self.factors = tuple(
-            part.astype(dtype, copy=False) for part in words.astype(dtype).pair_factors()
-        )
+    def __init__(self, posterior: Posterior) -> None:
+        words, self._posterior = posterior.words, posterior
+        self._factors = words.pair_factors()
         self._diagonal_rates = np.exp(np.minimum(words.diagonal_log_rates(), 80))
-        self.features = np.column_stack([np.ones(len(words.means)), words.means]).astype(dtype)
+        self.features = np.column_stack([np.ones(len(words.means)), words.means])
 
     def of(self, words: Ints) -> Iterator[Floats]:
         """Yield each word's matrix, of shape (D + 1, D + 1)."""
-        for start in range(0, len(words), ROWS_AT_A_TIME):
-            rows = words[start : start + ROWS_AT_A_TIME]
-            for word, rates in zip(rows, rates_of(rows, self.factors), strict=True):
+        for start in range(0, len(words), _ROWS_AT_A_TIME):
+            rows = words[start : start + _ROWS_AT_A_TIME]
+            for word, rates in zip(rows, rates_of(rows, self._factors), strict=True):
                 rates[word] = 4 * self._diagonal_rates[word]
                 partners, rates = self._thinned(rates)
                 features = self.features[partners]
-                yield ((rates * features.T) @ features).astype(np.float64)
+                yield (rates * features.T) @ features
 
     def covariances(self, words: Ints) -> Iterator[tuple[Floats, Floats]]:
         """Yield the inverse of each word's information with its prior's, and the latter."""
@@ -52,7 +48,7 @@ class Information:
 
     def _thinned(self, rates: Floats) -> tuple[Ints, Floats]:
         """Return partners and rates that stand for all: the high ones, and a sample of the rest."""
-        step = rates.sum() / self._n_partners if len(rates) > self._n_partners else 0
+        step = rates.sum() / _SAMPLED_PARTNERS if len(rates) > _SAMPLED_PARTNERS else 0
         if not step > 0:
             return np.arange(len(rates)), rates
         passed = np.floor(np.cumsum(np.minimum(rates / step, 1), dtype=np.float64) + 0.5)
