@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bnglove
-from bnglove.uncertainty.replication import _between_words, _predicts_held_out
+from bnglove.uncertainty.replication import _between_frequent_words, _predicts_held_out
 from tests.helpers import names, topic_documents
 
 WEIGHTED = {"weights": [6, 4, 3, 3], "window": 4, "binary": True}  # far noisier than Poisson
@@ -49,9 +49,8 @@ def test_only_the_planted_dimensions_count_and_the_file_remembers(tmp_path):
 def test_held_out_folds_tell_weak_topics_from_none():
     def predicts(documents):
         counts = bnglove.count(documents)
-        return _predicts_held_out(
-            list(counts._documents.map_folds(_between_words, counts._index, 1))
-        )
+        folds = list(counts._documents.map_folds(lambda fold: fold, counts._index, 1))
+        return _predicts_held_out(_between_frequent_words(folds))
 
     rng, found = np.random.default_rng(0), []
     for seed in range(20):
