@@ -188,7 +188,7 @@ def test_plots(fit, corpus):
         list(years.high - years.value),
     )
     assert len(bnglove.report.plot_scores(axis.score_words(), topn=10).data[0].x) == 10
-    assert len(bnglove.report.plot_scores(fit.weat(*SETS)).data[0].x) == 11
+    assert sum(len(each.x) for each in bnglove.report.plot_scores(fit.weat(*SETS)).data) == 11
 
 
 def test_the_effect_size_is_the_one_that_wefe_gave():

@@ -9,7 +9,7 @@ import bnglove
 from bnglove import report
 from bnglove.report import projection
 from bnglove.report.figures import _values_at, sample_pairs
-from bnglove.report.scores import write_plot
+from bnglove.report.plots import write_plot
 from bnglove.report.subject import Subject
 from tests.helpers import two_topics
 from tests.report.browser import texts, until
@@ -101,7 +101,7 @@ def test_a_plot_has_no_way_to_the_network(chromium, tmp_path):
     bnglove.report.plot_scores(scores).write_html(tmp_path / "plotlys.html")
     for name in ("plotlys.html", "ours.html"):
         chromium.get((tmp_path / name).as_uri())
-        until(chromium, lambda: texts(chromium, ".ytick") == ["cat", "dog"])
+        until(chromium, lambda: texts(chromium, ".ytick") == ["dog", "cat"])
         buttons = "return [...document.querySelectorAll('.modebar-btn')].map(e => e.dataset.title)"
         assert not re.search("(?i)share|cloud|studio", str(chromium.execute_script(buttons)))
     assert texts(chromium, "a[href], .modebar-btn") == []
