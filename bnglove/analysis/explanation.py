@@ -12,6 +12,7 @@ from bnglove._utils.messages import printable_lines
 from bnglove._utils.references import citations
 from bnglove.analysis import figures
 from bnglove.analysis.adjusted_means import Grouping, Usage
+from bnglove.analysis.charts import Chart, Intervals, Series, p_text
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.word_regressions import Study
@@ -86,7 +87,18 @@ class Explanation:
         -------
         matplotlib.figure.Figure
         """
-        return figures.word_figure(self.word, self.neighbours, self.path, self.turning_point)
+        return figures.drawn(self._chart())
+
+    def _chart(self) -> Chart:
+        panels = [
+            Intervals([Series("", s.labels, s.value, s.low, s.high)], "Cosine", str(group))
+            for group, s in self.neighbours.items()
+        ]
+        if (path := self.path) is not None:
+            course = Series("", path.labels, path.value, path.low, path.high)
+            place = "Place along the change"
+            panels[:0] = [Intervals([course], place, over="", turn=self.turning_point)]
+        return Chart(panels, f"{self.word}, {p_text(self.p_value)}")
 
     def _heading(self) -> list[str]:
         lines = [

@@ -1,23 +1,24 @@
-"""The matplotlib figures of `differences` and `trends`."""
+"""Charts as matplotlib figures, for papers."""
 
 import datetime
 import functools
 import io
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.extras import require
-from bnglove.uncertainty.results import Scores
+from bnglove.analysis import charts
+from bnglove.analysis.charts import COLOURS, GREY, SLATE, Chart, Cloud, Intervals, short
 
-SMALLEST_P_VALUE = 1e-300  # so that its logarithm is finite
-_BLUE, _RED, _GREY = "#2563a8", "#d1495b", "#9aa5b1"
-_MOST_NAMED = 20
-_LONGEST_LABEL = 30
-_PANELS_A_ROW = 3
-_CJK_FONTS = (
+_MARKERS = "osD^vPX"  # so that the series can be told apart in grey
+_WIDTHS = {1: 7.0, 2: 8.0, 3: 10.5}  # in inches, by the number of columns
+_LINE = 0.2  # inches
+_LETTERS_AN_INCH = 12
+_LONGEST_TEXT = 600
+_FIRST_FONTS = (  # the usual ones for Chinese, Japanese and Korean
     "Noto Sans CJK JP",
     "Hiragino Sans",
     "Apple SD Gothic Neo",
@@ -26,97 +27,182 @@ _CJK_FONTS = (
 )
 
 
-def evidence_figure(words: Sequence[str], distance: Floats, p_value: Floats, found: Ints) -> Any:
-    """Draw effect against evidence. `found` holds the rows of the discoveries, in order."""
-    figure, style = _figure(7, 5), _text_style()
-    axes, evidence = figure.subplots(), -np.log10(np.maximum(p_value, SMALLEST_P_VALUE))
-    others = np.setdiff1d(np.arange(len(words)), found)
-    axes.scatter(distance[others], evidence[others], 8, _GREY, alpha=0.5, lw=0, label="Other words")
-    axes.scatter(distance[found], evidence[found], 14, _RED, alpha=0.8, lw=0, label="Discoveries")
-    axes.set(xlabel="Distance", ylabel="Evidence, −log₁₀ p")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="upper left")
-
-    figure.draw_without_rendering()
-    boxes: list[Any] = []
-    for row in found[: 3 * _MOST_NAMED]:
-        point = distance[row], evidence[row]
-        name = axes.annotate(
-            _short(words[row]), point, (3, 2), textcoords="offset points", fontsize=9, **style
-        )
-        box = name.get_window_extent()
-        if len(boxes) == _MOST_NAMED or box.count_overlaps(boxes):
-            name.remove()
-        else:
-            boxes.append(box)
-    return figure
-
-
-def word_figure(
-    word: str, neighbours: dict[Any, Scores], path: Scores | None, turn: tuple[Any, ...] | None
-) -> Any:
-    """Draw a panel of neighbours for each group, and above them a trend's path."""
-    n_columns = min(len(neighbours), _PANELS_A_ROW)
-    n_above = int(path is not None)
-    n_rows = n_above + -(-len(neighbours) // n_columns)
-    figure, style = _figure(3.6 * n_columns, 2.9 * n_rows + 0.3), _text_style()
-    figure.suptitle(_short(word), fontweight="bold", **style)
-    grid = figure.add_gridspec(n_rows, n_columns)
-    if path is not None and turn is not None:
-        _draw_path(figure.add_subplot(grid[0, :]), path, *turn)
-
-    first = None
-    for number, (group, scores) in enumerate(neighbours.items(), n_above * n_columns):
-        axes = figure.add_subplot(grid[divmod(number, n_columns)], sharex=first)
-        first, rows = first or axes, np.arange(len(scores))
-        axes.hlines(rows, scores.low, scores.high, _BLUE, alpha=0.5)
-        axes.plot(scores.value, rows, "o", color=_BLUE, markersize=4)
-        axes.set_yticks(rows, list(map(_short, scores.labels)), **style)
-        axes.set_title(_short(str(group)), fontsize=11, **style)
-        axes.set_xlabel("Cosine")
-        axes.invert_yaxis()
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure
-
-
-def intervals_figure(scores: Scores, rows: Ints | None, colours: Any, title: str) -> Any:
-    """Draw these rows of scores one above another, or else all along their numbers or dates."""
-    figure, style = _figure(7, 4 if rows is None else 1 + 0.22 * len(rows)), _text_style()
-    axes = figure.subplots()
-    if rows is None:
-        axes.vlines(scores.labels, scores.low, scores.high, _GREY)
-        axes.scatter(scores.labels, scores.value, 16, colours, zorder=2)
-        axes.set_xlabel(_short(scores.settings["label"]), **style)
-        axes.set_ylabel(title)
-    else:
-        places = np.arange(len(rows))
-        axes.axvline(0, color=_GREY, lw=0.8)
-        axes.hlines(places, scores.low[rows], scores.high[rows], _GREY)
-        axes.scatter(scores.value[rows], places, 16, colours[rows], zorder=2)
-        axes.set_yticks(places, [_short(str(scores.labels[row])) for row in rows], **style)
-        axes.set_xlabel(title, wrap=True)
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure
-
-
-def _draw_path(axes: Any, path: Scores, turn: Any, earliest: Any, latest: Any) -> None:
-    axes.plot(path.labels, path.value, "o-", color=_BLUE, markersize=4)
-    axes.fill_between(path.labels, path.low, path.high, color=_BLUE, alpha=0.2, lw=0)
-    axes.axvspan(earliest, latest, color=_RED, alpha=0.15, lw=0)
-    axes.axvline(turn, color=_RED, label=f"Turning point, {turn}")
-    if isinstance(turn, datetime.date):
-        dates = require("matplotlib.dates", "plots")
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(axes.xaxis.get_major_locator()))
-    axes.set_ylabel("Place along the change")
-    axes.legend(frameon=False)
-
-
-def _figure(width: float, height: float) -> Any:
+def drawn(*stacked: Chart) -> Any:
     """Return a figure that pyplot does not hold, so that it needs no display and no closing."""
-    figure = require("matplotlib.figure", "plots").Figure((width, height), layout="constrained")
+    width = _WIDTHS[max((n for chart in stacked for n, _ in chart.grid()), default=1)]
+    heights = [
+        sum(_height(row) for _, row in chart.grid())
+        + _LINE * (2 + _wrapped(chart.caption, width).count("\n"))
+        for chart in stacked
+    ]
+    figure = require("matplotlib.figure", "plots").Figure(
+        (width, sum(heights)), layout="constrained"
+    )
     figure._repr_png_ = functools.partial(_as_png, figure)  # or a notebook would need pyplot
+    parts = [figure]
+    if len(stacked) > 1:
+        parts = figure.subfigures(len(stacked), height_ratios=heights, hspace=0.05)
+    style = {"parse_math": False, "usetex": False, "fontfamily": _fonts_for(stacked)}
+    clouds = [
+        each
+        for part, chart in zip(parts, stacked, strict=True)
+        for each in _draw_chart(part, chart, width, style)
+    ]
+    if clouds:
+        figure.draw_without_rendering()  # for the size of the axes
+    for axes, cloud in clouds:
+        _name_points(axes, cloud, style)
     return figure
+
+
+def _height(row: Sequence[Intervals | Cloud]) -> float:
+    def inches(panel: Intervals | Cloud) -> float:
+        if isinstance(panel, Cloud):
+            return 4.6
+        return 1.1 + _LINE * panel.n_lines if panel.over is None else 2.8
+
+    return max(map(inches, row))
+
+
+def _draw_chart(
+    figure: Any, chart: Chart, width: float, style: dict[str, Any]
+) -> list[tuple[Any, Cloud]]:
+    """Return the clouds, whose words are named once the layout is known."""
+    rows, clouds, legend = list(chart.grid()), [], {}
+    grid = figure.add_gridspec(
+        len(rows) or 1, 6, height_ratios=[_height(row) - 0.9 for _, row in rows] or None
+    )
+    for number, (n_columns, row) in enumerate(rows):
+        span, room = 6 // n_columns, 0.72 * width / n_columns
+        for column, panel in enumerate(row):
+            axes = figure.add_subplot(grid[number, span * column : span * (column + 1)])
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.tick_params(labelsize=9)
+            axes.set_title(_wrapped(panel.title, room), fontsize=10, **style)
+            if isinstance(panel, Cloud):
+                legend |= _draw_cloud(axes, panel, chart.limits(panel))
+                clouds.append((axes, panel))
+            else:
+                legend |= _draw_intervals(axes, panel, chart, style)
+            along = "x" if getattr(panel, "over", None) is None else "y"
+            label = _wrapped(panel.axis, room if along == "x" else _height(row) - 0.5)
+            getattr(axes, f"set_{along}label")(label, fontsize=9, **style)
+            _set_scale(axes, along, chart.limits(panel), panel.is_log)
+
+    legend.pop("", None)
+    if chart.title:
+        figure.suptitle(_wrapped(chart.title, 0.85 * width), fontsize=11, weight="bold", **style)
+    if chart.caption:
+        figure.supxlabel(_wrapped(chart.caption, width), x=0.01, ha="left", fontsize=8.5, **style)
+    if legend:
+        box = figure.legend(
+            legend.values(), ["-"] * len(legend), loc="outside right center", frameon=False
+        )
+        for text, name in zip(box.get_texts(), legend, strict=True):  # or "_x" would be hidden
+            text.set(text=short(name), fontsize=9, **style)
+    return clouds
+
+
+def _set_scale(axes: Any, along: str, limits: tuple[float, float], is_log: bool) -> None:
+    axis = getattr(axes, f"{along}axis")
+    if is_log:
+        axes.set(**{f"{along}scale": "log"})
+        axis.set_ticks(ticks := charts.ratio_ticks(*limits), [f"{tick:g}" for tick in ticks])
+        axis.set_ticks([], minor=True)
+    axes.set(**{f"{along}lim": limits})
+
+
+def _draw_intervals(
+    axes: Any, panel: Intervals, chart: Chart, style: dict[str, Any]
+) -> dict[Any, Any]:
+    """Return each series' line, by its name."""
+    lines = {}
+    for series, places in zip(panel.series, panel.places(), strict=True):
+        number = chart.number_of(series)
+        colour = COLOURS[number % len(COLOURS)]
+        look = {"color": colour, "marker": _MARKERS[number % len(_MARKERS)], "ms": 4, "ls": ""}
+        value, low, high = np.clip(series[2:], *chart.limits(panel))  # an interval may be endless
+        if panel.over is None:
+            axes.hlines(places, low, high, colour, alpha=0.6, lw=1.2)
+            (lines[series.name],) = axes.plot(value, places, **look)
+        elif 1 < len(places) <= charts.MOST_JOINED:
+            axes.fill_between(places, low, high, color=colour, alpha=0.15, lw=0)
+            (lines[series.name],) = axes.plot(places, value, **look | {"ls": "-"})
+        else:
+            axes.vlines(places, low, high, colour, alpha=0.35, lw=1)
+            (lines[series.name],) = axes.plot(places, value, **look | {"ms": 3})
+
+    if panel.baseline is not None:
+        (axes.axvline if panel.over is None else axes.axhline)(
+            panel.baseline, color=GREY, lw=0.8, zorder=0
+        )
+    if panel.over is None:
+        _label_rows(axes, panel, style)
+    else:
+        _label_times(axes, panel, style)
+    return lines
+
+
+def _label_rows(axes: Any, panel: Intervals, style: dict[str, Any]) -> None:
+    rows = panel.rows
+    axes.set_yticks(range(len(rows)), list(map(short, rows)), **style)
+    axes.set_ylim(max(len(rows), 1) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    for row, label in enumerate(rows):
+        if row % 2 and panel.n_lines > 1.5 * len(rows):
+            axes.axhspan(row - 0.5, row + 0.5, color="#f3f6f9", lw=0, zorder=-1)
+        if label in panel.notes:
+            note, place = short(panel.notes[label], _LONGEST_TEXT), axes.get_yaxis_transform()
+            axes.text(1.02, row, note, transform=place, va="center", fontsize=8, **style)
+
+
+def _label_times(axes: Any, panel: Intervals, style: dict[str, Any]) -> None:
+    axes.set_xlabel(short(panel.over), fontsize=9, **style)
+    if any(isinstance(time, datetime.date) for time in panel.rows):
+        dates = require("matplotlib.dates", "plots")
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    else:
+        are_whole = all(float(time).is_integer() for time in panel.rows)
+        axes.locator_params("x", nbins=6, integer=are_whole)
+        axes.ticklabel_format(axis="x", useOffset=False)
+    if panel.turn is not None:
+        axes.axvspan(*panel.turn[1:], color=SLATE, alpha=0.12, lw=0)
+        axes.axvline(panel.turn[0], color=SLATE, lw=1, ls="--")
+
+
+def _draw_cloud(axes: Any, cloud: Cloud, limits: tuple[float, float]) -> dict[Any, Any]:
+    effect, evidence, lines = np.clip(cloud.effect, *limits), cloud.evidence, {}
+    for name, rows, colour in cloud.layers:
+        look = {"color": colour, "ms": 3 if colour == GREY else 4, "mew": 0, "alpha": 0.6}
+        (lines[name],) = axes.plot(effect[rows], evidence[rows], "o", **look)
+    axes.set_ylabel(charts.EVIDENCE, fontsize=9)
+    return lines
+
+
+def _name_points(axes: Any, cloud: Cloud, style: dict[str, Any]) -> None:
+    style, to_points = style | {"fontsize": 8.5}, 72 / axes.figure.dpi
+    trials = [axes.text(0, 0, short(cloud.words[row]), **style) for row in cloud.leading]
+    widths = np.array([trial.get_window_extent().width for trial in trials]) * to_points + 3
+    for trial in trials:
+        trial.remove()
+
+    spots = np.column_stack([np.clip(cloud.effect, *axes.get_xlim()), cloud.evidence])
+    points = (axes.transData.transform(spots) - axes.bbox.min) * to_points
+    placed = charts.placed_names(cloud, points, widths, 12, axes.bbox.size * to_points)
+    for row, offset in placed.items():
+        axes.annotate(
+            short(cloud.words[row]),
+            spots[row],
+            offset,
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            arrowprops={"arrowstyle": "-", "lw": 0.5, "color": SLATE, "shrinkA": 0, "shrinkB": 1},
+            bbox={"pad": 0.5, "fc": "white", "alpha": 0.6, "lw": 0},
+            in_layout=False,
+            **style,
+        )
 
 
 def _as_png(figure: Any) -> bytes:
@@ -125,14 +211,29 @@ def _as_png(figure: Any) -> bytes:
     return picture.getvalue()
 
 
-def _text_style() -> dict[str, Any]:
-    """Return how users' words are drawn: never as mathematics, and in a font that has them."""
-    installed = require("matplotlib.font_manager", "plots").get_font_names()
-    chosen = require("matplotlib", "plots").rcParams["font.family"]
-    fonts = [*chosen, *(name for name in _CJK_FONTS if name in installed)]
-    return {"parse_math": False, "usetex": False, "fontfamily": fonts}
+def _wrapped(text: str, inches: float) -> str:
+    return textwrap.fill(short(text, _LONGEST_TEXT), int(_LETTERS_AN_INCH * inches + 6))
 
 
-def _short(word: str) -> str:
-    shown = "".join(letter if letter.isprintable() else "\ufffd" for letter in word)
-    return shown if len(shown) <= _LONGEST_LABEL else shown[: _LONGEST_LABEL - 1] + "…"
+def _fonts_for(stacked: Sequence[Chart]) -> list[str]:
+    """Return matplotlib's font, and then any installed ones with letters that it lacks."""
+    texts: list[Any] = []
+    for chart in stacked:
+        texts += [chart.title, chart.caption, *chart.names]
+        for panel in chart.panels:
+            if isinstance(panel, Cloud):
+                texts += [panel.title, panel.axis, *(panel.words[row] for row in panel.leading)]
+            else:
+                texts += [panel.title, panel.axis, panel.over, *panel.rows, *panel.notes.values()]
+
+    manager = require("matplotlib.font_manager", "plots")
+    fonts = list(require("matplotlib", "plots").rcParams["font.family"])
+    lacking = {ord(letter) for text in texts for letter in short(text, _LONGEST_TEXT)}
+    lacking -= manager.get_font(manager.findfont(manager.FontProperties())).get_charmap().keys()
+    upright = (each for each in manager.fontManager.ttflist if each.style == "normal")
+    files = {each.name: each.fname for each in upright if "Last Resort" not in each.name}
+    for name in sorted(files, key=lambda n: (n not in _FIRST_FONTS, "Sans" not in n, n)):
+        if lacking and (found := lacking & manager.get_font(files[name]).get_charmap().keys()):
+            fonts.append(name)
+            lacking -= found
+    return fonts

@@ -16,6 +16,7 @@ from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import UnknownWordError, WordIndex, as_word
 from bnglove.analysis import figures
 from bnglove.analysis.adjusted_means import Usage, effective_number
+from bnglove.analysis.charts import Chart, Cloud
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explanation import Explanation, explained
 from bnglove.analysis.inference import Tests, q_values
@@ -141,8 +142,13 @@ class Differences:
         -------
         matplotlib.figure.Figure
         """
+        return figures.drawn(self._chart())
+
+    def _chart(self) -> Chart:
         found = self._order[: len(self.discoveries)]
-        return figures.evidence_figure(self.words, self.distance, self.p_value, found)
+        axis = "Difference in use (cosine distance between mean contexts)"
+        cloud = Cloud(self.words, self.distance, self.p_value, found, axis)
+        return Chart([cloud], caption=f"Discoveries: {self._summary()}.")
 
     def _uses_of(self, typed: str) -> Uses:
         row = self._index.positions.get(typed)

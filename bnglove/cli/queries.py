@@ -30,7 +30,7 @@ from bnglove.io.archive import check_archive_path
 from bnglove.io.fields import check_table_path, write_table
 from bnglove.io.writing import check_writable
 from bnglove.posterior.tables import as_rows
-from bnglove.report.scores import check_plot_path, write_plot
+from bnglove.report.plots import check_plot_path, write_plot
 from bnglove.uncertainty.results import columns_of, described, numbers_of
 
 _result_options = options.under(

@@ -7,7 +7,7 @@ from bnglove.report.figures import (
     plot_word_map,
 )
 from bnglove.report.page import write_report
-from bnglove.report.scores import plot_scores
+from bnglove.report.plots import plot_scores, write_plot
 
 __all__ = [
     "plot_counts",
@@ -15,5 +15,6 @@ __all__ = [
     "plot_elbo",
     "plot_scores",
     "plot_word_map",
+    "write_plot",
     "write_report",
 ]

@@ -7,6 +7,7 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_seed
 from bnglove._utils.threads import map_chunks, resolve_threads
+from bnglove.analysis.charts import BLUE, GREY, RED
 from bnglove.counting import Counts
 from bnglove.counting.access import (
     upper_blocks,
@@ -17,9 +18,6 @@ from bnglove.posterior import Fit, tables
 from bnglove.posterior.fit import posterior_of
 from bnglove.report.projection import EXTENT, Projection, project, spread
 from bnglove.report.style import (
-    ACCENT,
-    CONTRAST,
-    GREY,
     INK,
     as_label,
     as_labels,
@@ -174,7 +172,7 @@ def plot_dimension_weights(fit: Fit, *, prob: float = 0.9) -> Any:
     bars = go.Bar(
         x=columns["dimension"],
         y=weights,
-        marker={"color": np.where(columns["replicates"], ACCENT, GREY), "opacity": 0.75},
+        marker={"color": np.where(columns["replicates"], BLUE, GREY), "opacity": 0.75},
         error_y={
             "array": high - weights,
             "arrayminus": weights - low,
@@ -205,7 +203,7 @@ def plot_elbo(fit: Fit) -> Any:
         x=[state.iteration for state in rounds],
         y=[state.elbo for state in rounds],
         mode="lines+markers",
-        line={"color": ACCENT},
+        line={"color": BLUE},
         hovertext=[
             f"ELBO {state.elbo:,.0f} after {state.seconds:.1f} s<br>"
             f"{state.dims} dimensions, {state.clusters} clusters"
@@ -248,7 +246,7 @@ def counts_figure(fit: Fit, seed: int, threads: int) -> Any:
         x=np.log1p(pairs.predicted[shown]),
         y=np.log1p(pairs.observed[shown]),
         mode="markers",
-        marker={"color": ACCENT, "size": 4, "opacity": 0.35},
+        marker={"color": BLUE, "size": 4, "opacity": 0.35},
         hovertext=[
             f"{as_labels([fit.words[first], fit.words[second]])}<br>"
             f"{observed:,.0f} observed, {predicted:,.1f} predicted"
@@ -271,7 +269,7 @@ def counts_figure(fit: Fit, seed: int, threads: int) -> Any:
         x=np.log1p([pairs.predicted[members].mean() for members in filled]),
         y=np.log1p([pairs.observed[members].mean() for members in filled]),
         mode="lines",
-        line={"color": CONTRAST, "width": 2},
+        line={"color": RED, "width": 2},
         hoverinfo="skip",
     )
     values = [0, 1, *(10**power for power in range(1, 17))]

@@ -16,10 +16,10 @@ from bnglove._utils.progress import progress_bar
 from bnglove._utils.settings import settings_in_use
 from bnglove._utils.threads import resolve_threads
 from bnglove.analysis import Differences, Trends
+from bnglove.analysis.charts import LONGEST_LABEL
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import GEOMETRIES, ball_depths, unit_vectors
-from bnglove.io.archive import REPORT_START
 from bnglove.io.reading import AnyPath, content_suffix
 from bnglove.io.writing import check_writable, replacing_packed
 from bnglove.posterior import Fit, tables
@@ -27,7 +27,7 @@ from bnglove.posterior.fit import source_of
 from bnglove.report.differences_page import page_values
 from bnglove.report.figures import counts_figure, map_background, plot_dimension_weights, plot_elbo
 from bnglove.report.projection import MOST_LANDMARKS, Projection, depth_factor, project
-from bnglove.report.style import LONGEST_LABEL, cluster_colour
+from bnglove.report.style import TEMPLATE, cluster_colour
 from bnglove.report.subject import MOST_LINKS_A_NODE, Subject
 from bnglove.uncertainty.neighbourhoods import n_candidates
 
@@ -75,12 +75,12 @@ def check_report_path(path: AnyPath) -> None:
     check_writable(path)
 
 
-def write_figure(figure: Any, path: AnyPath, title: str) -> None:
-    """Write a page of one figure, which like a report cannot reach the network."""
-    head = _template("head.html").render(title=title)
-    body = figure.to_html(full_html=False, config={"displayModeBar": False, "responsive": True})
+def write_page(name: str, path: AnyPath, **values: Any) -> None:
+    """Fill a template, with plotly inside it."""
+    plotly = require("plotly.offline", "report").get_plotlyjs()
+    page = _template(name).render(plotly=plotly, template=TEMPLATE, **values)
     with replacing_packed(path) as stream:
-        stream.write(REPORT_START + f"\n{head}\n{body}".encode(errors="xmlcharrefreplace"))
+        stream.write(page.encode(errors="xmlcharrefreplace"))
 
 
 def write_report(
@@ -139,10 +139,7 @@ def write_report(
         values = page_values(subject, pages, explained, resolve_threads(threads), progress)
         values["language"] = _LANGUAGES.get(subject.settings["corpus"].get("tokenizer", ""), "")
 
-    plotly = require("plotly.offline", "report").get_plotlyjs()
-    page = _template(template).render(title=title, plotly=plotly, **values)
-    with replacing_packed(path) as stream:
-        stream.write(page.encode(errors="xmlcharrefreplace"))
+    write_page(template, path, title=title, **values)
 
 
 def _vector_values(

@@ -6,13 +6,22 @@ from collections.abc import Iterable
 from typing import Any
 
 from bnglove._utils.extras import require
+from bnglove.analysis.charts import LONGEST_LABEL
 
 INK = "#1f2933"
-GREY = "#9aa5b1"
-ACCENT = "#2563a8"
-CONTRAST = "#d1495b"
 FONT = "system-ui, sans-serif"
-LONGEST_LABEL = 30
+
+_AXIS = {"gridcolor": "#e9edf1", "zeroline": False, "automargin": True}
+TEMPLATE = {
+    "font": {"family": FONT, "size": 13, "color": INK},
+    "plot_bgcolor": "white",
+    "margin": {"l": 56, "r": 12, "t": 12, "b": 44},
+    "xaxis": _AXIS,
+    "yaxis": _AXIS,
+    "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
+    "showlegend": False,
+    "modebar": {"remove": ["sendChartToCloud"]},  # it would upload the user's words
+}
 
 _GOLDEN_TURN = 0.381966
 _MARKUP = re.compile(r"[&<>$]")  # a notebook would typeset $x$
@@ -26,18 +35,7 @@ def plotly() -> Any:
 
 def figure(traces: list[Any], **layout: Any) -> Any:
     """Return a figure in the report's style."""
-    axis = {"gridcolor": "#e9edf1", "zeroline": False, "automargin": True}
-    template = {
-        "font": {"family": FONT, "size": 13, "color": INK},
-        "plot_bgcolor": "white",
-        "margin": {"l": 56, "r": 12, "t": 12, "b": 44},
-        "xaxis": axis,
-        "yaxis": axis,
-        "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
-        "showlegend": False,
-        "modebar": {"remove": ["sendChartToCloud"]},  # it would upload the user's words
-    }
-    return plotly().Figure(traces, {"template": {"layout": template}, **layout})
+    return plotly().Figure(traces, {"template": {"layout": TEMPLATE}, **layout})
 
 
 def cluster_colour(cluster: int, for_text: bool = False) -> str:
@@ -47,9 +45,9 @@ def cluster_colour(cluster: int, for_text: bool = False) -> str:
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 
-def as_label(word: str) -> str:
+def as_label(word: str, longest: int = LONGEST_LABEL) -> str:
     """Shorten a word, and escape what plotly would read as markup."""
-    short = word if len(word) <= LONGEST_LABEL else word[: LONGEST_LABEL - 1] + "…"
+    short = word if len(word) <= longest else word[: longest - 1] + "…"
     return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", _UNENCODABLE.sub("\ufffd", short))
 
 

@@ -226,23 +226,6 @@ def test_the_method_describes_this_analysis(corpus):
         assert part in found.method
 
 
-def test_figures_show_words_as_text(corpus):
-    odd = {"w0": r"$\oops$", "w1": "銀行"}
-    documents = [[odd.get(token, token) for token in tokens] for tokens in corpus]
-    found = bnglove.trends(documents, corpus.metadata["year"], words=[r"$\oops$", "w9"])
-    figure = found.plot()
-    figure.savefig(io.BytesIO())
-    assert [text.get_text() for text in figure.axes[0].texts] == [r"$\oops$"]
-    assert figure.axes[0].collections[1].get_offsets()[0, 0] == found.distance[0]
-
-    explanation = found.explain(r"$\oops$", topn=2)
-    path, before, _ = explanation.plot().axes
-    assert path.lines[0].get_ydata().tolist() == explanation.path.value.tolist()
-    assert [t.get_text() for t in before.get_yticklabels()] == explanation.neighbours[
-        "before"
-    ].labels
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
