@@ -7,7 +7,15 @@ __path__ = extend_path(__path__, __name__)
 
 from bnglove import methods, report
 from bnglove._utils.checks import DivergenceError
-from bnglove.analysis import Differences, Explanation, Trends, TurningPoint, differences, trends
+from bnglove.analysis import (
+    Answer,
+    Differences,
+    Explanation,
+    Trends,
+    TurningPoint,
+    differences,
+    trends,
+)
 from bnglove.corpus import Corpus, Passage, Passages, Phrases, Tokenizer, read_corpus, read_texts
 from bnglove.counting import Counts, count, find_phrases
 from bnglove.embedding import EdgeScore, Embedding, Score, TopicEmbedding
@@ -21,6 +29,7 @@ from bnglove.vi.monitor import FitWarning, Round
 __version__ = "0.2.0"
 
 __all__ = [
+    "Answer",
     "Association",
     "Axis",
     "Corpus",

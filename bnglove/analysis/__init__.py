@@ -1,8 +1,17 @@
 """Whether groups use a word differently, and whether its use has moved."""
 
+from bnglove.analysis.answer import Answer
 from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.questions import differences, trends
 from bnglove.analysis.results import Differences, Trends
 from bnglove.analysis.turning import TurningPoint
 
-__all__ = ["Differences", "Explanation", "Trends", "TurningPoint", "differences", "trends"]
+__all__ = [
+    "Answer",
+    "Differences",
+    "Explanation",
+    "Trends",
+    "TurningPoint",
+    "differences",
+    "trends",
+]

@@ -2,22 +2,24 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import helmert
 
-from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
+from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.messages import Message, brief, keyword, option
+from bnglove.analysis.covariates import Covariates, as_numbers, check_identified, coded, is_ordered
+from bnglove.analysis.periods import Periods, named_starts, names_of, round_starts
 from bnglove.corpus.documents import Corpus
 from bnglove.corpus.metadata import given_metadata
 from bnglove.corpus.token_ids import TokenStream
 from bnglove.corpus.units.columns import UnitColumns, check_length, values_of
 from bnglove.corpus.units.labels import Labels
-from bnglove.corpus.units.partitions import Partition, Units
+from bnglove.corpus.units.partitions import Partition, Units, coarsest
 from bnglove.corpus.units.search import units_of_a_question
 from bnglove.corpus.units.tokens import Tokens
 from bnglove.io.tables.rows import listed
@@ -39,26 +41,6 @@ _ON_CHOOSING = (
     + keyword("independent", "document")
     + " if no documents go together."
 )
-_DETERMINED = 1e-6  # the share of the contrasts' variance that the covariates must leave
-
-
-MOST_COLUMNS = 300  # each word inverts a matrix of this size
-_MOST_KNOTS = 20  # more would leave a rare word no degrees of freedom
-
-
-class Covariates(NamedTuple):
-    """Row d of the matrix has values[d] in columns[d]. Column 0 is the intercept."""
-
-    columns: Ints
-    values: Floats
-    width: int
-
-    def matrix(self) -> Csr:
-        """Return the matrix itself."""
-        n_rows, n_entries = self.columns.shape
-        starts = np.arange(n_rows + 1) * n_entries
-        entries = self.values.ravel(), self.columns.ravel(), starts
-        return sparse.csr_array(entries, shape=(n_rows, self.width))
 
 
 class Blocking(NamedTuple):
@@ -91,21 +73,26 @@ class Blocking(NamedTuple):
 class Design:
     """The documents that are used, ordered so that those of a source stand together.
 
-    A *level* is a group, or a point in time. The uses within a *source* share one weight.
+    A *level* is a time, or a group if there are no times. A *cell* is a level, or one group at one
+    time if there are both. The uses within a *source* share one weight.
     """
 
     documents: Ints  # their numbers in the corpus
     levels: Ints
+    groups: Ints  # zeros, if there are only times
+    group_labels: list[Any]
     units: Units
     blockings: tuple[Blocking, ...]  # a word must pass under each
     sources: Ints
     worths: Floats  # 1 / n for each of n copies. Dropping some would favour the smaller group
     covariates: Covariates
-    coding: Floats  # (levels, contrasts)
+    coding: Floats  # (cells, contrasts)
     values: Numbers  # the groups, or all the distinct times
     first_values: Ints  # level n has values[first_values[n]:first_values[n + 1]]
     times: Floats  # of the levels, from 0 to 1; empty for groups
     left_out: dict[str, int]  # documents, by the reason
+    periods: Periods | None  # in which results are shown
+    are_periods_named: bool  # by the user, in which case they are the levels
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -134,10 +121,39 @@ class Design:
         """Whether the levels are times."""
         return bool(len(self.times))
 
+    @property
+    def is_interaction(self) -> bool:
+        """Whether the question is whether groups drew apart over time."""
+        return self.is_trend and len(self.group_labels) > 1
+
+    @cached_property
+    def cells(self) -> Ints:
+        """Each document's row of `coding`."""
+        if not self.is_interaction:
+            return self.levels
+        return self.levels * len(self.group_labels) + self.groups
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        """The numbers of each two groups."""
+        return list(combinations(range(len(self.group_labels)), 2))
+
+    def between(self, first: int, second: int) -> "Design":
+        """Compare only two groups. The others' documents stay, and covariates absorb them."""
+        codes = np.zeros((len(self.group_labels), 1))
+        codes[[first, second], 0] = 0.5, -0.5
+        others = np.where(codes[self.groups, 0], 0, self.groups + 1)
+        coding = np.kron(_cosines(self.levels), codes) if self.is_trend else codes
+        return replace(self, coding=coding, covariates=self.covariates.with_categories(others))
+
     def coarse_groups(self) -> tuple[list[Any], Ints]:
-        """Return names, and each level's number among them: the groups, or two halves of time."""
-        if not self.is_trend:
-            return self.labels, np.arange(len(self.labels))
+        """Return names, and each level's number among them.
+
+        They are the groups, the periods that the user named, or else two halves of time.
+        """
+        if self.periods is None or self.are_periods_named:
+            names = self.labels if self.periods is None else self.periods.names
+            return names, np.arange(len(names))
         shares = np.cumsum(np.bincount(self.levels)) / len(self.levels)
         last_early = np.argmin(np.abs(shares[:-1] - 0.5))
         return ["early", "late"], (np.arange(len(shares)) > last_early).astype(np.int64)
@@ -164,78 +180,75 @@ class Design:
         self, blocking: Blocking
     ) -> tuple[Ints, Ints, Ints, Floats, bool, Ints, Floats, int]:
         """Return the arrays as `score_word` takes them."""
-        return *blocking[:2], self.levels, self.coding, self.is_trend, *self.covariates
+        are_times = self.is_trend and not self.is_interaction
+        return *blocking[:2], self.cells, self.coding, are_times, *self.covariates
 
 
 def make_design(
     corpus: Corpus,
     stream: TokenStream,
-    argument: str,
-    given: Any,
+    compared: Mapping[str, Any],
+    periods: Any,
     columns: UnitColumns,
     adjust_for: Mapping[str, Any],
     threads: int,
 ) -> Design:
-    """Check a user's columns. `argument` is "by" or "over", and `given` is its value."""
+    """Check a user's columns. `compared` has the value of "by", that of "over", or both in turn."""
     tokens = Tokens.of(stream)
     hashes, lengths = tokens.fingerprints
     if not lengths.any():
         raise ValueError("the corpus has no tokens")
-    is_trend, n_documents = argument == "over", len(hashes)
-    named = keyword(argument, given) if isinstance(given, str) else option(argument)
-    values = _column_of(corpus, given, argument, n_documents)
+    n_documents, is_trend = len(hashes), "over" in compared
+    named = {k: keyword(k, v) if isinstance(v, str) else option(k) for k, v in compared.items()}
+    values = {name: _column_of(corpus, compared[name], name, n_documents) for name in compared}
     adjusted = {
         name: _column_of(corpus, column, "adjust_for", n_documents)
         for name, column in adjust_for.items()
     }
     columns.check_length(n_documents)
-    if is_trend and not _is_ordered(values):
-        raise _not_ordered(values, named)
+    if is_trend and not is_ordered(values["over"]):
+        raise _not_ordered(values["over"], named["over"])
 
-    has_values = np.all([is_known(each) for each in (values, *adjusted.values())], axis=0)
+    needed = *values.values(), *adjusted.values()
+    has_values = np.all(list(map(is_known, needed)), axis=0)
+    first, *second = named.values()
     if not has_values.any():
-        raise ValueError("no document has a value for " + named + " and every covariate")
+        listing = first + ", " + second[0] if second else first
+        raise ValueError("no document has a value for " + listing + " and every covariate")
     kept = np.flatnonzero(has_values & (lengths > 0))
     n_missing, n_usable = int((~has_values).sum()), len(kept)
 
-    if is_trend:
-        _check_times(values[kept], named)
-    else:
-        _check_groups(values[kept], named)
+    if "by" in values:
+        _check_groups(values["by"][kept], named["by"])
         alone = Partition(hashes[kept], "documents", "not counting copies")
-        kept = kept[_in_large_groups(values[kept], alone, was_found=False)]
-    levels = np.unique(values[kept], return_inverse=True)[1]
+        kept = kept[_in_large_groups(values["by"][kept], alone, was_found=False)]
     if is_trend:
-        levels = np.unique(Labels(levels, True).periods(_MOST_TIMES), return_inverse=True)[1]
-    labels = Labels(levels, is_trend)
-    units = units_of_a_question(stream, tokens, kept, labels, columns, threads)
-    for number in range(len(units.partitions)):
-        if is_trend:
-            _check_units_of_trend(units.partitions[number])
-        else:
-            is_large = _in_large_groups(
-                values[kept], units.partitions[number], not columns.are_named
-            )
-            kept, units = kept[is_large], units.of(np.flatnonzero(is_large))
-            levels = np.unique(levels[is_large], return_inverse=True)[1]
+        _check_times(values["over"][kept], named["over"])
+    if second:
+        _check_overlap(values["by"][kept], values["over"][kept], hashes[kept])
+    of_units = (_labels(each[kept], name == "over") for name, each in values.items())
+    units, *crossing = (
+        units_of_a_question(stream, tokens, kept, labels, columns, threads) for labels in of_units
+    )
+    for number in range(len(units.partitions) * ("by" in values)):
+        is_large = _in_large_groups(
+            values["by"][kept], units.partitions[number], not columns.are_named
+        )
+        rows = np.flatnonzero(is_large)
+        kept, units, crossing = kept[rows], units.of(rows), [each.of(rows) for each in crossing]
+    for each in crossing:
+        units = units._replace(partitions=coarsest(units.partitions + each.partitions))
+    for partition in units.partitions * is_trend:
+        _check_units_of_trend(partition)
 
     # Ordered by their content, so that the result does not depend on the order of the documents.
-    ties = [np.unique(each[kept], return_inverse=True)[1] for each in (values, *adjusted.values())]
+    ties = [np.unique(each[kept], return_inverse=True)[1] for each in needed]
     order = np.lexsort((*ties, hashes[kept], units.sources))
-    kept, units, levels = kept[order], units.of(order), levels[order]
-    sources = np.unique(units.sources, return_inverse=True)[1]
-    distinct, examples = np.unique(values[kept], return_index=True)
-    first_values = np.searchsorted(levels[examples], np.arange(levels.max() + 2))
-    coding = _contrasts(np.bincount(levels), is_trend)
-    times = _as_numbers(distinct[first_values[:-1]]) if is_trend else np.empty(0)
-    adjusted = {name: column[kept] for name, column in adjusted.items()}
-    covariates = _coded(adjusted, len(kept), int(sources[-1]) + 1)
-    _check_identified(adjusted, covariates, levels, coding, is_trend, named)
-
+    kept, units = kept[order], units.of(order)
     if n_missing:
         warnings.warn(
             f"{n_missing:,} of the {n_documents:,} documents have no value for "
-            + named
+            + (first + " or " + second[0] if second else first)
             + " or a covariate" * bool(adjusted)
             + ", and were left out.",
             stacklevel=4,
@@ -245,11 +258,51 @@ def make_design(
         "empty": n_documents - n_missing - n_usable,
         "small group": n_usable - len(kept),
     }
+    values, adjusted = ({k: v[kept] for k, v in each.items()} for each in (values, adjusted))
+    return _coded_design(kept, units, values, adjusted, periods, named, left_out)
+
+
+def _coded_design(
+    documents: Ints,
+    units: Units,
+    values: Mapping[str, Numbers],
+    adjusted: Mapping[str, Numbers],
+    periods: Any,
+    named: Mapping[str, Message],
+    left_out: dict[str, int],
+) -> Design:
+    """Code the columns of the documents that are kept."""
+    by, over = values.get("by"), values.get("over")
+    names, groups = np.unique(np.zeros_like(documents) if by is None else by, return_inverse=True)
+    sources = np.unique(units.sources, return_inverse=True)[1]
+    n_sources = int(sources[-1]) + 1
+    codes = np.ascontiguousarray(helmert(len(names)).T / np.sqrt(2))  # a simplex with edges of 1
+    covariates = coded(adjusted, len(documents), n_sources)
+    if by is not None:
+        check_identified(adjusted, covariates, groups, codes, False, named["by"])
+
+    levels, fine, shown, coding = groups, groups, None, codes
+    if over is not None:
+        fine = _labels(over, True).levels
+        levels, shown = _in_periods(over, fine, periods, n_sources / len(names))
+        coding = _cosines(levels)
+        check_identified(adjusted, covariates, levels, coding, True, named["over"])
+    if over is not None and by is not None:
+        coding = np.kron(coding, codes - np.average(codes, 0, np.bincount(groups)))
+        ranks = np.searchsorted(np.sort(levels), levels)
+        covariates = coded({**adjusted, named["over"]: ranks}, len(documents), n_sources)
+        covariates = covariates.with_categories(groups)
+
+    distinct, examples = np.unique(values["by"] if over is None else over, return_index=True)
+    first_values = np.searchsorted(levels[examples], np.arange(levels.max() + 2))
+    times = np.empty(0) if over is None else as_numbers(distinct[first_values[:-1]])
     return Design(
-        documents=kept,
+        documents=documents,
         levels=levels,
+        groups=groups,
+        group_labels=[None] if by is None else plain_values(names),
         units=units,
-        blockings=tuple(Blocking.of(each, levels, is_trend) for each in units.partitions),
+        blockings=tuple(Blocking.of(each, fine, over is not None) for each in units.partitions),
         sources=sources,
         worths=1 / np.bincount(units.originals)[units.originals],
         covariates=covariates,
@@ -258,20 +311,62 @@ def make_design(
         first_values=first_values,
         times=(times - times[:1]) / (times[-1:] - times[:1]),
         left_out={reason: number for reason, number in left_out.items() if number},
+        periods=shown,
+        are_periods_named=periods is not None,
     )
 
 
-def _contrasts(sizes: Ints, is_trend: bool) -> Floats:
-    """Code levels with these numbers of documents.
+def _labels(values: Numbers, are_times: bool) -> Labels:
+    """Return the levels of groups or times. Very many times are merged into runs."""
+    levels = np.unique(values, return_inverse=True)[1]
+    if are_times:
+        levels = np.unique(Labels(levels, True).periods(_MOST_TIMES), return_inverse=True)[1]
+    return Labels(levels, are_times)
 
-    Groups are the corners of a regular simplex with edges of length 1. A time of rank τ has
-    cos(kπτ) / k, the eigenfunctions of the Cramér-von Mises test.
-    """
-    if not is_trend:
-        return np.ascontiguousarray(helmert(len(sizes)).T / np.sqrt(2))
+
+def _in_periods(times: Numbers, fine: Ints, periods: Any, n_units: float) -> tuple[Ints, Periods]:
+    """Return each document's level, which lies within one period, and the periods."""
+    starts = round_starts(times, n_units) if periods is None else named_starts(times, periods)
+    numbers = np.searchsorted(starts, times, "right")
+    levels = np.unique(numbers + fine * (periods is None), return_inverse=True)[1]
+    sizes = np.bincount(numbers)
+    middles = plain_values(np.sort(times)[np.cumsum(sizes) - (sizes + 1) // 2])
+    of_levels = numbers[np.unique(levels, return_index=True)[1]]
+    return levels, Periods(names_of(times, starts), of_levels, middles)
+
+
+def _cosines(levels: Ints) -> Floats:
+    """Code a time of rank τ as cos(kπτ) / k, the eigenfunctions of the Cramér-von Mises test."""
+    sizes = np.bincount(levels)
     ranks = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
     orders = np.arange(1, min(_N_COSINES, len(sizes) - 1) + 1)
     return np.cos(np.pi * np.outer(ranks, orders)) / orders
+
+
+def _check_overlap(by: Numbers, over: Numbers, hashes: Ints) -> None:
+    """Refuse a group that shares too little of its time with any other."""
+    names, groups = np.unique(by, return_inverse=True)
+    members = [groups == group for group in range(len(names))]
+    spans = np.array([[over[own].min(), over[own].max()] for own in members])
+
+    def overlap(*pair: int) -> bool:
+        first, last = spans[pair, 0].max(), spans[pair, 1].min()
+        is_shared = (first <= over) & (over <= last) & (first < last)
+        sizes = (len(np.unique(hashes[is_shared & members[group]])) for group in pair)
+        return min(sizes) >= FEWEST_UNITS_A_GROUP
+
+    for group, name in enumerate(plain_values(names)):
+        if not any(overlap(group, other) for other in range(len(names)) if other != group):
+            others = np.delete(spans, group, axis=0)
+            ends = plain_values(np.r_[spans[group], others.min(), others.max()])
+            raise ValueError(
+                f"the groups hardly overlap in time: {brief(name)} runs from {ends[0]} to {ends[1]}"
+                f" and the rest from {ends[2]} to {ends[3]}, so a change cannot be told from a gap "
+                "between them. Leave that group out, or ask with only one of "
+                + keyword("by")
+                + " and "
+                + keyword("over")
+            )
 
 
 def _check_times(times: Numbers, named: Message) -> None:
@@ -340,46 +435,6 @@ def _in_large_groups(values: Numbers, partition: Partition, was_found: bool) -> 
     return is_large[groups]
 
 
-def _check_identified(
-    adjusted: Mapping[str, Numbers],
-    covariates: Covariates,
-    levels: Ints,
-    coding: Floats,
-    is_trend: bool,
-    named: Message,
-) -> None:
-    """Refuse covariates that leave nothing to compare."""
-    if not adjusted:
-        return
-
-    def leaves_nothing(covariates: Covariates) -> bool:
-        matrix, sizes = covariates.matrix(), np.bincount(levels)
-        centred = coding - np.average(coding, 0, sizes)
-        in_level = sparse.csr_array((np.ones(len(levels)), (np.arange(len(levels)), levels)))
-        moments, gram = (matrix.T @ in_level) @ centred, (matrix.T @ matrix).toarray()
-        explained = np.sum(moments * np.linalg.lstsq(gram, moments, 1e-12)[0])
-        return bool(explained > (1 - _DETERMINED) * sizes @ np.square(centred).sum(axis=1))
-
-    def determines(name: str, column: Numbers) -> bool:
-        if not _is_ordered(column):
-            return leaves_nothing(_coded({name: column}, len(column), len(column)))
-        # A number determines the level if the levels' ranges do not overlap.
-        pairs = np.unique([_as_numbers(column), levels], axis=1)
-        is_function = len(np.unique(pairs[0])) == pairs.shape[1]
-        return is_function and np.count_nonzero(np.diff(pairs[1])) == len(coding) - 1
-
-    guilty = [name for name, column in adjusted.items() if determines(name, column)]
-    if guilty or leaves_nothing(covariates):
-        raise ValueError(
-            f"{listed(guilty or list(adjusted))} in "
-            + keyword("adjust_for")
-            + f" determines the {'time' if is_trend else 'group'} of "
-            + named
-            + ", so nothing is left to compare; leave it out. A column of speakers belongs in "
-            + keyword("independent")
-        )
-
-
 def _column_of(corpus: Corpus, given: Any, argument: str, n_documents: int) -> Numbers:
     """Return the values of a named column, or the given values, as numbers, dates or text."""
     values = values_of(corpus, given, argument)
@@ -416,54 +471,3 @@ def plain_values(values: Numbers) -> list[Any]:
         return values.astype("M8[us]").tolist()
     is_whole = values.dtype.kind == "f" and all(map(float.is_integer, values.tolist()))
     return list(map(int, values)) if is_whole else values.tolist()
-
-
-def _is_ordered(values: Numbers) -> bool:
-    """Return whether the values are numbers or dates."""
-    return values.dtype.kind in "iufM"
-
-
-def _as_numbers(values: Numbers) -> Floats:
-    """Return numbers or dates as floats."""
-    return (values.view(np.int64) if values.dtype.kind == "M" else values).astype(float)
-
-
-def _coded(given: Mapping[str, Numbers], n_documents: int, n_units: int) -> Covariates:
-    """Code text as indicators, and numbers and dates as linear splines."""
-    columns: list[Ints] = [np.zeros(n_documents, np.int64)]
-    values: list[Floats] = [np.ones(n_documents)]
-    width = 1
-    for name, column in given.items():
-        if _is_ordered(column):
-            left, share, size = _spline(_as_numbers(column), n_units)
-            columns += [width + left, width + np.minimum(left + 1, size - 1)]
-            values += [1 - share, share]
-        else:
-            distinct, numbers = np.unique(column, return_inverse=True)
-            size = len(distinct)
-            columns.append(width + numbers)
-            values.append(np.ones(n_documents))
-        if (width := width + size) > MOST_COLUMNS + 1:
-            raise ValueError(
-                keyword("adjust_for")
-                + f" takes {MOST_COLUMNS} categories in all, and {name!r} has {size:,}; merge "
-                "some, or name it as " + keyword("independent") + " if it marks a source"
-            )
-    return Covariates(np.column_stack(columns), np.column_stack(values), width)
-
-
-def _spline(numbers: Floats, n_units: int) -> tuple[Ints, Floats, int]:
-    """Return each number's knot on the left, its share of the way to the next, and the knots."""
-    # A test needs more knots than an estimate of the curve would, since what is left is a bias.
-    n_knots = int(np.clip(round(n_units**0.5), 2, _MOST_KNOTS))
-    knots, sizes = np.unique(numbers, return_counts=True)
-    if len(knots) > n_knots:
-        # A value that many share, such as zero, gets a level of its own.
-        is_tied = sizes > len(numbers) / n_knots
-        is_beside = np.convolve(is_tied, np.ones(3), "same") > 0
-        others = np.repeat(knots[~is_tied], sizes[~is_tied])
-        n_spaced = max(round(n_knots * len(others) / len(numbers)), 2)
-        spaced = np.quantile(others, np.linspace(0, 1, n_spaced), method="nearest")
-        knots = np.union1d(spaced, knots[is_beside])
-    place = np.interp(numbers, knots, np.arange(len(knots)))
-    return place.astype(np.int64), place % 1, len(knots)

@@ -1,33 +1,30 @@
 """`differences` and `trends`."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from bnglove._utils.arrays import Ints, Numbers
-from bnglove._utils.checks import check_integer, check_positive, check_seed, suggest
-from bnglove._utils.messages import brief, keyword, option
+from bnglove._utils.checks import check_integer
+from bnglove._utils.messages import brief, keyword
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.references import papers_of_vectors
-from bnglove._utils.threads import resolve_threads, serial_blas
+from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import WordIndex
-from bnglove.analysis.concordance import Concordance, Uses
+from bnglove.analysis.concordance import Concordance
 from bnglove.analysis.contexts import context_table
-from bnglove.analysis.design import Design, make_design
+from bnglove.analysis.design import Design
 from bnglove.analysis.inference import Tests
+from bnglove.analysis.question import Question
 from bnglove.analysis.results import Differences, Trends
 from bnglove.analysis.word_regressions import COMMON_USES, FEWEST_COMMON_WORDS, Study
-from bnglove.corpus.documents import Corpus, named_metadata, quoter_of, token_stream, tokenizer_of
-from bnglove.corpus.entries import Entries, as_listed, named_entries
+from bnglove.corpus.entries import Entries
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
-from bnglove.corpus.units.columns import UnitColumns, name_of, several_columns
 from bnglove.corpus.units.tokens import Tokens
 from bnglove.counting import Counts
 from bnglove.counting.access import documents_behind
 from bnglove.embedding import Embedding
-from bnglove.io.tables.rows import listed
 from bnglove.posterior import Fit
 from bnglove.priors.predictor import check_priors, name_of_prior
 
@@ -39,17 +36,33 @@ _TELLING_WORDS = 500  # whose frequencies show which groups a saved fit saw
 _UNEVENLY_FITTED = 0.25
 
 
-class _Options(NamedTuple):
-    words: Entries | None
-    min_count: int
+class Vectors(NamedTuple):
+    """The options that choose the vectors with which contexts are described."""
+
     fit: Fit | Embedding | None
     subwords: bool
     prior: Embedding | None
-    fdr: float
-    prob: float
-    seed: int
-    threads: int | None
-    progress: bool | None
+
+    def settings(self) -> dict[str, Any]:
+        """Check the options, and return them as a result keeps them."""
+        check_priors(self.subwords, self.prior)
+        prior = None if self.prior is None else name_of_prior(self.prior)
+        return {
+            "fit": _embedding_of(self.fit) is not None,
+            "subwords": self.subwords,
+            "prior": prior,
+        }
+
+    def study(self, question: Question) -> Study:
+        """Describe the contexts of a question's text. The caller holds BLAS to one thread."""
+        text, design, embedding = question.text, question.design, _embedding_of(self.fit)
+        if isinstance(self.fit, Fit):
+            _check_fitted_evenly(self.fit, question.stream, design)
+        _check_size(text)
+        seed, prob, threads = question.settings["seed"], question.settings["prob"], question.threads
+        table = context_table(text, embedding, self.subwords, self.prior, seed, threads)
+        papers = () if embedding is None else papers_of_vectors(embedding.settings)
+        return Study(text, design, table, question.metadata, prob, threads, papers, question.quoter)
 
 
 def differences(
@@ -108,15 +121,28 @@ def differences(
     -------
     Differences
     """
-    columns = by, independent, adjust_for
-    options = _Options(words, min_count, fit, subwords, prior, fdr, prob, seed, threads, progress)
-    return _answer(Differences, "by", corpus, *columns, options)
+    vectors = Vectors(fit, subwords, prior)
+    settings = {"min_count": check_integer("min_count", min_count)} | vectors.settings()
+    question = Question.of(
+        corpus,
+        by=by,
+        independent=independent,
+        adjust_for=adjust_for,
+        words=words,
+        fdr=fdr,
+        prob=prob,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
+    return _answer(Differences, question, vectors, settings)
 
 
 def trends(
     corpus: Iterable[Iterable[str]],
     over: Any,
     *,
+    periods: str | float | Iterable[Any] | None = None,
     independent: Any = None,
     adjust_for: str | Iterable[str] | Mapping[str, Any] | None = None,
     words: Entries | None = None,
@@ -139,6 +165,9 @@ def trends(
         The name of a column of numbers or dates, or a value for each document. Documents with no
         value are left out. The documents of one period are one piece of evidence, unless
         `independent` is ``"document"``. It needs eight periods, and eight of any other unit.
+    periods : str, number or list, optional
+        Compare these periods in place of the times: ``"month"``, ``"quarter"``, ``"year"``,
+        ``"decade"``, a width such as 20 years, or a list of the times at which new periods start.
     independent, adjust_for, words, min_count, fit, subwords, prior
         As in `differences`.
     fdr, prob, seed, threads, progress
@@ -148,73 +177,45 @@ def trends(
     -------
     Trends
     """
-    columns = over, independent, adjust_for
-    options = _Options(words, min_count, fit, subwords, prior, fdr, prob, seed, threads, progress)
-    return _answer(Trends, "over", corpus, *columns, options)
+    vectors = Vectors(fit, subwords, prior)
+    settings = {"min_count": check_integer("min_count", min_count)} | vectors.settings()
+    question = Question.of(
+        corpus,
+        over=over,
+        periods=periods,
+        independent=independent,
+        adjust_for=adjust_for,
+        words=words,
+        fdr=fdr,
+        prob=prob,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
+    return _answer(Trends, question, vectors, settings)
 
 
 def _answer(
-    kind: type[Result],
-    option: str,
-    corpus: Iterable[Iterable[str]],
-    given: Any,
-    independent: Any,
-    adjust_for: Any,
-    options: _Options,
+    kind: type[Result], question: Question, vectors: Vectors, settings: dict[str, Any]
 ) -> Result:
-    words, min_count, fit, subwords, prior, fdr, prob, seed, threads, progress = options
-    check_priors(subwords, prior)
-    adjust_for, embedding = several_columns(adjust_for, "adjust_for"), _embedding_of(fit)
-    entries = None if words is None else named_entries("words", words)
-    settings: dict[str, Any] = {
-        option: name_of(given),
-        "adjust_for": list(adjust_for),
-        "words": None if entries is None else as_listed(entries),
-        "min_count": check_integer("min_count", min_count),
-        "fit": fit is not None,
-        "subwords": subwords,
-        "prior": None if prior is None else name_of_prior(prior),
-        "fdr": check_positive("fdr", fdr, below=1),
-        "prob": check_positive("prob", prob, below=1),
-        "seed": check_seed(seed),
-    }
-    if settings["words"] == []:
-        raise ValueError(keyword("words") + " is empty; leave it out to test every word")
-    n_threads = resolve_threads(threads)
-    corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
-    settings["corpus"] = dict(corpus.settings)
-
-    stream = token_stream(corpus, threads, progress)
-    columns = UnitColumns.of(corpus, independent, [name_of(given), *adjust_for])
-    settings["independent"] = columns.setting
-    design = make_design(corpus, stream, option, given, columns, adjust_for, n_threads)
-    if isinstance(fit, Fit):
-        _check_fitted_evenly(fit, stream, design)
-    text = Concordance.of(stream, design.documents, tokenizer_of(corpus))
-    _check_size(text)
-    chosen, untested = _chosen(text, entries, settings["min_count"])
-
-    with serial_blas(), progress_bar("testing", len(chosen), "words", progress) as advance:
-        table = context_table(text, embedding, subwords, prior, settings["seed"], n_threads)
-        papers = () if embedding is None else papers_of_vectors(embedding.settings)
-        named = [given, *adjust_for.values(), *(columns.keys if columns.are_named else ())]
-        metadata = named_metadata(corpus, named)
-        study = Study(
-            text, design, table, metadata, settings["prob"], n_threads, papers, quoter_of(corpus)
-        )
-        tests = study.tests(chosen, lambda n_words: advance(n_words, ""), words is not None)
+    are_named = question.entries is not None
+    with serial_blas():
+        study = vectors.study(question)
+        chosen, untested = question.chosen(settings["min_count"])
+        with progress_bar("testing", len(chosen), "words", question.progress) as advance:
+            tests = study.tests(chosen, lambda n_words: advance(n_words, ""), are_named)
 
         is_tested = np.isfinite(tests.p_value)
         tested = [chosen[row] for row in np.flatnonzero(is_tested)]
-        untested = [chosen[row].word for row in np.flatnonzero(~is_tested)] + untested
-        if settings["words"] is None and not tested:
+        failed = [chosen[row] for row in np.flatnonzero(~is_tested)]
+        if not are_named and not tested:
             raise ValueError(
                 "no word can be tested, since each needs about three independent units on each "
                 "side, beyond those that any covariates use up"
             )
-        if entries is not None:
-            _warn_of_untested(text, entries, [chosen[row] for row in np.flatnonzero(~is_tested)])
-        return kind(study, tested, Tests(*np.array(tests)[:, is_tested]), untested, settings)
+        question.warn_of_untested(failed)
+        tests, untested = Tests(*np.array(tests)[:, is_tested]), [u.word for u in failed] + untested
+        return kind(question, study, tested, tests, untested, settings)
 
 
 def _embedding_of(fit: object) -> Embedding | None:
@@ -269,41 +270,4 @@ def _check_size(text: Concordance) -> None:
             f"too little text: {n_common} word(s) are used {COMMON_USES} times or more in its "
             f"{text.frequencies.sum():,} tokens, and at least {FEWEST_COMMON_WORDS} such words are "
             "needed to learn what is usual"
-        )
-
-
-def _chosen(
-    text: Concordance, entries: dict[str, tuple[str, ...]] | None, min_count: int
-) -> tuple[list[Uses], list[str]]:
-    """Return the words to test, and those that are too rare to try."""
-    if entries is not None:
-        found: dict[str, Uses] = {}
-        for uses in map(text.find, entries, entries.values()):
-            if not np.array_equal(found.setdefault(uses.word, uses).places, uses.places):
-                raise ValueError(option("words") + f" gives {brief(uses.word)} two meanings")
-        return list(found.values()), []
-    n_words = text.n_words_with(min_count)
-    if not n_words:
-        raise ValueError(
-            keyword("min_count", min_count)
-            + f" leaves no word; the most frequent has {text.frequencies[0]:,} uses"
-        )
-    return list(map(text.uses, range(n_words))), text.index.words[n_words:]
-
-
-def _warn_of_untested(
-    text: Concordance, entries: dict[str, tuple[str, ...]], untested: list[Uses]
-) -> None:
-    members = dict.fromkeys(member for each in entries.values() for member in each)
-    absent = [member for member in members if not len(text.find("", [member]).places)]
-    rare = [uses.word for uses in untested if len(uses.places)]
-    if absent:
-        reasons = (text.index.why_missing(member, False) for member in absent)
-        hint = next(filter(None, reasons), "")
-        hint = hint or (suggest(absent[0], text.index.words) if len(absent) == 1 else "")
-        warnings.warn(f"not tested, since they never occur: {listed(absent)}" + hint, stacklevel=4)
-    if rare:
-        warnings.warn(
-            f"not tested, since too few independent units on each side use them: {listed(rare)}",
-            stacklevel=4,
         )

@@ -6,107 +6,89 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnglove._utils import html
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_integer
-from bnglove._utils.extras import require
-from bnglove._utils.messages import brief, printable_lines
-from bnglove._utils.references import citations
+from bnglove._utils.messages import brief
 from bnglove._utils.threads import serial_blas
-from bnglove._utils.words import UnknownWordError, WordIndex, as_word
-from bnglove.analysis import figures
+from bnglove._utils.words import UnknownWordError, as_word
 from bnglove.analysis.adjusted_means import Usage, effective_number
+from bnglove.analysis.answer import Answer
+from bnglove.analysis.answer import ranked_columns as ranked_columns
 from bnglove.analysis.charts import Chart, Cloud
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explanation import Explanation, explained
-from bnglove.analysis.inference import Tests, q_values
-from bnglove.analysis.method_paragraph import method_paragraph, papers_of_analysis
+from bnglove.analysis.inference import Tests
+from bnglove.analysis.method_paragraph import on_contexts, on_covariates, papers_of_contexts
+from bnglove.analysis.question import Question
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.word_regressions import Study
 from bnglove.io.tables.rows import listed
 
 _UNITS_FOR_A_SEARCH = 30  # with fewer, the smallest p-values seldom survive thousands of tests
 _UNTESTED_NAMED = 5
-_ROWS_SHOWN = 10
 
 
-class Differences:
-    """Which words the groups use differently. It comes from `differences`.
+class Differences(Answer):
+    """Which words the groups use differently. It comes from `differences`, and is an `Answer`.
 
     Attributes
     ----------
-    words : list of str
-        The words that were tested. Each array has this order.
     distance : ndarray
         The effect size: the cosine distance between two groups' mean contexts, averaged over the
         pairs of groups by their shares of the word's uses. Noise does not inflate it, so for a word
         that does not differ it is zero on average, and often negative.
     low, high : ndarray
         The distance's interval.
-    p_value, q_value : ndarray
-        A q-value is the lowest false discovery rate at which the word is a discovery.
     unusualness : ndarray
         How many standard deviations the distance lies above that of words of like frequency.
-    frequency : ndarray
-        The number of uses.
     per_million : dict of ndarray
         The uses in a million tokens of each group. They play no part in the test.
-    discoveries : list of str
-        The words with a q-value of at most `fdr`, largest distance first.
-    untested : list of str
-        The words that are too rare to test, or whose uses in a group come from too few units.
-    left_out : dict of int
-        The numbers of documents that were not used, by the reason: ``"no value"``, ``"empty"`` or
-        ``"small group"``.
-    units : str
-        What was taken as the independent units of evidence, and why.
-    settings : dict
     """
+
+    _claim = "the use"
 
     def __init__(
         self,
+        question: Question,
         study: Study,
         tested: Sequence[Uses],
         tests: Tests,
         untested: list[str],
         settings: dict[str, Any],
     ) -> None:
-        self._study, self._uses = study, tested
-        self._index = WordIndex(uses.word for uses in tested)
-        self.words, self.untested, self.settings = self._index.words, untested, settings
-        self.left_out, self.units = study.design.left_out, str(study.design.units)
-        self.p_value, self.distance, self.low, self.high = tests
-        self.q_value = q_values(self.p_value)
-        self.frequency: Ints = np.array([len(uses.places) for uses in tested], np.int64)
+        super().__init__(question, tested, tests.p_value, tests.distance, untested, settings)
+        self._study = study
+        _, self.distance, self.low, self.high = tests
         self.unusualness = study.unusualness(tested, self.distance)
-
         names, groups = study.design.coarse_groups()
         self.per_million: dict[Any, Floats] = dict(
             zip(names, study.rates(tested, groups).T, strict=True)
         )
-        is_found = self.q_value <= settings["fdr"]
-        self._order = np.lexsort((np.where(is_found, -self.distance, self.p_value), ~is_found))
-        self.discoveries = [self.words[row] for row in self._order[: is_found.sum()]]
 
-    @cached_property
-    def matched(self) -> dict[str, list[str]]:
-        """The tokens and phrases that each entry of ``words=`` stood for, most frequent first."""
-        asked = self._uses if self.settings["words"] else []
-        return {uses.word: self._study.text.matched(uses) for uses in asked}
-
-    @property
-    def method(self) -> str:
-        """A paragraph that describes this analysis, for a paper."""
-        return method_paragraph(self._study, len(self.words), self.settings)
-
-    @property
-    def references(self) -> list[str]:
-        """The papers behind this analysis, which include those that `method` names."""
-        return citations(*self._papers)
+    def _sentences(self) -> list[str]:
+        regressors = "the group"
+        if is_trend := self._study.design.is_trend:
+            regressors = "the first four cosines of the rank of time, as in a Cramér–von Mises test"
+        turning = (
+            "A turning point is the middle of the ramp that best fits the word's course, with an "
+            "interval from the likelihood ratio (Hansen 2000)."
+        )
+        return [
+            *on_contexts(self.settings, self._study.are_lengths_unequal),
+            f"The mean context of the word in each document was regressed on {regressors}"
+            f"{on_covariates(self.settings)} (Rodriguez, Spirling and Stewart 2023), after "
+            "removing the difference that all words share.",
+            "The effect size is a cosine distance between mean contexts, corrected for sampling "
+            "noise (Green and others 2025).",
+            *[turning] * is_trend,
+            "P-values approximate a test that flips the signs of whole units.",
+        ]
 
     @property
     def _papers(self) -> tuple[str, ...]:
-        return papers_of_analysis(self._study.design, self.settings) + self._study.papers
+        keys = "embedding regression", "unbiased distance", "three cumulants", "leverage", "fdr"
+        of_time = ("cosines of time", "turning point") * self._study.design.is_trend
+        return keys + of_time + papers_of_contexts(self.settings) + self._study.papers
 
     def explain(self, word: str, topn: int = 10, *, passages: int = 3) -> Explanation:
         """Show how each group uses a word.
@@ -131,28 +113,11 @@ class Differences:
         with serial_blas():
             return self._explained(self._uses_of(word), topn, passages)
 
-    def table(self) -> Any:
-        """Return a pandas DataFrame: the discoveries in order, then the other words by p-value."""
-        return require("pandas", "pandas").DataFrame(self._columns(self._order))
-
-    def plot(self) -> Any:
-        """Draw each word's distance against its evidence, and name the leading discoveries.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-        """
-        return figures.drawn(self._chart())
-
     def _chart(self) -> Chart:
         found = self._order[: len(self.discoveries)]
         axis = "Difference in use (cosine distance between mean contexts)"
         cloud = Cloud(self.words, self.distance, self.p_value, found, axis)
         return Chart([cloud], caption=f"Discoveries: {self._summary()}.")
-
-    def _uses_of(self, typed: str) -> Uses:
-        row = self._index.positions.get(typed)
-        return self._study.text.find(typed) if row is None else self._uses[row]
 
     def _numbers_of(self, uses: Uses) -> dict[str, float]:
         row = self._index.positions.get(uses.word)
@@ -182,32 +147,8 @@ class Differences:
             | {f"per_million_{name}": rates[rows] for name, rates in self.per_million.items()}
         )
 
-    def _summary(self) -> str:
-        return (
-            f"{len(self.discoveries):,} of {len(self.words):,} words at a false discovery rate of "
-            f"{100 * self.settings['fdr']:g}%"
-        )
-
-    def __repr__(self) -> str:
-        rows = self._order[: min(len(self.discoveries), _ROWS_SHOWN)]
-        width = max((len(self.words[row]) for row in rows), default=0)
-        lines = [
-            f"{self.words[row]:{width}}  {self.distance[row]:6.3f}  ({self.low[row]:.3f} to "
-            f"{self.high[row]:.3f})  q = {self.q_value[row]:.2g}"
-            for row in rows
-        ]
-        more = ["..."] * (len(self.discoveries) > _ROWS_SHOWN)
-        units = f"Units: {self.units}."
-        return printable_lines(
-            [f"<{type(self).__name__}: {self._summary()}>", *lines, *more, units]
-        )
-
-    def _repr_html_(self) -> str:
-        is_chosen = self.settings["words"] is not None
-        n_rows = len(self.words if is_chosen else self.discoveries)
-        columns = self._columns(self._order[: min(n_rows, html.MOST_ROWS)])
-        caption = f"{type(self).__name__}: {self._summary()}. Units: {self.units}"
-        return html.page(html.table(caption, columns, n_rows))
+    def _line(self, row: int) -> str:
+        return f"{self.distance[row]:6.3f}  ({self.low[row]:.3f} to {self.high[row]:.3f})"
 
 
 class Trends(Differences):
@@ -255,11 +196,6 @@ class Overview(NamedTuple):
         sentences = result._summary(), _on_untested(result), _on_finding_nothing(result)
         first_late = design.labels[design.coarse_groups()[1].argmax()]
         return cls(*sentences, len(design.documents), design.n_units, first_late)
-
-
-def ranked_columns(result: Differences, n_rows: int | None = None) -> dict[str, Any]:
-    """Return the first rows of `Differences.table`, as columns."""
-    return result._columns(result._order[:n_rows])
 
 
 def as_tested(result: Differences, typed: str) -> str:

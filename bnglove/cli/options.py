@@ -100,6 +100,15 @@ def as_entry(typed: str) -> str | dict[str, list[str]]:
     return {name.strip(): [each.strip() for each in members.split("|")]} if is_concept else typed
 
 
+def _periods(ctx: click.Context, param: click.Parameter, typed: str | None) -> Any:
+    """Return a name, a width or a list of breaks. A lone break is a date, or ends in a comma."""
+    if typed is None or typed.isalpha():
+        return typed
+    if typed.replace(".", "", 1).isdecimal():
+        return float(typed)
+    return [each.strip() for each in typed.split(",") if each.strip()]
+
+
 def as_flag(name: str, value: object = None) -> str:
     """Return how an option is typed."""
     return ("--no-" if value is False else "--") + name.replace("_", "-")
@@ -156,6 +165,13 @@ progress_option = under(
         default=None,
         help="Show progress on standard error.  [default: on a terminal]",
     ),
+)
+periods_option = click.option(
+    "--periods",
+    metavar="PERIODS",
+    callback=_periods,
+    help="Compare periods: month, quarter, year, decade, a width such as 20, or the times at which "
+    "they start, as in '1870,1900' or '1900,' or 2022-02-24.",
 )
 encoding_option = click.option(
     "--encoding",

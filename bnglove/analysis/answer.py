@@ -1,0 +1,160 @@
+"""`Answer`: what the results of all questions share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bnglove._utils import html
+from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.extras import require
+from bnglove._utils.messages import printable_lines
+from bnglove._utils.references import citations
+from bnglove._utils.words import WordIndex
+from bnglove.analysis import figures
+from bnglove.analysis.charts import Chart
+from bnglove.analysis.concordance import Uses
+from bnglove.analysis.inference import q_values
+from bnglove.analysis.method_paragraph import method_paragraph
+from bnglove.analysis.question import Question
+
+_ROWS_SHOWN = 10
+
+
+class Answer(ABC):
+    """A test of each of some words. The results of all questions have these members.
+
+    Attributes
+    ----------
+    words : list of str
+        The words that were tested. Each array has this order.
+    p_value, q_value : ndarray
+        A q-value is the lowest false discovery rate at which the word is a discovery.
+    frequency : ndarray
+        The number of uses.
+    discoveries : list of str
+        The words with a q-value of at most `fdr`, largest effect first.
+    untested : list of str
+        The words that are too rare to test, or whose uses come from too few units.
+    left_out : dict of int
+        The numbers of documents that were not used, by the reason: ``"no value"``, ``"empty"`` or
+        ``"small group"``.
+    units : str
+        What was taken as the independent units of evidence, and why.
+    settings : dict
+    """
+
+    _claim: str  # what is tested, as in "whether the use of each word differs"
+
+    def __init__(
+        self,
+        question: Question,
+        tested: Sequence[Uses],
+        p_value: Floats,
+        sizes: Floats,
+        untested: list[str],
+        settings: dict[str, Any],
+    ) -> None:
+        """`sizes` rank the discoveries, and `settings` add to the question's."""
+        self._question, self._uses = question, tested
+        self._index = WordIndex(uses.word for uses in tested)
+        self.words, self.untested = self._index.words, untested
+        self.settings = question.settings | settings
+        self.left_out, self.units = question.design.left_out, str(question.design.units)
+        self.p_value, self.q_value = p_value, q_values(p_value)
+        self.frequency: Ints = np.array([len(uses.places) for uses in tested], np.int64)
+        is_found = self.q_value <= self.settings["fdr"]
+        self._order = np.lexsort((np.where(is_found, -sizes, p_value), ~is_found))
+        self.discoveries = [self.words[row] for row in self._order[: is_found.sum()]]
+
+    @cached_property
+    def matched(self) -> dict[str, list[str]]:
+        """The tokens and phrases that each entry of ``words=`` stood for, most frequent first."""
+        asked = self._uses if self.settings["words"] else []
+        return {uses.word: self._question.text.matched(uses) for uses in asked}
+
+    @property
+    def method(self) -> str:
+        """A paragraph that describes this analysis, for a paper."""
+        return method_paragraph(
+            self._question, self.settings, self._claim, len(self.words), self._sentences()
+        )
+
+    @property
+    def references(self) -> list[str]:
+        """The papers behind this analysis, which include those that `method` names."""
+        return citations(*self._papers)
+
+    def table(self) -> Any:
+        """Return a pandas DataFrame: the discoveries in order, then the other words by p-value."""
+        return require("pandas", "pandas").DataFrame(self._columns(self._order))
+
+    def plot(self) -> Any:
+        """Draw the leading findings.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        return figures.drawn(self._chart())
+
+    @abstractmethod
+    def _chart(self) -> Chart:
+        """Return what `plot` draws."""
+
+    @abstractmethod
+    def _columns(self, rows: Ints) -> dict[str, Any]:
+        """Return these rows of the table."""
+
+    @abstractmethod
+    def _line(self, row: int) -> str:
+        """Return a word's effect in a few characters."""
+
+    @abstractmethod
+    def _sentences(self) -> list[str]:
+        """Return what `method` says between the corpus and the units."""
+
+    @property
+    @abstractmethod
+    def _papers(self) -> tuple[str, ...]:
+        """The keys of the references."""
+
+    def _uses_of(self, typed: str) -> Uses:
+        row = self._index.positions.get(typed)
+        return self._question.text.find(typed) if row is None else self._uses[row]
+
+    def _summary(self) -> str:
+        return (
+            f"{len(self.discoveries):,} of {len(self.words):,} words at a false discovery rate of "
+            f"{100 * self.settings['fdr']:g}%"
+        )
+
+    @property
+    def _n_shown(self) -> int:
+        """A user who named the words is shown them all."""
+        return len(self.discoveries if self.settings["words"] is None else self.words)
+
+    def __repr__(self) -> str:
+        rows = self._order[: min(self._n_shown, _ROWS_SHOWN)]
+        width = max((len(self.words[row]) for row in rows), default=0)
+        lines = [
+            f"{self.words[row]:{width}}  {self._line(row)}  q = {self.q_value[row]:.2g}"
+            for row in rows
+        ]
+        more = ["..."] * (self._n_shown > _ROWS_SHOWN)
+        units = f"Units: {self.units}."
+        return printable_lines(
+            [f"<{type(self).__name__}: {self._summary()}>", *lines, *more, units]
+        )
+
+    def _repr_html_(self) -> str:
+        columns = self._columns(self._order[: min(self._n_shown, html.MOST_ROWS)])
+        caption = f"{type(self).__name__}: {self._summary()}. Units: {self.units}"
+        return html.page(html.table(caption, columns, self._n_shown))
+
+
+def ranked_columns(result: Answer, n_rows: int | None = None) -> dict[str, Any]:
+    """Return the first rows of `Answer.table`, as columns."""
+    return result._columns(result._order[:n_rows])

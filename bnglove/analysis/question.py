@@ -1,0 +1,121 @@
+"""`Question`: a corpus and its design, as every question first prepares them."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bnglove._utils.checks import check_positive, check_seed, suggest
+from bnglove._utils.messages import brief, keyword, option
+from bnglove._utils.threads import resolve_threads
+from bnglove.analysis.concordance import Concordance, Uses
+from bnglove.analysis.design import Design, make_design
+from bnglove.analysis.periods import checked_periods
+from bnglove.corpus.documents import Corpus, named_metadata, quoter_of, token_stream, tokenizer_of
+from bnglove.corpus.entries import Entries, as_listed, named_entries
+from bnglove.corpus.metadata import Metadata
+from bnglove.corpus.originals import Quoter
+from bnglove.corpus.token_ids import TokenStream
+from bnglove.corpus.units.columns import UnitColumns, name_of, several_columns
+from bnglove.io.tables.rows import listed
+
+
+@dataclass(frozen=True)
+class Question:
+    """The documents that are compared, their tokens, and the words that were asked about."""
+
+    stream: TokenStream  # of the whole corpus, as the metadata and the quoter are
+    metadata: Metadata
+    quoter: Quoter
+    design: Design
+    text: Concordance
+    entries: dict[str, tuple[str, ...]] | None
+    settings: dict[str, Any]
+    threads: int
+    progress: bool | None
+
+    @classmethod
+    def of(
+        cls,
+        corpus: Iterable[Iterable[str]],
+        *,
+        by: Any = None,
+        over: Any = None,
+        periods: Any = None,
+        independent: Any = None,
+        adjust_for: Any = None,
+        words: Entries | None = None,
+        fdr: float = 0.05,
+        prob: float = 0.9,
+        seed: int = 0,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> "Question":
+        """Check the arguments that all questions share, read the corpus, and find its units."""
+        compared = {name: each for name, each in (("by", by), ("over", over)) if each is not None}
+        if not compared:
+            raise TypeError("say what to compare, with " + keyword("by") + " or " + keyword("over"))
+        if periods is not None and over is None:
+            raise ValueError(keyword("periods") + " divides the times, so set " + keyword("over"))
+        adjust_for = several_columns(adjust_for, "adjust_for")
+        entries = None if words is None else named_entries("words", words)
+        if entries == {}:
+            raise ValueError(keyword("words") + " is empty; leave it out to test every word")
+        names = {argument: name_of(given) for argument, given in compared.items()}
+        settings: dict[str, Any] = names | {
+            "adjust_for": list(adjust_for),
+            "words": None if entries is None else as_listed(entries),
+            "fdr": check_positive("fdr", fdr, below=1),
+            "prob": check_positive("prob", prob, below=1),
+            "seed": check_seed(seed),
+        }
+        if (periods := checked_periods(periods)) is not None:
+            settings["periods"] = periods
+        n_threads = resolve_threads(threads)
+        corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
+        settings["corpus"] = dict(corpus.settings)
+
+        stream = token_stream(corpus, threads, progress)
+        columns = UnitColumns.of(corpus, independent, [*names.values(), *adjust_for])
+        settings["independent"] = columns.setting
+        design = make_design(corpus, stream, compared, periods, columns, adjust_for, n_threads)
+        text = Concordance.of(stream, design.documents, tokenizer_of(corpus))
+        used = [*compared.values(), *adjust_for.values(), *list(columns.keys) * columns.are_named]
+        sources = named_metadata(corpus, used), quoter_of(corpus)
+        return cls(stream, *sources, design, text, entries, settings, n_threads, progress)
+
+    def chosen(self, min_count: int) -> tuple[list[Uses], list[str]]:
+        """Return the words to test, and those that are too rare to try."""
+        text = self.text
+        if self.entries is not None:
+            found: dict[str, Uses] = {}
+            for uses in map(text.find, self.entries, self.entries.values()):
+                if not np.array_equal(found.setdefault(uses.word, uses).places, uses.places):
+                    raise ValueError(option("words") + f" gives {brief(uses.word)} two meanings")
+            return list(found.values()), []
+        n_words = text.n_words_with(min_count)
+        if not n_words:
+            raise ValueError(
+                keyword("min_count", min_count)
+                + f" leaves no word; the most frequent has {text.frequencies[0]:,} uses"
+            )
+        return list(map(text.uses, range(n_words))), text.index.words[n_words:]
+
+    def warn_of_untested(self, untested: list[Uses]) -> None:
+        """Name the entries that never occur, and those of `untested` that do."""
+        if self.entries is None:
+            return
+        text = self.text
+        members = dict.fromkeys(member for each in self.entries.values() for member in each)
+        absent = [member for member in members if not len(text.find("", [member]).places)]
+        if absent:
+            reasons = (text.index.why_missing(member, False) for member in absent)
+            hint = next(filter(None, reasons), "")
+            hint = hint or (suggest(absent[0], text.index.words) if len(absent) == 1 else "")
+            finding = f"not tested, since they never occur: {listed(absent)}"
+            warnings.warn(finding + hint, stacklevel=4)
+        if rare := [uses.word for uses in untested if len(uses.places)]:
+            finding = "not tested, since too few independent units on each side use them"
+            warnings.warn(f"{finding}: {listed(rare)}", stacklevel=4)
