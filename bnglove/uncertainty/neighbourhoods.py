@@ -13,7 +13,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from bnglove._utils.arrays import Floats, Ints
@@ -109,6 +108,8 @@ def _fisher(cosines: Floats) -> Floats:
 
 def _chances_of_leading(centres: Floats, sds: Floats, topn: int) -> Floats:
     """Return each one's chance of passing the level that `topn` are expected to pass."""
+    from scipy.optimize import brentq  # it is slow to import
+
     if topn >= len(centres):
         return np.ones(len(centres))
 

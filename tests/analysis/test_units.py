@@ -118,6 +118,14 @@ def test_the_shuffled_sentences_of_a_few_books_are_a_few_units():
         bnglove.differences(rows, books % 2)
 
 
+def test_one_group_that_shows_its_books_is_enough():
+    rows, books = sentences_of_books(4, own_share=0.2)
+    for row, book in zip(rows, books, strict=True):
+        row[:] = [word for word in row if not (book % 2 and word.startswith("name"))]
+    with pytest.raises(ValueError, match="0 has 2"):
+        bnglove.differences(rows, books % 2)
+
+
 def test_the_plots_of_two_books_are_no_sources():
     rows, plots = sentences_of_books(4, own_share=0)
     rng = np.random.default_rng(1)

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
+from bnglove._utils.arrays import Csr, Ints, Numbers
 from bnglove._utils.threads import ordered_map, run_all
 from bnglove.corpus.token_ids import TokenStream
+from bnglove.corpus.units.casts import casts_of
 from bnglove.corpus.units.labels import Labels
+from bnglove.corpus.units.louvain import leaving, louvain, merged, numbered
 
 _RARE_SHARE = 0.05  # of the texts hold a rare word, at most
 _FEWEST_HOLDERS, _MOST_HOLDERS = 4, 100  # bound that number. The second keeps the time linear
@@ -31,14 +33,6 @@ _OF_UNITS, _OF_LONG_TEXTS, _WITHIN_A_LABEL, _OF_SOURCES = 8, 4, 1, 0.5
 
 _CLOSED = 0.15  # the most links that leave a source, as a share of those that would by chance
 _NEARLY_ALL = 0.9
-
-# Casts were chosen on 2 to 16 novels in shuffled sentences, against single books, newsgroups,
-# parties and SemEval's periods, which must have none.
-_EXCLUSIVE, _FEWEST_MENTIONS, _EXCLUSIVE_BY_CHANCE = 0.95, 10, 1e-4  # of a name, to its label
-_SMALLEST_CAST, _LEAST_IN_CASTS = 0.015, 0.2  # shares of a label's texts
-_MOST_OF_THE_NAMED = 0.8  # texts. If fewer are in casts, the sources are many and small
-_CLOSED_CASTS = 0.2  # the most meetings of names that cross between casts
-_COMMON_WORDS, _AS_UNLIKE = 200, 0.6  # novels have 0.7 to 1.2 times the distance between labels
 
 _MOST_CLUSTERS = 32  # for each label, so that two labels fill the test's blocks
 _MOST_GROWTH = 2.5  # times a cluster's share at the start; a large one would swallow the others
@@ -77,6 +71,12 @@ class Bags(NamedTuple):
         n_holders = np.bincount(words, minlength=len(self.n_holders)).astype(np.int32)
         return Bags(self.offsets[: n_texts + 1], words, counts, n_holders, self.lengths[:n_texts])
 
+    def holds(self, n_texts: int) -> Csr:
+        """Return whether each of the first texts holds each word."""
+        offsets = self.offsets[: n_texts + 1]
+        cells = np.ones(offsets[-1], np.float32), self.words[: offsets[-1]], offsets
+        return sparse.csr_array(cells, shape=(n_texts, len(self.n_holders)))
+
     def links(self, threads: int) -> Csr:
         """Link each text to its nearest by the cosine of TF-IDF. The matrix is symmetric."""
         from bnglove.corpus.units import kernels
@@ -100,32 +100,6 @@ class Bags(NamedTuple):
         offsets = np.arange(n_rows + 1, dtype=np.int32) * _N_NEAREST
         one_way = sparse.csr_array((cosines.ravel(), nearest.ravel(), offsets), (n_rows, n_rows))
         return one_way + one_way.T
-
-
-def louvain(links: Csr, resolution: float) -> Ints:
-    """Return each node's community. A higher resolution gives smaller ones."""
-    from bnglove.corpus.units.kernels import move_nodes  # it loads numba
-
-    communities: Ints = np.arange(links.shape[0])
-    price = resolution / (links.data.sum(dtype=float) or 1)
-    while True:
-        degrees = links.sum(axis=1).astype(float)
-        moved = numbered(move_nodes(links.indptr, links.indices, links.data, degrees, price))
-        if moved.max(initial=-1) + 1 == len(moved):
-            return communities
-        communities, links = moved[communities], merged(links, moved)
-
-
-def merged(links: Csr, communities: Ints) -> Csr:
-    """Return the links between communities. The diagonal holds those within them."""
-    cells = np.arange(len(communities), dtype=np.int32), communities.astype(np.int32)
-    members = sparse.csr_array((np.ones(len(communities), np.float32), cells))
-    return sparse.csr_array(members.T) @ links @ members
-
-
-def numbered(values: Ints) -> Ints:
-    """Return the rank of each value among the distinct ones."""
-    return np.unique(values, return_inverse=True)[1]
 
 
 def are_long(sizes: Numbers) -> bool:
@@ -154,7 +128,7 @@ def communities_of_texts(bags: Bags, links: Csr, labels: Labels, threads: int) -
         links, _side_by_side(linked, list(first)), classes[: links.shape[0]]
     )
 
-    casts = {} if is_long or labels.are_times else _casts(bags.first(links.shape[0]), linked)
+    casts = {} if is_long or labels.are_times else casts_of(bags.holds(links.shape[0]), linked)
 
     def finished(label: int) -> Ints:
         rows, own = members[label], numbered(communities[linked[label]])
@@ -167,68 +141,10 @@ def communities_of_texts(bags: Bags, links: Csr, labels: Labels, threads: int) -
             return np.arange(len(rows))  # the links show no parts of this label
         between = merged(graphs[label], own)
         shares = np.bincount(own) / len(own)
-        is_clear = np.sum(shares * _leaving(between)) <= _CLOSED * (1 - np.square(shares).sum())
+        is_clear = np.sum(shares * leaving(between)) <= _CLOSED * (1 - np.square(shares).sum())
         return own if is_long and is_clear else _swept(bags, rows, own)
 
     return _side_by_side(members, list(ordered_map(finished, range(len(members)), threads)))
-
-
-def _casts(bags: Bags, members: list[Ints]) -> dict[int, Ints]:
-    """Return each text's source, or -1, for the labels that consist of a few large sources.
-
-    Such a source, as one novel of six, has a *cast*: frequent words that no other label has, and
-    that do not meet the other casts of its own. The plots of one book have casts too, but their
-    common words differ much less than those of two labels do.
-    """
-    cells = np.ones(len(bags.words), np.float32), bags.words, bags.offsets
-    holds = sparse.csr_array(cells, shape=(len(bags.lengths), len(bags.n_holders)))
-    found, is_common = {}, np.ones(len(bags.n_holders), bool)
-    for label, own in enumerate(holds[rows] for rows in members):
-        n_holders: Floats = own.sum(axis=0)
-        is_name = n_holders >= np.maximum(_EXCLUSIVE * bags.n_holders, _FEWEST_MENTIONS)
-        is_name &= (own.nnz / holds.nnz) ** n_holders < _EXCLUSIVE_BY_CHANCE
-        is_common &= ~is_name
-        if (
-            is_name.any()
-            and (casts := _casts_of_label(own[:, np.flatnonzero(is_name)])) is not None
-        ):
-            found[label] = casts
-    if len(found) < 2:
-        return {}
-
-    ranked = np.argsort(-bags.n_holders * is_common, kind="stable")[:_COMMON_WORDS]
-    owners = [(label, n) for label, casts in found.items() for n in range(casts.max() + 1)]
-    table = (
-        np.array([holds[members[a][found[a] == n]].sum(axis=0)[ranked] for a, n in owners]) + 3 / 8
-    )
-    sizes = table.sum(axis=1, dtype=float)
-    roots, noise = np.sqrt(table / sizes[:, None]), len(ranked) / 4 / sizes
-    distances = np.square(roots[:, None] - roots).sum(axis=2) - np.add.outer(
-        noise, noise
-    )  # Hellinger's
-    weights, of_label = np.triu(np.outer(sizes, sizes), 1), np.array(owners)[:, 0]
-    is_within = of_label[:, None] == of_label
-    within, between = (np.average(distances, None, weights * e) for e in (is_within, ~is_within))
-    return found if within > _AS_UNLIKE * between else {}
-
-
-def _casts_of_label(mentions: Csr) -> Ints | None:
-    """Gather the names that texts share, if they fall into a few closed casts of some size."""
-    meetings = sparse.csr_array(mentions.T @ mentions)
-    meetings = sparse.csr_array(meetings - sparse.diags_array(meetings.diagonal()))
-    of_names = louvain(meetings, _OF_SOURCES)
-    has_name = np.diff(mentions.indptr) > 0
-    of_texts = of_names[mentions.indices[mentions.indptr[:-1][has_name]]]  # by its first name
-    shares = np.bincount(of_texts, minlength=of_names.max() + 1) / len(has_name)
-    is_cast = shares >= _SMALLEST_CAST
-    total = shares[is_cast].sum()
-    if total < max(_LEAST_IN_CASTS, _MOST_OF_THE_NAMED * shares.sum(), shares.max() / _NEARLY_ALL):
-        return None
-    if (shares * _leaving(merged(meetings, of_names)))[is_cast].sum() > _CLOSED_CASTS * total:
-        return None
-    casts = np.full(len(has_name), -1)
-    casts[has_name] = np.where(is_cast, np.cumsum(is_cast) - 1, -1)[of_texts]
-    return casts
 
 
 def _across_labels(links: Csr, classes: Ints, resolution: float) -> Ints:
@@ -257,10 +173,10 @@ def _with_sources_whole(links: Csr, communities: Ints, classes: Ints) -> Ints:
     table = np.zeros((sources.max() + 1, classes.max() + 1))
     np.add.at(table, (sources[communities], classes), 1)
     shares = np.max(table / np.maximum(table.sum(axis=0), 1), axis=1)  # of its label
-    is_source = _leaving(merged(between, sources)) < _CLOSED * (1 - shares)
+    is_source = leaving(merged(between, sources)) < _CLOSED * (1 - shares)
     is_source &= (table.max(axis=1) >= _NEARLY_ALL * table.sum(axis=1)) & (shares < _NEARLY_ALL)
 
-    is_part = is_source[sources] & (_leaving(between) >= _CLOSED)
+    is_part = is_source[sources] & (leaving(between) >= _CLOSED)
     return numbered(np.where(is_part, len(sources) + sources, np.arange(len(sources))))[communities]
 
 
@@ -282,9 +198,3 @@ def _swept(bags: Bags, rows: Ints, communities: Ints) -> Ints:
     clusters = np.r_[numbers[communities], np.full(len(rows) - len(communities), -1)]
     reassign(bags.offsets, bags.words, rows, prior.astype(np.float32), limits, _SWEEPS, clusters)
     return numbered(clusters)
-
-
-def _leaving(between: Csr) -> Floats:
-    """Return the share of each community's links that leave it."""
-    totals = between.sum(axis=1).astype(float)
-    return (totals - between.diagonal()) / np.where(totals > 0, totals, np.inf)

@@ -14,9 +14,9 @@ from bnglove.corpus.units.communities import (
     are_long,
     communities_of_texts,
     communities_of_units,
-    merged,
 )
 from bnglove.corpus.units.labels import Labels
+from bnglove.corpus.units.louvain import merged
 from bnglove.corpus.units.near_copies import originals_of
 from bnglove.corpus.units.partitions import Partition, Units, coarsest
 from bnglove.corpus.units.resemblance import RarePairs, Resemblance

@@ -11,8 +11,9 @@ from scipy import sparse
 from bnglove._utils.native import native
 from bnglove.corpus.documents import token_stream
 from bnglove.corpus.units import kernels
-from bnglove.corpus.units.communities import Bags, louvain
+from bnglove.corpus.units.communities import Bags
 from bnglove.corpus.units.labels import Labels
+from bnglove.corpus.units.louvain import louvain
 from bnglove.corpus.units.resemblance import RarePairs
 from tests.corpus.units.sources import rows_of, tokens_of
 
