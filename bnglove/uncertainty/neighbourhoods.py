@@ -7,6 +7,9 @@ Tweedie's formula (Efron 2011) takes variance / s from each. Here that is done a
     z exp(-variance / (s |z|)),
 
 which keeps the sign. Words are ranked by the result, so a precise word overtakes a lucky one.
+
+If that keeps the share k of a cosine r, it keeps k of the noise's variance too, as shrinking a normal
+mean does. But how much was luck is uncertain. Were it all or nothing, that would add k (1 - k) r².
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,9 +22,9 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove.embedding.geometry import nearest
 
 # The noise has heavier tails than a normal's, and the chosen words lie far out in them. So the
-# variance counts _IN_THE_TAIL times in the correction, and _AFTER_CHOOSING times in the interval.
-# Both were fitted to the split halves that docs/calibration.md names.
-_IN_THE_TAIL, _AFTER_CHOOSING = 4.5, 1.15
+# variance counts _IN_THE_TAIL times in the correction. Luck is seldom all or nothing, and has
+# _DOUBT_OF_LUCK of that variance. Both were fitted on the corpora that docs/calibration.md names.
+_IN_THE_TAIL, _DOUBT_OF_LUCK = 4.5, 0.17
 _MOST_LUCK = 4  # sds; in a tight cluster the tail has no width, but little of a cosine is luck
 
 _CANDIDATES_A_NEIGHBOUR, _FEWEST_CANDIDATES = 5, 50  # by the plain cosine
@@ -69,7 +72,7 @@ class Neighbourhoods:
         best = np.argsort(-centres, axis=-1, kind="stable")[..., :topn]
         places = np.take_along_axis(places, best, -1)
         centres, sds = (np.take_along_axis(each, best, -1) for each in (centres, sds))
-        reach = ndtri((1 + prob) / 2) * np.sqrt(_AFTER_CHOOSING) * sds
+        reach = ndtri((1 + prob) / 2) * sds
         return Nearest(places, centres, *np.clip([centres - reach, centres + reach], -1, 1))
 
     def search(
@@ -98,8 +101,10 @@ class Neighbourhoods:
         plain = np.tanh(z)
         most = _MOST_LUCK * np.sqrt(blurs * (1 - np.square(plain)))
         centres = np.clip(centres, plain - most, plain + most)
-        variances = blurs + self._shared_variance  # which moves all of a neighbourhood together
-        return centres, np.sqrt(variances * (1 - np.square(centres)))
+        kept = (abs(centres) + _TINY) / (abs(plain) + _TINY)
+        noise = kept * blurs + self._shared_variance  # which moves all of a neighbourhood together
+        doubt = _DOUBT_OF_LUCK * abs(centres * (plain - centres))
+        return centres, np.sqrt(noise * (1 - np.square(centres)) + doubt)
 
 
 def _fisher(cosines: Floats) -> Floats:
