@@ -8,8 +8,9 @@ Tweedie's formula (Efron 2011) takes variance / s from each. Here that is done a
 
 which keeps the sign. Words are ranked by the result, so a precise word overtakes a lucky one.
 
-If that keeps the share k of a cosine r, it keeps k of the noise's variance too, as shrinking a normal
-mean does. But how much was luck is uncertain. Were it all or nothing, that would add k (1 - k) r².
+A cosine that keeps some share of its size keeps that share of its noise's variance, as a shrunk
+normal mean does. But how much of it was luck is uncertain. If luck were all or nothing, that would
+add a variance of the part taken off times the part left, as far as noise can reach.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,7 +25,7 @@ from bnglove.embedding.geometry import nearest
 # The noise has heavier tails than a normal's, and the chosen words lie far out in them. So the
 # variance counts _IN_THE_TAIL times in the correction. Luck is seldom all or nothing, and has
 # _DOUBT_OF_LUCK of that variance. Both were fitted on the corpora that docs/calibration.md names.
-_IN_THE_TAIL, _DOUBT_OF_LUCK = 4.5, 0.17
+_IN_THE_TAIL, _DOUBT_OF_LUCK = 4.5, 0.22
 _MOST_LUCK = 4  # sds; in a tight cluster the tail has no width, but little of a cosine is luck
 
 _CANDIDATES_A_NEIGHBOUR, _FEWEST_CANDIDATES = 5, 50  # by the plain cosine
@@ -103,7 +104,7 @@ class Neighbourhoods:
         centres = np.clip(centres, plain - most, plain + most)
         kept = (abs(centres) + _TINY) / (abs(plain) + _TINY)
         noise = kept * blurs + self._shared_variance  # which moves all of a neighbourhood together
-        doubt = _DOUBT_OF_LUCK * abs(centres * (plain - centres))
+        doubt = _DOUBT_OF_LUCK * abs(plain - centres) * np.minimum(abs(centres), most)
         return centres, np.sqrt(noise * (1 - np.square(centres)) + doubt)
 
 
