@@ -42,8 +42,8 @@ class Corpus:
     Iterating gives each document as a list of strings, and ``len`` the number of documents. A lazy
     corpus from `read_corpus` reads its files again for each use.
 
-    ``old + new`` has the documents of both, in memory, and the metadata that both have. Counting it
-    equals counting all the text at once, which adding two `Counts` does not.
+    ``old + new`` has the documents of both, in memory, and the metadata that both have. The two
+    must have been tokenised alike.
 
     Parameters
     ----------
@@ -329,13 +329,20 @@ def token_batches(
 
 
 def joined_settings(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    """Return the settings of reading that hold for both texts of a sum."""
+    """Return the settings of reading that hold for both texts of a sum, if their words match."""
     settings = {k: v for k, v in first.items() if second.get(k, ...) == v}
     differing = set(SETTINGS) & (first.keys() | second.keys()) - settings.keys()
     if differing and "tokenizer" in first and "tokenizer" in second:
+        remedy = "Read the second with tokenizer=bnglove.Tokenizer.from_settings(first)."
+        if unlike := differing - {"edition"}:
+            raise ValueError(
+                f"the two texts were tokenised with different {min(unlike)!r}, so their words "
+                f"would not match. {remedy} To add texts in different languages, take one's "
+                "tokens as they are: bnglove.Corpus(iter(second), metadata=second.metadata)"
+            )
+        # Counts that an earlier release saved must still take new text, and few words differ.
         warnings.warn(
-            f"The two corpora were tokenised with different {min(differing)!r}, so their words "
-            "may not match.",
+            f"The two texts were tokenised by different editions of the rules. {remedy}",
             stacklevel=3,
         )
     return {k: v for k, v in settings.items() if not differing or k not in SETTINGS}

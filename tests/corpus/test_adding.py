@@ -23,9 +23,23 @@ def test_the_metadata_and_the_tokenizer_that_both_have_are_kept():
     np.testing.assert_array_equal(both.metadata["year"], [1990, 1.5, 2])
     assert bnglove.Tokenizer.from_settings(both)("A, b") == ["a", "b"]
 
-    cased = bnglove.Tokenizer(lowercase=False)
-    with pytest.warns(UserWarning, match="different 'lowercase'"):
-        both = second + bnglove.read_texts(["E"], tokenizer=cased, metadata={"year": [3]})
-    assert "tokenizer" not in both.settings
     with pytest.raises(ValueError, match="'year' holds float64 in one corpus"):
         second + bnglove.read_texts(["e"], tokenizer="words", metadata={"year": ["late"]})
+
+
+def test_texts_that_were_tokenised_differently_are_refused():
+    first = bnglove.read_texts(["A b"], metadata={"year": [2]})
+    cased = bnglove.Tokenizer(lowercase=False)
+    second = bnglove.read_texts(["A c"], tokenizer=cased, metadata={"year": [3]})
+    with pytest.raises(ValueError, match="different 'lowercase'"):
+        first + second
+    with pytest.raises(ValueError, match="different 'lowercase'"):
+        bnglove.count(first, min_count=1) + bnglove.count(second, min_count=1)
+
+    both = first + bnglove.Corpus(iter(second), metadata=second.metadata)
+    assert list(both) == [["a", "b"], ["A", "c"]]
+    assert "tokenizer" not in both.settings
+    with pytest.warns(UserWarning, match="different editions"):
+        bnglove.read_texts(["a"]) + bnglove.read_texts(
+            ["b"], tokenizer=bnglove.Tokenizer(edition=1)
+        )
