@@ -61,6 +61,7 @@ class InferredVectors(Embedding):
 
     uses: Ints
     _fit: _Fit
+    _vocabulary: Vocabulary  # the fit's
     _draw: Callable[[str, int], Floats]  # an unseen word's vector, so many times
 
     @property
@@ -113,10 +114,8 @@ class InferredVectors(Embedding):
         )[0]
 
     def _spelled(self, word: str) -> str:
-        known = self._fit.embedding
-        if not isinstance(word, str) or word in self:
-            return word
-        return Vocabulary(word_index(known), known.settings).spelling(word)
+        is_as_typed = not isinstance(word, str) or word in self
+        return word if is_as_typed else self._vocabulary.spelling(word)
 
     def _blur(self, words: list[str]) -> Floats:
         """Return what each word's noise in the fit adds to the variance of a small cosine."""
@@ -169,7 +168,7 @@ def inferred_vectors(
     result.settings = dict(known.settings)
     uses = dict(zip(unseen, contexts.uses, strict=True))
     result.uses = np.array([uses.get(word, 0) for word in asked], np.int64)
-    result._fit, result._draw = fit, found.draw
+    result._fit, result._vocabulary, result._draw = fit, vocabulary, found.draw
     return result
 
 

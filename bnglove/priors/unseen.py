@@ -15,7 +15,10 @@ from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats
 from bnglove._utils.threads import ordered_map
+from bnglove._utils.words import WordIndex
 from bnglove.corpus.copies import hashes_of
+from bnglove.corpus.documents import Corpus, reusable, token_batches
+from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.counting import Counts, count
 from bnglove.embedding import Embedding
 from bnglove.priors.enrichment import FittedPriors
@@ -26,6 +29,9 @@ from bnglove.vi.mean_field import Posterior
 # The contexts of one use share a topic, so this many of them are worth one independent partner.
 # Chosen on words held out of Wikipedia AA.
 _OVERDISPERSION = 1.5
+# The uses within one document share more than that. This is the correlation of their errors, from
+# words of Wikipedia AA that were inferred from one article.
+_WITHIN_A_DOCUMENT = 0.05
 _RATES_A_TASK = 2**21
 _RIDGE = 1e-3  # of the mean variance, for a fit with hardly more words than dimensions
 _COUNTING = "window", "weights", "binary", "keep_gaps"
@@ -36,6 +42,7 @@ class Contexts(NamedTuple):
 
     partners: Csr  # (unseen, known): the counts, as so many independent partners
     uses: Floats
+    design_effects: Floats  # the factor by which uses that share documents raise the variance
 
 
 def contexts_in(
@@ -43,11 +50,13 @@ def contexts_in(
 ) -> Contexts:
     """Count the unseen words' partners as the fit's words were counted."""
     n_known = len(fitted.words)
-    if corpus is None:
-        return Contexts(sparse.csr_array((len(words), n_known)), np.zeros(len(words)))
+    if corpus is None or not words:
+        zeros = np.zeros(len(words))
+        return Contexts(sparse.csr_array((len(words), n_known)), zeros, 1 + zeros)
 
     from bnglove.counting.vocabulary import keep_probabilities  # it loads numba
 
+    corpus = reusable(corpus) if isinstance(corpus, Corpus) else Corpus(corpus)
     options = {name: fitted.settings[name] for name in _COUNTING if name in fitted.settings}
     found = count(corpus, vocabulary=[*words, *fitted.words], **options, **work)
     assert found.frequencies is not None
@@ -60,7 +69,22 @@ def contexts_in(
     if not isinstance(weights, str):
         worths /= np.mean(weights)
     partners = found.matrix[: len(words), len(words) :] @ sparse.diags_array(worths)
-    return Contexts(sparse.csr_array(partners), found.frequencies[: len(words)].astype(float))
+    uses = found.frequencies[: len(words)].astype(float)
+    together = _pairs_in_documents(corpus, words, work.get("threads")) / np.maximum(uses, 1)
+    return Contexts(sparse.csr_array(partners), uses, 1 + _WITHIN_A_DOCUMENT * together)
+
+
+def _pairs_in_documents(corpus: Corpus, words: list[str], threads: int | None) -> Floats:
+    """Return each word's number of ordered pairs of uses within one document."""
+    index, places, n_documents = WordIndex(words), np.array([-1]), 0
+    keys = [np.empty(0, np.int64)]  # of each use: its document and its word
+    for new_words, ids in token_batches(corpus, threads, progress=False):
+        places = np.r_[places[:-1], index.places_of(new_words), -1]  # the last ends a document
+        ends, at = np.flatnonzero(ids == END_OF_DOCUMENT), np.flatnonzero(places[ids] >= 0)
+        keys.append((n_documents + np.searchsorted(ends, at)) * len(words) + places[ids[at]])
+        n_documents += len(ends)
+    cells, uses = np.unique(np.concatenate(keys), return_counts=True)
+    return np.bincount(cells % len(words), uses * (uses - 1.0), len(words))
 
 
 class Errors(NamedTuple):
@@ -196,7 +220,11 @@ class UnseenWords:
         has_pretrained = np.count_nonzero(of_unseen.from_pretrained, axis=1) > 0
         inflations = np.where(has_pretrained, 1, extrapolation.inflation)
         problem = of_unseen.total.astype(float), extrapolation.errors, inflations, contexts.partners
-        self._posterior = infer(extrapolation.posterior, *problem, threads)
+        found = infer(extrapolation.posterior, *problem, threads)
+        # The sandwich: only the share of the precision that the contexts gave is overstated.
+        of_contexts = 1 - np.square(found.sds) / inflations[:, None]
+        widening = np.sqrt(1 + (contexts.design_effects[:, None] - 1) * of_contexts)
+        self._posterior = found._replace(sds=found.sds * widening)
 
         self.is_informed = of_unseen.total.any(axis=1) | (contexts.partners.sum(axis=1) > 0)
         self.unknown = list(itertools.compress(words, ~self.is_informed))

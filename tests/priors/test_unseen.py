@@ -68,6 +68,19 @@ def test_more_contexts_give_truer_vectors_and_narrower_intervals():
     assert inferred.uses[0] == sum(each.count(names[0]) for each in documents) + 2
 
 
+def test_uses_that_share_a_document_are_less_evidence():
+    uses = [[*5 * KNOWN[n : n + 1], "猫", *5 * KNOWN[n + 1 : n + 2]] for n in 25 * [0, 2, 4, 6]]
+    apart, together = (
+        fit_with().infer_vectors("猫", iter(text))
+        for text in (uses, [[word for use in uses for word in use]])
+    )
+    assert together["猫"] == pytest.approx(apart["猫"])
+    spreads = [each._draw("猫", 100).var(axis=0).sum() for each in (apart, together)]
+    assert 4 < spreads[1] / spreads[0] < 1 + 99 * unseen._WITHIN_A_DOCUMENT
+    corpus = bnglove.Corpus([["a", "b", "a", "a"], ["x"], ["b", "a", "b"], []])
+    assert unseen._pairs_in_documents(corpus, ["b", "c", "a"], 1).tolist() == [2, 0, 6]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("n_documents", [0, 200])
 @pytest.mark.parametrize("has_prior", [False, True])
