@@ -80,8 +80,7 @@ def test_rare_and_one_sided_words_are_untested(corpus):
     parties = corpus.metadata["party"]
     found = bnglove.differences(documents, parties)
     assert found.untested == ["whiggery", "hapax"]
-    with pytest.raises(ValueError, match=r"'hapax' cannot be tested.*1 use"):
-        found.explain("hapax")
+    assert np.isnan(found.explain("hapax").p_value)
     with pytest.raises(KeyError, match="w10"):
         found.explain("w10x")
 
