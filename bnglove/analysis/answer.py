@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,16 +10,22 @@ import numpy as np
 
 from bnglove._utils import html
 from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.checks import check_integer
 from bnglove._utils.extras import require
-from bnglove._utils.messages import printable_lines
+from bnglove._utils.messages import brief, printable_lines
 from bnglove._utils.references import citations
-from bnglove._utils.words import WordIndex
+from bnglove._utils.threads import serial_blas
+from bnglove._utils.words import UnknownWordError, WordIndex, as_word
 from bnglove.analysis import figures
+from bnglove.analysis.cells import Cells
 from bnglove.analysis.charts import Chart
 from bnglove.analysis.concordance import Uses
+from bnglove.analysis.explainer import Explainer
+from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.inference import q_values
 from bnglove.analysis.method_paragraph import method_paragraph
 from bnglove.analysis.question import Question
+from bnglove.analysis.word_regressions import Study
 
 _ROWS_SHOWN = 10
 
@@ -47,6 +54,7 @@ class Answer(ABC):
     """
 
     _claim: str  # what is tested, as in "whether the use of each word differs"
+    _study: Study | None = None  # if the words' contexts were described
 
     def __init__(
         self,
@@ -87,6 +95,36 @@ class Answer(ABC):
         """The papers behind this analysis, which include those that `method` names."""
         return citations(*self._papers)
 
+    def explain(self, word: str, topn: int = 10, *, passages: int = 3) -> Explanation:
+        """Show how each group uses a word.
+
+        Parameters
+        ----------
+        word : str
+            A word, a phrase, a pattern or a tested concept. It need not be among `words`, but then
+            it has no q-value.
+        topn : int
+            The number of neighbours and of telling contexts for each group.
+        passages : int
+            The number of passages for each group.
+
+        Returns
+        -------
+        Explanation
+        """
+        if not isinstance(word := as_word(word), str):
+            raise TypeError(f"word must be a string, got {brief(word)}")
+        topn, passages = check_integer("topn", topn), check_integer("passages", passages, least=0)
+        if not len((uses := self._uses_of(word)).places):
+            reason = self._question.text.index.why_missing(uses.word, False)
+            raise UnknownWordError(uses.word, self.words, reason)
+        with serial_blas():
+            numbers = dict.fromkeys(["distance", "low", "high"], np.nan) | self._numbers_of(uses)
+            found = self._explainer.explained(uses, numbers, topn, passages)
+            question, findings = self._asked(), self._findings(uses, found)
+        wording = found._wording._replace(question=question, findings=findings)
+        return replace(found, _wording=wording, _papers=self._papers)
+
     def table(self) -> Any:
         """Return a pandas DataFrame: the discoveries in order, then the other words by p-value."""
         return require("pandas", "pandas").DataFrame(self._columns(self._order))
@@ -120,6 +158,45 @@ class Answer(ABC):
     @abstractmethod
     def _papers(self) -> tuple[str, ...]:
         """The keys of the references."""
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._question, self._study, self._cells())
+
+    def _cells(self) -> Cells:
+        """Return the groups or periods of the rates in the table."""
+        return Cells.of_table(self._question.design)
+
+    def _numbers_of(self, uses: Uses) -> dict[str, float]:
+        """Return the test of a word, which need not be among `words`."""
+        row = self._row_of(uses)
+        names = "p_value", "q_value"
+        return {name: np.nan if row is None else float(getattr(self, name)[row]) for name in names}
+
+    def _asked(self) -> str:
+        """Return the question about one word."""
+        by, over = self.settings.get("by"), self.settings.get("over")
+        claim = self._claim.replace("the", "its", 1)
+        if not (design := self._question.design).is_trend:
+            return f"does {claim} differ by {by or 'group'}?"
+        if design.is_interaction:
+            return f"does the gap in {claim} by {by or 'group'} change over time?"
+        return f"does {claim} change with {over or 'time'}?"
+
+    def _findings(self, uses: Uses, explanation: Explanation) -> list[str]:
+        """Return the sentences that follow a word's p-value."""
+        if np.isnan(explanation.p_value):
+            return [f"It has {len(uses.places):,} use(s), from too few units on some side to test."]
+        is_chance = np.fmax(explanation.p_value, explanation.q_value) > self.settings["fdr"]
+        findings = ["It is not a discovery, so chance may explain a difference."] * bool(is_chance)
+        if explanation.turning_point is not None:
+            findings.append("Turning point: {} ({} to {}).".format(*explanation.turning_point))
+        return findings
+
+    def _row_of(self, uses: Uses) -> int | None:
+        row = self._index.positions.get(uses.word)
+        is_same = row is not None and np.array_equal(self._uses[row].places, uses.places)
+        return row if is_same else None
 
     def _uses_of(self, typed: str) -> Uses:
         row = self._index.positions.get(typed)

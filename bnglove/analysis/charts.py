@@ -16,6 +16,7 @@ MOST_JOINED = 40  # a longer series is drawn as points, since a line through it 
 
 _SMALLEST_P_VALUE = 1e-300  # so that its logarithm is finite
 _MARGIN = 0.06  # of an axis's range, at each end
+_LONGEST_REACH = 3  # of an interval from its estimate, in median reaches
 _MOST_NAMED = 20
 _COST_OF_LEADING = 16  # to hide a word that may get a name is as bad as to hide this many others
 _PANELS_A_ROW = 3
@@ -31,6 +32,12 @@ class Series(NamedTuple):
     value: Floats
     low: Floats
     high: Floats
+    colour: str | None = None  # by default, one of its own
+
+    @property
+    def numbers(self) -> Floats:
+        """The values, the lows and the highs."""
+        return np.array([self.value, self.low, self.high], float)
 
 
 class Intervals(NamedTuple):
@@ -119,31 +126,36 @@ class Chart(NamedTuple):
             for start in range(0, len(run), n_columns):
                 yield n_columns, run[start : start + n_columns]
 
-    @property
-    def names(self) -> list[Any]:
-        """The names of its series. Each has one colour in all the panels."""
-        series = (each for panel in self.panels for each in getattr(panel, "series", ()))
-        return list(dict.fromkeys(each.name for each in series if each.name != ""))
-
-    def number_of(self, series: Series) -> int:
-        """Return the number of a series' colour."""
-        return self.names.index(series.name) if series.name != "" else 0
+    def look_of(self, series: Series) -> tuple[str, int]:
+        """Return a series' colour and the number of its marker, which go by its name."""
+        every = (each for panel in self.panels for each in getattr(panel, "series", ()))
+        names = list(
+            dict.fromkeys(each.name for each in every if each.name != "" and not each.colour)
+        )
+        number = names.index(series.name) if series.name in names else 0
+        return series.colour or COLOURS[number % len(COLOURS)], number
 
     def limits(self, panel: Intervals | Cloud) -> tuple[float, float]:
-        """Return the ends of a panel's axis of values. Panels of one quantity share them."""
-        numbers: list[Any] = [[]]
+        """Return the ends of a panel's axis of values. Panels of one quantity share them.
+
+        An interval far longer than the rest runs off the edge, or it would squeeze them together.
+        """
+        numbers: list[Any] = [np.empty((3, 0))]
         for each in (other for other in self.panels if other.axis == panel.axis):
             if isinstance(each, Cloud):
-                numbers.append(each.effect)
+                numbers.append([each.effect] * 3)
             else:
-                numbers += [values for series in each.series for values in series[2:]]
-                numbers.append([] if each.baseline is None else [each.baseline])
+                numbers += [series.numbers for series in each.series]
+                numbers += [np.full((3, 1), each.baseline, float)]
         with np.errstate(all="ignore"):
-            values = np.log(np.hstack(numbers)) if panel.is_log else np.hstack(numbers)
-        values = values[np.isfinite(values)]
-        low, high = (values.min(), values.max()) if len(values) else (0, 0)
-        ends = np.array([low, high]) + np.array([-1, 1]) * (_MARGIN * (high - low) or 1)
-        low, high = np.exp(ends) if panel.is_log else ends
+            scaled = np.log(np.hstack(numbers)) if panel.is_log else np.hstack(numbers)
+            parts = scaled[0], scaled[1:], scaled[1:] - scaled[0]
+        values, ends, reaches = (each[np.isfinite(each)] for each in parts)
+        values = values if len(values) else np.zeros(1)
+        reach = max(np.ptp(values), _LONGEST_REACH * np.median(np.abs(np.r_[reaches, 0])))
+        ends = np.r_[values, ends.clip(values.min() - reach, values.max() + reach)]
+        limits = [ends.min(), ends.max()] + np.array([-1, 1]) * (_MARGIN * np.ptp(ends) or 1)
+        low, high = np.exp(limits) if panel.is_log else limits
         return float(low), float(high)
 
 

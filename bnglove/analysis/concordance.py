@@ -103,6 +103,14 @@ class Concordance:
         places = self.places[self.first_uses[word] : self.first_uses[word + 1]]
         return Uses(self.index.words[word], places, places, np.array([word], np.int64))
 
+    def windows(self, uses: Uses, reach: int) -> Ints:
+        """Return a row of the ids around each use. Those past its document's edge are the mark."""
+        steps = np.arange(1, reach + 1)[:, None]
+        sides = self.ids.take([uses.places - steps, uses.lasts + steps], mode="clip")
+        for step in range(1, reach):
+            sides[:, step][sides[:, step - 1] == END_OF_DOCUMENT] = END_OF_DOCUMENT
+        return np.concatenate([sides[0, ::-1], sides[1]]).T
+
     def find(self, typed: str, members: Sequence[str] = ()) -> Uses:
         """Return the uses of a word, a phrase or a pattern, or of a concept's `members` together.
 

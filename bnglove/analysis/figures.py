@@ -11,7 +11,7 @@ import numpy as np
 
 from bnglove._utils.extras import require
 from bnglove.analysis import charts
-from bnglove.analysis.charts import COLOURS, GREY, SLATE, Chart, Cloud, Intervals, short
+from bnglove.analysis.charts import GREY, SLATE, Chart, Cloud, Intervals, short
 
 _MARKERS = "osD^vPX"  # so that the series can be told apart in grey
 _WIDTHS = {1: 7.0, 2: 8.0, 3: 10.5}  # in inches, by the number of columns
@@ -84,6 +84,8 @@ def _draw_chart(
                 clouds.append((axes, panel))
             else:
                 legend |= _draw_intervals(axes, panel, chart, style)
+                if panel.over is None:  # rows have one height in panels side by side
+                    axes.set_ylim(max(len(getattr(p, "rows", [])) for p in row) - 0.4, -0.6)
             along = "x" if getattr(panel, "over", None) is None else "y"
             label = _wrapped(panel.axis, room if along == "x" else _height(row) - 0.5)
             getattr(axes, f"set_{along}label")(label, fontsize=9, **style)
@@ -118,12 +120,17 @@ def _draw_intervals(
     """Return each series' line, by its name."""
     lines = {}
     for series, places in zip(panel.series, panel.places(), strict=True):
-        number = chart.number_of(series)
-        colour = COLOURS[number % len(COLOURS)]
+        colour, number = chart.look_of(series)
         look = {"color": colour, "marker": _MARKERS[number % len(_MARKERS)], "ms": 4, "ls": ""}
-        value, low, high = np.clip(series[2:], *chart.limits(panel))  # an interval may be endless
+        value, low, high = np.clip(
+            series.numbers, *chart.limits(panel)
+        )  # an interval may be endless
         if panel.over is None:
             axes.hlines(places, low, high, colour, alpha=0.6, lw=1.2)
+            for end, whole, tip in zip((low, high), series.numbers[1:], "<>", strict=True):
+                is_cut = (end != whole) & np.isfinite(value)
+                spots = end[is_cut], np.array(places)[is_cut]
+                axes.scatter(*spots, 9, colour, marker=tip, clip_on=False)
             (lines[series.name],) = axes.plot(value, places, **look)
         elif 1 < len(places) <= charts.MOST_JOINED:
             axes.fill_between(places, low, high, color=colour, alpha=0.15, lw=0)
@@ -146,7 +153,6 @@ def _draw_intervals(
 def _label_rows(axes: Any, panel: Intervals, style: dict[str, Any]) -> None:
     rows = panel.rows
     axes.set_yticks(range(len(rows)), list(map(short, rows)), **style)
-    axes.set_ylim(max(len(rows), 1) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     for row, label in enumerate(rows):
         if row % 2 and panel.n_lines > 1.5 * len(rows):
@@ -219,12 +225,13 @@ def _fonts_for(stacked: Sequence[Chart]) -> list[str]:
     """Return matplotlib's font, and then any installed ones with letters that it lacks."""
     texts: list[Any] = []
     for chart in stacked:
-        texts += [chart.title, chart.caption, *chart.names]
+        texts += [chart.title, chart.caption]
         for panel in chart.panels:
             if isinstance(panel, Cloud):
                 texts += [panel.title, panel.axis, *(panel.words[row] for row in panel.leading)]
             else:
                 texts += [panel.title, panel.axis, panel.over, *panel.rows, *panel.notes.values()]
+                texts += [each.name for each in panel.series]
 
     manager = require("matplotlib.font_manager", "plots")
     fonts = list(require("matplotlib", "plots").rcParams["font.family"])

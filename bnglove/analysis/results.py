@@ -7,16 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.checks import check_integer
-from bnglove._utils.messages import brief
 from bnglove._utils.threads import serial_blas
-from bnglove._utils.words import UnknownWordError, as_word
 from bnglove.analysis.adjusted_means import Usage, effective_number
 from bnglove.analysis.answer import Answer
 from bnglove.analysis.answer import ranked_columns as ranked_columns
 from bnglove.analysis.charts import Chart, Cloud
 from bnglove.analysis.concordance import Uses
-from bnglove.analysis.explanation import Explanation, explained
 from bnglove.analysis.inference import Tests
 from bnglove.analysis.method_paragraph import on_contexts, on_covariates, papers_of_contexts
 from bnglove.analysis.question import Question
@@ -46,6 +42,7 @@ class Differences(Answer):
     """
 
     _claim = "the use"
+    _study: Study
 
     def __init__(
         self,
@@ -90,29 +87,6 @@ class Differences(Answer):
         of_time = ("cosines of time", "turning point") * self._study.design.is_trend
         return keys + of_time + papers_of_contexts(self.settings) + self._study.papers
 
-    def explain(self, word: str, topn: int = 10, *, passages: int = 3) -> Explanation:
-        """Show how each group uses a word.
-
-        Parameters
-        ----------
-        word : str
-            A word, a phrase, a pattern or a tested concept. One that is not among `words` is tested
-            now, and has no q-value.
-        topn : int
-            The number of neighbours and of telling contexts for each group.
-        passages : int
-            The number of passages for each group.
-
-        Returns
-        -------
-        Explanation
-        """
-        if not isinstance(word := as_word(word), str):
-            raise TypeError(f"word must be a string, got {brief(word)}")
-        topn, passages = check_integer("topn", topn), check_integer("passages", passages, least=0)
-        with serial_blas():
-            return self._explained(self._uses_of(word), topn, passages)
-
     def _chart(self) -> Chart:
         found = self._order[: len(self.discoveries)]
         axis = "Difference in use (cosine distance between mean contexts)"
@@ -120,24 +94,10 @@ class Differences(Answer):
         return Chart([cloud], caption=f"Discoveries: {self._summary()}.")
 
     def _numbers_of(self, uses: Uses) -> dict[str, float]:
-        row = self._index.positions.get(uses.word)
-        if row is not None and np.array_equal(self._uses[row].places, uses.places):
+        if (row := self._row_of(uses)) is not None:
             return {name: float(getattr(self, name)[row]) for name in (*Tests._fields, "q_value")}
-        if not len(uses.places):
-            raise UnknownWordError(
-                uses.word, self.words, self._study.text.index.why_missing(uses.word, False)
-            )
-        tests = self._study.tests([uses])
-        if np.isnan(tests.p_value[0]):
-            raise ValueError(
-                f"{brief(uses.word)} cannot be tested, since too few independent units on each "
-                f"side use it; it has {len(uses.places):,} use(s) in all"
-            )
-        numbers = {name: float(values[0]) for name, values in tests._asdict().items()}
-        return numbers | {"q_value": np.nan}
-
-    def _explained(self, uses: Uses, topn: int, n_passages: int) -> Explanation:
-        return explained(self._study, uses, self._numbers_of(uses), topn, n_passages, self._papers)
+        tests = self._study.tests([uses])._asdict()
+        return {name: float(values[0]) for name, values in tests.items()} | {"q_value": np.nan}
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
         names = "distance", "low", "high", "p_value", "q_value", "unusualness", "frequency"
@@ -228,8 +188,3 @@ def _on_finding_nothing(result: Differences) -> str:
         f"{meaning} The units are worth only {n_units} of equal size. With so few, a search of "
         "all the words seldom finds any, so test a short list that you choose beforehand."
     )
-
-
-def explanation_at(result: Differences, rank: int, topn: int, n_passages: int) -> Explanation:
-    """Explain the word in this row of `Differences.table`. The caller holds BLAS to one thread."""
-    return result._explained(result._uses[result._order[rank]], topn, n_passages)

@@ -6,13 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove.analysis.adjusted_means import Grouping, Usage, effective_number
-from bnglove.analysis.concordance import Uses
+from bnglove.analysis.adjusted_means import Usage, effective_number
 from bnglove.embedding.geometry import unit_vectors
-from bnglove.uncertainty.results import Scores
 
-_MOST_PERIODS = 12
-_UNITS_A_PERIOD = 5
 _TIE = 1e-6
 _ROUNDING = 1e-12  # times run from 0 to 1
 
@@ -84,29 +80,6 @@ class Course:
         low, high = design.span(self.earliest)[0], design.span(self.latest)[1]
         return TurningPoint(design.labels[self.turn], low, high)
 
-    def path(self, all_uses: Uses) -> Scores:
-        """Return the mean place in periods that hold equal shares of the word's evidence."""
-        usage, labels, prob = self.usage, self.usage.study.design.labels, self.usage.study.prob
-        shares = usage.by_level(usage.weights)
-        periods = _periods(usage, shares)
-        means = Grouping(usage, periods[usage.levels]).means(self.places[:, None])
-        value = means.values[:, 0]
-        errors = means.reaches(np.linalg.norm(means.influences, axis=1), prob)[:, 0]
-
-        members = [np.flatnonzero(periods == period) for period in range(len(value))]
-        middles = [
-            levels[np.searchsorted(np.cumsum(shares[levels]), shares[levels].sum() / 2)]
-            for levels in members
-        ]
-        columns = {
-            "first": [labels[levels[0]] for levels in members],
-            "last": [usage.study.design.last_labels[levels[-1]] for levels in members],
-            "per_million": usage.study.rates([all_uses], periods)[0],
-        }
-        settings = {"label": "time", "prob": prob}
-        times = [labels[level] for level in middles]
-        return Scores(times, value, value - errors, value + errors, settings, columns)
-
 
 def _noises(usage: Usage, places: Floats, curves: Floats) -> Floats:
     """Return the variance of the errors' mean, judged by where each curve leaves the first.
@@ -149,14 +122,3 @@ def _cross_fitted_places(usage: Usage, contrasts: Floats) -> Floats:
     mean = usage.weights @ usage.contexts
     places = np.einsum("dk,dk->d", usage.contexts - mean, directions[usage.blocks])
     return (places - usage.weights @ places) / (np.linalg.norm(mean) or 1)
-
-
-def _periods(usage: Usage, shares: Floats) -> Ints:
-    """Return the period of each level."""
-    n_periods = int(np.clip(usage.n_effective // _UNITS_A_PERIOD, 2, _MOST_PERIODS))
-
-    used = np.flatnonzero(shares)
-    middles = np.cumsum(shares[used]) - shares[used] / 2
-    periods = np.zeros(len(shares), np.int64)
-    periods[used] = np.unique((middles * n_periods).astype(int), return_inverse=True)[1]
-    return np.maximum.accumulate(periods)

@@ -12,7 +12,7 @@ from bnglove._utils.arrays import Ints
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map, serial_blas
 from bnglove.analysis import Differences, Explanation, Trends
-from bnglove.analysis.results import Overview, as_tested, explanation_at, ranked_columns
+from bnglove.analysis.results import Overview, as_tested, ranked_columns
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.posterior import Scores
 from bnglove.uncertainty.results import columns_of
@@ -35,7 +35,11 @@ def page_values(
     is_subset = "subset" in settings["corpus"]
 
     def page(row: int) -> dict[str, Any]:
-        return _page(explanation_at(result, row, _WORDS_A_LIST, _PASSAGES), shown, is_subset)
+        return _page(
+            result.explain(columns["word"][row], _WORDS_A_LIST, passages=_PASSAGES),
+            shown,
+            is_subset,
+        )
 
     named = {as_tested(result, word) for word in explained}
     rows = [row for row, word in enumerate(columns["word"]) if word in named]
@@ -78,7 +82,7 @@ def _page(explanation: Explanation, shown: list[str], is_subset: bool) -> dict[s
     groups = [
         {
             "name": str(group),
-            "perMillion": _plain(rate),
+            "perMillion": 0,
             "neighbours": _listed(explanation.neighbours[group]),
             "contexts": _listed(explanation.contexts[group]),
             "passages": [
@@ -89,7 +93,7 @@ def _page(explanation: Explanation, shown: list[str], is_subset: bool) -> dict[s
                 for passage in explanation.passages[group]
             ],
         }
-        for group, rate in explanation.per_million.items()
+        for group in explanation.contexts
     ]
     path = None if explanation.path is None else _listed(explanation.path)
     return {"groups": groups, "path": path, "turn": _plain(explanation.turning_point)}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bnglove.analysis import charts
-from bnglove.analysis.charts import COLOURS, GREY, SLATE, Chart, Cloud, Intervals
+from bnglove.analysis.charts import GREY, SLATE, Chart, Cloud, Intervals
 from bnglove.report.style import as_label
 
 _PIXELS_A_LINE = 20
@@ -53,13 +53,13 @@ def _intervals(
     along, across = "xy" if panel.over is None else "yx"
     traces, shapes = [], []
     for series, places in zip(panel.series, panel.places(), strict=True):
-        colour = COLOURS[chart.number_of(series) % len(COLOURS)]
-        value, low, high = np.clip(series[2:], *limits)
+        colour = chart.look_of(series)[0]
+        value, low, high = np.clip(series.numbers, *limits)
         bars = {"array": high - value, "arrayminus": value - low, "thickness": 1.2, "width": 0}
         is_joined = panel.over is not None and len(places) <= charts.MOST_JOINED
         hints = [
             f"{as_label(str(label))}: {value:.3g} ({low:.3g} to {high:.3g})"
-            for label, value, low, high in zip(*series[1:], strict=True)
+            for label, value, low, high in zip(series.labels, *series.numbers, strict=True)
         ]
         traces.append(
             {along: value, f"error_{along}": bars, across: places}

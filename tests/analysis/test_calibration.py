@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import bnglove
 from bnglove.analysis.adjusted_means import Grouping, Usage
-from bnglove.analysis.explanation import neighbours, telling_contexts
+from bnglove.analysis.telling import Sightings, context_leads, neighbour_leads
 from tests.analysis.senses import N_TARGETS, TARGETS, changed, corpus_of, true_vectors
 
 pytestmark = pytest.mark.slow
@@ -145,13 +145,19 @@ def test_few_units_do_not_inflate_the_distance():
     assert few.distance.mean() == pytest.approx(many.distance.mean(), rel=0.02)
 
 
-@pytest.mark.parametrize("explain", [neighbours, telling_contexts])
-def test_intervals_of_explanations(explain):
-    """Every word is listed, so that none is chosen for its luck."""
+@pytest.mark.parametrize("kind", ["neighbours", "contexts"])
+def test_intervals_of_explanations(kind):
+    """Every candidate is listed, so that none is chosen for its luck."""
+
+    def leads(result, uses):
+        usage, explainer = Usage.of(result._study, uses), result._explainer
+        grouping, is_function = Grouping(usage, usage.levels), explainer.is_function
+        if kind == "neighbours":
+            return neighbour_leads(grouping, explainer.directions(1), is_function)
+        return context_leads(grouping, Sightings.of(result._study.text, uses, is_function))
 
     def scores(result):
-        usages = [Usage.of(result._study, uses) for uses in result._uses[:20]]
-        return {each.uses.word: next(explain(Grouping(each, each.levels), 1000)) for each in usages}
+        return {uses.word: next(leads(result, uses))[0] for uses in result._uses[:20]}
 
     truths, is_covered = scores(shifted(20 * N, 99, 0.8)), []
     for seed in range(4):

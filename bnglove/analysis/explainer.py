@@ -1,0 +1,197 @@
+"""Gathers a word's `Explanation` from the text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bnglove._utils.arrays import Floats, Ints, Numbers
+from bnglove.analysis import telling
+from bnglove.analysis.adjusted_means import Grouping, Usage
+from bnglove.analysis.cells import Cells
+from bnglove.analysis.concordance import Uses
+from bnglove.analysis.explanation import Explanation, Wording
+from bnglove.analysis.function_words import function_words
+from bnglove.analysis.question import Question
+from bnglove.analysis.telling import Sightings
+from bnglove.analysis.turning import Course
+from bnglove.analysis.word_regressions import COMMON_USES, MOST_USES, Study
+from bnglove.corpus.passages import Passage, Use, passages_at
+from bnglove.embedding.geometry import unit_vectors
+from bnglove.uncertainty.results import Scores
+
+_MOST_NEIGHBOURS, _USES_A_DIRECTION = 5000, 200  # rarer words are too often near by chance
+_PASSAGE_WINDOW = 12
+
+
+@dataclass(frozen=True)
+class Explainer:
+    """What the explanations of one result share. Without a study, no contexts are compared."""
+
+    question: Question
+    study: Study | None
+    cells: Cells  # of the rates in the result's table
+    _directions: list[Floats] = field(default_factory=list)
+
+    @cached_property
+    def is_function(self) -> Numbers:
+        """Whether each word is a function word."""
+        return function_words(self.question.text)
+
+    def directions(self, threads: int) -> Floats:
+        """Return the mean bag of contexts of each frequent word, of unit length, by its id."""
+        if not self._directions and (study := self.study) is not None:
+            n_words = min(study.text.n_words_with(COMMON_USES), _MOST_NEIGHBOURS)
+            words = [study.text.uses(word).at_most(_USES_A_DIRECTION) for word in range(n_words)]
+
+            def means(run: Sequence[Uses]) -> list[Floats]:
+                return [telling.bag_of(np.dot(*study.document_means(uses)[1:])) for uses in run]
+
+            found = np.concatenate(list(replace(study, threads=threads).map(means, words)))
+            self._directions.append(unit_vectors(found).astype(np.float32))
+        return self._directions[0] if self._directions else np.empty((0, 0))
+
+    def explained(
+        self, uses: Uses, numbers: dict[str, float], topn: int, n_passages: int
+    ) -> Explanation:
+        """Explain a word whose test gave these numbers. Its wording has only the titles."""
+        text, design, cells = self.question.text, self.question.design, self.cells
+        sightings = Sightings.of(text, uses.at_most(MOST_USES), self.is_function)
+        usage = None if self.study is None else Usage.of(self.study, uses)
+        shown = self._shown_cells
+        rates = self._by_cell(np.arange(len(shown.keys)), *self._rates(uses, shown))
+        per_million = dict(zip(cells.keys, self._rates(uses, cells)[0].tolist(), strict=True))
+        path, turning_point = None, None
+        if usage and design.is_trend and not np.isnan(numbers["p_value"]):
+            course = Course.of(usage)
+            path, turning_point = self._path(course, rates), course.turning_point
+            if not design.is_interaction and not isinstance(
+                self.question.settings.get("periods"), list
+            ):
+                titles = [f"{side} {turning_point.value}" for side in ("before", "from")]
+                is_after = np.arange(len(design.labels)) >= course.turn
+                cells = Cells.of(design, ["before", "after"], titles, is_after.astype(int))
+
+        prob = self.question.settings["prob"]
+        contexts, neighbours = (dict.fromkeys(cells.keys, each) for each in telling.nothing(prob))
+        for keys, grouping in _comparisons(usage, cells) if usage else ():
+            directions = self.directions(self.question.threads)
+            contexts.update(zip(keys, telling.contexts(grouping, sightings, topn), strict=True))
+            nearer = telling.neighbours(grouping, directions, self.is_function, topn)
+            neighbours.update(zip(keys, nearer, strict=True))
+
+        collocates = [text.index.words[word] for word in sightings.collocates(text, topn)]
+        listed = [[*contexts[k].labels, *neighbours[k].labels, *collocates] for k in cells.keys]
+        passages = self._passages(sightings, cells, listed, n_passages)
+        titles_of = {k: t for c in (self.cells, cells) for k, t in zip(*c[:2], strict=True)}
+        return Explanation(
+            uses.word,
+            **numbers,
+            per_million=per_million,
+            rates=rates,
+            collocates=collocates,
+            neighbours=neighbours,
+            contexts=contexts,
+            passages=dict(zip(cells.keys, passages, strict=True)),
+            path=path,
+            turning_point=turning_point,
+            _wording=Wording("", [], titles_of, self.question.settings.get("over")),
+        )
+
+    @cached_property
+    def _shown_cells(self) -> Cells:
+        return Cells.of_periods(self.question.design)
+
+    def _rates(self, uses: Uses, cells: Cells) -> Floats:
+        question, text = self.question, self.question.text
+        documents = text.documents_of(uses.places)
+        return cells.rates(question.design, text.lengths, documents, question.settings["prob"])
+
+    def _by_cell(self, numbers: Ints, value: Floats, low: Floats, high: Floats) -> Scores:
+        """Label the estimates for some of the cells that are shown."""
+        design, settings = self.question.design, {"prob": self.question.settings["prob"]}
+        if (periods := design.periods) is None:
+            return Scores(design.labels, value, low, high, settings | {"label": "group"})
+        times, groups = np.divmod(numbers, len(design.group_labels))
+        columns = {"period": [periods.names[time] for time in times]}
+        if design.is_interaction:
+            columns["group"] = [design.group_labels[group] for group in groups]
+        labels = [periods.middles[time] for time in times]
+        return Scores(labels, value, low, high, settings | {"label": "time"}, columns)
+
+    def _path(self, course: Course, rates: Scores) -> Scores:
+        """Return the word's mean place in each cell that uses it."""
+        usage, design = _adjusted_only(course.usage), self.question.design
+        used, cells = np.unique(self._shown_cells.numbers[usage.documents], return_inverse=True)
+        means = Grouping(usage, cells).means(course.places[:, None])
+        value = means.values[:, 0]
+        reach = means.reaches(np.linalg.norm(means.influences, axis=1), usage.study.prob)[:, 0]
+        path = self._by_cell(used, value, value - reach, value + reach)
+
+        assert design.periods is not None
+        times, of_levels = used // len(design.group_labels), design.periods.of_levels
+        firsts, ends = (np.searchsorted(of_levels, times, side) for side in ("left", "right"))
+        path.columns.update(
+            first=[design.labels[level] for level in firsts],
+            last=[design.last_labels[level - 1] for level in ends],
+            per_million=rates.value[used],
+        )
+        return path
+
+    def _passages(
+        self, sightings: Sightings, cells: Cells, shown: list[list[str]], topn: int
+    ) -> Iterator[list[Passage]]:
+        """Yield each cell's uses that have most of the words shown for it, from different units.
+
+        A word counts less the later it is listed, and less again once a passage has shown it.
+        """
+        text, design = self.question.text, self.question.design
+        columns = {text.index.words[word]: n for n, word in enumerate(sightings.words.tolist())}
+        of_uses, is_near = cells.numbers[sightings.documents], sightings.is_near
+        for cell, words in enumerate(shown):
+            worths = np.zeros(len(columns))
+            for rank, word in enumerate(words):
+                if word in columns and not worths[columns[word]]:
+                    worths[columns[word]] = 1 / (rank + 1)
+            is_left, passages = of_uses == cell, {}
+            while len(passages) < topn and is_left.any():
+                use = int(np.argmax(np.where(is_left, is_near @ worths, -1)))
+                worths[is_near.indices[is_near.indptr[use] : is_near.indptr[use + 1]]] /= 3
+                for units in (each.units[sightings.documents] for each in design.blockings):
+                    is_left &= units != units[use]
+                found = self._passage(sightings.uses, use, int(sightings.documents[use]))
+                passages.setdefault(
+                    (*found.before, *found.after), found
+                )  # a unit may quote another
+            yield list(passages.values())
+
+    def _passage(self, uses: Uses, use: int, row: int) -> Passage:
+        question, text = self.question, self.question.text
+        start = int(text.ends[row - 1]) + 1 if row else 1
+        first, last = int(uses.places[use]) - start, int(uses.lasts[use]) - start
+        at = Use(int(question.design.documents[row]), text.ids[start : text.ends[row]], first, last)
+        sources = question.metadata, question.quoter
+        return passages_at([at], text.index.words, _PASSAGE_WINDOW, *sources)[0]
+
+
+def _adjusted_only(usage: Usage) -> Usage:
+    """Drop the main effects of group and time from the covariates, since they are to be seen."""
+    if not (design := usage.study.design).is_interaction:
+        return usage
+    design = replace(design, covariates=design.adjustments)
+    return replace(usage, study=replace(usage.study, design=design))
+
+
+def _comparisons(usage: Usage, cells: Cells) -> Iterator[tuple[list[Any], Grouping]]:
+    """Yield each set of cells that are compared with each other, if two of them use the word."""
+    usage, numbers = _adjusted_only(usage), cells.numbers[usage.documents]
+    for period in range(len(cells.keys) // cells.n_groups):
+        rows = np.flatnonzero(numbers // cells.n_groups == period)
+        used, groups = np.unique(numbers[rows], return_inverse=True)
+        if len(used) > 1:
+            weights = usage.weights[rows] / usage.weights[rows].sum()
+            part = {"documents": usage.documents[rows], "contexts": usage.contexts[rows]}
+            grouping = Grouping(replace(usage, weights=weights, **part), groups)
+            yield [cells.keys[cell] for cell in used], grouping
