@@ -114,19 +114,27 @@ class LbfgsHistory:
     def advance(self, length: float, before: Floats, after: Floats, /) -> None: ...
     def clear(self) -> None: ...
 
-def pack_cells(
+def pack_triangle(
     first: int,
     offsets: Ints,
     columns: Ints,
     values: Numbers,
-    is_triangle: bool,
     cursors: Ints,
     codes: Ints,
     large: Floats,
     threads: int,
 ) -> None: ...
+def pack_rows(
+    first: int | None, offsets: Ints, columns: Ints, values: Numbers
+) -> tuple[Ints, Ints, Floats, Numbers]: ...
 def pack_selection(
-    rows: tuple[Any, ...], places: Ints, cursors: Ints, codes: Ints, large: Floats, threads: int
+    rows: tuple[Any, ...],
+    places: Ints,
+    is_upper: bool,
+    cursors: Ints,
+    codes: Ints,
+    large: Floats,
+    threads: int,
 ) -> None: ...
 def summarise_rows(rows: tuple[Any, ...], threads: int, /) -> tuple[Floats, Floats]: ...
 def unpack_rows(rows: tuple[Any, ...], /) -> tuple[Ints, Ints, Floats]: ...
@@ -247,11 +255,10 @@ def select_tokens(
     chances: Floats,
     seed: int,
     tokens_before: int,
+    tokens: Ints,
     /,
-) -> tuple[Ints, int, Ints]: ...
-def place_tokens(
-    piece: Ints, offset: int, cursors: Ints, tokens: Ints, positions: Ints, /
-) -> None: ...
+) -> tuple[int, Ints]: ...
+def place_tokens(piece: Ints, offset: int, cursors: Ints, positions: Ints, /) -> None: ...
 def hash_documents(ids: Ints, word_hashes: Ints, carried: Ints, fewest_words: int, /) -> Ints: ...
 def sketch_documents(ids: Ints, word_codes: Ints, enough: int, /) -> Ints: ...
 def choose_originals(

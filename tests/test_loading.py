@@ -115,10 +115,11 @@ def test_a_sampled_fit_is_saved_packed_and_opens_as_it_was(tmp_path):
     content = fit_content(fit)
     assert content["mean"].dtype == np.float32
     packed = content["counts"]["packed"]
-    for name, faulty in (("codes", packed["codes"] | 0xFFF0), ("large", packed["large"] - 0.5)):
+    faults = {"codes": packed["codes"] | 0xFFF0, "large": packed["large"] - 0.5}
+    for name, faulty in (faults | {"totals": packed["totals"] + 1}).items():
         content["counts"]["packed"] = packed | {name: faulty}
         write_archive(tmp_path / "faulty", "Fit", content)
-        with pytest.raises(ValueError, match=r"a packed (row leaves|count is not)"):
+        with pytest.raises(ValueError, match=r"a packed (row leaves|count is not)|the totals"):
             bnglove.load(tmp_path / "faulty").model.counts["w1", "w2"]
 
 
@@ -331,12 +332,13 @@ class TestDamage:
         with pytest.raises(ValueError, match="damaged"):
             bnglove.load(path)
 
-    @pytest.mark.parametrize("name", ["folds/matrix/columns", "folds/matrix/offsets"])
+    @pytest.mark.parametrize("name", ["codes", "sizes"])
     def test_folds_out_of_range(self, made, path, name):
         made["Counts"].save(path)
-        self.rewrite(path, f"{name}.npy", lambda old: self.npy(np.load(io.BytesIO(old)) + 99))
-        with pytest.raises(ValueError, match="damaged"):
-            bnglove.load(path)
+        member = f"folds/packed/{name}.npy"
+        self.rewrite(path, member, lambda old: self.npy(np.load(io.BytesIO(old)) + 1024))
+        with pytest.raises(ValueError, match=r"damaged|a packed row leaves"):
+            bnglove.fit(bnglove.load(path))
 
     @pytest.mark.parametrize("factor", [0, 1e200])
     def test_standard_deviations_out_of_range(self, path, factor):

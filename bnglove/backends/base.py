@@ -12,7 +12,8 @@ from bnglove._utils.words import WordIndex
 from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
 from bnglove.counting import Counts
 from bnglove.counting.access import upper_blocks
-from bnglove.counting.packed import PackedCounts, PackedRows, PackedTriangle
+from bnglove.counting.packed import PackedCounts, PackedTriangle
+from bnglove.counting.packed_rows import PackedRows
 from bnglove.model.density import Model, layout_of, log_density_without_pairs
 from bnglove.model.layout import log_stick
 from bnglove.model.pairs import PairKernel, PairSums, cell_checksum

@@ -15,7 +15,7 @@ from bnglove.backends.base import Backend, ThreadBackend
 from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
 from bnglove.counting import Counts
 from bnglove.counting.access import matrix_of
-from bnglove.counting.packed import PackedRows
+from bnglove.counting.packed_rows import PackedRows
 from bnglove.counting.remote import RemoteCounts, block_spans, whole_rows
 from bnglove.model.pairs import PairKernel, Summary, cell_checksum, cell_sums, check_poisson_counts
 

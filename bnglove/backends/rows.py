@@ -6,7 +6,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.native import native, simd_variant
-from bnglove.counting.packed import PackedRows
+from bnglove.counting.packed_rows import PackedRows
 
 
 class Tiling(NamedTuple):

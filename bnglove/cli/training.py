@@ -119,6 +119,8 @@ class Trainer:
         self._typed, self._saved, self._like = typed, saved, like
         self._counting = {k: v for k, v in typed.items() if k not in (*FITTING, *OPTION_NAMES)}
         self._from_text = [name for name in names if METHODS[name].needs_text]
+        may_be_sampled = typed.get("likelihood") != "exact" and typed.get("algorithm") != "advi"
+        self._may_pack = list(names) == [BAYESIAN] and may_be_sampled
         self.seconds: dict[str, float] = {}
 
         if self._from_text and is_counted(inputs, typed):
@@ -202,7 +204,8 @@ class Trainer:
         start = time.perf_counter()
         if text is None:
             given = self._inputs, self._counting, self._seed, self._client, self._saved
-            counts = gather_counts(partial(suited_counts, like=self._like), *given, **self._work)
+            counter = partial(suited_counts, like=self._like, may_pack=self._may_pack)
+            counts = gather_counts(counter, *given, **self._work)
         else:
             counts = suited_counts(text[0], **text[1], seed=self._seed, **self._work)
             warn_of_absent(counts.words, counts.frequencies)

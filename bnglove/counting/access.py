@@ -72,10 +72,11 @@ def without_documents(counts: Counts) -> Counts:
     return plain
 
 
-def counts_content(counts: Counts, with_folds: bool) -> dict[str, Any]:
+def counts_content(counts: Counts, with_folds: bool, threads: int) -> dict[str, Any]:
     """Return what a saved fit holds of its counts."""
     packed = packed_cells(counts)
-    return counts._content(with_folds, packed and {"packed": packed.content()})
+    cells = {"packed": packed.content(threads)} if packed else None
+    return counts._content(with_folds, threads, cells)
 
 
 def read_saved_counts(record: Record) -> Counts:
@@ -110,6 +111,11 @@ def counted_like(counts: Counts, other: Counts) -> Counts:
     checked = checked_options(**wanted)
     changes = {name: getattr(checked, name) for name in wanted if name != "window"}
     return CountsOfTexts(counts._texts, counts.ordered, counts.settings | wanted, **changes)
+
+
+def with_matrix(counts: Counts) -> Counts:
+    """Return the same counts, unpacked if they are packed."""
+    return counts._plain() if packed_cells(counts) else counts
 
 
 def checked_matrix(counts: Counts) -> Csr:

@@ -1,5 +1,6 @@
 """`count`: its options and their checks."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -26,6 +27,7 @@ from bnglove.counting.options import Options
 
 _WIDEST_WINDOW = 1_000_000
 _LARGEST_WHOLE_WEIGHT = 2**20  # sums of larger ones could pass int64
+_NOT_SETTINGS = "independent", "memory", "client", "threads", "progress"
 
 
 def count(
@@ -102,19 +104,33 @@ def count(
     -------
     Counts
     """
-    given = {
-        "window": window,
-        "min_count": min_count,
-        "min_docfreq": min_docfreq,
-        "max_words": max_words,
-        "vocabulary": vocabulary,
-        "keep_gaps": keep_gaps,
-        "ordered": ordered,
-        "binary": binary,
-        "weights": weights,
-        "subsample": subsample,
-        "seed": seed,
-    }
+    return counted(
+        corpus,
+        window=window,
+        min_count=min_count,
+        min_docfreq=min_docfreq,
+        max_words=max_words,
+        vocabulary=vocabulary,
+        keep_gaps=keep_gaps,
+        ordered=ordered,
+        binary=binary,
+        weights=weights,
+        subsample=subsample,
+        seed=seed,
+        independent=independent,
+        memory=memory,
+        client=client,
+        threads=threads,
+        progress=progress,
+    )
+
+
+def counted(
+    corpus: Iterable[Iterable[Any]], most_unpacked: float = math.inf, **given: Any
+) -> Counts:
+    """Do as `count`. Counts of more than `most_unpacked` words come packed where they can."""
+    given = (count.__kwdefaults__ or {}) | given
+    independent, memory, client, threads, progress = map(given.pop, _NOT_SETTINGS)
     options, n_threads = checked_options(**given, memory=memory), resolve_threads(threads)
     if progress is not None:
         check_flag("progress", progress)
@@ -129,7 +145,7 @@ def count(
     from bnglove.counting.on_dask import count_on_dask
 
     if client is None:
-        counts = count_here(corpus, options, named, n_threads, progress)
+        counts = count_here(corpus, options, named, n_threads, progress, most_unpacked)
     else:
         counts = count_on_dask(corpus, options, named, DaskWorkers(client), n_threads, progress)
     counts.settings = settings_of(read, **given)

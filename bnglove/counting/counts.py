@@ -12,10 +12,12 @@ from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.checks import check_flag
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief, keyword, option
+from bnglove._utils.threads import resolve_threads
 from bnglove._utils.words import INTEGER_KEYS, WordIndex, as_word
 from bnglove.corpus.documents import joined_settings
 from bnglove.counting import matrices, tables
 from bnglove.counting.folds import Documents, SavedPart, joined_documents
+from bnglove.counting.packed_rows import LARGEST_COUNT
 from bnglove.io.archive import (
     Record,
     check_archive_path,
@@ -27,8 +29,6 @@ from bnglove.io.fields import write_table
 from bnglove.io.reading import AnyPath
 from bnglove.io.spool import in_blocks
 from bnglove.io.tables.pairs import COUNTS, PairOptions
-
-LARGEST_COUNT = 2**53  # above it, float64 skips integers
 
 # The settings that parts must share for their sum to be a count of all their text.
 _OF_THE_WORDS = "min_count", "min_docfreq", "max_words", "vocabulary"
@@ -240,7 +240,7 @@ class Counts:
             path, vocabulary_path, self._matrix, self.words, self._frequencies, self.ordered
         )
 
-    def save(self, path: AnyPath, *, folds: bool = True) -> None:
+    def save(self, path: AnyPath, *, folds: bool = True, threads: int | None = None) -> None:
         """Save in bnglove's own format, for `load`. An old file is replaced whole or not at all.
 
         Parameters
@@ -248,13 +248,17 @@ class Counts:
         path : path
         folds : bool
             Whether to keep the counts of 16 random folds of the documents, from which a fit
-            calibrates its intervals. They make the file two to three times as large.
-            The text is never saved.
+            calibrates its intervals. They add about a third to the file. The text is never saved.
+        threads : int, optional
+            For counting the folds. By default, as many as `count` used.
         """
         check_archive_path(path)
-        write_archive(path, "Counts", self._content(check_flag("folds", folds)))
+        threads = None if threads is None else resolve_threads(threads)
+        write_archive(path, "Counts", self._content(check_flag("folds", folds), threads))
 
-    def _content(self, with_folds: bool, cells: dict[str, Any] | None = None) -> dict[str, Any]:
+    def _content(
+        self, with_folds: bool, threads: int | None, cells: dict[str, Any] | None = None
+    ) -> dict[str, Any]:
         documents = self._documents if with_folds else None
         return {
             "words": self.words,
@@ -262,7 +266,7 @@ class Counts:
             "settings": self.settings,
             **(cells or {"matrix": matrix_content(self._matrix)}),
             "frequencies": self._frequencies,
-            "folds": documents and documents.content(self._index, self._sizes()[1]),
+            "folds": documents and documents.content(self._index, threads),
         }
 
     @classmethod

@@ -15,24 +15,25 @@ import numpy as np
 from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Floats, Ints
-from bnglove._utils.threads import ordered_map, resolve_threads
+from bnglove._utils.threads import ordered_map
 from bnglove._utils.words import WordIndex
 from bnglove.corpus.copies import Fingerprints
 from bnglove.counting.matrices import renumbered
-from bnglove.io.archive import Record, read_matrix
-from bnglove.io.spool import Spool
+from bnglove.counting.packed_rows import PackedRows, PackedStore, packed_block
+from bnglove.io.archive import Record
 
 N_FOLDS = 16  # a variance then has 15 degrees of freedom; more folds cost time and disk
 FEWEST_UNITS = 8  # if the documents are worth fewer, runs of tokens take their place
 
 _HARMLESS_INFLATION = 1.1  # of the variance of the counts by copies; the intervals allow for any
-_CELLS_IN_MEMORY = 2**25  # while the folds are being saved
+_CELLS_IN_MEMORY = 2**26  # while the folds are being saved
 
 
 class Part(ABC):
     """The documents of one call of `count`."""
 
     words: list[str]
+    threads = 1  # that `count` was given
 
     @property
     @abstractmethod
@@ -69,7 +70,7 @@ class SavedPart(Part):
     """Folds that are counted already, one below the other. Their own copies were left out."""
 
     words: list[str]
-    stacked: Csr
+    stacked: PackedRows
     saved_fingerprints: Fingerprints
     holds_copies: bool  # from saved counts that were added before they were saved again
     n_units: int | None = None
@@ -83,7 +84,12 @@ class SavedPart(Part):
     def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
         """Return the saved folds. A copy of a document in another part shares its fold."""
         n_words = len(self.words)
-        return lambda fold: self.stacked[fold * n_words : (fold + 1) * n_words]
+
+        def upper_of(fold: int) -> Csr:
+            rows = self.stacked._replace(starts=self.stacked.starts[fold * n_words :])
+            return rows.unpacked(0, n_words).astype(np.int64)
+
+        return upper_of
 
 
 class Copies(NamedTuple):
@@ -171,20 +177,13 @@ class Documents:
             return None
         return self.parts[0].dealt_sums(self.fingerprints.is_copy(), features)
 
-    def content(self, index: WordIndex, largest_count: float) -> dict[str, Any]:
+    def content(self, index: WordIndex, threads: int | None) -> dict[str, Any]:
         """Return what a saved file holds."""
-        dtype = np.int32 if largest_count < 2**31 else np.int64
-        columns, values = Spool(np.int32, _CELLS_IN_MEMORY), Spool(dtype, _CELLS_IN_MEMORY)
-        sizes = [np.zeros(1, np.int64)]
-        for fold in self.map_folds(lambda fold: fold, index, resolve_threads(None)):
-            columns.append(fold.indices)
-            values.append(fold.data)
-            sizes.append(np.diff(fold.indptr))
-        matrix = {"values": values.whole(), "columns": columns.whole()}
-        columns.close()
-        values.close()
+        threads = threads or max(part.threads for part in self.parts)
+        store = PackedStore(_CELLS_IN_MEMORY, expected=_CELLS_IN_MEMORY)
+        store.append(self.map_folds(lambda fold: packed_block(fold, None), index, threads))
         return {
-            "matrix": matrix | {"offsets": np.cumsum(np.concatenate(sizes))},
+            "packed": store.rows(0, len(index.words)).content(),
             "fingerprints": np.array(self.fingerprints),
             "n_units": self.n_units,
             "units": self.units,
@@ -195,10 +194,10 @@ class Documents:
     @classmethod
     def from_record(cls, record: Record, words: list[str]) -> "Documents":
         """Undo `content`."""
-        stacked = read_matrix(record.part("matrix"), (N_FOLDS * len(words), len(words)), "i4 i8")
+        stacked = PackedRows.from_record(record.part("packed"), N_FOLDS * len(words), len(words))
         found = Fingerprints(*record.array("fingerprints", "i8", (2, None)))
-        if stacked.data.min(initial=0) < 0 or found.lengths.min(initial=0) < 0:
-            raise ValueError("a count or a length among the folds is negative")
+        if found.lengths.min(initial=0) < 0:
+            raise ValueError("a length among the folds is negative")
         n_units = record.value("n_units", int) if "n_units" in record else None
         units = record.value("units", str) if "units" in record else ""
         part = SavedPart(words, stacked, found, record.value("holds_copies", bool), n_units, units)

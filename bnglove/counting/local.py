@@ -7,7 +7,8 @@ from bnglove.corpus.units.columns import UnitColumns
 from bnglove.counting.counts import Counts
 from bnglove.counting.folds import Documents
 from bnglove.counting.options import Options
-from bnglove.counting.streaming import Plan, count_stream, read_ids, survey_of
+from bnglove.counting.packed import PackedCounts
+from bnglove.counting.streaming import Plan, count_stream, pack_stream, read_ids, survey_of
 from bnglove.counting.text_part import TextPart
 
 
@@ -17,6 +18,7 @@ def count_here(
     named: UnitColumns | None,
     threads: int,
     progress: bool | None,
+    most_unpacked: float,
 ) -> Counts:
     """Count on this machine's threads."""
     with ExitStack() as stack:
@@ -27,10 +29,17 @@ def count_here(
             columns = named or UnitColumns.candidates(corpus)
             part = TextPart(ids, words, places, plan, columns, threads)
         del words  # most of them are too rare to keep
-        matrix = count_stream(ids, places, plan, None, threads, progress)
+        may_pack = options.keeps_documents and not options.ordered
+        if may_pack and plan.n_words > most_unpacked and len(ids) <= options.chunk_length:
+            cells = pack_stream(ids, places, plan, threads, progress)
+            packed = PackedCounts(cells, plan.index)
+            counts = packed if cells.is_in_range else packed._plain()
+        else:
+            matrix = count_stream(ids, places, plan, None, threads, progress)
+            counts = Counts._from_checked(matrix, plan.index, options.ordered)
         if part is not None:
             stack.pop_all()  # the part closes a spool when it is dropped
-    return completed(Counts._from_checked(matrix, plan.index, options.ordered), plan, part)
+    return completed(counts, plan, part)
 
 
 def completed(counts: Counts, plan: Plan, part: TextPart | None) -> Counts:

@@ -55,17 +55,20 @@ class Sieve:
         self._chances = np.empty(0) if keep_probabilities is None else np.r_[keep_probabilities, 1]
         self._keep_gaps, self._seed = bool(keep_gaps), int(seed)
 
-    def select(self, ids: Ints, tokens_before: int) -> tuple[Ints, Ints]:
-        """Return the tokens that are left, and how many each word has."""
+    def select(self, ids: Ints, tokens_before: int, room: Ints | None = None) -> tuple[Ints, Ints]:
+        """Return the tokens that are left, and how many each word has. They go in any `room`."""
+        tokens = np.empty(len(ids), np.uint32) if room is None else room
         options = self.gap, self._keep_gaps, self._chances, self._seed, tokens_before
-        tokens, n_left, histogram = native.select_tokens(ids, self._renumbering, *options)
+        n_left, histogram = native.select_tokens(ids, self._renumbering, *options, tokens)
         return tokens[:n_left], histogram[: self.gap]
 
     def survivors(self, tokens: Ints, tokens_before: int) -> Numbers:
         """Return which of some renumbered tokens outlive the subsampling."""
         unchanged = np.r_[self.boundary, : self.boundary + 1]
+        thinned = np.empty(len(tokens), np.uint32)
         options = self.gap, True, self._chances, self._seed, tokens_before
-        return native.select_tokens(tokens, unchanged, *options)[0] != self.gap
+        native.select_tokens(tokens, unchanged, *options, thinned)
+        return thinned != self.gap
 
 
 def tokens_in(ids: Ints) -> int:
@@ -77,24 +80,33 @@ def locate_words(
     ids: Ints, sieve: Sieve, tokens_before: int, context: tuple[Ints, Ints], threads: int
 ) -> Occurrences:
     """Run a counting sort, in parallel over pieces of `ids`. `context` goes before and after."""
-    pieces = [ids[piece] for piece in cut_stream(len(ids), sieve.gap, threads)]
-    firsts = itertools.accumulate(map(tokens_in, pieces), initial=tokens_before)
-    results = ordered_map(
-        lambda task: sieve.select(*task), zip(pieces, firsts, strict=False), threads
-    )
-    selected, histograms = zip(*results, strict=True)
-
-    before, after = context
-    offsets = np.cumsum([1 + len(before), *map(len, selected)])
+    tokens, edges, histograms = _selected(ids, sieve, tokens_before, context, threads)
+    tokens.resize(edges[-1] + len(context[1]), refcheck=False)
     starts = np.r_[0, np.cumsum(np.sum(histograms, axis=0))]
     cursors = starts[:-1] + np.cumsum(histograms, axis=0) - histograms
-
-    tokens = np.empty(offsets[-1] + len(after), dtype=np.uint32)
-    tokens[0], tokens[1 : offsets[0]], tokens[offsets[-1] :] = sieve.boundary, before, after
     positions: Ints = np.empty(starts[-1], dtype=np.uint32 if len(tokens) < 2**32 else np.int64)
-    run_all(
-        lambda n: native.place_tokens(selected[n], offsets[n], cursors[n], tokens, positions),
-        range(len(pieces)),
-        threads,
-    )
+
+    def place(n: int) -> None:
+        native.place_tokens(tokens[edges[n] : edges[n + 1]], edges[n], cursors[n], positions)
+
+    run_all(place, range(len(cursors)), threads)
     return Occurrences(tokens, starts, positions)
+
+
+def _selected(
+    ids: Ints, sieve: Sieve, tokens_before: int, context: tuple[Ints, Ints], threads: int
+) -> tuple[Ints, list[int], Ints]:
+    """Return the tokens with room to spare, the edges of the pieces, and their histograms."""
+    (before, after), pieces = context, cut_stream(len(ids), sieve.gap, threads)
+    edges, histograms = [1 + len(before)], []
+    tokens = np.empty(edges[0] + len(ids) + len(after), np.uint32)
+    tokens[0], tokens[1 : edges[0]], room = sieve.boundary, before, tokens[edges[0] :]
+
+    firsts = itertools.accumulate((tokens_in(ids[at]) for at in pieces), initial=tokens_before)
+    tasks = ((ids[at], first, room[at]) for at, first in zip(pieces, firsts, strict=False))
+    for left, histogram in ordered_map(lambda task: sieve.select(*task), tasks, threads):
+        tokens[edges[-1] : edges[-1] + len(left)] = left  # it only moves back
+        edges.append(edges[-1] + len(left))
+        histograms.append(histogram)
+    tokens[edges[-1] : edges[-1] + len(after)] = after
+    return tokens, edges, np.array(histograms)

@@ -203,6 +203,6 @@ def _some_rows(part: Csr, span: tuple[int, int]) -> Rows:
 
 
 def _block(first: int, *parts: Rows, n_words: int, halves_diagonal: bool) -> Csr:
-    sizes, (columns, values) = add_up(parts, first, n_words, halves_diagonal)
-    arrays: Any = values.copy(), columns.copy(), np.r_[0, np.cumsum(sizes)].astype(np.int32)
-    return sparse.csr_array(arrays, shape=(len(sizes), n_words))
+    offsets, columns, values = add_up(parts, first, n_words, halves_diagonal)
+    arrays: Any = values.copy(), columns.copy(), offsets.astype(np.int32)
+    return sparse.csr_array(arrays, shape=(len(offsets) - 1, n_words))

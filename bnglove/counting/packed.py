@@ -1,7 +1,8 @@
-"""Whole rows of the symmetric counts in about two bytes a cell: see csrc/model/packed_rows.h."""
+"""Counts in the packed form that a sampled fit reads."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,148 +10,77 @@ from scipy import sparse
 from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
 from bnglove._utils.memory import release_free_memory
 from bnglove._utils.native import native
-from bnglove._utils.threads import resolve_threads
 from bnglove._utils.words import WordIndex
-from bnglove.counting.counts import LARGEST_COUNT, Counts
-from bnglove.counting.matrices import cut_rows
+from bnglove.counting.counts import Counts
+from bnglove.counting.packed_rows import LARGEST_COUNT, PackedRows, are_whole, diagonal_of
 from bnglove.io.archive import Record
-from bnglove.io.spool import release_pages
 
-_CELLS_AT_A_TIME = 2**22  # of a matrix, which may be mapped from a file larger than the memory
+_CELLS_A_BLOCK = 2**20  # that are unpacked at a time
 _MOST_ROWS_UNPACKED_SINGLY = 5000  # each is a call from Python, so more use the whole matrix
 
 
-class PackedRows(NamedTuple):
-    """Consecutive rows from `first` on, without the diagonal."""
-
-    first: int
-    n_words: int
-    starts: Ints  # (rows + 1, 2): in `codes`, and in `large`
-    codes: Ints
-    large: Floats
-
-    @classmethod
-    def of_triangle(cls, upper: Csr, threads: int) -> "PackedRows":
-        """Mirror an upper triangle."""
-        n_words, spans = upper.shape[0], _spans_of(upper)
-
-        def write(cursors: Ints, codes: Ints, large: Floats) -> None:
-            for first, end in spans:
-                offsets = upper.indptr[first : end + 1]
-                at = slice(offsets[0], offsets[-1])
-                cells = offsets - offsets[0], upper.indices[at], _wide(upper.data[at])
-                native.pack_cells(first, *cells, True, cursors, codes, large, threads)
-                release_pages(upper.indices)
-                release_pages(upper.data)
-
-        return cls(0, n_words, *_packed(n_words, write))
-
-    @classmethod
-    def of_whole_rows(cls, rows: Csr, first: int) -> "PackedRows":
-        """Pack rows that have both triangles."""
-        rows = rows if rows.has_sorted_indices else rows.sorted_indices()
-
-        def write(cursors: Ints, codes: Ints, large: Floats) -> None:
-            cells = rows.indptr, rows.indices, _wide(rows.data)
-            native.pack_cells(first, *cells, False, cursors, codes, large, 1)
-
-        return cls(first, rows.shape[1], *_packed(rows.shape[0], write))
-
-    @classmethod
-    def joined(cls, parts: list["PackedRows"]) -> "PackedRows":
-        """Put together parts that follow each other."""
-        sizes = np.concatenate([np.diff(part.starts, axis=0) for part in parts])
-        codes = [part.codes[part.starts[0, 0] : part.starts[-1, 0]] for part in parts]
-        large = [part.large[part.starts[0, 1] : part.starts[-1, 1]] for part in parts]
-        spare = np.zeros(native.CELLS_A_BATCH)
-        arrays = _starts_of(sizes), np.concatenate(codes), np.concatenate([*large, spare])
-        return cls(parts[0].first, parts[0].n_words, *arrays)
-
-    @property
-    def n_rows(self) -> int:
-        """The number of rows."""
-        return len(self.starts) - 1
-
-    def among(self, words: Ints, threads: int) -> "PackedRows":
-        """Return the counts of some rising words with each other, numbered by their places."""
-        first, end = np.searchsorted(words, [self.first, self.first + self.n_rows]).tolist()
-        places = np.full(self.n_words, -1)
-        places[words] = np.arange(len(words))
-
-        def write(cursors: Ints, codes: Ints, large: Floats) -> None:
-            native.pack_selection(self, places, cursors, codes, large, threads)
-
-        starts, codes, large = _packed(len(words), write)
-        return PackedRows(first, len(words), starts[first : end + 1], codes, large)
-
-    def spans(self, most_cells: int) -> list[tuple[int, int]]:
-        """Cut the rows into spans of about this many cells."""
-        offsets = self.starts[:, 0] - self.starts[0, 0]
-        return cut_rows(offsets, 1 + offsets[-1] // most_cells)
-
-    def unpacked(self, begin: int, end: int) -> Csr:
-        """Return these of the rows, counted from the first, in float64."""
-        part = self._replace(first=self.first + begin, starts=self.starts[begin : end + 1])
-        offsets, columns, values = native.unpack_rows(part)
-        offsets = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets
-        return sparse.csr_array((values, columns, offsets), shape=(end - begin, self.n_words))
-
-
-class PackedTriangle(NamedTuple):
+@dataclass
+class PackedTriangle:
     """All of a matrix of whole counts. It takes about a third of the memory of the triangle."""
 
-    rows: PackedRows
+    stored: PackedRows
+    n_copies: int  # of each cell there: 2 in whole rows, and 1 in the upper triangle of a file
     diagonal: Ints
     totals: Floats  # Σ_{j≠i} X_ij
-    histogram: Floats  # how many cells of the rows have each count that is not among the large
+    histogram: Floats  # how many stored cells have each count that is not among the large
+    _mirrored: PackedRows | None = None
 
     @classmethod
     def of(cls, rows: PackedRows, diagonal: Numbers, threads: int) -> "PackedTriangle":
-        """Add up the rows."""
-        return cls(rows, diagonal.astype(np.int64), *native.summarise_rows(rows, threads))
+        """Add up whole rows."""
+        return cls(rows, 2, diagonal.astype(np.int64), *native.summarise_rows(rows, threads))
 
     @classmethod
     def from_record(cls, record: Record, n_words: int) -> "PackedTriangle":
-        """Undo `content`. The columns are checked whenever a row is read."""
-        starts, codes = (
-            record.array("starts", "i8", (n_words + 1, 2)),
-            record.array("codes", "u2", (None,)),
-        )
-        large, diagonal = (
-            record.array("large", "f8", (None,)),
-            record.array("diagonal", "i8", (n_words,)),
-        )
-        is_whole = (large >= 0) & (large < LARGEST_COUNT) & (large == np.floor(large))
-        if (
-            not is_whole.all()
-            or diagonal.min(initial=0) < 0
-            or np.diff(starts, axis=0).min(initial=0) < 0
-        ):
-            raise ValueError("a packed count is not a whole number, or the rows do not rise")
-        return cls.of(PackedRows(0, n_words, starts, codes, large), diagonal, resolve_threads(None))
+        """Undo `content`."""
+        upper = PackedRows.from_record(record, n_words, n_words)
+        diagonal = record.array("diagonal", "i8", (n_words,))
+        totals = record.array("totals", "f8", (n_words,))
+        above, histogram = native.summarise_rows(upper, 1)
+        if not (are_whole(diagonal) and are_whole(totals) and totals.sum() == 2 * above.sum()):
+            raise ValueError("the diagonal or the totals do not go with the packed counts")
+        return cls(upper, 1, diagonal, totals, histogram)
 
-    def content(self) -> dict[str, Any]:
+    def content(self, threads: int) -> dict[str, Any]:
         """Return what a saved fit holds."""
-        _, _, starts, codes, large = self.rows
-        return {"starts": starts, "codes": codes, "large": large, "diagonal": self.diagonal}
+        upper = self.stored
+        if self.n_copies == 2:
+            upper = upper.among(np.arange(upper.n_words), threads, is_upper=True)
+        return upper.content() | {"diagonal": self.diagonal, "totals": self.totals}
+
+    def whole_rows(self, threads: int) -> PackedRows:
+        """Return both triangles. Few uses of a saved fit need them, so it mirrors them only now."""
+        if self.n_copies == 1 and self._mirrored is None:
+            self._mirrored = self.stored.mirrored(threads)
+        return self._mirrored or self.stored
+
+    @property
+    def is_in_range(self) -> bool:
+        """Whether there is a count, and float64 holds their sum exactly."""
+        return bool(0 < self.totals.sum() + self.diagonal.sum(dtype=np.float64) < LARGEST_COUNT)
 
     def sizes(self) -> tuple[int, int]:
         """Return the number of non-zero cells in the triangle, and their sum."""
-        n_cells = (int(self.histogram.sum()) + int(self.rows.starts[-1, 1])) // 2
+        n_cells = (int(self.histogram.sum()) + int(self.stored.starts[-1, 1])) // self.n_copies
         total = int(self.totals.sum() / 2) + int(self.diagonal.sum())
         return n_cells + int(np.count_nonzero(self.diagonal)), total
 
     def upper_blocks(self) -> Iterator[tuple[int, Csr]]:
         """Yield the upper triangle in blocks of rows, each with the number of its first."""
-        for begin, end in self.rows.spans(_CELLS_AT_A_TIME // 4):
-            rows, own = self.rows.unpacked(begin, end), self.diagonal[begin:end] + 0.0
+        for begin, end in self.stored.spans(_CELLS_A_BLOCK):
+            rows, own = self.stored.unpacked(begin, end), self.diagonal[begin:end] + 0.0
             rows.data *= rows.indices > np.repeat(np.arange(begin, end), np.diff(rows.indptr))
             rows.eliminate_zeros()
             yield begin, rows + sparse.diags_array(own, offsets=begin, shape=rows.shape).tocsr()
 
     def upper(self) -> Csr:
         """Return the upper triangle."""
-        n_words, n_cells = self.rows.n_words, self.sizes()[0]
+        n_words, n_cells = self.stored.n_words, self.sizes()[0]
         index_type = np.int32 if n_cells < 2**31 else np.int64
         offsets, columns = np.zeros(n_words + 1, index_type), np.empty(n_cells, index_type)
         values = np.empty(n_cells, np.int64)
@@ -183,7 +113,7 @@ class PackedCounts(Counts):
     def _cell(self, row: int, column: int) -> float:
         if row == column:
             return int(self._cells.diagonal[row])
-        return int(self._cells.rows.unpacked(row, row + 1)[0, column])
+        return int(self._cells.stored.unpacked(row, row + 1)[0, column])
 
     def _sizes(self) -> tuple[int, float]:
         return self._cells.sizes()
@@ -194,7 +124,8 @@ class PackedCounts(Counts):
     def _whole_rows(self, words: Ints) -> Csr:
         if not 0 < len(words) <= _MOST_ROWS_UNPACKED_SINGLY:
             return super()._whole_rows(words)
-        rows = [self._cells.rows.unpacked(word, word + 1) for word in words]
+        whole = self._cells.whole_rows(threads=1)
+        rows = [whole.unpacked(word, word + 1) for word in words]
         return sparse.csr_array(sparse.vstack(rows, format="csr", dtype=np.int64))
 
     def _check_as_saved(self) -> None:
@@ -205,14 +136,17 @@ class PackedCounts(Counts):
 
 
 def packed_counts(counts: Counts, threads: int) -> Counts:
-    """Return the same counts packed, or themselves if they are not whole counts in this process."""
-    if not counts._holds_matrix or counts.ordered or (matrix := counts._matrix).dtype.kind == "f":
-        return counts
+    """Return the same counts packed, or themselves if they are not whole counts in this process.
+
+    What they keep of their text is made smaller too.
+    """
     for part in counts._documents.parts if counts._documents else ():
         part.compact()
-    release_free_memory(matrix.data.nbytes)
+    release_free_memory(12 * counts._sizes()[0])
+    if not counts._holds_matrix or counts.ordered or (matrix := counts._matrix).dtype.kind == "f":
+        return counts
     cells = PackedTriangle.of(PackedRows.of_triangle(matrix, threads), diagonal_of(matrix), threads)
-    if not 0 < cells.totals.sum() + cells.diagonal.sum(dtype=np.float64) < LARGEST_COUNT:
+    if not cells.is_in_range:
         return counts  # for the checks of the matrix to refuse
 
     packed = PackedCounts(cells, counts._index, None if matrix.data.flags.writeable else matrix)
@@ -224,40 +158,3 @@ def packed_counts(counts: Counts, threads: int) -> Counts:
 def packed_cells(counts: Counts) -> PackedTriangle | None:
     """Return the cells, if the counts are packed."""
     return counts._cells if isinstance(counts, PackedCounts) else None
-
-
-def diagonal_of(upper: Csr) -> Numbers:
-    """Return the diagonal of an upper triangle, without a pass over its cells."""
-    diagonal = np.zeros(upper.shape[0], upper.dtype)
-    for first, end in _spans_of(upper):
-        rows = first + np.flatnonzero(np.diff(upper.indptr[first : end + 1]))
-        rows = rows[upper.indices[upper.indptr[rows]] == rows]
-        diagonal[rows] = upper.data[upper.indptr[rows]]
-        release_pages(upper.indices)
-        release_pages(upper.data)
-    return diagonal
-
-
-def _wide(values: Numbers) -> Numbers:
-    return np.ascontiguousarray(values, np.float64 if values.dtype.kind == "f" else np.int64)
-
-
-def _spans_of(upper: Csr) -> list[tuple[int, int]]:
-    return cut_rows(upper.indptr.astype(np.int64), 1 + upper.nnz // _CELLS_AT_A_TIME)
-
-
-def _starts_of(sizes: Ints) -> Ints:
-    return np.pad(np.cumsum(sizes, axis=0), [(1, 0), (0, 0)])
-
-
-def _packed(n_rows: int, write: Callable[[Ints, Ints, Floats], None]) -> tuple[Ints, Ints, Floats]:
-    """Run `write` once to measure the rows, and once to fill them."""
-    cursors = np.zeros((n_rows, 3), np.int64)  # in the codes, in the large counts, and the column
-    write(cursors, np.empty(0, np.uint16), np.empty(0))
-
-    starts = _starts_of(cursors[:, :2])
-    codes = np.zeros(starts[-1, 0], np.uint16)
-    large = np.zeros(starts[-1, 1] + native.CELLS_A_BATCH)
-    cursors[:, :2], cursors[:, 2] = starts[:-1], 0
-    write(cursors, codes, large)
-    return starts, codes, large

@@ -7,7 +7,7 @@ Unsigned indices spare numba's check for negative ones.
 
 import itertools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from bnglove._utils.jit import kernel, subroutine
 from bnglove._utils.progress import Advance
 from bnglove._utils.threads import ordered_map
 from bnglove.counting.occurrences import Occurrences
+from bnglove.counting.packed_rows import PackedStore
 from bnglove.io.spool import Spool, in_blocks
 
 _LOOK_AHEAD = 24  # positions; their windows are fetched into cache before their turn
@@ -38,6 +39,8 @@ class Rule(NamedTuple):
     ordered: bool
     binary: bool
     boundaries: Ints  # their positions; needed only for whole documents and for binary
+    levels: Numbers  # 0 and the distinct weights, rising
+    ranks: Ints  # by distance, its weight's place among them
     is_whole_row: bool = True  # or else from the diagonal on
     halves_diagonal: bool = False  # where a pair of a word with itself is seen from both ends
 
@@ -103,24 +106,25 @@ def fill_rows(
     row: Row,
     cells: Cells,
     sizes: Ints,
+    by_windows: bool | None,
     by_largest: bool | None,
     by_document: bool | None,
 ) -> tuple[int, int]:
     """Count rows while `cells` has room for a full one. Return the next word and the cells used.
 
-    The last two are True or None, so that numba compiles only the way of adding that is used.
+    One of the last three is True and the others None, so that numba compiles one way of adding.
     """
     n_words = len(sizes)
     n_cells = 0
     word = first_word
     # drain writes each cell before it knows whether to keep it, so it needs one spare.
     while word < end_word and n_cells + n_words < len(cells.columns):
+        if by_windows is not None:
+            _add_windows(occurrences, rule, word, row)
         if by_largest is not None:
             _add_largest_weights(occurrences, rule, word, row)
-        elif by_document is not None:
+        if by_document is not None:
             _add_by_document(occurrences, rule, word, row)
-        else:
-            _add_windows(occurrences, rule, word, row)
         if rule.halves_diagonal:
             _halve(row.sums, word)
 
@@ -249,32 +253,33 @@ def _add_by_document(occurrences: Occurrences, rule: Rule, word: int, row: Row) 
 def _add_largest_weights(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
     """Add each pair once a document, with the largest weight that it has there.
 
-    A column's stamp is the document's first stamp, plus the distance that gave that weight.
+    A column's stamp is the document's first stamp, plus the rank of that weight. Taking the
+    larger of two stamps needs no branch, which would mispredict.
     """
     tokens, starts, positions = occurrences
     sums, bits, groups, stamps = row
-    weights, boundary = rule.weights, len(sums)
+    levels, ranks, boundary = rule.levels, rule.ranks, len(sums)
     end = first_stamp = np.int64(-1)
     for n in range(starts[word], starts[word + 1]):
         position = np.int64(positions[np.uint64(n)])
         if position > end:
             end = rule.boundaries[_first_reaching(rule.boundaries, position)]
-            first_stamp = (np.int64(n) + 1) * len(weights)
+            first_stamp = (np.int64(n) + 1) * len(levels)
 
         for direction in (-1, 1):
             if direction < 0 and rule.ordered:
                 continue
             place = position
-            for distance in range(len(weights)):
+            for rank in ranks:
                 place += direction
                 column = tokens[np.uint64(place)]
                 if column == boundary:
                     break
-                earlier = stamps[column] - first_stamp
-                so_far = weights[earlier] if 0 <= earlier < len(weights) else 0
-                if weights[distance] > so_far:
-                    stamps[column] = first_stamp + distance
-                    _add(sums, bits, groups, column, weights[distance] - so_far)
+                so_far = max(stamps[column] - first_stamp, 0)
+                largest = max(so_far, rank)
+                stamps[column] = first_stamp + largest
+                rise = levels[np.uint64(largest)] - levels[np.uint64(so_far)]
+                _add(sums, bits, groups, column, rise)
 
 
 @subroutine
@@ -289,7 +294,12 @@ def drain(row: Row, first_column: int, cells: Cells, start: int) -> int:
         if not groups[group]:
             continue
         groups[group] = False
-        for block in range(64 * group, 64 * group + 64):
+        blocks = 0  # a bit for each that was touched
+        for n in range(64):
+            blocks |= (bits[np.uint64(64 * group + n)] != 0) << n
+        while blocks:
+            block = 64 * group + trailing_zeros(blocks)
+            blocks &= blocks - 1
             left = bits[np.uint64(block)]
             bits[np.uint64(block)] = 0
             while left:
@@ -320,11 +330,17 @@ class CellStore:
         self._columns = Spool(np.int32, most_in_memory, expected)
         self._values = Spool(dtype, most_in_memory, expected)
 
-    def append(self, sizes: Ints, parts: Sequence[Cells], threads: int = 1) -> None:
-        """Add rows of these sizes, whose cells may come in several parts."""
+    @staticmethod
+    def block(first: int, offsets: Ints, columns: Ints, values: Numbers) -> Rows:
+        """Return rows as `append` takes them."""
+        return Rows(offsets, columns, values)
+
+    def append(self, blocks: Sequence[Rows], threads: int = 1) -> None:
+        """Add the next rows."""
+        sizes = np.concatenate([np.diff(block.offsets) for block in blocks])
         self._offsets.append(len(self._values) + np.cumsum(sizes))
-        self._columns.extend([part.columns for part in parts], threads)
-        self._values.extend([part.values for part in parts], threads)
+        self._columns.extend([block.columns for block in blocks], threads)
+        self._values.extend([block.values for block in blocks], threads)
 
     def offsets(self, first: int, end: int) -> Ints:
         """Return where these rows begin, and where the last one ends."""
@@ -362,7 +378,7 @@ class CellStore:
 def count_rows(
     occurrences: Occurrences,
     rule: Rule,
-    store: CellStore,
+    store: CellStore | PackedStore,
     cells_a_task: int,
     threads: int,
     advance: Advance,
@@ -380,15 +396,15 @@ def count_rows(
     cells_a_buffer = visits_a_task // _BUFFERS_A_TASK
     tasks, is_over = _cut_rows(starts, visits_a_token, visits_a_task), threading.Event()
 
-    def count_some(rows: range) -> list[Cells]:
-        return _count_some(occurrences, rule, rows, sizes, cells_a_buffer, is_over)
+    def count_some(rows: range) -> list[Any]:
+        counted = _count_some(occurrences, rule, rows, sizes, cells_a_buffer, is_over)
+        return [store.block(first, *some) for first, some in counted]
 
     with closing(ordered_map(count_some, tasks, threads, is_over)) as results:
         for first in range(0, len(tasks), threads):
             batch = tasks[first : first + threads]
             start, stop = batch[0].start, batch[-1].stop
-            parts = [part for _ in batch for part in next(results)]
-            store.append(sizes[start:stop], parts, threads)
+            store.append([block for _ in batch for block in next(results)], threads)
             advance(int(starts[stop] - starts[start]), "")
 
 
@@ -419,7 +435,8 @@ def _count_some(
     sizes: Ints,
     cells_a_buffer: int,
     is_over: threading.Event,
-) -> list[Cells]:
+) -> Iterator[tuple[int, Rows]]:
+    """Yield a buffer of rows at a time, after the number of its first."""
     n_words = len(sizes)
     scratch = new_row(n_words, rule.weights.dtype, rule.binary)
     capacity = n_words + min(cells_a_buffer, n_words * len(rows))
@@ -431,11 +448,12 @@ def _count_some(
         occurrences = occurrences._replace(starts=np.zeros(rows.stop + 1, starts.dtype))
 
     by_largest = bool(rule.binary and (rule.weights != 1).any())
-    way = by_largest or None, len(rule.boundaries) > 0 or None
-    parts = []
-    word = rows.start
-    while word < rows.stop:
+    by_document = len(rule.boundaries) > 0 and not by_largest
+    way = [each or None for each in (not len(rule.boundaries), by_largest, by_document)]
+    first = rows.start
+    while first < rows.stop:
         cells = Cells(np.empty(capacity, np.int32), np.empty(capacity, rule.weights.dtype))
-        word, n_cells = fill_rows(occurrences, rule, word, rows.stop, scratch, cells, sizes, *way)
-        parts.append(Cells(cells.columns[:n_cells], cells.values[:n_cells]))
-    return parts
+        end, n_cells = fill_rows(occurrences, rule, first, rows.stop, scratch, cells, sizes, *way)
+        offsets = np.append(0, np.cumsum(sizes[first:end]))
+        yield first, Rows(offsets, cells.columns[:n_cells], cells.values[:n_cells])
+        first = end

@@ -19,6 +19,8 @@ from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
 from bnglove.counting.matrices import cut_rows
 from bnglove.counting.occurrences import Occurrences, Sieve, locate_words, tokens_in
 from bnglove.counting.options import Options
+from bnglove.counting.packed import PackedTriangle
+from bnglove.counting.packed_rows import PackedStore
 from bnglove.counting.rows import Cells, CellStore, Rows, Rule, count_rows, merge_rows, new_row
 from bnglove.counting.vocabulary import Census, choose_words, keep_probabilities, take_census
 from bnglove.io.spool import Spool
@@ -209,29 +211,13 @@ def count_stream(
     options, is_part = plan.options, start is not None
     is_one_chunk = len(ids) <= options.chunk_length
     halves_diagonal = options.halves_diagonal and not is_part
-    rule = Rule(
-        weights=np.empty(0, np.int64) if options.weights is None else options.weights,
-        ordered=options.ordered,
-        binary=options.binary,
-        boundaries=np.empty(0, np.int64),
-        is_whole_row=options.ordered or is_part,
-        halves_diagonal=halves_diagonal and is_one_chunk,
-    )
+    rule = _rule_of(options, options.ordered or is_part, halves_diagonal and is_one_chunk)
     expected = min(len(ids) * (len(rule.weights) or len(ids)), plan.n_words**2)
     most_cells = options.most_cells if is_one_chunk else 0
-    cells_a_task = options.cells_a_task(threads)
 
-    n_chunks = 0
     with closing(CellStore(options.dtype, most_cells, expected)) as store:
-        with progress_bar("counting", plan.n_tokens, "tokens", progress) as advance:
-            for chunk in chunks_of(ids, plan.sieve(places), options, start or Start(), threads):
-                if options.needs_whole_documents:
-                    rule = rule._replace(boundaries=chunk.boundaries)
-                release_free_memory(chunk.occurrences.tokens.nbytes)
-                count_rows(chunk.occurrences, rule, store, cells_a_task, threads, advance)
-                n_chunks += 1
-                del chunk
-
+        chunks = chunks_of(ids, plan.sieve(places), options, start or Start(), threads)
+        n_chunks = _count_chunks(chunks, rule, store, plan, threads, progress)
         if isinstance(ids, Spool) and not options.keeps_documents:
             ids.close()  # the merge needs the disk
         if is_one_chunk:
@@ -239,10 +225,55 @@ def count_stream(
         return merge_chunks(store, n_chunks, plan, halves_diagonal, threads, progress)
 
 
-def add_up(
-    parts: Sequence[Rows], first_word: int, n_words: int, halves_diagonal: bool
-) -> tuple[Ints, Cells]:
-    """Return the sizes and the cells of the sum of the parts, which have the same rows."""
+def pack_stream(
+    ids: Ints | Spool, places: Ints, plan: Plan, threads: int, progress: bool | None
+) -> PackedTriangle:
+    """Count unordered whole counts in one chunk, and pack each row while it is in the cache."""
+    options, store = plan.options, PackedStore(expected=plan.n_words**2)
+    chunks = chunks_of(ids, plan.sieve(places), options, Start(), threads)
+    rule = _rule_of(options, is_whole_row=True, halves_diagonal=options.halves_diagonal)
+    _count_chunks(chunks, rule, store, plan, threads, progress)
+    return PackedTriangle.of(store.rows(0, plan.n_words), store.diagonal(), threads)
+
+
+def _rule_of(options: Options, is_whole_row: bool, halves_diagonal: bool) -> Rule:
+    weights = np.empty(0, np.int64) if options.weights is None else options.weights
+    levels, ranks = np.unique(np.append(0, weights), return_inverse=True)
+    return Rule(
+        weights=weights,
+        ordered=options.ordered,
+        binary=options.binary,
+        boundaries=np.empty(0, np.int64),
+        levels=levels,
+        ranks=ranks[1:],
+        is_whole_row=is_whole_row,
+        halves_diagonal=halves_diagonal,
+    )
+
+
+def _count_chunks(
+    chunks: Iterable[Chunk],
+    rule: Rule,
+    store: CellStore | PackedStore,
+    plan: Plan,
+    threads: int,
+    progress: bool | None,
+) -> int:
+    """Add the V rows of each chunk to `store`, and return the number of chunks."""
+    n_chunks, cells_a_task = 0, plan.options.cells_a_task(threads)
+    with progress_bar("counting", plan.n_tokens, "tokens", progress) as advance:
+        for chunk in chunks:
+            if plan.options.needs_whole_documents:
+                rule = rule._replace(boundaries=chunk.boundaries)
+            release_free_memory(chunk.occurrences.tokens.nbytes)
+            count_rows(chunk.occurrences, rule, store, cells_a_task, threads, advance)
+            n_chunks += 1
+            del chunk
+    return n_chunks
+
+
+def add_up(parts: Sequence[Rows], first_word: int, n_words: int, halves_diagonal: bool) -> Rows:
+    """Return the sum of the parts, which have the same rows."""
     shifts = np.cumsum([0, *(len(part.values) for part in parts)])
     offsets = np.array([part.offsets for part in parts]) + shifts[:-1, None]
     joined = Cells(
@@ -252,7 +283,7 @@ def add_up(
     cells = Cells(*(np.empty(shifts[-1] + 1, array.dtype) for array in joined))  # one spare
     scratch = new_row(n_words, joined.values.dtype)
     sizes = merge_rows(offsets, joined, first_word, halves_diagonal, scratch, cells)
-    return sizes, Cells(*(array[: sizes.sum()] for array in cells))
+    return Rows(np.append(0, np.cumsum(sizes)), *(array[: sizes.sum()] for array in cells))
 
 
 def merge_chunks(
@@ -272,7 +303,7 @@ def merge_chunks(
         work += offsets - offsets[0]
     spans = cut_rows(work, 1 + work[-1] // plan.options.cells_a_task(threads))
 
-    def merge(span: tuple[int, int]) -> tuple[Ints, Cells]:
+    def merge(span: tuple[int, int]) -> Rows:
         parts = [store.rows(first + span[0], first + span[1]) for first in firsts]
         return add_up(parts, span[0], n_words, halves_diagonal)
 
@@ -280,7 +311,7 @@ def merge_chunks(
         closing(CellStore(plan.options.dtype, most_cells // 2, int(work[-1]))) as merged,
         progress_bar("merging", len(spans), "blocks", progress) as advance,
     ):
-        for sizes, cells in ordered_map(merge, spans, threads):
-            merged.append(sizes, [cells])
+        for rows in ordered_map(merge, spans, threads):
+            merged.append([rows])
             advance(1, "")
         return merged.matrix(n_words)

@@ -37,10 +37,14 @@ class _NarrowIds(NamedTuple):
 
     @classmethod
     def of(cls, ids: Ints) -> "_NarrowIds":
-        return cls(np.minimum(ids + 1, _ESCAPE).astype(np.uint16), ids[ids + 1 >= _ESCAPE])
+        escaped = np.flatnonzero(ids >= _ESCAPE - 1)
+        codes = ids.astype(np.uint16)
+        codes += 1
+        codes[escaped] = _ESCAPE
+        return cls(codes, ids[escaped])
 
     def widened(self) -> Ints:
-        ids = self.codes.astype(np.int32) - 1
+        ids = np.subtract(self.codes, 1, dtype=np.int32)
         ids[self.codes == _ESCAPE] = self.large
         return ids
 
@@ -66,10 +70,10 @@ class TextPart(Part):
     ) -> None:
         self._ids: Ints | Spool | list[_NarrowIds] = ids
         self._places, self._plan, self.words = places, plan, plan.index.words
-        self._columns, self._threads = columns, threads
+        self._columns, self.threads = columns, threads
         self._all_words: list[str] | str = all_words
-        if isinstance(ids, Spool):  # no corpus shares the words, and one string is far smaller
-            self._all_words = json.dumps(all_words, separators=(",", ":"))
+        if isinstance(ids, Spool):  # no corpus shares the words
+            self._join_spellings()
             weakref.finalize(self, ids.close)
 
     @classmethod
@@ -77,7 +81,7 @@ class TextPart(Part):
         cls, parts: Sequence["TextPart"], **changes: Any
     ) -> tuple[Csr, Plan, "TextPart"]:
         """Count the texts as one, with the options of the first. Given vocabularies are joined."""
-        options, threads = replace(parts[0]._plan.options, **changes), parts[0]._threads
+        options, threads = replace(parts[0]._plan.options, **changes), parts[0].threads
         if options.index is not None:
             index = WordIndex(dict.fromkeys(word for part in parts for word in part.words).keys())
             options = replace(options, index=index)
@@ -99,12 +103,18 @@ class TextPart(Part):
         return vars(self) | {"_ids": np.concatenate([np.empty(0, np.int32), *self._pieces()])}
 
     def compact(self) -> None:
-        """Keep the ids in about half the bytes, unless a corpus holds them anyway."""
+        """Keep the ids and the words in fewer bytes, unless a corpus holds them anyway."""
         if isinstance(self._ids, np.ndarray) and len(self._ids) > IDS_A_PIECE:
             wide = weakref.ref(self._ids)
             self._ids = [_NarrowIds.of(piece) for piece in self._pieces()]
             if (shared := wide()) is not None:
                 self._ids = shared
+            else:
+                self._join_spellings()
+
+    def _join_spellings(self) -> None:
+        """Keep the words as one string, which is far smaller than a list of them."""
+        self._all_words = json.dumps(self._all_words, separators=(",", ":"))
 
     def check_columns(self) -> None:
         """Refuse units that the user gave for more or fewer documents than there are."""
@@ -138,7 +148,7 @@ class TextPart(Part):
     @cached_property
     def _found(self) -> _Found:
         tokens = Tokens(self._pieces, hashes_of(self._spellings))
-        units = units_of_a_text(tokens, self._columns, self._threads)
+        units = units_of_a_text(tokens, self._columns, self.threads)
         (hashes, lengths), partition = tokens.fingerprints, units.partitions[0]
         fingerprints = Fingerprints(hashes[units.originals], lengths)
         if np.array_equal(partition.keys, fingerprints.hashes):

@@ -200,9 +200,9 @@ def fit(
     )
 
     # Count.
-    counts = _counted(
-        counts, counting, init, seed=seed, threads=threads, client=client, progress=progress
-    )
+    work = {"seed": seed, "threads": threads, "client": client, "progress": progress}
+    may_pack = options.likelihood != "exact" and algorithm != "advi"
+    counts = _counted(counts, counting, init, may_pack=may_pack, **work)
     counts, on_copies = without_copies(counts, options.keep_copies, resolve_threads(threads))
     if options.likelihood == "auto":
         was_exact = saved_setting(options.checkpoint, "likelihood") == "exact"

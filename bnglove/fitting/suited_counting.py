@@ -21,10 +21,10 @@ from bnglove.corpus.documents import Corpus, content_of, held_if_small
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
 from bnglove.corpus.units.columns import EACH_DOCUMENT
 from bnglove.counting import Counts, count
-from bnglove.counting.access import documents_behind, recounted_without_copies
-from bnglove.counting.counter import checked_options
+from bnglove.counting.access import documents_behind, recounted_without_copies, with_matrix
+from bnglove.counting.counter import checked_options, counted
 from bnglove.counting.packed import packed_counts
-from bnglove.vi.choice import suited_likelihood
+from bnglove.vi.choice import MOST_EXACT_WORDS, suited_likelihood
 
 _TINY = 30_000  # tokens; a wide window would find little in fewer but its own overlaps
 _LARGE = 6_000_000  # tokens; from here on the plain window does as well, in much less time
@@ -51,19 +51,24 @@ _FEWEST_ORIGINALS, _FEWEST_ORIGINAL_WORDS = 50, 20
 
 
 def suited_counts(
-    documents: Iterable[Iterable[str]], like: Counts | None = None, **given: Any
+    documents: Iterable[Iterable[str]],
+    like: Counts | None = None,
+    may_pack: bool = False,
+    **given: Any,
 ) -> Counts:
     """Count text to fit it. `given` is any options of `count`, which override the suited ones.
 
-    So do the options that were given for the counts `like`.
+    So do the options that were given for the counts `like`. With `may_pack`, counts that suit the
+    sampled likelihood are packed as they are counted, so that their matrix is never built.
     """
     check_counting(**given)  # reading can take minutes
     corpus = held_if_small(documents, _LARGE, given.get("threads"), given.get("progress"))
     if like is not None:
         given = _given_before(like.settings, corpus, given) | given
-    counts = count(corpus, **suited_counting(corpus, **given))
+    most_unpacked = MOST_EXACT_WORDS if may_pack else math.inf
+    counts = counted(corpus, most_unpacked, **suited_counting(corpus, **given))
     counts.settings["suited"] = [name for name in _SUITED if name not in given]
-    return counts
+    return with_matrix(counts) if may_pack and suited_likelihood(counts) == "exact" else counts
 
 
 def _given_before(settings: dict[str, Any], corpus: Corpus, now: dict[str, Any]) -> dict[str, Any]:

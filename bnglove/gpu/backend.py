@@ -16,7 +16,7 @@ from bnglove._utils.native import native
 from bnglove.backends.base import Backend
 from bnglove.backends.rows import Factors, RowSums, Tiling
 from bnglove.counting import Counts
-from bnglove.counting.packed import PackedRows
+from bnglove.counting.packed_rows import PackedRows
 from bnglove.model.pairs import PairKernel
 
 _FRACTION_OF_FREE_MEMORY = 0.6  # the rest is for PyTorch's cache and other programs

@@ -200,11 +200,13 @@ class Record:
         return Record(self.value(key, dict), self._members, f"{self._prefix}{key}/")
 
     def with_entries(self, **entries: Any) -> "Record":
-        """Return the record with these values too, which are not arrays."""
+        """Return the record with these values too. An array among them is taken on trust."""
         return Record(self._values | entries, self._members, self._prefix)
 
     def array(self, key: str, dtypes: str, shape: tuple[int | None, ...]) -> Numbers:
         """Return an array with one of `dtypes`, such as "i4 i8". None stands for any length."""
+        if isinstance(given := self._values.get(key), np.ndarray):
+            return given
         name = f"{self._prefix}{key}.npy"
         data = self._members.read(name)
         header = io.BytesIO(data[:_NPY_HEADER_BYTES].tobytes())

@@ -8,6 +8,8 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.checks import check_choice
 from bnglove._utils.threads import serial_blas
+from bnglove.counting.folds import N_FOLDS
+from bnglove.counting.packed_rows import PackedStore, packed_block
 from bnglove.io.archive import Record, read_matrix
 from bnglove.posterior.fit import Fit, posterior_of, read_fit
 from bnglove.uncertainty.information import Information
@@ -24,7 +26,17 @@ def migrated_record(kind: str, record: Record) -> Record:
     """Return the record as today's `save` would have written it."""
     if kind == "Fit" and "dispersion" not in record and "contrast" in record.part("counts"):
         return record.with_entries(dispersion=_saved_dispersion(record))
+    if kind == "Counts" and "folds" in record and "matrix" in record.part("folds"):
+        return record.with_entries(folds=record.value("folds", dict) | _packed_folds(record))
     return record
+
+
+def _packed_folds(record: Record) -> dict[str, Any]:
+    n_words, store = len(record.value("words", list)), PackedStore()
+    shape = N_FOLDS * n_words, n_words
+    stacked = read_matrix(record.part("folds").part("matrix"), shape, "i4 i8")
+    store.append([packed_block(stacked, None)])
+    return {"packed": store.rows(0, n_words).content()}
 
 
 def dispersion_of_contrast(fit: Fit, words: Ints, rows: Csr) -> float:

@@ -17,7 +17,8 @@ from bnglove._utils.threads import row_products
 from bnglove.counting.access import matrix_of, without_documents
 from bnglove.counting.counts import Counts, check_symmetric_counts, describe_cell
 from bnglove.counting.matrices import cut_rows
-from bnglove.counting.packed import PackedRows, PackedTriangle, packed_cells
+from bnglove.counting.packed import PackedTriangle, packed_cells
+from bnglove.counting.packed_rows import PackedRows
 
 _CELLS_AT_A_TIME = 2**20
 _HISTOGRAM_BINS = 1024  # nearly all counts are smaller
@@ -37,9 +38,9 @@ class Summary(NamedTuple):
 
 
 def _summary_of_packed(packed: PackedTriangle) -> Summary:
-    """Return the sums of packed counts, whose rows have each pair twice."""
-    small = np.arange(len(packed.histogram)), packed.histogram / 2
-    large = ((values, times / 2) for values, times in _tallies(packed.rows.large))
+    """Return the sums of packed counts."""
+    small = np.arange(len(packed.histogram)), packed.histogram / packed.n_copies
+    large = ((values, times / packed.n_copies) for values, times in _tallies(packed.stored.large))
     sums = _sums_of([small, *large, *_tallies(packed.diagonal)])
     return Summary(packed.diagonal.astype(np.float64), packed.totals, *sums)
 
@@ -147,8 +148,9 @@ class PairKernel:
 
     def packed_rows(self, threads: int) -> PackedRows:
         """Return whole rows of the counts."""
-        packed = packed_cells(self.counts)
-        return packed.rows if packed else PackedRows.of_triangle(matrix_of(self.counts), threads)
+        if packed := packed_cells(self.counts):
+            return packed.whole_rows(threads)
+        return PackedRows.of_triangle(matrix_of(self.counts), threads)
 
     def compiled(self, dtype: str) -> native.Pairs:
         """Return the compiled kernel that works in `dtype`."""

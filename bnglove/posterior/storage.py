@@ -28,7 +28,7 @@ def content_of(fields: dict[str, Any], with_folds: bool) -> dict[str, Any]:
     model, (noise, dispersion) = fields["model"], fields["_measured"]
     replicates = fields["_replicates"]
     return {
-        "counts": counts_content(model.counts, with_folds),
+        "counts": counts_content(model.counts, with_folds, model.threads),
         "dims": model.dims,
         "clusters": model.clusters,
         "dtype": model.dtype,

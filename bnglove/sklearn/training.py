@@ -90,7 +90,7 @@ def train(
 ) -> tuple[Fit | None, Embedding]:
     """Return the vectors of a corpus, and their fit if the method is Bayesian."""
     if is_bayesian(options["method"]):
-        counts = packed_if_sampled(_counted(corpus, options), options["threads"])
+        counts = packed_if_sampled(_counted(corpus, options, may_pack=True), options["threads"])
         return fitted(counts, options, earlier)
 
     method, own = _method_of(options["method"]), dict(options["method_options"] or {})
@@ -135,9 +135,10 @@ def with_more_counts(old: Counts, corpus: Corpus, options: dict[str, Any]) -> Co
     return sum_of(old, new)
 
 
-def _counted(corpus: Corpus, options: dict[str, Any]) -> Counts:
+def _counted(corpus: Corpus, options: dict[str, Any], may_pack: bool = False) -> Counts:
     names = *_WINDOWS, *_VOCABULARY, "seed", "threads"
-    return suited_counts(corpus, **{name: options[name] for name in names if options[name] != AUTO})
+    given = {name: options[name] for name in names if options[name] != AUTO}
+    return suited_counts(corpus, may_pack=may_pack, **given)
 
 
 def _method_of(given: Any) -> registry.Method:

@@ -25,7 +25,7 @@ from bnglove.backends.rows import Factors, Tiling, sum_rows
 from bnglove.counting import Counts
 from bnglove.counting.access import index_of
 from bnglove.counting.folds import N_FOLDS, Documents
-from bnglove.counting.packed import PackedRows, diagonal_of
+from bnglove.counting.packed_rows import PackedRows, diagonal_of
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.io.archive import Record
 from bnglove.model.pairs import PairKernel

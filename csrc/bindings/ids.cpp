@@ -64,10 +64,10 @@ uint64_t scrambled(uint64_t bits) {
 
 // Turns each id into renumbering[id + 1], where `gap` is a token that is not counted and gap + 1 a
 // boundary. Unless `chances` is empty, a token then becomes a gap at random: the nth of the corpus
-// gets the nth random number. Returns the tokens, how many are left, and the uses of each.
+// gets the nth random number. Returns how many it left in `tokens`, and the uses of each.
 py::tuple select_tokens(const Array<int32_t>& ids, const Array<uint32_t>& renumbering, uint32_t gap,
                         bool keeps_gaps, const Array<double>& chances, uint64_t seed,
-                        uint64_t tokens_before) {
+                        uint64_t tokens_before, Exact<uint32_t> tokens) {
   require(renumbering.size() > 0, "renumbering lacks the end of a document");
   const Stream stream(ids, renumbering.size() - 1);
   const uint32_t* const numbers = renumbering.data();
@@ -75,7 +75,7 @@ py::tuple select_tokens(const Array<int32_t>& ids, const Array<uint32_t>& renumb
   const double* const chance_of = chances.size() ? chances.data() : nullptr;
   if (chance_of) check_shape("chances", chances, {gap + size_t{1}});
 
-  Array<uint32_t> tokens(Shape{stream.length});
+  check_shape("tokens", tokens, {stream.length});
   auto uses = filled<int64_t>({gap + size_t{2}}, 0);
   uint32_t* const out = tokens.mutable_data();
   int64_t* const counts = uses.mutable_data();
@@ -94,21 +94,18 @@ py::tuple select_tokens(const Array<int32_t>& ids, const Array<uint32_t>& renumb
       n_kept += keeps_gaps | (token != gap);
     }
   }
-  return py::make_tuple(tokens, n_kept, uses);
+  return py::make_tuple(n_kept, uses);
 }
 
-// Copies a piece to tokens[offset:], and each word's places to `positions` from its cursor on.
+// Writes each word's places to `positions` from its cursor on. The piece starts at `offset`.
 template <class Position>
 void place_tokens(const Array<uint32_t>& piece, size_t offset, Exact<int64_t> cursors,
-                  Exact<uint32_t> tokens, Exact<Position> positions) {
+                  Exact<Position> positions) {
   const size_t length = piece.size(), n_words = cursors.size(), end = positions.size();
-  require(offset + length <= static_cast<size_t>(tokens.size()), "the piece does not fit");
   const uint32_t* const from = piece.data();
-  uint32_t* const to = tokens.mutable_data() + offset;
   int64_t* const next = cursors.mutable_data();
   Position* const places = positions.mutable_data();
   const py::gil_scoped_release released;
-  std::copy_n(from, length, to);
   for (size_t n = 0; n < length; ++n) {
     if (from[n] >= n_words) continue;
     const size_t at = next[from[n]]++;
@@ -273,9 +270,9 @@ void bind_ids(py::module_& module) {
   module.attr("SKETCH_BINS") = kBins;
   module.attr("EMPTY_BIN") = kEmpty;
   module.def("histogram", histogram);
-  module.def("select_tokens", select_tokens);
-  module.def("place_tokens", place_tokens<uint32_t>, any, any, written, written, written);
-  module.def("place_tokens", place_tokens<int64_t>, any, any, written, written, written);
+  module.def("select_tokens", select_tokens, any, any, any, any, any, any, any, written);
+  module.def("place_tokens", place_tokens<uint32_t>, any, any, written, written);
+  module.def("place_tokens", place_tokens<int64_t>, any, any, written, written);
   module.def("hash_documents", hash_documents, any, any, written, any);
   module.def("sketch_documents", sketch_documents);
   module.def("choose_originals", choose_originals);

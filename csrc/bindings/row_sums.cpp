@@ -91,27 +91,57 @@ RowWriter writer_to(Exact<std::int64_t>& cursors, Exact<std::uint16_t>& codes,
 }
 
 template <class Value>
-void pack_cells(std::size_t first, const Array<std::int64_t>& offsets,
-                const Array<std::int32_t>& columns, const Exact<Value>& values, bool is_triangle,
-                Exact<std::int64_t>& cursors, Exact<std::uint16_t>& codes, Exact<double>& large,
-                std::size_t threads) {
+CsrRows<Value> checked_cells(std::size_t first, std::size_t n_words,
+                             const Array<std::int64_t>& offsets, const Array<std::int32_t>& columns,
+                             const Exact<Value>& values) {
   const std::int64_t *begin = offsets.data(), *end = begin + offsets.size();
   require(begin < end && *begin >= 0 && std::is_sorted(begin, end) &&
               end[-1] <= std::min(columns.size(), values.size()),
           "the offsets of the rows do not rise within the cells");
-  const RowWriter writer = writer_to(cursors, codes, large);
-  const std::size_t n_rows = offsets.size() - 1, n_cursors = cursors.shape(0);
-  require(n_rows <= n_cursors && (!is_triangle || first <= n_cursors - n_rows),
-          "a row has no cursor");
-
-  const CsrRows<Value> rows{first, n_rows, n_cursors, begin, columns.data(), values.data()};
-  on_workers(threads, n_cursors, [&](Workers& workers) {
-    is_triangle ? pack_both_triangles(rows, writer, workers)
-                : pack_own_cells(rows, 0, writer, workers);
-  });
+  const std::size_t n_rows = offsets.size() - 1;
+  return {first, n_rows, n_words, begin, columns.data(), values.data()};
 }
 
-void pack_chosen(const py::tuple& packed, const Array<std::int64_t>& places,
+template <class Value>
+void pack_triangle(std::size_t first, const Array<std::int64_t>& offsets,
+                   const Array<std::int32_t>& columns, const Exact<Value>& values,
+                   Exact<std::int64_t>& cursors, Exact<std::uint16_t>& codes, Exact<double>& large,
+                   std::size_t threads) {
+  const RowWriter writer = writer_to(cursors, codes, large);
+  const CsrRows<Value> rows = checked_cells(first, cursors.shape(0), offsets, columns, values);
+  require(rows.n_rows <= rows.n_words && first <= rows.n_words - rows.n_rows,
+          "a row has no cursor");
+  on_workers(threads, rows.n_words,
+             [&](Workers& workers) { pack_both_triangles(rows, writer, workers); });
+}
+
+// Returns the starts, the codes, the large counts without their spare ones, and the diagonal. With
+// no `first`, the diagonal stays among the codes.
+template <class Value>
+py::tuple pack_rows(std::optional<std::size_t> first, const Array<std::int64_t>& offsets,
+                    const Array<std::int32_t>& columns, const Exact<Value>& values) {
+  const CsrRows<Value> rows = checked_cells(first.value_or(0), 0, offsets, columns, values);
+  // A cell may need a skip, and a row a few more. Room that stays unwritten costs no memory.
+  constexpr std::size_t kMostLongSkips = (std::size_t{1} << 31 >> 2 * kGapBits) + 1;
+  const std::size_t n_cells = rows.offsets[rows.n_rows] - rows.offsets[0];
+  const std::size_t room = 2 * n_cells + kMostLongSkips * std::min(rows.n_rows, n_cells);
+  Exact<std::int64_t> starts(Shape{rows.n_rows + 1, 2});
+  Exact<std::uint16_t> codes(room);
+  Exact<double> large(n_cells);
+  Exact<Value> diagonal(first ? rows.n_rows : 0);
+  const RowWriter writer{nullptr, codes.mutable_data(), room, large.mutable_data(), n_cells};
+  std::int64_t* const edges = starts.mutable_data();
+  Value* const own = first ? diagonal.mutable_data() : nullptr;
+  {
+    py::gil_scoped_release no_gil;
+    pack_in_turn(rows, writer, edges, own);
+  }
+  codes.resize({edges[2 * rows.n_rows]});
+  large.resize({edges[2 * rows.n_rows + 1]});
+  return py::make_tuple(starts, codes, large, diagonal);
+}
+
+void pack_chosen(const py::tuple& packed, const Array<std::int64_t>& places, bool is_upper,
                  Exact<std::int64_t>& cursors, Exact<std::uint16_t>& codes, Exact<double>& large,
                  std::size_t threads) {
   const CheckedRows rows(packed);
@@ -119,7 +149,7 @@ void pack_chosen(const py::tuple& packed, const Array<std::int64_t>& places,
   const RowWriter writer = writer_to(cursors, codes, large);
   const std::size_t n_places = cursors.shape(0);
   on_workers(threads, n_places, [&](Workers& workers) {
-    pack_selection(rows.view, places.data(), n_places, writer, workers);
+    pack_selection(rows.view, places.data(), n_places, is_upper, writer, workers);
   });
 }
 
@@ -233,9 +263,11 @@ void bind_types(py::module_& module) {
   module.def("row_sums", row_sums<Real>, exact("right"), py::arg("mirror"), py::arg("tiling"),
              py::arg("rows"), py::arg("scales"), exact("rate_weighted"), exact("count_weighted"),
              py::arg("simd"), py::arg("threads"));
-  module.def("pack_cells", pack_cells<Value>, py::arg("first"), py::arg("offsets"),
-             py::arg("columns"), exact("values"), py::arg("is_triangle"), exact("cursors"),
-             exact("codes"), exact("large"), py::arg("threads"));
+  module.def("pack_triangle", pack_triangle<Value>, py::arg("first"), py::arg("offsets"),
+             py::arg("columns"), exact("values"), exact("cursors"), exact("codes"), exact("large"),
+             py::arg("threads"));
+  module.def("pack_rows", pack_rows<Value>, py::arg("first"), py::arg("offsets"),
+             py::arg("columns"), exact("values"));
 }
 
 }  // namespace
@@ -243,8 +275,8 @@ void bind_types(py::module_& module) {
 void bind_row_sums(py::module_& module) {
   module.attr("TILE_ROWS") = kPanel;
   module.attr("CELLS_A_BATCH") = kBatch;
-  module.def("pack_selection", pack_chosen, py::arg("rows"), py::arg("places"), exact("cursors"),
-             exact("codes"), exact("large"), py::arg("threads"));
+  module.def("pack_selection", pack_chosen, py::arg("rows"), py::arg("places"), py::arg("is_upper"),
+             exact("cursors"), exact("codes"), exact("large"), py::arg("threads"));
   module.def("window_sums", window_sums, py::arg("tokens"), py::arg("weights"),
              py::arg("is_binary"), exact("features"), exact("sums"), py::arg("simd"));
   module.def("code_rows", code_rows);

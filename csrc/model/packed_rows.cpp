@@ -49,15 +49,24 @@ std::vector<std::int32_t> column_ranges(const CsrRows<Value>& rows, std::size_t 
 }  // namespace
 
 template <class Value>
-void pack_own_cells(const CsrRows<Value>& rows, std::size_t first_cursor, const RowWriter& writer,
-                    Workers& workers) {
-  for_each_row(workers, rows.n_rows, [&](std::size_t row) {
-    const std::int64_t word = rows.first + row;
-    for (std::int64_t cell = rows.offsets[row]; cell < rows.offsets[row + 1]; ++cell) {
-      const std::int64_t column = rows.columns[cell];
-      if (column != word) writer.append(first_cursor + row, column, rows.values[cell]);
+void pack_in_turn(const CsrRows<Value>& rows, RowWriter writer, std::int64_t* starts,
+                  Value* diagonal) {
+  RowCursor cursor{};
+  writer.cursors = &cursor;
+  starts[0] = starts[1] = 0;
+  for (std::size_t row = 0; row < rows.n_rows; ++row) {
+    const std::int64_t word = rows.first + row, end = rows.offsets[row + 1];
+    if (diagonal) diagonal[row] = 0;
+    for (std::int64_t cell = rows.offsets[row]; cell < end; ++cell) {
+      if (diagonal && rows.columns[cell] == word) {
+        diagonal[row] = rows.values[cell];
+      } else {
+        writer.append(0, rows.columns[cell], rows.values[cell]);
+      }
     }
-  });
+    starts[2 * row + 2] = cursor.code, starts[2 * row + 3] = cursor.large;
+    cursor.column = 0;
+  }
 }
 
 template <class Value>
@@ -80,7 +89,12 @@ void pack_both_triangles(const CsrRows<Value>& rows, const RowWriter& writer, Wo
       }
     }
   });
-  pack_own_cells(rows, rows.first, writer, workers);
+  for_each_row(workers, rows.n_rows, [&](std::size_t row) {
+    const std::int64_t word = rows.first + row;
+    for (std::int64_t cell = rows.offsets[row]; cell < rows.offsets[row + 1]; ++cell) {
+      if (rows.columns[cell] != word) writer.append(word, rows.columns[cell], rows.values[cell]);
+    }
+  });
 }
 
 std::vector<double> summarise(const PackedRows& rows, double* totals, Workers& workers) {
@@ -105,18 +119,23 @@ std::vector<double> summarise(const PackedRows& rows, double* totals, Workers& w
 }
 
 void pack_selection(const PackedRows& rows, const std::int64_t* places, std::size_t n_places,
-                    const RowWriter& writer, Workers& workers) {
+                    bool is_upper, const RowWriter& writer, Workers& workers) {
   for_each_row(workers, rows.n_rows, [&](std::size_t row) {
     const std::size_t place = places[rows.first + row];
     if (place >= n_places) return;
+    const std::int64_t least = is_upper ? place : 0;
+    RowCursor cursor = writer.cursors[place];  // a copy can stay in registers
+    RowWriter own = writer;
+    own.cursors = &cursor;
     RowReader(rows, rows.first + row).for_each([&](std::int32_t column, double value) {
-      if (places[column] >= 0) writer.append(place, places[column], value);
+      if (places[column] >= least) own.append(0, places[column], value);
     });
+    writer.cursors[place] = cursor;
   });
 }
 
-template void pack_own_cells(const CsrRows<std::int64_t>&, std::size_t, const RowWriter&, Workers&);
-template void pack_own_cells(const CsrRows<double>&, std::size_t, const RowWriter&, Workers&);
+template void pack_in_turn(const CsrRows<std::int64_t>&, RowWriter, std::int64_t*, std::int64_t*);
+template void pack_in_turn(const CsrRows<double>&, RowWriter, std::int64_t*, double*);
 template void pack_both_triangles(const CsrRows<std::int64_t>&, const RowWriter&, Workers&);
 template void pack_both_triangles(const CsrRows<double>&, const RowWriter&, Workers&);
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <stdexcept>
 #include <vector>
 
@@ -45,9 +46,10 @@ class RowReader {
   std::size_t read(std::int32_t* columns, Real* values) {
     std::size_t n = 0, column = column_;
     const std::uint16_t* code = code_;
-    if (has_plain_batch()) {
+    if (std::uint16_t offsets[kBatch]; read_plain_batch(offsets)) {
       for (std::size_t k = 0; k < kBatch; ++k) values[k] = static_cast<Real>(code[k] & kLarge);
-      for (; n < kBatch; ++n) columns[n] = column += *code++ >> kCountBits;
+      for (std::size_t k = 0; k < kBatch; ++k) columns[k] = column + offsets[k];
+      n = kBatch, code += kBatch, column += offsets[kBatch - 1];
     }
     const double* large = large_;
     for (; n < kBatch && code != codes_end_; ++code) {  // with no branch to mispredict
@@ -77,11 +79,22 @@ class RowReader {
   }
 
  private:
-  bool has_plain_batch() const {
+  // Sums the gaps of a whole batch, four codes to an integer, unless one is large or a skip.
+  bool read_plain_batch(std::uint16_t* offsets) const {
     if (codes_end_ - code_ < static_cast<std::ptrdiff_t>(kBatch)) return false;
-    std::uint16_t is_special = 0;  // adding 1 takes kLarge to 0 and kSkip to 1
-    for (std::size_t k = 0; k < kBatch; ++k) is_special |= ((code_[k] + 1) & (kLarge - 1)) == 0;
-    return !is_special;
+    __builtin_prefetch(code_ + 4 * kBatch);  // a tile reads too many rows for the CPU to follow
+    constexpr std::uint64_t kEach = 0x0001000100010001, kCounts = kLarge * kEach;
+    std::uint64_t are_plain = ~0ull, before = 0;
+    for (std::size_t k = 0; k < kBatch; k += 4) {
+      std::uint64_t four;
+      std::memcpy(&four, code_ + k, sizeof four);
+      const std::uint64_t counts = four & kCounts;
+      are_plain &= (counts + kCounts) & ~(counts + kEach);  // carries above 0, and at kLarge
+      const std::uint64_t sums = ((four - counts) >> kCountBits) * kEach + before;
+      std::memcpy(offsets + k, &sums, sizeof sums);
+      before = (sums >> 48) * kEach;
+    }
+    return (are_plain >> kCountBits & kEach) == kEach;
   }
 
   const std::uint16_t *code_ = nullptr, *codes_end_ = nullptr;
@@ -144,9 +157,10 @@ struct CsrRows {
   const Value* values;
 };
 
-// Appends each row's own cells, but for the diagonal. Row `first` has cursor `first_cursor`.
+// Packs the rows one after the other in one pass, which needs no cursors. Sets `starts` as in
+// PackedRows. A word's own cell goes to `diagonal`, unless that is null.
 template <class Value>
-void pack_own_cells(const CsrRows<Value>&, std::size_t first_cursor, const RowWriter&, Workers&);
+void pack_in_turn(const CsrRows<Value>&, RowWriter, std::int64_t* starts, Value* diagonal);
 
 // Appends the next rows of an upper triangle to both of their words. There are V cursors.
 template <class Value>
@@ -156,8 +170,9 @@ void pack_both_triangles(const CsrRows<Value>&, const RowWriter&, Workers&);
 std::vector<double> summarise(const PackedRows&, double* totals, Workers&);
 
 // Appends the cells of which both words have a place, under those places. These must rise, but
-// for -1. There is a cursor for each place below `n_places`.
+// for -1. There is a cursor for each place below `n_places`. With `is_upper`, only the cells
+// above the diagonal are taken.
 void pack_selection(const PackedRows&, const std::int64_t* places, std::size_t n_places,
-                    const RowWriter&, Workers&);
+                    bool is_upper, const RowWriter&, Workers&);
 
 }  // namespace bnglove

@@ -1,6 +1,7 @@
 """Counts as packed rows."""
 
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -8,9 +9,13 @@ from scipy import sparse
 
 import bnglove
 from bnglove.backends import open_backend
-from bnglove.counting.packed import PackedRows, packed_counts
+from bnglove.counting.access import counts_content, read_saved_counts
+from bnglove.counting.counter import counted
+from bnglove.counting.packed import packed_cells, packed_counts
+from bnglove.counting.packed_rows import PackedRows
+from bnglove.io.archive import open_archive, write_archive
 from bnglove.model.pairs import PairKernel
-from tests.helpers import random_counts
+from tests.helpers import random_counts, zipf_documents
 
 
 def wide_triangle(n_words=20_000):
@@ -34,7 +39,7 @@ def assert_equal(found, expected):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_rows_hold_both_triangles(threads, monkeypatch):
-    monkeypatch.setattr("bnglove.counting.packed._CELLS_AT_A_TIME", 5000)
+    monkeypatch.setattr("bnglove.counting.packed_rows._CELLS_AT_A_TIME", 5000)
     upper = wide_triangle()
     rows = PackedRows.of_triangle(upper, threads)
     assert_equal(rows.unpacked(0, rows.n_rows), whole(upper))
@@ -69,6 +74,55 @@ def test_packed_counts_have_the_same_matrix_and_sums():
         assert counts.matrix.dtype == np.int64
         for name in ("indptr", "indices", "data"):
             np.testing.assert_array_equal(getattr(counts.matrix, name), getattr(plain.matrix, name))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"subsample": 0.01, "keep_gaps": True},
+        {"window": 3, "weights": [40, 0, 2], "binary": True},
+        {"window": "document"},
+    ],
+)
+def test_rows_packed_as_they_are_counted_are_those_of_the_matrix(options, monkeypatch):
+    monkeypatch.setattr("bnglove.counting.options._CELLS_A_TASK", (10, 10))
+    documents = zipf_documents(1, n_documents=8000, n_words=9000, longest=20)
+    expected = packed_cells(packed_counts(bnglove.count(documents, min_count=1, **options), 1))
+    found = packed_cells(counted(documents, 0, min_count=1, threads=3, **options))
+    assert (found.stored.codes % 16 == 0).any()  # a skip
+    np.testing.assert_equal(vars(found), vars(expected))
+
+
+@pytest.mark.parametrize("options", [{"ordered": True}, {"weights": "harmonic"}, {"memory": 1e6}])
+def test_counts_that_cannot_be_packed_as_they_are_counted_keep_their_matrix(options):
+    documents = zipf_documents(1, n_documents=8000, longest=20)
+    found = counted(documents, 0, **options)
+    assert packed_cells(found) is None
+    assert_equal(found.matrix, bnglove.count(documents, **options).matrix)
+
+
+def test_a_file_holds_one_triangle_and_gives_both(tmp_path):
+    upper = wide_triangle()
+    packed = packed_counts(bnglove.Counts(upper, map(str, range(20_000))), 1)
+    write_archive(tmp_path / "saved", "Counts", counts_content(packed, False, 2))
+    with open_archive(tmp_path / "saved", False) as (_, record):
+        loaded = read_saved_counts(record)
+    cells = packed_cells(loaded)
+    assert_equal(cells.stored.unpacked(0, 20_000), sparse.triu(upper, 1))
+    assert_equal(loaded.matrix, upper)
+    assert repr(loaded) == repr(packed)
+    np.testing.assert_equal(PairKernel(loaded).summary, PairKernel(packed).summary)
+    np.testing.assert_equal(cells.whole_rows(2), packed_cells(packed).stored)
+    np.testing.assert_equal(cells.content(1), packed_cells(packed).content(1))
+
+
+@pytest.mark.parametrize(("of_count", "of_save"), [(1, None), (3, 1)])
+def test_saving_the_folds_keeps_to_the_threads(of_count, of_save, tmp_path, monkeypatch):
+    counts = bnglove.count(zipf_documents(1), threads=of_count)
+    counts._documents.fingerprints  # noqa: B018 (the units are found on the threads of count)
+    monkeypatch.setattr(threading.Thread, "start", None)
+    counts.save(tmp_path / "saved", threads=of_save)
+    assert bnglove.load(tmp_path / "saved")._documents is not None
 
 
 def test_a_sampled_fit_and_a_look_at_the_matrix_change_no_counts():

@@ -76,8 +76,12 @@ void check_row_sums(const Kernels& kernels, std::size_t width, double tolerance)
   const CsrRows<double> cells{0, V, V, offsets.data(), partners.data(), values.data()};
   Buffer<Real> rate_weighted(V * width), count_weighted(V * width);
   Workers workers(3, [] {});
-  const Packed packed(V, [&](const RowWriter& to) { pack_own_cells(cells, 0, to, workers); });
-  sum_rows<Real>(factors, tiling, packed.rows, nullptr,
+  std::vector<std::int64_t> starts(2 * V + 2);
+  std::vector<std::uint16_t> codes(values.size());
+  std::vector<double> large(kBatch), diagonal(V);
+  pack_in_turn(cells, {nullptr, codes.data(), codes.size(), large.data(), 0}, starts.data(),
+               diagonal.data());
+  sum_rows<Real>(factors, tiling, {0, V, V, starts.data(), codes.data(), large.data()}, nullptr,
                  {rate_weighted.data(), count_weighted.data()}, kernels, workers);
 
   for (std::size_t i = 0; i < V; ++i) {
