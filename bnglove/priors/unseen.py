@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bnglove._utils.arrays import Csr, Floats
+from bnglove._utils.arrays import Csr, Floats, Numbers
 from bnglove._utils.threads import ordered_map
 from bnglove._utils.words import WordIndex
 from bnglove.corpus.copies import hashes_of
@@ -74,7 +74,7 @@ def contexts_in(
     return Contexts(sparse.csr_array(partners), uses, 1 + _WITHIN_A_DOCUMENT * together)
 
 
-def _pairs_in_documents(corpus: Corpus, words: list[str], threads: int | None) -> Floats:
+def _pairs_in_documents(corpus: Corpus, words: list[str], threads: int | None) -> Numbers:
     """Return each word's number of ordered pairs of uses within one document."""
     index, places, n_documents = WordIndex(words), np.array([-1]), 0
     keys = [np.empty(0, np.int64)]  # of each use: its document and its word

@@ -88,7 +88,7 @@ def _casts_of_label(mentions: Csr) -> _Casts | None:
 def _are_apart(meetings: Csr, of_names: Ints, rates: Floats, n_texts: int) -> bool:
     """Weigh each name by its rate, since a rare one may be a plain word that two casts share."""
     weights = sparse.diags_array(rates)
-    between = merged(weights @ meetings @ weights, of_names)
+    between = merged(sparse.csr_array(weights @ meetings @ weights), of_names)
     squares = np.bincount(of_names, np.square(rates))
     by_chance = n_texts * (squares.sum() ** 2 - squares @ squares)
     return bool(between.sum() - between.trace() < _APART * by_chance)
