@@ -1,11 +1,16 @@
-"""How long Ctrl-C can go unseen in each long step."""
+"""How long Ctrl-C can go unseen in each long step, and how long `bnglove fit` takes to stop."""
 
+import os
 import signal
+import subprocess
+import sys
 import tempfile
 import time
 import traceback
 import warnings
 from pathlib import Path
+
+import psutil
 
 import bnglove
 from benchmarks.data import data_folder, wikipedia_file
@@ -80,3 +85,34 @@ def waits():
     header = ["Step", "Seconds", "Longest wait, s", "In"]
     title = "The wait for Ctrl-C on one core, in short runs on Wikipedia AA and on WordNet"
     print_table(title, header, in_new_process(1, _waits))
+    stopping()
+
+
+def _stopped(command, after):
+    """Return the seconds and the CPU seconds from Ctrl-C to the command's exit."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        time.sleep(after)
+        before = sum(psutil.Process(run.pid).cpu_times()[:2])
+        run.send_signal(signal.SIGINT)
+        (_, status, usage), duration = timed(os.wait4, run.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 130
+    return duration, usage.ru_utime + usage.ru_stime - before
+
+
+def stopping(part="AB", moments=(0.6, 0.7, 0.8, 0.9)):
+    def rows(output):
+        command = [sys.executable, "-m", "bnglove", "fit", wikipedia_file(part), "-o", output]
+        command += ["--tokenizer", "whitespace"]
+        _, whole = timed(subprocess.run, command, capture_output=True, check=True)
+        for moment in moments:
+            output.unlink(missing_ok=True)
+            times = _stopped(command, moment * whole)
+            saved = f"{output.stat().st_size / 1e6:,.0f}" if output.exists() else "No round yet"
+            yield f"{moment:.0%} of {whole:.0f} s", *(f"{each:.1f}" for each in times), saved
+
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(
+            f"From Ctrl-C to the end of `bnglove fit` on Wikipedia {part}, with its saving",
+            ["Pressed at", "Seconds", "CPU seconds", "Saved, MB"],
+            rows(Path(folder, "wikipedia.fit")),
+        )

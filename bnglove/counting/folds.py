@@ -51,10 +51,12 @@ class Part(ABC):
         """Those of every document, copies included."""
 
     @abstractmethod
-    def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
+    def dealt(self, is_copy: Ints, threads: int) -> Callable[[int], Csr]:
         """Return a function from a fold's number to its upper triangle, without the copies."""
 
-    def dealt_sums(self, is_copy: Ints, features: Floats) -> Callable[[int], Floats] | None:
+    def dealt_sums(
+        self, is_copy: Ints, features: Floats, threads: int
+    ) -> Callable[[int], Floats] | None:
         """Return a function that gives a fold's counts times padded `features`, if that is quicker.
 
         A word's own cell counts twice.
@@ -81,7 +83,7 @@ class SavedPart(Part):
         """Those that were saved."""
         return self.saved_fingerprints
 
-    def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
+    def dealt(self, is_copy: Ints, threads: int) -> Callable[[int], Csr]:
         """Return the saved folds. A copy of a document in another part shares its fold."""
         n_words = len(self.words)
 
@@ -159,7 +161,7 @@ class Documents:
         """Yield `work` of each fold's upper triangle, over the words of `index`."""
         ends = np.cumsum([len(part.fingerprints.hashes) for part in self.parts])
         flags = np.split(self.fingerprints.is_copy(), ends[:-1])
-        dealt = [part.dealt(is_copy) for part, is_copy in zip(self.parts, flags, strict=True)]
+        dealt = [part.dealt(own, threads) for part, own in zip(self.parts, flags, strict=True)]
         places = [None if p.words == index.words else index.places_of(p.words) for p in self.parts]
 
         def of_fold(fold: int) -> Any:
@@ -171,11 +173,13 @@ class Documents:
 
         return ordered_map(of_fold, range(N_FOLDS), threads)
 
-    def fold_sums(self, index: WordIndex, features: Floats) -> Callable[[int], Floats] | None:
+    def fold_sums(
+        self, index: WordIndex, features: Floats, threads: int
+    ) -> Callable[[int], Floats] | None:
         """Return `Part.dealt_sums`, if there is one part and it has these words."""
         if len(self.parts) > 1 or self.parts[0].words != index.words:
             return None
-        return self.parts[0].dealt_sums(self.fingerprints.is_copy(), features)
+        return self.parts[0].dealt_sums(self.fingerprints.is_copy(), features, threads)
 
     def content(self, index: WordIndex, threads: int | None) -> dict[str, Any]:
         """Return what a saved file holds."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Csr, Floats, Ints, padded_zeros
 from bnglove._utils.native import native, simd_variant
+from bnglove._utils.threads import ordered_map
 from bnglove._utils.words import Numbering, WordIndex
 from bnglove.corpus.copies import Fingerprints, hashes_of
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
@@ -23,6 +24,7 @@ from bnglove.counting.streaming import Plan, count_stream, survey_of
 from bnglove.io.spool import Spool
 
 _ESCAPE = 2**16 - 1
+_IDS_A_DEAL = 2**19  # their copies stay in the cache, and add little to a fit's peak of memory
 # A long article comes apart into several runs, which must not vouch for each other from different
 # folds. Folds hold many runs anyway, so neighbouring ones are dealt together at no cost.
 _MOST_RUNS_JOINED, _FEWEST_JOINED = 16, 3 * N_FOLDS
@@ -104,17 +106,22 @@ class TextPart(Part):
 
     def compact(self) -> None:
         """Keep the ids and the words in fewer bytes, unless a corpus holds them anyway."""
-        if isinstance(self._ids, np.ndarray) and len(self._ids) > IDS_A_PIECE:
-            wide = weakref.ref(self._ids)
-            self._ids = [_NarrowIds.of(piece) for piece in self._pieces()]
-            if (shared := wide()) is not None:
-                self._ids = shared
-            else:
-                self._join_spellings()
+        most = self._plan.options.chunk_length
+        if isinstance(self._ids, list) or not IDS_A_PIECE < len(self._ids) <= most:
+            return  # they are narrow already, or few, or on disk
+        wide, narrow = weakref.ref(self._ids), [_NarrowIds.of(piece) for piece in self._pieces()]
+        if isinstance(self._ids, Spool):
+            self._ids.close()
+        self._ids = narrow
+        if isinstance(shared := wide(), np.ndarray):
+            self._ids = shared
+        else:
+            self._join_spellings()
 
     def _join_spellings(self) -> None:
         """Keep the words as one string, which is far smaller than a list of them."""
-        self._all_words = json.dumps(self._all_words, separators=(",", ":"))
+        if isinstance(self._all_words, list):
+            self._all_words = json.dumps(self._all_words, separators=(",", ":"))
 
     def check_columns(self) -> None:
         """Refuse units that the user gave for more or fewer documents than there are."""
@@ -155,18 +162,21 @@ class TextPart(Part):
             return _Found(fingerprints, None, "")
         return _Found(fingerprints, partition.keys, str(partition), partition.are_runs)
 
-    def dealt(self, is_copy: Ints) -> Callable[[int], Csr]:
+    def dealt(self, is_copy: Ints, threads: int) -> Callable[[int], Csr]:
         """Count each fold's stream as the whole was counted."""
-        streams, options = self._streams(is_copy), replace(self._plan.options, ordered=False)
+        streams = self._streams(is_copy, threads)
+        options = replace(self._plan.options, ordered=False)
         unthinned = replace(self._plan, options=options, keep_probabilities=None)
         places = np.r_[np.arange(self._plan.n_words), -1]  # the last id is a gap
         return lambda fold: count_stream(streams(fold), places, unthinned, None, 1, progress=False)
 
-    def dealt_sums(self, is_copy: Ints, features: Floats) -> Callable[[int], Floats] | None:
+    def dealt_sums(
+        self, is_copy: Ints, features: Floats, threads: int
+    ) -> Callable[[int], Floats] | None:
         """Slide the window over each fold's stream, unless it is a whole document."""
         if (weights := self._plan.options.weights) is None:
             return None
-        streams, is_binary = self._streams(is_copy), self._plan.options.binary
+        streams, is_binary = self._streams(is_copy, threads), self._plan.options.binary
         shape = len(features) + 1, features.shape[1]
         with_gap = padded_zeros(*shape, "float32")
         with_gap[:-1] = features
@@ -178,23 +188,14 @@ class TextPart(Part):
 
         return sums_of
 
-    def _streams(self, is_copy: Ints) -> Callable[[int], Spool]:
+    def _streams(self, is_copy: Ints, threads: int) -> Callable[[int], Spool]:
         """Thin the tokens as the whole count did, and deal them into one stream for each fold."""
-        plan, sieve = self._plan, self._plan.sieve(self._places)
-        streams = [Spool(np.int32, plan.options.chunk_length // N_FOLDS) for _ in range(N_FOLDS)]
-        folds_of = self._dealer(is_copy)
-        n_tokens = n_kept = n_documents = 0
-        for ids in self._pieces():
-            tokens = sieve.select(ids, n_tokens)[0].view(np.int32)
-            ends = np.flatnonzero(tokens == sieve.boundary)
-            tokens[ends] = END_OF_DOCUMENT
-            folds = folds_of(n_documents, np.diff(ends + 1, prepend=0, append=len(tokens)), n_kept)
-            tokens = tokens[np.argsort(folds, kind="stable")]
-            edges = np.cumsum(np.bincount(folds, minlength=N_FOLDS))
-            for stream, own in zip(streams, np.split(tokens, edges), strict=False):
+        most = self._plan.options.chunk_length // N_FOLDS
+        streams = [Spool(np.int32, most) for _ in range(N_FOLDS)]
+        dealt = self._with_folds(is_copy, threads)
+        for parts in ordered_map(_by_fold, dealt, threads, ahead_a_thread=1):
+            for stream, own in zip(streams, parts, strict=False):
                 stream.append(own)
-            n_tokens, n_kept = n_tokens + tokens_in(ids), n_kept + len(tokens)
-            n_documents += len(ends)
 
         def stream_of(fold: int) -> Spool:
             return streams[fold]
@@ -203,6 +204,25 @@ class TextPart(Part):
             stream.append(np.array([END_OF_DOCUMENT], np.int32))
             weakref.finalize(stream_of, stream.close)
         return stream_of
+
+    def _with_folds(self, is_copy: Ints, threads: int) -> Iterator[tuple[Ints, Ints]]:
+        """Yield the tokens that were counted, a few at a time, with the fold of each."""
+        sieve, folds_of = self._plan.sieve(self._places), self._dealer(is_copy)
+
+        def tasks() -> Iterator[tuple[Ints, int]]:
+            n_tokens = 0
+            for piece in self._pieces():
+                for ids in np.array_split(piece, 1 + len(piece) // _IDS_A_DEAL):
+                    yield ids, n_tokens
+                    n_tokens += tokens_in(ids)
+
+        n_kept = n_documents = 0
+        for left, _ in ordered_map(lambda task: sieve.select(*task), tasks(), threads, None, 1):
+            tokens, ends = left.view(np.int32), np.flatnonzero(left == sieve.boundary)
+            tokens[ends] = END_OF_DOCUMENT
+            sizes = np.diff(ends + 1, prepend=0, append=len(tokens))
+            yield tokens, folds_of(n_documents, sizes, n_kept)
+            n_kept, n_documents = n_kept + len(tokens), n_documents + len(ends)
 
     def _dealer(self, is_copy: Ints) -> Callable[[int, Ints, int], Ints]:
         """Return a function that gives the fold of each token in a piece of the stream.
@@ -230,6 +250,13 @@ class TextPart(Part):
         if isinstance(ids := self._ids, list):
             return (piece.widened() for piece in ids)
         return in_pieces(ids)
+
+
+def _by_fold(dealt: tuple[Ints, Ints]) -> list[Ints]:
+    tokens, folds = dealt
+    order = np.argsort(folds, kind="stable")
+    edges = np.searchsorted(folds, np.arange(1, N_FOLDS + 1, dtype=folds.dtype), sorter=order)
+    return np.split(tokens[order], edges)
 
 
 def _joined_runs(runs: Ints) -> Ints:

@@ -164,7 +164,7 @@ class _Jackknife:
             return sums[:, 0].copy(), *native.code_rows(sums, 1, 1 + dims, simd_variant())
 
         folds: Iterator[tuple[Floats, Ints, Floats]]
-        if (sums_of := documents.fold_sums(index_of(counts), features)) is not None:
+        if (sums_of := documents.fold_sums(index_of(counts), features, threads)) is not None:
             folds = ordered_map(lambda fold: coded(sums_of(fold)), range(n_folds), threads)
         else:
             folds = documents.map_folds(

@@ -13,7 +13,7 @@ from bnglove.counting import text_part
 from bnglove.counting.packed import packed_counts
 from bnglove.fitting.notes import on_intervals
 from tests.corpus.units.sources import rows_of
-from tests.helpers import folds_of, topic_documents
+from tests.helpers import cells, folds_of, topic_documents
 
 DOCUMENTS = topic_documents(60, seed=0, n_words=40, length=30)
 
@@ -48,7 +48,7 @@ def test_sliding_the_window_multiplies_by_each_folds_counts(options, width, simd
     counts = bnglove.count([*DOCUMENTS, [], ["w1"]], **options)
     features = padded_zeros(len(counts.words), width, "float32")
     features[:] = np.random.default_rng(0).normal(size=features.shape)
-    sums_of = counts._documents.fold_sums(counts._index, features)
+    sums_of = counts._documents.fold_sums(counts._index, features, 2)
     for fold, upper in enumerate(folds_of(counts)):
         np.testing.assert_allclose(sums_of(fold), (upper + upper.T) @ features, atol=2e-3)
 
@@ -184,12 +184,15 @@ def test_compact_ids_give_the_same_folds_unless_a_corpus_holds_them(monkeypatch)
     monkeypatch.setattr(text_part, "IDS_A_PIECE", 500)
     monkeypatch.setattr("bnglove.corpus.units.tokens.IDS_A_PIECE", 500)
     monkeypatch.setattr(text_part, "_ESCAPE", 20)
+    monkeypatch.setattr(text_part, "_IDS_A_DEAL", 70)
     corpus = bnglove.Corpus(DOCUMENTS)
     shared, alone = bnglove.count(corpus), bnglove.count(bnglove.Corpus(DOCUMENTS))
-    for counts in (shared, alone):
+    spooled = bnglove.count(iter(DOCUMENTS))
+    for counts in (shared, alone, spooled):
         packed_counts(counts, 1)
     assert shared._documents.parts[0]._ids is corpus._content.ids
-    assert isinstance(alone._documents.parts[0]._ids, list)
-    for counts in (alone, pickle.loads(pickle.dumps(alone))):
+    assert all(isinstance(each._documents.parts[0]._ids, list) for each in (alone, spooled))
+    assert cells(alone + spooled) == cells(shared + shared)
+    for counts in (alone, spooled, pickle.loads(pickle.dumps(alone))):
         for found, expected in zip(folds_of(counts), folds_of(shared), strict=True):
             assert abs(found - expected).sum() == 0
