@@ -13,6 +13,7 @@ import numpy as np
 
 from bnglove._utils.checks import check_choice, check_integer
 from bnglove._utils.messages import brief, keyword, option
+from bnglove._utils.native import native
 from bnglove.corpus.files import OpenFile
 from bnglove.corpus.metadata import Recorder
 from bnglove.io.reading import (
@@ -24,8 +25,8 @@ from bnglove.io.reading import (
     naming_damage,
     skip_lines,
 )
-from bnglove.io.tables.named import TextTable, named_request, text_table
-from bnglove.io.tables.rows import MOST_TITLE_ROWS, OBJECT, Block, cells_of, pa, pc
+from bnglove.io.tables.named import named_request, text_table
+from bnglove.io.tables.rows import MOST_TITLE_ROWS, OBJECT, Block, Table, cells_of, pa, pc
 from bnglove.io.tables.table import format_of, read_table
 
 FORMATS = ("text", "csv", "tsv", "jsonl", "parquet", "xlsx")
@@ -135,12 +136,12 @@ class FileLayout:
         request = request._replace(
             encoding=self.encoding, sheet=self.sheet, format=file_format, skip_lines=self.skip_lines
         )
-        table = text_table(
+        table, place = text_table(
             read_table(file.stream, file.name, request), self.column, self.header_rows
         )
-        for block in recorder.add_rows(table, file.name) if recorder else table.blocks:
+        for block in recorder.add_rows(table, place, file.name) if recorder else table.blocks:
             if len(block.lines):
-                yield _documents_of(table, block, reads_lists)
+                yield _documents_of(table, place, block, reads_lists)
 
     def _text_pieces(self, file: OpenFile) -> Iterator[str]:
         is_by_line = self.unit == "line"
@@ -158,7 +159,7 @@ class FileLayout:
             yield "\n"
 
 
-def _documents_of(table: TextTable, block: Block, reads_lists: bool) -> str:
+def _documents_of(table: Table, place: int, block: Block, reads_lists: bool) -> str:
     """Return the text of some rows, each as `as_document` would give it."""
 
     def without_marks(cell: str, line: int) -> str:
@@ -169,19 +170,19 @@ def _documents_of(table: TextTable, block: Block, reads_lists: bool) -> str:
             return text
         remedy = "; open the workbook and save it, so that it has values" * cell.startswith("=")
         raise ValueError(
-            f"{table.origin.place(line)}: {table.names[table.text_place]!r} holds {brief(cell)}, "
+            f"{table.origin.place(line)}: {(table.names or [])[place]!r} holds {brief(cell)}, "
             f"which is not text{remedy}"
         )
 
-    cells = block.column(table.text_place)
-    starts = (np.asarray(pc.starts_with(cells, start)) for start in (OBJECT, "[", " [", "c("))
-    if (is_marked := np.any(list(starts), axis=0)).any():
+    cells = block.column(place)
+    rows = pa.ListArray.from_arrays(np.array([0, len(cells)], np.int32), cells)
+    text = pc.binary_join(rows, "\n")[0].as_py() + "\n"
+    starts = [start for start in (OBJECT, "[", " [", "c(") if start[-1] in text]
+    if np.any(is_marked := np.any([pc.starts_with(cells, start) for start in starts], axis=0)):
         marked = cells.filter(is_marked).to_pylist(), block.lines[is_marked]
         cells = pc.replace_with_mask(cells, is_marked, cells_of(list(map(without_marks, *marked))))
-    rows = pa.ListArray.from_arrays(np.array([0, len(cells)], np.int32), cells)
-    text = pc.binary_join(rows, "\n")[0]
-    if np.count_nonzero(np.frombuffer(text.as_buffer(), np.uint8) == ord("\n")) < len(cells):
-        return text.as_py() + "\n"
+    elif native.count_line_feeds(text) == len(cells):
+        return text
     return "".join(map(as_document, cells.to_pylist()))
 
 

@@ -17,8 +17,15 @@ from bnglove._utils.messages import brief, keyword, message_of
 from bnglove.corpus.cells import Column, given_values, typed
 from bnglove.corpus.columns import FILE_FIELDS, Columns, Deferred, UntypedCells
 from bnglove.io.tables.formats import native_frame
-from bnglove.io.tables.named import TextTable
-from bnglove.io.tables.rows import Block, cells_of, fields_of, find_column, no_such_column, pa
+from bnglove.io.tables.rows import (
+    Block,
+    Table,
+    cells_of,
+    fields_of,
+    find_column,
+    no_such_column,
+    pa,
+)
 from bnglove.io.tables.values import Conventions
 
 Metadata: TypeAlias = dict[str, NDArray[Any]]
@@ -151,19 +158,20 @@ class Recorder:
             )
         self._headers.setdefault(frozenset(), ([], file))
 
-    def add_rows(self, table: TextTable, file: str) -> Iterator[Block]:
+    def add_rows(self, table: Table, text_place: int, file: str) -> Iterator[Block]:
         """Pass a table's rows on, recording every cell but the text."""
-        partitions = {k: v for k, v in _partitions(file).items() if k not in table.names}
-        name_of_table, names, keys = table.origin.name, [*partitions, *table.names], {}
+        headings = [] if table.names is None else table.names
+        partitions = {k: v for k, v in _partitions(file).items() if k not in headings}
+        name_of_table, names, keys = table.origin.name, [*partitions, *headings], {}
         named = {key: find_column(key, names, name_of_table) for key in self._named}
         for key in (key for key in named if named[key] is None and key not in FILE_FIELDS):
             raise no_such_column(key, names, name_of_table)
         places = [(self._named[key], n) for key, n in named.items() if n is not None]
-        taken = {len(partitions) + table.text_place, *(n for _, n in places)}
+        taken = {len(partitions) + text_place, *(n for _, n in places)}
 
         has_rows = False
         for block in (block for block in table.blocks if len(block.lines)):
-            has_rows, names = True, [*partitions, *table.names]
+            has_rows, names = True, [*partitions, *headings]
             keys = self._keys(names, taken, name_of_table)
             constants = [pa.repeat(value, len(block.lines)) for value in partitions.values()]
             for column, n in (*places, *((self._unnamed[key], n) for key, n in keys.items())):

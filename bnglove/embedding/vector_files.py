@@ -27,6 +27,7 @@ from bnglove.io.reading import (
     open_bytes,
     too_many_empty_lines,
 )
+from bnglove.io.tables.margins import are_sums, is_called_total, say_left_out
 from bnglove.io.writing import replacing, replacing_packed
 
 MOST_DIMS = 1_000_000
@@ -194,7 +195,11 @@ def _read_text(
     if n_claimed == len(words) - 1 and words[-1] == "<unk>":  # GloVe adds it uncounted
         n_claimed = len(words)
     _check_length(len(words), n_claimed, limit, path)
-    return np.concatenate(blocks), _unquoted(words)
+    vectors, words = np.concatenate(blocks), _unquoted(words)
+    if words and is_called_total(words[-1]) and are_sums(vectors).all():
+        say_left_out(f"{path}, the last line,")
+        return vectors[:-1], words[:-1]
+    return vectors, words
 
 
 def _unquoted(words: list[str]) -> list[str]:

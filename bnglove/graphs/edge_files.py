@@ -11,7 +11,7 @@ from bnglove._utils.arrays import Ints, Numbers
 from bnglove._utils.messages import brief, keyword
 from bnglove.io.fields import from_cell
 from bnglove.io.tables.pairs import PairOptions, Pairs, PairTable
-from bnglove.io.tables.rows import Origin, Table, pa, pc
+from bnglove.io.tables.rows import Origin, pa, pc
 from bnglove.io.tables.values import are_missing, is_number
 
 # Of the signs for a missing value, those that are unlikely to be a node's name.
@@ -96,17 +96,13 @@ class EdgeTable:
     def adjacency(self) -> Pairs:
         """Return a row for each neighbour of each node. A lone node is a self-loop of weight 0."""
 
-        def rate(table: Table) -> tuple[int]:
-            is_space = table.origin.delimiter == " "  # which may be padding, or be within names
-            return (sum(len(row.cells) > 1 for row in table.head) * (1 if is_space else 2),)
-
         def edit(text: str, line: int, delimiter: str) -> str:
             text = text.replace("\xa0", " ")
             return _NODE_AND_COLON.sub(_between_tabs, self._edited(text, line, delimiter))
 
         nodes, weights, has_header = list[str](), list[int](), self._options.header
-        with self._options.opened(self._source, rate=rate, edit=edit) as table:
-            for position, (line, (node, *others), _) in enumerate(table.rows_from(0)):
+        with self._options.opened(self._source, edit=edit) as table:
+            for position, (line, (node, *others), _) in enumerate(table.rows()):
                 if position == 0 and table.names is None:
                     is_named = others and _NEIGHBOURS.fullmatch(others[0])
                     if has_header or (has_header is None and is_named):
@@ -155,23 +151,18 @@ class EdgeTable:
             raise ValueError(f"{place}: no plain weight is in {brief(match[1])}") from None
 
     def _check_comments(self, nodes: list[str], origin: Origin, header_line: int | None) -> None:
-        """Refuse comments that are edges, and warn of any below a header that may be."""
+        """Refuse a comment that starts with a node, or below a header with what could be one."""
         starts = {re.split(r"[\s,;]", text)[0]: n for n, text in reversed(self._comments.items())}
-        remedy = "pass " + keyword("comments", "")
         if "%%MatrixMarket" in starts:  # its row of sizes would pass for an edge
             raise ValueError(f"{origin.place(1)}: give what scipy.io.mmread makes of this file")
-        for node in starts.keys() & nodes:
-            raise ValueError(
-                f"{origin.place(starts[node])}: this looks like a comment, but {brief(node)} is a "
-                "node elsewhere; if the file has no comments, " + remedy
-            )
+        known = starts.keys() & nodes
         for start, line in reversed(starts.items()):
-            if header_line is not None and line > header_line and start[1:2].isalnum():
-                said = (
-                    f"{origin.place(line)} starts with {brief(start)}, and was taken for a comment"
+            if start in known or (line > (header_line or line) and start[1:2].isalnum()):
+                raise ValueError(
+                    f"{origin.place(line)}: this looks like a comment, but {brief(start)} could be "
+                    "a node; put a space after its sign, or if the file has no comments, pass "
+                    + keyword("comments", "")
                 )
-                warnings.warn(said + ". If it is an edge, " + remedy + ".", stacklevel=1)
-                return
 
 
 def _with_header_settled(pairs: Pairs, table: PairTable) -> Pairs:

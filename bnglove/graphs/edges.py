@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from scipy import sparse
 from bnglove._utils.arrays import Csr
 from bnglove._utils.checks import check_choice, check_flag
 from bnglove._utils.messages import brief, keyword
-from bnglove._utils.words import WordIndex
+from bnglove._utils.words import Numbering, WordIndex
 from bnglove.counting import matrices
 from bnglove.counting.counts import Counts
 from bnglove.graphs.edge_files import NO_NODE, EdgeTable, missing_weights_note
@@ -73,13 +74,13 @@ def read_edges(
         Whether each row of a file is a node and then all its neighbours.
     columns : list of str or of int, optional
         The source, the target and perhaps the weight, by name or numbered from 0. By default they
-        go by usual names in the header, or are the first three. A warning says which were taken
-        if others were possible.
+        go by usual names in the header, or are the first three. If several columns could be the
+        weight, the table is refused.
     header : bool, optional
         Whether the file's first row names its columns. By default it does if it has usual names,
         such as source and target, or text above numbers, or if neither name is a node elsewhere.
     delimiter : str, optional
-        A tab, a comma, a semicolon, a space or a bar. By default, what suits the first rows.
+        A tab, a comma, a semicolon, a space or a bar. By default, the one that most rows have.
     comments : str
         The characters that start a comment.
     sheet, decimal, encoding
@@ -115,8 +116,7 @@ def read_edges(
     elif is_table(source):
         table = EdgeTable(source, options, comments)
         pairs = table.adjacency() if adjacency else table.edges()
-        listed = _Listed.of(pairs, table.has_weights, table.is_hierarchy)
-        _warn_of_lost_types(listed.words, name)
+        listed = _Listed.of(_merged(pairs, name), table.has_weights, table.is_hierarchy)
     else:
         listed = _of_rows(source, weighted)
 
@@ -213,19 +213,24 @@ def _checked_rows(table: Any, weighted: bool) -> Iterator[tuple[str, str, float]
         yield str(cells[0]), str(cells[1]), np.nan if weight is None else float(weight)
 
 
-def _warn_of_lost_types(nodes: list[str], name: str) -> None:
-    known = set(nodes)
-    for node in nodes:
-        if node in NO_NODE:
-            fault = f"a node {node!r}, which may stand for a missing value"
-        elif node.endswith(".0") and node[:-2].isdecimal() and node[:-2] in known:
-            fault = f"both {node[:-2]!r} and {node!r}, which count as different nodes"
-        elif (composed := unicodedata.normalize("NFC", node)) != node and composed in known:
-            fault = f"{node!r} with its accents encoded in two ways, which count as different nodes"
-        else:
-            continue
-        warnings.warn(f"{name} has " + fault + ".", stacklevel=3)
-        return
+def _merged(pairs: Pairs, name: str) -> Pairs:
+    """Take two spellings of a node for one: 1.0 beside 1, and accents in either encoding."""
+    known, plain = set(pairs.words), {}
+    for node in sorted(known & NO_NODE)[:1]:
+        said = f"{name} has a node {node!r}, which may stand for a missing value."
+        warnings.warn(said, stacklevel=3)
+    for node in (node for node in pairs.words if node.endswith(".0") or not node.isascii()):
+        other = re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", node))
+        if other != node and other in known:
+            plain[node] = other
+    if not plain:
+        return pairs
+    node, other = next(iter(plain.items()))
+    said = f"{name} has both {other!a} and {node!a}, which were taken for one node."
+    warnings.warn(said, stacklevel=3)
+    numbering = Numbering()
+    numbers = np.array([numbering[plain.get(node, node)] for node in pairs.words])
+    return Pairs(list(numbering), numbers[pairs.places], pairs.values)
 
 
 def _undirected(matrix: Csr, words: list[str], has_weights: bool, name: str) -> Csr:

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import bnglove
-from bnglove.io.tables import formats, table
+from bnglove.io.tables import delimited, formats, table
 from tests.helpers import cells, needs_unix
 
 EDGES = {"from": ["a", "b"], "to": ["b", "c"], "weight": [2.0, 0.5]}
@@ -29,7 +29,7 @@ def documents(path, **options):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(table, "_HEAD_CHARACTERS", 40)
-    monkeypatch.setattr(table, "_BLOCK_CHARACTERS", 40)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 40)
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -45,7 +45,7 @@ def test_cells_and_lines_are_those_of_the_csv_module(delimiter, quoting, is_even
     ]
     csv.writer(text := io.StringIO(), delimiter=delimiter, quoting=quoting).writerows(rows)
     request = table.Request(len, [delimiter], format="csv")
-    found = list(table.read_table(io.BytesIO(text.getvalue().encode()), "a", request).rows_from(0))
+    found = list(table.read_table(io.BytesIO(text.getvalue().encode()), "a", request).rows())
     assert [row.cells for row in found] == rows
     lines = [1 + n + "".join(map("".join, rows[:n])).count("\n") for n in range(len(rows))]
     assert [row.line for row in found] == lines
@@ -178,7 +178,7 @@ def test_parquet_is_read_in_blocks_of_bytes(tmp_path, use_dictionary):
     text = pa.table({"text": ["a" * 10**5] * 200})
     pq.write_table(text, tmp_path / "a.parquet", use_dictionary=use_dictionary)
     with (tmp_path / "a.parquet").open("rb") as stream:
-        blocks = list(formats.parquet_table(stream, "a", None).blocks(0))
+        blocks = list(formats.parquet_table(stream, "a", None).blocks)
     assert sum(len(block.lines) for block in blocks) == 200
     assert max(block.cells.nbytes for block in blocks) < 5 * 10**6
 

@@ -8,15 +8,15 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from bnglove._utils.extras import LazyModule, require
 from bnglove._utils.memory import check_memory
-from bnglove._utils.messages import brief, keyword
+from bnglove._utils.messages import brief
 from bnglove.io.reading import LONGEST_LINE, LineReader, content_suffix
 from bnglove.io.tables.rows import (
     HEAD_ROWS,
@@ -28,13 +28,14 @@ from bnglove.io.tables.rows import (
     cells_of,
     fields_of,
     find_column,
-    listed,
     no_such_column,
     pa,
     pc,
 )
 
 parquet = LazyModule("pyarrow.parquet", "parquet")
+
+Blocks: TypeAlias = Iterator[Block]
 
 FRAME = Origin("the table", "row")
 
@@ -48,16 +49,6 @@ _LAST_ROW_OF_A_SHEET = 2**20  # Excel's own limit
 _CALCULATION = re.compile(r"[A-Za-z]\$?\d|[A-Za-z]\(|^=[-+*/^().\d ]+$")  # unlike "=) great"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError, OSError)
 _DAY = datetime.timedelta(1)
-
-
-def _table(origin: Origin, blocks: Iterator[Block], names: list[str] | None = None) -> Table:
-    first = list(itertools.islice(blocks, 1))
-    head = [row for block in first for row in block.where(slice(HEAD_ROWS)).rows()]
-
-    def blocks_from(line: int) -> Iterator[Block]:
-        return (block.where(block.lines >= line) for block in itertools.chain(first, blocks))
-
-    return Table(origin, head, blocks_from, names)
 
 
 def json_table(reader: LineReader, wanted: Sequence[str]) -> Table:
@@ -90,7 +81,7 @@ def json_table(reader: LineReader, wanted: Sequence[str]) -> Table:
         for name in absent.values() if others or len(absent) < len(places) else ():
             raise no_such_column(name, [each for each in names if each != name], reader.name)
 
-    return _table(Origin(reader.name), blocks(), names)
+    return Table.of(Origin(reader.name), blocks(), names)
 
 
 def _json_records(reader: LineReader) -> Iterator[tuple[list[int], list[dict[str, Any]]]]:
@@ -177,7 +168,7 @@ def parquet_table(stream: IO[bytes], name: str, wanted: Sequence[str] | None) ->
                     flat = _flat(pa.Table.from_batches([batch]))
                     yield [flat[column].combine_chunks() for column in names]
 
-    return _table(Origin(name, "row"), _arrow_blocks(batches()), names)
+    return Table.of(Origin(name, "row"), _arrow_blocks(batches()), names)
 
 
 def _flat(table: Any) -> Any:
@@ -251,28 +242,23 @@ def frame_table(frame: Any) -> Table:
     """Open what `native_frame` returned."""
     columns = [arrow_array(frame.get_column(name)) for name in frame.columns]
     names = list(map(str, frame.columns))
-    return _table(FRAME, _arrow_blocks(iter([columns])), names)
+    return Table.of(FRAME, _arrow_blocks(iter([columns])), names)
 
 
 def _seekable(stream: IO[bytes]) -> IO[bytes]:
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
-def workbook_table(
-    stream: IO[bytes], name: str, sheet: str | None, rate: Callable[[Table], Any]
-) -> Table:
-    """Open the named sheet, or else the first visible one whose rating starts with a true value."""
+def sheets_of(stream: IO[bytes], name: str) -> dict[str, Blocks]:
+    """Open the visible sheets of a workbook, by their titles."""
     import openpyxl
 
-    if not isinstance(sheet, str | None):
-        raise TypeError(f"sheet must be the name of a sheet, got {brief(sheet)}")
     fault = f"{name} is damaged, locked by a password, or not an xlsx workbook"
     has_formulas, is_calculated = _survey(stream := _seekable(stream), name, fault)
     with _naming_damage(fault, ValueError, RuntimeError), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which we do not read
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         formulas = openpyxl.load_workbook(stream, read_only=True) if has_formulas else None
-    titles = [each.title for each in book.worksheets if each.sheet_state == "visible"]
 
     def rows_of(title: str) -> Iterator[list[Any]]:
         sheets = [each[title] for each in (book, formulas) if each is not None]
@@ -292,20 +278,7 @@ def workbook_table(
             cells = cells_of(list(itertools.chain(*batch.values())))
             yield Block.of_rows(np.array(list(batch)), widths, cells)
 
-    def table_of(title: str) -> Table:
-        return _table(Origin(f"{name}, sheet {brief(title)}", "row"), blocks_of(title))
-
-    if sheet is not None:
-        if (place := find_column(sheet, titles, name)) is None:
-            raise ValueError(f"{name} has no sheet {brief(sheet)}; it has {listed(titles)}")
-        return table_of(titles[place])
-    if not (tables := {title: table for title in titles if (table := table_of(title)).head}):
-        return _table(Origin(name), iter([]))
-    chosen = max(tables, key=lambda title: bool(rate(tables[title])[0]))
-    if others := [title for title in tables if title != chosen]:
-        said = f"{name}: the sheet {brief(chosen)} was read, and not {listed(others)}."
-        warnings.warn(said + " Choose one with " + keyword("sheet") + ".", stacklevel=1)
-    return tables[chosen]
+    return {s.title: blocks_of(s.title) for s in book.worksheets if s.sheet_state == "visible"}
 
 
 def _survey(stream: IO[bytes], name: str, fault: str) -> tuple[bool, bool]:

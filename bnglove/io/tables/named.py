@@ -4,27 +4,25 @@ import itertools
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from bnglove._utils.messages import brief, keyword
+from bnglove.io.tables.delimited import NO_DELIMITER
+from bnglove.io.tables.margins import below, named_row, without_totals
 from bnglove.io.tables.rows import (
     MOST_TITLE_ROWS,
     OBJECT,
     Block,
-    Origin,
     Row,
     Table,
     find_column,
     listed,
     no_such_column,
 )
-from bnglove.io.tables.table import NO_DELIMITER, Request
+from bnglove.io.tables.table import Request
 from bnglove.io.tables.values import is_date, is_missing, is_number
 
-# A header of one name rates the same under all of these, so the first of them is taken.
-_DELIMITERS = (NO_DELIMITER, ",", ";", "\t", "|")
+_DELIMITERS = ("\t", ";", "|", ",", NO_DELIMITER)  # on a tie, the one that prose has less of
 _MOST_COLUMNS = 100_000
-_TOTALS = ("total", "totals", "grand total", "sum", "合計", "合计", "총계")
 _SURVEY_HEADING = re.compile(r"\{.ImportId.:.*|Open-Ended Response")  # Qualtrics, SurveyMonkey
 # Columns with these names may be the text however short their cells are.
 _USUAL_NAMES = {"text", "full_text", "body", "content", "review", "tweet", "sentence", "speech"}
@@ -40,100 +38,70 @@ _LETTERS_A_WORD = 3
 _LINK_OR_OBJECT = re.compile(rf"\w+://\S+|^{OBJECT}?\s*\[?\s*\{{.*", re.DOTALL)
 
 
-class TextTable(NamedTuple):
-    """The documents below a header. JSON's names grow as it is read."""
-
-    origin: Origin
-    names: list[str]
-    text_place: int
-    blocks: Iterator[Block]
-
-
 def named_request(column: str | None, others: Sequence[str]) -> Request:
-    """Return a request for the table that has `column`, or without one for a table of prose."""
+    """Return a request for the table that has `column`, or without one a usual name for text."""
+    wanted = [] if column is None else [column]
+    names = {name.strip().casefold() for name in wanted} or _USUAL_NAMES
 
-    def rate(table: Table) -> tuple[bool, bool, int, int]:
-        header = None if column is None else _header(table, column)
-        line, cells, _ = header or _likeliest_header(table)
-        return header is not None, len(cells) > 1, 0 if header else -line, len(cells)
+    def has_names(cells: list[str]) -> bool:
+        return any(cell.strip().casefold() in names for cell in cells)
 
-    def rate_unnamed(table: Table) -> tuple[bool, int, int]:
-        header = _likeliest_header(table)
-        below = [row for row in table.head if row.line > header.line]
-        if table.origin.delimiter is None:  # a sheet
-            return bool(_prose_columns(header.cells, below)), 0, 0
-        n_even = 1 + sum(0 <= row.width - header.width <= 1 for row in below)
-        is_split = header.width > 1 and (2 * n_even > len(table.head) or header is table.head[0])
-        return (True, n_even * 100 // len(table.head), header.width) if is_split else (False, 0, 0)
-
-    wanted = list(others if column is None else [column, *others])
-    return Request(rate_unnamed if column is None else rate, _DELIMITERS, wanted=wanted)
+    return Request(has_names, _DELIMITERS, wanted=[*wanted, *others])
 
 
-def text_table(table: Table, column: str | None, header_rows: int | None) -> TextTable:
-    """Find the header and the text, which by default is the only column of prose."""
-    origin, names = table.origin, table.names
-    header = Row(0, []) if names is not None else column and _header(table, column)
-    header = header or _likeliest_header(table)
-    below = [row for row in table.head if row.line > header.line]
-    if header.width > _MOST_COLUMNS:
-        raise ValueError(f"{origin.name} has over {_MOST_COLUMNS:,} columns, the limit")
-    if names is None:
-        # A heading may be blank, and R gives none to the numbers of its rows.
-        is_numbered = {row.width == header.width + 1 and row.cells[0].isdecimal() for row in below}
-        names = [""] * (origin.delimiter == "\t" and is_numbered == {True}) + header.cells
-        widest = max((len(row.cells) for row in below), default=0)
-        names += [""] * (min(header.width, widest) - len(names))
-
-    place = _only_prose(origin, names, below) if column is None else None
-    if place is None and (place := find_column(str(column), names, origin.name)) is None:
-        raise no_such_column(str(column), names, origin.name)
+def text_table(table: Table, column: str | None, header_rows: int | None) -> tuple[Table, int]:
+    """Return the documents, and the place of their text. By default it is the only prose."""
     if table.names is not None:
-        return TextTable(origin, names, place, table.blocks(0))
-    if column is None and names and _is_first_text(names, names[place]):
+        return table, _text_place(table, column)
+    header = column and named_row(table, named_request(column, ()).has_names)
+    if (header := header or _likeliest_header(table)).width > _MOST_COLUMNS:
+        raise ValueError(f"{table.origin.name} has over {_MOST_COLUMNS:,} columns, the limit")
+    table = below(table, header)
+    names, place = table.names or [""], _text_place(table, column)
+    is_numbered = any(map(is_number, names)) and _n_words(names[place]) > 1
+    if column is None and (is_numbered or _is_sentence(names[place])):
         raise ValueError(
-            f"{origin.place(header.line)} holds {brief(names[place])}, so the table seems to have "
-            "no header; add a row of names, or if that is one, give it as " + keyword("column")
+            f"{table.origin.place(header.line)} holds {brief(names[place])}, so the table seems to "
+            "have no header; add a row of names, or if that is one, give it as " + keyword("column")
         )
-    headings = [header, *below][: header_rows or 1 + _n_subheadings(origin, below, place)]
-    text = TextTable(origin, names, place, table.blocks(header.line))
-    return text._replace(blocks=_documents(text, headings))
-
-
-def _header(table: Table, column: str) -> Row | None:
-    """Return the first row that has the name, unless it is as full as the row just above it."""
-    above = Row(-1, [])
-    for row in table.head[:MOST_TITLE_ROWS]:
-        is_data = _n_filled(above) >= _n_filled(row) > 1 and row.line == above.line + 1
-        is_data &= row.width == above.width or table.origin.delimiter is None
-        if not is_data and find_column(column, row.cells, table.origin.name) is not None:
-            return row
-        above = row
-    return None
-
-
-def _n_filled(row: Row) -> int:
-    return len(row.cells) - sum(not cell.strip() for cell in row.cells[1:])
+    for row in table.head[: header_rows - 1 if header_rows else _n_subheadings(table, place)]:
+        table = below(table, row)._replace(names=names)
+    table = table._replace(blocks=_even_blocks(table, len(names), max(header.width, len(names))))
+    return table._replace(blocks=without_totals(table, place)), place
 
 
 def _likeliest_header(table: Table) -> Row:
     """Return the fullest row of names above the data. A title is narrower, or stands apart."""
-    several = [row for row in table.head[:MOST_TITLE_ROWS] if len(row.cells) > 1]
-    header = (several or table.head or [Row(0, [])])[0]
-    for above, row in itertools.pairwise(several):
-        gain = _n_filled(row) - _n_filled(header)
+    top = table.head[:MOST_TITLE_ROWS]
+    rows = [row for row in top if row.cells[1:]] or [r for r in top if r.cells[0][:2] != "# "]
+    header = rows[0] if rows else Row(0, [])
+    for n, (above, row) in enumerate(itertools.pairwise(rows)):
+        gain, is_usual = row.n_filled - header.n_filled, any(map(_is_usual_name, row.cells))
         if any(map(_is_usual_name, header.cells)) or any(map(_is_sentence, row.cells)):
             break
         if not all(map(_may_be_name, row.cells)):
             if gain > 0:  # data, with something below a blank heading
                 break
-        elif gain > 0 or (gain == 0 and above is several[0] and row.line > above.line + 1):
+        elif gain > 0 or (is_usual and not row.cells[1:]):
+            header = row
+        elif gain == 0 and row.line - above.line > _gap_after(row, top):
+            if not is_usual and (n > 0 or not row.cells[1:]):
+                raise ValueError(
+                    f"in {table.origin.name}, either line {header.line} or line {row.line} could "
+                    "be the header; name the column of text with " + keyword("column")
+                )
             header = row
     return header
 
 
-def _n_subheadings(origin: Origin, rows: list[Row], text_place: int) -> int:
+def _gap_after(row: Row, rows: list[Row]) -> int:
+    """Return how many lines on the next row is. Some programs leave one empty after every row."""
+    return next((each.line - row.line for each in rows if each.line > row.line), 1)
+
+
+def _n_subheadings(table: Table, text_place: int) -> int:
     """Count the rows of units or of a survey's questions that follow the names."""
+    origin, rows = table.origin, table.head
     for n, row in enumerate(rows[:2]):
         if any(map(_SURVEY_HEADING.fullmatch, row.cells)):
             return n + 1
@@ -164,36 +132,28 @@ def _n_subheadings(origin: Origin, rows: list[Row], text_place: int) -> int:
     return 0
 
 
-def _documents(table: TextTable, headings: list[Row]) -> Iterator[Block]:
-    """Refuse rows of other widths. Drop the header, its copies, and a last row of totals."""
-    origin, names, place, blocks = table
-    filled = (block for block in blocks if len(block.lines))
-    for block, following in itertools.pairwise(itertools.chain(filled, [None])):
-        assert block is not None
-        block = block.where(block.lines > headings[-1].line)
-        for row in headings if names[1:] else ():
-            block = block.without(row.cells)
-        is_wrong = (block.widths < len(names)) | (block.ends > max(headings[0].width, len(names)))
-        for line, cells, width in (
-            block.where(is_wrong & bool(origin.delimiter)).where(slice(1)).rows()
-        ):
-            remedy = "a cell that holds the delimiter or a line break must be in quotes"
-            if origin.delimiter == "\t":
-                remedy += ", and if it is, pass " + keyword("format", "csv")
+def _even_blocks(table: Table, fewest: int, most: int) -> Iterator[Block]:
+    """Refuse a line of text whose cells do not match the header's."""
+    remedy = "a cell that holds the delimiter or a line break must be in quotes"
+    if table.origin.delimiter == "\t":
+        remedy += ", and if it is, pass " + keyword("format", "csv")
+    for block in table.blocks:
+        is_wrong = ((block.widths < fewest) | (block.ends > most)) & bool(table.origin.delimiter)
+        for line, cells, width in block.where(is_wrong).where(slice(1)).rows():
             raise ValueError(
-                f"{origin.place(line)}: the row has {width} cell(s), {brief(cells)}, and the "
-                f"header has {len(names)}; " + remedy
+                f"{table.origin.place(line)}: the row has {width} cell(s), {brief(cells)}, and the "
+                f"header has {fewest}; " + remedy
             )
-        for line, cells, _ in block.where(slice(-1, None)).rows() if following is None else ():
-            if cells[0].strip(" :").lower() in _TOTALS and not "".join(cells[place:][:1]).strip():
-                said = f"{origin.place(line)} is a row of totals, and was left out."
-                warnings.warn(said, stacklevel=1)
-                block = block.where(slice(-1))
         yield block
 
 
-def _only_prose(origin: Origin, names: list[str], body: list[Row]) -> int:
-    places = _prose_columns(names, body) if body and len(names) > 1 else [0]
+def _text_place(table: Table, column: str | None) -> int:
+    origin, names = table.origin, table.names or []
+    if column is not None:
+        if (place := find_column(column, names, origin.name)) is None:
+            raise no_such_column(column, names, origin.name)
+        return place
+    places = _prose_columns(names, table.head) if table.head and names[1:] else [0]
     if len(places) > 1:
         raise ValueError(
             f"{origin.name} has several columns of prose ({listed([names[n] for n in places])}); "
@@ -235,10 +195,6 @@ def _n_words(cell: str) -> float:
     words = [word for word in text.split() if any(map(str.isalpha, word)) and not word.istitle()]
     found = max(len(words), len(_UNSPACED.findall(text)) / _LETTERS_A_WORD)
     return 0 if found >= _FEWEST_WORDS and is_date(text) else found
-
-
-def _is_first_text(names: list[str], heading: str) -> bool:
-    return _is_sentence(heading) or (any(map(is_number, names)) and _n_words(heading) > 1)
 
 
 def _is_usual_name(heading: str) -> bool:

@@ -1,10 +1,8 @@
 """Tables whose rows are two words and a number: counts, edges and judgements of similarity.
 
-A column goes by its name if that is a usual one, and otherwise by its place. Where another column
-was possible, the choice is said, or for counts it is left to the user.
+A column goes by its name if that is a usual one, and otherwise by its place.
 """
 
-import itertools
 import numbers
 import os
 import re
@@ -23,29 +21,30 @@ from bnglove._utils.words import Numbering
 from bnglove.io.fields import from_cell
 from bnglove.io.reading import check_encoding, check_path, open_bytes
 from bnglove.io.tables.formats import FRAME, frame_table, native_frame, parquet
+from bnglove.io.tables.margins import below, from_line, without_totals
 from bnglove.io.tables.rows import MOST_TITLE_ROWS, OBJECT, Table, find_column, listed, pa, pc
 from bnglove.io.tables.table import Request, read_table
 from bnglove.io.tables.values import is_missing, is_number, read_numbers
 
 Body = list[list[str]]
 
-DELIMITERS = ("\t", ";", ",", " ", "|")  # on a tie, the earlier
+DELIMITERS = ("\t", ";", ",", "|", " ")  # on a tie, the earlier
 
 # Headings are matched in lower case, with nothing between their words.
 _ENDING = "(?:node|vertex|word)?(?:id|name|label)?"
 _SOURCE, _TARGET = "source|src", "target|tgt|dst|dest|destination"
 _USUAL_PAIRS = (
     *((_SOURCE, _TARGET), ("from", "to"), (f"{_SOURCE}|from", f"{_TARGET}|to")),
-    ("start(?=.)", "end(?=.)"),
+    *(("start(?=.)", "end(?=.)"), ("head", "tail"), ("subject", "object")),
 )
 _CHILD, _PARENT = f"(?:child|descendant|hyponym){_ENDING}", f"(?:parent|ancestor|hypernym){_ENDING}"
 _FIRST_MEMBER = "(?:word|term|token|feature|item|node|vertex|name|id|w|v|x)[1a]"
+_ROW_NUMBERS = ("id", "no", "index")
 _UNNAMED = r"|unnamed\d+|(?:v|x|col|column)?\d+"  # as pandas and R name columns
 _NOT_AN_AMOUNT = (  # but these with spaces between their words
     r"(?:.* )?(?:id|key|timestamp|date|datetime|year)|(?:unix ?)?(?:time|ts)"
     "|unnamed|month|day|type|index|no"
 )
-_MOST_ROWS_TO_A_HEADER = 3  # from a title that is as wide as the data
 
 
 class Kind(NamedTuple):
@@ -131,22 +130,15 @@ class PairOptions(NamedTuple):
             yield frame_table(native_frame(parquet.read_table(path.absolute())))
         else:
             delimiters = [self.delimiter] if self.delimiter else DELIMITERS
-            request = Request(self._rate, delimiters, self.encoding, self.sheet)
+            request = Request(self.has_names, delimiters, self.encoding, self.sheet)
             with open_bytes(source) as stream:
                 yield read_table(stream, os.fspath(source), request._replace(**changes))
 
-    def _rate(self, table: Table) -> tuple[float, bool, float, int]:
-        """Return the share of the later rows that would be sound, and that would have a number."""
-        rows = [row.cells for row in table.head[len(table.head) // 2 :]] or [[]]
-        delimiter = table.origin.delimiter
-        sound = numbered = [r for r in rows if r[2:] and any(map(is_number, [r[0], *r[2:]]))]
-        if self.kind is EDGES:
-            # Spaces may be within names, or beside the true delimiter.
-            is_cut = delimiter == " " and all(re.match(r"\S*[,;|]", "".join(r[:2])) for r in rows)
-            sound = [row for row in rows if row[1:] and not is_cut]
-            numbered = [row for row in sound if row[2:] and is_number(row[2])]
-        is_tab, n_split = bool(sound) and delimiter == "\t", sum(r.width > 1 for r in table.head)
-        return len(sound) / len(rows), is_tab, len(numbered) / len(rows), n_split
+    def has_names(self, cells: list[str]) -> bool:
+        """Return whether a row has the names that were given, or else a usual pair."""
+        if self.names:
+            return all(find_column(name, cells, "it") is not None for name in self.names)
+        return _usual_members(self.kind, cells, []) is not None
 
 
 def is_table(source: object) -> bool:
@@ -157,7 +149,7 @@ def is_table(source: object) -> bool:
 def read_pairs(source: Any, argument: str, options: PairOptions) -> Pairs:
     """Read a file, a data frame or rows, in which every pair has a number."""
     if is_table(source):
-        with options.opened(source, edit=_without_comments) as table:
+        with options.opened(source, edit=_without_comments, fewest_cells=3) as table:
             return _with_numbers(PairTable(table, options))
     if options.columns is not None:
         raise ValueError(keyword("columns") + " applies only to a file or a DataFrame")
@@ -173,17 +165,17 @@ def read_pairs(source: Any, argument: str, options: PairOptions) -> Pairs:
     return Pairs.of(members, values)
 
 
-def _without_comments(text: str, line: int, delimiter: str) -> str:
-    def kept(match: re.Match[str]) -> str:
-        cells = match[0].split(None if delimiter == " " else delimiter)
-        is_data = any(is_number(cell.strip('"')) for cell in cells[2:4])  # about a hashtag
-        return match[0] if is_data and (delimiter != " " or len(cells) == 3) else ""
+def _without_comments(text: str, *_: object) -> str:
+    def kept(line: re.Match[str]) -> str:  # if it is about a hashtag
+        cells, spaced = re.split(r"[\t,;|]", line[0]), line[0].split()
+        amounts = cells[2:4] + spaced[2:] * (len(spaced) == 3)
+        return line[0] if any(is_number(cell.strip(' "')) for cell in amounts) else ""
 
     return re.sub(r"(?m)^#.*", kept, text) if "#" in text else text
 
 
 def _with_numbers(table: "PairTable") -> Pairs:
-    if table.header is None and not any(map(is_number, itertools.chain(*table.body))):
+    if table.header is None and not any(is_number(cell) for row in table.body for cell in row):
         raise ValueError(
             f"{table.origin.name} has no row of two words and a number, split by tabs, commas, "
             "semicolons or spaces"
@@ -207,16 +199,11 @@ class PairTable:
     def __init__(self, table: Table, options: PairOptions, comment: Sequence[str] = ()) -> None:
         self.origin, self._options, self._kind = table.origin, options, options.kind
         self.notes: list[str] = []  # which are said unless the table is refused
-        rows = [row.cells for row in table.head]
-        start, self.header = (0, table.names) if table.names is not None else self._start(rows)
-        has_header_row = table.names is None and self.header is not None
-        self.body = rows[start + has_header_row :]
-        if start and (self.header is None or sum(map(bool, rows[start - 1])) == len(rows[start])):
-            place, title = self.origin.place(table.head[0].line), " ".join(rows[0])
-            self.notes.append(f"{place}: {brief(title)} is taken for a title.")
+        table = self._without_top(table) if table.names is None else table
+        self.header, self.body = table.names, [row.cells for row in table.head]
 
         is_heading = len(comment) == max(map(len, self.body), default=0) > 2 and (
-            self._usual_members(comment, [])
+            _usual_members(self._kind, comment, [])
             or self._kind.is_number_name(comment[2])
             or not _may_be_an_amount(comment[2])
         )
@@ -224,11 +211,12 @@ class PairTable:
         members = self._given() if options.columns is not None else self._members()
         self.is_hierarchy = _place(_PARENT, self.names) == members[1]
         if options.columns is None and options.needs_number:
-            members += self._number(members)[:1]
+            members += (self._named_number if _are_named(self.names) else self._next_number)(
+                members
+            )
 
         parts = []
-        for block in table.blocks(table.head[start].line if rows else 0):
-            block = block.without(rows[start]) if has_header_row else block
+        for block in table.blocks if self.is_hierarchy else without_totals(table, members[1]):
             # The copies let the rest of the block be freed.
             cells = [pa.concat_arrays([block.column(n)]) for n in members]
             parts.append((block.lines, block.widths, block.ends, *cells))
@@ -276,62 +264,56 @@ class PairTable:
             warnings.warn(note, stacklevel=1)
         return Pairs(list(numbering), firsts.take(codes).T, values)
 
-    def _start(self, rows: Body) -> tuple[int, list[str] | None]:
-        """Return how many rows are titles, and the names in the next one if it is a header."""
-        for start, row in enumerate(rows[:MOST_TITLE_ROWS]):
-            body = rows[start + 1 :]
-            # R gives no heading to the numbers of its rows.
-            numbers = {each[0] for each in body if len(each) == len(row) + 1 > 2}
-            is_numbered = len(numbers) == len(body) > 0 and all(map(str.isdecimal, numbers))
-            names = [""] * (is_numbered and not any(map(is_number, row))) + row
-            if self._is_header(names, body):
-                return start, names
-            if not self._is_title(row, body):
-                is_said = self._options.header
-                return start, names if is_said or (
-                    is_said is None and self._options.names
-                ) else None
-        return 0, None
+    def _without_top(self, table: Table) -> Table:
+        """Take off the titles, and the header if there is one. Neither is below a row of data."""
+        head, titles = table.head, 0
+        for n, row in enumerate(head[:MOST_TITLE_ROWS]):
+            named = below(table, row)
+            body = [each.cells for each in named.head]
+            if self._is_header(named.names or [], body):
+                if n and head[n - 1].n_filled == row.n_filled:
+                    self._note_title(table)
+                return named
+            if not body or any(map(is_number, row.cells[2:3])):
+                break
+            if not _members_in(body).isdisjoint(row.cells[:2]):
+                break
+            titles += titles == n and _is_title(row.cells, body)
+        if head and (
+            self._options.header or (self._options.header is None and self._options.names)
+        ):
+            return below(table, head[titles])
+        if titles:
+            self._note_title(table)
+        return from_line(table, head[titles].line) if titles else table
+
+    def _note_title(self, table: Table) -> None:
+        place, title = self.origin.place(table.head[0].line), " ".join(table.head[0].cells)
+        self.notes.append(f"{place}: {brief(title)} is taken for a title.")
 
     def _is_header(self, row: list[str], body: Body) -> bool:
-        """Return whether a row has the user's names, usual names, or names above numbers."""
+        """Return whether a row has the user's names, usual names, or names just above numbers."""
         if self._options.header is False or not row[1:]:
             return False
         if self._options.names:
-            return all(find_column(name, row, "it") is not None for name in self._options.names)
-        members, width = _members_in(body), max(map(len, body), default=len(row))
+            return self._options.has_names(row)
+        members = _members_in(body)
         if row[2:] and not row[0] and all(each[0] for each in body):  # above pandas' index
             return True
         if any(map(is_number, row[:3])):  # pandas numbers columns that have no names
             is_numbering = row == list(map(str, range(len(row))))
             return is_numbering and bool(body) and not any(map(is_number, members))
-        if named := self._usual_members(row, body):
-            # n1 and n2 are nodes among n3 and n4.
+        if named := _usual_members(self._kind, row, body):  # n1 and n2 are nodes among n3 and n4
             stem = re.escape(row[named[0]].removesuffix("1"))
             return any(row[2:]) or not any(re.fullmatch(rf"{stem}\d+", each) for each in members)
-        above = [cell for n, cell in enumerate(row) if _is_name(cell) and _holds_numbers(body, n)]
+        places = [n for n in range(len(row)) if _holds_numbers(body, n)]
+        if any(_is_name(cell) for n in places for cell in body[0][n : n + 1]):
+            return False
+        above = [row[n] for n in places if _is_name(row[n])]
         # A first row whose number is mistyped shares its words with later rows.
         is_new = row[1] not in members and (row[2:] or (body[1:] and _holds_numbers(body, 1, 1)))
-        return (
-            len(row) == width
-            and all(row[:2])
-            and any(is_new or self._kind.is_number_name(n) for n in above)
-        )
-
-    def _is_title(self, row: list[str], body: Body) -> bool:
-        """Return whether a row has none of the words below, and another width or a header next."""
-        if not body or not _members_in(body).isdisjoint(row[:2]):
-            return False
-        has_number = len(row) > 2 and is_number(row[2])
-        if any(
-            (not has_number or self._usual_members(later, [])) and self._is_header(later, body[n:])
-            for n, later in enumerate(body[:-1][:_MOST_ROWS_TO_A_HEADER], 1)
-        ):
-            return True
-        width = statistics.mode(map(len, reversed(body)))
-        if (len(row), width) == (2, 3):  # it may only lack its number
-            return all(map(is_number, _members_in(body))) and not any(map(is_number, row))
-        return len(row) == 1 or (not has_number and len(row) != width)
+        is_whole = len(row) == max(map(len, body), default=0)
+        return is_whole and any(is_new or self._kind.is_number_name(name) for name in above)
 
     def _fail(self, problem: str) -> ValueError:
         remedy = "; say which columns to read, by name or from 0, with " + keyword("columns")
@@ -354,84 +336,93 @@ class PairTable:
             places.append(place)
         return places if self._options.needs_number else places[:2]
 
-    def _usual_members(self, names: Sequence[str], body: Body) -> list[int] | None:
-        """Return the columns of the two words, if they have usual names."""
-        found = []
-        if self._kind is EDGES and (parent := _place(_PARENT, names)) is not None:
-            own = "id" if _plain(names[parent]).endswith("id") else "name|node|term"
-            found += [[_place(child, names), parent] for child in (_CHILD, own, "id")]
-            found += [[0, 1]] * (len(names) == 2 and parent == 1)
-        found += [[_place(f"(?:{end}){_ENDING}", names) for end in pair] for pair in _USUAL_PAIRS]
-        for n, name in enumerate(map(_plain, names)):  # gene1 and gene2, but not after two words
-            is_first = name.endswith("1") and sum(not _holds_numbers(body, k) for k in range(n)) < 2
-            if re.fullmatch(_FIRST_MEMBER, name) or (is_first and name[:-1].isalpha()):
-                found.append([n, _place(name[:-1] + chr(ord(name[-1]) + 1), names)])
-        pairs: Any = [pair for pair in found if None not in pair]
-        if self._kind is not EDGES:  # word1 before id1
-            pairs.sort(key=lambda pair: _holds_numbers(body, pair[0]))
-        return pairs[0] if pairs else None
-
     def _members(self) -> list[int]:
         """Return the usual pair, or else the first two columns after row numbers or the number."""
         names, body, kind = self.names, self.body, self._kind
         if kind is EDGES and {"id", "name", "parent"} <= set(map(_plain, names)):
             raise self._fail(f"in the header {brief(names)}, a parent could be an id or a name")
-        if members := self._usual_members(names, body):
-            has_rival = sum(not _holds_numbers(body, n) for n in range(min(members))) > 1
-        else:
-            name = _plain(names[0]) if names[2:] else "none"
-            leads = [_holds_numbers(body, n) for n in range(3)] == [True, False, False]
-            leads = leads and all(row[2:] for row in body)
-            leads = leads and (kind is not EDGES or name in ("id", "no", "index"))
-            first = int(leads or name in ("", "unnamed0") or kind.is_number_name(name))
-            members, third = [first, first + 1], first + 2
-            has_rival = any(row[third:] for row in body) and not _holds_numbers(body, third)
-            has_rival &= (
-                not kind.is_number_name(names[third]) if names[third:] else kind is not EDGES
-            )
+        if members := _usual_members(kind, names, body):
+            return members
+        name = _plain(names[0]) if names[2:] else "none"
+        leads = [_holds_numbers(body, n) for n in range(3)] == [True, False, False]
+        leads &= all(row[2:] for row in body) and (kind is not EDGES or name in _ROW_NUMBERS)
+        first = int(leads or name in ("", "unnamed0") or kind.is_number_name(name))
+        second, third = names[first + 1 :][:1], names[first + 2 :][:1]
         has_amounts = len(names) == 2 and not _holds_numbers(body, 0) and _holds_numbers(body, 1, 1)
         has_amounts &= any(re.fullmatch(r"\d*[.,]0*[1-9]\d*", cell) for cell in _members_in(body))
-        second = names[members[1] :][:1]
         if names and (has_amounts or not second or kind.is_number_name(second[0])):
             raise self._fail(f"a {kind.member} column is missing from {listed(names)}")
-        if has_rival:
-            chosen = listed([names[n] if names else n for n in members])
+        has_rival = any(row[first + 2 :] for row in body) and not _holds_numbers(body, first + 2)
+        if has_rival and (not kind.is_number_name(third[0]) if third else kind is not EDGES):
+            chosen = listed([names[n] if names else n for n in (first, first + 1)])
             self._note(f"the {kind.member}s are taken from the columns {chosen}")
-        return members
+        return [first, first + 1]
 
-    def _number(self, members: list[int]) -> list[int]:
-        """Return the columns that could hold the number, the likeliest first."""
-        names, body, kind, after = self.names, self.body, self._kind, max(members) + 1
-        is_said = False
-        if all(re.fullmatch(_UNNAMED, _plain(name)) for name in names):
-            names, width = [], statistics.median_high(map(len, body or [[]]))
-            found = [n for n in range(after, width) if _holds_numbers(body, n)]
-            if kind is EDGES or not found:  # `uniq -c` writes the count first
-                found = (
-                    [0] if kind is not EDGES and after == width == 3 else sorted({after, *found})
-                )
-            elif found[0] > after + 1:  # one label, such as a part of speech, may come between
-                raise self._fail("it is not clear which two columns before the number hold words")
-        else:
-            others = {n: name for n, name in enumerate(names) if n not in members}
-            found = [n for n in others if re.fullmatch(kind.best_names, _plain(others[n]))]
-            if not (found := found or [n for n in others if kind.is_number_name(others[n])]):
-                found = [n for n in others if (others[n] or n >= after) and _holds_numbers(body, n)]
-                found = [n for n in found if _may_be_an_amount(others[n])]
-                found.sort(key=lambda n: not any(map(kind.is_number_name, _words_of(others[n]))))
-                is_said = kind is EDGES
-        labels = [names[n] if names else n for n in found]
-        if is_said and found and (found[1:] or found[0] < after or self.is_hierarchy):
-            self._note(f"no weight is taken from {listed(labels)}")
-            return []
+    def _next_number(self, members: list[int]) -> list[int]:
+        """Return the first column of numbers after the words. An edge's can only be the third."""
+        kind, after = self._kind, max(members) + 1
+        width = statistics.median_high(map(len, self.body or [[]]))
+        found = [n for n in range(after, width) if _holds_numbers(self.body, n)]
+        if kind is EDGES or not found:  # `uniq -c` writes the count first
+            found = [0] if kind is not EDGES and after == width == 3 else sorted({after, *found})
+        elif found[0] > after + 1:  # one label, such as a part of speech, may come between
+            raise self._fail("it is not clear which two columns before the number hold words")
+        if found[1:] and kind is COUNTS:
+            raise self._fail(f"any of the columns {listed(found)} could be the count")
+        if found[1:]:
+            rest = listed(found[1:])
+            self._note(f"the {kind.number} is taken from column {found[0]}, and not from {rest}")
+        return found[:1]
+
+    def _named_number(self, members: list[int]) -> list[int]:
+        """Return the one column with the best name, or a usual one, or else with amounts."""
+        names, kind, after = self.names, self._kind, max(members) + 1
+        others = [n for n, name in enumerate(names) if n not in members and (name or n >= after)]
+        best = [n for n in others if re.fullmatch(kind.best_names, _plain(names[n]))]
+        usual = best or [n for n in others if kind.is_number_name(names[n])]
+        amounts = [
+            n for n in others if _may_be_an_amount(names[n]) and _holds_numbers(self.body, n)
+        ]
+        found = usual or amounts * (not self.is_hierarchy)
+        if found[1:] or (found and not usual and kind is EDGES and found[0] < after):
+            choices = "any of the columns" if found[1:] else "the column"
+            labels = listed([names[n] for n in found])
+            raise self._fail(f"{choices} {labels} could be the {kind.number}")
         if not found and kind is not EDGES:
             raise self._fail(f"none of the columns {listed(names)} seems to hold the {kind.number}")
-        if found[1:] and kind is COUNTS:
-            raise self._fail(f"any of the columns {listed(labels)} could be the count")
-        if found[1:] or (found and is_said):
-            rest = f", and not from {listed(labels[1:])}" if found[1:] else ""
-            self._note(f"the {kind.number} is taken from column {brief(labels[0])}{rest}")
+        if found and not usual and kind is EDGES:
+            self._note(f"the weight is taken from column {brief(names[found[0]])}")
         return found
+
+
+def _usual_members(kind: Kind, names: Sequence[str], body: Body) -> list[int] | None:
+    """Return the columns of the two words, if they have usual names."""
+    found = []
+    if kind is EDGES and (parent := _place(_PARENT, names)) is not None:
+        own = "id" if _plain(names[parent]).endswith("id") else "name|node|term"
+        found += [[_place(child, names), parent] for child in (_CHILD, own, "id")]
+        found += [[0, 1]] * (len(names) == 2 and parent == 1)
+    found += [[_place(f"(?:{end}){_ENDING}", names) for end in pair] for pair in _USUAL_PAIRS]
+    for n, name in enumerate(map(_plain, names)):  # gene1 and gene2, but not after two words
+        is_first = name.endswith("1") and sum(not _holds_numbers(body, k) for k in range(n)) < 2
+        if re.fullmatch(_FIRST_MEMBER, name) or (is_first and name[:-1].isalpha()):
+            found.append([n, _place(name[:-1] + chr(ord(name[-1]) + 1), names)])
+    pairs: Any = [pair for pair in found if None not in pair]
+    if kind is not EDGES:  # word1 before id1
+        pairs.sort(key=lambda pair: _holds_numbers(body, pair[0]))
+    return pairs[0] if pairs else None
+
+
+def _is_title(row: list[str], body: Body) -> bool:
+    """Return whether a row with no number and no word of the others is too unlike them for data."""
+    width = statistics.mode(map(len, reversed(body)))
+    if (len(row), width) == (2, 3):  # it may only lack its number
+        return all(map(is_number, _members_in(body))) and not any(map(is_number, row))
+    return len(row) == 1 or len(row) != width
+
+
+def _are_named(names: list[str]) -> bool:
+    return not all(re.fullmatch(_UNNAMED, _plain(name)) for name in names)
 
 
 def _members_in(body: Body) -> set[str]:
@@ -449,16 +440,12 @@ def _holds_numbers(body: Body, column: int, share: float = 1 / 2) -> bool:
 
 
 def _may_be_an_amount(name: str) -> bool:
-    return not re.fullmatch(_NOT_AN_AMOUNT, " ".join(_words_of(name)))
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()  # as in userId
+    return not re.fullmatch(_NOT_AN_AMOUNT, " ".join(re.findall(r"[^\W\d_]+", spaced)))
 
 
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.lower())
-
-
-def _words_of(name: str) -> list[str]:
-    """Split amount_paid, and userId too."""
-    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _place(pattern: str, names: Sequence[str]) -> int | None:

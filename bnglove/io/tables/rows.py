@@ -1,8 +1,9 @@
 """What every format of table is read into: blocks of rows, whose cells are Arrow's text."""
 
+import itertools
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,6 +29,11 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
     width: int = 0  # with them
+
+    @property
+    def n_filled(self) -> int:
+        """The cells that are not blank. The first always counts, since it may head row numbers."""
+        return len(self.cells) - sum(not cell.strip() for cell in self.cells[1:])
 
 
 class Block(NamedTuple):
@@ -82,15 +88,6 @@ class Block(NamedTuple):
         )
         return [Row(line, cells[n : n + end], width) for line, n, end, width in spans]
 
-    def without(self, header: list[str]) -> "Block":
-        """Drop the copies of a header, which show where files were joined."""
-        is_copy = self.ends == len(header)
-        for n, name in enumerate(header):
-            if not is_copy.any():
-                return self
-            is_copy &= np.asarray(pc.equal(self.column(n), name))
-        return self.where(~is_copy)
-
 
 class Origin(NamedTuple):
     """What is known of a table apart from its cells."""
@@ -98,6 +95,7 @@ class Origin(NamedTuple):
     name: str
     unit: str = "line"
     delimiter: str | None = None  # None if the format keeps types
+    is_from_r: bool = False
 
     def place(self, line: int) -> str:
         """Return how a message names a row."""
@@ -105,16 +103,24 @@ class Origin(NamedTuple):
 
 
 class Table(NamedTuple):
-    """An open table. `blocks(line)` reads it once, from one of the lines of `head`."""
+    """An open table, whose `blocks` can be read once. `head` shows their first rows."""
 
     origin: Origin
     head: list[Row]
-    blocks: Callable[[int], Iterator[Block]]
-    names: list[str] | None = None  # if the format has them apart. JSON's grow as it is read
+    blocks: Iterator[Block]
+    names: list[str] | None = None  # once they are apart from the rows. JSON's grow as it is read
 
-    def rows_from(self, line: int) -> Iterator[Row]:
+    @classmethod
+    def of(cls, origin: Origin, blocks: Iterable[Block], names: list[str] | None = None) -> "Table":
+        """Read the first block."""
+        filled = (block for block in blocks if len(block.lines))
+        first = list(itertools.islice(filled, 1))
+        head = [row for block in first for row in block.where(slice(HEAD_ROWS)).rows()]
+        return cls(origin, head, itertools.chain(first, filled), names)
+
+    def rows(self) -> Iterator[Row]:
         """Read the table a row at a time."""
-        return (row for block in self.blocks(line) for row in block.rows() if row.cells)
+        return (row for block in self.blocks for row in block.rows() if row.cells)
 
 
 def as_text(cell: object) -> str:

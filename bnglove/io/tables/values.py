@@ -12,7 +12,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Ints, Numbers
 from bnglove._utils.messages import Message, brief, keyword
-from bnglove.io.tables.rows import Cells, as_text, cells_of, matching, pa, pc
+from bnglove.io.tables.rows import HEAD_ROWS, Cells, as_text, cells_of, matching, pa, pc
 
 Place: TypeAlias = Callable[[int], str]  # names the cell at a position
 Warn: TypeAlias = Callable[[str], None]
@@ -91,7 +91,8 @@ def read_numbers(cells: Cells, decimal: str | None, delimiter: str | None, place
         if pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(cells, "-"))).as_py():
             return np.array(cells.cast(pa.int64()))
     # Spreadsheets put semicolons between cells where a point marks thousands.
-    has_points = delimiter is None or (decimal or ("," if delimiter == ";" else ".")) == "."
+    is_grouped = delimiter == ";" or _mixes_groups(cells[:HEAD_ROWS])
+    has_points = not is_grouped if delimiter is None or not decimal else decimal == "."
     with suppress(pa.ArrowInvalid):
         if has_points and np.isfinite(values := np.array(cells.cast(pa.float64()))).all():
             return values
@@ -111,7 +112,7 @@ def read_numbers(cells: Cells, decimal: str | None, delimiter: str | None, place
         is_other = (fits["."] | fits[","]) & ~fits[decimal]
         refuse(is_other, "is not a number with " + keyword("decimal", decimal))
     elif len(shown) != 1 or delimiter is None:
-        doubted = "[.,]" if delimiter == ";" or (delimiter is None and "," in shown) else ","
+        doubted = "[.,]" if is_grouped or (delimiter is None and "," in shown) else ","
         refuse(
             is_either & matching(distinct, f".*{doubted}.*"),
             "could be read in two ways; pass " + keyword("decimal", ".") + " or "
@@ -123,6 +124,12 @@ def read_numbers(cells: Cells, decimal: str | None, delimiter: str | None, place
     if matching(plain, rf"-?\d{{1,{_MOST_EXACT_DIGITS}}}").all() and (fits["."] | fits[","]).all():
         return np.asarray(plain.cast(pa.int64()))[codes]
     return np.asarray(pc.if_else(fits["."] | fits[","], plain, "nan").cast(pa.float64()))[codes]
+
+
+def _mixes_groups(cells: Cells) -> bool:
+    """Return whether cells are like 1.200 and 35. No one writes decimals in both ways."""
+    may_be_whole = matching(cells, r"0?|[1-9]\d?\d?(?:\.\d{3})*").all()
+    return may_be_whole and all(matching(cells, form).any() for form in (r"\d+", r".*\.\d\d0"))
 
 
 def is_date(cell: str) -> bool:
@@ -176,13 +183,15 @@ def _ordered_dates(
         alike = {n: texts[n] for n in matches if matches[n][2] == mark}
         orders |= dict.fromkeys(alike, _order_of(alike, dayfirst, place))
     dates = [_parsed(text, orders.get(n, False)) for n, text in enumerate(texts)]
+    is_said = False
     for n, (text, date) in enumerate(zip(texts, dates, strict=True)):
         if date and ((n in matches and len(matches[n][4]) == 2) or re.fullmatch(_SHORT_YEAR, text)):
-            warn(
-                f"{place(n)} has a year of two digits, so {brief(text)} was read as "
-                f"{date:%Y-%m-%d}. Such years are put within 50 years of today."
-            )
-            break
+            if date.year > datetime.date.today().year + 1:  # dateutil looks 50 years ahead
+                dates[n] = date = date.replace(year=date.year - 100)
+            if not is_said:
+                said = f"{place(n)} has a year of two digits, so {brief(text)} was read as"
+                warn(f"{said} {date:%Y-%m-%d}. No such year is put later than next year.")
+            is_said = True
     return dates
 
 

@@ -1,20 +1,24 @@
 """Files that list words: stop words, a vocabulary, phrases, or the four words of analogies."""
 
 import io
+import itertools
 import os
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from bnglove._utils.messages import brief
 from bnglove.io.fields import from_cell
 from bnglove.io.reading import AnyPath, LineReader, content_suffix, open_bytes, read_whole
-from bnglove.io.tables.pairs import Body
+from bnglove.io.tables.delimited import NO_DELIMITER
+from bnglove.io.tables.margins import are_sums, below, is_called_total, named_row, say_left_out
 from bnglove.io.tables.rows import MOST_TITLE_ROWS, Row, Table
-from bnglove.io.tables.table import NO_DELIMITER, Request, format_of, read_table
+from bnglove.io.tables.table import Request, format_of, read_table
 from bnglove.io.tables.values import is_number
 
 _HEADING = re.compile(r"(?:stop[ _]?)?words?|(?:term|token|feature|phrase)s?|vocabulary", re.I)
-_UNNAMED = ("0", "x", "V1")  # what pandas and R call a column that has no name
+_UNNAMED = (["0"], ["0", "1"])  # what pandas calls the columns after its index
 _SEVERAL_WORDS = re.compile(r"[^\W\d][,;、，]+[^\W\d]|\",\"|\t")
 _TAGS = re.compile(r"(?<=\S)(?: \d+)?(?: [a-z]{1,4}|\t[A-Z]+(?:\t\S+)?)?[ \t]*$", re.M)
 _STRING = re.compile(
@@ -37,20 +41,23 @@ def read_word_list(
     dictionaries of jieba and Kiwi.
     """
     content, file_format = read_whole(path, _BYTES_A_BYTE), format_of(path)
-    delimiters = (NO_DELIMITER, "\t", ",", ";", *[" "] * (not may_have_spaces))
 
     def edit(text: str, *_: object) -> str:
         text = _without_comments(text)
         return _TAGS.sub("", text) if may_have_tags and not file_format else text
 
-    request = Request(_rate_list, delimiters, format=None if file_format else "tsv", edit=edit)
     try:
-        words = []
-        if file_format not in ("xlsx", "parquet"):
-            text = LineReader(io.BytesIO(content), os.fspath(path), "utf-8").read(len(content))
-            words = _written_out(_without_comments(text), content_suffix(path))
-        if not words:
-            table = read_table(io.BytesIO(content), os.fspath(path), request)
+        is_text = file_format not in ("xlsx", "parquet")
+        reader = LineReader(io.BytesIO(content), name := os.fspath(path), "utf-8")
+        text = reader.read(len(content)) if is_text else ""
+        if not (words := _written_out(_without_comments(text), content_suffix(path))):
+            # A word may hold a comma, so a delimiter must be in every line below any titles.
+            lines = list(filter(None, map(str.strip, edit(text).split("\n"))))
+            lines = lines[len(lines) // 2 :] if file_format else lines
+            marks = [mark for mark in "\t;, " if all(mark in line for line in lines)]
+            marks = [mark for mark in marks if mark != " " or not may_have_spaces]
+            request = Request(_has_heading, [*marks, NO_DELIMITER], format=file_format or "tsv")
+            table = read_table(io.BytesIO(content), name, request._replace(edit=edit))
             words = _words(table, file_format is not None, may_have_spaces)
     except ValueError as error:
         if "encoding=" not in str(error):
@@ -100,119 +107,93 @@ def _unescaped(string: str) -> str:
     return string.encode("latin-1", "backslashreplace").decode("unicode_escape")
 
 
-def _rate_list(table: Table) -> tuple[bool]:
-    """Return whether a delimiter splits every line, and leaves one column that holds the words."""
-    head = _below_titles(table)
-    body = [row.cells for row in head]
-    splits_all = table.origin.delimiter is None or all(row.width > 1 for row in head[1:])
-    has_columns = any(row.width > 1 for row in head)
-    if table.origin.delimiter == " ":  # each word once, with its count, and not "windows 10" and 11
-        splits_all = len({row[0] for row in body if len(row) > 1}) == len(body)
-    return (splits_all and has_columns and _word_column(body) is not None,)
+def _has_heading(cells: list[str]) -> bool:
+    return any(map(_HEADING.fullmatch, cells)) and not any(map(is_number, cells))
 
 
-def _below_titles(table: Table) -> list[Row]:
-    """Return the first rows, from a header of several names on if there is one."""
-    if table.names is not None:
-        return [Row(0, table.names, len(table.names)), *table.head]
-    for position, row in enumerate(
-        table.head[:MOST_TITLE_ROWS] if table.origin.delimiter != " " else []
-    ):
-        names = row.cells
-        if any(map(is_number, names)):
-            break
-        if len(names) > 1 and any(map(_HEADING.fullmatch, names)):
-            return table.head[position:]
-    return table.head
-
-
-def _word_column(body: Body) -> int | None:
-    named = [n for n, name in enumerate(body[0]) if _HEADING.fullmatch(name)]
-    if named and body[1:]:
-        return named[0]
-    texts = [
-        n
-        for n in range(max(map(len, body)))
-        if not all(is_number(cell) for row in body[1:] or body for cell in row[n : n + 1] if cell)
-    ]
-    return texts[0] if len(texts) == 1 else None
+def _with_names(table: Table, is_table: bool) -> Table:
+    """Take off a header, which has a usual name or lies above numbers."""
+    if table.names is not None or not table.head:
+        return table
+    is_at_top = True
+    for above, row in itertools.pairwise([Row(-1, []), *table.head[:MOST_TITLE_ROWS]]):
+        is_at_top &= not any(map(is_number, row.cells))
+        # In a single column, a name that follows other words is one of them.
+        is_apart = row.line > above.line + 1 and (is_table or len(row.cells) > 1)
+        if _has_heading(row.cells) and (is_apart or (is_at_top and row.cells[1:])):
+            return below(table, row)
+    first, *others = [row for row in table.head if row.n_filled > 1] or table.head[:1]
+    has_numbers = any(is_number(cell) for row in others for cell in row.cells)
+    is_named = first.cells[1:] in _UNNAMED or not any(map(is_number, first.cells))
+    return below(table, first) if has_numbers and is_named else table
 
 
 def _words(table: Table, is_table: bool, may_have_spaces: bool) -> list[str]:
-    head = _below_titles(table)
-    body = [row.cells for row in head]
-    if not body:
-        return []
-    width = max(map(len, body))
-    column = 0 if width == 1 else _word_column(body)
-    if column is None:
-        raise ValueError(
-            f"{table.origin.name} has several columns of text; name one of them 'word'"
-        )
-
-    name = body[0][min(column, len(body[0]) - 1)]
-    is_above_numbers = (
-        len(body[0]) == width > 1 and not any(map(is_number, body[0])) and len(body) > 1
-    )
-    is_heading = ((is_table or width > 1) and _HEADING.fullmatch(name)) or (
-        width > 1 and name in _UNNAMED
-    )
-    is_counted = width > 1 and any(map(is_number, body[0][column + 1 :]))
-    has_header = table.names is not None or is_above_numbers or (is_heading and not is_counted)
-    rows = table.rows_from(head[0].line + has_header)
-    lines = {row.line: "".join(row.cells[column : column + 1]).strip() for row in rows}
-    entries = {line: word for line, word in lines.items() if word}
+    table = _with_names(table, is_table)
+    width = max((len(row.cells) for row in table.head), default=1)
+    columns = [n for n, name in enumerate(table.names or ()) if _HEADING.fullmatch(name)][:1] or [
+        n
+        for n in range(width)
+        if width == 1 or not all(is_number(c) for r in table.head for c in r.cells[n:][:1] if c)
+    ]
+    remedy = "put one word on each line, or save a table whose column is named 'word' or 'phrase'"
+    if len(columns) != 1:
+        raise ValueError(f"{table.origin.place(table.head[0].line)}: {remedy}")
+    rows = list(table.rows())
+    cells = {row.line: "".join(row.cells[columns[0] :][:1]).strip() for row in rows}
+    if rows and is_called_total(cells[rows[-1].line]) and _ends_in_a_sum(rows):
+        say_left_out(table.origin.place(cells.popitem()[0]))
+    entries = {line: word for line, word in cells.items() if word}
 
     # With no header, the words of a line may be a phrase, several words, or a word and its count.
     are_spaces_usual = 2 * sum(len(word.split()) > 1 for word in entries.values()) > len(entries)
-    for line, word in () if has_header else entries.items():
+    are_numbered = table.origin.delimiter == " " and len(set(entries.values())) < len(entries)
+    for line, word in entries.items() if table.names is None else ():
         *firsts, last = word.split()
         is_doubtful = firsts and not may_have_spaces and (are_spaces_usual or is_number(last))
-        if is_doubtful or _SEVERAL_WORDS.search(word):
-            raise ValueError(
-                f"{table.origin.place(line)}: put one word on each line, got {brief(word)}; a list "
-                "of phrases can be a CSV file whose column is named 'phrase'"
-            )
+        if is_doubtful or are_numbered or _SEVERAL_WORDS.search(word):  # as windows 10, windows 11
+            raise ValueError(f"{table.origin.place(line)}: {remedy}; got {brief(word)}")
     return [from_cell(word) if is_table else word for word in entries.values()]
+
+
+def _ends_in_a_sum(rows: list[Row]) -> bool:
+    """Return whether the last row has the sum of a column, with either decimal mark."""
+
+    def size(cell: str, mark: str) -> float:
+        digits = re.sub(f"[^0-9{mark}]", "", cell).replace(",", ".")
+        return float(digits) if re.fullmatch(r"\d+\.?\d*", digits) else np.nan
+
+    places = [(n, m) for n, cell in enumerate(rows[-1].cells) if is_number(cell) for m in ".,"]
+    sizes = [[size("".join(row.cells[n:][:1]), mark) for n, mark in places] for row in rows]
+    return bool(are_sums(np.nan_to_num(sizes)).any())
+
+
+def _names_four_words(cells: list[str]) -> bool:
+    n_named = sum(bool(_ANALOGY_HEADING.fullmatch(cell)) for cell in cells)
+    return n_named == 4 and (len(cells) > 4 or "word" in cells[0].lower())  # w1 may be a word
 
 
 def read_analogies(path: AnyPath, encoding: str) -> Iterator[tuple[str, list[str]]]:
     """Yield each question's section and words, from rows of ": section" and "a b c d"."""
-    request = Request(_rate_analogies, "\t;, ", encoding, edit=_without_comments)
+    request = Request(_names_four_words, "\t;, ", encoding, fewest_cells=4, edit=_without_comments)
     with open_bytes(path) as stream:
-        table = read_table(stream, os.fspath(path), request)
-        if not table.head:
-            return
-        first = table.head[0]
-        header = table.names or first.cells
-        named = [n for n, name in enumerate(header) if _ANALOGY_HEADING.fullmatch(name)]
-        is_named = len(named) == 4 and (
-            table.names is not None or len(header) > 4 or "word" in header[0].lower()
-        )
-        section = ""
-        for row in table.rows_from(first.line + (is_named and table.names is None)):
-            words = row.cells
-            if words[0].startswith("//"):
-                continue
-            if len(words) < 4:  # such as ideographic spaces
-                words = " ".join(words).split()
-            if is_named and len(words) > max(named):
+        table, section = read_table(stream, os.fspath(path), request), ""
+        if table.names is None and (header := named_row(table, _names_four_words)):
+            table = below(table, header)
+        names = [(name.lower(), n) for n, name in enumerate(table.names or ())]
+        named = [n for name, n in sorted(names) if _ANALOGY_HEADING.fullmatch(name)]
+        for line, cells, _ in table.rows():
+            words = cells if cells[3:] else " ".join(cells).split()  # such as ideographic spaces
+            if len(named) == 4 and len(words) > max(named) and all(words[n] for n in named):
                 yield section, [words[n] for n in named]
-            elif (title := _section_title(row)) is not None:
-                section = title
+            elif cells[0].startswith(":"):
+                section = " ".join(cells)[1:].strip()
+            elif cells[0].startswith("//"):
+                continue
             elif len(words) == 4 and all(words):
                 yield section, words
             else:
                 raise ValueError(
-                    f"{table.origin.place(row.line)}: expected four words, or a colon and the name "
-                    f"of a section, got {brief(words)}"
+                    f"{table.origin.place(line)}: expected four words, or a colon and the name of "
+                    f"a section, got {brief(words)}"
                 )
-
-
-def _section_title(row: Row) -> str | None:
-    text = " ".join(row.cells)
-    return text[1:].strip() if text.startswith(":") else None
-
-
-def _rate_analogies(table: Table) -> tuple[int]:
-    return (sum(len(row.cells) >= 4 for row in table.head),)
