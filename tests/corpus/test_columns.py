@@ -46,8 +46,11 @@ def test_workbooks(tmp_path):
         pd.DataFrame({"About": ["Collected in May"]}).to_excel(book, sheet_name="Notes")
         FRAME.to_excel(book, sheet_name="May", startrow=2)
         FRAME[:1].to_excel(book, sheet_name="June")
-    with pytest.warns(UserWarning, match="'May' was read, and not 'Notes', 'June'.*sheet="):
-        assert read(tmp_path / "a.xlsx") == TOKENS
+    with pytest.raises(ValueError, match=r"each of the sheets 'May', 'June'.*sheet="):
+        read(tmp_path / "a.xlsx")
+    with pytest.warns(UserWarning, match="'Notes' was read, and not 'May', 'June'.*sheet="):
+        assert read(tmp_path / "a.xlsx", "about") == [["Collected", "in", "May"]]
+    assert read(tmp_path / "a.xlsx", sheet="May") == TOKENS
     assert read(tmp_path / "a.xlsx", sheet="june") == TOKENS[:1]
     with pytest.raises(ValueError, match="no sheet 'July'; it has 'Notes', 'May', 'June'"):
         read(tmp_path / "a.xlsx", sheet="July")

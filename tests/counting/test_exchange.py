@@ -86,7 +86,7 @@ class TestTables:
             ("a;b;1.234\n", "line 1.*in two ways"),
             ("a,b,3\nb,c\n", "line 2"),
             ("x,y,n\na,b,\nb,c,1\n", "line 2"),
-            ("a,b,3\nTotal,,3\n", "line 2: a word is missing"),
+            ("a,b,3\nc,,3\n", "line 2: a word is missing"),
             ("a,b,3\nb,c,many\n", "line 2"),
             ("just some text\n", "no row of two words"),
             ("1\ta\tn\tb\tn\tsome text\t3\n", "not clear which two"),

@@ -38,6 +38,7 @@ def listed(edges):
         "id,note,parent_id\ncat,a,pet\ndog,b,pet\npet,c,animal\nanimal,d,NA\n",
         '"V1","V2"\ncat,pet\ndog,pet\npet,animal\n',
         ",u,v\n0,cat,pet\n1,dog,pet\n2,pet,animal\n",
+        "id,parent_id,depth\ncat,pet,2\ndog,pet,2\npet,animal,1\n",
         "category,parent\ncat,pet\ndog,pet\npet,animal\n",
         "user,friend,start_year,end_year\ncat,pet,1,2\ndog,pet,3,4\npet,animal,5,6\n",
         "source,from,to\nweb,cat,pet\nweb,dog,pet\nbook,pet,animal\n",
@@ -93,13 +94,7 @@ def test_a_choice_of_weights_is_said(text, said, write):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        (
-            "from,to,age,cost\ncat,pet,1,2\ndog,pet,3,4\npet,animal,5,6\n",
-            "no weight.*'age', 'cost'",
-        ),
         ("My graph\ncat\tpet\ndog\tpet\npet\tanimal\n", "line 1: 'My graph' is taken for a title"),
-        ("id,parent_id,depth\ncat,pet,2\ndog,pet,2\npet,animal,1\n", "no weight.*'depth'"),
-        ("from,to\n#a,b\ncat,pet\ndog,pet\npet,animal\n", "line 2 starts with '#a'"),
         ("My graph\nsource target\ncat pet\ndog pet\npet animal\n", "taken for a title"),
     ],
 )
@@ -268,6 +263,8 @@ def test_repeats_add_up_and_both_ways_are_one_edge(write):
         ("a b 1e999\n", "line 1: '1e999' is not a plain number"),
         ("a b {'weight': 'x'}\n", "line 1: no plain weight"),
         ("from,to\na,b\nc,d,e\n", "line 3: the header names 2 columns"),
+        ("from,to,age,cost\na,b,1,2\n", "any of the columns 'age', 'cost'.*columns="),
+        ("from,to\n#a,b\nc,d\n", "line 2: .*'#a' could be a node.*comments=''"),
         ("me #cats\n#cats you\n", "line 2: this looks like a comment"),
         ("%%MatrixMarket matrix\n3 3 1\n1 2 1\n", "line 1: .*mmread"),
         ("a b 1\nb a 2\n", r"\('a', 'b'\) has weight 1 and its reverse has 2"),
