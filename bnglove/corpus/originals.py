@@ -119,6 +119,12 @@ class Quoter:
                 found.append(located and _quotation(*located, first, last, window))
         return found
 
+    def sample(self, documents: set[int]) -> list[str]:
+        """Return those of the documents whose text is known, and keep no more of it than before."""
+        quiet = Quoter(self._originals, holds_all=False)
+        quiet._has_warned = True
+        return [text for text, _ in quiet._texts(documents).values()]
+
     def _locate(
         self,
         document: int,
