@@ -11,9 +11,11 @@ from bnglove.analysis import (
     Answer,
     Differences,
     Explanation,
+    Keyness,
     Trends,
     TurningPoint,
     differences,
+    keyness,
     trends,
 )
 from bnglove.corpus import Corpus, Passage, Passages, Phrases, Tokenizer, read_corpus, read_texts
@@ -23,7 +25,16 @@ from bnglove.fitting import FitInterrupted, fit
 from bnglove.graphs import read_edges, split_edges, transitive_closure
 from bnglove.loading import load
 from bnglove.model import Hyperparameters, Model, Simulation, StanModel, simulate
-from bnglove.posterior import Association, Axis, Estimate, Fit, InferredVectors, Neighbour, Scores
+from bnglove.posterior import (
+    Association,
+    Axis,
+    Estimate,
+    Fit,
+    InferredVectors,
+    Neighbour,
+    Scores,
+    ScoreTable,
+)
 from bnglove.vi.monitor import FitWarning, Round
 
 __version__ = "0.2.0"
@@ -45,6 +56,7 @@ __all__ = [
     "FitWarning",
     "Hyperparameters",
     "InferredVectors",
+    "Keyness",
     "Model",
     "Neighbour",
     "Passage",
@@ -52,6 +64,7 @@ __all__ = [
     "Phrases",
     "Round",
     "Score",
+    "ScoreTable",
     "Scores",
     "Simulation",
     "StanModel",
@@ -63,6 +76,7 @@ __all__ = [
     "differences",
     "find_phrases",
     "fit",
+    "keyness",
     "load",
     "methods",
     "read_corpus",

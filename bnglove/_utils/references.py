@@ -60,6 +60,22 @@ PAPERS = {
         "Durbin and Knott (1972). Components of Cramér–von Mises statistics I. JRSS B 34"
     ),
     "turning point": "Hansen (2000). Sample splitting and threshold estimation. Econometrica 68",
+    "design effect": (
+        "Rao and Scott (1984). On chi-squared tests for multiway contingency tables with cell "
+        "proportions estimated from survey data. Annals of Statistics 12"
+    ),
+    "log-likelihood ratio": (
+        "Dunning (1993). Accurate methods for the statistics of surprise and coincidence. "
+        "Computational Linguistics 19"
+    ),
+    "simes": (
+        "Simes (1986). An improved Bonferroni procedure for multiple tests of significance. "
+        "Biometrika 73"
+    ),
+    "stereotypes": (
+        "Garg, Schiebinger, Jurafsky and Zou (2018). Word embeddings quantify 100 years of gender "
+        "and ethnic stereotypes. PNAS 115"
+    ),
     "ngrams": (
         "Bojanowski, Grave, Joulin and Mikolov (2017). Enriching word vectors with subword "
         "information. TACL 5"

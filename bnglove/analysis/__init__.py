@@ -2,6 +2,7 @@
 
 from bnglove.analysis.answer import Answer
 from bnglove.analysis.explanation import Explanation
+from bnglove.analysis.keyness import Keyness, keyness
 from bnglove.analysis.questions import differences, trends
 from bnglove.analysis.results import Differences, Trends
 from bnglove.analysis.turning import TurningPoint
@@ -10,8 +11,10 @@ __all__ = [
     "Answer",
     "Differences",
     "Explanation",
+    "Keyness",
     "Trends",
     "TurningPoint",
     "differences",
+    "keyness",
     "trends",
 ]

@@ -18,7 +18,7 @@ from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import UnknownWordError, WordIndex, as_word
 from bnglove.analysis import figures
 from bnglove.analysis.cells import Cells
-from bnglove.analysis.charts import Chart
+from bnglove.analysis.charts import Chart, Intervals, Series, p_text, short
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explainer import Explainer
 from bnglove.analysis.explanation import Explanation
@@ -192,6 +192,19 @@ class Answer(ABC):
         if explanation.turning_point is not None:
             findings.append("Turning point: {} ({} to {}).".format(*explanation.turning_point))
         return findings
+
+    def _course(self, row: int, numbers: Floats, axis: str) -> Intervals:
+        """Return a word's panel over time, from values, lows and highs in `Cells.of_periods`."""
+        design = self._question.design
+        assert design.periods is not None
+        names = design.group_labels if design.is_interaction else [""]
+        by_group = np.moveaxis(numbers.reshape(3, -1, len(names)), 2, 0)
+        series = [
+            Series(name, design.periods.middles, *own)
+            for name, own in zip(names, by_group, strict=True)
+        ]
+        title = f"{short(self.words[row])}, {p_text(self.q_value[row], 'q')}"
+        return Intervals(series, axis, title, self.settings["over"] or "time")
 
     def _row_of(self, uses: Uses) -> int | None:
         row = self._index.positions.get(uses.word)

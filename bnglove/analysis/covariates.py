@@ -29,13 +29,23 @@ class Covariates(NamedTuple):
         entries = self.values.ravel(), self.columns.ravel(), starts
         return sparse.csr_array(entries, shape=(n_rows, self.width))
 
+    def beside(self, other: "Covariates") -> "Covariates":
+        """Add another's columns."""
+        columns = np.column_stack([self.columns, self.width + other.columns])
+        values = np.column_stack([self.values, other.values])
+        return Covariates(columns, values, self.width + other.width)
+
     def with_categories(self, numbers: Ints) -> "Covariates":
         """Add an indicator for each of these numbers, which start at 0."""
-        return Covariates(
-            np.column_stack([self.columns, self.width + numbers]),
-            np.column_stack([self.values, np.ones(len(numbers))]),
-            self.width + int(numbers.max()) + 1,
-        )
+        ones = np.ones((len(numbers), 1))
+        return self.beside(Covariates(numbers[:, None], ones, int(numbers.max()) + 1))
+
+    def residuals(self, column: Floats, weights: Floats) -> Floats:
+        """Return what weighted least squares leaves of a value for every document."""
+        matrix = self.matrix()
+        weighted = matrix.T.multiply(weights).tocsr()
+        gram = (weighted @ matrix).toarray()
+        return column - matrix @ np.linalg.lstsq(gram, weighted @ column, 1e-12)[0]
 
 
 def coded(given: Mapping[str, Numbers], n_documents: int, n_units: int) -> Covariates:

@@ -85,7 +85,8 @@ class Design:
     blockings: tuple[Blocking, ...]  # a word must pass under each
     sources: Ints
     worths: Floats  # 1 / n for each of n copies. Dropping some would favour the smaller group
-    covariates: Covariates
+    adjustments: Covariates  # the user's
+    covariates: Covariates  # and with them the main effects, if groups and times interact
     coding: Floats  # (cells, contrasts)
     values: Numbers  # the groups, or all the distinct times
     first_values: Ints  # level n has values[first_values[n]:first_values[n + 1]]
@@ -277,7 +278,7 @@ def _coded_design(
     sources = np.unique(units.sources, return_inverse=True)[1]
     n_sources = int(sources[-1]) + 1
     codes = np.ascontiguousarray(helmert(len(names)).T / np.sqrt(2))  # a simplex with edges of 1
-    covariates = coded(adjusted, len(documents), n_sources)
+    covariates = adjustments = coded(adjusted, len(documents), n_sources)
     if by is not None:
         check_identified(adjusted, covariates, groups, codes, False, named["by"])
 
@@ -290,8 +291,8 @@ def _coded_design(
     if over is not None and by is not None:
         coding = np.kron(coding, codes - np.average(codes, 0, np.bincount(groups)))
         ranks = np.searchsorted(np.sort(levels), levels)
-        covariates = coded({**adjusted, named["over"]: ranks}, len(documents), n_sources)
-        covariates = covariates.with_categories(groups)
+        of_time = coded({"time": ranks}, len(documents), n_sources)
+        covariates = adjustments.beside(of_time).with_categories(groups)
 
     distinct, examples = np.unique(values["by"] if over is None else over, return_index=True)
     first_values = np.searchsorted(levels[examples], np.arange(levels.max() + 2))
@@ -305,6 +306,7 @@ def _coded_design(
         blockings=tuple(Blocking.of(each, fine, over is not None) for each in units.partitions),
         sources=sources,
         worths=1 / np.bincount(units.originals)[units.originals],
+        adjustments=adjustments,
         covariates=covariates,
         coding=coding,
         values=distinct,

@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,8 +14,8 @@ from bnglove._utils.messages import brief, keyword
 
 MONTHS_OF = {"month": 1, "quarter": 3, "year": 12, "decade": 120}
 MOST_PERIODS = 256
-_MOST_ROUND_PERIODS = 12
-_UNITS_A_PERIOD = 8  # of each group, on average; with fewer, a period's interval says little
+_FEWEST_ROUND_PERIODS, _MOST_ROUND_PERIODS = 4, 12
+_UNITS_A_PERIOD = 4  # of each group, on average; with fewer, a period's interval says little
 _SLIVER = 1 / 3  # of the mean period's documents. A round period at an end with fewer is merged
 
 
@@ -69,7 +70,7 @@ def named_starts(times: Numbers, periods: str | float | list[Any]) -> Numbers:
 
 def round_starts(times: Numbers, n_units: float) -> Numbers:
     """Return those of the shortest round periods that a group's `n_units` can fill."""
-    most = np.clip(n_units // _UNITS_A_PERIOD, 2, _MOST_ROUND_PERIODS)
+    most = np.clip(n_units // _UNITS_A_PERIOD, _FEWEST_ROUND_PERIODS, _MOST_ROUND_PERIODS)
     distinct, sizes = np.unique(times, return_counts=True)
     earlier = np.cumsum(sizes) - sizes
     for width in _round_widths(distinct):
@@ -95,6 +96,12 @@ def names_of(times: Numbers, starts: Numbers) -> list[str]:
     lasts[:-1] -= 1
     joiner = "–" if kind == "M8[Y]" else joiner
     return [joiner.join(dict.fromkeys(map(str, each))) for each in zip(firsts, lasts, strict=True)]
+
+
+def name_of_run(names: list[str]) -> str:
+    """Name consecutive periods as one."""
+    ends = re.split("–| to ", names[0])[0], re.split("–| to ", names[-1])[-1]
+    return ("–" if "".join(ends).isdecimal() else " to ").join(ends)
 
 
 def _as_time(given: Any, is_date: bool) -> Any:

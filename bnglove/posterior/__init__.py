@@ -1,8 +1,18 @@
 """`Fit`: the fitted posterior, with its summaries, draws, intervals and saved form."""
 
 from bnglove.posterior.axes import Axis
+from bnglove.posterior.contrasts import ScoreTable
 from bnglove.posterior.fit import Fit
 from bnglove.posterior.inferred import InferredVectors
 from bnglove.uncertainty.results import Association, Estimate, Neighbour, Scores
 
-__all__ = ["Association", "Axis", "Estimate", "Fit", "InferredVectors", "Neighbour", "Scores"]
+__all__ = [
+    "Association",
+    "Axis",
+    "Estimate",
+    "Fit",
+    "InferredVectors",
+    "Neighbour",
+    "ScoreTable",
+    "Scores",
+]

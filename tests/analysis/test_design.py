@@ -34,7 +34,7 @@ def test_periods_are_named_by_their_ends(times, periods, first, last, n_periods)
 
 
 def test_default_periods_are_round_and_as_many_as_the_units_fill():
-    assert round_starts(YEARS, 39).tolist() == [1860, 1880, 1900]  # 1920 alone joins the last
+    assert round_starts(YEARS, 20).tolist() == [1860, 1880, 1900]  # 1920 alone joins the last
     assert names_of(DAYS, round_starts(DAYS, 1000))[:2] == ["2017–2018", "2019"]
     assert len(round_starts(np.array([0.1] * 99 + [0.2]), 100)) == 1
 
