@@ -184,12 +184,12 @@ class Axis:
                 np.hypot(reaches, between),
                 {"n_documents": sizes, "n_units": n_units},
             )
-            if lone := [
-                labels[n] for n in np.flatnonzero((numbers.max(axis=0) == 1) & (sizes > 1))
-            ]:
+            # One unit cannot show how units vary, unless each group is simply one document.
+            if sizes.max(initial=0) > 1 and len(lone := np.flatnonzero(numbers.max(axis=0) == 1)):
+                reaches[lone] = np.inf
                 warnings.warn(
-                    f"All the documents of {listed(lone)} are of one unit, so the interval allows "
-                    "only for the noise in the vectors.",
+                    f"All the documents of {listed([labels[n] for n in lone])} are of one unit, "
+                    "so the interval is the whole axis.",
                     stacklevel=2,
                 )
 
@@ -200,8 +200,8 @@ class Axis:
         return Scores(
             labels,
             values,
-            values - reaches,
-            values + reaches,
+            np.maximum(values - reaches, -1),
+            np.minimum(values + reaches, 1),
             settings,
             columns,
             self.missing,

@@ -154,7 +154,8 @@ def test_copies_in_a_group_are_one_piece_of_evidence(fit, corpus):
     once, often = (axis.score_documents(documents * n, by=["a"] * 20 * n) for n in (1, 9))
     assert often["a"] == pytest.approx(once["a"], abs=1e-4)
     with pytest.warns(UserWarning, match="of one unit"):
-        axis.score_documents(documents, by=["a"] * 20, independent=[0] * 20)
+        lone = axis.score_documents(documents, by=["a"] * 20, independent=[0] * 20)
+    assert (lone.low[0], lone.high[0]) == (-1, 1)
     with pytest.raises(ValueError, match="3 values for 20 documents"):
         axis.score_documents(documents, by=["a"] * 20, independent=[1, 2, 3])
 
