@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,9 @@ def test_differences_are_those_of_python(speeches):
     assert found["discoveries"] == expected.discoveries
     assert found["method"] == expected.method
     pd.testing.assert_frame_equal(pd.DataFrame(found["words"]), expected.table())
-    pd.testing.assert_frame_equal(pd.read_csv("a.csv"), expected.table())
+    pd.testing.assert_frame_equal(
+        pd.read_csv("a.csv"), pd.read_csv(io.StringIO(expected.table().to_csv(index=False)))
+    )
     assert "speeches.csv: differences by party" in Path("a.html").read_text(encoding="utf-8")
 
 
