@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +21,8 @@ from bnglove.analysis.charts import Chart, Intervals, Series, p_text, short
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explainer import Explainer
 from bnglove.analysis.explanation import Explanation
+from bnglove.analysis.fixed_phrases import Phrases
+from bnglove.analysis.function_words import function_words
 from bnglove.analysis.inference import q_values
 from bnglove.analysis.method_paragraph import method_paragraph
 from bnglove.analysis.question import Question
@@ -42,7 +43,12 @@ class Answer(ABC):
     frequency : ndarray
         The number of uses.
     discoveries : list of str
-        The words with a q-value of at most `fdr`, largest effect first.
+        The words with a q-value of at most `fdr`, largest effect first. Those of one fixed phrase
+        stand together, at the place of the first.
+    phrase : list of str or None
+        For a discovery, a fixed phrase that may be the cause.
+    goes_with : list of str or None
+        The first discovery that shares its phrase, if that is another word.
     untested : list of str
         The words that are too rare to test, or whose uses come from too few units.
     left_out : dict of int
@@ -54,6 +60,7 @@ class Answer(ABC):
     """
 
     _claim: str  # what is tested, as in "whether the use of each word differs"
+    _is_of_rates = False
     _study: Study | None = None  # if the words' contexts were described
 
     def __init__(
@@ -75,7 +82,23 @@ class Answer(ABC):
         self.frequency: Ints = np.array([len(uses.places) for uses in tested], np.int64)
         is_found = self.q_value <= self.settings["fdr"]
         self._order = np.lexsort((np.where(is_found, -sizes, p_value), ~is_found))
-        self.discoveries = [self.words[row] for row in self._order[: is_found.sum()]]
+        found = self._order[: is_found.sum()].copy()
+
+        is_function = function_words(question.text) if self._is_of_rates else None
+        leading, groups = [tested[row] for row in found], Cells.of_table(question.design).numbers
+        texts, leaders = Phrases.of(question.text, leading, groups, is_function)
+        self._order[: len(found)] = found[np.argsort(leaders, kind="stable")]
+        self.discoveries = [self.words[row] for row in self._order[: len(found)]]
+        self.phrase: list[str | None] = [None] * len(tested)
+        self.goes_with = self.phrase.copy()
+        for row, text, leader in zip(found, texts, found[leaders], strict=True):
+            self.phrase[row] = text or None
+            self.goes_with[row] = None if leader == row else self.words[leader]
+
+    @cached_property
+    def is_name(self) -> list[bool | None]:
+        """Whether each word is a name, by its case in mid-sentence. None if that cannot tell."""
+        return list(map(self._question.names.judge, self.words))
 
     @cached_property
     def matched(self) -> dict[str, list[str]]:
@@ -119,15 +142,12 @@ class Answer(ABC):
             reason = self._question.text.index.why_missing(uses.word, False)
             raise UnknownWordError(uses.word, self.words, reason)
         with serial_blas():
-            numbers = dict.fromkeys(["distance", "low", "high"], np.nan) | self._numbers_of(uses)
-            found = self._explainer.explained(uses, numbers, topn, passages)
-            question, findings = self._asked(), self._findings(uses, found)
-        wording = found._wording._replace(question=question, findings=findings)
-        return replace(found, _wording=wording, _papers=self._papers)
+            found = self._explainer.explained(uses, self._numbers_of(uses), topn, passages)
+            return found._worded(self._asked(), self._findings(uses, found), self._papers)
 
     def table(self) -> Any:
         """Return a pandas DataFrame: the discoveries in order, then the other words by p-value."""
-        return require("pandas", "pandas").DataFrame(self._columns(self._order))
+        return require("pandas", "pandas").DataFrame(self._table(self._order))
 
     def plot(self) -> Any:
         """Draw the leading findings.
@@ -158,6 +178,14 @@ class Answer(ABC):
     @abstractmethod
     def _papers(self) -> tuple[str, ...]:
         """The keys of the references."""
+
+    def _table(self, rows: Ints) -> dict[str, Any]:
+        marks = {name: getattr(self, name) for name in ("phrase", "goes_with", "is_name")}
+        return self._columns(rows) | {k: [each[row] for row in rows] for k, each in marks.items()}
+
+    def _panels_of(self, uses: Uses) -> list[Intervals]:
+        """Return the panels that this answer adds to a word's figure."""
+        return []
 
     @cached_property
     def _explainer(self) -> Explainer:
@@ -240,11 +268,11 @@ class Answer(ABC):
         )
 
     def _repr_html_(self) -> str:
-        columns = self._columns(self._order[: min(self._n_shown, html.MOST_ROWS)])
+        columns = self._table(self._order[: min(self._n_shown, html.MOST_ROWS)])
         caption = f"{type(self).__name__}: {self._summary()}. Units: {self.units}"
         return html.page(html.table(caption, columns, self._n_shown))
 
 
 def ranked_columns(result: Answer, n_rows: int | None = None) -> dict[str, Any]:
     """Return the first rows of `Answer.table`, as columns."""
-    return result._columns(result._order[:n_rows])
+    return result._table(result._order[:n_rows])

@@ -15,6 +15,7 @@ from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explanation import Explanation, Wording
 from bnglove.analysis.function_words import function_words
 from bnglove.analysis.question import Question
+from bnglove.analysis.rates import UseCounts
 from bnglove.analysis.telling import Sightings
 from bnglove.analysis.turning import Course
 from bnglove.analysis.word_regressions import COMMON_USES, MOST_USES, Study
@@ -60,10 +61,7 @@ class Explainer:
         text, design, cells = self.question.text, self.question.design, self.cells
         sightings = Sightings.of(text, uses.at_most(MOST_USES), self.is_function)
         usage = None if self.study is None else Usage.of(self.study, uses)
-        shown = self._shown_cells
-        rates = self._by_cell(np.arange(len(shown.keys)), *self._rates(uses, shown))
-        per_million = dict(zip(cells.keys, self._rates(uses, cells)[0].tolist(), strict=True))
-        path, turning_point = None, None
+        (rates, per_million), path, turning_point = self._rates(uses), None, None
         if usage and design.is_trend and not np.isnan(numbers["p_value"]):
             course = Course.of(usage)
             path, turning_point = self._path(course, rates), course.turning_point
@@ -88,7 +86,7 @@ class Explainer:
         titles_of = {k: t for c in (self.cells, cells) for k, t in zip(*c[:2], strict=True)}
         return Explanation(
             uses.word,
-            **numbers,
+            **dict.fromkeys(["distance", "low", "high"], np.nan) | numbers,
             per_million=per_million,
             rates=rates,
             collocates=collocates,
@@ -104,10 +102,19 @@ class Explainer:
     def _shown_cells(self) -> Cells:
         return Cells.of_periods(self.question.design)
 
-    def _rates(self, uses: Uses, cells: Cells) -> Floats:
-        question, text = self.question, self.question.text
-        documents = text.documents_of(uses.places)
-        return cells.rates(question.design, text.lengths, documents, question.settings["prob"])
+    def _rates(self, uses: Uses) -> tuple[Scores, dict[Any, float]]:
+        """Return those of a figure, and those of the table."""
+        counts = UseCounts.of(self.question.text, self.question.design, [uses])
+
+        def rates(cells: Cells) -> Floats:
+            return counts.rates(cells.numbers, len(cells.keys), self.question.settings["prob"])[
+                ..., 0
+            ]
+
+        shown = rates(self._shown_cells)
+        plain = (shown if self._shown_cells.keys == self.cells.keys else rates(self.cells))[0]
+        per_million = dict(zip(self.cells.keys, plain.tolist(), strict=True))
+        return self._by_cell(np.arange(shown.shape[1]), *shown), per_million
 
     def _by_cell(self, numbers: Ints, value: Floats, low: Floats, high: Floats) -> Scores:
         """Label the estimates for some of the cells that are shown."""

@@ -1,6 +1,6 @@
 """`Explanation`: why a word differs, by its rates, its contexts and its passages."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,6 +99,18 @@ class Explanation:
         """
         return figures.drawn(self._chart())
 
+    def _worded(self, question: str, findings: list[str], papers: tuple[str, ...]) -> "Explanation":
+        """Add what only the result knows."""
+
+        def cited(part: Any) -> Any:
+            if isinstance(part, dict):
+                return {group: cited(each) for group, each in part.items()}
+            return None if part is None else replace(part, _papers=papers)
+
+        parts = {k: cited(getattr(self, k)) for k in ("rates", "neighbours", "contexts", "path")}
+        wording = self._wording._replace(question=question, findings=findings)
+        return replace(self, **parts, _wording=wording, _papers=papers)
+
     def _chart(self) -> Chart:
         drawn = [group for group, contexts in self.contexts.items() if len(contexts)]
         drawn.sort(key=lambda group: not self.contexts[group].columns["is_sure"].any())
@@ -134,15 +146,22 @@ class Explanation:
 
     def _heading(self) -> list[str]:
         distance = f"distance {self.distance:.3f} ({self.low:.3f} to {self.high:.3f}), "
-        titles = self._wording.titles
-        rates = (f"{titles[key]} {rate_text(rate)}" for key, rate in self.per_million.items())
         opening = f"{self._wording.question} " if np.isnan(self.distance) else distance
         return [
             f"{self.word}: {opening}{self._numbers()}",
             *self._wording.findings,
-            f"{_RATE}: {', '.join(rates)}.",
+            f"{_RATE}: {self._rates_text()}",
             *[f"Near it in general: {', '.join(self.collocates)}."] * bool(self.collocates),
         ]
+
+    def _rates_text(self) -> str:
+        def written(rate: float) -> str:
+            return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
+
+        rates = self.per_million.items()
+        return (
+            "; ".join(f"{self._wording.titles[key]} {written(rate)}" for key, rate in rates) + "."
+        )
 
     def _lists(self, group: Any) -> dict[str, list[str]]:
         contexts = self.contexts[group]
@@ -182,11 +201,6 @@ def lines_of(explanation: Explanation) -> list[str]:
         own += [f"  > {passage}" for passage in passages]
         lines += ["", explanation._wording.titles[group], *own] * bool(own)
     return lines
-
-
-def rate_text(rate: float) -> str:
-    """Write a rate so that a rare word's does not look like none."""
-    return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
 
 
 def _shares(contexts: Scores) -> dict[str, str]:

@@ -44,23 +44,22 @@ _LISTS = (
     o otra otro otros para pero por porque pues que qué se sea ser si sido sin sino sobre son su sus
     sí también tan te toda todas todo todos tu un una uno unos y ya yo él""",
 )
-_FITTING_SHARE = 0.2  # of the tokens. A language's own list covers about half, and others' a tenth
+_FITTING_SHARE = 0.3  # of the tokens. A language's own list covers about half
 _LEAST_SHARE, _MOST_LETTERS = 1e-3, 3  # of a function word in any other language
+_LEAST_TOGETHER = 0.1  # the share of all such words. With less, stop words have been dropped
 
 
 def function_words(text: Concordance) -> Numbers:
-    """Return whether each word is one. A text whose stop words were dropped has few."""
-    shares, words = text.frequencies / text.frequencies.sum(), text.index.words
-    frequent = words[: np.count_nonzero(shares >= _LEAST_SHARE)]
-    is_listed = np.zeros(len(words), bool)
-    for listed in map(str.split, _LISTS):
-        places = text.index.places_of([*listed, *map(str.capitalize, listed)])
-        if shares[places := places[places >= 0]].sum() >= _FITTING_SHARE:
-            is_listed[places] = True
-    if not is_listed.any():
-        is_listed[: len(frequent)] = list(map(_is_short, frequent))
-    is_listed[: len(frequent)] |= np.array([not any(map(str.isalnum, w)) for w in frequent], bool)
-    return is_listed
+    """Return whether each word is one, by the list that fits the text or else by its length."""
+    shares = text.frequencies / text.frequencies.sum()
+    frequent = text.index.words[: np.count_nonzero(shares >= _LEAST_SHARE)]
+    found = (text.index.places_of(f"{each} {each.title()}".split()) for each in _LISTS)
+    words = max((places[places >= 0] for places in found), key=lambda each: shares[each].sum())
+    if shares[words].sum() < _FITTING_SHARE:
+        words = np.flatnonzero(list(map(_is_short, frequent)))
+        words = words[: None if shares[words].sum() >= _LEAST_TOGETHER else 0]
+    marks = np.flatnonzero([not any(map(str.isalnum, word)) for word in frequent])
+    return np.isin(np.arange(len(shares)), np.r_[words, marks])
 
 
 def _is_short(word: str) -> bool:

@@ -177,7 +177,7 @@ class Keyness(Answer):
         The uses in a million tokens of each group or period.
     """
 
-    _claim = "the rate"
+    _claim, _is_of_rates = "the rate", True
 
     def __init__(
         self,

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.threads import resolve_threads
 from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.design import Design, make_design
+from bnglove.analysis.names import MOST_TOKENS, Names
 from bnglove.analysis.periods import checked_periods
 from bnglove.corpus.documents import Corpus, named_metadata, quoter_of, token_stream, tokenizer_of
 from bnglove.corpus.entries import Entries, as_listed, named_entries
@@ -85,6 +87,12 @@ class Question:
         used = [*compared.values(), *adjust_for.values(), *list(columns.keys) * columns.are_named]
         sources = named_metadata(corpus, used), quoter_of(corpus)
         return cls(stream, *sources, design, text, entries, settings, n_threads, progress)
+
+    @cached_property
+    def names(self) -> Names:
+        """Which words are names, from evenly spaced documents as they were written."""
+        step = -(-len(self.text.ids) // MOST_TOKENS)
+        return Names.of(self.quoter.sample(set(np.sort(self.design.documents)[::step].tolist())))
 
     def chosen(self, min_count: int) -> tuple[list[Uses], list[str]]:
         """Return the words to test, and those that are too rare to try."""

@@ -11,11 +11,14 @@ from bnglove._utils.threads import serial_blas
 from bnglove.analysis.adjusted_means import Usage, effective_number
 from bnglove.analysis.answer import Answer
 from bnglove.analysis.answer import ranked_columns as ranked_columns
-from bnglove.analysis.charts import Chart, Cloud
+from bnglove.analysis.charts import Chart, Cloud, p_text
 from bnglove.analysis.concordance import Uses
+from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.inference import Tests
+from bnglove.analysis.keyness import keyness_of
 from bnglove.analysis.method_paragraph import on_contexts, on_covariates, papers_of_contexts
 from bnglove.analysis.question import Question
+from bnglove.analysis.rates import UseCounts
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.word_regressions import Study
 from bnglove.io.tables.rows import listed
@@ -57,10 +60,9 @@ class Differences(Answer):
         self._study = study
         _, self.distance, self.low, self.high = tests
         self.unusualness = study.unusualness(tested, self.distance)
-        names, groups = study.design.coarse_groups()
-        self.per_million: dict[Any, Floats] = dict(
-            zip(names, study.rates(tested, groups).T, strict=True)
-        )
+        cells, counts = self._cells(), UseCounts.of(question.text, question.design, tested)
+        rates = counts.per_million(cells.numbers)
+        self.per_million: dict[Any, Floats] = dict(zip(cells.keys, rates, strict=False))
 
     def _sentences(self) -> list[str]:
         regressors = "the group"
@@ -98,6 +100,13 @@ class Differences(Answer):
             return {name: float(getattr(self, name)[row]) for name in (*Tests._fields, "q_value")}
         tests = self._study.tests([uses])._asdict()
         return {name: float(values[0]) for name, values in tests.items()} | {"q_value": np.nan}
+
+    def _findings(self, uses: Uses, explanation: Explanation) -> list[str]:
+        findings = super()._findings(uses, explanation)
+        for p_value in keyness_of(self._question, chosen=[uses]).p_value:
+            verdict = "differs" if p_value <= self.settings["fdr"] else "may differ by chance alone"
+            findings.append(f"Its rate {verdict} ({p_text(p_value)}).")
+        return findings
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
         names = "distance", "low", "high", "p_value", "q_value", "unusualness", "frequency"
@@ -147,28 +156,21 @@ class Overview(NamedTuple):
     on_finding_nothing: str
     n_documents: int
     n_units: int
-    first_late: Any  # the time at which the late half of the documents starts
 
     @classmethod
-    def of(cls, result: Differences) -> "Overview":
+    def of(cls, result: Answer) -> "Overview":
         """Describe a result."""
-        design = result._study.design
+        design = result._question.design
         sentences = result._summary(), _on_untested(result), _on_finding_nothing(result)
-        first_late = design.labels[design.coarse_groups()[1].argmax()]
-        return cls(*sentences, len(design.documents), design.n_units, first_late)
+        return cls(*sentences, len(design.documents), design.n_units)
 
 
-def as_tested(result: Differences, typed: str) -> str:
-    """Return a word or a phrase as the result spells it."""
-    return result._uses_of(typed).word
-
-
-def _on_untested(result: Differences) -> str:
+def _on_untested(result: Answer) -> str:
     """Say how many words were not tested, and why."""
     if result.settings["words"] is not None:
         pooled = [f"{k} is {listed(v)}." for k, v in result.matched.items() if v != [k]]
         return " ".join([*pooled, f"Not tested: {len(result.untested):,}."])
-    text = result._study.text
+    text = result._question.text
     n_rare = len(text.index.words) - text.n_words_with(result.settings["min_count"])
     narrow = result.untested[: len(result.untested) - n_rare]
     named = ", ".join(narrow[:_UNTESTED_NAMED]) + ", ..." * (len(narrow) > _UNTESTED_NAMED)
@@ -176,11 +178,11 @@ def _on_untested(result: Differences) -> str:
     return f"Too rare to test: {n_rare:,}." + on_narrow * bool(narrow)
 
 
-def _on_finding_nothing(result: Differences) -> str:
+def _on_finding_nothing(result: Answer) -> str:
     """Say what it means that there is no discovery."""
     meaning = "That does not show that there is no difference."
-    design = result._study.design
-    tokens = result._study.text.lengths * design.worths
+    design = result._question.design
+    tokens = result._question.text.lengths * design.worths
     n_units = round(min(effective_number(b.units, tokens / tokens.sum()) for b in design.blockings))
     if result.settings["words"] is not None or n_units >= _UNITS_FOR_A_SEARCH:
         return meaning

@@ -101,7 +101,8 @@ def _cloud(
     traces = [
         {"name": name, "x": effect[rows].round(4), "y": evidence[rows].round(2), "mode": "markers"}
         | {"hovertext": [as_label(cloud.words[row]) for row in rows], "hoverinfo": "text"}
-        | {"customdata": rows, "marker": {"color": colour, "size": 5, "opacity": 0.65}}
+        | {"customdata": [cloud.words[row] for row in rows]}
+        | {"marker": {"color": colour, "size": 5, "opacity": 0.65}}
         for name, rows, colour in cloud.layers
     ]
     heights = np.array([-0.03, 1.06]) * (evidence.max(initial=0) or 1)

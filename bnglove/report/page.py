@@ -15,7 +15,7 @@ from bnglove._utils.messages import brief
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.settings import settings_in_use
 from bnglove._utils.threads import resolve_threads
-from bnglove.analysis import Differences, Trends
+from bnglove.analysis.answer import Answer
 from bnglove.analysis.charts import LONGEST_LABEL
 from bnglove.counting import Counts
 from bnglove.embedding import Embedding
@@ -24,7 +24,7 @@ from bnglove.io.reading import AnyPath, content_suffix
 from bnglove.io.writing import check_writable, replacing_packed
 from bnglove.posterior import Fit, tables
 from bnglove.posterior.fit import source_of
-from bnglove.report.differences_page import page_values
+from bnglove.report.answer_page import page_values
 from bnglove.report.figures import counts_figure, map_background, plot_dimension_weights, plot_elbo
 from bnglove.report.projection import MOST_LANDMARKS, Projection, depth_factor, project
 from bnglove.report.style import TEMPLATE, cluster_colour
@@ -36,6 +36,7 @@ _LANGUAGES = {"japanese": "ja", "korean": "ko", "chinese": "zh"}
 _TYPICAL_WORDS = 10
 MOST_PAGES = 500
 _DEFAULT_TITLE = "Word vectors"
+_TITLES = {"Differences": "Differences in word use", "Trends": "Trends in word use"}
 # A page is passed around, so it omits the names of files, and words that are not on its map.
 _PRIVATE = ("paths", "include", "exclude", "name_pattern", "sheet", "phrases", "user_words")
 
@@ -84,7 +85,7 @@ def write_page(name: str, path: AnyPath, **values: Any) -> None:
 
 
 def write_report(
-    source: Fit | Embedding | Differences,
+    source: Fit | Embedding | Answer,
     path: AnyPath,
     *,
     edges: Counts | None = None,
@@ -99,24 +100,25 @@ def write_report(
 
     Parameters
     ----------
-    source : Fit, Embedding, Differences or Trends
+    source : Fit, Embedding or Answer
         An embedding gets only the map and the search box. That of the Poincaré ball is its disc.
-        The result of `differences` or `trends` gets a table, a plot and pages that quote the text.
+        The answer to a question gets a figure, a table and pages that quote the text. That of
+        `differences` or `trends` also gets the same words' `keyness`.
     path : path
     edges : Counts, optional
         A graph to draw between the words.
     title : str
     pages : int
-        For `Differences` and `Trends`, the most words that get a page of their own.
+        For an `Answer`, the most words that get a page of their own.
     explain : iterable of str
-        Tested words that get a page besides those.
+        Words that get a page besides those.
     seed : int
     threads : int, optional
         All available cores by default.
     progress : bool, optional
         Whether to draw bars on standard error. By default, only on a terminal.
     """
-    subject = source if isinstance(source, Differences) else Subject.of(source, edges)
+    subject = source if isinstance(source, Answer) else Subject.of(source, edges)
     seed, pages = check_seed(seed), check_integer("pages", pages, least=0)
     if not isinstance(title, str):
         raise TypeError(f"title must be a string, got {brief(title)}")
@@ -124,7 +126,7 @@ def write_report(
     check_installed()
 
     if isinstance(subject, Subject):
-        assert not isinstance(source, Differences)
+        assert not isinstance(source, Answer)
         template, values = (
             "page.html",
             _vector_values(source, subject, edges, seed, threads, progress),
@@ -133,8 +135,8 @@ def write_report(
         if edges is not None:
             raise ValueError("edges are drawn on a map of vectors, which this report does not have")
         if title == _DEFAULT_TITLE:
-            title = f"{'Trends' if isinstance(subject, Trends) else 'Differences'} in word use"
-        template = "differences.html"
+            title = _TITLES.get(kind := type(subject).__name__, kind)
+        template = "answer.html"
         explained = check_strings("explain", explain)
         values = page_values(subject, pages, explained, resolve_threads(threads), progress)
         values["language"] = _LANGUAGES.get(subject.settings["corpus"].get("tokenizer", ""), "")

@@ -1,0 +1,221 @@
+"""What the report of a question's answer shows, as data for its template."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnglove._utils.progress import progress_bar
+from bnglove._utils.threads import ordered_map, serial_blas
+from bnglove.analysis import Differences, Explanation
+from bnglove.analysis.answer import Answer, ranked_columns
+from bnglove.analysis.charts import Chart
+from bnglove.analysis.concordance import Uses
+from bnglove.analysis.keyness import Keyness, keyness_of
+from bnglove.analysis.results import Overview
+from bnglove.corpus.metadata import ORIGINAL_NUMBER
+from bnglove.corpus.passages import Passage
+from bnglove.report.interactive import chart_data, plain
+
+_FEWEST_PAGES = 50  # with fewer discoveries, the words that came closest have pages too
+_WORDS_A_LIST, _PASSAGES = 8, 3
+_MOST_PASSAGES = 12  # on a page, unless it has more groups than that
+_MOST_RATE_COLUMNS = 8
+_RATES = "per_million_"
+
+
+class Heading(NamedTuple):
+    """A column of a table. The format is one of `answer_parts.js`."""
+
+    title: str
+    format: str
+    meaning: str = ""
+    names: Sequence[str] = ()  # of the value, and of its interval's ends
+    group: str = ""
+
+
+_HEADINGS = {
+    "word": Heading("Word", "text", "has ↳ if it shares a fixed phrase with the word above."),
+    "group": Heading("Group", "text", "is the one that stands out most clearly."),
+    "period": Heading("Period", "text", "is the one that stands out most clearly."),
+    "distance": Heading(
+        "Distance", "fixed", "is that between the word's mean contexts: 0 if alike, 1 if unrelated."
+    ),
+    "ratio": Heading("Ratio", "size", "is its rate over the rate in all the other text."),
+    "q_value": Heading("q", "probability", "is the lowest false discovery rate that finds it."),
+    "unusualness": Heading(
+        "Unusualness", "fixed", "is the distance's z-score among words of like frequency."
+    ),
+    "within_topics": Heading(
+        "Within topics", "text", "says whether it remains among documents on the same topic."
+    ),
+    "turning_point": Heading("Turned", "time", "is when half of the change had happened."),
+    "pairs": Heading("Who differs", "text"),
+    "differs_from": Heading("Differs from", "text"),
+    "phrase": Heading("Phrase", "text", "is a fixed phrase that may be the cause."),
+    "frequency": Heading("Uses", "count"),
+}
+_INTERVALS = {"low": ("low", "high"), "turning_low": ("turning_low", "turning_high")}
+_UNSHOWN = ("p_value", "is_name", "goes_with", *chain(*_INTERVALS.values()))
+
+
+class Finding(NamedTuple):
+    """One answer in a report."""
+
+    key: str
+    title: str
+    meaning: str
+    result: Answer
+    overview: Overview
+    columns: dict[str, Any]
+    headings: list[Heading]
+
+    @classmethod
+    def of(cls, result: Answer) -> "Finding":
+        """Describe an answer, and take its table."""
+        design, columns = result._question.design, ranked_columns(result)
+        how = "differs between the groups"
+        if design.is_trend:
+            how = "changes over time" + " in one group more than in another" * design.is_interaction
+        if isinstance(result, Differences):
+            key, title = "use", "How words are used"
+            meaning = f"company {how}. A topic or a genre can cause that, as well as a new sense"
+        elif isinstance(result, Keyness):
+            key, title, meaning = "rate", "How often they are used", f"rate {how}"
+        else:
+            key, title, meaning = "lean", "Where words lie on the axis", f"place on the axis {how}"
+        meaning = f"A discovery is a word whose {meaning}."
+        if design.is_trend and not design.are_periods_named and isinstance(result, Differences):
+            start = design.labels[design.coarse_groups()[1].argmax()]
+            meaning += f" The late half of the documents starts at {start}."
+        headings = list(_headings(columns, design.is_interaction))
+        return cls(key, title, meaning, result, Overview.of(result), columns, headings)
+
+    def leading(self) -> Iterator[str]:
+        """Yield the words that deserve pages, by turns in the table's order and by evidence."""
+        words, n_found = self.columns["word"], len(self.result.discoveries)
+        surest = np.argsort(self.columns["p_value"][:n_found], kind="stable")
+        for row, other in enumerate(surest):
+            yield from (words[row], words[other])
+        yield from words[: None if self.result.settings["words"] else _FEWEST_PAGES]
+
+    def data(self) -> dict[str, Any]:
+        """Return what the page's scripts need."""
+        shown = {*_UNSHOWN, *(name for each in self.headings for name in each.names)}
+        return {
+            "key": self.key,
+            "title": self.title,
+            "columns": {k: _rounded(v) for k, v in self.columns.items() if k in shown},
+            "headings": [each._asdict() for each in self.headings],
+            "nDiscoveries": len(self.result.discoveries),
+            "areNamed": self.result.settings["words"] is not None,
+            "chart": chart_data(self.result._chart()),
+        }
+
+
+def page_values(
+    result: Answer, most_pages: int, explained: Sequence[str], threads: int, progress: bool | None
+) -> dict[str, Any]:
+    """Return the values of `answer.html`. A test of use is joined by the test of rates."""
+    settings, results = result.settings, [result]
+    if isinstance(result, Differences):
+        question = replace(result._question, threads=threads)
+        vars(question)["names"] = result._question.names
+        chosen = None if question.entries is None else question.chosen(1)[0]
+        results.append(keyness_of(question, settings["min_count"], chosen))
+    findings = list(map(Finding.of, results))
+
+    turns = chain(*zip_longest(*(each.leading() for each in findings)))
+    leading = list(dict.fromkeys(word for word in turns if word is not None))[:most_pages]
+    tested = {uses.word: uses for each in results for uses in each._uses}
+    named = (tested.get(word) or result._uses_of(word) for word in explained)
+    words = {uses.word: uses for uses in chain(named, map(tested.__getitem__, leading))}
+    pages = _pages(result, [uses for uses in words.values() if len(uses.places)], threads, progress)
+    return {
+        "data": {"findings": [each.data() for each in findings], "pages": pages},
+        "findings": findings,
+        **findings[0].overview._asdict(),
+        "fdr": f"{100 * settings['fdr']:g}%",
+        "prob": f"{100 * settings['prob']:g}%",
+    }
+
+
+def _headings(columns: dict[str, Any], is_interaction: bool) -> Iterator[Heading]:
+    names = list(columns)
+    rates = [name for name in names if name.startswith(_RATES)]
+    for name, following in zip_longest(names, names[1:]):
+        if name in (*_UNSHOWN, *rates) or name.startswith("shrunk_"):
+            continue
+        is_number = np.asarray(columns[name]).dtype.kind == "f"
+        plain_one = Heading(name.replace("_", " ").capitalize(), "fixed" if is_number else "text")
+        heading = _HEADINGS.get(name, plain_one)
+        if name == "ratio" and is_interaction:
+            heading = Heading(
+                "Growth", "size", "is that of its ratio to the others, early to late."
+            )
+        if is_number or any(each not in ("", None) for each in columns[name]) or name == "word":
+            yield heading._replace(names=[name, *_INTERVALS.get(following, ())])
+    for name in rates if len(rates) <= _MOST_RATE_COLUMNS else ():
+        yield Heading("per million", "size", "", [name], name.removeprefix(_RATES))
+
+
+def _pages(
+    result: Answer, words: list[Uses], threads: int, progress: bool | None
+) -> list[dict[str, Any]]:
+    settings, explainer = result.settings, result._explainer
+    names = settings.get("by"), settings.get("over"), *np.ravel(settings["independent"]).tolist()
+    shown = [name for name in dict.fromkeys((*names, *settings["adjust_for"])) if name]
+    n_passages = int(np.clip(_MOST_PASSAGES // len(explainer.cells.keys), 1, _PASSAGES))
+
+    def source(passage: Passage) -> str:
+        values = (passage.metadata[name] for name in shown if name in passage.metadata)
+        texts = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in values]
+        place = f"document {passage.metadata.get(ORIGINAL_NUMBER, passage.document)}"
+        if "subset" in settings["corpus"] and ORIGINAL_NUMBER not in passage.metadata:
+            place += " of the subset"
+        return ", ".join([*filter(None, texts), place])
+
+    def page(uses: Uses) -> dict[str, Any]:
+        numbers = Answer._numbers_of(result, uses)  # which runs no test
+        found = explainer.explained(uses, numbers, _WORDS_A_LIST, n_passages)
+        groups = [
+            _group(found, group)
+            | {"passages": [[*each.quotation, source(each)] for each in quoted]}
+            for group, quoted in found.passages.items()
+            if quoted
+        ]
+        return {
+            "word": uses.word,
+            "rates": found._rates_text(),
+            "collocates": found.collocates,
+            "chart": chart_data(Chart([*result._panels_of(uses), *found._overview()])),
+            "groups": groups,
+        }
+
+    pages = []
+    with serial_blas(), progress_bar("pages", len(words), "words", progress) as advance:
+        if words:
+            explainer.directions(threads)
+        for each in ordered_map(page, words, threads):
+            pages.append(each)
+            advance(1, "")
+    return pages
+
+
+def _group(explanation: Explanation, group: Any) -> dict[str, Any]:
+    contexts = explanation.contexts[group]
+    columns = map(_rounded, contexts.columns.values())
+    return {
+        "title": explanation._wording.titles[group],
+        "contexts": list(zip(contexts.labels, *columns, strict=True)),
+        "neighbours": explanation.neighbours[group].labels,
+    }
+
+
+def _rounded(values: Any) -> Any:
+    """Return a column as JSON can hold it. Four digits of a statistic keep the page small."""
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+        values = [float(f"{each:.4g}") for each in values.tolist()]
+    return plain(values)
