@@ -55,10 +55,7 @@ class Usage:
         """Gather a word's documents."""
         uses = uses.at_most(MOST_USES)
         documents, weights, contexts = study.document_means(uses)
-        contrasts = study.design.coding[study.design.levels[documents]]
-        shift = study.shifts[0]  # they differ only in their errors
-        own = shift.shares_in(study.regressions([uses])[0]) * shift.coefficients
-        contexts = contexts - (contrasts - weights @ contrasts) @ own
+        contexts = contexts - study.comparison.shift_in(documents, weights, contexts)
         numbers = [effective_number(b.units[documents], weights) for b in study.design.blockings]
         return cls(study, uses, documents, weights, contexts, int(np.argmin(numbers)))
 

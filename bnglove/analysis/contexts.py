@@ -2,47 +2,48 @@
 
 import math
 import warnings
-from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import eigh
 
-from bnglove._utils.arrays import Floats, Ints, padded_zeros
+from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.messages import keyword
 from bnglove.analysis.concordance import Concordance
 from bnglove.corpus.documents import Corpus, corpus_of, token_stream
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
-from bnglove.counting import count
+from bnglove.corpus.units.columns import EACH_DOCUMENT
 from bnglove.embedding import Embedding
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.embedding.queries import word_index
-from bnglove.methods.svd import ThreadedProduct, positive_pmi
+from bnglove.fitting.fit_model import fit
 from bnglove.priors.enrichment import enriched
 from bnglove.priors.predictor import Priors
 from bnglove.priors.pretrained import caveats
+from bnglove.vi.monitor import FitWarning
 from bnglove.vi.spectral import top_eigenpairs
 
-# These were chosen on changes planted in Wikipedia AB, and on SemEval's English and German.
-_PMI_WINDOW = 2
-_THINNING = 1e-3  # a word with a share f > t of the tokens weighs √(t / f), as in subsampling
+# These were chosen on changes planted in Wikipedia AB.
+_THINNING = 5e-4  # a word with a share f > t of the tokens weighs √(t / f), as in subsampling
 _CENTRING_THINNING = 1e-4  # the same, for the centre and the axes of the word vectors
+# From a million tokens on, a fit's usual wider window finds no more, and takes longer.
+_LONG_TEXT, _WINDOW_OF_A_LONG_TEXT = 10**6, 4
 
 _MOST_CONTEXT_WORDS = 20_000
 _FEWEST_USES = 3  # of a context word
-_MOST_TOKENS, _TOKENS_A_PIECE = 2**23, 2**10  # for the PMI; a longer text is sampled in pieces
-_KRYLOV_SIZE = 6, 8  # blocks, and spare columns; two seeds' distances then correlate at 0.999
-_PRODUCT_WIDTH = 64  # columns; numba's loop is twice as fast on whole groups of SIMD registers
+_MOST_TOKENS, _TOKENS_A_PIECE = 2**23, 2**10  # for the vectors; a longer text is sampled in pieces
+_KRYLOV_SIZE = 4, 0  # blocks, and spare columns
+_LEAST_SQUARE = 1e-3  # of a singular value of the PMI; less is rounding
 _USUAL_SHARE_KNOWN = 0.75
 _LEAST_SHARE_KNOWN = 0.2  # of the tokens; a fit that knows fewer was tokenised in another way
 
-# The length of this part of a context, where the bag's is 1. Grammar is good evidence that a use
-# differs, and a poor measure of how far the sense moved. Chosen with the constants above.
-_LENGTH_IN_DISTANCE, _LENGTH_IN_TEST = 0.15, 0.7
-GAIN_IN_TEST = _LENGTH_IN_TEST / _LENGTH_IN_DISTANCE
-
+# The length of this part of a context, where the bag's is 1. It best ranked the changes in mixtures
+# of the labelled senses of SemEval-2010 and CoarseWSD-20.
+_ADJACENT_LENGTH = 0.5
 _MOST_CLASSES, _USES_A_CLASS = 5000, 12
 _RIDGE = 1e-3  # on the covariance within words, as a share of the mean variance
-_DISCRIMINANT_POWER = 0.25  # of each eigenvalue, so that the weak directions count for less
+_DISCRIMINANT_POWER = 0.4  # of each eigenvalue, so that the weak directions count for less
 
 
 def context_table(
@@ -58,11 +59,12 @@ def context_table(
 
     n_words = min(text.n_words_with(_FEWEST_USES), _MOST_CONTEXT_WORDS)
     shares = text.frequencies[:n_words] / text.frequencies.sum()
+    words, uses = text.index.words[:n_words], text.frequencies[:n_words]
+    sample = _evenly_sampled(text.ids[1:])
     if embedding is None:
-        vectors = _pmi_vectors(text, n_words, BAG_DIMS, seed, threads)
+        vectors = _fitted_vectors(TokenStream(text.index.words, sample), words, seed, threads)
     else:
         vectors = _given_vectors(text, shares, embedding)
-    words, uses = text.index.words[:n_words], text.frequencies[:n_words]
     if (priors := Priors.of(subwords, prior, words)) is not None:
         width = vectors.shape[1]
         vectors = enriched(priors, words, uses, _directions(vectors, shares, width))
@@ -71,12 +73,10 @@ def context_table(
     vectors = _directions(vectors, shares, BAG_DIMS)
 
     weights = np.minimum(1, np.sqrt(_THINNING / shares)) * vectors.any(axis=1)
-    if not weights.any():
-        raise ValueError("no two words occur together more than by chance, so uses cannot differ")
-    centred = vectors - np.average(vectors, 0, shares * weights)
+    centre = (shares * weights) @ vectors / ((shares @ weights) or 1)
     table = _aligned_zeros((n_words + 1, TABLE_WIDTH))
-    table[:-1, : vectors.shape[1]] = weights[:, None] * centred
-    table[:-1, BAG_DIMS:] = adjacent_parts(text, vectors)
+    table[:-1, : vectors.shape[1]] = weights[:, None] * (vectors - centre)
+    table[:-1, BAG_DIMS:] = _adjacent_parts(text, _side_vectors(sample, shares, seed, threads))
     return table
 
 
@@ -97,38 +97,50 @@ def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
     return spare[-spare.ctypes.data % line // 4 :][:size].reshape(shape)
 
 
-def _pmi_vectors(text: Concordance, n_words: int, dims: int, seed: int, threads: int) -> Floats:
-    """Factorise the positive PMI of the pooled text (Levy and Goldberg 2014)."""
-    stream = TokenStream(text.index.words, _evenly_sampled(text.ids[1:]))
-    counts = count(
-        corpus_of(stream),
-        window=_PMI_WINDOW,
-        vocabulary=text.index.words[:n_words],
-        threads=threads,
-        progress=False,
+def _fitted_vectors(stream: TokenStream, words: list[str], seed: int, threads: int) -> Floats:
+    """Fit the Bayesian model to the pooled text. A text with no structure gives zeros."""
+    from bnglove.analysis.context_kernels import BAG_DIMS  # it loads numba
+
+    options: dict[str, Any] = {"max_dims": BAG_DIMS, "independent": EACH_DOCUMENT, "seed": seed}
+    if len(stream.ids) > _LONG_TEXT:
+        options["window"] = _WINDOW_OF_A_LONG_TEXT
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FitWarning)  # they name options that a question lacks
+        found = fit(corpus_of(stream), vocabulary=words, threads=threads, progress=False, **options)
+    return found.embedding.vectors if len(found.live_dims) else np.zeros((len(words), 1))
+
+
+def _side_vectors(ids: Ints, shares: Floats, seed: int, threads: int) -> Floats:
+    """Describe each word by the words that follow it, and by those that it follows.
+
+    The model's counts have no direction, so its vectors hardly show grammar. These two come from
+    the SVD of the positive PMI of adjacent words (Levy and Goldberg 2014).
+    """
+    from bnglove.analysis.context_kernels import ADJACENT_DIMS  # it loads numba
+
+    n_words, is_known = len(shares), (ids >= 0) & (ids < len(shares))
+    firsts = np.flatnonzero(is_known[:-1] & is_known[1:])
+    pairs = ids[firsts].astype(np.int32) * n_words + ids[firsts + 1]
+    pairs, counts = np.unique(pairs, return_counts=True)
+    rows, columns = np.divmod(pairs, n_words)
+    expected = np.bincount(rows, counts)[rows] * np.bincount(columns, counts)[columns] / len(firsts)
+    at = counts > expected
+    cells = np.log(counts[at] / expected[at]).astype(np.float32), (rows[at], columns[at])
+    matrix = sparse.csr_array(cells, shape=(n_words, n_words))
+
+    rng, starts = np.random.default_rng(seed), np.ones(n_words, np.float32)
+    squares, left = top_eigenpairs(
+        lambda block: matrix @ (matrix.T @ block),
+        starts,
+        np.empty((n_words, 0)),
+        ADJACENT_DIMS,
+        _KRYLOV_SIZE,
+        rng,
+        threads,
     )
-    matrix = positive_pmi(counts.matrix, np.float32)
-    with ThreadPoolExecutor(threads) as pool:
-        multiply = ThreadedProduct(matrix, pool, threads).times_columns
-
-        def times_square(block: Floats) -> Floats:
-            padded = padded_zeros(n_words, _PRODUCT_WIDTH, "float32")
-            padded[:, : block.shape[1]] = block
-            return multiply(multiply(padded))[:, : block.shape[1]]
-
-        # The square has the singular values. The matrix's negative eigenvalues, which belong to
-        # kinds of word that stand next to each other, tell as much as its positive ones.
-        squares, vectors = top_eigenpairs(
-            times_square,
-            np.ones(n_words, np.float32),
-            np.empty((n_words, 0)),
-            dims,
-            _KRYLOV_SIZE,
-            np.random.default_rng(seed),
-            threads,
-        )
-    has_pairs = np.diff(matrix.indptr)[:, None] > 0
-    return vectors * np.maximum(squares, 0) ** 0.25 * has_pairs
+    right, roots = matrix.T @ left, np.maximum(squares, _LEAST_SQUARE) ** 0.25
+    sides = matrix @ right / roots**3, right / roots  # U √S and V √S, and zero without any pairs
+    return np.array([_directions(side, shares, ADJACENT_DIMS) for side in sides], np.float32)
 
 
 def _evenly_sampled(ids: Ints) -> Ints:
@@ -170,7 +182,7 @@ def _directions(vectors: Floats, shares: Floats, dims: int) -> Floats:
     return unit_vectors(centred @ axes[:, ::-1][:, :dims])
 
 
-def adjacent_parts(text: Concordance, vectors: Floats) -> Floats:
+def _adjacent_parts(text: Concordance, sides: Floats) -> Floats:
     """Return what each word adds when it stands before a use, and beside that, after one.
 
     The adjacent words show a use's grammar, which a bag of words misses. Linear discriminant
@@ -178,28 +190,28 @@ def adjacent_parts(text: Concordance, vectors: Floats) -> Floats:
     """
     from bnglove.analysis.context_kernels import ADJACENT_DIMS  # it loads numba
 
-    samples = _adjacent_vectors(text, vectors)
-    mean, parts = samples.mean(axis=(0, 1)), np.zeros((len(vectors), 2, ADJACENT_DIMS))
+    samples = _adjacent_vectors(text, sides)
+    mean, parts = samples.mean(axis=(0, 1)), np.zeros((sides.shape[1], 2, ADJACENT_DIMS))
     axes = _discriminants(samples, ADJACENT_DIMS)
     length = np.sqrt(np.square((samples - mean) @ axes).sum(axis=2).mean())
     if length > 0:
-        axes *= _LENGTH_IN_DISTANCE / length
+        axes *= _ADJACENT_LENGTH / length
         for side, (centre, half) in enumerate(
             zip(np.split(mean, 2), np.split(axes, 2), strict=True)
         ):
-            parts[:, side, : half.shape[1]] = (vectors - centre) @ half
-    return parts.reshape(len(vectors), -1) * vectors.any(axis=1, keepdims=True)
+            parts[:, side, : half.shape[1]] = (sides[side] - centre) @ half
+    return parts.reshape(len(parts), -1)
 
 
-def _adjacent_vectors(text: Concordance, vectors: Floats) -> Floats:
+def _adjacent_vectors(text: Concordance, sides: Floats) -> Floats:
     """Return both vectors next to evenly spaced uses, with shape (words, uses, 2 dims)."""
     n_classes = min(text.n_words_with(_USES_A_CLASS), _MOST_CLASSES)
     spots = (np.arange(_USES_A_CLASS) + 0.5) / _USES_A_CLASS
     ranks = (spots * text.frequencies[:n_classes, None]).astype(int)
     places = text.places[text.first_uses[:n_classes, None] + ranks]
-    ids = np.minimum(text.ids[places[..., None] + [-1, 1]], len(vectors))
-    with_unknown = np.pad(vectors.astype(np.float32), ((0, 1), (0, 0)))  # a document's edge is -1
-    return with_unknown[ids].reshape(n_classes, _USES_A_CLASS, -1)
+    ids = np.minimum(text.ids[places[..., None] + [-1, 1]], sides.shape[1])
+    with_unknown = np.pad(sides, ((0, 0), (0, 1), (0, 0)))  # a document's edge is -1
+    return with_unknown[[0, 1], ids].reshape(n_classes, _USES_A_CLASS, -1)
 
 
 def _discriminants(samples: Floats, dims: int) -> Floats:

@@ -49,7 +49,6 @@ class Blocking(NamedTuple):
     units: Ints
     blocks: Ints
     n_blocks: int
-    is_in_order: bool  # whether the documents of each unit stand together
     has_strays: bool
 
     @classmethod
@@ -59,13 +58,8 @@ class Blocking(NamedTuple):
         if not is_trend:  # by each group's first unit, so that the groups' names do not matter
             unit_levels = np.unique(levels, return_index=True)[1][unit_levels]
         turns = np.argsort(np.argsort(unit_levels, kind="stable"))
-        is_in_order = bool((np.diff(units) >= 0).all())
         return cls(
-            units,
-            turns[units] % MOST_BLOCKS,
-            min(len(turns), MOST_BLOCKS),
-            is_in_order,
-            partition.has_strays,
+            units, turns[units] % MOST_BLOCKS, min(len(turns), MOST_BLOCKS), partition.has_strays
         )
 
 
@@ -176,13 +170,6 @@ class Design:
     def n_units(self) -> int:
         """The number of independent units, in the partition that has fewest."""
         return min(int(each.units.max()) + 1 for each in self.blockings)
-
-    def for_kernel(
-        self, blocking: Blocking
-    ) -> tuple[Ints, Ints, Ints, Floats, bool, Ints, Floats, int]:
-        """Return the arrays as `score_word` takes them."""
-        are_times = self.is_trend and not self.is_interaction
-        return *blocking[:2], self.cells, self.coding, are_times, *self.covariates
 
 
 def make_design(

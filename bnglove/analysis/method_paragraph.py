@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bnglove._utils.references import SPELLING, name_and_version
+from bnglove._utils.references import SPELLING, name_and_version, papers_of_fit
 from bnglove.analysis.question import Question
 from bnglove.corpus.languages import NAMES
 
@@ -71,21 +71,26 @@ def on_contexts(settings: dict[str, Any], are_rings: bool) -> list[str]:
     vectors = (
         "word vectors that had been fitted beforehand"
         if settings["fit"]
-        else "word vectors from the positive pointwise mutual information of the pooled corpus "
-        "(Levy and Goldberg 2014)"
+        else "word vectors from a Bayesian Poisson model of the pooled corpus"
     )
     sources = ["their spelling"] * settings["subwords"]
     sources += [f"pretrained vectors ({settings['prior']})"] * bool(settings["prior"])
     vectors += f", informed by {joined(sources)}" if sources else ""
     return [
         f"Each use of a word was described by the ten tokens on each side of it, using {vectors}.",
+        "The two adjacent tokens were also described by their positive pointwise mutual "
+        "information with the words next to them (Levy and Goldberg 2014).",
         *[_ON_RINGS] * are_rings,
     ]
 
 
 def papers_of_contexts(settings: dict[str, Any]) -> tuple[str, ...]:
     """Return the keys of the papers behind `on_contexts`."""
-    return ("ppmi",) * (not settings["fit"]) + SPELLING * bool(settings["subwords"])
+    return (
+        ("ppmi",)
+        + papers_of_fit({}, {}) * (not settings["fit"])
+        + SPELLING * bool(settings["subwords"])
+    )
 
 
 def _on_tokens(read: dict[str, Any]) -> list[str]:

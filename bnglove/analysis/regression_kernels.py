@@ -1,4 +1,7 @@
-"""One word's weighted regression, over the documents that use it."""
+"""One word's weighted regression, over the documents that use it.
+
+A `views` array has shape (documents, views, dims), and the first view is the mean context.
+"""
 
 import numpy as np
 
@@ -7,14 +10,8 @@ from bnglove._utils.jit import kernel, vectorised_kernel
 
 _COLLINEAR = 1e-9  # the share of a column's variance that the earlier columns must leave
 _MOST_LEVERAGE = 0.9  # so that a unit which a covariate singles out does not divide by zero
-
-
-@kernel
-def _end_of_unit(units: Ints, documents: Ints, first: int, n_rows: int) -> int:
-    last = first + 1
-    while last < n_rows and units[documents[last]] == units[documents[first]]:
-        last += 1
-    return last
+_RANK_TOLERANCE, _LEAST_VARIANCE = 1e-4, 1e-6  # of a contrast: against the largest, and in itself
+_DIMS = 80  # of a view, as in `context_kernels`. Loops of a known length are twice as fast
 
 
 @vectorised_kernel
@@ -82,30 +79,30 @@ def _leverage_scales(
     contrasts: Floats,
     documents: Ints,
     weights: Floats,
-    units: Ints,
+    order: Ints,
+    starts: Ints,
     columns: Ints,
     values: Floats,
     inverse: Floats,
 ) -> Floats:
-    """Return 1 / √(1 - h) for each row, where h is its unit's leverage along the contrasts.
+    """Return w / √(1 - h) for each row, where h is its unit's leverage along the contrasts.
 
     h = tr(mᵀ (AᵀWA)⁻ m) / Σ w |c|², with m = Σ w a cᵀ over the unit. It is the usual leverage for
     a unit of one document, and near zero for a unit that is on both sides of the comparison.
     """
-    scales, n_contrasts = np.empty(len(documents)), contrasts.shape[1]
+    scaled, n_contrasts = np.empty(len(documents)), contrasts.shape[1]
     moments, touched = np.zeros((len(inverse), n_contrasts)), np.empty(len(inverse), np.int64)
     last_seen = np.full(len(inverse), -1)
-    first = 0
-    while first < len(documents):
-        last = _end_of_unit(units, documents, first, len(documents))
+    for unit in range(len(starts) - 1):
         n_touched, total, explained = 0, 0.0, 0.0
-        for row in range(first, last):
+        for place in range(starts[unit], starts[unit + 1]):
+            row = order[place]
             for j in range(n_contrasts):
                 total += weights[row] * contrasts[row, j] ** 2
             for a in range(columns.shape[1]):
                 column = columns[documents[row], a]
-                if last_seen[column] != first:
-                    last_seen[column], touched[n_touched] = first, column
+                if last_seen[column] != unit:
+                    last_seen[column], touched[n_touched] = unit, column
                     n_touched += 1
                     for j in range(n_contrasts):
                         moments[column, j] = 0
@@ -120,25 +117,60 @@ def _leverage_scales(
                     explained += entry * moments[touched[a], j] * moments[touched[b], j]
 
         leverage = min(explained / total, _MOST_LEVERAGE) if total > 0 else 0.0
-        for row in range(first, last):
-            scales[row] = 1 / np.sqrt(1 - leverage)
-        first = last
-    return scales
+        for place in range(starts[unit], starts[unit + 1]):
+            scaled[order[place]] = weights[order[place]] / np.sqrt(1 - leverage)
+    return scaled
 
 
 @vectorised_kernel
-def _add_products(
-    contrasts: Floats, table: Floats, weights: Floats, scales: Floats, blocks: Ints, out: Floats
-) -> None:
-    """Add w s c xᵀ to out[block], and w c xᵀ to out[-1], for each row."""
-    total = len(out) - 1
+def add_products(left: Floats, right: Floats, weights: Floats, blocks: Ints, out: Floats) -> None:
+    """Add w l rᵀ to out[block], for each row."""
     for row, block in enumerate(blocks):
-        for j in range(contrasts.shape[1]):
-            plain = np.float32(weights[row] * contrasts[row, j])
-            scaled = np.float32(plain * scales[row])
-            for k in range(table.shape[1]):
-                out[block, j, k] += scaled * table[row, k]
-                out[total, j, k] += plain * table[row, k]
+        for j in range(left.shape[1]):
+            factor = np.float32(weights[row] * left[row, j])
+            for k in range(right.shape[1]):
+                out[block, j, k] += factor * right[row, k]
+
+
+@vectorised_kernel
+def add_scores(left: Floats, views: Floats, weights: Floats, blocks: Ints, out: Floats) -> None:
+    """Do as `add_products`, for each view that `out` has."""
+    for row, block in enumerate(blocks):
+        for view in range(len(out)):
+            source = views[row, view]
+            for j in range(left.shape[1]):
+                factor, target = np.float32(weights[row] * left[row, j]), out[view, block, j]
+                for k in range(_DIMS):
+                    target[k] += factor * source[k]
+
+
+@vectorised_kernel
+def _cross(left: Floats, right: Floats, weights: Floats) -> Floats:
+    """Return Σ w l rᵀ."""
+    weighted = np.empty(left.shape, np.float32)
+    for row, weight in enumerate(weights):
+        for j in range(left.shape[1]):
+            weighted[row, j] = weight * left[row, j]
+    return np.dot(weighted.T, right)
+
+
+@vectorised_kernel
+def _orthonormal(contrasts: Floats, weights: Floats) -> Floats:
+    """Return an orthonormal basis of the columns, by Cholesky's method, with zeros for the rest."""
+    gram, size = _cross(contrasts, contrasts, weights), contrasts.shape[1]
+    root, least = np.zeros((size, size), np.float32), _LEAST_VARIANCE
+    for j in range(size):
+        root[j, j], least = 1, max(least, _RANK_TOLERANCE * gram[j, j])
+    for pivot in range(size):
+        diagonal = gram[pivot, pivot]
+        for row in range(pivot + 1, size if diagonal > least else 0):
+            factor = gram[row, pivot] / diagonal
+            for k in range(size):
+                gram[row, k] -= factor * gram[pivot, k]
+                root[row, k] -= factor * root[pivot, k]
+        for k in range(size):
+            root[pivot, k] *= 1 / np.sqrt(diagonal) if diagonal > least else 0
+    return np.dot(contrasts, root.T)
 
 
 @vectorised_kernel
@@ -157,16 +189,6 @@ def _known_changes(levels: Ints, weights: Floats, n_levels: int) -> Floats:
     for row, level in enumerate(levels):
         changes[row, 0], changes[row, 1] = level > median, np.pi / 2 * ranks[level]
     return changes
-
-
-@vectorised_kernel
-def _is_step_absorbed(contrasts: Floats, changes: Floats, weights: Floats) -> bool:
-    """Return whether the covariates leave under half as much of the step as of the drift."""
-    step, drift = 0.0, 0.0
-    for row, weight in enumerate(weights):
-        step += weight * contrasts[row, 0] * changes[row, 0]
-        drift += weight * contrasts[row, 0] * changes[row, 1]
-    return abs(step) < abs(drift) / 2
 
 
 @vectorised_kernel
@@ -223,91 +245,246 @@ def _midpoint(
 
 
 @vectorised_kernel
-def _pooled_noise(
-    contrasts: Floats,
-    means: Floats,
+def regress(
     documents: Ints,
     weights: Floats,
-    units: Ints,
-    blocks: Ints,
-    out: Floats,
-) -> None:
-    """Write each block's sum of w (x, c), scaled to show the noise if all units were equally noisy.
+    views: Floats,
+    design: tuple[Ints, Ints, Ints, Floats, Floats, int],
+    covariates: tuple[Ints, Floats, int],
+) -> tuple[Floats, Floats, Floats, Floats, Ints]:
+    """Replace the views by what the covariates leave of them.
 
-    If a unit's x has covariance Σ, the squared products of different rows add up to κ² tr Σ², where
-    κ times the information times Σ is the covariance of the scores.
+    `design` has each document's cell, level and group, the codes of the cells and of the groups,
+    and the number of times. Return the residuals of the contrasts and of a known difference of
+    size 1, (AᵀWA)⁻, and for `_midpoint` that difference itself and its sides. The known difference
+    lies between any two groups, or comes at the median time, or both.
     """
-    squares, moments = np.zeros(len(out)), np.zeros(contrasts.shape[1])
-    of_units, of_documents, weight = 0.0, 0.0, 0.0
-    for row, block in enumerate(blocks):
-        weight += weights[row]
-        for k in range(means.shape[1]):
-            out[block, k] += np.float32(weights[row]) * means[row, k]
-        for j in range(len(moments)):
-            out[block, means.shape[1] + j] += weights[row] * contrasts[row, j]
-            moments[j] += weights[row] * contrasts[row, j]
-            of_documents += weights[row] * contrasts[row, j] ** 2
-        if row + 1 == len(blocks) or units[documents[row + 1]] != units[documents[row]]:
-            squares[block], weight = squares[block] + weight**2, 0.0
+    all_cells, all_levels, all_groups, coding, codes, n_times = design
+    n_rows, width = len(documents), codes.shape[1]
+    contrasts, sides = np.empty((n_rows, coding.shape[1]), np.float32), np.empty(n_rows, np.int64)
+    for row, document in enumerate(documents):
+        sides[row] = all_levels[document]
+        for j in range(coding.shape[1]):
+            contrasts[row, j] = coding[all_cells[document], j]
+    changes = (
+        _known_changes(sides, weights, n_times) if n_times else np.ones((n_rows, 2), np.float32)
+    )
+
+    steps, drifts = np.empty((n_rows, width), np.float32), np.empty((n_rows, width), np.float32)
+    known = np.empty((n_rows, 1 if n_times else width), np.float32)
+    for row, document in enumerate(documents):
+        for j in range(width):
+            steps[row, j] = changes[row, 0] * codes[all_groups[document], j]
+            drifts[row, j] = changes[row, 1] * codes[all_groups[document], j]
+        for j in range(known.shape[1]):
+            known[row, j] = changes[row, 0] if n_times else steps[row, j]
+        if n_times:
+            sides[row] = changes[row, 0]
+
+    columns, values, n_columns = covariates
+    inverse = inverse_gram(documents, weights, columns, values, n_columns)
+    for table in (contrasts, steps, drifts, views.reshape(n_rows, -1)):
+        residualise(table, documents, weights, columns, values, inverse)
+
+    # A drift serves if the covariates leave under half as much of the step.
+    of_step, of_drift = 0.0, 0.0
+    for row, weight in enumerate(weights):
+        for j in range(width):
+            of_step += weight * contrasts[row, j] * steps[row, j]
+            of_drift += weight * contrasts[row, j] * drifts[row, j]
+    return contrasts, drifts if abs(of_step) < abs(of_drift) / 2 else steps, inverse, known, sides
+
+
+@vectorised_kernel
+def remove_shift(contrasts: Floats, weights: Floats, shift: Floats, views: Floats) -> Floats:
+    """Take from the first views their share of shift[view], from 0 to 1, and return the shares.
+
+    A word in a fixed phrase escapes the shift, and removing all of it would make that word differ.
+    """
+    shares = np.zeros(len(shift), np.float32)
+    for view in range(len(shift)):
+        expected, product, square = np.dot(contrasts, shift[view]), 0.0, 0.0
+        for row, weight in enumerate(weights):
+            along, length = np.float32(0), np.float32(0)
+            for k in range(_DIMS):
+                along += expected[row, k] * views[row, view, k]
+                length += expected[row, k] * expected[row, k]
+            product, square = product + weight * along, square + weight * length
+        shares[view] = share = np.float32(min(max(product / square, 0), 1) if square > 0 else 0)
+        for row in range(len(weights)):
+            for k in range(_DIMS):
+                views[row, view, k] -= share * expected[row, k]
+    return shares
+
+
+@vectorised_kernel
+def total_scores(
+    contrasts: Floats, weights: Floats, views: Floats, is_trend: bool
+) -> tuple[Floats, Floats, Floats]:
+    """Return the columns u that give the scores, Z = Σ w u xᵀ, and the mean contexts' residuals.
+
+    For groups, u is orthonormal. As in an analysis of variance, each then counts by its share.
+    """
+    basis, together = _orthonormal(contrasts, weights), np.zeros(len(weights), np.int64)
+    tested = contrasts if is_trend else basis
+    totals = np.zeros((views.shape[1], 1, basis.shape[1], _DIMS), np.float32)
+    fitted = np.zeros((1, 1, basis.shape[1], _DIMS), np.float32)
+    add_scores(tested, views, weights, together, totals)
+    add_scores(basis, views, weights, together, fitted)
+
+    residuals = np.dot(basis, fitted[0, 0])
+    for row in range(len(weights)):
+        for k in range(_DIMS):
+            residuals[row, k] = views[row, 0, k] - residuals[row, k]
+    return tested, totals, residuals.reshape(len(weights), 1, _DIMS)
+
+
+@vectorised_kernel
+def _square(values: Floats) -> float:
+    total = 0.0
+    for value in values.reshape(-1):
+        total += value * value
+    return total
+
+
+@vectorised_kernel
+def _noise_scale(
+    tested: Floats, weights: Floats, order: Ints, starts: Ints, blocks: Ints, n_blocks: int
+) -> float:
+    """Return what scales the blocks' sums of w x to show the noise if all units were equally noisy.
+
+    If a unit's x has covariance Σ, the squared products of different sums then add up to κ² tr Σ²,
+    where κ times the information times Σ is the covariance of the scores.
+    """
+    squares, moments = np.zeros(n_blocks), np.zeros(tested.shape[1])
+    of_units, of_documents = 0.0, 0.0
+    for unit in range(len(starts) - 1):
+        weight = 0.0
+        for place in range(starts[unit], starts[unit + 1]):
+            row = order[place]
+            weight += weights[row]
             for j in range(len(moments)):
-                of_units, moments[j] = of_units + moments[j] ** 2, 0
+                moments[j] += weights[row] * tested[row, j]
+                of_documents += weights[row] * tested[row, j] ** 2
+        squares[blocks[order[starts[unit]]]] += weight**2
+        for j in range(len(moments)):
+            of_units, moments[j] = of_units + moments[j] ** 2, 0
 
     total, pairs = 0.0, 0.0
     for square in squares:
         total, pairs = total + square, pairs + 2 * total * square
-    scale = np.sqrt(of_units / of_documents / np.sqrt(pairs)) if pairs * of_documents > 0 else 0.0
-    for block in range(len(out)):
-        for k in range(out.shape[1]):
-            out[block, k] *= scale
+    return of_units / of_documents / np.sqrt(pairs) if pairs * of_documents > 0 else 0.0
+
+
+@kernel
+def _occupied(documents: Ints, blocks: Ints, n_blocks: int) -> tuple[Ints, Ints, int]:
+    """Renumber the blocks that use the word, with all the others as one more, to save time.
+
+    Return the number of each row and of each block, and how many there are.
+    """
+    of_rows, numbers, n_used = np.empty(len(documents), np.int64), np.full(n_blocks, -1), 0
+    for row, document in enumerate(documents):
+        if numbers[blocks[document]] < 0:
+            numbers[blocks[document]], n_used = n_used, n_used + 1
+        of_rows[row] = numbers[blocks[document]]
+    for block in range(n_blocks):
+        if numbers[block] < 0:
+            numbers[block] = n_used
+    return of_rows, numbers, min(n_used + 1, n_blocks)
+
+
+@kernel
+def _starts(documents: Ints, units: Ints, order: Ints) -> Ints:
+    """Return the places in `order` at which each unit starts, and its length."""
+    starts, n_units = np.empty(len(order) + 1, np.int64), 0
+    for place, row in enumerate(order):
+        if place == 0 or units[documents[row]] != units[documents[order[place - 1]]]:
+            starts[n_units], n_units = place, n_units + 1
+    starts[n_units] = len(order)
+    return starts[: n_units + 1]
 
 
 @vectorised_kernel
-def score_word(
+def _subtract_influences(
+    response: Floats, shares: Floats, influences: Floats, numbers: Ints, out: Floats
+) -> None:
+    """Make the shift's error part of each block's noise: out[view] -= share R influence."""
+    for view in range(min(len(shares), len(out))):
+        for block, number in enumerate(numbers if shares[view] else numbers[:0]):
+            for j in range(len(response)):
+                target = out[view, number, j]
+                for i in range(len(response)):
+                    factor, source = shares[view] * response[j, i], influences[view, block, i]
+                    for k in range(_DIMS):
+                        target[k] -= factor * source[k]
+
+
+@vectorised_kernel
+def _write_gram(scores: Floats, scale: float, out: Floats) -> None:
+    """Write the products of different blocks' scores."""
+    flat = scores.reshape(len(scores), -1)
+    gram = np.dot(flat, flat.T)
+    for a in range(len(gram)):
+        for b in range(len(gram)):
+            out[a, b] = np.float32(scale) * gram[a, b]
+        out[a, a] = 0
+
+
+@vectorised_kernel
+def score_blocks(
     documents: Ints,
     weights: Floats,
     means: Floats,
-    design: tuple[Ints, Ints, Ints, Floats, bool, Ints, Floats, int],
-    scores: Floats,
-    information: Floats,
-    noise: Floats,
-) -> tuple[tuple[float, float, float], Floats, Floats]:
-    """Regress a word's contexts on the contrasts, given the covariates. `means` is overwritten.
+    views: Floats,
+    regression: tuple[Floats, Floats, Floats, Floats, Ints],
+    shares: Floats,
+    total: tuple[Floats, Floats, Floats],
+    covariates: tuple[Ints, Floats, int],
+    blocking: tuple[Ints, Ints, Ints, Floats],
+    fewest_units: float,
+    grams: Floats,
+    numbers: Floats,
+) -> None:
+    """Write a word's row of `inference.Evidence`, unless it has too few effective units.
 
-    With c, x and s the residuals of a document's contrasts, its context and a known change over
-    time, this adds w c xᵀ to `scores` and w c (c, s)ᵀ to `information`. Each has a row for each
-    block, corrected for leverage, and a last one with the plain total. An `information` with only
-    that row is left to the caller. It writes `_pooled_noise` to `noise`, and returns `_midpoint`,
-    each document's c, and its correction.
+    `blocking` has the rows in order of their units, each document's unit and block, and the blocks'
+    influences on the shift. A block's score is Σ w u xᵀ, corrected for leverage.
     """
-    units, all_blocks, all_levels, coding, is_trend, columns, values, width = design
-    n_rows, n_contrasts, n_blocks = len(documents), coding.shape[1], len(scores) - 1
-    blocks, levels = np.empty(n_rows, np.int64), np.empty(n_rows, np.int64)
-    contrasts = np.empty((n_rows, n_contrasts), np.float32)
-    if not n_rows:
-        return (0.0, 0.0, 0.0), contrasts, weights
-    for row, document in enumerate(documents):
-        blocks[row], levels[row] = all_blocks[document], all_levels[document]
-        for j in range(n_contrasts):
-            contrasts[row, j] = coding[levels[row], j]
-    changes = _known_changes(levels, weights, len(coding))
-    signal, groups = contrasts, levels
-    if is_trend:
-        signal, groups = changes[:, :1].copy(), changes[:, 0].astype(np.int64)
-    midpoint = _midpoint(means, signal, groups, weights, blocks, n_blocks)
+    (contrasts, signal, inverse, known, sides), (tested, totals, residuals) = regression, total
+    (order, units, all_blocks, influences), (columns, values, _) = blocking, covariates
+    blocks, of_blocks, n_blocks = _occupied(documents, all_blocks, influences.shape[1])
+    starts, n_views, size = _starts(documents, units, order), views.shape[1], tested.shape[1]
+    scaled = _leverage_scales(
+        contrasts, documents, weights, order, starts, columns, values, inverse
+    )
 
-    inverse = inverse_gram(documents, weights, columns, values, width)
-    for table in (contrasts, changes, means):
-        residualise(table, documents, weights, columns, values, inverse)
-    change = int(_is_step_absorbed(contrasts, changes, weights))
-    with_change = np.empty((n_rows, n_contrasts + 1), np.float32)
-    for row in range(n_rows):
-        for j in range(n_contrasts):
-            with_change[row, j] = contrasts[row, j]
-        with_change[row, n_contrasts] = changes[row, change]
+    responses = np.zeros((n_blocks, size, signal.shape[1]), np.float32)
+    add_products(tested, signal, scaled, blocks, responses)
+    whole, own = _square(_cross(tested, signal, weights)), _square(responses)
+    if not whole >= max(fewest_units * own, _LEAST_VARIANCE**2):
+        return
+    information = np.zeros((n_blocks, size, size), np.float32)
+    add_products(tested, tested, scaled, blocks, information)
+    overlap = _square(_cross(tested, tested, weights)) - _square(information)
 
-    scales = _leverage_scales(contrasts, documents, weights, units, columns, values, inverse)
-    _add_products(contrasts, means, weights, scales, blocks, scores)
-    if len(information) > 1:
-        _add_products(contrasts, with_change, weights, scales, blocks, information)
-    _pooled_noise(contrasts, means, documents, weights, units, blocks, noise)
-    return midpoint, contrasts, scales
+    response = _cross(tested, contrasts, weights)
+    scores = np.zeros((n_views, n_blocks, size, _DIMS), np.float32)
+    errors = np.zeros((1, n_blocks, size, _DIMS), np.float32)
+    for table, out in ((views, scores), (residuals, errors)):
+        add_scores(tested, table, scaled, blocks, out)
+        _subtract_influences(response, shares, influences, of_blocks, out)
+    sums = np.zeros((n_views, n_blocks, 1, _DIMS), np.float32)
+    add_scores(np.ones((len(weights), 1), np.float32), views, weights, blocks, sums)
+    scale = _noise_scale(tested, weights, order, starts, blocks, n_blocks)
+
+    _write_gram(errors[0], 1.0, grams[-1])
+    for view in range(1, n_views):
+        _write_gram(scores[view], 1.0, grams[view - 1])
+        _write_gram(sums[view], scale * np.sqrt(max(overlap, 0)), grams[view + n_views - 2])
+    along = _square(np.dot(errors.reshape(n_blocks, -1), totals[0].reshape(-1, 1)))
+    slope = 4 * along / _square(totals[0]) if along > 0 else 0.0
+    norm, norm_error, spread = _midpoint(means, known, sides, weights, blocks, n_blocks)
+    for place, number in enumerate((whole, own, slope, norm, norm_error, spread)):
+        numbers[place] = number
+    for view in range(n_views):
+        numbers[view - n_views] = _square(totals[view]) - _square(scores[view])

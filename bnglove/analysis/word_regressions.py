@@ -9,12 +9,12 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import ordered_map
+from bnglove.analysis.comparisons import Comparison, Rows
 from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.design import Design
-from bnglove.analysis.inference import Regressions, Shift, Tests, roots_of, tests_of, weakest
+from bnglove.analysis.inference import Evidence, Tests, tests_of, weakest
 from bnglove.corpus.metadata import Metadata
 from bnglove.corpus.originals import Originals, Quoter
-from bnglove.embedding.geometry import unit_vectors
 
 Result = TypeVar("Result")
 
@@ -24,10 +24,8 @@ MOST_USES = 20_000  # of a word are read, evenly spaced; more would find only tr
 _UNEQUAL_FILL = 0.05  # of the window; on 20 Newsgroups, false discoveries began at about 0.25
 _MOST_REFERENCES = 1000
 _LIKE_FREQUENCY = 100  # a word is compared with this many references
-_MOST_NEIGHBOURS, _USES_A_DIRECTION = 20_000, 200
-_MANY_CONTRASTS = 12  # from which the blocks' information is quicker to use as its roots
-_SCORES_A_TASK = 2**19  # 2 MB of them, so that the products stay in the cache
-_USES_A_TASK = 2**16  # so that the frequent words are shared among the threads
+_WORDS_A_TASK = 32  # so that their Gram matrices stay in the cache
+_USES_A_TASK = 2**14  # so that the frequent words are shared among the threads
 
 
 @dataclass(frozen=True)
@@ -42,13 +40,6 @@ class Study:
     threads: int
     papers: tuple[str, ...] = ()  # behind the vectors that the user gave
     quoter: Quoter = field(default_factory=lambda: Quoter(Originals(), holds_all=False))
-
-    @property
-    def dims(self) -> int:
-        """The number of a context's coordinates."""
-        from bnglove.analysis.context_kernels import DIMS  # it loads numba
-
-        return DIMS
 
     @cached_property
     def are_lengths_unequal(self) -> bool:
@@ -79,106 +70,84 @@ class Study:
         return list(map(self.text.uses, ranks.tolist()))
 
     @cached_property
-    def shifts(self) -> list[Shift]:
-        """The difference that the references share, by blocking. A word with n uses weighs √n."""
+    def comparison(self) -> Comparison:
+        """The design, with the shift that the references share. One with n uses weighs √n."""
+        unshifted = Comparison.of(self.design)
 
-        def sums(run: Sequence[Uses]) -> list[Floats]:
-            weights = np.sqrt([len(uses.places) for uses in run], dtype=np.float32)
-            found = self.regressions(run, as_roots=False)
-            return [np.einsum("w,w...->...", weights, terms) for r in found for terms in r[:2]]
+        def sums(run: Sequence[Uses]) -> tuple[Floats, Floats]:
+            return unshifted.pooled_sums((self.rows(each), len(each.places) ** 0.5) for each in run)
 
-        parts = self.map(sums, self.references)
-        totals = [each.astype(np.float64) for each in next(parts)]
-        for part in parts:
-            for total, terms in zip(totals, part, strict=True):
-                total += terms
-        return list(map(Shift.pooled, totals[::2], totals[1::2]))
+        scores, information = map(np.float64, next(parts := self.map(sums, self.references)))
+        for more_scores, more_information in parts:
+            scores, information = scores + more_scores, information + more_information
+        return unshifted.with_shift(scores, information)
 
     @cached_property
-    def directions(self) -> Floats:
-        """The mean context of each frequent word, of unit length, with a row for each id."""
-        n_words = min(self.text.n_words_with(COMMON_USES), _MOST_NEIGHBOURS)
-        words = [self.text.uses(word).at_most(_USES_A_DIRECTION) for word in range(n_words)]
-
-        def means(run: Sequence[Uses]) -> list[Floats]:
-            return [np.dot(*self.document_means(uses)[1:]) for uses in run]
-
-        return unit_vectors(np.concatenate(list(self.map(means, words))))
-
-    @cached_property
-    def pooled_means(self) -> dict[tuple[int, int], tuple[Floats, Floats]]:
-        """What explanations have worked out about their neighbours, by word and blocking."""
-        return {}
+    def _shares(self) -> Floats:
+        """The share of the tokens that each word of the table has."""
+        return self.text.frequencies[: len(self.table) - 1] / self.text.frequencies.sum()
 
     def document_means(self, uses: Uses) -> tuple[Ints, Floats, Floats]:
         """Return the documents that use a word, their weights, and their mean contexts."""
+        documents, weights, views = self.rows(uses, only_means=True)
+        return documents, weights, views[:, 0]
+
+    def rows(self, uses: Uses, only_means: bool = False) -> Rows:
+        """Return the documents that use a word, with the views that are tested."""
         from bnglove.analysis import context_kernels as kernels  # it loads numba
 
-        uses = uses.at_most(MOST_USES)
-        documents, design = self.text.documents_of(uses.places), self.design
-        return kernels.document_means(
-            self.text.ids,
-            documents,
-            design.sources,
-            design.worths,
-            self.rings,
-            *uses[1:],
-            self.table,
+        design, unknown = self.design, len(self.table) - 1
+        of_uses = self.text.documents_of((uses := uses.at_most(MOST_USES)).places)
+        windows = kernels.read_windows(self.text.ids, *uses[1:], self.rings[of_uses], unknown)
+        documents, weights, *parts = kernels.weigh_uses(
+            windows, unknown, of_uses, design.sources, design.worths
         )
-
-    def regressions(self, words: Sequence[Uses], as_roots: bool = True) -> list[Regressions]:
-        """Regress each word's contexts on the design, under each blocking."""
-        from bnglove.analysis import regression_kernels as kernels
-        from bnglove.analysis.context_kernels import remove_rescaling
-
-        design, n_words, n_contrasts = self.design, len(words), self.design.coding.shape[1]
-        as_roots &= n_contrasts >= _MANY_CONTRASTS and not design.is_trend
-        found = [
-            Regressions.zeros(n_words, b.n_blocks, n_contrasts, self.dims, not as_roots)
-            for b in design.all_blockings
-        ]
-        arrays = list(map(design.for_kernel, design.all_blockings))
-        roots: list[list[tuple[Ints, Floats]]] = [[] for _ in found]
-        for word, uses in enumerate(words):
-            rows = self.document_means(uses)
+        n_views = 1 if only_means else kernels.N_VIEWS
+        views = np.zeros((len(documents), n_views, kernels.DIMS), np.float32)
+        kernels.add_uses(contexts := kernels.contexts_in(windows, self.table), *parts, 0, views)
+        if not only_means:
+            kernels.add_second_sense(contexts, weights, *parts, 1, views)
+            sources = design.sources[documents]
+            collocates = kernels.collocates(windows, weights, *parts, sources, self._shares)
+            kernels.add_collocates(windows, unknown, *collocates, *parts, 2, views)
             if self.are_lengths_unequal:
-                remove_rescaling(*rows[1:])
-            for blocking, given, out, own in zip(
-                design.all_blockings, arrays, found, roots, strict=True
-            ):
-                ordered = rows  # which the kernel overwrites
-                if len(found) > 1 or not blocking.is_in_order:
-                    order = np.argsort(blocking.units[rows[0]], kind="stable")
-                    ordered = rows[0][order], rows[1][order], rows[2].take(order, axis=0)
-                midpoint, contrasts, scales = kernels.score_word(
-                    *ordered, given, out.scores[word], out.information[word], out.noise[word]
-                )
-                out.square_norms[word], out.norm_errors[word], out.spreads[word] = midpoint
-                if as_roots:
-                    contrasts *= np.sqrt(ordered[1], dtype=np.float32)[:, None]
-                    out.information[word, 0, :, :-1] = contrasts.T @ contrasts
-                    contrasts *= np.sqrt(scales, dtype=np.float32)[:, None]
-                    own.append((blocking.blocks[ordered[0]], contrasts))
-        return [
-            out._replace(roots=roots_of(own, out.noise.shape[1])) if own else out
-            for out, own in zip(found, roots, strict=True)
-        ]
+                kernels.remove_rescaling(weights, views)
+        return Rows(documents, weights, views)
 
     def tests(
         self, words: Sequence[Uses], advance: Callable[[int], object] = int, are_named: bool = False
     ) -> Tests:
         """Test each word. `advance` is told how many more are done."""
-        shifts, parts = self.shifts, [np.empty((len(Tests._fields), 0))]
+        return self.tests_under([self.comparison], words, advance, are_named)[0]
 
-        def test(run: Sequence[Uses]) -> Tests:
-            pairs = zip(self.regressions(run), shifts, strict=True)
-            found = [tests_of(*each, self.design.is_trend, self.prob) for each in pairs]
-            return weakest(found, [b.has_strays for b in self.design.all_blockings], are_named)
+    def tests_under(
+        self,
+        comparisons: Sequence[Comparison],
+        words: Sequence[Uses],
+        advance: Callable[[int], object] = int,
+        are_named: bool = False,
+    ) -> list[Tests]:
+        """Test each word under each comparison, reading its uses only once."""
+        blockings = self.design.all_blockings
+        has_strays = [each.has_strays for each in blockings]
 
+        def test(run: Sequence[Uses]) -> Floats:
+            most_used = max(len(uses.places) for uses in run)
+            sizes = [min(each.n_blocks, most_used + 1) for each in blockings]
+            all_rows, found = list(map(self.rows, run)), []
+            for comparison in comparisons:
+                evidence = [Evidence.blank(len(run), size) for size in sizes]
+                for word, rows in enumerate(all_rows):
+                    comparison.write_evidence(rows, word, evidence)
+                tests = [tests_of(each, self.prob) for each in evidence]
+                found.append(weakest(tests, has_strays, are_named))
+            return np.array(found)
+
+        parts = [np.empty((len(comparisons), len(Tests._fields), 0))]
         for part in self.map(test, words):
-            parts.append(np.array(part))
-            advance(len(part.p_value))
-        return Tests(*np.hstack(parts))
+            parts.append(part)
+            advance(part.shape[2])
+        return [Tests(*each) for each in np.concatenate(parts, axis=2)]
 
     def unusualness(self, words: Sequence[Uses], distances: Floats) -> Floats:
         """Return the z-score of each word's distance among the references of like frequency."""
@@ -215,10 +184,8 @@ class Study:
         self, work: Callable[[Sequence[Uses]], Result], words: Sequence[Uses]
     ) -> Iterator[Result]:
         """Run `work` on runs of the words. The runs do not depend on the number of threads."""
-        n_blocks = max(each.n_blocks for each in self.design.all_blockings)
-        n_scores = n_blocks * self.design.coding.shape[1] * self.dims
         n_uses = np.minimum([len(uses.places) for uses in words], MOST_USES)
-        costs = np.maximum(n_uses / _USES_A_TASK, n_scores / _SCORES_A_TASK)
+        costs = np.maximum(n_uses / _USES_A_TASK, 1 / _WORDS_A_TASK)
         starts = np.unique(np.cumsum([0, *costs])[:-1].astype(int), return_index=True)[1]
         runs = map(slice, starts, [*starts[1:], len(words)])
         return ordered_map(lambda run: work(words[run]), runs, self.threads)
