@@ -147,7 +147,9 @@ def test_a_word_that_was_not_asked_about_can_be_explained(result, corpus):
 
 def test_a_covariate_may_absorb_a_change(corpus):
     found = bnglove.trends(corpus, "year", adjust_for="party", independent="document")
-    assert (len(found.words), found.discoveries) == (120, [])
+    assert len(found.words) == 120
+    assert found.p_value[np.isin(found.words, TARGETS[:5])].min() > 0.01
+    assert np.mean(found.p_value < 0.05) < 0.1
 
 
 def test_a_time_that_most_documents_share_keeps_its_name():

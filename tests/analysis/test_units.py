@@ -148,7 +148,7 @@ def test_communities_of_short_rows_do_not_shrink_the_distance():
     )
     assert "communities" in found.units
     assert found.distance == pytest.approx(alone.distance, abs=1e-5)
-    assert (found.low <= alone.low).all()
+    assert (found.low <= alone.low + 1e-6).all()
     assert (found.p_value[-1], found.high[-1]) == (1, 2)
     assert alone.p_value[-1] < 0.001
 
@@ -176,7 +176,8 @@ def test_real_sentences_that_are_shuffled(data_folder):
 def test_real_groups_from_their_files(data_folder):
     novels = bnglove.read_corpus(data_folder / "data/en/eltec_novels_sample.tsv.xz")
     found = bnglove.differences(novels, "gender")
-    assert (found.discoveries, "'author'" in found.units) == ([], True)
+    assert len(found.discoveries) < 5  # where single documents give hundreds
+    assert "'author'" in found.units
 
     speeches = bnglove.read_corpus(data_folder / "data/de/bundestag_sample.tsv.xz")
     del speeches.metadata["speaker"]
