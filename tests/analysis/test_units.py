@@ -1,5 +1,7 @@
 """With no option but the labels, rows that are not independent give no discoveries."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -10,10 +12,16 @@ from tests.corpus.units.sources import rows_of
 from tests.helpers import topic_documents
 
 
+def quick_vectors(corpus):
+    """Spare each of several questions its own fit."""
+    return bnglove.fit(corpus, max_dims=12, max_clusters=1, min_count=10, window=4).embedding
+
+
 def share_significant(results):
     return np.mean(np.concatenate([each.p_value for each in results]) < 0.05)
 
 
+@pytest.mark.filterwarnings("ignore::bnglove.FitWarning", "ignore:.*blind to the rest")
 @pytest.mark.parametrize("form", ["column", "in order", "shuffled"])
 def test_the_paragraphs_of_articles(form):
     articles = np.arange(4000) // 20
@@ -23,8 +31,9 @@ def test_the_paragraphs_of_articles(form):
     labels = [
         np.random.default_rng(seed).integers(2, size=200)[articles[order]] for seed in range(3)
     ]
-    assert len(bnglove.differences(corpus, labels[0], independent="document").discoveries) > 20
-    results = [bnglove.differences(corpus, each) for each in labels]
+    ask = partial(bnglove.differences, corpus, fit=quick_vectors(corpus))
+    assert len(ask(labels[0], independent="document").discoveries) > 20
+    results = list(map(ask, labels))
     assert share_significant(results) < 0.06
     assert not any(each.discoveries for each in results)
     assert results[0].units in results[0].method
