@@ -136,6 +136,24 @@ def pack_selection(
     large: Floats,
     threads: int,
 ) -> None: ...
+def step_words(
+    means: Floats,
+    variances: Floats,
+    momentum: tuple[Any, ...],
+    pull: tuple[Any, ...],
+    dimensions: tuple[Any, ...],
+    tuning: tuple[Any, ...],
+    learning_rate: float,
+    largest_variance: float,
+    simd: str,
+    /,
+) -> tuple[Floats, Floats]: ...
+def accumulate_proposal(
+    plain: Floats, factors: Floats, plain_share: float, ends: Floats, /
+) -> None: ...
+def draw_columns(
+    ends: Floats, n_draws: Floats, starts: Floats, spans: Ints, columns: Ints, weights: Floats, /
+) -> None: ...
 def summarise_rows(rows: tuple[Any, ...], threads: int, /) -> tuple[Floats, Floats]: ...
 def unpack_rows(rows: tuple[Any, ...], /) -> tuple[Ints, Ints, Floats]: ...
 def window_sums(

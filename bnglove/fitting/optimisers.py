@@ -18,7 +18,7 @@ from bnglove._utils.messages import keyword, option
 from bnglove.backends import Backend
 from bnglove.fitting import notes
 from bnglove.fitting.options import FitOptions
-from bnglove.gpu import device_rule
+from bnglove.gpu import DeviceRule
 from bnglove.migrations.records import migrated_position
 from bnglove.model.density import Model, model_on
 from bnglove.model.hyperparameters import changed_values
@@ -148,7 +148,7 @@ class DeterministicOptimiser:
             problem.rng,
             options.settings.tol,
             options.hyperparameters,
-            sampled_rule=None if options.device is None else device_rule(),
+            sampled_rule=None if options.device is None else DeviceRule,
         )
         _check_memory(problem, rule, max_dims)
 

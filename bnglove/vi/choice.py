@@ -15,6 +15,7 @@ from bnglove.vi.lbfgs import LbfgsRule
 from bnglove.vi.likelihood.exact import ExactLikelihood
 from bnglove.vi.likelihood.sampled import SampledLikelihood
 from bnglove.vi.rule import DEFAULT_TOL, StepRule
+from bnglove.vi.stochastic.rule import StochasticRule
 
 MOST_EXACT_WORDS = 2000  # from here on its steps take seconds, for a barely better optimum
 
@@ -52,8 +53,6 @@ def step_rule(
     `sampled_rule` takes the place of `StochasticRule`, for a device that takes the steps itself.
     """
     if likelihood == "sampled":
-        from bnglove.vi.stochastic.rule import StochasticRule  # this loads numba
-
         _check_wide_enough(hyperparameters.intercept_sd, backend.kernel.margins)
         rule = sampled_rule or StochasticRule
         return rule(SampledLikelihood(backend, dtype or "float32"), tol, rng, hyperparameters)

@@ -43,6 +43,7 @@ inline void raise_pending_signal() {
 }
 
 void bind_row_sums(py::module_& module);
+void bind_sampled(py::module_& module);
 void bind_vi(py::module_& module);
 void bind_methods(py::module_& module);
 void bind_text(py::module_& module);

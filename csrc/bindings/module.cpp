@@ -147,6 +147,7 @@ PYBIND11_MODULE(_native, module) {
       .def("value_and_gradient", density_gradient);
 
   bind_row_sums(module);
+  bind_sampled(module);
   bind_vi(module);
   bind_methods(module);
   bind_text(module);

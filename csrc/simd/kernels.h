@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "training.h"
+#include "word_steps.h"
 
 namespace bnglove {
 
@@ -171,6 +172,7 @@ struct PairKernels {
   void (*counted_rows)(const CountedRows<Real>&);
   void (*add_product)(const Product<Real>&, std::size_t n_rows, std::size_t n_columns);
   void (*exponentiate)(Real* values, std::size_t n);  // in place
+  void (*step_word)(const WordSteps<Real>&, std::size_t word);
 };
 
 struct Kernels {

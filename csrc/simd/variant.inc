@@ -13,6 +13,7 @@
 #include "row_tile.inc"
 #include "window_rows.inc"
 #include "mixture_panel.inc"
+#include "word_steps.inc"
 #include "logistic.inc"
 #include "adagrad.inc"
 #include "distances.inc"
@@ -24,7 +25,8 @@ constexpr PairKernels<Real> kPairKernels{pair_tile<Real>,
                                          sampled_rows<Real>,
                                          counted_rows<Real>,
                                          multiply<Output::kAdd, Real>,
-                                         exp_in_place<Real>};
+                                         exp_in_place<Real>,
+                                         step_word<Real>};
 
 extern const Kernels kKernels;
 const Kernels kKernels{kName,

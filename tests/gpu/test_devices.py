@@ -9,7 +9,7 @@ import bnglove
 from benchmarks import scale
 from bnglove.backends import open_backend
 from bnglove.embedding.geometry import unit_vectors
-from bnglove.gpu import Device, TorchBackend, device_rule
+from bnglove.gpu import Device, DeviceRule, TorchBackend
 from bnglove.model.pairs import PairKernel
 from bnglove.vi.choice import step_rule
 from bnglove.vi.init import state_from
@@ -49,7 +49,7 @@ def test_a_round_on_the_device_equals_one_of_the_kernels(devices):
         backend, sampled_rule = open_backend(counts, 2), None
         if device:
             backend = TorchBackend(PairKernel(counts), 2, Device(device, None))
-            sampled_rule = device_rule()
+            sampled_rule = DeviceRule
         rng = np.random.default_rng(0)
         rule = step_rule(backend, "sampled", "float64", rng, sampled_rule=sampled_rule)
         rng = np.random.default_rng(1)

@@ -1,11 +1,12 @@
-"""A sweep's step against plain linear algebra."""
+"""A sweep's step against plain linear algebra, and its sample of columns."""
 
 import numpy as np
 import pytest
 
-from bnglove.vi.stochastic.sweep import Dimensions, Momentum, Pull, Tuning, step_words
+from bnglove._utils.native import native
+from bnglove.vi.stochastic.sweep import Dimensions, Momentum, Pull, Tuning
 
-N_WORDS, DIMS, RATE, CEILING = 40, 7, 0.45, 0.15
+N_WORDS, DIMS, RATE, CEILING = 40, 19, 0.45, 0.15
 
 
 def problem(dtype):
@@ -54,26 +55,43 @@ def plain_step(m, velocity, word, dimensions, tuning):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-5), ("f8", 1e-12)])
-def test_the_step_is_a_damped_newton_step_with_momentum(dtype, tolerance):
+def test_the_step_is_a_damped_newton_step_with_momentum(dtype, tolerance, simd):
     means, variances, momentum, pull, dimensions = problem(dtype)
     tuning, expected = Tuning(longest_step=0.3), np.stack([means, variances], axis=1)
     for i in np.flatnonzero(pull.is_movable):
         word = Pull(*(part[i] for part in pull))
         expected[i] = plain_step(means[i], momentum.velocities[i], word, dimensions, tuning)
 
-    scratch = np.empty(N_WORDS), np.zeros((6, means.shape[1]), means.dtype)
-    step_words(means, variances, momentum, pull, dimensions, tuning, RATE, CEILING, *scratch)
+    native.step_words(means, variances, momentum, pull, dimensions, tuning, RATE, CEILING, simd)
     np.testing.assert_allclose(np.stack([means, variances], axis=1), expected, atol=tolerance)
     lengths = np.linalg.norm(momentum.velocities, axis=1)
     assert 0 < np.isclose(lengths, tuning.longest_step).sum() < pull.is_movable.sum()
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_a_word_whose_rates_overflowed_is_halved(dtype):
+def test_a_word_whose_rates_overflowed_is_halved(dtype, simd):
     means, variances, momentum, pull, dimensions = problem(dtype)
     pull.by_rates[1], pull.rate_totals[1], pull.by_rates[2] = np.inf, np.inf, np.nan
-    before, rises = means.copy(), np.empty(N_WORDS)
-    work = np.zeros((6, means.shape[1]), dtype)
-    step_words(means, variances, momentum, pull, dimensions, Tuning(), RATE, CEILING, rises, work)
+    before, settings = means.copy(), (Tuning(), RATE, CEILING, simd)
+    rises, _ = native.step_words(means, variances, momentum, pull, dimensions, *settings)
+    assert np.flatnonzero(pull.is_movable & (rises == 0)).tolist() == [1, 2]
     np.testing.assert_array_equal(means[1:3], before[1:3] / 2)
     assert all(np.isfinite(each).all() for each in (means, variances, rises))
+
+
+@pytest.mark.parametrize("n_draws", [3.5, 40, 1e6])
+def test_the_columns_are_a_systematic_sample_of_the_proposal(n_draws):
+    rng, ends = np.random.default_rng(0), np.empty(300)
+    plain, factors = rng.dirichlet(np.full(300, 0.3)), rng.random(300)
+    native.accumulate_proposal(plain, factors, 0.25, ends)
+    chances = 0.25 * plain + 0.75 * plain * factors / (plain @ factors)
+    np.testing.assert_allclose(ends, np.cumsum(chances))
+
+    spans, columns, weights = np.array([[0, 1, 5, 5]]), np.zeros(305, "i4"), np.zeros(305, "f4")
+    native.draw_columns(ends, [n_draws], [0.3], spans, columns, weights)
+    expected = np.unique(np.searchsorted(n_draws * ends, np.arange(0.3, n_draws), "right"))
+    drawn = slice(*spans[0, 2:])
+    np.testing.assert_array_equal(columns[drawn], expected)
+    np.testing.assert_allclose(
+        weights[drawn], np.maximum(1, 1 / (n_draws * chances[expected])), 1e-5
+    )

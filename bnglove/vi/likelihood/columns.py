@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.jit import kernel
 from bnglove._utils.native import native
 from bnglove._utils.threads import map_chunks, ordered_map, run_all
 from bnglove.backends.rows import Tiling
@@ -60,10 +59,14 @@ def draw_tilings(
             logs = np.array([means[members].mean(axis=0) - centre for members in own]) @ means.T
             cumulative = np.empty(len(rows))
             for group, row in enumerate(logs, first):
-                _accumulate(plain, np.exp(row - row.max()), cumulative)
+                native.accumulate_proposal(
+                    plain, np.exp(row - row.max()), _BY_FREQUENCY, cumulative
+                )
                 at = slice(first_tiles[group], first_tiles[group + 1])
                 for start, (spans, _, columns, weights) in zip(starts, tilings, strict=True):
-                    _draw(cumulative, n_draws[at], start[at], spans[at], columns, weights)
+                    native.draw_columns(
+                        cumulative, n_draws[at], start[at], spans[at], columns, weights
+                    )
 
         run_all(draw, range(0, len(groups), _GROUPS_A_TASK), threads)
         return [_costliest_first(tiling) for tiling in tilings]
@@ -131,41 +134,3 @@ def _tile_sizes(n_words: int) -> list[int]:
     """Put the odd tile first, where the frequencies differ the most."""
     n_full, rest = divmod(n_words, native.TILE_ROWS)
     return [rest] * (rest > 0) + [native.TILE_ROWS] * n_full
-
-
-@kernel
-def _accumulate(plain: Floats, rate_factor: Floats, out: Floats) -> None:
-    total = mean_factor = 0.0
-    for word in range(len(plain)):
-        mean_factor += plain[word] * rate_factor[word]
-    scale = (1 - _BY_FREQUENCY) / mean_factor
-    for word in range(len(plain)):
-        total += plain[word] * (_BY_FREQUENCY + scale * rate_factor[word])
-        out[word] = total
-
-
-@kernel
-def _draw(
-    ends: Floats, n_draws: Floats, starts: Floats, spans: Ints, columns: Ints, weights: Floats
-) -> None:
-    for tile in range(len(spans)):
-        n, point, column, at = n_draws[tile], starts[tile], 0, spans[tile, 2]
-        while point < n * ends[-1]:
-            # Gallop, then bisect, to the first column that ends past the point.
-            step = 1
-            while column + step < len(ends) and n * ends[column + step - 1] <= point:
-                column += step
-                step *= 2
-            while step > 1:
-                step //= 2
-                if column + step < len(ends) and n * ends[column + step - 1] <= point:
-                    column += step
-
-            probability = ends[column] - (ends[column - 1] if column else 0.0)
-            columns[at], weights[at] = column, max(1.0, 1 / (n * probability))
-            at += 1
-            point += max(1.0, np.ceil(n * ends[column] - point))
-            column += 1
-            if column == len(ends):
-                break
-        spans[tile, 3] = at

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Numbers
-from bnglove._utils.jit import subroutine, vectorised_kernel
 from bnglove._utils.memory import release_free_memory
+from bnglove._utils.native import native, simd_variant
 from bnglove._utils.threads import for_chunks, row_products, sum_chunks
 from bnglove.backends.rows import Tiling
 from bnglove.vi.likelihood.sampled import (
@@ -73,108 +73,6 @@ class Dimensions(NamedTuple):
     inverse_weights: Floats  # 1 / ω
 
 
-@vectorised_kernel
-def step_words(
-    means: Floats,
-    variances: Floats,
-    momentum: Momentum,
-    pull: Pull,
-    dimensions: Dimensions,
-    tuning: Tuning,
-    learning_rate: float,
-    largest_variance: float,
-    rises: Floats,
-    work: Floats,
-) -> None:
-    """Step `means`, `variances` and `momentum` in place.
-
-    Sets `rises` to what the step adds to the log of each word's total rate, to second order.
-    `work` is zeros, (6, D), since allocating here takes long to compile. Its first row gets the
-    balances: by dimension, Σ_i m (the likelihood's residual) - E[(u - prior mean)²] precision.
-    """
-    real, dims = means.dtype.type, means.shape[1]
-    squares, spreads, inverse_weights = dimensions
-    balances, centre, gradient = work[0], work[1], work[2]
-    plain, along, fitted = work[3], work[4], work[5]
-    half, one, ceiling = real(0.5), real(1), real(largest_variance)
-
-    for i in range(len(means)):
-        m, s, velocity = means[i], variances[i], momentum.velocities[i]
-        by_rates, by_counts, prior_mean = pull.by_rates[i], pull.by_counts[i], pull.prior_means[i]
-        total, own_count = real(pull.totals[i]), real(2 * pull.diagonal_counts[i])
-        own_rate, margin = real(2 * pull.diagonal_rates[i]), total + own_count
-        scale = real(1 / (pull.rate_totals[i] + own_rate + 1e-20))  # a word may have no rate
-        on_diagonal, shrinkage = own_rate * scale, real(2 * margin * scale * pull.rate_spreads[i])
-        word_precision, anisotropy = real(pull.prior_precisions[i]), real(tuning.anisotropy)
-
-        # With h at its best, the rates add up to the margin, and `centre` is the mean partner.
-        # The Hessian is taken as a diagonal plus a multiple of centre centre'.
-        centre_plain = centre_along = derivative = real(0)
-        for d in range(dims):
-            precision, offset = word_precision * inverse_weights[d], prior_mean[d] - m[d]
-            centre[d] = (by_rates[d] + own_rate * m[d]) * scale
-            residual = by_counts[d] + own_count * m[d] - margin * centre[d]
-            gradient[d] = residual - shrinkage * spreads[d] * m[d] + precision * offset
-            balances[d] += m[d] * residual - precision * (offset * offset + s[d])
-            derivative += gradient[d] * velocity[d]
-        for d in range(dims):
-            precision = word_precision * inverse_weights[d]
-            inverse = one / (
-                total * (squares[d] + on_diagonal) + precision + shrinkage * spreads[d]
-            )
-            plain[d], along[d] = gradient[d] * inverse, centre[d] * inverse
-            centre_plain += centre[d] * plain[d]
-            centre_along += centre[d] * along[d]
-        for d in range(dims):
-            information = total * (squares[d] + spreads[d]) + anisotropy * margin * centre[d] ** 2
-            fitted[d] = min(one / (information + word_precision * inverse_weights[d]), ceiling)
-        rises[i] = 0
-        if not pull.is_movable[i]:
-            continue
-
-        overlap = anisotropy * total * centre_plain / (one + anisotropy * total * centre_along)
-        size = _next_size(momentum.step_sizes[i], momentum.derivatives[i], derivative, dims, tuning)
-        rate, kept = real(learning_rate * size), real(tuning.momentum * (derivative > 0))
-        length = real(0)
-        for d in range(dims):  # by the Sherman-Morrison formula
-            velocity[d] = rate * (plain[d] - overlap * along[d]) + kept * velocity[d]
-            length += velocity[d] ** 2
-
-        shortening = real(1 / max(1, np.sqrt(length) / tuning.longest_step))
-        rise = first_order = derivative = real(0)
-        for d in range(dims):
-            velocity[d] *= shortening
-            spread = velocity[d] ** 2 + fitted[d] - s[d]
-            first_order += centre[d] * velocity[d]
-            rise += half * spread * ((one - on_diagonal) * squares[d] + on_diagonal)
-            derivative += gradient[d] * velocity[d]
-
-        rise += first_order + half * anisotropy * first_order**2
-        momentum.step_sizes[i], momentum.derivatives[i] = size, derivative
-        if abs(rise) < np.inf:  # np.isfinite tests x - x, which reordering takes for 0
-            rises[i] = rise
-            for d in range(dims):
-                m[d], s[d] = m[d] + velocity[d], fitted[d]
-        else:  # the rates overflowed
-            for d in range(dims):
-                velocity[d] = -half * m[d]
-                m[d] += velocity[d]
-
-
-@subroutine
-def _next_size(size: float, before: float, after: Any, dims: int, tuning: Tuning) -> float:
-    """Judge a step by the derivatives along it, before and after."""
-    if -after > before + tuning.noisy_derivative * dims:
-        size *= tuning.after_far_too_long
-    elif after > tuning.far_too_short * before:
-        size *= tuning.after_far_too_short
-    elif size < 1:
-        size *= tuning.toward_one_from_below
-    elif after <= 0:
-        size *= tuning.toward_one_from_above
-    return min(max(size, tuning.least_size), tuning.largest_size)
-
-
 TUNING = Tuning()
 
 _INTERCEPT_RATE = 0.7  # below 1, since a word's partners move at the same time
@@ -226,10 +124,9 @@ def sweep(
         )
         own = words.means[at], words.variances[at], Momentum(*(part[at] for part in momentum))
         settings = TUNING, learning_rate, LARGEST_VARIANCE
-        rises, work = np.empty(len(precisions)), np.zeros((6, words.dims), dtype)
-        step_words(*own, pull, dimensions, *settings, rises, work)
+        rises, balances = native.step_words(*own, pull, dimensions, *settings, simd_variant())
         words.intercepts[at] -= rises  # at once, so that Ctrl-C leaves each word's total rate
-        return np.r_[work[0], log_variances, np.log(precisions).sum(dtype=np.float64)]
+        return np.r_[balances, log_variances, np.log(precisions).sum(dtype=np.float64)]
 
     sums = sum_chunks(step, likelihood.n_words, likelihood.threads)
     rates = estimate.rate_totals, estimate.diagonal_rates
