@@ -14,7 +14,8 @@ from tests.helpers import topic_documents
 
 def quick_vectors(corpus):
     """Spare each of several questions its own fit."""
-    return bnglove.fit(corpus, max_dims=12, max_clusters=1, min_count=10, window=4).embedding
+    options = {"min_count": 10, "window": 4, "independent": "document"}
+    return bnglove.fit(corpus, max_dims=12, max_clusters=1, **options).embedding
 
 
 def share_significant(results):
