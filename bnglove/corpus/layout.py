@@ -35,6 +35,7 @@ FORMATS = ("text", "csv", "tsv", "jsonl", "parquet", "xlsx")
 PIECE_LENGTH = 2_000_000
 
 # A list of strings as Python, JSON, NumPy or R writes it: ['red', 'fox'], or c("red", "fox").
+LIST_STARTS = "[", "c("
 _STRING = re.compile(r"""'[^'\\\n]*(?:\\.[^'\\\n]*)*'|"[^"\\\n]*(?:\\.[^"\\\n]*)*\"""")
 _BETWEEN_STRINGS = re.compile(r"\[[\s,]*\]|c\([\s,]+\)")
 
@@ -177,7 +178,7 @@ def _documents_of(table: Table, place: int, block: Block, reads_lists: bool) -> 
     cells = block.column(place)
     rows = pa.ListArray.from_arrays(np.array([0, len(cells)], np.int32), cells)
     text = pc.binary_join(rows, "\n")[0].as_py() + "\n"
-    starts = [start for start in (OBJECT, "[", " [", "c(") if start[-1] in text]
+    starts = [start for start in (OBJECT, " [", *LIST_STARTS) if start[-1] in text]
     if np.any(is_marked := np.any([pc.starts_with(cells, start) for start in starts], axis=0)):
         marked = cells.filter(is_marked).to_pylist(), block.lines[is_marked]
         cells = pc.replace_with_mask(cells, is_marked, cells_of(list(map(without_marks, *marked))))
@@ -225,7 +226,7 @@ def as_text(value: object, place: str) -> str:
 
 def without_list_marks(text: str) -> str:
     """Return the strings of a list that was written as text, with spaces between them."""
-    if not text.startswith(("[", "c(")) or not _BETWEEN_STRINGS.fullmatch(_STRING.sub("", text)):
+    if not text.startswith(LIST_STARTS) or not _BETWEEN_STRINGS.fullmatch(_STRING.sub("", text)):
         return text
     return " ".join(map(_unescaped, _STRING.findall(text)))
 

@@ -65,6 +65,8 @@ _PLAIN_FORMS = (
     | {ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆ"}
 )
 _INVISIBLE = r"[[\p{Cf}\p{Variation_Selector}\u0640]--[\u200c\u200d]]"  # U+0640 stretches Arabic
+# Outside these blocks. This is a quicker search, and it clears most European and East Asian text.
+_MAY_BE_INVISIBLE = re.compile("[^\0-\xac\xae-\u05ff\u3000-\ud7ff]")
 
 
 @functools.cache
@@ -188,7 +190,8 @@ def plain_spelling(word: str) -> str:
     """Undo what typesetting does to a word: curled apostrophes, ligatures and invisible marks."""
     for odd in filter(word.__contains__, _PLAIN_FORMS):
         word = word.replace(odd, _PLAIN_FORMS[odd])
-    word = word if word.isascii() else compiled(_INVISIBLE).sub("", word)
+    if not word.isascii() and _MAY_BE_INVISIBLE.search(word):
+        word = compiled(_INVISIBLE).sub("", word)
     if "ʼ" in word:  # it is a letter in some languages, and an apostrophe in Ukrainian
         word = compiled(r"(?<=\w)ʼ(?=\w)").sub("'", word)
     return unicodedata.normalize("NFC", word)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import os
 import warnings
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import closing
 from typing import Any, Literal
 
@@ -13,10 +13,10 @@ from bnglove._utils.messages import brief, keyword
 from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.documents import Corpus
 from bnglove.corpus.files import Selection, find_files, list_paths
-from bnglove.corpus.layout import FileLayout, as_document, as_text, without_list_marks
+from bnglove.corpus.layout import LIST_STARTS, FileLayout, as_document, as_text, without_list_marks
 from bnglove.corpus.metadata import MetadataOptions, Recorder, given_metadata
 from bnglove.corpus.originals import Originals, Reading
-from bnglove.corpus.scanning import noted, tokenise
+from bnglove.corpus.scanning import tokenise
 from bnglove.corpus.source import Source
 from bnglove.corpus.token_ids import Batch, TokenStream, collected
 from bnglove.corpus.tokenizer import Splitter, Tokenizer, is_verbatim
@@ -195,11 +195,21 @@ def tokenised_texts(
     refuses_unsegmented: bool = True,
 ) -> Corpus:
     """Return a corpus of these texts, with no metadata."""
-    plain = (as_text(text, f"text {n}") for n, text in enumerate(check_texts(texts)))
-    documents = plain if callable(chosen._kind) else map(without_list_marks, plain)
     kept: list[str] = []  # the caller's own strings, and no copies
-    pieces = map(as_document, documents if is_verbatim(chosen) else noted(documents, kept))
-    batches = tokenise(pieces, chosen, resolve_threads(threads), progress, refuses_unsegmented)
+    reads_lists, keeps = not callable(chosen._kind), not is_verbatim(chosen)
+
+    def pieces(given: Iterable[Any]) -> Iterator[str]:  # a call for each would slow short texts
+        for n, text in enumerate(given):
+            if not isinstance(text, str):
+                text = as_text(text, f"text {n}")
+            if reads_lists and text.startswith(LIST_STARTS):
+                text = without_list_marks(text)
+            if keeps:
+                kept.append(text)
+            yield as_document(text) if "\n" in text else text + "\n"
+
+    documents = pieces(check_texts(texts))
+    batches = tokenise(documents, chosen, resolve_threads(threads), progress, refuses_unsegmented)
     return Corpus._of(
         _in_memory(batches, chosen), chosen._settings(), dict, _originals(kept, chosen)
     )

@@ -30,6 +30,8 @@ SETTINGS = (
 _LONGEST_USER_WORD = 100
 _CUTS_IN_JIEBA = re.compile(r"[^\u3400-\u9fff\U00020000-\U0002ffffa-zA-Z0-9+#&._%-]")
 
+_WORDS_AT_A_TIME = 256  # few, since one odd letter sends them all down Unicode's slow paths
+
 _EDITION = 2
 # Runs of letters, marks and digits, joined by ' _ or a zero-width joiner, or by . , between digits.
 _WORD_OF_EDITION_1 = (
@@ -283,9 +285,13 @@ class Tokenizer:
 
     def _keys(self, parts: list[str]) -> list[str]:
         """Return the parts with the spelling and the case of tokens."""
-        if self._reads_as_seen and parts:  # none of which then holds a line break
-            return self._cased(self._plain("\n".join(parts))).split("\n")
-        return list(map(self._cased, parts))
+        if not self._reads_as_seen:
+            return list(map(self._cased, parts))
+        keys: list[str] = []
+        for start in range(0, len(parts), _WORDS_AT_A_TIME):  # none of which holds a line break
+            text = "\n".join(parts[start : start + _WORDS_AT_A_TIME])
+            keys += self._cased(self._plain(text)).split("\n")
+        return keys
 
     def _plain(self, word: str) -> str:
         return prose.plain_spelling(word) if self._reads_as_seen else word
