@@ -15,7 +15,17 @@ import regex
 from bnglove._utils.arrays import Ints, Numbers
 from bnglove._utils.messages import brief, keyword
 from bnglove.io.tables.formats import arrow_array, arrow_cells
-from bnglove.io.tables.rows import OBJECT, Cells, Origin, as_text, cells_of, matching, pa, pc
+from bnglove.io.tables.rows import (
+    OBJECT,
+    Cells,
+    Origin,
+    as_text,
+    cells_of,
+    matching,
+    pa,
+    pc,
+    words_in,
+)
 from bnglove.io.tables.values import (
     Conventions,
     Place,
@@ -182,7 +192,7 @@ def typed(
 
 
 def _is_named(name: str, usual: set[str]) -> bool:
-    words = set(re.findall("[a-z]+", name.lower()))
+    words = set(words_in(name))
     return bool(words & usual) and not words & {"id", "year"}
 
 
@@ -293,6 +303,8 @@ def as_labels(values: Numbers, named: str, warn: Warn = warnings.warn) -> Number
 
 def as_times(values: Numbers) -> Numbers:
     """Read text as numbers, dates, periods or durations, if all of it is one of these."""
+    if values.dtype.kind in "iuf":
+        check_one_unit(values, _document)
     if values.dtype.kind not in "OU":
         return values
 
@@ -309,4 +321,4 @@ def as_times(values: Numbers) -> Numbers:
 
     encoded = cells_of(values.tolist()).dictionary_encode()
     cells = cells_of(list(map(plain, encoded.dictionary.to_pylist()))).take(encoded.indices)
-    return typed("", cells, _document, Conventions("."), lambda _: None)
+    return typed("time", cells, _document, Conventions("."), lambda _: None)

@@ -84,7 +84,7 @@ def read_corpus(
     format : {"text", "csv", "tsv", "jsonl", "parquet", "xlsx"}, optional
         By default, what each file's ending says.
     sheet : str, optional
-        The name of a workbook's sheet. By default, the first that has the table.
+        The name of a workbook's sheet. It is needed only if several hold such a table.
     skip_lines : int or "header"
         Lines to pass over at the top of each file. ``"header"`` means up to the first empty line,
         as in mail.

@@ -23,7 +23,8 @@ _NODE_AND_COLON = re.compile(r"(?m)^[ \t]*([^\s,;]+) ?:(?:[ \t]+(.*)|$)")
 _NEIGHBOURS = re.compile(r"(?:neighbou?r|target|adjacent|successor|friend|link)s?[ _]?\d*", re.I)
 _IF_ADJACENCY = "; if a row is a node and all its neighbours, pass " + keyword("adjacency", True)
 _OR_COLUMNS = ", or else say which cells to read with " + keyword("columns")
-_UNIX_TIMES = (5 * 10**8, 25 * 10**8)  # in seconds, from 1985 to 2049
+# From 1985 to 2049, as 20210315 or in any unit since 1970.
+_TIMES = ((19_850_100, 20_500_000), *((5e8 * 1000**n, 25e8 * 1000**n) for n in range(4)))
 
 
 def missing_weights_note(n_missing: int, first_place: str) -> str:
@@ -83,8 +84,8 @@ class EdgeTable:
         table.refuse(is_wrong, "{} is not a weight", remedy)
         remedy = "; pass " + keyword("weighted", False) + " to ignore it"
         table.refuse(weights < 0, "the weight {} is negative", remedy)
-        for unit in (1, 1000) if not table.names and self._options.columns is None else ():
-            if _UNIX_TIMES[0] * unit < weights.min() <= weights.max() < _UNIX_TIMES[1] * unit:
+        for least, most in _TIMES if not table.names and self._options.columns is None else ():
+            if least < weights.min() <= weights.max() < most:
                 table.refuse(~is_blank, "{} could be a time", remedy + _OR_COLUMNS)
 
         self.has_weights = not np.isnan(weights).all()

@@ -127,10 +127,16 @@ def test_a_year_of_two_digits_may_come_first(write):
 
 
 @pytest.mark.parametrize("other", ["1615766400000", "1615766400000000", "44270", "20210315"])
-@pytest.mark.parametrize("name", ["created_at", "time"])
+@pytest.mark.parametrize("name", ["created_at", "createdAt", "time"])
 def test_times_in_two_units_are_refused(write, other, name):
     with pytest.raises(ValueError, match=f"line 2.* has 1615766400 and .*line 4.* has {other},"):
         column(write, ["1615766400", "1615766401", other], name)
+
+
+@pytest.mark.parametrize("wrap", [int, str])
+def test_two_units_in_any_column_of_times(wrap):
+    with pytest.raises(ValueError, match="count time in different units"):
+        values_of(corpus_of(t=[wrap(1615766400), wrap(1615766400000)]), "t", "over")
 
 
 @pytest.mark.parametrize("zeros", [0, 3, 6, 9])

@@ -44,6 +44,8 @@ def test_lists_as_people_keep_them(write, name, content):
         ("a.py", "STOP = {\n 'the', 'of',\n 'l\\'été',\n}\n"),
         ("a.R", 'stop <- c("the", "of", "l\'été")'),
         ("a.json", '["the", "of", "l\'\\u00e9t\\u00e9"]'),
+        ("a.json", '{"en": ["the", "of", "l\'été"]}'),
+        ("a.txt", '"x"\n"1" "the"\n"2" "of"\n"3" "l\'été"\n'),
         ("a.yml", "---\narticle:\n  # English\n  - [the, of]\nnoun:\n  - l'été\n"),
     ],
 )
@@ -56,6 +58,11 @@ def test_two_columns_of_text_are_not_taken_for_one_list(write):
         read_word_list(write("the,article\nof,preposition\n"))
     assert read_word_list(write("the 9\n| 8\n, 7\n")) == ["the", "|", ","]
     assert read_word_list(write("kin = aunt* | uncle*\n"), True) == ["kin = aunt* | uncle*"]
+
+
+def test_several_lists_in_one_file_are_refused(write):
+    with pytest.raises(ValueError, match="one object of whole columns"):
+        read_word_list(write('{"en": ["the", "of"], "de": ["der"]}', "a.json"))
 
 
 def test_a_workbook(tmp_path):

@@ -22,7 +22,16 @@ from bnglove.io.fields import from_cell
 from bnglove.io.reading import check_encoding, check_path, open_bytes
 from bnglove.io.tables.formats import FRAME, frame_table, native_frame, parquet
 from bnglove.io.tables.margins import below, from_line, without_totals
-from bnglove.io.tables.rows import MOST_TITLE_ROWS, OBJECT, Table, find_column, listed, pa, pc
+from bnglove.io.tables.rows import (
+    MOST_TITLE_ROWS,
+    OBJECT,
+    Table,
+    find_column,
+    listed,
+    pa,
+    pc,
+    words_in,
+)
 from bnglove.io.tables.table import Request, read_table
 from bnglove.io.tables.values import is_missing, is_number, read_numbers
 
@@ -276,7 +285,8 @@ class PairTable:
                 return named
             if not body or any(map(is_number, row.cells[2:3])):
                 break
-            if not _members_in(body).isdisjoint(row.cells[:2]):
+            members = _members_in(body)
+            if members & set(row.cells[:2]) or members.issuperset(row.cells[0].split(" ")):
                 break
             titles += titles == n and _is_title(row.cells, body)
         if head and (
@@ -440,8 +450,7 @@ def _holds_numbers(body: Body, column: int, share: float = 1 / 2) -> bool:
 
 
 def _may_be_an_amount(name: str) -> bool:
-    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()  # as in userId
-    return not re.fullmatch(_NOT_AN_AMOUNT, " ".join(re.findall(r"[^\W\d_]+", spaced)))
+    return not re.fullmatch(_NOT_AN_AMOUNT, " ".join(words_in(name)))
 
 
 def _plain(name: str) -> str:

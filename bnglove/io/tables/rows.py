@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -163,6 +164,11 @@ def find_column(column: str, names: Sequence[object], file: str) -> int | None:
     if len(found) > 1:
         raise ValueError(f"{file} has {len(found)} columns named {column!r}; rename all but one")
     return found[0] if found else None
+
+
+def words_in(name: str) -> list[str]:
+    """Split a heading such as amount_paid or createdAt."""
+    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def listed(names: Sequence[object]) -> str:

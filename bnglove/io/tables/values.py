@@ -128,7 +128,7 @@ def read_numbers(cells: Cells, decimal: str | None, delimiter: str | None, place
 
 def _mixes_groups(cells: Cells) -> bool:
     """Return whether cells are like 1.200 and 35. No one writes decimals in both ways."""
-    may_be_whole = matching(cells, r"0?|[1-9]\d?\d?(?:\.\d{3})*").all()
+    may_be_whole = bool(matching(cells, r"0?|[1-9]\d?\d?(?:\.\d{3})*").all())
     return may_be_whole and all(matching(cells, form).any() for form in (r"\d+", r".*\.\d\d0"))
 
 

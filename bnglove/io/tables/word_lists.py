@@ -25,6 +25,7 @@ _STRING = re.compile(
     r"""'(?:[^'\\\n]|\\['"\\]|\\u[\da-fA-F]{4})*'|"(?:[^"\\\n]|\\['"\\]|\\u[\da-fA-F]{4})*\""""
 )
 _AROUND_STRINGS = re.compile(r"(?:[\w.]+ *(?:=|<-) ?)?(?:c\(|set\()?[\s,;\[\](){}]*")
+_ONLY_KEY = re.compile(r'\A\s*\{\s*"[^"]*"\s*:(?=\s*\[)')  # as in {"en": ["the", "of"]}
 # Snowball's lists have words, and then a bar and a comment. "| 12" is a sign and its count.
 _SNOWBALL_COMMENT = re.compile(r"(?m)^[^=|\n]*(?<!\S)\|[ \t]*[^\W\d]")
 _BYTES_A_BYTE = 30  # of memory, once each short word is a string
@@ -53,7 +54,7 @@ def read_word_list(
         if not (words := _written_out(_without_comments(text), content_suffix(path))):
             # A word may hold a comma, so a delimiter must be in every line below any titles.
             lines = list(filter(None, map(str.strip, edit(text).split("\n"))))
-            lines = lines[len(lines) // 2 :] if file_format else lines
+            lines = lines[len(lines) // 2 if file_format else len(lines) > 2 :]
             marks = [mark for mark in "\t;, " if all(mark in line for line in lines)]
             marks = [mark for mark in marks if mark != " " or not may_have_spaces]
             request = Request(_has_heading, [*marks, NO_DELIMITER], format=file_format or "tsv")
@@ -76,10 +77,13 @@ def _without_comments(text: str, *_: object) -> str:
 def _written_out(text: str, suffix: str) -> list[str]:
     """Return the entries of a list that is not one to a line, or else none."""
     is_table = suffix in (".csv", ".tsv", ".tab")
+    text = _ONLY_KEY.sub("{", text)
     strings = [literal[1:-1] for literal in _STRING.findall(text)]
     is_code = not is_table and _AROUND_STRINGS.fullmatch(_STRING.sub("", text).strip())
     if is_code and not any(map(is_number, strings)):
         return list(filter(None, map(_unescaped, strings)))
+    if suffix == ".json":
+        return []
     if not is_table and _SNOWBALL_COMMENT.search(text):
         return re.sub(r"(?<!\S)\|.*", "", text).split()
     if suffix in (".yml", ".yaml"):
@@ -131,10 +135,11 @@ def _with_names(table: Table, is_table: bool) -> Table:
 def _words(table: Table, is_table: bool, may_have_spaces: bool) -> list[str]:
     table = _with_names(table, is_table)
     width = max((len(row.cells) for row in table.head), default=1)
+    body = table.head[1:] or table.head  # the first row may be a title, or R's "x"
     columns = [n for n, name in enumerate(table.names or ()) if _HEADING.fullmatch(name)][:1] or [
         n
         for n in range(width)
-        if width == 1 or not all(is_number(c) for r in table.head for c in r.cells[n:][:1] if c)
+        if width == 1 or not all(is_number(c) for r in body for c in r.cells[n:][:1] if c)
     ]
     remedy = "put one word on each line, or save a table whose column is named 'word' or 'phrase'"
     if len(columns) != 1:
