@@ -88,8 +88,12 @@ class Cloud(NamedTuple):
     p_value: Floats
     found: Ints  # the rows of the discoveries, in the order in which they get names
     axis: str
-    is_log: bool = False
     title: str = ""
+
+    @property
+    def is_log(self) -> bool:
+        """Whether its axis is logarithmic."""
+        return False
 
     @property
     def evidence(self) -> Floats:
@@ -104,11 +108,14 @@ class Cloud(NamedTuple):
 
     @property
     def leading(self) -> list[int]:
-        """The rows to name if there is room: the first, and in turn with them the best attested."""
-        first = np.asarray(self.found, int)
-        surest = first[np.argsort(self.p_value[first], kind="stable")]
-        turns = np.argsort(np.r_[np.arange(len(first)), 2 * np.arange(len(first))], kind="stable")
-        return list(dict.fromkeys(np.r_[first, surest][turns].tolist()))[: 2 * _MOST_NAMED]
+        """The rows to name if there is room: the first, and in turn those both large and sure."""
+        found = np.asarray(self.found, int)
+        merits = (self.effect * self.evidence)[found]  # evidence alone would name function words
+        turns = np.r_[np.arange(len(found)), 2 * np.arange(len(found))]
+        both = np.r_[found, found[np.argsort(-merits, kind="stable")]]
+        return list(dict.fromkeys(both[np.argsort(turns, kind="stable")].tolist()))[
+            : 2 * _MOST_NAMED
+        ]
 
 
 class Chart(NamedTuple):

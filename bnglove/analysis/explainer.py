@@ -18,12 +18,13 @@ from bnglove.analysis.question import Question
 from bnglove.analysis.rates import UseCounts
 from bnglove.analysis.telling import Sightings
 from bnglove.analysis.turning import Course
-from bnglove.analysis.word_regressions import COMMON_USES, MOST_USES, Study
+from bnglove.analysis.word_regressions import COMMON_USES, Study
 from bnglove.corpus.passages import Passage, Use, passages_at
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.uncertainty.results import Scores
 
 _MOST_NEIGHBOURS, _USES_A_DIRECTION = 5000, 200  # rarer words are too often near by chance
+_MOST_USES = 3000  # of a word are searched for contexts, which gives a share to within 2%
 _PASSAGE_WINDOW = 12
 
 
@@ -59,11 +60,11 @@ class Explainer:
     ) -> Explanation:
         """Explain a word whose test gave these numbers. Its wording has only the titles."""
         text, design, cells = self.question.text, self.question.design, self.cells
-        sightings = Sightings.of(text, uses.at_most(MOST_USES), self.is_function)
-        usage = None if self.study is None else Usage.of(self.study, uses)
+        sightings = Sightings.of(text, read := uses.at_most(_MOST_USES), self.is_function)
+        usage = None if self.study is None else Usage.of(self.study, read)
         (rates, per_million), path, turning_point = self._rates(uses), None, None
         if usage and design.is_trend and not np.isnan(numbers["p_value"]):
-            course = Course.of(usage)
+            course = Course.of(usage if read is uses else Usage.of(usage.study, uses))
             path, turning_point = self._path(course, rates), course.turning_point
             if not design.is_interaction and not isinstance(
                 self.question.settings.get("periods"), list

@@ -22,6 +22,7 @@ _BEFORE_OPENINGS = (". ", "! ", "? ", ": ", "\n", "\r", " '", *'"“„«»‘')
 _IN_GERMAN = 0.04  # the least share of "der", "die" and "und" together
 _ARTICLE = "(?i)d(er|ie|as|en|em|es)|k?ein(e[mnrs]?)?|im|am|zu[mr]|vom|beim|ins|diese[mnrs]?|mehr"
 _ATTRIBUTE = r"\d+|zwei|drei|vier|(?!gegen$|zwischen$|unter$|ohne$|über$)\p{Ll}{2,}[^i]e[mnrs]?"
+_NOUN_ENDINGS = ("innen", "ung", "ungen", "heit", "heiten", "keit", "keiten", "schaft", "tionen")
 _MOST_AFTER = {_ARTICLE: 0.04, _ATTRIBUTE: 0.15}
 
 
@@ -52,6 +53,7 @@ class Names:
             return cls({})
         is_name = capitals >= _CAPITALISED * uses
         if follows("der|die|und").mean() >= _IN_GERMAN:
+            is_name &= [not word.endswith(_NOUN_ENDINGS) for word in numbers]
             is_plain = np.array([form[1:].islower() for form in forms])[ids[1:]]  # unlike "SPD"
             for pattern, most in _MOST_AFTER.items():
                 is_name &= counted(follows(pattern) & is_plain) <= most * uses

@@ -22,7 +22,7 @@ from bnglove.report.interactive import chart_data, plain
 _FEWEST_PAGES = 50  # with fewer discoveries, the words that came closest have pages too
 _WORDS_A_LIST, _PASSAGES = 8, 3
 _MOST_PASSAGES = 12  # on a page, unless it has more groups than that
-_MOST_RATE_COLUMNS = 8
+_MOST_RATE_COLUMNS = 6
 _RATES = "per_million_"
 
 
@@ -93,14 +93,6 @@ class Finding(NamedTuple):
         headings = list(_headings(columns, design.is_interaction))
         return cls(key, title, meaning, result, Overview.of(result), columns, headings)
 
-    def leading(self) -> Iterator[str]:
-        """Yield the words that deserve pages, by turns in the table's order and by evidence."""
-        words, n_found = self.columns["word"], len(self.result.discoveries)
-        surest = np.argsort(self.columns["p_value"][:n_found], kind="stable")
-        for row, other in enumerate(surest):
-            yield from (words[row], words[other])
-        yield from words[: None if self.result.settings["words"] else _FEWEST_PAGES]
-
     def data(self) -> dict[str, Any]:
         """Return what the page's scripts need."""
         shown = {*_UNSHOWN, *(name for each in self.headings for name in each.names)}
@@ -120,19 +112,20 @@ def page_values(
 ) -> dict[str, Any]:
     """Return the values of `answer.html`. A test of use is joined by the test of rates."""
     settings, results = result.settings, [result]
+    question = result._question
     if isinstance(result, Differences):
-        question = replace(result._question, threads=threads)
-        vars(question)["names"] = result._question.names
         chosen = None if question.entries is None else question.chosen(1)[0]
-        results.append(keyness_of(question, settings["min_count"], chosen))
-    findings = list(map(Finding.of, results))
+        results.append(
+            keyness_of(replace(question, threads=threads), settings["min_count"], chosen)
+        )
 
-    turns = chain(*zip_longest(*(each.leading() for each in findings)))
-    leading = list(dict.fromkeys(word for word in turns if word is not None))[:most_pages]
-    tested = {uses.word: uses for each in results for uses in each._uses}
-    named = (tested.get(word) or result._uses_of(word) for word in explained)
-    words = {uses.word: uses for uses in chain(named, map(tested.__getitem__, leading))}
-    pages = _pages(result, [uses for uses in words.values() if len(uses.places)], threads, progress)
+    leading = (each for turn in zip_longest(*map(_leading, results)) for each in turn if each)
+    words = dict(list({uses.word: uses for uses in leading}.items())[:most_pages])
+    words |= {uses.word: uses for uses in map(result._uses_of, explained) if len(uses.places)}
+    pages = _pages(result, list(words.values()), threads, progress)
+    for each in results:  # only now, since the pages have read the text that names are found in
+        vars(each._question)["names"] = question.names
+    findings = list(map(Finding.of, results))
     return {
         "data": {"findings": [each.data() for each in findings], "pages": pages},
         "findings": findings,
@@ -140,6 +133,12 @@ def page_values(
         "fdr": f"{100 * settings['fdr']:g}%",
         "prob": f"{100 * settings['prob']:g}%",
     }
+
+
+def _leading(result: Answer) -> list[Uses]:
+    """Return the words that deserve pages, in the table's order."""
+    n_words = max(result._n_shown, _FEWEST_PAGES)
+    return [result._uses[row] for row in result._order[:n_words]]
 
 
 def _headings(columns: dict[str, Any], is_interaction: bool) -> Iterator[Heading]:
@@ -217,5 +216,5 @@ def _group(explanation: Explanation, group: Any) -> dict[str, Any]:
 def _rounded(values: Any) -> Any:
     """Return a column as JSON can hold it. Four digits of a statistic keep the page small."""
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        values = [float(f"{each:.4g}") for each in values.tolist()]
+        values = np.array([f"{each:.4g}" for each in values.tolist()], float)
     return plain(values)

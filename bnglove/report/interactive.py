@@ -15,7 +15,7 @@ from bnglove.report.style import as_label
 _PIXELS_A_LINE = 20
 _CLOUD = np.array([440, 400])  # pixels within the axes, in the narrowest layout
 _NAME_SIZE = 12
-_LETTERS_A_LINE = 48
+_LETTERS_A_LINE = 48  # of a title, or twice as many in a cloud, which has a row to itself
 _LONGEST_TEXT = 200
 
 
@@ -31,7 +31,8 @@ def chart_data(chart: Chart) -> dict[str, Any]:
 def panel_data(chart: Chart, panel: Intervals | Cloud) -> dict[str, Any]:
     """Return the traces and the layout of one plotly figure."""
     limits = chart.limits(panel)
-    axis: dict[str, Any] = {"title": {"text": _wrapped(panel.axis)}, "range": limits}
+    title = {"text": _wrapped(panel.axis, isinstance(panel, Cloud)), "font": {"size": 13}}
+    axis: dict[str, Any] = {"title": title, "range": limits}
     if panel.is_log:
         ticks = charts.ratio_ticks(*limits)
         axis |= {"type": "log", "range": np.log10(limits), "tickvals": ticks}
@@ -106,14 +107,14 @@ def _cloud(
         for name, rows, colour in cloud.layers
     ]
     heights = np.array([-0.03, 1.06]) * (evidence.max(initial=0) or 1)
-    spots = np.column_stack([np.log10(effect) if cloud.is_log else effect, evidence])
+    spots = np.column_stack([effect, evidence])
     corner, far_corner = np.transpose([axis["range"], heights])
     ems = np.array([_ems(charts.short(cloud.words[row])) for row in cloud.leading])
     points = (spots - corner) / (far_corner - corner) * _CLOUD
     placed = charts.placed_names(cloud, points, ems * _NAME_SIZE + 4, 1.5 * _NAME_SIZE, _CLOUD)
     names = [
         {"text": as_label(cloud.words[row]), "x": spots[row, 0], "y": spots[row, 1]}
-        | {"ax": right, "ay": -up, "arrowwidth": 0.6, "arrowcolor": SLATE, "standoff": 2}
+        | {"ax": right, "ay": -up, "arrowwidth": 0.6, "arrowcolor": SLATE, "arrowhead": 0}
         | {"font": {"size": _NAME_SIZE}, "borderpad": 0, "bgcolor": "rgba(255,255,255,0.6)"}
         for row, (right, up) in placed.items()
     ]
@@ -128,19 +129,22 @@ def _ems(text: str) -> float:
     return sum(1 if each else 0.63 for each in is_wide)
 
 
-def _wrapped(text: str) -> str:
-    lines = textwrap.wrap(text[:_LONGEST_TEXT], _LETTERS_A_LINE)
+def _wrapped(text: str, is_wide: bool = False) -> str:
+    lines = textwrap.wrap(text[:_LONGEST_TEXT], _LETTERS_A_LINE * (1 + is_wide))
     return "<br>".join(as_label(line, _LONGEST_TEXT) for line in lines)
 
 
 def plain(value: Any) -> Any:
     """Return what JSON can hold."""
+    if type(value) in (str, int, bool) or value is None:
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
     if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
+        is_plain = value.dtype.kind in "biuf" and np.isfinite(value).all()
+        return value.tolist() if is_plain else plain(value.tolist())
     if isinstance(value, dict):
         return {name: plain(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(plain, value))
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
     return str(value) if isinstance(value, datetime.date) else value

@@ -113,6 +113,7 @@ def test_the_plot_names_its_words_and_opens_them(report, result):
         assert any(a[at] + a[size] <= b[at] or b[at] + b[size] <= a[at] for at, size in sides)
 
     point = page.find_element(By.CSS_SELECTOR, ".chart .scatterlayer .trace:last-child .point")
+    page.execute_script("arguments[0].scrollIntoView({block: 'center'})", point)
     ActionChains(page).move_to_element(point).pause(0.3).click().perform()
     until(page, lambda: texts(page, "#chosen") == result.discoveries[:1])
     assert not page.find_element(By.ID, "no-page").is_displayed()
