@@ -146,7 +146,7 @@ def test_few_units_do_not_inflate_the_distance():
 
 
 @pytest.mark.parametrize("kind", ["neighbours", "contexts"])
-def test_intervals_of_explanations(kind):
+def test_intervals_of_explanations(kind, monkeypatch):
     """Every candidate is listed, so that none is chosen for its luck."""
 
     def leads(result, uses):
@@ -159,7 +159,9 @@ def test_intervals_of_explanations(kind):
     def scores(result):
         return {uses.word: next(leads(result, uses))[0] for uses in result._uses[:20]}
 
-    truths, is_covered = scores(shifted(20 * N, 99, 0.8)), []
+    with monkeypatch.context() as patch:
+        patch.setattr("bnglove.analysis.explainer._USES_A_DIRECTION", 10**6)
+        truths, is_covered = scores(shifted(20 * N, 99, 0.8)), []
     for seed in range(4):
         for word, found in scores(shifted(N, seed, 0.8)).items():
             truth = truths[word]
