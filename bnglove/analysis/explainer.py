@@ -20,7 +20,6 @@ from bnglove.analysis.telling import Sightings
 from bnglove.analysis.turning import Course
 from bnglove.analysis.word_regressions import COMMON_USES, Study
 from bnglove.corpus.passages import Passage, Use, passages_at
-from bnglove.embedding.geometry import unit_vectors
 from bnglove.uncertainty.results import Scores
 
 _MOST_NEIGHBOURS, _USES_A_DIRECTION = 5000, 200  # rarer words are too often near by chance
@@ -43,16 +42,16 @@ class Explainer:
         return function_words(self.question.text)
 
     def directions(self, threads: int) -> Floats:
-        """Return the mean bag of contexts of each frequent word, of unit length, by its id."""
+        """Return the direction of each frequent word's mean context, by its id."""
         if not self._directions and (study := self.study) is not None:
             n_words = min(study.text.n_words_with(COMMON_USES), _MOST_NEIGHBOURS)
             words = [study.text.uses(word).at_most(_USES_A_DIRECTION) for word in range(n_words)]
 
             def means(run: Sequence[Uses]) -> list[Floats]:
-                return [telling.bag_of(np.dot(*study.document_means(uses)[1:])) for uses in run]
+                return [telling.direction_of(*study.document_means(uses)[1:]) for uses in run]
 
             found = np.concatenate(list(replace(study, threads=threads).map(means, words)))
-            self._directions.append(unit_vectors(found).astype(np.float32))
+            self._directions.append(found.astype(np.float32))
         return self._directions[0] if self._directions else np.empty((0, 0))
 
     def explained(

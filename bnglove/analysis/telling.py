@@ -136,7 +136,7 @@ def neighbours(
         yield _some(scores, np.flatnonzero(p_value <= _CHANCE_OF_A_NEIGHBOUR)[:topn])
 
 
-def bag_of(contexts: Floats) -> Floats:
+def _bag_of(contexts: Floats) -> Floats:
     """Return the coordinates that show meaning. Those of the adjacent words show grammar."""
     from bnglove.analysis.context_kernels import BAG_DIMS  # it loads numba
 
@@ -152,7 +152,7 @@ def neighbour_leads(
     """
     usage = grouping.usage
     means, leads = (
-        grouping.means(bag_of(usage.contexts), against_rest=each) for each in (False, True)
+        grouping.means(_bag_of(usage.contexts), against_rest=each) for each in (False, True)
     )
     nearness = means.values.astype(np.float32) @ directions.T
     nearness[:, is_function[: len(directions)]] = -np.inf
@@ -164,10 +164,15 @@ def neighbour_leads(
         words = words[row[words] > 0]
         own = means.values[group], means.influences[group]
         rest = own[0] - leads.values[group], own[1] - leads.influences[group]
-        (here, parts), (elsewhere, other_parts) = (
-            _cosines(directions[words], *e) for e in (own, rest)
-        )
-        lead, error = here - elsewhere, np.linalg.norm(parts - other_parts, axis=1)
+        lengths, near = (_length(*own), _length(*rest)), directions[words]
+        here, parts = _cosines(near, own[0] / lengths[0], own[1] / lengths[0])
+        elsewhere, other_parts = _cosines(near, rest[0] / lengths[1], rest[1] / lengths[1])
+
+        # A candidate's own noise is what its square exceeds 1 by, and is taken to have this shape.
+        lead, gap = here - elsewhere, own[0] / lengths[0] - rest[0] / lengths[1]
+        along = np.square((gap - lead[:, None] * near) @ own[1].T).sum(axis=1)
+        noise = np.maximum(np.square(near).sum(axis=1) - 1, 0) / (np.vdot(own[1], own[1]) or 1)
+        error = np.sqrt(np.square(parts - other_parts).sum(axis=1) + noise * along)
 
         others = np.bincount(usage.blocks, usage.weights * (grouping.groups != group))
         n_blocks = min(means.n_effective[group], others.sum() ** 2 / (others @ others))
@@ -179,15 +184,22 @@ def neighbour_leads(
         yield scores, np.where(n_blocks >= _FEWEST_BLOCKS, p_value[order], 1)
 
 
-def _cosines(directions: Floats, mean: Floats, influences: Floats) -> tuple[Floats, Floats]:
-    """Return a mean's cosine with each direction, and each block's part in their errors.
+def direction_of(weights: Floats, contexts: Floats) -> Floats:
+    """Return the mean bag of a word's documents, over its length without noise."""
+    mean = weights @ (bags := _bag_of(contexts))
+    return mean / _length(mean, weights[:, None] * (bags - mean))
 
-    The mean's length is taken without its noise, which would lower a small group's cosines.
-    """
-    square = max(mean @ mean - np.square(influences).sum(), _LEAST_NORM**2 * (mean @ mean))
-    length = np.sqrt(square) or 1
-    cosines = directions @ mean / length
-    return cosines, (directions - np.outer(cosines, mean / length)) @ influences.T / length
+
+def _cosines(directions: Floats, mean: Floats, influences: Floats) -> tuple[Floats, Floats]:
+    """Return a unit mean's cosine with each direction, and each block's part in their errors."""
+    cosines = directions @ mean
+    return cosines, (directions - np.outer(cosines, mean)) @ influences.T
+
+
+def _length(mean: Floats, influences: Floats) -> float:
+    """Return a mean's length without its noise, which would lower the cosines of few uses."""
+    square = max(mean @ mean - np.vdot(influences, influences), _LEAST_NORM**2 * (mean @ mean))
+    return float(np.sqrt(square)) or 1
 
 
 def _divergence(share: Floats, expected: Floats) -> Floats:
