@@ -157,7 +157,13 @@ def draw_columns(
 def summarise_rows(rows: tuple[Any, ...], threads: int, /) -> tuple[Floats, Floats]: ...
 def unpack_rows(rows: tuple[Any, ...], /) -> tuple[Ints, Ints, Floats]: ...
 def window_sums(
-    tokens: Ints, weights: Numbers, is_binary: bool, features: Floats, sums: Floats, simd: str
+    tokens: Ints,
+    weights: Numbers,
+    is_binary: bool,
+    features: Floats,
+    places: Ints,
+    sums: Floats,
+    simd: str,
 ) -> None: ...
 def code_rows(values: Floats, first: int, end: int, simd: str, /) -> tuple[Ints, Floats]: ...
 def row_sums(

@@ -56,10 +56,10 @@ class Part(ABC):
 
     def dealt_sums(
         self, is_copy: Ints, features: Floats, threads: int
-    ) -> Callable[[int], Floats] | None:
-        """Return a function that gives a fold's counts times padded `features`, if that is quicker.
+    ) -> Callable[[int], tuple[Ints, Floats]] | None:
+        """Return a function from a fold to its words and their counts times `features`, if quicker.
 
-        A word's own cell counts twice.
+        Those are padded, and end with a row of zeros for the gaps. A word's own cell counts twice.
         """
         return None
 
@@ -175,7 +175,7 @@ class Documents:
 
     def fold_sums(
         self, index: WordIndex, features: Floats, threads: int
-    ) -> Callable[[int], Floats] | None:
+    ) -> Callable[[int], tuple[Ints, Floats]] | None:
         """Return `Part.dealt_sums`, if there is one part and it has these words."""
         if len(self.parts) > 1 or self.parts[0].words != index.words:
             return None

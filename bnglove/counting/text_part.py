@@ -172,19 +172,21 @@ class TextPart(Part):
 
     def dealt_sums(
         self, is_copy: Ints, features: Floats, threads: int
-    ) -> Callable[[int], Floats] | None:
+    ) -> Callable[[int], tuple[Ints, Floats]] | None:
         """Slide the window over each fold's stream, unless it is a whole document."""
         if (weights := self._plan.options.weights) is None:
             return None
         streams, is_binary = self._streams(is_copy, threads), self._plan.options.binary
-        shape = len(features) + 1, features.shape[1]
-        with_gap = padded_zeros(*shape, "float32")
-        with_gap[:-1] = features
 
-        def sums_of(fold: int) -> Floats:
-            sums = padded_zeros(*shape, "float32")
-            native.window_sums(streams(fold)[:], weights, is_binary, with_gap, sums, simd_variant())
-            return sums[:-1]
+        def sums_of(fold: int) -> tuple[Ints, Floats]:
+            tokens, places = streams(fold)[:], np.zeros(len(features) + 1, np.int32)
+            places[tokens] = 1  # the last two are the gap and the end of a document
+            words, places = np.flatnonzero(places[:-2]), places[:-1]
+            places[:] = len(words)  # a spare row
+            places[words] = np.arange(len(words))
+            sums = padded_zeros(len(words) + 1, features.shape[1], "float32")
+            native.window_sums(tokens, weights, is_binary, features, places, sums, simd_variant())
+            return words, sums[:-1]
 
         return sums_of
 

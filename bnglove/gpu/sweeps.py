@@ -52,7 +52,7 @@ class DeviceRule(StochasticRule):
             yield from super()._sweeps(state, pace)
             return
 
-        tilings = self.tilings(state.words, pace.draws_a_count, len(pace.factors))
+        tilings = self.tilings(state.words, [pace.draws_a_count] * len(pace.factors))
         with backend.device.naming_shortage():
             words = _DeviceWords(
                 self.likelihood, backend, state.words, prior, state.memory.momentum

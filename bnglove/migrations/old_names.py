@@ -45,7 +45,7 @@ PLACES: dict[str, dict[str, str | None]] = {
     "model.density": {"Model": ""},
     "model.hyperparameters": {"Hyperparameters": ""},
     "model.pairs": {"PairKernel": "model.pairs"},
-    "posterior.document_noise": {"DocumentNoise": "uncertainty.bootstrap"},
+    "posterior.document_noise": {"DocumentNoise": "migrations.pickles"},
     "posterior.fit": {"Fit": ""},
     "posterior.new_words": {"Extrapolation": _GONE},
     "posterior.unseen": {"Errors": _GONE},

@@ -9,12 +9,21 @@ import numpy as np
 from bnglove.corpus import Tokenizer
 from bnglove.migrations.records import dispersion_of_contrast
 from bnglove.posterior import Fit
+from bnglove.uncertainty import bootstrap
 from bnglove.uncertainty.noise import Measured
 
 # The defaults of 0.2.0 that have changed since. Release 0.1.0 lacked most of them as options.
 _FORMER_DEFAULTS = {"window": 5, "subsample": None, "subwords": False, "weighting": "mean"}
 _LASTING = "weighting", "smoothing", "scaling", "window", "subsample"
 _METHODS_OF_TEXT = "word2vec", "lsa", "topic_vectors"
+
+
+class DocumentNoise:
+    """Unpickles the tuple of 0.2.0, whose moves had three axes, as today's."""
+
+    def __new__(cls, moves: Any, *others: Any) -> Any:
+        """Return a `bootstrap.DocumentNoise`."""
+        return bootstrap.DocumentNoise(*bootstrap.with_own_rows(moves), *others)
 
 
 def migrated_vectorizer(state: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

@@ -17,8 +17,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from bnglove._utils.arrays import Csr, Floats, Ints
+from bnglove._utils.arrays import Csr, Floats, Ints, padded_zeros
 from bnglove._utils.checks import check_finite
+from bnglove._utils.memory import release_free_memory
 from bnglove._utils.native import native, simd_variant
 from bnglove._utils.threads import for_chunks, ordered_map, row_products, sum_chunks
 from bnglove.backends.rows import Factors, Tiling, sum_rows
@@ -49,7 +50,9 @@ class DocumentNoise(NamedTuple):
     They are the moves, each word's own noise in every direction, and a stretch that all share.
     """
 
-    moves: Ints  # int8, (V, folds, n_dims), in units of `steps`
+    # A word's empty folds have one and the same move, and most words are in few folds.
+    moves: Ints  # int8, (rows, n_dims), in units of `steps`
+    rows: Ints  # (V, folds): in `moves`
     steps: Floats  # (V,)
     intercept_moves: Floats  # (V, folds)
     own_variances: Floats  # (V,): of each coordinate, beyond the moves
@@ -58,20 +61,24 @@ class DocumentNoise(NamedTuple):
 
     def moves_of(self, words: Ints) -> Floats:
         """Return these words' moves."""
-        return self.moves[words] * self.steps[words, None, None]
+        return self.codes_of(words) * self.steps[words, None, None]
+
+    def codes_of(self, words: Ints | slice) -> Ints:
+        """Return them in units of `steps`, with shape (words, folds, n_dims)."""
+        return self.moves.take(self.rows[words], axis=0)
 
     def variances(self) -> Floats:
         """Return each word's variance, averaged over its coordinates."""
-        squares = np.einsum("ibd,ibd->i", self.moves, self.moves, dtype=np.float32)
-        return squares * np.square(self.steps) / self.moves.shape[2] + self.own_variances
+        squares = np.einsum("rd,rd->r", self.moves, self.moves, dtype=np.float32)[self.rows].sum(1)
+        return squares * np.square(self.steps) / self.moves.shape[1] + self.own_variances
 
     def extended(self, other: "DocumentNoise") -> "DocumentNoise":
         """Add the words that `other` has after these."""
-        n_words = len(self.steps)
-        arrays = zip(self[:-1], other[:-1], strict=True)
-        return DocumentNoise._make(
-            [*(np.concatenate([a, b[n_words:]]) for a, b in arrays), self[-1]]
-        )
+        new = slice(len(self.steps), None)
+        moves, rows = with_own_rows(other.codes_of(new))
+        added = moves, len(self.moves) + rows, *(part[new] for part in other[2:-1])
+        joined = map(np.concatenate, zip(self[:-1], added, strict=True))
+        return DocumentNoise._make([*joined, self.metric_sd])
 
     @classmethod
     def without_moves(cls, posterior: Posterior, dispersion: float) -> "DocumentNoise":
@@ -79,9 +86,11 @@ class DocumentNoise(NamedTuple):
         sds, live = posterior.sd["word_embedding"], posterior.live_dims
         shares = np.isin(np.arange(sds.shape[1]), live) / len(live)
         variances = np.einsum("id,id,d->i", sds, sds, shares)
-        shape = len(variances), N_FOLDS, len(posterior.live_dims)
-        nothing = np.zeros(shape, np.int8), np.zeros(shape[0]), np.zeros(shape[:2], np.float32)
-        return cls(*nothing, dispersion * variances, variances + _TINY**2, 0.0)
+        n_words = len(variances)
+        rows = np.arange(n_words, dtype=np.int32)[:, None].repeat(N_FOLDS, axis=1)
+        moves = np.zeros((n_words, len(live)), np.int8), rows, np.zeros(n_words)
+        by_word = np.zeros(rows.shape, np.float32), dispersion * variances, variances + _TINY**2
+        return cls(*moves, *by_word, 0.0)
 
     @classmethod
     def from_record(cls, record: Record, n_words: int, n_dims: int) -> "DocumentNoise":
@@ -93,14 +102,29 @@ class DocumentNoise(NamedTuple):
                 raise ValueError(f"{name} holds a negative number")
             return values
 
+        if "rows" in record:
+            moves = record.array("moves", "i1", (None, n_dims))
+            rows = record.array("rows", "i4", (n_words, N_FOLDS))
+            if not 0 <= rows.min() <= rows.max() < len(moves):
+                raise ValueError("a fold has no row among the moves")
+        else:
+            moves, rows = with_own_rows(record.array("moves", "i1", (n_words, N_FOLDS, n_dims)))
         return cls(
-            record.array("moves", "i1", (n_words, N_FOLDS, n_dims)),
+            moves,
+            rows,
             numbers("steps", "f8"),
             numbers("intercept_moves", "f4", N_FOLDS),
             numbers("own_variances", "f8"),
             numbers("poisson_variances", "f8") + _TINY**2,
             record.value("metric_sd", float),
         )
+
+
+def with_own_rows(codes: Ints) -> tuple[Ints, Ints]:
+    """Return `moves` and `rows` in which every fold of every word has a row."""
+    n_rows = len(codes) * N_FOLDS
+    rows = np.arange(n_rows, dtype=np.int32).reshape(-1, N_FOLDS)
+    return codes.reshape(n_rows, codes.shape[2]), rows
 
 
 def measure_noise(
@@ -111,24 +135,29 @@ def measure_noise(
     The ratio is the variance of the mean context between words, over that between a word's folds.
     """
     jackknife = _Jackknife(posterior, kernel.margins)
+    release_free_memory(posterior.q.mean.nbytes)
     jackknife.add_folds(kernel.counts, documents, threads)
+    jackknife.add_up(threads)
     if np.count_nonzero(jackknife.fold_shares) < 2:
         return None
     between, within = sum_chunks(jackknife.fill, posterior.layout.n_words, threads)
+    release_free_memory(posterior.q.mean.nbytes)
     ratios = between / (within + _TINY)
     unsettled = np.minimum(1, np.square(_UNSETTLED_RATIO / ratios)).sum()
     metric_sd = float(np.sqrt(_OF_UNSETTLED * unsettled) / len(ratios))
     return jackknife.noise._replace(metric_sd=metric_sd), ratios
 
 
-def _context_sums(upper: Csr, factors: Factors) -> Floats:
-    """Return Σ_j X_ij r_j of one fold. A word's own cell counts twice."""
+def _context_sums(upper: Csr, features: Floats) -> tuple[Ints, Floats]:
+    """Return the words of one fold, and their Σ_j X_ij r_j. A word's own cell counts twice."""
     upper = upper if upper.has_sorted_indices else upper.sorted_indices()
-    tiling = Tiling.whole(len(factors.right), 0)
+    factors = Factors(features, np.empty(0, np.int32), 0, features.shape[1])
+    tiling = Tiling.whole(len(features), 0)
     sums = sum_rows(PackedRows.of_triangle(upper, 1), factors, tiling, 1).count_weighted
     repeated = np.flatnonzero(own := diagonal_of(upper))
-    sums[repeated] += 2 * own[repeated, None] * factors.right[repeated, : factors.count_width]
-    return sums
+    sums[repeated] += 2 * own[repeated, None] * features[repeated]
+    words = np.flatnonzero(sums[:, 0])
+    return words, sums[words]
 
 
 class _Jackknife:
@@ -152,29 +181,40 @@ class _Jackknife:
         self._roots = np.sqrt(inverse.diagonal()).astype(np.float32)  # f is kept over these
         self._prior_pairs = np.square(self._roots) / prior_variance  # k
         self._to_partner = (self._roots[:, None] * covariance).astype(np.float32)
-        partners = partners @ (inverse / self._roots).astype(np.float32)
-        self._factors = Factors.without_rates(np.c_[np.ones_like(shares), partners], "float32")
+        self._features = padded_zeros(len(partners) + 1, 1 + len(inverse), "float32")
+        self._features[:-1, 0], scaled = 1, (inverse / self._roots).astype(np.float32)
+        np.matmul(partners, scaled, out=self._features[:-1, 1 : 1 + len(inverse)])
 
     def add_folds(self, counts: Counts, documents: Documents, threads: int) -> None:
         """Sum each word's contexts, fold by fold."""
-        (n_words, n_folds, dims), features = self.noise.moves.shape, self._factors.right
-        self._sizes, self._steps = np.empty((2, n_words, n_folds), np.float32)
+        (n_words, dims), features = self.noise.moves.shape, self._features
+        self._sizes, self._steps = np.zeros((2, n_words, N_FOLDS), np.float32)
 
-        def coded(sums: Floats) -> tuple[Floats, Ints, Floats]:
-            return sums[:, 0].copy(), *native.code_rows(sums, 1, 1 + dims, simd_variant())
+        def coded(words: Ints, sums: Floats) -> tuple[Ints, Floats, Ints, Floats]:
+            return words, sums[:, 0].copy(), *native.code_rows(sums, 1, 1 + dims, simd_variant())
 
-        folds: Iterator[tuple[Floats, Ints, Floats]]
+        folds: Iterator[tuple[Ints, Floats, Ints, Floats]]
         if (sums_of := documents.fold_sums(index_of(counts), features, threads)) is not None:
-            folds = ordered_map(lambda fold: coded(sums_of(fold)), range(n_folds), threads)
+            folds = ordered_map(lambda n: coded(*sums_of(n)), range(N_FOLDS), threads, None, 1)
         else:
             folds = documents.map_folds(
-                lambda upper: coded(_context_sums(upper, self._factors)), index_of(counts), threads
+                lambda upper: coded(*_context_sums(upper, features[:-1])), index_of(counts), threads
             )
-        for fold, found in enumerate(folds):
-            self._sizes[:, fold], self.noise.moves[:, fold], self._steps[:, fold] = found
+        moves, end = np.zeros((n_words * (1 + N_FOLDS), dims), np.int8), n_words  # paged in as used
+        for fold, (used, sizes, codes, steps) in enumerate(folds):
+            start, end = end, end + len(used)
+            moves[start:end], self.noise.rows[used, fold] = codes, np.arange(start, end)
+            self._sizes[used, fold], self._steps[used, fold] = sizes, steps
+        self.noise = self.noise._replace(moves=moves[:end])
+
+    def add_up(self, threads: int) -> None:
+        """Find each word's mean context, and each fold's shift."""
+        n_words, dims = len(self._sizes), self.noise.moves.shape[1]
+        of_partners = self._sizes.T @ self._features[:-1, 1 : 1 + dims]
+        del self._features
 
         def sum_folds(at: slice) -> None:
-            sums = (self._steps[at, None] @ self.noise.moves[at].astype(np.float32))[:, 0]
+            sums = (self._steps[at, None] @ self.noise.codes_of(at).astype(np.float32))[:, 0]
             self._means[at] = sums / np.maximum(self._sizes[at].sum(axis=1, keepdims=True), _TINY)
 
         self._means = np.empty((n_words, dims), np.float32)
@@ -182,7 +222,7 @@ class _Jackknife:
         fold_sizes = self._sizes.sum(axis=0, dtype=np.float64)
         self.fold_shares = fold_sizes / (fold_sizes.sum() + _TINY)
         # A fold that uses some words more shifts everyone's partners. The intercepts take that up.
-        shifts = self._sizes.T @ features[:, 1 : 1 + dims] - self._sizes.T @ self._means
+        shifts = of_partners - self._sizes.T @ self._means
         shifts = shifts / (fold_sizes[:, None] + _TINY)
         self._shifts = shifts.astype(np.float32)
 
@@ -192,7 +232,7 @@ class _Jackknife:
         totals = sizes.sum(axis=1, keepdims=True)
         shares = sizes / np.maximum(totals, _TINY)
         # The fold's sum of contexts, less what its size and its shift explain.
-        scores = noise.moves[at] * self._steps[at, :, None]
+        scores = noise.codes_of(at) * self._steps[at, :, None]
         expected = (means - shares @ self._shifts)[:, None] + self._shifts
         expected *= sizes[:, :, None]
         scores -= expected
@@ -227,12 +267,11 @@ class _Jackknife:
         noise.poisson_variances[at][is_seen] = poisson[is_seen] + _TINY**2
         codes, steps = native.code_rows(flat, 0, flat.shape[1], simd_variant())
         kept = np.sqrt(1 - unknown)
-        noise.moves[at], noise.steps[at] = codes.reshape(moves.shape), kept * steps
+        noise.moves[noise.rows[at]], noise.steps[at] = codes.reshape(moves.shape), kept * steps
 
         partners = self._mean_partner + means @ self._to_partner
-        made_up = (
-            kept[:, None] * (moves @ partners[:, :, None])[:, :, 0]
-        )  # by the vector, in its total
+        # What the vector's move adds to the word's total rate.
+        made_up = kept[:, None] * (moves @ partners[:, :, None])[:, :, 0]
         of_totals = is_seen[:, None] * widening * (shares - self.fold_shares)
         noise.intercept_moves[at] = of_totals - made_up
         return np.array([between, within])
@@ -286,7 +325,7 @@ class DocumentSource(Source):
             lengths = np.linalg.norm(self.means[own], axis=1, keepdims=True)
             gradients = across * self._scales / np.maximum(lengths, 1e-12)
             by_fold += (
-                np.einsum("ibd,id->ib", self._noise.moves[own], gradients)
+                np.einsum("ibd,id->ib", self._noise.codes_of(own), gradients)
                 * self._noise.steps[own, None]
             )
             variances += self._noise.own_variances[own] * np.square(gradients).sum(axis=1)

@@ -41,7 +41,7 @@ def _loadings(source: Source, words: Ints, gradients: Floats) -> Loadings:
     """Return those of each gradient's product with its word's noise, without the metric's."""
     if isinstance(source, DocumentSource):
         noise, scaled = source._noise, gradients * source._scales
-        moves = noise.moves[words].astype(np.float32) @ scaled[:, :, None].astype(np.float32)
+        moves = noise.codes_of(words).astype(np.float32) @ scaled[:, :, None].astype(np.float32)
         sds = np.sqrt(noise.own_variances[words, None])
         return Loadings(moves[:, :, 0] * noise.steps[words, None], sds * scaled)
 

@@ -18,11 +18,12 @@ from bnglove.vi.words import LARGEST_VARIANCE, WordParameters
 
 _LEAST_PRIOR_VARIANCE = 0.01  # a smaller guess would pin a weak dimension to zero
 
-# A large fit starts with its frequent words. With fewer of the counts or of the words than this,
-# dimensions die that the whole vocabulary supports.
-_FREQUENT_PART, _FEWEST_FREQUENT = 0.88, 4000
+# A large fit starts with its frequent words. These are their part of the counts, and how many times
+# as large the vocabulary must be. With less of the counts, or with too few words, dimensions die
+# that the whole vocabulary supports. Weights keep those alive.
+_FREQUENT, _FREQUENT_WITH_WEIGHTS = (0.88, 4), (0.7, 2.5)
+_FEWEST_FREQUENT = 4000
 _MOST_FREQUENT = 10_000  # in a large corpus nearly all of their pairs have a count
-_LEAST_SAVING = 4  # all the words over the frequent ones
 
 
 def first_state(rule: StepRule[Any], max_dims: int) -> State[Any]:
@@ -94,12 +95,13 @@ def with_spare_dimensions(rule: StepRule[Any], state: State[Any], n_spare: int) 
     return rule.state_at(Move(words, state.prior.follow(words)))
 
 
-def frequent_words(margins: Floats) -> Ints | None:
+def frequent_words(margins: Floats, has_weights: bool = False) -> Ints | None:
     """Return the words that have most of the counts, rising, if they are few of the words."""
+    part, least_saving = _FREQUENT_WITH_WEIGHTS if has_weights else _FREQUENT
     order = np.argsort(-margins, kind="stable")
-    n_needed = np.searchsorted(np.cumsum(margins[order]), _FREQUENT_PART * margins.sum()) + 1
+    n_needed = np.searchsorted(np.cumsum(margins[order]), part * margins.sum()) + 1
     n_frequent = np.clip(n_needed, _FEWEST_FREQUENT, _MOST_FREQUENT)
-    return np.sort(order[:n_frequent]) if _LEAST_SAVING * n_frequent <= len(margins) else None
+    return np.sort(order[:n_frequent]) if least_saving * n_frequent <= len(margins) else None
 
 
 def with_rare_words(

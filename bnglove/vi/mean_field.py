@@ -55,7 +55,7 @@ def gaussian_of(solution: Solution) -> tuple[Layout, Gaussian]:
     for_chunks(fill_vectors, layout.n_words, mixture.threads)
     if solution.sampling_error is not None and words.means.dtype == np.float32:
         for values in q:  # the sampled steps know no more digits, and a saved file is then half
-            values[:] = values.astype(np.float32)
+            np.positive(values, out=values, dtype=np.float32)
     return layout, q
 
 

@@ -14,6 +14,7 @@ from bnglove.vi.state import State
 
 _WORDS_A_SEED = 3  # at least, or k-means++ makes clusters of single words
 _UPDATES_AFTER_A_SAMPLE = 3  # on all the words, before clusters from a sample are judged
+_MOST_WORDS_A_SAMPLED = 1.5  # past it, a sample merges clusters that all the words keep apart
 
 
 def onto_principal_axes(likelihood: Likelihood, state: State[Any]) -> Move:
@@ -63,6 +64,8 @@ def better_clusters(rule: StepRule[Any], mixture: Mixture, limit: int, seeds: bo
     sample = _clustering_sample(rule.likelihood.kernel.margins, rule.schedule.words_for_clustering)
     proposed = mixture
     if sample is not None:
+        if not seeds and _MOST_WORDS_A_SAMPLED * len(sample) < len(mixture.words.means):
+            return mixture
         words = mixture.words.rows(sample)
         responsibilities = mixture.responsibilities[:, sample]
         proposed = mixture.fitted_to(words, mixture.weights, responsibilities)
@@ -77,6 +80,8 @@ def better_clusters(rule: StepRule[Any], mixture: Mixture, limit: int, seeds: bo
     for _ in range(0 if sample is None else _UPDATES_AFTER_A_SAMPLE):
         words = mixture.words
         mixture, proposed = mixture.refit_in_place(words), proposed.refit_in_place(words)
+        if seeds and proposed.bound > mixture.bound:
+            break
     return proposed if proposed.bound > mixture.bound else mixture
 
 

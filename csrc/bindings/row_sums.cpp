@@ -222,10 +222,16 @@ void row_sums(const Exact<Real>& right, const Array<std::int32_t>& mirror, const
 }
 
 void window_sums(const Array<std::int32_t>& tokens, const Array<float>& weights, bool is_binary,
-                 const Exact<float>& features, Exact<float>& sums, const std::string& simd) {
+                 const Exact<float>& features, const Array<std::int32_t>& places,
+                 Exact<float>& sums, const std::string& simd) {
   require(features.ndim() == 2 && features.shape(1) % kRowPadding == 0, "rows are not padded");
   const std::size_t n_words = features.shape(0), stride = features.shape(1);
-  check_shape("sums", sums, {n_words, stride});
+  const std::size_t n_rows = sums.size() / std::max<std::size_t>(stride, 1);
+  check_shape("sums", sums, {n_rows, stride});
+  check_shape("places", places, {n_words});
+  require(std::all_of(places.data(), places.data() + n_words,
+                      [&](std::size_t place) { return place < n_rows; }),
+          "a word has no row of sums");
   const Windows windows{static_cast<std::size_t>(tokens.size()), tokens.data(),
                         static_cast<std::size_t>(weights.size()), weights.data(), is_binary};
   require(std::all_of(windows.tokens, windows.tokens + windows.n_tokens,
@@ -233,7 +239,8 @@ void window_sums(const Array<std::int32_t>& tokens, const Array<float>& weights,
           "a token is not a word");
   float* out = sums.mutable_data();
   py::gil_scoped_release no_gil;
-  add_window_sums(windows, n_words, stride, features.data(), out, kernels_named(simd));
+  add_window_sums(windows, n_words, stride, features.data(), places.data(), out,
+                  kernels_named(simd));
 }
 
 // Returns eight-bit codes of columns first .. end - 1, and the step of each row.
@@ -278,7 +285,8 @@ void bind_row_sums(py::module_& module) {
   module.def("pack_selection", pack_chosen, py::arg("rows"), py::arg("places"), py::arg("is_upper"),
              exact("cursors"), exact("codes"), exact("large"), py::arg("threads"));
   module.def("window_sums", window_sums, py::arg("tokens"), py::arg("weights"),
-             py::arg("is_binary"), exact("features"), exact("sums"), py::arg("simd"));
+             py::arg("is_binary"), exact("features"), py::arg("places"), exact("sums"),
+             py::arg("simd"));
   module.def("code_rows", code_rows);
   module.def("summarise_rows", summarise_rows);
   module.def("unpack_rows", unpack_rows);

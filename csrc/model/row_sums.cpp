@@ -14,7 +14,7 @@ constexpr std::size_t kRun = 16 * kTileRows;
 // A tile's rows go through the partners together, this many bytes of them at a time, so that a
 // partner which several share comes from the second cache.
 constexpr std::size_t kBytesABlock = 256 * 1024;
-constexpr std::size_t kQueue = 32;  // batches, which let the kernel fetch ahead
+constexpr std::size_t kQueue = 128;  // batches, which let the kernel fetch ahead
 
 // Works on one tile after another.
 template <class Real>

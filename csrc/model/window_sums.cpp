@@ -13,10 +13,12 @@ constexpr std::size_t kNone = ~std::size_t{0};
 class WindowSummer {
  public:
   WindowSummer(const Windows& windows, std::size_t n_words, std::size_t stride,
-               const float* features, float* sums, const Kernels& kernels)
+               const float* features, const std::int32_t* places, float* sums,
+               const Kernels& kernels)
       : reach_(windows.reach),
         stride_(stride),
         features_(features),
+        places_(places),
         sums_(sums),
         add_(kernels.add_weighted_rows),
         around_(2 * reach_ + 1),
@@ -29,14 +31,14 @@ class WindowSummer {
 
   void add_all_pairs(const std::int32_t* tokens, std::size_t n) {
     for (std::size_t at = 0; at < n; ++at) {
-      const std::size_t coming = tokens[std::min(at + reach_ + kFetchAhead, n - 1)] * stride_;
+      const std::size_t coming = tokens[std::min(at + reach_ + kFetchAhead, n - 1)];
       for (std::size_t f = 0; f < stride_; f += kRowPadding) {
-        __builtin_prefetch(features_ + coming + f);
-        __builtin_prefetch(sums_ + coming + f);
+        __builtin_prefetch(features_ + coming * stride_ + f);
+        __builtin_prefetch(sums_of(coming) + f);
       }
       const std::size_t first = at - std::min(at, reach_), end = std::min(at + reach_ + 1, n);
       add_({features_, stride_, end - first, tokens + first, &around_[reach_ + first - at]},
-           sums_ + tokens[at] * stride_);
+           sums_of(tokens[at]));
     }
   }
 
@@ -66,14 +68,16 @@ class WindowSummer {
       for (std::size_t k = 0; k < n_partners; ++k) {
         amounts_[k] = std::exchange(largest_[partners_[k]], 0.f);
       }
-      add_({features_, stride_, n_partners, partners_.data(), amounts_.data()},
-           sums_ + word * stride_);
+      add_({features_, stride_, n_partners, partners_.data(), amounts_.data()}, sums_of(word));
     }
   }
 
  private:
+  float* sums_of(std::size_t word) const { return sums_ + places_[word] * stride_; }
+
   std::size_t reach_, stride_;
   const float* features_;
+  const std::int32_t* places_;
   float* sums_;
   void (*add_)(const WeightedRows&, float*);
 
@@ -86,8 +90,9 @@ class WindowSummer {
 }  // namespace
 
 void add_window_sums(const Windows& windows, std::size_t n_words, std::size_t stride,
-                     const float* features, float* sums, const Kernels& kernels) {
-  WindowSummer summer(windows, n_words, stride, features, sums, kernels);
+                     const float* features, const std::int32_t* places, float* sums,
+                     const Kernels& kernels) {
+  WindowSummer summer(windows, n_words, stride, features, places, sums, kernels);
   const std::int32_t* last = windows.tokens + windows.n_tokens;
   for (const std::int32_t* first = windows.tokens; first < last;) {
     const std::int32_t* end = std::find_if(first, last, [](std::int32_t id) { return id < 0; });

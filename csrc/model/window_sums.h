@@ -20,8 +20,9 @@ struct Windows {
   bool is_binary;        // whether a pair counts once a document, with its largest weight
 };
 
-// `features` and `sums` are [n_words][stride]. A gap is a word whose features are zero.
+// `features` is [n_words][stride], and a word's sums are in row places[word] of `sums`. A gap is a
+// word whose features are zero.
 void add_window_sums(const Windows&, std::size_t n_words, std::size_t stride, const float* features,
-                     float* sums, const Kernels&);
+                     const std::int32_t* places, float* sums, const Kernels&);
 
 }  // namespace bnglove

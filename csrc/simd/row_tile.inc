@@ -131,7 +131,7 @@ struct WeightedSums {
 };
 
 // Adds the batch's features f .. end - 1, in bands of Vectors and then of fewer, and meanwhile
-// fetches those of the next batch.
+// fetches those of a later batch.
 template <std::size_t Vectors, class Real, std::size_t N>
 BNGLOVE_INLINE void add_batch(const PartnerBatch<Real>& batch, const WeightedSums<Real, N>& sums,
                               std::size_t f, std::size_t end, const PartnerBatch<Real>& next) {
@@ -178,12 +178,15 @@ void counted_rows(const CountedRows<Real>& given) {
   const std::size_t summed = larger(rates_end, counts_end);
   const std::size_t only_in_logs = larger(factors.log_width, summed) - summed;
 
-  PartnerBatch<Real> batches[2];
-  if (tile.n_batches) find_rows(factors, tile.batches[0], batches[0]);
+  constexpr std::size_t kAhead = 2, kRing = kAhead + 1;  // batches, as long as the third cache takes
+  PartnerBatch<Real> batches[kRing];
+  for (std::size_t b = 0; b < smaller(kAhead, tile.n_batches); ++b) {
+    find_rows(factors, tile.batches[b], batches[b]);
+  }
   for (std::size_t b = 0; b < tile.n_batches; ++b) {
     const CellBatch<Real>& cells = tile.batches[b];
-    PartnerBatch<Real>&batch = batches[b % 2], &next = batches[1 - b % 2];
-    find_rows(factors, tile.batches[smaller(b + 1, tile.n_batches - 1)], next);
+    PartnerBatch<Real>&batch = batches[b % kRing], &next = batches[(b + kAhead) % kRing];
+    find_rows(factors, tile.batches[smaller(b + kAhead, tile.n_batches - 1)], next);
     for (std::size_t n = 0; only_in_logs && n < next.count; ++n) {
       prefetch_row(next.rows[n] + summed, only_in_logs);
     }

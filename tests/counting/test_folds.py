@@ -46,11 +46,13 @@ def test_the_folds_add_up_to_the_counts(options):
 )
 def test_sliding_the_window_multiplies_by_each_folds_counts(options, width, simd):
     counts = bnglove.count([*DOCUMENTS, [], ["w1"]], **options)
-    features = padded_zeros(len(counts.words), width, "float32")
-    features[:] = np.random.default_rng(0).normal(size=features.shape)
+    features = padded_zeros(len(counts.words) + 1, width, "float32")
+    features[:-1] = np.random.default_rng(0).normal(size=features[:-1].shape)
     sums_of = counts._documents.fold_sums(counts._index, features, 2)
     for fold, upper in enumerate(folds_of(counts)):
-        np.testing.assert_allclose(sums_of(fold), (upper + upper.T) @ features, atol=2e-3)
+        found, (words, sums) = np.zeros_like(features[:-1]), sums_of(fold)
+        found[words] = sums
+        np.testing.assert_allclose(found, (upper + upper.T) @ features[:-1], atol=2e-3)
 
 
 def test_rows_are_coded_in_eight_bits(simd):

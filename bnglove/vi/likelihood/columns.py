@@ -1,7 +1,7 @@
 """Groups words that have like partners, and draws the columns that stand for each tile's zeros."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -26,12 +26,11 @@ _BY_FREQUENCY = 0.5  # this part of a proposal ignores the vectors, which bounds
 def draw_tilings(
     means: Floats,
     margins: Floats,
-    draws_a_count: float,
-    n_tilings: int,
+    draws_a_count: Sequence[float],
     rng: np.random.Generator,
     threads: int,
 ) -> Iterator[Tiling]:
-    """Yield independent samples for the same tiles, of about `draws_a_count` columns a count.
+    """Yield an independent sample for the same tiles, for each number of columns a count.
 
     This is systematic sampling: a tile's n draws are evenly spaced along the cumulative
     probabilities of its group, from a random start. A column of probability p is then in the
@@ -46,13 +45,13 @@ def draw_tilings(
 
     typical = np.add.reduceat(margins[rows], edges[:-1]) / np.diff(edges)
     typical = np.minimum(typical, np.sqrt(typical * _LARGEST_MARGIN_IN_FULL))
-    n_draws = np.maximum(draws_a_count * typical, _FEWEST_DRAWS)
-    all_starts = rng.random((n_tilings, len(n_draws)))
-    room = np.minimum(n_draws + 2, len(rows))
+    all_draws = np.maximum(np.outer(draws_a_count, typical), _FEWEST_DRAWS)
+    all_starts, all_room = rng.random(all_draws.shape), np.minimum(all_draws + 2, len(rows))
     plain = (margins + 1) / (margins + 1).sum()
 
-    def drawn(starts: Floats) -> list[Tiling]:
-        tilings = [_with_room(rows, edges, room) for _ in starts]
+    def drawn(chosen: slice) -> list[Tiling]:
+        tilings = [_with_room(rows, edges, room) for room in all_room[chosen]]
+        samples = list(zip(all_draws[chosen], all_starts[chosen], tilings, strict=True))
 
         def draw(first: int) -> None:
             own = groups[first : first + _GROUPS_A_TASK]
@@ -63,19 +62,17 @@ def draw_tilings(
                     plain, np.exp(row - row.max()), _BY_FREQUENCY, cumulative
                 )
                 at = slice(first_tiles[group], first_tiles[group + 1])
-                for start, (spans, _, columns, weights) in zip(starts, tilings, strict=True):
-                    native.draw_columns(
-                        cumulative, n_draws[at], start[at], spans[at], columns, weights
-                    )
+                for n_draws, start, (spans, _, *out) in samples:
+                    native.draw_columns(cumulative, n_draws[at], start[at], spans[at], *out)
 
         run_all(draw, range(0, len(groups), _GROUPS_A_TASK), threads)
         return [_costliest_first(tiling) for tiling in tilings]
 
-    n_at_once = max(1, int(_MOST_COLUMNS_AT_ONCE // room.sum()))
-    for first in range(0, n_tilings, n_at_once):
-        tilings = drawn(all_starts[first : first + n_at_once])
+    n_at_once = max(1, int(_MOST_COLUMNS_AT_ONCE // all_room.sum(axis=1).max()))
+    for first in range(0, len(all_draws), n_at_once):
+        tilings = drawn(slice(first, first + n_at_once))
         while tilings:
-            yield tilings.pop()
+            yield tilings.pop(0)
 
 
 def _with_room(rows: Ints, edges: Ints, room: Floats) -> Tiling:

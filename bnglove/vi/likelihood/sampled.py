@@ -7,13 +7,16 @@ estimate takes each word's s as a multiple z_i of the partners' mean s, which le
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints, padded_zeros
+from bnglove._utils.native import native
 from bnglove._utils.threads import for_chunks, map_chunks, row_products, sum_chunks
-from bnglove.backends.rows import Factors, RowSums, Tiling
+from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
+from bnglove.counting.packed import PackedRows
 from bnglove.vi.likelihood import Likelihood
 from bnglove.vi.words import WordParameters
 
@@ -59,6 +62,11 @@ def narrow_mirror(dims: int) -> Ints:
     return np.r_[1, 0, _MEANS:end, end + 1, end]
 
 
+def _some_tiles(tiling: Tiling) -> Tiling:
+    spans = tiling.spans[np.argsort(tiling.spans[:, 0])]
+    return tiling._replace(spans=spans[:: 1 + len(spans) // _TILES_FOR_THE_ERROR])
+
+
 class SampledLikelihood(Likelihood):
     """One estimate takes time in the non-zero cells times D."""
 
@@ -70,53 +78,46 @@ class SampledLikelihood(Likelihood):
         return NarrowEstimate(*self._evaluate(words, sums), spreads, sums, partner)
 
     def information(self, words: WordParameters, tiling: Tiling) -> SampledExpectation:
-        """Estimate with the narrow rates, and sum the partners' E[u²] too."""
+        """Sum the partners' E[u²] under the narrow rates, by the sample alone. It has no value."""
         factors = self._narrow_factors(words, self._partner_moments(words), with_squares=True)
-        sums = self.backend.row_sums(factors, tiling)
-        information = sums.rate_weighted[:, len(factors.mirror) :]
+        sums, start = self._by_sample_alone(factors, tiling), len(factors.mirror)
         del factors
-        return SampledExpectation(*self._evaluate(words, sums), information.copy())
+        totals, information = sums[:, 0].astype(np.float64), sums[:, start:].copy()
+        return SampledExpectation(math.nan, self._own_terms(words)[1], totals, information)
 
-    def with_unbiased_value(
-        self, known: SampledExpectation, at: WordParameters, words: WordParameters, tiling: Tiling
-    ) -> SampledExpectation:
-        """Move an estimate `at` some words to `words`, which have the same means.
+    def narrow_value(self, words: WordParameters, tiling: Tiling) -> tuple[float, Floats, Floats]:
+        """Return the value, the diagonal rates and the rate totals."""
+        factors = self._narrow_factors(words, self._partner_moments(words))
+        return self._evaluate(words, self.backend.row_sums(factors._replace(rate_width=1), tiling))
 
-        The log rates take 3 D + 2 products, with r = (1, h, m, c, a). The information is kept.
+    def unbiased(
+        self, words: WordParameters, totals: Floats, tilings: Sequence[Tiling]
+    ) -> tuple[Floats, float]:
+        """Return what the narrow rate `totals` lack, and the standard error of the value with it.
+
+        The two kinds of rate are so alike that a small sample tells their difference. `tilings` are
+        two such, and then one like that of the totals. The error comes from how far two estimates
+        differ in some of the tiles, which are independent.
         """
-        dims, end = words.dims, _MEANS + words.dims
-        right = self._started_factors(words, end + 2 * dims)
+        small, again = tilings[0], [_some_tiles(tiling) for tiling in tilings[1:]]
+        full = self._full_factors(words)
+        lacking, repeated = (self._by_sample_alone(full, each)[:, 0] for each in (small, again[0]))
+        del full
+        narrow = self._narrow_factors(words, self._partner_moments(words))
+        narrow = narrow._replace(rate_width=1, count_width=0)
+        lacking -= self._by_sample_alone(narrow, small)[:, 0]
+        repeated -= self._by_sample_alone(narrow, again[0])[:, 0]
+        repeated += self.backend.row_sums(narrow, again[1]).rate_weighted[:, 0]
 
-        def fill(at: slice) -> None:
-            right[at, end : end + dims] = c = 0.5 * words.variances[at]
-            right[at, end + dims : end + 2 * dims] = np.square(words.means[at]) + c
-
-        for_chunks(fill, self.n_words, self.threads)
-        mirror = np.r_[1, 0, _MEANS:end, end + dims : end + 2 * dims, end : end + dims]
-        sums = self.backend.row_sums(Factors(right, mirror, 1, 0), tiling)
-        totals = sums.rate_weighted[:, 0].astype(np.float64)
-
-        value, diagonal_rates = self._own_terms(words)
-        value += known.value - self._own_terms(at)[0] + (known.rate_totals - totals).sum() / 2
-        return SampledExpectation(value, diagonal_rates, totals, known.pair_information)
+        differences = (totals + lacking - repeated)[small.rows] / 2
+        by_tile = [differences[begin:end].sum() for begin, end in again[1].spans[:, :2]]
+        return lacking, math.sqrt(np.square(by_tile).mean() * len(small.spans) / 2)
 
     def guess(self, words: WordParameters) -> SampledExpectation:
         """Return the information as if the rates were the counts, and no value, at once."""
         margins = self.kernel.margins.astype(self.dtype)
         information = np.outer(margins, sum(self._partner_moments(words)))
         return SampledExpectation(math.nan, np.zeros_like(margins), margins, information)
-
-    def standard_error(self, words: WordParameters, tilings: tuple[Tiling, Tiling]) -> float:
-        """Return the standard error of a value, from how two differ in each independent tile."""
-        factors = self._narrow_factors(words, self._partner_moments(words))
-        factors, by_tile = factors._replace(rate_width=1, count_width=0), []
-        for tiling in tilings:
-            spans = tiling.spans[np.argsort(tiling.spans[:, 0])]
-            chosen = spans[:: 1 + len(spans) // _TILES_FOR_THE_ERROR]
-            sums = self.backend.row_sums(factors, tiling._replace(spans=chosen))
-            totals = sums.rate_weighted[tiling.rows, 0].astype(np.float64)
-            by_tile.append(np.array([totals[begin:end].sum() / 2 for begin, end in chosen[:, :2]]))
-        return math.sqrt(np.square(by_tile[0] - by_tile[1]).mean() * len(spans) / 2)
 
     def value_without_partners(
         self, intercepts: Floats, lengths: Floats, diagonal_rates: Floats
@@ -136,6 +137,26 @@ class SampledLikelihood(Likelihood):
 
         for_chunks(fill, self.n_words, self.threads)
         return right
+
+    def _by_sample_alone(self, factors: Factors, tiling: Tiling) -> Floats:
+        """Return the rate-weighted sums as if no pair had a count, which reads none of them."""
+        starts, spare = np.zeros((self.n_words + 1, 2), np.int64), np.zeros(native.CELLS_A_BATCH)
+        no_counts = PackedRows(0, self.n_words, starts, np.empty(0, np.uint16), spare)
+        sums = sum_rows(no_counts, factors._replace(count_width=0), tiling, self.threads)
+        return sums.rate_weighted
+
+    def _full_factors(self, words: WordParameters) -> Factors:
+        """Return r = (1, h, m, c, a), for the rate totals alone."""
+        dims, end = words.dims, _MEANS + words.dims
+        right = self._started_factors(words, end + 2 * dims)
+
+        def fill(at: slice) -> None:
+            right[at, end : end + dims] = c = 0.5 * words.variances[at]
+            right[at, end + dims : end + 2 * dims] = np.square(words.means[at]) + c
+
+        for_chunks(fill, self.n_words, self.threads)
+        mirror = np.r_[1, 0, _MEANS:end, end + dims : end + 2 * dims, end : end + dims]
+        return Factors(right, mirror, 1, 0)
 
     def _narrow_factors(
         self, words: WordParameters, partner: PartnerMoments, with_squares: bool = False

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +26,8 @@ from bnglove.vi.likelihood.sampled import SampledLikelihood
 from bnglove.vi.moves import onto_principal_axes
 from bnglove.vi.rule import DEFAULT_TOL, Move, Progress, Schedule, StepRule
 from bnglove.vi.state import Solution, State
-from bnglove.vi.stochastic.sweep import TINY, Measured, Momentum, sweep, with_fitted_variances
+from bnglove.vi.stochastic.sweep import TINY, Measured, Momentum, sweep
+from bnglove.vi.stochastic.variances import with_fitted_variances
 from bnglove.vi.words import WordParameters
 
 
@@ -43,15 +43,16 @@ class Paces(NamedTuple):
 
     usual: Pace
     last: Pace
-    final_draws_a_count: float  # for the variances and the ELBO
+    final_draws_a_count: tuple[float, float]  # for the variances, and for the ELBO
+    sweep_tolerance: float | None = None  # if a round's last sweep is judged, in a round's units
 
 
 # A brisk search stops once more sweeps no longer improve the vectors' scores. That comes early if
 # it starts from a fit of the frequent words, or if weights make the last nats of the ELBO noise.
-_THOROUGH = Paces(Pace((1, 1, 1, 1), 3), Pace((0.6, 0.4, 0.25, 0.1), 8), 8)
-_BRISK = Paces(Pace((1, 1, 1), 2), Pace((0.6, 0.3), 3), 2)
+_THOROUGH = Paces(Pace((1, 1, 1, 1), 3), Pace((0.6, 0.4, 0.25, 0.1), 8), (8, 8))
+_BRISK = Paces(Pace((1, 1, 1), 2), Pace((0.6, 0.3), 3), (0.25, 1), 2)
+_FROM_COARSE = _BRISK._replace(usual=Pace((1, 1), 2), sweep_tolerance=4)
 _MOST_THOROUGH_CELLS = 250_000  # with weights; up to here a sweep takes milliseconds
-_BRISK_TOLERANCE = 2  # for one sweep, over that for a thorough round
 _COARSE_PACE, _COARSE_ROUNDS = Pace((1, 1, 1), 1), 2  # of the fit of the frequent words
 
 _FULL_RATE, _LEAST_RATE = 0.45, 1e-3  # all words step at once, so a whole step overshoots
@@ -113,7 +114,11 @@ class StochasticRule(StepRule[SweepMemory]):
         is_large = sizes_of(counts)[0] > _MOST_THOROUGH_CELLS
         if is_large and isinstance(weights := counts.settings.get("weights"), list):
             self.pair_weight = float(np.average(weights, weights=weights))
-        self._is_brisk = self.pair_weight > 1 or self._frequent is not None
+        margins, has_weights = likelihood.kernel.margins, self.pair_weight > 1
+        self._frequent = frequent_words(margins, has_weights) if self.movable is None else None
+        self.paces = _BRISK if has_weights else _THOROUGH
+        if self._frequent is not None:
+            self.paces = _FROM_COARSE
 
     def starting_dims(self, n_known: int = 0) -> int:
         """Return the first of a ladder of sizes that leaves room above `n_known`."""
@@ -138,15 +143,6 @@ class StochasticRule(StepRule[SweepMemory]):
         words = with_rare_words(self.likelihood, self._frequent, state.words)
         state = self.state_with_one_cluster(words)
         return replace(state, memory=state.memory._replace(n_sweeps=_SWEEPS_FROM_REST - 1))
-
-    @cached_property
-    def _frequent(self) -> Ints | None:
-        return frequent_words(self.likelihood.kernel.margins) if self.movable is None else None
-
-    @property
-    def paces(self) -> Paces:
-        """The steps and the draws of each kind of round."""
-        return _BRISK if self._is_brisk else _THOROUGH
 
     def prepare(self, words: WordParameters) -> WordParameters:
         """Change only the precision, since the first sweep refits the rest."""
@@ -184,8 +180,8 @@ class StochasticRule(StepRule[SweepMemory]):
         """
         largest_fall = max(self.tol, DEFAULT_TOL) * _n_parameters(after)
         rise = after.elbo - before.elbo
-        if self._is_brisk:
-            rise = after.memory.last_rise / (_BRISK_TOLERANCE * self.pair_weight)
+        if (tolerance := self.paces.sweep_tolerance) is not None:
+            rise = after.memory.last_rise / (tolerance * self.pair_weight)
         is_flat = -largest_fall < rise / tol_factor < self.tolerance(after)
         return is_flat and after.dims > _LEAST_KEPT * before.dims
 
@@ -207,7 +203,7 @@ class StochasticRule(StepRule[SweepMemory]):
             tried = self.starting_dims(math.floor(_NEARLY_ALL * state.dims))
             n_spare = min(max_dims, self.starting_dims(state.dims)) - state.dims
             is_full = state.dims > _NEARLY_ALL * tried and tried < max_dims
-            is_full &= not self._is_brisk or state.signal_to_noise.min() > _WORTH_A_TRIAL
+            is_full &= self.paces is _THOROUGH or state.signal_to_noise.min() > _WORTH_A_TRIAL
             return with_spare_dimensions(self, state, n_spare) if is_full else None
         means = spectral_means(self, min(max_dims, _RESTART_DIMS))
         lengths = np.linalg.norm(means, axis=1, keepdims=True) + TINY
@@ -219,15 +215,10 @@ class StochasticRule(StepRule[SweepMemory]):
         if is_hurried:
             return Solution(words, state.prior.refit(words), likelihood.guess(words), math.nan)
 
-        draws_a_count = self.paces.final_draws_a_count
-        tilings = list(self.tilings(words, draws_a_count, 2))
-        error = likelihood.standard_error(words, (tilings[0], tilings[1]))
+        small, large = self.paces.final_draws_a_count
+        tilings = self.tilings(words, [small, large, small, small, large])
         release_free_memory(words.means.nbytes)
-
-        def draw() -> Tiling:
-            return tilings.pop() if tilings else next(self.tilings(words, draws_a_count, 1))
-
-        return with_fitted_variances(likelihood, words, state.prior, draw, error, self.movable)
+        return with_fitted_variances(likelihood, state, tilings, self.movable)
 
     def saved_memory(self, state: State[SweepMemory]) -> dict[str, Any]:
         """Return the momentum and the numbers."""
@@ -248,7 +239,7 @@ class StochasticRule(StepRule[SweepMemory]):
 
     def _sweeps(self, state: State[SweepMemory], pace: Pace) -> Iterator[Progress]:
         likelihood = self.likelihood
-        tilings = self.tilings(state.words, pace.draws_a_count, len(pace.factors))
+        tilings = self.tilings(state.words, [pace.draws_a_count] * len(pace.factors))
         for n_sweeps, factor in enumerate(pace.factors, 1):
             words, (momentum, rate, *_) = state.words, state.memory
             release_free_memory(words.means.nbytes)
@@ -274,10 +265,10 @@ class StochasticRule(StepRule[SweepMemory]):
         memory = SweepMemory(momentum, rate, n_sweeps + 1, contributions, elbo - state.elbo)
         return replace(state, elbo=elbo if math.isfinite(elbo) else -math.inf, memory=memory)
 
-    def tilings(self, words: WordParameters, draws_a_count: float, n: int) -> Iterator[Tiling]:
-        """Draw the sampled pairs of `n` sweeps."""
+    def tilings(self, words: WordParameters, draws_a_count: list[float]) -> Iterator[Tiling]:
+        """Draw the sampled pairs of some sweeps."""
         margins, threads = self.likelihood.kernel.margins, self.likelihood.threads
-        return draw_tilings(words.means, margins, draws_a_count, n, self.rng, threads)
+        return draw_tilings(words.means, margins, draws_a_count, self.rng, threads)
 
 
 def _at_rest(state: State[SweepMemory]) -> State[SweepMemory]:
