@@ -16,7 +16,8 @@ from tests.helpers import ROOT, cells, needs_unix
 
 def test_text_and_its_saved_counts_give_the_librarys_fit(fit):
     assert run_json("count", "text.txt", *AS_TOKENS, "-o", "a")["n_words"] == 13
-    for source in (["text.txt", *AS_TOKENS], ["a"], ["my.fit"]):
+    run_json("fit", "a", "-o", "folded.fit", "--folds")
+    for source in (["text.txt", *AS_TOKENS], ["a"], ["folded.fit"]):
         summary = run_json("fit", *source, "-o", "b")
         assert (summary["elbo"], summary["converged"]) == (fit.elbo, True)
         assert bnglove.load("b").mean.tolist() == fit.mean.tolist()
