@@ -16,7 +16,6 @@ from bnglove._utils.threads import resolve_threads, serial_blas
 from bnglove.backends import Backend, open_backend
 from bnglove.corpus import Corpus
 from bnglove.counting import Counts
-from bnglove.counting.access import documents_behind, sizes_of
 from bnglove.counting.packed import packed_counts
 from bnglove.embedding import Embedding
 from bnglove.fitting import notes
@@ -36,7 +35,13 @@ from bnglove.io.reading import AnyPath
 from bnglove.model.hyperparameters import Hyperparameters, changed_values
 from bnglove.model.pairs import PairKernel
 from bnglove.posterior import Fit
-from bnglove.posterior.fit import noise_of, posterior_of, with_measured_noise, with_priors
+from bnglove.posterior.fit import (
+    has_lost_folds,
+    noise_of,
+    posterior_of,
+    with_measured_noise,
+    with_priors,
+)
 from bnglove.posterior.other_counts import places_in
 from bnglove.priors.predictor import Priors
 from bnglove.vi.checkpoint import saved_setting
@@ -250,8 +255,12 @@ def _counted(source: Any, counting: dict[str, Any], init: Fit | None, **work: An
     if isinstance(source, Counts):
         for name in sorted(counting):
             raise ValueError("these are counts already, so give " + keyword(name) + " to count")
-        if init is not None and documents_behind(source) is None:
-            _check_noise_is_kept(source, init)
+        if has_lost_folds(source):
+            raise ValueError(
+                "these counts are from a fit that was pickled, or saved without their folds, so a "
+                "new fit would have too narrow intervals, and take noise for dimensions; give the "
+                "text in their place, or save the fit with " + keyword("folds", True)
+            )
         return source
     if getattr(source, "ndim", 1) != 1 and np.asarray(source).dtype.kind != "U":
         raise TypeError(
@@ -263,17 +272,6 @@ def _counted(source: Any, counting: dict[str, Any], init: Fit | None, **work: An
     if isinstance(weights := counting.get("weights"), str) and weights == "harmonic":
         raise ValueError("the model needs whole counts, so not " + keyword("weights", weights))
     return suited_counts(source, None if init is None else init.model.counts, **counting, **work)
-
-
-def _check_noise_is_kept(counts: Counts, init: Fit) -> None:
-    """Refuse the counts of a fit whose intervals came from documents that they have lost."""
-    own = init.model.counts
-    is_own = counts.words == own.words and sizes_of(counts) == sizes_of(own)
-    if is_own and noise_of(init).uses_documents:
-        raise ValueError(
-            "these counts were pickled, or saved without their folds, so a new fit of them would "
-            "have narrower intervals than " + keyword("init") + " has; give the text in their place"
-        )
 
 
 def _backend_for(counts: Counts, options: FitOptions, threads: int, client: Any) -> Backend:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from bnglove._utils.threads import resolve_threads, serial_blas
 from bnglove._utils.words import WordIndex, as_key, check_words
 from bnglove.corpus.entries import Entries
 from bnglove.counting import Counts
+from bnglove.counting.access import documents_behind
 from bnglove.embedding import EdgeScore, Embedding
 from bnglove.embedding.evaluation import score_edges
 from bnglove.embedding.geometry import Ordering, check_has_dimensions
@@ -52,6 +54,7 @@ from bnglove.vi.monitor import FitWarning, Round
 
 _TYPICAL_WORDS_SHOWN = 8
 _SOURCES_KEPT = 4  # each holds a few copies of the vectors
+_WITH_LOST_FOLDS: WeakSet[Counts] = WeakSet()
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -866,6 +869,10 @@ class Fit:
             "_measured": measured
         }
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        _mark_lost_folds(self)
+
     def __repr__(self) -> str:
         columns = f" in {len(self.live_dims)} columns" * (len(self.live_dims) > self.n_dims)
         return (
@@ -923,4 +930,17 @@ def fit_content(fit: Fit, with_folds: bool = False) -> dict[str, Any]:
 
 def read_fit(record: Record) -> Fit:
     """Undo `fit_content`."""
-    return Fit(**storage.fields_of(record))
+    fit = Fit(**storage.fields_of(record))
+    _mark_lost_folds(fit)
+    return fit
+
+
+def _mark_lost_folds(fit: Fit) -> None:
+    had_documents = fit._measured is not None and fit._measured.of_documents is not None
+    if had_documents and documents_behind(fit.model.counts) is None:
+        _WITH_LOST_FOLDS.add(fit.model.counts)
+
+
+def has_lost_folds(counts: Counts) -> bool:
+    """Return whether these are a loaded fit's counts, without the documents that it used."""
+    return counts in _WITH_LOST_FOLDS

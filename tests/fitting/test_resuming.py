@@ -50,8 +50,9 @@ def test_counts_that_lost_their_folds_are_refused(whole, tmp_path):
     whole.save(tmp_path / "fit")
     for bare in (bnglove.load(tmp_path / "fit"), pickle.loads(pickle.dumps(whole))):
         assert widths(bare) == pytest.approx(widths(whole))
-        with pytest.raises(ValueError, match="give the text in their place"):
-            bnglove.fit(bare.model.counts, init=bare)
+        for init in (bare, None):
+            with pytest.raises(ValueError, match="give the text in their place"):
+                bnglove.fit(bare.model.counts, init=init)
     assert widths(bnglove.fit(DOCUMENTS, init=bare)) == pytest.approx(widths(whole), rel=0.15)
 
 
