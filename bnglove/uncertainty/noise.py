@@ -7,11 +7,7 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.checks import check_positive
 from bnglove._utils.threads import serial_blas
-from bnglove.counting.access import (
-    documents_behind,
-    index_of,
-    rows_of,
-)
+from bnglove.counting.access import documents_behind, rows_of
 from bnglove.model.pairs import PairKernel
 from bnglove.uncertainty.bootstrap import DocumentNoise, DocumentSource, measure_noise
 from bnglove.uncertainty.draws import Source, shared_generator
@@ -66,7 +62,7 @@ class Noise:
                 found = measure_noise(self.posterior, self._kernel, documents, threads)
                 # The folds hold each copy once, so they cannot judge a fit that counts them all.
                 if found is not None and not documents.are_copies_evidence:
-                    replicates = replicating(found[1], documents, index_of(counts), threads)
+                    replicates = replicating(found[1], counts, documents, threads)
         self._of_documents, self._is_measured = found[0] if found else None, True
         return replicates
 
@@ -144,9 +140,12 @@ class CalibratedPosterior(Posterior):
             later = np.cumsum(weights[:, :0:-1], axis=1)[:, ::-1]
             return np.log(weights[:, :-1]) - np.log(later)
 
-        draws = super().unconstrained(name, n, seed)
-        if not name.endswith("_alpha"):  # the sticks' concentrations are known from few breaks
-            draws = mean + np.sqrt(self._noise.dispersion) * (draws - mean)
+        if name == "word_embedding" and len(live) == mean.shape[1]:
+            draws: Floats = np.empty((n, *mean.shape))  # every column is drawn below
+        else:
+            draws = super().unconstrained(name, n, seed)
+            if not name.endswith("_alpha"):  # the sticks' concentrations are known from few breaks
+                draws = mean + np.sqrt(self._noise.dispersion) * (draws - mean)
         if name == "word_intercept" and of_documents is not None:
             moves = of_documents.intercept_moves  # zero for a word placed without documents
             weights = shared_generator(seed).standard_normal((n, moves.shape[1]))

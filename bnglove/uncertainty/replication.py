@@ -5,29 +5,43 @@ from scipy import sparse
 from scipy.sparse.linalg import eigsh
 
 from bnglove._utils.arrays import Csr, Floats, Numbers, seeded_start
-from bnglove._utils.words import WordIndex
+from bnglove.counting import Counts
+from bnglove.counting.access import index_of, sizes_of
 from bnglove.counting.folds import FEWEST_UNITS, Documents
 
-# The largest eigenvalue of noise has an F ratio of 4, which is the edge of the semicircle law. In
-# real text, a third of what a dimension at that edge explains carries over to new documents.
-_EDGE_OF_NOISE = 4.0
-# Noise reaches 2 to 3 in shuffled text, and 6 where each document is two words. If the strongest
-# dimension lies between these bounds, documents are held out to tell whether there is any.
-_DOUBTFUL = 3.0, 7.0
+# Noise reaches 2 to 3 in shuffled text, and nears its edge where documents are very short. If the
+# strongest dimension is over the first of these, and under the second times the edge, documents are
+# held out to tell whether there is any.
+_WEAKEST, _BEYOND_DOUBT = 3.0, 1.75
+_FEWEST_PARTNERS = 3  # with two, the words form chains, and noise has no edge
 
 _SPLITS, _DIRECTIONS = 4, 3
 _MOST_WORDS = 1000  # the commonest. Rarer ones take most of the time, and show least
 _LEAST_T = 3.0  # the splits share documents, which can double the variance; so about 2% of nulls
 
 
-def replicating(ratios: Floats, documents: Documents, index: WordIndex, threads: int) -> Numbers:
+def replicating(ratios: Floats, counts: Counts, documents: Documents, threads: int) -> Numbers:
     """Return whether each dimension replicates, given its F ratio."""
-    strongest = ratios.max()
-    has_any = strongest > _DOUBTFUL[0]
-    if has_any and strongest < _DOUBTFUL[1]:
-        folds = _between_frequent_words([*documents.map_folds(lambda fold: fold, index, threads)])
+    strongest, edge = ratios.max(), _edge_of_noise(counts)
+    has_any = strongest > _WEAKEST
+    if has_any and strongest < _BEYOND_DOUBT * edge:
+        uppers = documents.map_folds(lambda fold: fold, index_of(counts), threads)
+        folds = _between_frequent_words(list(uppers))
         has_any = len(folds) < FEWEST_UNITS or _predicts_held_out(folds)
-    return has_any & (ratios >= min(_EDGE_OF_NOISE, strongest))
+    return has_any & (ratios >= min(edge, strongest))
+
+
+def _edge_of_noise(counts: Counts) -> float:
+    """Return the F ratio of the largest eigenvalue of noise.
+
+    If each word has d random partners, that eigenvalue is λ = 2 √(d - 1) / d, and the ratio is
+    d λ² / (1 - λ²). With many partners it is 4, and in real text a third of what a dimension at
+    that edge explains carries over to new documents. As the cells fill up, d grows without bound.
+    """
+    n_words, n_cells = len(counts.words), sizes_of(counts)[0]
+    share_empty = max(1 - 2 * n_cells / (n_words * (n_words + 1)), 1e-6)
+    d = max(2 * n_cells / n_words / share_empty, _FEWEST_PARTNERS)
+    return 4 * d * (d - 1) / (d - 2) ** 2
 
 
 def _between_frequent_words(uppers: list[Csr]) -> list[Csr]:

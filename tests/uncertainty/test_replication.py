@@ -46,6 +46,16 @@ def test_only_the_planted_dimensions_count_and_the_file_remembers(tmp_path):
         assert each.dimension_table()["replicates"].sum() == 3
 
 
+@pytest.mark.filterwarnings("ignore::bnglove.FitWarning")
+def test_noise_does_not_pass_beside_real_dimensions_in_documents_of_two_words():
+    rng = np.random.default_rng(0)
+    ids = rng.integers(1200, size=(4000, 2))
+    ids[:, 1] += np.where(rng.random(4000) < 0.9, ids[:, 0] % 3 - ids[:, 1] % 3, 0)
+    counts = bnglove.count(np.array(names(1200))[ids].tolist(), min_count=1, **WEIGHTED)
+    fit = bnglove.fit(counts, max_dims=8, max_clusters=3, likelihood="sampled")
+    assert (fit.n_dims, len(fit.live_dims)) == (2, 8)
+
+
 def test_held_out_folds_tell_weak_topics_from_none():
     def predicts(documents):
         counts = bnglove.count(documents)
