@@ -387,8 +387,8 @@ class LbfgsRule(StepRule[Expectation]):
         return np.argsort(state.signal_to_noise)[: (state.signal_to_noise <= 1).sum()]
 
     def larger_state(self, state: State[Expectation], max_dims: int) -> State[Expectation] | None:
-        """Add up to half as many dimensions again, along the residuals."""
-        most = min(max(state.dims // 2, _FEWEST_NEW_DIMS), max_dims - state.dims)
+        """Add up to as many dimensions again, along the residuals."""
+        most = min(max(state.dims, _FEWEST_NEW_DIMS), max_dims - state.dims)
         words = _with_residual_dimensions(self, state, most) if most > 0 else None
         if words is None:
             return None

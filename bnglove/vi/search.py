@@ -19,6 +19,7 @@ from bnglove.vi.state import State
 
 STAGES = ("first", "rough", "growing", "seeding", "fine", "pruning", "cooling", "done")
 
+_LEAST_GROWTH = 1.2  # a trial that adds fewer dimensions than this has found the last of them
 _STEPS_A_TRIAL = 6  # enough for the other dimensions to make up for those that were removed
 
 # The ELBO drops weak dimensions that are real: it starts to favour one only at a signal-to-noise
@@ -138,7 +139,7 @@ class Search:
             else:
                 self._go(stage="seeding", state=fallback, fallback=None)
         else:
-            has_grown = fallback is None or state.dims > fallback.dims
+            has_grown = fallback is None or state.dims > _LEAST_GROWTH * fallback.dims
             self._go(stage="growing" if has_grown else "seeding", state=state, fallback=None)
 
     def _growing(self, state: State[Any]) -> None:

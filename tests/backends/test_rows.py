@@ -106,7 +106,7 @@ def test_sampled_sums_are_unbiased():
     n_words, n_draws, rng = 1500, 1000, np.random.default_rng(0)
     counts, factors = random_counts(n_words, density=0.005), random_factors(n_words, 4, "float64")
     backend, margins = open_backend(counts, 2), symmetric(counts).sum(axis=1) + 0.0
-    tilings = list(draw_tilings(factors.right, margins, 3, n_draws, rng, 1))
+    tilings = list(draw_tilings(factors.right, margins, [3] * n_draws, rng, 1))
     assert np.median(np.diff(tilings[0].spans[:, 2:])) < n_words / 3
 
     estimates = np.array(
@@ -128,7 +128,7 @@ def test_a_tiling_that_leaves_the_words_is_refused(field):
 def test_the_tiles_that_meet_some_words_give_their_sums():
     counts, factors = random_counts(1500, density=0.005), random_factors(1500, 4, "float64")
     backend, margins = open_backend(counts, 2), np.arange(1500.0)[::-1] / 10
-    tiling = next(draw_tilings(factors.right, margins, 3, 1, np.random.default_rng(0), 1))
+    tiling = next(draw_tilings(factors.right, margins, [3], np.random.default_rng(0), 1))
     part = tiling.meeting(100, 300)
     assert len(part.columns) < len(tiling.columns) / 2
     found, expected = (backend.row_sums(factors, each).rate_weighted for each in (part, tiling))

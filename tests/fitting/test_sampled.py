@@ -240,7 +240,7 @@ def test_a_start_from_the_frequent_words_ends_where_a_spectral_one_does(is_shuff
     spectral = bnglove.fit(counts, **options)
 
     monkeypatch.setattr(init, "_FEWEST_FREQUENT", 400)
-    monkeypatch.setattr(init, "_LEAST_SAVING", 2)
+    monkeypatch.setattr(init, "_FREQUENT", (0.88, 2))
     coarse = bnglove.fit(counts, threads=2, **options)
     assert coarse.trace[0].elbo > spectral.trace[2].elbo
     assert (coarse.n_dims, coarse.converged) == (spectral.n_dims, True)
@@ -250,3 +250,9 @@ def test_a_start_from_the_frequent_words_ends_where_a_spectral_one_does(is_shuff
     )
     assert found > expected - 0.03 * coarse.model.size
     np.testing.assert_array_equal(bnglove.fit(counts, threads=1, **options).mean, coarse.mean)
+
+    monkeypatch.setattr("bnglove.vi.stochastic.rule._MOST_BRISK_CELLS", 0)
+    hurried = bnglove.fit(counts, **options)
+    assert (hurried.n_dims, hurried.converged) == (spectral.n_dims, True)
+    q, rng = Gaussian(hurried.mean, hurried.sd), np.random.default_rng(0)
+    assert estimate_elbo(hurried.model, q, rng)[0] > expected - 0.06 * hurried.model.size

@@ -59,11 +59,15 @@ def test_a_sample_of_all_the_columns_gives_the_exact_likelihood():
     # The narrow estimates are exact where all words' variances have the same proportions.
     alike = words._replace(variances=np.outer(words.variances[:, 0], [1, 0.5, 2]))
     expected, found = exact.expect(alike), sampled.information(alike, whole)
-    for name in found._fields:
+    for name in found._fields[1:]:
         np.testing.assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-10)
     assert sampled.narrow_estimate(alike, whole).value == pytest.approx(expected.value, rel=1e-10)
 
-    words = words._replace(intercepts=words.intercepts + 0.1)
-    expected, found = exact.expect(words), sampled.with_unbiased_value(found, alike, words, whole)
-    for name in ("value", "diagonal_rates", "rate_totals"):
-        np.testing.assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-10)
+    expected = exact.expect(words)
+    value, diagonal_rates, totals = sampled.narrow_value(words, whole)
+    lacking, error = sampled.unbiased(words, totals, [whole] * 3)
+    assert value != pytest.approx(expected.value, rel=1e-6)
+    assert value - lacking.sum() / 2 == pytest.approx(expected.value, rel=1e-10)
+    assert error == pytest.approx(0, abs=1e-8)
+    np.testing.assert_allclose(diagonal_rates, expected.diagonal_rates, rtol=1e-10)
+    np.testing.assert_allclose(totals + lacking, expected.rate_totals, rtol=1e-10)

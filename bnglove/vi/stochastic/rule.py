@@ -51,8 +51,9 @@ class Paces(NamedTuple):
 # it starts from a fit of the frequent words, or if weights make the last nats of the ELBO noise.
 _THOROUGH = Paces(Pace((1, 1, 1, 1), 3), Pace((0.6, 0.4, 0.25, 0.1), 8), (8, 8))
 _BRISK = Paces(Pace((1, 1, 1), 2), Pace((0.6, 0.3), 3), (0.25, 1), 2)
-_FROM_COARSE = _BRISK._replace(usual=Pace((1, 1), 2), sweep_tolerance=4)
+_HURRIED = _BRISK._replace(usual=Pace((1, 1), 2), sweep_tolerance=4)
 _MOST_THOROUGH_CELLS = 250_000  # with weights; up to here a sweep takes milliseconds
+_MOST_BRISK_CELLS = 2_000_000  # from the frequent words; past it, sweeps are most of a fit's time
 _COARSE_PACE, _COARSE_ROUNDS = Pace((1, 1, 1), 1), 2  # of the fit of the frequent words
 
 _FULL_RATE, _LEAST_RATE = 0.45, 1e-3  # all words step at once, so a whole step overshoots
@@ -111,14 +112,14 @@ class StochasticRule(StepRule[SweepMemory]):
     def __init__(self, likelihood: SampledLikelihood, *others: Any, **named: Any) -> None:
         super().__init__(likelihood, *others, **named)
         counts = likelihood.kernel.counts
-        is_large = sizes_of(counts)[0] > _MOST_THOROUGH_CELLS
-        if is_large and isinstance(weights := counts.settings.get("weights"), list):
+        n_cells, weights = sizes_of(counts)[0], counts.settings.get("weights")
+        if n_cells > _MOST_THOROUGH_CELLS and isinstance(weights, list):
             self.pair_weight = float(np.average(weights, weights=weights))
         margins, has_weights = likelihood.kernel.margins, self.pair_weight > 1
         self._frequent = frequent_words(margins, has_weights) if self.movable is None else None
         self.paces = _BRISK if has_weights else _THOROUGH
         if self._frequent is not None:
-            self.paces = _FROM_COARSE
+            self.paces = _HURRIED if n_cells > _MOST_BRISK_CELLS else _BRISK
 
     def starting_dims(self, n_known: int = 0) -> int:
         """Return the first of a ladder of sizes that leaves room above `n_known`."""

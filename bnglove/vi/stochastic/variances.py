@@ -13,8 +13,8 @@ from bnglove.vi.state import Solution, State, intercept_bound, vector_entropy
 from bnglove.vi.stochastic.sweep import TINY
 from bnglove.vi.words import LARGEST_VARIANCE, WordParameters, WordPrior
 
-_STEP_FRACTIONS = 1, 0.3, 0.1, 0  # all of a word's partners step at once, which can overshoot
-_ALLOWED_FALL = 0.01  # nats for each word parameter, which sampling may explain
+_SHORTER_STEPS = 0, 0.3  # all of a word's partners step at once, which can overshoot
+_ALLOWED_FALL = 4  # standard errors of the ELBO
 
 
 def with_fitted_variances(
@@ -23,26 +23,30 @@ def with_fitted_variances(
     tilings: Iterator[Tiling],
     movable: Numbers | None,
 ) -> Solution:
-    """Step s, by less if the ELBO falls below the last sweep's. The state's prior is used up.
+    """Step s, by less if the ELBO falls. The state's prior is used up.
 
     `tilings` are a small sample, a large one, two small ones and a large one.
     """
     prior, information = state.prior, likelihood.information(state.words, next(tilings))
-    tiling, least = next(tilings), state.elbo - _ALLOWED_FALL * state.words.means.size
-    for fraction in _STEP_FRACTIONS:
+    tiling, *others = tilings
+
+    def tried(fraction: float) -> tuple[float, Solution]:
+        nonlocal prior
         words = _stepped(likelihood, state.words, prior, information, fraction, movable)
         release_free_memory(words.means.nbytes)
         value, diagonal_rates, totals = likelihood.narrow_value(words, tiling)
+        lacking, error = likelihood.unbiased(words, totals, others)
+        value -= lacking.sum(dtype=np.float64) / 2
+        rates = diagonal_rates, totals + lacking, information.pair_information
         prior = prior.refit_in_place(words)
         bounds = intercept_bound(words, prior) + vector_entropy(words.variances) + prior.bound
-        if value + bounds >= least:
-            break
+        return value + bounds, Solution(words, prior, SampledExpectation(value, *rates), error)
 
-    del tiling
-    lacking, error = likelihood.unbiased(words, totals, list(tilings))
-    value -= lacking.sum(dtype=np.float64) / 2
-    rates = diagonal_rates, totals + lacking, information.pair_information
-    return Solution(words, prior, SampledExpectation(value, *rates), error)
+    reached, solution = first = tried(1)
+    if reached + _ALLOWED_FALL * (solution.sampling_error or 0) >= state.elbo:
+        return solution
+    _, solution = max(*map(tried, _SHORTER_STEPS), first, key=lambda each: each[0])
+    return solution._replace(prior=prior.refit_in_place(solution.words))
 
 
 def _stepped(
