@@ -148,6 +148,13 @@ def test_intervals_and_checkpoints_need_no_gathering(client, documents, tmp_path
     assert "_matrix" not in vars(counts)
 
 
+def test_the_blocks_are_shared_evenly_among_the_workers(client, documents):
+    client.wait_for_workers(2)
+    blocks = bnglove.count(documents, client=client)._blocks
+    first, second, third, last = (client.who_has([each])[each.key][0] for each in blocks)
+    assert first == last != second == third
+
+
 def test_text_that_reads_differently_a_second_time_is_refused(documents):
     checksum = on_dask._checksum(bnglove.Corpus(documents)._content)
     with pytest.raises(ValueError, match="files have changed"):

@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import itertools
 import secrets
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
@@ -70,12 +71,24 @@ class DaskWorkers:
         """Whether the client still runs."""
         return bool(self.client.status == "running")
 
-    def submit(self, work: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        """Return a future. Arguments that are futures arrive as their results."""
+    def homes(self) -> Iterator[str | None]:
+        """Yield the worker of each thread, there and back, so that falling costs even out."""
+        threads = [name for name, n in self.client.nthreads().items() for _ in range(n)]
+        return itertools.cycle([*threads, *threads[::-1]] or [None])
+
+    def submit(
+        self, work: Callable[..., Any], *arguments: Any, home: str | None = None, **options: Any
+    ) -> Any:
+        """Return a future. Arguments that are futures arrive as their results.
+
+        The task runs on the worker `home`, as long as that lives.
+        """
         if not self.is_open:
             raise OSError(_LOST)
         key = f"bnglove-{work.__name__.strip('_')}-{secrets.token_hex(12)}"
         wrapped = {name: self._wrapped(value) for name, value in options.items()}
+        if home is not None:
+            wrapped |= {"workers": [home], "allow_other_workers": True}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # so that it can be resent
             task = functools.partial(_run, work)
@@ -85,33 +98,53 @@ class DaskWorkers:
         """Return a future for each row of arguments."""
         return [self.submit(work, *row, **options) for row in zip(*columns, strict=True)]
 
-    def send(self, value: Any) -> Any:
+    def send(self, value: Any, home: str | None = None) -> Any:
         """Return a future of a value that is here."""
-        return self.submit(_opened, value)
+        return self.submit(_opened, value, home=home)
 
     def map_with(
         self, work: Callable[..., Any], held: list[Any], own: list[Any], shared: Any
-    ) -> list[Any]:
-        """Return `work` of each future in `held`, its value in `own`, and `shared`.
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield `work` of each future in `held`, its value in `own`, and `shared`, after its place.
 
-        The values are scattered, which is quick but dies with a worker. They then go as tasks.
+        Each result is fetched as soon as it is ready, while the workers go on. The values are
+        scattered, which is quick but dies with a worker. They then go as tasks.
         """
         if not self.is_open:
             raise OSError(_LOST)
+        left = set(range(len(held)))
+        with contextlib.suppress(_LostError):
+            for place, result in self._as_they_end(self._with_scattered(work, held, own, shared)):
+                left.remove(place)
+                yield place, result
+        if left:
+            sent = self.send(shared)
+            yield from self._as_they_end(
+                {n: self.submit(work, held[n], own[n], sent) for n in left}
+            )
+
+    def _with_scattered(
+        self, work: Callable[..., Any], held: list[Any], own: list[Any], shared: Any
+    ) -> dict[int, Any]:
         try:
             holders = self.client.who_has(held)
             places = [holders.get(future.key) or None for future in held]
             sent = self._scattered(shared, places[0])
-            futures = [
-                self.submit(work, future, self._scattered(value, place), sent)
-                for future, value, place in zip(held, own, places, strict=True)
-            ]
+            return {
+                n: self.submit(work, held[n], self._scattered(own[n], place), sent)
+                for n, place in enumerate(places)
+            }
         except (OSError, CancelledError, *self._timeouts):
-            pass
-        else:
-            with contextlib.suppress(_LostError):
-                return self.gather(futures)
-        return self.gather(self.map(work, held, own, [self.send(shared)] * len(held)))
+            raise _LostError(_LOST) from None
+
+    def _as_they_end(self, futures: dict[int, Any]) -> Iterator[tuple[int, Any]]:
+        while futures:
+            with contextlib.suppress(CancelledError):  # `gather` names the fault
+                if not self._have_ended(list(futures.values()), "FIRST_COMPLETED"):
+                    self._await_a_worker()
+            ended = [n for n, future in futures.items() if future.status != "pending"]
+            if ended:
+                yield from zip(ended, self.gather([futures.pop(n) for n in ended]), strict=True)
 
     def _scattered(self, value: Any, workers: list[str] | None) -> Any:
         options = {"workers": workers, "hash": False, "timeout": _SECONDS_BETWEEN_LOOKS}
@@ -128,10 +161,10 @@ class DaskWorkers:
         except CancelledError:
             raise _LostError(_LOST) from None
 
-    def _have_ended(self, futures: list[Any]) -> bool:
+    def _have_ended(self, futures: list[Any], when: str = "ALL_COMPLETED") -> bool:
         try:
             with self.client.as_current():
-                self._distributed.wait(futures, _SECONDS_BETWEEN_LOOKS)
+                self._distributed.wait(futures, _SECONDS_BETWEEN_LOOKS, when)
         except self._timeouts:
             return any(future.status == "error" for future in futures)
         return True

@@ -4,7 +4,7 @@ The blocks reach the workers as tasks, never as scattered data, so Dask can make
 dead worker held.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
 from bnglove.counting import Counts
 from bnglove.counting.access import matrix_of
 from bnglove.counting.packed_rows import PackedRows
-from bnglove.counting.remote import RemoteCounts, block_spans, whole_rows
+from bnglove.counting.remote import RemoteCounts, block_spans, upper_values, whole_rows
 from bnglove.model.pairs import PairKernel, Summary, cell_checksum, cell_sums, check_poisson_counts
 
 
@@ -40,9 +40,16 @@ class DaskBackend(Backend):
 
     def row_sums(self, factors: Factors, tiling: Tiling, scales: Floats | None = None) -> RowSums:
         """Return the bits that `ThreadBackend` would."""
-        tilings = [tiling.meeting(*span) for span in self._spans]
-        parts = self._workers.map_with(_sum_block, self._rows, tilings, (factors, scales))
-        return RowSums(*map(np.concatenate, zip(*parts, strict=True)))
+        n_words, dtype = len(factors.right), factors.right.dtype
+        widths = factors.rate_width, factors.count_width
+        sums = RowSums(*(np.empty((n_words, width), dtype) for width in widths))
+        # The rare words have the most sums, which can travel while the others are being taken.
+        spans, rows = self._spans[::-1], self._rows[::-1]
+        tilings, shared = [tiling.meeting(*span) for span in spans], _Shared(factors, scales)
+        for n, parts in self._workers.map_with(_sum_block, rows, tilings, shared):
+            for whole, part in zip(sums, parts, strict=True):
+                whole[slice(*spans[n])] = part
+        return sums
 
     def rows_among(self, words: Ints) -> PackedRows:
         """Select on the workers."""
@@ -67,25 +74,35 @@ def _blocks_on(workers: DaskWorkers, counts: Counts) -> tuple[list[tuple[int, in
     upper = matrix_of(PairKernel(counts).counts)  # which checks it
     sizes = np.diff(upper.indptr) + np.bincount(upper.indices, minlength=len(counts.words))
     spans = block_spans(sizes, workers.n_threads)
-    return spans, [workers.send(whole_rows(upper, *span)) for span in spans]
-
-
-def _row_of_cell(block: Csr, first: int) -> Ints:
-    return np.repeat(np.arange(first, first + block.shape[0]), np.diff(block.indptr))
+    homes = workers.homes()
+    return spans, [workers.send(whole_rows(upper, *span), next(homes)) for span in spans]
 
 
 def _summarise(block: Csr, first: int) -> Summary:
-    if (block.data != np.round(block.data)).any():
+    if block.dtype.kind == "f" and (block.data != np.round(block.data)).any():
         raise ValueError(
             "the Poisson model needs whole counts; count with " + keyword("weights", "flat")
         )
     diagonal = block.diagonal(first).astype(np.float64)
-    upper = block.data[block.indices >= _row_of_cell(block, first)]
+    upper = upper_values(block, first)
     return Summary(diagonal, block @ np.ones(block.shape[1]) - diagonal, *cell_sums(upper))
 
 
-def _sum_block(rows: PackedRows, tiling: Tiling, shared: tuple[Factors, Floats | None]) -> RowSums:
-    factors, scales = shared
-    right = padded_zeros(rows.n_words, factors.right.shape[1], factors.right.dtype.name)
+class _Shared(NamedTuple):
+    """What every block needs. A worker aligns it once, as it arrives."""
+
+    factors: Factors
+    scales: Floats | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _aligned, tuple(self)
+
+
+def _aligned(factors: Factors, scales: Floats | None) -> _Shared:
+    right = padded_zeros(*factors.right.shape, factors.right.dtype.name)
     right[:] = factors.right  # as it arrived, its rows straddle cache lines
-    return sum_rows(rows, factors._replace(right=right), tiling, 1, scales)
+    return _Shared(factors._replace(right=right), scales)
+
+
+def _sum_block(rows: PackedRows, tiling: Tiling, shared: _Shared) -> RowSums:
+    return sum_rows(rows, shared.factors, tiling, 1, shared.scales)

@@ -90,8 +90,10 @@ def count_on_dask(
     spans = block_spans(sizes, workers.n_threads)
     shape = {"n_words": plan.n_words, "halves_diagonal": options.halves_diagonal}
     blocks = [
-        workers.submit(_block, span[0], *workers.map(_some_rows, parts, span=span), **shape)
-        for span in spans
+        workers.submit(
+            _block, span[0], *workers.map(_some_rows, parts, span=span), home=home, **shape
+        )
+        for span, home in zip(spans, workers.homes(), strict=False)
     ]
     del parts
     counts = RemoteCounts(workers, spans, blocks, plan.index, options.ordered)

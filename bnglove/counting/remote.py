@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bnglove._utils.arrays import Csr, Ints
+from bnglove._utils.arrays import Csr, Ints, Numbers
 from bnglove._utils.dask_workers import DaskWorkers
 from bnglove._utils.words import WordIndex
 from bnglove.counting.counts import Counts
@@ -100,5 +100,11 @@ def _stored(block: Csr, first: int | None) -> Csr:
 
 
 def _block_sizes(block: Csr, first: int | None) -> tuple[int, float]:
-    stored = _stored(block, first)
-    return stored.nnz, stored.data.sum().item()
+    values = block.data if first is None else upper_values(block, first)
+    return len(values), values.sum().item()
+
+
+def upper_values(block: Csr, first: int) -> Numbers:
+    """Return the values of whole rows from the diagonal on."""
+    rows = np.arange(first, first + block.shape[0], dtype=block.indices.dtype)
+    return block.data[block.indices >= np.repeat(rows, np.diff(block.indptr))]
