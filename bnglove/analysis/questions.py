@@ -106,8 +106,8 @@ def differences(
     min_count : int
         Without `words`, every word with this many uses is tested.
     fit : Fit or Embedding, optional
-        Vectors with which to describe contexts. By default they are made from the corpus. A `Fit`
-        that saw much more of one group than of another is refused.
+        Vectors with which to describe contexts. By default the model is fitted to the corpus. A
+        `Fit` that saw much more of one group than of another is refused.
     subwords, prior
         As in `bnglove.fit`. They improve the vectors that describe contexts.
     fdr : float
@@ -142,6 +142,7 @@ def trends(
     corpus: Iterable[Iterable[str]],
     over: Any,
     *,
+    by: Any = None,
     periods: str | float | Iterable[Any] | None = None,
     independent: Any = None,
     adjust_for: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -165,6 +166,9 @@ def trends(
         The name of a column of numbers or dates, or a value for each document. Documents with no
         value are left out. The documents of one period are one piece of evidence, unless
         `independent` is ``"document"``. It needs eight periods, and eight of any other unit.
+    by : str or sequence, optional
+        Groups, as in `differences`. The question is then whether their uses drew apart or together.
+        A change that all groups share, or a gap that stays the same, is no discovery.
     periods : str, number or list, optional
         Compare these periods in place of the times: ``"month"``, ``"quarter"``, ``"year"``,
         ``"decade"``, a width such as 20 years, or a list of the times at which new periods start.
@@ -181,6 +185,7 @@ def trends(
     settings = {"min_count": check_integer("min_count", min_count)} | vectors.settings()
     question = Question.of(
         corpus,
+        by=by,
         over=over,
         periods=periods,
         independent=independent,

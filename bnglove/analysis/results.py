@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,21 +11,24 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import serial_blas
 from bnglove.analysis.adjusted_means import Usage, effective_number
 from bnglove.analysis.answer import Answer
-from bnglove.analysis.answer import ranked_columns as ranked_columns
 from bnglove.analysis.charts import Chart, Cloud, p_text
 from bnglove.analysis.concordance import Uses
+from bnglove.analysis.effect_sizes import shrunk_distances, unusualness
 from bnglove.analysis.explanation import Explanation
-from bnglove.analysis.inference import Tests
+from bnglove.analysis.inference import Tests, q_values
 from bnglove.analysis.keyness import keyness_of
 from bnglove.analysis.method_paragraph import on_contexts, on_covariates, papers_of_contexts
 from bnglove.analysis.question import Question
 from bnglove.analysis.rates import UseCounts
+from bnglove.analysis.topics import within_topics
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.word_regressions import Study
 from bnglove.io.tables.rows import listed
+from bnglove.posterior.contrasts import ScoreTable, contrasts_of_words
 
 _UNITS_FOR_A_SEARCH = 30  # with fewer, the smallest p-values seldom survive thousands of tests
 _UNTESTED_NAMED = 5
+_MOST_PAIRED = 8  # groups, for the table to test each pair. `contrasts` takes any number
 
 
 class Differences(Answer):
@@ -38,6 +42,9 @@ class Differences(Answer):
         that does not differ it is zero on average, and often negative.
     low, high : ndarray
         The distance's interval.
+    shrunk_distance : ndarray
+        The distance, drawn towards that of the other words as far as it is uncertain. It ranks the
+        discoveries, so that a rare word does not lead by luck.
     unusualness : ndarray
         How many standard deviations the distance lies above that of words of like frequency.
     per_million : dict of ndarray
@@ -56,31 +63,90 @@ class Differences(Answer):
         untested: list[str],
         settings: dict[str, Any],
     ) -> None:
-        super().__init__(question, tested, tests.p_value, tests.distance, untested, settings)
-        self._study = study
-        _, self.distance, self.low, self.high = tests
-        self.unusualness = study.unusualness(tested, self.distance)
+        self._study, (_, self.distance, self.low, self.high) = study, tests
+        is_found = q_values(tests.p_value) <= question.settings["fdr"]
+        self.shrunk_distance = shrunk_distances(tests, is_found, study.prob)
+        super().__init__(question, tested, tests.p_value, self.shrunk_distance, untested, settings)
+        usual = study.usual_distances(tested, self.distance)
+        self.unusualness = unusualness(self.distance, self.frequency, *usual)
         cells, counts = self._cells(), UseCounts.of(question.text, question.design, tested)
         rates = counts.per_million(cells.numbers)
         self.per_million: dict[Any, Floats] = dict(zip(cells.keys, rates, strict=False))
+        names = ("_".join(map(str, k)) if isinstance(k, tuple) else k for k in cells.keys)
+        self._named_rates = dict(zip(names, rates, strict=False))
+
+    @cached_property
+    def within_topics(self) -> list[bool | None]:
+        """Whether each discovery is still one among documents of the same topic. None for others.
+
+        The topics are up to 12 clusters of the documents. A word that fails may differ only because
+        the groups speak of other things, or may have too little evidence left.
+        """
+        rows, p_values = self._order[: len(self.discoveries)], np.ones(len(self.words))
+        if len(rows):
+            with serial_blas():
+                study = within_topics(self._study, self.settings["seed"])
+                adjusted = study.tests([self._uses[row] for row in rows]).p_value
+            p_values[rows] = np.maximum(np.nan_to_num(adjusted, nan=1), self.p_value[rows])
+        is_found, remains = np.array([self.q_value, q_values(p_values)]) <= self.settings["fdr"]
+        return np.where(is_found, remains, np.array(None)).tolist()
+
+    @cached_property
+    def contrasts(self) -> ScoreTable:
+        """The distance and the test for each two groups, as ``contrasts["tax", "Tory vs Whig"]``.
+
+        It has the discoveries, or the words that you named. Over time, it is for their gap.
+        """
+        return self._contrasts(self._order[: self._n_shown])
+
+    def _contrasts(self, rows: Ints) -> ScoreTable:
+        study, design = self._study, self._question.design
+        with serial_blas():
+            comparisons = [study.comparison.between(*pair) for pair in design.pairs]
+            tests = study.tests_under(comparisons, [self._uses[row] for row in rows])
+        return contrasts_of_words(
+            [self.words[row] for row in rows],
+            [f"{design.group_labels[a]} vs {design.group_labels[b]}" for a, b in design.pairs],
+            np.array([tests.distance.T, tests.low.T, tests.high.T, tests.p_value.T]),
+            self.q_value[rows],
+            self.settings,
+            self._papers,
+        )
+
+    def _pairs(self, rows: Ints) -> list[str]:
+        """Say which groups differ from which, for rows at the top of the table."""
+        design, n_shown = self._question.design, min(len(rows), self._n_shown)
+        contrasts = self.contrasts if n_shown == self._n_shown else self._contrasts(rows)
+        is_found = (
+            contrasts.columns["q_value"].reshape(-1, len(design.pairs)) <= self.settings["fdr"]
+        )
+        found = (list(compress(design.pairs, each)) for each in is_found)
+        return [_in_words(each, design.group_labels) for each in found] + [""] * (
+            len(rows) - n_shown
+        )
 
     def _sentences(self) -> list[str]:
-        regressors = "the group"
-        if is_trend := self._study.design.is_trend:
-            regressors = "the first four cosines of the rank of time, as in a Cramér–von Mises test"
+        design = self._question.design
+        regressors = "the first four cosines of the rank of time, as in a Cramér–von Mises test"
+        if design.is_interaction:
+            regressors = f"the products of the group with {regressors}, given group and time"
         turning = (
             "A turning point is the middle of the ramp that best fits the word's course, with an "
             "interval from the likelihood ratio (Hansen 2000)."
         )
         return [
             *on_contexts(self.settings, self._study.are_lengths_unequal),
-            f"The mean context of the word in each document was regressed on {regressors}"
-            f"{on_covariates(self.settings)} (Rodriguez, Spirling and Stewart 2023), after "
-            "removing the difference that all words share.",
-            "The effect size is a cosine distance between mean contexts, corrected for sampling "
-            "noise (Green and others 2025).",
-            *[turning] * is_trend,
+            "The contexts of the word in each document were regressed on "
+            f"{regressors if design.is_trend else 'the group'}{on_covariates(self.settings)} "
+            "(Rodriguez, Spirling and Stewart 2023), after removing the difference that all words "
+            "share.",
+            "The test added two statistics: one of the contexts, each weighted by the chance that "
+            "it is not of the word's usual sense, and one of the counts of its collocates.",
             "P-values approximate a test that flips the signs of whole units.",
+            "The effect size is a cosine distance between mean contexts, corrected for sampling "
+            "noise (Green and others 2025). Discoveries were ranked by its empirical Bayes "
+            "estimate, and tested again within k-means clusters of the documents.",
+            *[turning] * design.is_trend,
         ]
 
     @property
@@ -110,10 +176,13 @@ class Differences(Answer):
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
         names = "distance", "low", "high", "p_value", "q_value", "unusualness", "frequency"
+        has_pairs = 2 < len(self._question.design.group_labels) <= _MOST_PAIRED
         return (
             {"word": [self.words[row] for row in rows]}
-            | {name: getattr(self, name)[rows] for name in names}
-            | {f"per_million_{name}": rates[rows] for name, rates in self.per_million.items()}
+            | {name: getattr(self, name)[rows] for name in (*names, "shrunk_distance")}
+            | {"within_topics": [self.within_topics[row] for row in rows]}
+            | ({"pairs": self._pairs(rows)} if has_pairs else {})
+            | {f"per_million_{name}": rates[rows] for name, rates in self._named_rates.items()}
         )
 
     def _line(self, row: int) -> str:
@@ -125,7 +194,12 @@ class Trends(Differences):
 
     `distance` is that between the earlier and the later half of a word's uses, if it changed in
     one step between them. Any other course counts by the step that would give the same evidence.
-    `per_million` is for the ``"early"`` and the ``"late"`` half of the documents.
+    `per_million` is for the ``"early"`` and the ``"late"`` half of the documents, or for the
+    periods that you named.
+
+    With groups, all this is about their gap. The distance is that between two groups' changes, the
+    turning point is when the gap opened or closed, and `per_million` has keys such as
+    ``("Whig", "early")``.
     """
 
     @cached_property
@@ -146,6 +220,16 @@ class Trends(Differences):
         names = "turning_point", "turning_low", "turning_high"
         turning = {name: [point[n] for point in points] for n, name in enumerate(names)}
         return super()._columns(rows) | turning
+
+
+def _in_words(pairs: list[tuple[int, int]], names: list[Any]) -> str:
+    """List pairs as in "A vs B, C; B vs D", starting with the group that is in most of them."""
+    if not pairs:
+        return ""
+    first = int(np.bincount(np.ravel(pairs)).argmax())
+    others = ", ".join(str(names[sum(pair) - first]) for pair in pairs if first in pair)
+    rest = _in_words([pair for pair in pairs if first not in pair], names)
+    return f"{names[first]} vs {others}" + f"; {rest}" * bool(rest)
 
 
 class Overview(NamedTuple):

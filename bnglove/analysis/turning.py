@@ -1,6 +1,6 @@
 """A word's course over time: its place along the direction of change, and when it turned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,15 +43,16 @@ class Course:
         from bnglove.analysis.kernels import fit_ramps  # it loads numba
 
         design, weights = usage.study.design, usage.weights
-        contrasts = design.coding[usage.levels]
-        places = _cross_fitted_places(usage, contrasts)
+        contrasts = design.coding[design.cells[usage.documents]]
+        places, shape = _cross_fitted_places(usage, contrasts)
         regressors, solver = usage.regression(contrasts)
         residuals = usage.residuals(places[:, None])
         residuals -= regressors @ (solver @ residuals)
         adjusted = residuals[:, 0] + (contrasts - weights @ contrasts) @ (solver @ places)
+        gap, adjusted = _of_gap(usage, adjusted, shape)
 
         times = design.times
-        shares, sums = usage.by_level(weights), usage.by_level(weights * adjusted)
+        shares, sums = gap.by_level(gap.weights), gap.by_level(gap.weights * adjusted)
         starts, ends, slopes, explained = fit_ramps(times, shares, sums)
         best, middles = int(np.argmax(explained)), (times[starts] + times[ends]) / 2
 
@@ -62,7 +63,7 @@ class Course:
         rivals = np.r_[best, rivals[np.unique(rounded[rivals], return_index=True)[1]]]
         first, last = times[starts[rivals], None], times[ends[rivals], None]
         curves = slopes[rivals, None] * np.clip((times - first) / (last - first), 0, 1)
-        noises = _noises(usage, adjusted, curves - (curves @ shares)[:, None])
+        noises = _noises(gap, adjusted, curves - (curves @ shares)[:, None])
 
         # Ramps tie where the word is not used. Likely ones are within Hansen's (2000) bound.
         least, bound = (1 - _TIE) * explained[best], -2 * np.log(1 - np.sqrt(usage.study.prob))
@@ -79,6 +80,21 @@ class Course:
         design = self.usage.study.design
         low, high = design.span(self.earliest)[0], design.span(self.latest)[1]
         return TurningPoint(design.labels[self.turn], low, high)
+
+
+def _of_gap(usage: Usage, places: Floats, shape: Floats) -> tuple[Usage, Floats]:
+    """Return weights and places that follow the gap between the groups, if there are any.
+
+    If a group's places are g times one course, then those over g estimate it, with weights w g².
+    """
+    design, codes = usage.study.design, usage.study.comparison.codes
+    if not design.is_interaction:
+        return usage, places
+    loadings = codes @ np.linalg.svd(shape.reshape(-1, codes.shape[1]))[2][0]
+    loadings = loadings[design.groups[usage.documents]]
+    weights = usage.weights * loadings**2 / (usage.weights @ loadings**2)
+    places = places / np.where(weights > 0, loadings, 1)
+    return replace(usage, weights=weights), places - weights @ places
 
 
 def _noises(usage: Usage, places: Floats, curves: Floats) -> Floats:
@@ -109,10 +125,11 @@ def _design_effect(usage: Usage, errors: Floats) -> float:
     return largest / float(weighted @ weighted) if largest else 1
 
 
-def _cross_fitted_places(usage: Usage, contrasts: Floats) -> Floats:
+def _cross_fitted_places(usage: Usage, contrasts: Floats) -> tuple[Floats, Floats]:
     """Project each context on the direction of change that the other blocks show.
 
-    A direction that was fitted to the same documents would find a change in pure noise.
+    A direction that was fitted to the same documents would find a change in pure noise. Also
+    return the shape of that change, as weights of the contrasts.
     """
     contrasts, contexts = usage.residuals(contrasts), usage.residuals(usage.contexts)
     shape = np.linalg.svd((contrasts.T * usage.weights) @ contexts, full_matrices=False)[0][:, 0]
@@ -121,4 +138,4 @@ def _cross_fitted_places(usage: Usage, contrasts: Floats) -> Floats:
 
     mean = usage.weights @ usage.contexts
     places = np.einsum("dk,dk->d", usage.contexts - mean, directions[usage.blocks])
-    return (places - usage.weights @ places) / (np.linalg.norm(mean) or 1)
+    return (places - usage.weights @ places) / (np.linalg.norm(mean) or 1), shape

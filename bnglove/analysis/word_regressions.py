@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice, product
 from typing import TypeVar
 
 import numpy as np
@@ -23,7 +24,6 @@ FEWEST_COMMON_WORDS = 10
 MOST_USES = 20_000  # of a word are read, evenly spaced; more would find only trifling differences
 _UNEQUAL_FILL = 0.05  # of the window; on 20 Newsgroups, false discoveries began at about 0.25
 _MOST_REFERENCES = 1000
-_LIKE_FREQUENCY = 100  # a word is compared with this many references
 _WORDS_A_TASK = 32  # so that their Gram matrices stay in the cache
 _USES_A_TASK = 2**14  # so that the frequent words are shared among the threads
 
@@ -118,7 +118,9 @@ class Study:
         self, words: Sequence[Uses], advance: Callable[[int], object] = int, are_named: bool = False
     ) -> Tests:
         """Test each word. `advance` is told how many more are done."""
-        return self.tests_under([self.comparison], words, advance, are_named)[0]
+        return Tests(
+            *np.array(self.tests_under([self.comparison], words, advance, are_named))[:, 0]
+        )
 
     def tests_under(
         self,
@@ -126,59 +128,36 @@ class Study:
         words: Sequence[Uses],
         advance: Callable[[int], object] = int,
         are_named: bool = False,
-    ) -> list[Tests]:
-        """Test each word under each comparison, reading its uses only once."""
+    ) -> Tests:
+        """Test each word under each comparison. The results have shape (comparisons, words)."""
         blockings = self.design.all_blockings
         has_strays = [each.has_strays for each in blockings]
 
         def test(run: Sequence[Uses]) -> Floats:
             most_used = max(len(uses.places) for uses in run)
             sizes = [min(each.n_blocks, most_used + 1) for each in blockings]
-            all_rows, found = list(map(self.rows, run)), []
-            for comparison in comparisons:
-                evidence = [Evidence.blank(len(run), size) for size in sizes]
-                for word, rows in enumerate(all_rows):
-                    comparison.write_evidence(rows, word, evidence)
+            cases, found = product(comparisons, list(map(self.rows, run))), [np.empty((4, 0))]
+            while batch := list(islice(cases, _WORDS_A_TASK)):
+                evidence = [Evidence.blank(len(batch), size) for size in sizes]
+                for place, (comparison, rows) in enumerate(batch):
+                    comparison.write_evidence(rows, place, evidence)
                 tests = [tests_of(each, self.prob) for each in evidence]
-                found.append(weakest(tests, has_strays, are_named))
-            return np.array(found)
+                found.append(np.array(weakest(tests, has_strays, are_named)))
+            return np.hstack(found).reshape(4, len(comparisons), len(run))
 
-        parts = [np.empty((len(comparisons), len(Tests._fields), 0))]
+        parts = [np.empty((4, len(comparisons), 0))]
         for part in self.map(test, words):
             parts.append(part)
             advance(part.shape[2])
-        return [Tests(*each) for each in np.concatenate(parts, axis=2)]
+        return Tests(*np.concatenate(parts, axis=2))
 
-    def unusualness(self, words: Sequence[Uses], distances: Floats) -> Floats:
-        """Return the z-score of each word's distance among the references of like frequency."""
+    def usual_distances(self, words: Sequence[Uses], distances: Floats) -> tuple[Floats, Ints]:
+        """Return the references' distances and numbers of uses, given those of some words."""
         known = {uses.word: distance for uses, distance in zip(words, distances, strict=True)}
         others = [uses for uses in self.references if uses.word not in known]
         known.update(zip((uses.word for uses in others), self.tests(others).distance, strict=True))
-        usual = np.array([known[uses.word] for uses in self.references])
-        n_uses = np.array([len(uses.places) for uses in words], np.int64)
-        counts = np.array([len(uses.places) for uses in self.references])[np.isfinite(usual)]
-        usual = usual[np.isfinite(usual)]
-        if len(usual) < 2:
-            return np.full(len(distances), np.nan)
-
-        width = min(_LIKE_FREQUENCY, len(usual))
-        windows = np.lib.stride_tricks.sliding_window_view(usual, width)
-        middles = (
-            np.searchsorted(-counts, -n_uses) + np.searchsorted(-counts, -n_uses, "right")
-        ) // 2
-        starts = np.clip(middles - width // 2, 0, len(windows) - 1)
-        with np.errstate(all="ignore"):  # in a corpus of repeated sentences, all distances are 0
-            return (distances - windows.mean(axis=1)[starts]) / windows.std(axis=1, ddof=1)[starts]
-
-    def rates(self, words: Sequence[Uses], groups: Ints) -> Floats:
-        """Return uses per million tokens, with shape (words, groups). Each level has a group."""
-        text, of_documents = self.text, groups[self.design.levels]
-        sizes = np.bincount(of_documents, text.lengths)
-        counts = [
-            np.bincount(of_documents[text.documents_of(uses.places)], minlength=len(sizes))
-            for uses in words
-        ]
-        return 1e6 * np.reshape(counts, (len(words), len(sizes))) / sizes
+        n_uses = np.array([len(uses.places) for uses in self.references])
+        return np.array([known[uses.word] for uses in self.references]), n_uses
 
     def map(
         self, work: Callable[[Sequence[Uses]], Result], words: Sequence[Uses]

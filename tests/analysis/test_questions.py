@@ -26,7 +26,7 @@ def test_the_changed_words_lead(result, trend):
     for each in (result, trend):
         assert set(each.discoveries[:5]) == CHANGED
         rows = [each.words.index(word) for word in each.discoveries]
-        assert (np.diff(each.distance[rows]) <= 0).all()
+        assert (np.diff(each.shrunk_distance[rows]) <= 0).all()
         assert set(rows) == set(np.flatnonzero(each.q_value <= 0.05))
         assert each.unusualness[rows[:5]].min() > 2
         assert each.table()["word"].tolist()[: len(rows)] == each.discoveries

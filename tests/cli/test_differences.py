@@ -45,6 +45,20 @@ def test_differences_are_those_of_python(speeches):
     assert "speeches.csv: differences by party" in Path("a.html").read_text(encoding="utf-8")
 
 
+def test_a_gap_over_named_periods(speeches):
+    asked = "--over", "date", "--by", "age", "--periods", "2020-03-21", "--words", "w0,w9"
+    asked += "--group", "a<2", "--group", "b=2|3", "--group", "c>3"
+    found = run_json("trends", *READ, *asked, "--plot", "a.svg", "--report", "a.html")
+    speeches.metadata["age"] = np.array(list("aabbccc"))[speeches.metadata["age"]]
+    options = {"by": "age", "periods": ["2020-03-21"], "words": ["w0", "w9"]}
+    expected = bnglove.trends(speeches, "date", **options)
+    assert [row["p_value"] for row in found["words"]] == expected.table()["p_value"].tolist()
+    pd.testing.assert_frame_equal(pd.DataFrame(found["contrasts"]), expected.contrasts.table())
+    assert "<svg" in Path("a.svg").read_text(encoding="utf-8")
+    assert "trends over date by age" in Path("a.html").read_text(encoding="utf-8")
+    assert "pairs" in run("trends", *READ, *asked).stdout
+
+
 def test_values_are_merged_into_groups(speeches):
     groups = "--group", "early<30", "--group", "late>=50", "--group", "late=45|46"
     asked = "--by", "speaker", *groups, "--where", "age>0", "--explain", "w0"
@@ -80,7 +94,7 @@ def test_an_explained_word_gets_a_page_and_nothing_found_is_explained():
 def test_the_printed_table():
     printed = run("differences", *READ, "--by", "party", "-n", 3, "--explain", "W0").stdout
     lines = printed.splitlines()
-    assert lines[0].split()[:5] == ["word", "distance", "q", "unusualness", "uses"]
+    assert lines[0].split()[:5] == ["word", "shrunk", "distance", "q", "within"]
     assert {line.split()[0] for line in lines[1:4]} < set(TARGETS[:5])
     assert "of 120 words at a false discovery rate of 5%" in lines[5]
     assert "Telling contexts: t0_" in printed
