@@ -247,10 +247,10 @@ def test_differences_with_priors_keep_their_level_and_find_a_change(name):
         max(frequent[1:9], key=lambda w: -LANGUAGE.prior().similarity(frequent[0], w)),
     )
     groups = np.arange(3000) % 2
+    assert not bnglove.differences(documents, groups, **OPTIONS[name]).discoveries
     documents[1::2] = [[word if each == other else each for each in d] for d in documents[1::2]]
     result = bnglove.differences(documents, groups, **OPTIONS[name])
     assert result.discoveries[0] == word
-    assert len(result.discoveries) <= 2
     assert 0.02 < np.mean(result.p_value < 0.05) < 0.09
     assert (result.distance != bnglove.differences(documents, groups).distance).any()
     assert "informed by" in result.method
