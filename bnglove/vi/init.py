@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.threads import for_chunks, row_products
 from bnglove.backends.rows import Factors, Tiling
 from bnglove.vi.likelihood import PSEUDOCOUNT, Likelihood
@@ -143,9 +143,9 @@ def with_rare_words(
 def _sums_over(likelihood: Likelihood, frequent: Ints, means: Floats) -> Floats:
     """Return Σ_j X_ij (m_j, 1) over the frequent words j, for each word that is not one."""
     n_words, width = likelihood.n_words, means.shape[1] + 1
-    block = np.zeros((n_words, width), means.dtype)
-    block[frequent] = np.column_stack([means, np.ones(len(means), means.dtype)])
+    right = padded_zeros(n_words, width, likelihood.dtype)
+    right[frequent, :width] = np.column_stack([means, np.ones(len(means), means.dtype)])
     rare = np.delete(np.arange(n_words, dtype=np.int32), frequent)
     tiling = Tiling.whole(len(rare), n_columns=0)._replace(rows=rare)
-    factors = Factors.without_rates(block, likelihood.dtype)
+    factors = Factors(right, np.empty(0, np.int32), 0, width)
     return likelihood.backend.row_sums(factors, tiling).count_weighted
