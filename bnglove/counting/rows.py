@@ -182,6 +182,14 @@ def _add(sums: Numbers, bits: Ints, groups: Numbers, column: np.uint32, amount: 
     groups[column >> np.uint32(12)] = True
 
 
+@subroutine
+def _fetch_ahead(tokens: Ints, positions: Ints, n: int, reach: int) -> None:
+    coming = np.int64(positions[np.uint64(min(n + _LOOK_AHEAD, len(positions) - 1))])
+    prefetch(tokens, coming - reach)
+    prefetch(tokens, coming)
+    prefetch(tokens, coming + reach)
+
+
 @kernel
 def _add_windows(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> None:
     """Add the neighbours of each of the word's positions into the row."""
@@ -191,9 +199,7 @@ def _add_windows(occurrences: Occurrences, rule: Rule, word: int, row: Row) -> N
     boundary = len(sums)
 
     for n in range(starts[word], starts[word + 1]):
-        coming = np.int64(positions[np.uint64(min(n + _LOOK_AHEAD, len(positions) - 1))])
-        prefetch(tokens, coming - len(weights))
-        prefetch(tokens, coming + len(weights))
+        _fetch_ahead(tokens, positions, n, len(weights))
 
         # Neighbours that belong to earlier rows are added too: a branch would mispredict.
         for direction in (-1, 1):
@@ -261,6 +267,7 @@ def _add_largest_weights(occurrences: Occurrences, rule: Rule, word: int, row: R
     levels, ranks, boundary = rule.levels, rule.ranks, len(sums)
     end = first_stamp = np.int64(-1)
     for n in range(starts[word], starts[word + 1]):
+        _fetch_ahead(tokens, positions, n, len(ranks))
         position = np.int64(positions[np.uint64(n)])
         if position > end:
             end = rule.boundaries[_first_reaching(rule.boundaries, position)]
@@ -270,13 +277,13 @@ def _add_largest_weights(occurrences: Occurrences, rule: Rule, word: int, row: R
             if direction < 0 and rule.ordered:
                 continue
             place = position
-            for rank in ranks:
+            for distance in range(len(ranks)):
                 place += direction
                 column = tokens[np.uint64(place)]
                 if column == boundary:
                     break
                 so_far = max(stamps[column] - first_stamp, 0)
-                largest = max(so_far, rank)
+                largest = max(so_far, ranks[distance])
                 stamps[column] = first_stamp + largest
                 rise = levels[np.uint64(largest)] - levels[np.uint64(so_far)]
                 _add(sums, bits, groups, column, rise)

@@ -15,10 +15,11 @@ import numpy as np
 
 from bnglove._utils.arrays import Ints
 from bnglove._utils.messages import Message, Option, keyword
+from bnglove._utils.native import native
 from bnglove._utils.threads import resolve_threads
 from bnglove.corpus.copies import fingerprints_of_batches
 from bnglove.corpus.documents import Corpus, content_of, held_if_small
-from bnglove.corpus.token_ids import END_OF_DOCUMENT, Batch, TokenStream
+from bnglove.corpus.token_ids import Batch, TokenStream
 from bnglove.corpus.units.columns import EACH_DOCUMENT
 from bnglove.counting import Counts, count
 from bnglove.counting.access import documents_behind, recounted_without_copies, with_matrix
@@ -124,7 +125,7 @@ def _window_of_weights(given: dict[str, Any]) -> dict[str, Any]:
 
 def _frequencies(stream: TokenStream) -> Ints:
     """Return the number of tokens of each word that has any."""
-    found = np.bincount(stream.ids[stream.ids != END_OF_DOCUMENT])
+    found = native.histogram(stream.ids, len(stream.words))
     return found[found > 0]
 
 
