@@ -49,6 +49,7 @@ _USUAL_PAIRS = (
 _CHILD, _PARENT = f"(?:child|descendant|hyponym){_ENDING}", f"(?:parent|ancestor|hypernym){_ENDING}"
 _FIRST_MEMBER = "(?:word|term|token|feature|item|node|vertex|name|id|w|v|x)[1a]"
 _ROW_NUMBERS = ("id", "no", "index")
+_MOST_WIDE_TITLES = 5  # which look like pairs, and so may be the edges of a sparse graph
 _UNNAMED = r"|unnamed\d+|(?:v|x|col|column)?\d+"  # as pandas and R name columns
 _NOT_AN_AMOUNT = (  # but these with spaces between their words
     r"(?:.* )?(?:id|key|timestamp|date|datetime|year)|(?:unix ?)?(?:time|ts)"
@@ -220,9 +221,8 @@ class PairTable:
         members = self._given() if options.columns is not None else self._members()
         self.is_hierarchy = _place(_PARENT, self.names) == members[1]
         if options.columns is None and options.needs_number:
-            members += (self._named_number if _are_named(self.names) else self._next_number)(
-                members
-            )
+            is_unnamed = all(re.fullmatch(_UNNAMED, _plain(name)) for name in self.names)
+            members += self._next_number(members) if is_unnamed else self._named_number(members)
 
         parts = []
         for block in table.blocks if self.is_hierarchy else without_totals(table, members[1]):
@@ -283,7 +283,7 @@ class PairTable:
                 if n and head[n - 1].n_filled == row.n_filled:
                     self._note_title(table)
                 return named
-            if not body or any(map(is_number, row.cells[2:3])):
+            if not body or any(map(is_number, row.cells[2:3])) or n - titles == _MOST_WIDE_TITLES:
                 break
             members = _members_in(body)
             if members & set(row.cells[:2]) or members.issuperset(row.cells[0].split(" ")):
@@ -429,10 +429,6 @@ def _is_title(row: list[str], body: Body) -> bool:
     if (len(row), width) == (2, 3):  # it may only lack its number
         return all(map(is_number, _members_in(body))) and not any(map(is_number, row))
     return len(row) == 1 or len(row) != width
-
-
-def _are_named(names: list[str]) -> bool:
-    return not all(re.fullmatch(_UNNAMED, _plain(name)) for name in names)
 
 
 def _members_in(body: Body) -> set[str]:

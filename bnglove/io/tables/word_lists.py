@@ -135,7 +135,7 @@ def _with_names(table: Table, is_table: bool) -> Table:
 def _words(table: Table, is_table: bool, may_have_spaces: bool) -> list[str]:
     table = _with_names(table, is_table)
     width = max((len(row.cells) for row in table.head), default=1)
-    body = table.head[1:] or table.head  # the first row may be a title, or R's "x"
+    body = [row for row in table.head if row.cells[1:]]  # without R's heading "x"
     columns = [n for n, name in enumerate(table.names or ()) if _HEADING.fullmatch(name)][:1] or [
         n
         for n in range(width)
