@@ -99,7 +99,7 @@ class _Shared(NamedTuple):
 
 
 def _aligned(factors: Factors, scales: Floats | None) -> _Shared:
-    right = padded_zeros(*factors.right.shape, factors.right.dtype.name)
+    right = padded_zeros(len(factors.right), factors.right.shape[1], factors.right.dtype.name)
     right[:] = factors.right  # as it arrived, its rows straddle cache lines
     return _Shared(factors._replace(right=right), scales)
 
