@@ -9,11 +9,13 @@ from bnglove import methods, report
 from bnglove._utils.checks import DivergenceError
 from bnglove.analysis import (
     Answer,
+    Associations,
     Differences,
     Explanation,
     Keyness,
     Trends,
     TurningPoint,
+    associations,
     differences,
     keyness,
     trends,
@@ -42,6 +44,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Answer",
     "Association",
+    "Associations",
     "Axis",
     "Corpus",
     "Counts",
@@ -72,6 +75,7 @@ __all__ = [
     "TopicEmbedding",
     "Trends",
     "TurningPoint",
+    "associations",
     "count",
     "differences",
     "find_phrases",

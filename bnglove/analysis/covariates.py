@@ -29,6 +29,14 @@ class Covariates(NamedTuple):
         entries = self.values.ravel(), self.columns.ravel(), starts
         return sparse.csr_array(entries, shape=(n_rows, self.width))
 
+    def rows(self, documents: Ints) -> Floats:
+        """Return some documents' rows in full, without the columns that none of them has."""
+        present, columns = np.unique(self.columns[documents], return_inverse=True)
+        size = len(documents) * len(present)
+        cells = columns.reshape(len(documents), -1) + np.arange(0, size, len(present))[:, None]
+        sums = np.bincount(cells.ravel(), self.values[documents].ravel(), size)
+        return sums.reshape(len(documents), -1)
+
     def beside(self, other: "Covariates") -> "Covariates":
         """Add another's columns."""
         columns = np.column_stack([self.columns, self.width + other.columns])

@@ -272,13 +272,14 @@ def _coded_design(
     levels, fine, shown, coding = groups, groups, None, codes
     if over is not None:
         fine = _labels(over, True).levels
-        levels, shown = _in_periods(over, fine, periods, n_sources / len(names))
+        n_units = n_sources if by is None else n_sources / (2 * len(names))  # a gap needs twice
+        levels, shown = _in_periods(over, fine, periods, n_units)
         coding = _cosines(levels)
         check_identified(adjusted, covariates, levels, coding, True, named["over"])
     if over is not None and by is not None:
         coding = np.kron(coding, codes - np.average(codes, 0, np.bincount(groups)))
         ranks = np.searchsorted(np.sort(levels), levels)
-        of_time = coded({"time": ranks}, len(documents), n_sources)
+        of_time = coded({"time": ranks}, len(documents), min(n_sources, MOST_BLOCKS))
         covariates = adjustments.beside(of_time).with_categories(groups)
 
     distinct, examples = np.unique(values["by"] if over is None else over, return_index=True)

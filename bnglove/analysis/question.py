@@ -23,6 +23,8 @@ from bnglove.corpus.token_ids import TokenStream
 from bnglove.corpus.units.columns import UnitColumns, name_of, several_columns
 from bnglove.io.tables.rows import listed
 
+Listed = dict[str, tuple[str, ...]]  # each entry's name, with its members
+
 
 @dataclass(frozen=True)
 class Question:
@@ -33,7 +35,7 @@ class Question:
     quoter: Quoter
     design: Design
     text: Concordance
-    entries: dict[str, tuple[str, ...]] | None
+    entries: Listed | None
     settings: dict[str, Any]
     threads: int
     progress: bool | None
@@ -98,11 +100,7 @@ class Question:
         """Return the words to test, and those that are too rare to try."""
         text = self.text
         if self.entries is not None:
-            found: dict[str, Uses] = {}
-            for uses in map(text.find, self.entries, self.entries.values()):
-                if not np.array_equal(found.setdefault(uses.word, uses).places, uses.places):
-                    raise ValueError(option("words") + f" gives {brief(uses.word)} two meanings")
-            return list(found.values()), []
+            return self.found(self.entries, "words"), []
         n_words = text.n_words_with(min_count)
         if not n_words:
             raise ValueError(
@@ -111,12 +109,26 @@ class Question:
             )
         return list(map(text.uses, range(n_words))), text.index.words[n_words:]
 
-    def warn_of_untested(self, untested: list[Uses]) -> None:
+    def found(self, entries: Listed, argument: str) -> list[Uses]:
+        """Return the uses of each distinct entry. A concept must have some."""
+        found: dict[str, Uses] = {}
+        for name, members in entries.items():
+            uses = self.text.find(name, members)
+            if not np.array_equal(found.setdefault(uses.word, uses).places, uses.places):
+                raise ValueError(option(argument) + f" gives {brief(uses.word)} two meanings")
+            if members != (name,) and not len(uses.places):
+                raise ValueError(
+                    f"none of the words of the concept {brief(name)} occurs: {listed(members)}"
+                    + suggest(members[0], self.text.index.words)
+                )
+        return list(found.values())
+
+    def warn_of_untested(self, untested: list[Uses], entries: Listed | None = None) -> None:
         """Name the entries that never occur, and those of `untested` that do."""
-        if self.entries is None:
+        if (entries := entries or self.entries) is None:
             return
         text = self.text
-        members = dict.fromkeys(member for each in self.entries.values() for member in each)
+        members = dict.fromkeys(member for each in entries.values() for member in each)
         absent = [member for member in members if not len(text.find("", [member]).places)]
         if absent:
             reasons = (text.index.why_missing(member, False) for member in absent)

@@ -60,7 +60,7 @@ class Axis:
     ) -> None:
         self._counts, self._threads, self._papers = counts, threads, papers
         (positive, negative), self.missing = find_sets(counts, poles)
-        check_disjoint(counts, positive, negative, "positive and negative")
+        check_disjoint(counts.words, positive, negative, "positive and negative")
         sizes = [len(positive), len(negative)]
         with serial_blas():
             weights = np.repeat(np.divide([1, -1], sizes), sizes)

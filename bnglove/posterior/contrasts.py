@@ -1,6 +1,6 @@
 """`ScoreTable` and `GroupScores`: scores with several labels each, and contrasts among scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +56,15 @@ class GroupScores(Scores):
     """
 
     contrasts: ScoreTable
+
+
+def differences_among(
+    labels: Sequence[Any], pairs: Iterable[tuple[int, ...]]
+) -> tuple[list[str], Floats]:
+    """Return a name for each pair, and a row that subtracts its second member from its first."""
+    firsts, seconds = np.reshape(list(pairs), (-1, 2)).astype(int).T
+    names = [f"{labels[a]} minus {labels[b]}" for a, b in zip(firsts, seconds, strict=True)]
+    return names, np.eye(len(labels))[firsts] - np.eye(len(labels))[seconds]
 
 
 def adjusted_for_many(p_values: Floats) -> Floats:

@@ -30,8 +30,8 @@ def weat(
 ) -> Association:
     """Run the test on the sets X, Y, A and B."""
     places, missing = find_sets(counts, sets)
-    check_disjoint(counts, places[0], places[1], "X and Y")
-    check_disjoint(counts, places[2], places[3], "A and B")
+    check_disjoint(counts.words, places[0], places[1], "X and Y")
+    check_disjoint(counts.words, places[2], places[3], "A and B")
     if len(places[0]) == len(places[1]) == 1:
         raise ValueError("with one word in each of X and Y the effect size is always ±2; give more")
     words, order = np.unique(np.concatenate(places), return_inverse=True)

@@ -1,7 +1,7 @@
 """Finds a user's sets of words in a fit, names those that it lacks, and suggests more."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,13 @@ def find_sets(counts: Counts, sets: Mapping[str, Entries]) -> tuple[list[Ints], 
 
     A pattern or a concept adds all of its words to the set.
     """
-    vocabulary = vocabulary_of(counts)
+    return sets_among(vocabulary_of(counts), sets, "in the fit")
+
+
+def sets_among(
+    vocabulary: Vocabulary, sets: Mapping[str, Entries], known_as: str
+) -> tuple[list[Ints], list[str]]:
+    """Do the work of `find_sets`. Messages say that a missing word is not `known_as`."""
 
     def named(entry: str) -> str:
         reason = vocabulary.why_missing(entry)
@@ -41,8 +47,8 @@ def find_sets(counts: Counts, sets: Mapping[str, Entries]) -> tuple[list[Ints], 
         places = {word: vocabulary.places_like(word) for word in words}
         if not (known := list(dict.fromkeys(n for each in places.values() for n in each))):
             raise ValueError(
-                f"none of the words given as {name} is in the fit: {', '.join(map(named, words))}"
-                + suggest(words[0], counts.words)
+                f"none of the words given as {name} is {known_as}: {', '.join(map(named, words))}"
+                + suggest(words[0], vocabulary.words)
             )
         found.append(np.array(known))
         if absent := [word for word, each in places.items() if not each]:
@@ -50,14 +56,14 @@ def find_sets(counts: Counts, sets: Mapping[str, Entries]) -> tuple[list[Ints], 
 
     if missing:
         lists = "; ".join(f"{', '.join(map(named, v))} from {name}" for name, v in missing.items())
-        warnings.warn(f"These words are not in the fit, and were left out: {lists}.", stacklevel=4)
+        warnings.warn(f"These words are not {known_as}, and were left out: {lists}.", stacklevel=5)
     return found, list(dict.fromkeys(word for words in missing.values() for word in words))
 
 
-def check_disjoint(counts: Counts, first: Ints, second: Ints, names: str) -> None:
+def check_disjoint(words: Sequence[str], first: Ints, second: Ints, names: str) -> None:
     """Refuse two opposed sets that share a word."""
     for place in np.intersect1d(first, second)[:1]:
-        raise ValueError(f"{names} both hold {counts.words[place]!r}; put it in only one")
+        raise ValueError(f"{names} both hold {words[place]!r}; put it in only one")
 
 
 def expansion(
