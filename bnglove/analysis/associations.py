@@ -57,7 +57,7 @@ def associations(
     """Place words on an axis in each group or period, and test whether their places differ.
 
     A use's *lean* is the cosine between its context and the axis. A word's score is the mean lean
-    of its uses, less that of all the words in the same group and period.
+    of its uses, less that of the usual word in the same group and period.
 
     Parameters
     ----------
@@ -268,22 +268,29 @@ class Associations(Answer):
         negative, positive = (self.settings[pole][0] for pole in ("negative", "positive"))
         return f"Lean from {negative} (−) to {positive} (+)"
 
-    def _chart(self, rows: Ints | None = None) -> Chart:
-        design, caption = self._question.design, f"Intervals are {self.settings['prob']:.0%}."
-        if rows is None:
-            rows = self._shown if self._n_shown else self._order[:_MOST_PANELS]
-            caption += " These words came closest, which chance can explain." * (not self._n_shown)
-        if len(rows) > (most := _MOST_PANELS if design.is_trend else _MOST_ROWS):
+    def _chart(self) -> Chart:
+        caption = f"Intervals are {self.settings['prob']:.0%}."
+        if self._question.design.is_trend:
+            caption += f" A word's q-value is for the question: {self._asked()}"
+        rows = self._shown if self._n_shown else self._order[:_MOST_PANELS]
+        caption += " These words came closest, which chance can explain." * (not self._n_shown)
+        if len(rows) > (most := _MOST_PANELS if self._question.design.is_trend else _MOST_ROWS):
             rows, caption = self._order[:most], f"{caption} The first {most} words are shown."
-        model = Model.of_scores(design)
+        return Chart(self._panels(rows.tolist()), caption=caption)
+
+    def _panels_of(self, uses: Uses) -> list[Intervals]:
+        return [] if (row := self._row_of(uses)) is None else self._panels([row])
+
+    def _panels(self, rows: list[int]) -> list[Intervals]:
+        """Return a panel of each word over time, or one of all the words by group."""
+        model = Model.of_scores(self._question.design)
         numbers = self._numbers([self._uses[row] for row in rows], model)[:3]
-        if design.is_trend:
-            panels = [self._course(row, numbers[:, n], self._axis) for n, row in enumerate(rows)]
-            return Chart(panels, caption=f"{caption} Each q-value is for: {self._asked()}")
+        if self._question.design.is_trend:
+            return [self._course(row, numbers[:, n], self._axis) for n, row in enumerate(rows)]
         words = [self.words[row] for row in rows]
         series = [Series(name, words, *numbers[..., n]) for n, name in enumerate(model.names)]
         notes = {self.words[row]: p_text(self.q_value[row], "q") for row in rows}
-        return Chart([Intervals(series, self._axis, notes=notes)], caption=caption)
+        return [Intervals(series, self._axis, notes=notes)]
 
     def _sentences(self) -> list[str]:
         settings, design = self.settings, self._question.design
@@ -297,7 +304,7 @@ class Associations(Answer):
             f"{joined(settings['positive'])} (Garg and others 2018; Kozlowski, Taddy and Evans "
             "2019), and a use's lean was the cosine between its context and the axis.",
             f"The word's mean lean in each document was regressed on {regressors}"
-            f"{on_covariates(settings)}, and the same estimate for all tokens was subtracted.",
+            f"{on_covariates(settings)}, and the mean of the same estimate for common words was subtracted.",
             "Intervals and p-values came from Student's distribution, with standard errors "
             "clustered by unit (Bell and McCaffrey 2002).",
         ]

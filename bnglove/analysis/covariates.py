@@ -33,9 +33,10 @@ class Covariates(NamedTuple):
         """Return some documents' rows in full, without the columns that none of them has."""
         present, columns = np.unique(self.columns[documents], return_inverse=True)
         size = len(documents) * len(present)
-        cells = columns.reshape(len(documents), -1) + np.arange(0, size, len(present))[:, None]
+        starts = np.arange(len(documents))[:, None] * len(present)
+        cells = starts + columns.reshape(len(documents), self.columns.shape[1])
         sums = np.bincount(cells.ravel(), self.values[documents].ravel(), size)
-        return sums.reshape(len(documents), -1)
+        return sums.reshape(len(documents), len(present))
 
     def beside(self, other: "Covariates") -> "Covariates":
         """Add another's columns."""

@@ -174,7 +174,7 @@ class Keyness(Answer):
     shrunk_ratio : ndarray
         The ratio, drawn toward 1 where it rests on few units. It ranks the discoveries.
     per_million : dict of ndarray
-        The uses in a million tokens of each group or period.
+        The uses in a million tokens of each group, each period, or each group early and late.
     """
 
     _claim, _is_of_rates = "the rate", True
@@ -205,8 +205,9 @@ class Keyness(Answer):
         super().__init__(question, tested, p_value, np.abs(numbers[3]), untested, settings)
         self.group = list(map(sides.name_of, self._signs))
         self.ratio, self.low, self.high, self.shrunk_ratio = np.exp(numbers)
-        rates = counts.per_million(sides.classes)
-        self.per_million: dict[Any, Floats] = dict(zip(sides.names, rates, strict=True))
+        cells = self._cells()
+        rates = counts.per_million(cells.numbers, len(cells.keys))
+        self.per_million: dict[Any, Floats] = dict(zip(cells.keys, rates, strict=True))
 
     @cached_property
     def contrasts(self) -> ScoreTable:
@@ -267,7 +268,10 @@ class Keyness(Answer):
         columns |= {name: getattr(self, name)[rows] for name in names}
         if 2 < len(self._question.design.group_labels) <= _MOST_COMPARED:
             columns["differs_from"] = self._differing(rows)
-        return columns | {f"per_million_{k}": rates[rows] for k, rates in self.per_million.items()}
+        for key, rates in self.per_million.items():
+            parts = key if isinstance(key, tuple) else (key,)
+            columns["_".join(map(str, ["per_million", *parts]))] = rates[rows]
+        return columns
 
     def _line(self, row: int) -> str:
         ratio, low, high = map(as_ratio, (self.ratio[row], self.low[row], self.high[row]))

@@ -13,15 +13,16 @@ from bnglove._utils.words import WordIndex
 from bnglove.analysis.cells import Cells
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.design import MOST_BLOCKS, Design
-from bnglove.analysis.word_regressions import MOST_USES, Study
+from bnglove.analysis.word_regressions import COMMON_USES, Study
 from bnglove.corpus.entries import Entries, Vocabulary
-from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.posterior.clustered import Estimates
 from bnglove.posterior.contrasts import differences_among
 from bnglove.posterior.word_sets import check_disjoint, sets_among
 
-_BASELINE_SAMPLES = 4  # of MOST_USES tokens each, so that it is surer than any one word
+# The baseline rests on about a hundred thousand uses, so that it is surer than any one word.
+_REFERENCES, _LOWEST_RANK, _USES_A_REFERENCE = 200, 1000, 2000
+_OUTLYING = 6  # median absolute deviations, which are four standard deviations
 
 
 class Model(NamedTuple):
@@ -63,16 +64,17 @@ class Model(NamedTuple):
 
 def axis_between(study: Study, poles: Mapping[str, Entries]) -> tuple[Floats, list[list[str]]]:
     """Return the direction from the second pole's words toward the first's, and those words."""
-    from bnglove.analysis.context_kernels import BAG_DIMS  # it loads numba
+    from bnglove.analysis.context_kernels import BAG_DIMS, DIMS  # it loads numba
 
-    vectors = study.table[:, :BAG_DIMS]
+    if not (vectors := study.table[:, :BAG_DIMS]).any():
+        raise ValueError("no two words occur together more than by chance, so there is no axis")
     known = np.flatnonzero(vectors.any(axis=1))
     words = [study.text.index.words[word] for word in known]
     vocabulary = Vocabulary(WordIndex(words), study.text.tokenizer)
     (positive, negative), _ = sets_among(vocabulary, poles, "common enough to have a vector")
     check_disjoint(words, positive, negative, " and ".join(poles))
     ends = [unit_vectors(vectors[known[pole]]).mean(axis=0) for pole in (positive, negative)]
-    axis = np.pad(unit_vectors(ends[0] - ends[1]), (0, study.dims - BAG_DIMS))
+    axis = np.pad(unit_vectors(ends[0] - ends[1]), (0, DIMS - BAG_DIMS))
     return axis, [[words[n] for n in pole] for pole in (positive, negative)]
 
 
@@ -92,8 +94,9 @@ class _Leans(NamedTuple):
 class Leanings:
     """A use's lean is the cosine between its context and the axis.
 
-    Each estimate is less the same estimate for all the tokens. A group that writes more about women
-    gives every word more female contexts, and that is no finding about any one of them.
+    Each estimate is less the *baseline*, which is the same estimate for the usual word. A group that
+    writes more about women gives every word more female contexts, and that is no finding about any
+    one of them. A mean over all tokens would also move when a group merely has more of some topic.
     """
 
     study: Study
@@ -104,53 +107,60 @@ class Leanings:
         """Regress a word's leans."""
         return self._regressed(self._leans(uses), model).less(self.baseline(model))
 
-    def overall(self, uses: Uses) -> float:
-        """Return a word's lean in all the text."""
-        return self._leans(uses).mean - float(np.mean([each.mean for each in self._samples]))
-
     def baseline(self, model: Model) -> Estimates:
-        """Regress the leans of all the tokens."""
-        if (found := self._baselines.get(model.are_means)) is None:
-            samples = [self._regressed(leans, model) for leans in self._samples]
-            found = Estimates(*(np.mean(each, axis=0) for each in zip(*samples, strict=True)))
-            self._baselines[model.are_means] = found
-        return found
+        """Return the mean over common words, but for those that stand far out."""
+        if model.are_means not in self._baselines:
+            words, weights = self._references
+            values = np.ma.masked_invalid([self._centred(each, model).values for each in words])
+            gaps = np.ma.abs(values - np.ma.median(values, axis=0))
+            is_usual = (gaps <= _OUTLYING * np.ma.median(gaps, axis=0)).filled(False)
+            self._baselines[model.are_means] = self._mean(words, weights[:, None] * is_usual, model)
+        return self._baselines[model.are_means]
 
     def effect_sizes(self, sets: Sequence[Sequence[Uses]], model: Model) -> Estimates:
         """Return WEAT's: the first set's mean lean less the second's, over the words' deviation.
 
-        The deviation is that in all the text, since noise would raise a small group's own. A word
-        counts only where it can be estimated, by how far it lies from its overall lean.
+        The deviation is that in all the text, since noise would raise a small group's own.
         """
-        overall = [np.array([self.overall(uses) for uses in words]) for words in sets]
-        spread, parts = np.hstack(overall).std(), []
-        for words, means, sign in zip(sets, overall, (1, -1), strict=True):
-            found = (self.estimates(uses, model) for uses in words)
-            values, influences, variances, visible = map(np.array, zip(*found, strict=True))
-            values -= model.are_means * (means - means.mean())[:, None]
-            with np.errstate(invalid="ignore"):  # if no word can be estimated
-                shares = sign * np.isfinite(values) / np.isfinite(values).sum(axis=0) / spread
-            values, weights = np.nan_to_num(values), shares[:, None, None]
-            squared = weights**2 * variances, weights[:, 0] ** 2 * visible
-            parts.append([shares * values, weights * influences, *squared])
-        return Estimates(*(np.vstack(each).sum(axis=0) for each in zip(*parts, strict=True)))
+        first, second = ([self._leans(uses) for uses in words] for words in sets)
+        spread = np.std([each.mean for each in first + second])
+        one, other = (self._mean(w, np.ones((len(w), 1)), model) for w in (first, second))
+        return one.plus(other, -1).times(1 / spread)
 
     @cached_property
-    def _samples(self) -> list[_Leans]:
+    def _references(self) -> tuple[list[_Leans], Floats]:
+        """Common words, evenly spaced in rank. One with n uses weighs √n."""
         text = self.study.text
-        places = np.linspace(1, len(text.ids) - 1, _BASELINE_SAMPLES * MOST_USES)
-        places = np.unique(places.astype(text.places.dtype))
-        places = places[text.ids[places] != END_OF_DOCUMENT]
-        tokens = Uses("", places, places, text.find("").own)
-        taken = (np.arange(n, len(places), _BASELINE_SAMPLES) for n in range(_BASELINE_SAMPLES))
-        return [self._leans(tokens.chosen(each), is_word=False) for each in taken]
+        n_common = min(text.n_words_with(COMMON_USES), _LOWEST_RANK)
+        ranks = np.unique(np.linspace(0, n_common - 1, _REFERENCES).astype(int)).tolist()
+        words = [text.uses(rank).at_most(_USES_A_REFERENCE) for rank in ranks]
+        return list(map(self._leans, words)), np.sqrt([len(uses.places) for uses in words])
 
-    def _leans(self, uses: Uses, is_word: bool = True) -> _Leans:
+    def _mean(self, words: Sequence[_Leans], weights: Floats, model: Model) -> Estimates:
+        """Average the words' estimates, with weights of shape (words, estimates).
+
+        A word counts only where it can be estimated. So that its absence moves no mean, each word
+        counts by how far it lies from its own overall lean.
+        """
+        total, summed = np.zeros(len(model.names)), Estimates(*np.zeros((4, 1)))
+        for leans, weight in zip(words, weights, strict=True):
+            found = self._centred(leans, model)
+            weight = weight * np.isfinite(found.values)
+            found = found._replace(values=np.nan_to_num(found.values))
+            total, summed = total + weight, summed.plus(found, weight)
+        overall = np.average([each.mean for each in words], weights=weights.max(axis=1) + 1e-12)
+        mean = summed.times(1 / np.where(total > 0, total, np.nan))
+        return mean._replace(values=mean.values + model.are_means * overall)
+
+    def _centred(self, leans: _Leans, model: Model) -> Estimates:
+        return self._regressed(leans._replace(values=leans.values - leans.mean), model)
+
+    def _leans(self, uses: Uses) -> _Leans:
         from bnglove.analysis.context_kernels import remove_rescaling  # it loads numba
 
         documents, weights, contexts = self.study.document_means(uses)
-        if is_word and self.study.are_lengths_unequal:
-            remove_rescaling(weights, contexts)
+        if self.study.are_lengths_unequal:
+            remove_rescaling(weights, contexts.reshape(len(contexts), 1, len(self.axis)))
         return _Leans(documents, weights, (contexts @ self.axis).astype(float))
 
     def _regressed(self, leans: _Leans, model: Model) -> Estimates:

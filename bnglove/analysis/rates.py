@@ -158,11 +158,12 @@ class UseCounts:
         """Return those of some of the words."""
         return replace(self, counts=self.counts[rows])
 
-    def per_million(self, classes: Ints) -> Floats:
+    def per_million(self, classes: Ints, n_classes: int = 0) -> Floats:
         """Return the rates in each class of documents, with shape (classes, words)."""
-        sizes = np.bincount(classes, self.lengths)[classes]
-        shares = sparse.csr_array((1e6 / sizes, classes, np.arange(len(classes) + 1)))
-        return (self.counts @ shares).toarray().T
+        sizes = np.bincount(classes, self.lengths, n_classes)
+        cells = 1e6 / sizes[classes], classes, np.arange(len(classes) + 1)
+        shares = sparse.csr_array(cells, shape=(len(classes), len(sizes)))
+        return np.where(sizes > 0, (self.counts @ shares).toarray(), np.nan).T
 
     @np.errstate(all="ignore")  # for a class with no document
     def rates(self, classes: Ints, n_classes: int, prob: float) -> Floats:

@@ -7,13 +7,13 @@ from bnglove.cli.check_stan import check_stan
 from bnglove.cli.commands import Commands
 from bnglove.cli.counts import count
 from bnglove.cli.demo import demo
-from bnglove.cli.differences import differences, trends
 from bnglove.cli.exploring import passages, phrases
 from bnglove.cli.export import export, report
 from bnglove.cli.fit import fit
 from bnglove.cli.graphs import split
 from bnglove.cli.info import info
 from bnglove.cli.queries import axis, expand, infer, similar, weat
+from bnglove.cli.questions import associations, differences, keyness, trends
 from bnglove.cli.scoring import compare, evaluate
 
 
@@ -29,6 +29,8 @@ from bnglove.cli.scoring import compare, evaluate
         infer,
         differences,
         trends,
+        keyness,
+        associations,
         weat,
         axis,
         expand,

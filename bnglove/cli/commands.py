@@ -103,6 +103,7 @@ class Heading(Enum):
 
     COMMON = "Common options"
     OWN = "More options"
+    COMPARING = "What is compared"
     RESULTS = "Results"
     SCORING = "Scoring"
     VECTOR_FILES = "Reading vectors from other tools"

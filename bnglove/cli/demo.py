@@ -13,9 +13,9 @@ from click.core import ParameterSource
 import bnglove
 from bnglove._utils.messages import printable
 from bnglove.cli.commands import command
-from bnglove.cli.differences import differences
 from bnglove.cli.files import check_apart
 from bnglove.cli.options import seed_option, threads_option
+from bnglove.cli.questions import differences
 from bnglove.corpus.docstrings import docstrings_by_field, standard_library_docstrings
 from bnglove.counting.access import matrix_of
 from bnglove.fitting.suited_counting import suited_counts

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 import bnglove
-from bnglove import Association, Embedding, Fit, Scores
+from bnglove import Association, Embedding, Fit, GroupScores, Scores
 from bnglove._utils.settings import settings_in_use
 from bnglove.cli import options
+from bnglove.cli.answers import records_of
 from bnglove.cli.commands import Heading, command, print_json, print_rows
 from bnglove.cli.documents import (
     TOKENIZING,
@@ -307,14 +308,24 @@ def _finish(
     if at_each_end is not None and len(rows) > 2 * at_each_end:
         rows = rows[:at_each_end] + rows[-at_each_end:]
     if others["as_json"]:
-        summary = numbers_of(result) if isinstance(result, Association) else {}
+        summary: dict[str, Any] = numbers_of(result) if isinstance(result, Association) else {}
         listed = [dict(zip(columns, row, strict=True)) for row in rows]
+        if isinstance(scores, GroupScores):
+            summary["contrasts"] = records_of(columns_of(scores.contrasts))
         print_json(
             summary | {"scores": listed, "missing": result.missing, "settings": result.settings}
         )
-    else:
-        print_rows([list(columns), *([str(row[0]), *map(_shown, row[1:])] for row in rows)])
+        return
+    _print_scores(columns, rows)
+    if isinstance(scores, GroupScores) and len(scores.contrasts):
+        click.echo()
+        _print_scores(columns := columns_of(scores.contrasts), list(as_rows(columns)))
 
 
-def _shown(cell: object) -> str:
-    return f"{cell:.3f}" if isinstance(cell, float) else str(cell)
+def _print_scores(columns: dict[str, Any], rows: list[Any]) -> None:
+    def shown(name: str, cell: object) -> str:
+        form = ".2g" if name in ("p_value", "q_value") else ".3f"
+        return f"{cell:{form}}" if isinstance(cell, float) else str(cell)
+
+    names = list(columns)
+    print_rows([names, *([str(row[0]), *map(shown, names[1:], row[1:])] for row in rows)])

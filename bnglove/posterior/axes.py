@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -19,13 +20,15 @@ from bnglove.corpus.documents import token_stream
 from bnglove.corpus.entries import Entries
 from bnglove.corpus.token_ids import END_OF_DOCUMENT, TokenStream
 from bnglove.corpus.units.columns import UnitColumns, check_length, name_of, values_of
-from bnglove.corpus.units.search import units_of_a_text
+from bnglove.corpus.units.search import units_of_a_question, units_of_a_text
 from bnglove.corpus.units.tokens import Tokens
 from bnglove.counting import Counts
 from bnglove.counting.access import (
     index_of,
 )
 from bnglove.io.tables.rows import listed
+from bnglove.posterior.contrasts import GroupScores, ScoreTable, adjusted_for_many
+from bnglove.posterior.document_contrasts import contrasts_among
 from bnglove.posterior.word_sets import check_disjoint, find_sets
 from bnglove.uncertainty.draws import Source
 from bnglove.uncertainty.projections import projection_on
@@ -136,7 +139,8 @@ class Axis:
         Returns
         -------
         Scores
-            A document with no known word has the score NaN.
+            A document with no known word has the score NaN. With `by` they are `GroupScores`,
+            whose `contrasts` test the groups against each other.
         """
         level = (1 + check_positive("prob", prob, below=1)) / 2
         if independent is not None and by is None:
@@ -170,7 +174,8 @@ class Axis:
             deviations = (scores[scored] - values[groups[scored]]) / sizes[groups[scored]]
             candidates = UnitColumns.of(corpus, independent, [name_of(by)])
             candidates.check_length(len(lengths))
-            units = units_of_a_text(Tokens.of(stream), candidates, threads, groups).of(scored)
+            tokens = Tokens.of(stream)
+            units = units_of_a_text(tokens, candidates, threads, groups).of(scored)
             keys = [each.keys for each in units.partitions]
             keys += [units.originals] * (independent is None)  # for a group that is a single unit
             widths, numbers = np.swapaxes(
@@ -197,16 +202,25 @@ class Axis:
             np.bincount(groups + 1, each, len(labels) + 1)[1:] for each in (n_known, lengths)
         )
         columns = {"coverage": known / np.maximum(total, 1)} | columns
-        return Scores(
-            labels,
-            values,
-            np.maximum(values - reaches, -1),
-            np.minimum(values + reaches, 1),
-            settings,
-            columns,
-            self.missing,
-            _papers=self._papers,
+        ends = np.clip([values - reaches, values + reaches], -1, 1)
+        fields = labels, values, ends[0], ends[1], settings, columns, self.missing
+        if by is None:
+            return Scores(*fields, _papers=self._papers)
+
+        def sds_of(of_means: Floats) -> Floats:
+            rows = sparse.csr_array(sparse.csr_array(of_means) @ weights)
+            return self._projection.sds_of_means(rows, threads)
+
+        units_for = partial(
+            units_of_a_question, stream, tokens, scored, columns=candidates, threads=threads
         )
+        with serial_blas():
+            found = labels, groups[scored], scores[scored], units_for, sds_of, prob
+            names, (value, low, high, p_value) = contrasts_among(*found)
+        tests = {"p_value": p_value, "q_value": adjusted_for_many(p_value)}
+        named = settings | {"label": ("contrast",)}
+        contrasts = ScoreTable(names, value, low, high, named, tests, _papers=self._papers)
+        return GroupScores(*fields, contrasts=contrasts, _papers=self._papers)
 
     def table(self) -> Any:
         """Return the table of `score_words`."""

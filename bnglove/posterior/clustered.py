@@ -6,7 +6,7 @@ the information (Bell and McCaffrey 2002).
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -69,6 +69,15 @@ class Estimates(NamedTuple):
         is_known = np.abs(solved @ gram - combinations).max(axis=1) < _ESTIMABLE
         is_known &= (found._freedoms() >= _FEWEST_FREEDOMS).all(axis=0)
         return found._replace(values=np.where(is_known, found.values, np.nan))
+
+    def times(self, factors: Any) -> "Estimates":
+        """Multiply each estimate by a constant."""
+        linear, squared = self[:2], self[2:]
+        return Estimates(*(factors * x for x in linear), *(factors**2 * x for x in squared))
+
+    def plus(self, other: "Estimates", factors: Any) -> "Estimates":
+        """Add multiples of other estimates from the same blocks."""
+        return Estimates(*map(np.add, self, other.times(factors)))
 
     def less(self, other: "Estimates") -> "Estimates":
         """Subtract far surer estimates from the same blocks. Errors that they share cancel."""

@@ -51,8 +51,9 @@ class GroupScores(Scores):
     Attributes
     ----------
     contrasts : ScoreTable
-        Such as ``contrasts["F - M"]``, with intervals and p-values. Two groups can differ reliably
-        although their own intervals overlap.
+        Such as ``contrasts["F minus M"]``, with intervals and p-values. It has each pair of up to
+        30 groups, and for numbers or dates the ``"trend"``: a straight line's change from the
+        first to the last.
     """
 
     contrasts: ScoreTable

@@ -149,6 +149,31 @@ def test_documents_with_unknown_words_or_no_group(fit):
         assert axis.score_documents(documents, by=["a", "a", "b", ""]).labels == ["a", "b"]
 
 
+def test_groups_of_documents_are_contrasted_by_their_units(fit, corpus):
+    axis, documents = fit.axis(*SETS[2:]), list(corpus)
+    values = axis.score_documents(documents).value
+    rng = np.random.default_rng(0)
+    is_high = values + 2 * values.std() * rng.normal(size=len(values)) > np.median(values)
+    scores = axis.score_documents(documents, np.where(is_high, "a", "b"), independent="document")
+    value, low, _ = scores.contrasts["a minus b"]
+    assert value == pytest.approx(scores["a"][0] - scores["b"][0])
+    assert low > 0
+
+    years = 2000 + np.argsort(np.argsort(values)) // 5
+    trend = axis.score_documents(documents, years, independent="document").contrasts
+    assert trend.labels == ["trend"]
+    assert trend.value[0] == pytest.approx(np.polyfit(years, values, 1)[0] * np.ptp(years))
+
+    def p_value(independent):  # each year's documents score alike, and years get random groups
+        groups = rng.permutation(years.max() + 1)[years] % 2
+        return axis.score_documents(documents, groups, independent=independent).contrasts.columns[
+            "p_value"
+        ][0]
+
+    assert sum(p_value(years) < 0.05 for _ in range(12)) <= 2
+    assert sum(p_value("document") < 0.05 for _ in range(12)) > 2
+
+
 def test_copies_in_a_group_are_one_piece_of_evidence(fit, corpus):
     axis, documents = fit.axis(*SETS[2:]), list(corpus)[:20]
     once, often = (axis.score_documents(documents * n, by=["a"] * 20 * n) for n in (1, 9))

@@ -1,0 +1,140 @@
+"""How the commands of `questions` print and save an answer."""
+
+import datetime
+from typing import Any
+
+import click
+
+import bnglove
+from bnglove import Answer, Associations, Differences, Explanation, Keyness
+from bnglove._utils.messages import printable
+from bnglove.analysis.answer import ranked_columns
+from bnglove.analysis.explanation import lines_of
+from bnglove.analysis.keyness import as_ratio
+from bnglove.analysis.results import Overview
+from bnglove.cli.commands import print_json, print_rows
+from bnglove.io.fields import write_table
+from bnglove.posterior.tables import as_rows
+from bnglove.uncertainty.results import columns_of
+
+_MOST_RATE_COLUMNS = 5
+_CLOSEST = 10
+_MOST_SCORES_A_ROW = 12
+
+
+def save_columns(path: str, columns: dict[str, Any]) -> None:
+    """Write a table."""
+    write_table(path, list(columns), map(_plain, as_rows(columns)))
+
+
+def _plain(value: Any) -> Any:
+    """Return dates as text, and named tuples as dicts, at any depth."""
+    if isinstance(value, bnglove.Scores):
+        return records_of(columns_of(value))
+    if hasattr(value, "_asdict") or isinstance(value, dict):
+        items = value.items() if isinstance(value, dict) else value._asdict().items()
+        return {str(key): _plain(each) for key, each in items}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.isoformat() if isinstance(value, datetime.date) else value
+
+
+def records_of(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return each row, as JSON has it."""
+    return [dict(zip(columns, _plain(row), strict=True)) for row in as_rows(columns)]
+
+
+def _public(explanation: Explanation) -> dict[str, Any]:
+    return {name: value for name, value in vars(explanation).items() if not name.startswith("_")}
+
+
+def print_as_json(result: Answer, explanations: list[Explanation]) -> None:
+    """Print all of an answer."""
+    has_pairs = not isinstance(result, Differences) or "pairs" in ranked_columns(result, 0)
+    tables = ["scores"] * isinstance(result, Associations) + ["contrasts"] * has_pairs
+    print_json(
+        {
+            "discoveries": result.discoveries,
+            "words": records_of(ranked_columns(result)),
+            **{name: _plain(getattr(result, name)) for name in tables},
+            "explanations": [_plain(_public(each)) for each in explanations],
+            "matched": result.matched,
+            "untested": result.untested,
+            "left_out": result.left_out,
+            "units": result.units,
+            "method": result.method,
+            "references": result.references,
+            "settings": result.settings,
+        }
+    )
+
+
+def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) -> None:
+    """Print the first discoveries, or all the words that were named."""
+    is_chosen = result.settings["words"] is not None
+    n_rows = None if is_chosen else min(topn, len(result.discoveries))
+    records = records_of(ranked_columns(result, n_rows))
+    if isinstance(result, Associations):
+        _print_table(_scores_by_word(result, [record["word"] for record in records]))
+    _print_table([_cells(record, result) for record in records])
+
+    overview = Overview.of(result)
+    left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
+    click.echo(f"Discoveries: {overview.found}. {printable(overview.on_untested)}")
+    if isinstance(result, Differences) and result.discoveries:
+        click.echo(f"Of those, {result.within_topics.count(True):,} also hold within topics.")
+    click.echo(f"Documents: {overview.n_documents:,}." + f" Left out: {left_out}." * bool(left_out))
+    click.echo(f"Independent units: {printable(result.units)}.")
+    if not result.discoveries and not is_chosen:
+        closest = ", ".join(ranked_columns(result, _CLOSEST)["word"])
+        click.echo(f"The closest, which chance can explain: {printable(closest)}.")
+    if not result.discoveries:
+        click.echo(overview.on_finding_nothing)
+    for explanation in explanations:
+        click.echo("\n" + "\n".join(map(printable, lines_of(explanation))))
+
+
+def _print_table(lines: list[dict[str, str]]) -> None:
+    """Print the columns that are not blank."""
+    if lines:
+        names = [name for name in lines[0] if any(line[name] for line in lines)]
+        print_rows([names, *([line[name] for name in names] for line in lines)])
+        click.echo()
+
+
+def _scores_by_word(result: Associations, words: list[str]) -> list[dict[str, str]]:
+    """Return a row of scores for each word, or for each word in each group if there are times."""
+    rows: dict[tuple[Any, ...], dict[str, str]] = {}
+    names = result.scores.settings["label"]
+    for (*labels, last), value in zip(result.scores.labels, result.scores.value, strict=True):
+        if labels[0] in words:
+            row = rows.setdefault(tuple(labels), dict(zip(names, map(str, labels), strict=False)))
+            row[f" {last}"] = "" if value != value else f"{value:6.3f}"
+    return [row for row in rows.values() if len(row) < len(names) + _MOST_SCORES_A_ROW]
+
+
+def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
+    def interval(name: str, written: Any = "{:.3f}".format) -> str:
+        return "{} ({} to {})".format(*(written(record[each]) for each in (name, "low", "high")))
+
+    word = "+ " * bool(record["goes_with"]) + record["word"] + " (name)" * bool(record["is_name"])
+    labels = (name for name in ("group", "period", "contrast") if name in record)
+    cells = {"word": word} | {name: str(record[name]) for name in labels}
+    if isinstance(result, Keyness):
+        cells["ratio"] = interval("ratio", as_ratio)
+    elif isinstance(result, Associations):
+        cells |= {"value": interval("value"), "p": f"{record['p_value']:.2g}"}
+    else:
+        cells |= {"shrunk": f"{record['shrunk_distance']:.3f}", "distance": interval("distance")}
+    cells["q"] = f"{record['q_value']:.2g}"
+    cells["within topics"] = {True: "yes", False: "no", None: ""}[record.get("within_topics")]
+    if "turning_point" in record:
+        turned = "{turning_point} ({turning_low} to {turning_high})".format(**record)
+        cells["turned"] = "" if record["turning_point"] is None else turned
+    cells["uses"] = f"{record['frequency']:,}"
+    rates = {k.removeprefix("per_million_"): v for k, v in record.items() if "per_million_" in k}
+    if len(rates) <= _MOST_RATE_COLUMNS:
+        cells |= {f"{group}/million": f"{rate:,.0f}" for group, rate in rates.items()}
+    return cells | {
+        k.replace("_", " "): record.get(k) or "" for k in ("differs_from", "pairs", "phrase")
+    }

@@ -1,0 +1,95 @@
+"""The commands `keyness` and `associations`, and the options that all questions share."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnglove
+from tests.analysis.senses import N_TARGETS, changed, corpus_of, true_vectors
+from tests.cli.helpers import AS_TOKENS, run, run_json
+
+READ = "texts.csv", "--column", "text", *AS_TOKENS, "--independent", "speaker"
+AXIS = "--positive", "t1_*", "--negative", "t0_0,t0_1", "--fit", "true.vec"
+
+
+@pytest.fixture(autouse=True)
+def texts(folder):
+    speakers, rates = np.arange(180) % 45, np.ones((180, N_TARGETS))
+    rates[speakers % 3 == 0, 7] = 8
+    corpus = corpus_of(changed(speakers % 3 == 0), 0, 40, rates)
+    columns = {
+        "party": np.array(["=Gold", "Green", "Red"])[speakers % 3],
+        "date": pd.date_range("2020-01-01", periods=180, freq="6D"),
+        "speaker": speakers,
+    }
+    pd.DataFrame({"text": list(map(" ".join, corpus))} | columns).to_csv("texts.csv", index=False)
+    true_vectors().save("true.vec")
+    return bnglove.read_corpus("texts.csv", column="text", tokenizer="whitespace")
+
+
+def test_keyness_is_that_of_python_and_writes_its_files(texts):
+    files = "-o", "a.csv", "--contrasts", "c.csv", "--plot", "a.pdf", "--report", "a.html"
+    found = run_json("keyness", *READ, "--by", "party", *files)
+    expected = bnglove.keyness(texts, "party", independent="speaker")
+    assert found["discoveries"] == expected.discoveries
+    assert found["discoveries"][0] == "w7"
+    assert pd.read_csv("a.csv")["ratio"].tolist() == pytest.approx(expected.table()["ratio"])
+    assert len(pd.read_csv("c.csv")) == len(found["contrasts"]) == 3 * len(expected.discoveries)
+    assert ",=Gold" not in Path("c.csv").read_text(encoding="utf-8")  # a spreadsheet would run it
+    assert Path("a.pdf").read_bytes().startswith(b"%PDF")
+    assert "texts.csv: keyness by party" in Path("a.html").read_text(encoding="utf-8")
+
+
+def test_keyness_prints_who_differs_from_whom():
+    first = run("keyness", *READ, "--by", "party").stdout.splitlines()[1]
+    assert first.split()[:2] == ["w7", "=Gold"]
+    assert "Green, Red" in first
+
+
+@pytest.mark.parametrize(
+    ("typed", "first"),
+    [("year", "2020"), ("2", "2020–2021"), ("2021,", "2020"), ("2020-07-01", "2020-01 to 2020-06")],
+)
+def test_periods_are_typed_as_a_name_a_width_or_breaks(typed, first):
+    found = run_json("keyness", *READ, "--over", "date", "--periods", typed, "--words", "w7")
+    assert f"per_million_{first}" in found["words"][0]
+
+
+def test_associations_give_scores_contrasts_and_a_figure():
+    asked = *READ, *AXIS, "--by", "party", "--words", "w0,pair=w20|w30"
+    found = run_json("associations", *asked, "--scores", "s.csv", "--plot", "a.svg")
+    assert found["discoveries"] == ["w0"]
+    assert set(found["matched"]["pair"]) == {"w20", "w30"}
+    assert [row["q_value"] < 0.05 for row in found["contrasts"][:3]] == [True, True, False]
+    assert pd.read_csv("s.csv")["value"].tolist() == pytest.approx(
+        [row["value"] for row in found["scores"]]
+    )
+    assert "<svg" in Path("a.svg").read_text(encoding="utf-8")
+    lines = run("associations", *asked, "--over", "date", "--report", "a.html").stdout.splitlines()
+    assert lines[1].split()[:2] == ["w0", "=Gold"]
+
+
+def test_weat_takes_the_place_of_words():
+    found = run_json("associations", *READ, *AXIS, "--by", "party", "-x", "w0,w1", "-y", "w20,w30")
+    assert found["discoveries"] == ["WEAT"]
+    assert len(found["scores"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["keyness"], "--by or --over"),
+        (
+            ["keyness", "--by", "party", "--periods", "year"],
+            "--periods divides the times, so set --over",
+        ),
+        (["keyness", "--by", "party", "--plot", "a.docx"], "a.docx"),
+        (["associations", *AXIS, "--by", "party", "-x", "w0"], "-x and -y go together"),
+    ],
+)
+def test_mistakes_end_in_one_line(arguments, message):
+    result = run(*arguments, *READ)
+    assert result.exit_code
+    assert message in result.stderr
