@@ -27,7 +27,6 @@ from bnglove.analysis.questions import Vectors
 from bnglove.corpus.entries import Entries, named_entries
 from bnglove.embedding import Embedding
 from bnglove.posterior import Fit
-from bnglove.posterior.clustered import Estimates
 from bnglove.posterior.contrasts import ScoreTable, adjusted_for_many, contrasts_of_words
 
 _MOST_ROWS, _MOST_PANELS = 30, 12
@@ -105,7 +104,7 @@ def associations(
         axis, used = axis_between(study, poles)
         leanings = Leanings(study, axis)
         settings |= dict(zip(poles, used, strict=True))
-        result = Associations(question, leanings, leanings.estimates, chosen, too_rare, settings)
+        result = Associations(question, leanings, leanings.numbers, chosen, too_rare, settings)
     question.warn_of_untested([uses for uses in chosen if result._row_of(uses) is None])
     return result
 
@@ -120,6 +119,9 @@ class Associations(Answer):
         slope of a straight line, given as the change from the first time to the last.
     value, low, high : ndarray
         That contrast, with its interval.
+    baseline : ndarray
+        The same contrast for the usual word, which `value` leaves out. A word's `p_value` is small
+        only if both `value` and ``value + baseline`` lie clearly on one side of zero.
     """
 
     _claim = "the lean"
@@ -128,7 +130,7 @@ class Associations(Answer):
         self,
         question: Question,
         leanings: Leanings,
-        estimate: Callable[[Uses, Model], Estimates],
+        estimate: Callable[[Uses, Model], Floats],
         chosen: Sequence[Uses],
         too_rare: list[str],
         settings: dict[str, Any],
@@ -147,6 +149,7 @@ class Associations(Answer):
         self._contrasts = numbers = numbers[:, is_tested]
         clearest = np.nanargmin(numbers[3], axis=1)
         self.value, self.low, self.high, _ = numbers[:, np.arange(len(clearest)), clearest]
+        self.baseline = leanings.baseline(self._model).values[clearest] * ("X" not in settings)
         self.contrast = [self._model.names[number] for number in clearest]
         super().__init__(
             question,
@@ -211,7 +214,7 @@ class Associations(Answer):
         if len(names["X"]) == len(names["Y"]) == 1:
             raise ValueError("one word in each of X and Y gives no standard deviation; give more")
 
-        def estimate(_: Uses, model: Model) -> Estimates:
+        def estimate(_: Uses, model: Model) -> Floats:
             return self._leanings.effect_sizes(list(sets.values()), model)
 
         forms = [form for used in sets.values() for uses in used for form in text.matched(uses)]
@@ -231,10 +234,7 @@ class Associations(Answer):
         study, unknown = self._leanings.study, np.full((4, len(model.names)), np.nan)
 
         def of_run(run: Sequence[Uses]) -> list[Floats]:
-            return [
-                self._estimate(uses, model).numbers(study.prob) if len(uses.places) else unknown
-                for uses in run
-            ]
+            return [self._estimate(each, model) if len(each.places) else unknown for each in run]
 
         found: list[Floats] = []
         progress = self._question.progress
@@ -246,7 +246,7 @@ class Associations(Answer):
         return np.reshape(found, (len(words), *unknown.shape)).swapaxes(0, 1)
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
-        names = "value", "low", "high", "p_value", "q_value", "frequency"
+        names = "value", "low", "high", "baseline", "p_value", "q_value", "frequency"
         return {
             "word": [self.words[row] for row in rows],
             "contrast": [self.contrast[row] for row in rows],
@@ -304,7 +304,8 @@ class Associations(Answer):
             f"{joined(settings['positive'])} (Garg and others 2018; Kozlowski, Taddy and Evans "
             "2019), and a use's lean was the cosine between its context and the axis.",
             f"The word's mean lean in each document was regressed on {regressors}"
-            f"{on_covariates(settings)}, and the mean of the same estimate for common words was subtracted.",
+            f"{on_covariates(settings)}, and the mean estimate for common words was subtracted as "
+            "a baseline. A contrast had to hold both with and without the baseline.",
             "Intervals and p-values came from Student's distribution, with standard errors "
             "clustered by unit (Bell and McCaffrey 2002).",
         ]

@@ -94,18 +94,25 @@ class _Leans(NamedTuple):
 class Leanings:
     """A use's lean is the cosine between its context and the axis.
 
-    Each estimate is less the *baseline*, which is the same estimate for the usual word. A group that
-    writes more about women gives every word more female contexts, and that is no finding about any
-    one of them. A mean over all tokens would also move when a group merely has more of some topic.
+    Each estimate is less the *baseline*, which is the same estimate for the usual word. A group
+    that writes more about women gives every word more female contexts, and that is no finding about
+    any one of them.
     """
 
     study: Study
     axis: Floats
     _baselines: dict[bool, Estimates] = field(default_factory=dict)
 
-    def estimates(self, uses: Uses, model: Model) -> Estimates:
-        """Regress a word's leans."""
-        return self._regressed(self._leans(uses), model).less(self.baseline(model))
+    def numbers(self, uses: Uses, model: Model) -> Floats:
+        """Return a word's values, lows, highs and p-values.
+
+        A word may escape the baseline, as one in a fixed phrase does. So the p-value is for any
+        share of it from none to all.
+        """
+        own, prob = self._regressed(self._leans(uses), model), self.study.prob
+        beyond, plain = own.less(self.baseline(model)).numbers(prob), own.numbers(prob)
+        beyond[3] = np.where(beyond[0] * plain[0] <= 0, 1, np.maximum(beyond[3], plain[3]))
+        return beyond
 
     def baseline(self, model: Model) -> Estimates:
         """Return the mean over common words, but for those that stand far out."""
@@ -117,15 +124,15 @@ class Leanings:
             self._baselines[model.are_means] = self._mean(words, weights[:, None] * is_usual, model)
         return self._baselines[model.are_means]
 
-    def effect_sizes(self, sets: Sequence[Sequence[Uses]], model: Model) -> Estimates:
-        """Return WEAT's: the first set's mean lean less the second's, over the words' deviation.
+    def effect_sizes(self, sets: Sequence[Sequence[Uses]], model: Model) -> Floats:
+        """Return WEAT's `numbers`: one set's mean lean less the other's, over their deviation.
 
         The deviation is that in all the text, since noise would raise a small group's own.
         """
         first, second = ([self._leans(uses) for uses in words] for words in sets)
         spread = np.std([each.mean for each in first + second])
         one, other = (self._mean(w, np.ones((len(w), 1)), model) for w in (first, second))
-        return one.plus(other, -1).times(1 / spread)
+        return one.plus(other, -1).times(1 / spread).numbers(self.study.prob)
 
     @cached_property
     def _references(self) -> tuple[list[_Leans], Floats]:

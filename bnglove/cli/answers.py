@@ -95,10 +95,8 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
 
 
 def _print_table(lines: list[dict[str, str]]) -> None:
-    """Print the columns that are not blank."""
     if lines:
-        names = [name for name in lines[0] if any(line[name] for line in lines)]
-        print_rows([names, *([line[name] for name in names] for line in lines)])
+        print_rows([list(lines[0]), *(list(line.values()) for line in lines)])
         click.echo()
 
 
@@ -123,11 +121,13 @@ def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
     if isinstance(result, Keyness):
         cells["ratio"] = interval("ratio", as_ratio)
     elif isinstance(result, Associations):
-        cells |= {"value": interval("value"), "p": f"{record['p_value']:.2g}"}
+        cells |= {"value": interval("value"), "baseline": f"{record['baseline']:.3f}"}
+        cells["p"] = f"{record['p_value']:.2g}"
     else:
         cells |= {"shrunk": f"{record['shrunk_distance']:.3f}", "distance": interval("distance")}
     cells["q"] = f"{record['q_value']:.2g}"
-    cells["within topics"] = {True: "yes", False: "no", None: ""}[record.get("within_topics")]
+    if "within_topics" in record:
+        cells["within topics"] = {True: "yes", False: "no", None: ""}[record["within_topics"]]
     if "turning_point" in record:
         turned = "{turning_point} ({turning_low} to {turning_high})".format(**record)
         cells["turned"] = "" if record["turning_point"] is None else turned
@@ -135,6 +135,5 @@ def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
     rates = {k.removeprefix("per_million_"): v for k, v in record.items() if "per_million_" in k}
     if len(rates) <= _MOST_RATE_COLUMNS:
         cells |= {f"{group}/million": f"{rate:,.0f}" for group, rate in rates.items()}
-    return cells | {
-        k.replace("_", " "): record.get(k) or "" for k in ("differs_from", "pairs", "phrase")
-    }
+    notes = (name for name in ("differs_from", "pairs", "phrase") if name in record)
+    return cells | {name.replace("_", " "): record[name] or "" for name in notes}

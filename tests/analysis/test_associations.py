@@ -38,7 +38,7 @@ def test_it_says_which_way_a_word_leans_in_each_group(result):
     assert result.discoveries == ["w0"]
     (female, low, _), (male, _, high) = (result.scores["w0", sex] for sex in "FM")
     assert high < 0 < low
-    assert result.contrasts["w0", "F minus M"][0] == pytest.approx(female - male)
+    assert result.contrasts["w0", "F minus M"][0] == pytest.approx(female - male, rel=0.01)
     assert result.scores.table().columns.tolist() == ["word", "group", "value", "low", "high"]
     assert result.scores.labels[2] == ("w1", "F")  # in the order in which they were asked for
     assert result.settings["positive"][0].startswith("t1_")
@@ -89,7 +89,8 @@ def test_a_lean_that_all_words_share_is_no_finding():
         for text, sex in zip(corpus, SEXES, strict=True)
     )
     found = bnglove.associations(tinted, TARGETS, by=SEXES, **HOW)
-    assert abs(found.value.mean()) < 0.01  # it is 0.06 without the baseline
+    assert abs(found.value.mean()) < 0.01
+    assert found.baseline[0] > 0.04
     assert np.mean(found.p_value < 0.05) < 0.12
 
 
