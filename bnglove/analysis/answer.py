@@ -1,7 +1,8 @@
 """`Answer`: what the results of all questions share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -143,7 +144,8 @@ class Answer(ABC):
             raise UnknownWordError(uses.word, self.words, reason)
         with serial_blas():
             found = self._explainer.explained(uses, self._numbers_of(uses), topn, passages)
-            return found._worded(self._asked(), self._findings(uses, found), self._papers)
+            findings, panels = self._findings(uses, found), self._panels_of(uses)
+        return found._worded(self._papers, question=self._asked(), findings=findings, panels=panels)
 
     def table(self) -> Any:
         """Return a pandas DataFrame: the discoveries in order, then the other words by p-value."""
@@ -178,6 +180,21 @@ class Answer(ABC):
     @abstractmethod
     def _papers(self) -> tuple[str, ...]:
         """The keys of the references."""
+
+    @contextmanager
+    def _working_on(self, threads: int) -> Iterator[None]:
+        """Let the parts that are worked out on demand use another number of threads."""
+        parts, before = (
+            [each for each in (self._question, self._study) if each],
+            self._question.threads,
+        )
+        try:
+            for each in parts:
+                vars(each)["threads"] = threads
+            yield
+        finally:
+            for each in parts:
+                vars(each)["threads"] = before
 
     def _table(self, rows: Ints) -> dict[str, Any]:
         marks = {name: getattr(self, name) for name in ("phrase", "goes_with", "is_name")}

@@ -1,7 +1,7 @@
 """Gathers a word's `Explanation` from the text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,25 +34,24 @@ class Explainer:
     question: Question
     study: Study | None
     cells: Cells  # of the rates in the result's table
-    _directions: list[Floats] = field(default_factory=list)
 
     @cached_property
     def is_function(self) -> Numbers:
         """Whether each word is a function word."""
         return function_words(self.question.text)
 
-    def directions(self, threads: int) -> Floats:
-        """Return the direction of each frequent word's mean context, by its id."""
-        if not self._directions and (study := self.study) is not None:
-            n_words = min(study.text.n_words_with(COMMON_USES), _MOST_NEIGHBOURS)
-            words = [study.text.uses(word).at_most(_USES_A_DIRECTION) for word in range(n_words)]
+    @cached_property
+    def directions(self) -> Floats:
+        """The direction of each frequent word's mean context, by its id."""
+        study = self.study
+        assert study is not None
+        n_words = min(study.text.n_words_with(COMMON_USES), _MOST_NEIGHBOURS)
+        words = [study.text.uses(word).at_most(_USES_A_DIRECTION) for word in range(n_words)]
 
-            def means(run: Sequence[Uses]) -> list[Floats]:
-                return [telling.direction_of(*study.document_means(uses)[1:]) for uses in run]
+        def directions(run: Sequence[Uses]) -> list[Floats]:
+            return [telling.direction_of(*study.document_means(uses)[1:]) for uses in run]
 
-            found = np.concatenate(list(replace(study, threads=threads).map(means, words)))
-            self._directions.append(found.astype(np.float32))
-        return self._directions[0] if self._directions else np.empty((0, 0))
+        return np.concatenate(list(study.map(directions, words)), dtype=np.float32)
 
     def explained(
         self, uses: Uses, numbers: dict[str, float], topn: int, n_passages: int
@@ -75,9 +74,8 @@ class Explainer:
         prob = self.question.settings["prob"]
         contexts, neighbours = (dict.fromkeys(cells.keys, each) for each in telling.nothing(prob))
         for keys, grouping in _comparisons(usage, cells) if usage else ():
-            directions = self.directions(self.question.threads)
             contexts.update(zip(keys, telling.contexts(grouping, sightings, topn), strict=True))
-            nearer = telling.neighbours(grouping, directions, self.is_function, topn)
+            nearer = telling.neighbours(grouping, self.directions, self.is_function, topn)
             neighbours.update(zip(keys, nearer, strict=True))
 
         collocates = [text.index.words[word] for word in sightings.collocates(text, topn)]

@@ -1,5 +1,6 @@
 """`Explanation`: why a word differs, by its rates, its contexts and its passages."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ class Wording(NamedTuple):
     findings: list[str]  # sentences that follow the test's numbers
     titles: dict[Any, str]  # of the groups, and of the keys of `per_million`
     over: str | None
+    panels: Sequence[Intervals] = ()  # that the result adds to the figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,7 +101,7 @@ class Explanation:
         """
         return figures.drawn(self._chart())
 
-    def _worded(self, question: str, findings: list[str], papers: tuple[str, ...]) -> "Explanation":
+    def _worded(self, papers: tuple[str, ...], **wording: Any) -> "Explanation":
         """Add what only the result knows."""
 
         def cited(part: Any) -> Any:
@@ -108,8 +110,7 @@ class Explanation:
             return None if part is None else replace(part, _papers=papers)
 
         parts = {k: cited(getattr(self, k)) for k in ("rates", "neighbours", "contexts", "path")}
-        wording = self._wording._replace(question=question, findings=findings)
-        return replace(self, **parts, _wording=wording, _papers=papers)
+        return replace(self, **parts, _wording=self._wording._replace(**wording), _papers=papers)
 
     def _chart(self) -> Chart:
         drawn = [group for group, contexts in self.contexts.items() if len(contexts)]
@@ -137,7 +138,7 @@ class Explanation:
             if "group" in self.path.columns:
                 axis = "Contexts, along the change in the gap"
             panels.append(Intervals(_by_group(self.path), axis, "How it is used", over, turn=turn))
-        return panels
+        return [*panels, *self._wording.panels]
 
     def _numbers(self, written: Any = lambda value, name: f"{name} = {value:.2g}") -> str:
         numbers = {"p": self.p_value, "q": self.q_value}

@@ -11,7 +11,7 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import serial_blas
 from bnglove.analysis.adjusted_means import Usage, effective_number
 from bnglove.analysis.answer import Answer
-from bnglove.analysis.charts import Chart, Cloud, p_text
+from bnglove.analysis.charts import Chart, Cloud, Intervals, Series, p_text
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.effect_sizes import shrunk_distances, unusualness
 from bnglove.analysis.explanation import Explanation
@@ -27,7 +27,7 @@ from bnglove.io.tables.rows import listed
 from bnglove.posterior.contrasts import ScoreTable, contrasts_of_words
 
 _UNITS_FOR_A_SEARCH = 30  # with fewer, the smallest p-values seldom survive thousands of tests
-_UNTESTED_NAMED = 5
+_UNTESTED_NAMED, _PAIRS_DRAWN = 5, 8
 _MOST_PAIRED = 8  # groups, for the table to test each pair. `contrasts` takes any number
 
 
@@ -157,8 +157,8 @@ class Differences(Answer):
 
     def _chart(self) -> Chart:
         found = self._order[: len(self.discoveries)]
-        axis = "Difference in use (cosine distance between mean contexts)"
-        cloud = Cloud(self.words, self.distance, self.p_value, found, axis)
+        axis = "Difference in use (cosine distance between mean contexts, shrunk)"
+        cloud = Cloud(self.words, self.shrunk_distance, self.p_value, found, axis)
         return Chart([cloud], caption=f"Discoveries: {self._summary()}.")
 
     def _numbers_of(self, uses: Uses) -> dict[str, float]:
@@ -169,10 +169,33 @@ class Differences(Answer):
 
     def _findings(self, uses: Uses, explanation: Explanation) -> list[str]:
         findings = super()._findings(uses, explanation)
+        if (rank := self._rank_among_paired(uses)) is not None:
+            pairs = self._pairs(self._order[: self._n_shown])[rank]
+            findings.append(f"Who differs: {pairs or 'no pair alone is beyond chance'}.")
+        if (row := self._row_of(uses)) is not None and self.phrase[row]:
+            findings.append(f"The phrase “{self.phrase[row]}” may be a cause.")
         for p_value in keyness_of(self._question, chosen=[uses]).p_value:
             verdict = "differs" if p_value <= self.settings["fdr"] else "may differ by chance alone"
             findings.append(f"Its rate {verdict} ({p_text(p_value)}).")
         return findings
+
+    def _panels_of(self, uses: Uses) -> list[Intervals]:
+        if (rank := self._rank_among_paired(uses)) is None:
+            return []
+        design, found = self._question.design, self.contrasts
+        own = np.arange(len(design.pairs)) + rank * len(design.pairs)
+        own = own[np.argsort(found.columns["p_value"][own], kind="stable")[:_PAIRS_DRAWN]]
+        own = own[np.isfinite(found.columns["q_value"][own])]
+        labels, q_value = [found.labels[n][1] for n in own], found.columns["q_value"][own]
+        series = Series("", labels, found.value[own], found.low[own], found.high[own])
+        notes = {label: p_text(each, "q") for label, each in zip(labels, q_value, strict=True)}
+        return [Intervals([series], "Cosine distance", "The clearest pairs", notes=notes)]
+
+    def _rank_among_paired(self, uses: Uses) -> int | None:
+        """Return a word's place in the table, if that tests its pairs of groups."""
+        ranks = np.flatnonzero(self._order[: self._n_shown] == self._row_of(uses))
+        has_pairs = 2 < len(self._question.design.group_labels) <= _MOST_PAIRED
+        return int(ranks[0]) if has_pairs and len(ranks) else None
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
         names = "distance", "low", "high", "p_value", "q_value", "unusualness", "frequency"

@@ -1,7 +1,6 @@
 """What the report of a question's answer shows, as data for its template."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
@@ -111,21 +110,16 @@ def page_values(
     result: Answer, most_pages: int, explained: Sequence[str], threads: int, progress: bool | None
 ) -> dict[str, Any]:
     """Return the values of `answer.html`. A test of use is joined by the test of rates."""
-    settings, results = result.settings, [result]
-    question = result._question
-    if isinstance(result, Differences):
-        chosen = None if question.entries is None else question.chosen(1)[0]
-        results.append(
-            keyness_of(replace(question, threads=threads), settings["min_count"], chosen)
-        )
-
-    leading = (each for turn in zip_longest(*map(_leading, results)) for each in turn if each)
-    words = dict(list({uses.word: uses for uses in leading}.items())[:most_pages])
-    words |= {uses.word: uses for uses in map(result._uses_of, explained) if len(uses.places)}
-    pages = _pages(result, list(words.values()), threads, progress)
-    for each in results:  # only now, since the pages have read the text that names are found in
-        vars(each._question)["names"] = question.names
-    findings = list(map(Finding.of, results))
+    settings, question, results = result.settings, result._question, [result]
+    with result._working_on(threads):
+        if isinstance(result, Differences):
+            chosen = None if question.entries is None else question.chosen(1)[0]
+            results.append(keyness_of(question, settings["min_count"], chosen))
+        leading = (each for turn in zip_longest(*map(_leading, results)) for each in turn if each)
+        words = dict(list({uses.word: uses for uses in leading}.items())[:most_pages])
+        words |= {uses.word: uses for uses in map(result._uses_of, explained) if len(uses.places)}
+        pages = _pages(result, list(words.values()), threads, progress)
+        findings = list(map(Finding.of, results))  # now that the text is at hand, for the names
     return {
         "data": {"findings": [each.data() for each in findings], "pages": pages},
         "findings": findings,
@@ -189,15 +183,14 @@ def _pages(
             "word": uses.word,
             "rates": found._rates_text(),
             "collocates": found.collocates,
-            "chart": chart_data(Chart([*result._panels_of(uses), *found._overview()])),
+            "chart": chart_data(Chart([*found._overview(), *result._panels_of(uses)])),
             "groups": groups,
         }
 
     pages = []
     with serial_blas(), progress_bar("pages", len(words), "words", progress) as advance:
-        if words:
-            explainer.directions(threads)
-        for each in ordered_map(page, words, threads):
+        # The first page does the work that all share, which each thread would otherwise repeat.
+        for each in chain(map(page, words[:1]), ordered_map(page, words[1:], threads)):
             pages.append(each)
             advance(1, "")
     return pages

@@ -153,7 +153,7 @@ def test_intervals_of_explanations(kind, monkeypatch):
         usage, explainer = Usage.of(result._study, uses), result._explainer
         grouping, is_function = Grouping(usage, usage.levels), explainer.is_function
         if kind == "neighbours":
-            return neighbour_leads(grouping, explainer.directions(1), is_function)
+            return neighbour_leads(grouping, explainer.directions, is_function)
         return context_leads(grouping, Sightings.of(result._study.text, uses, is_function))
 
     def scores(result):

@@ -64,7 +64,7 @@ def test_a_word_that_one_group_never_uses(result):
 
 
 @pytest.mark.parametrize("question", [bnglove.trends, bnglove.keyness])
-@pytest.mark.parametrize("options", [{}, {"periods": [40, 100]}])
+@pytest.mark.parametrize("options", [{}, {"periods": [40, 100]}, {"by": PARTIES}])
 def test_the_table_and_the_explanation_have_the_same_rates(question, options):
     documents = list(corpus_of(changed(np.arange(N) >= 40), 0))
     documents[1] = documents[3]
@@ -72,6 +72,28 @@ def test_the_table_and_the_explanation_have_the_same_rates(question, options):
     result = question(documents, over=np.arange(N), words=["w0"], **options)
     expected = {key: pytest.approx(rates[0]) for key, rates in result.per_million.items()}
     assert result.explain("w0").per_million == expected
+
+
+def test_groups_that_drew_apart_are_compared_within_each_period():
+    corpus = corpus_of(changed(IS_WHIG & (np.arange(N) >= N // 2)), 0, 60)
+    result = bnglove.trends(corpus, np.arange(N), by=PARTIES, words=["w0"], **ALONE)
+    explanation = result.explain("w0")
+    found = {key: sure(contexts) for key, contexts in explanation.contexts.items()}
+    assert found["Whig", "late"] == topic_words(0, 1)
+    assert found["Whig", "early"] == found["Tory", "early"] == set()
+    tory, whig = (explanation.path.value[each::2] for each in (0, 1))
+    assert abs(whig[-1] - tory[-1]) > 3 * abs(whig[0] - tory[0])
+    explanation.plot().savefig(io.BytesIO())
+
+
+def test_several_groups_are_told_apart_in_pairs():
+    towns = np.array(["Bath", "Hull", "York"])[np.arange(N) % 3]
+    corpus = corpus_of(changed(towns == "York"), 0, 40)
+    explanation = bnglove.differences(corpus, towns, words=["w9", "w0"], **ALONE).explain("w0")
+    assert "Who differs: York vs Bath, Hull." in repr(explanation)
+    pairs = explanation.plot().axes[1]
+    assert pairs.get_yticklabels()[-1].get_text() == "Bath vs Hull"
+    assert [each.get_text() == "q < 0.001" for each in pairs.texts] == [True, True, False]
 
 
 def test_intervals_cover_rates_that_vary_by_speaker():

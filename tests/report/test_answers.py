@@ -134,8 +134,12 @@ def test_the_report_of_differences_has_the_key_words(report, result, corpus):
 
 
 def test_keyness_and_associations_have_reports(report, corpus):
+    poles = {"positive": ["t1_0", "t1_1"], "negative": ["t0_1", "t0_2"], "fit": true_vectors()}
     words = [MARKUP["w0"], "w2"]
-    for result in (bnglove.keyness(corpus, over="date", words=words),):
+    for result in (
+        bnglove.keyness(corpus, over="date", words=words),
+        bnglove.associations(corpus, words, by="party", **poles),
+    ):
         page = report(result)
         assert len(texts(page, "nav a")) == 1
         assert texts(page, WORDS) == result.table()["word"].tolist()
@@ -159,6 +163,13 @@ def test_a_trend_has_a_timeline(report, corpus):
     until(page, page.find_element(By.CLASS_NAME, "search").is_displayed)
     open_word(page, "w59")
     assert page.find_element(By.ID, "no-page").is_displayed()
+
+
+def test_a_report_keeps_to_its_own_threads(corpus, tmp_path, monkeypatch):
+    result = bnglove.differences(corpus, np.arange(160) // 54, fit=true_vectors(), threads=2)
+    monkeypatch.setattr("bnglove._utils.threads.in_order", lambda *_: pytest.fail("it used a pool"))
+    write_report(result, tmp_path / "report.html", pages=2, threads=1, progress=False)
+    assert "Who differs" in (tmp_path / "report.html").read_text()
 
 
 def test_without_discoveries_the_closest_words_are_listed(report, corpus):
