@@ -62,8 +62,9 @@ def draw_tilings(
                     plain, np.exp(row - row.max()), _BY_FREQUENCY, cumulative
                 )
                 at = slice(first_tiles[group], first_tiles[group + 1])
-                for n_draws, start, (spans, _, *out) in samples:
-                    native.draw_columns(cumulative, n_draws[at], start[at], spans[at], *out)
+                for n_draws, starts, (spans, _, columns, weights) in samples:
+                    own_tiles = n_draws[at], starts[at], spans[at]
+                    native.draw_columns(cumulative, *own_tiles, columns, weights)
 
         run_all(draw, range(0, len(groups), _GROUPS_A_TASK), threads)
         return [_costliest_first(tiling) for tiling in tilings]

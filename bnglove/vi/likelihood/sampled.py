@@ -16,7 +16,7 @@ from bnglove._utils.arrays import Floats, Ints, padded_zeros
 from bnglove._utils.native import native
 from bnglove._utils.threads import for_chunks, map_chunks, row_products, sum_chunks
 from bnglove.backends.rows import Factors, RowSums, Tiling, sum_rows
-from bnglove.counting.packed import PackedRows
+from bnglove.counting.packed_rows import PackedRows
 from bnglove.vi.likelihood import Likelihood
 from bnglove.vi.words import WordParameters
 

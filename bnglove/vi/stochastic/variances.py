@@ -1,6 +1,7 @@
 """The last step, which fits the variances in full and estimates the ELBO without bias."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _ALLOWED_FALL = 4  # standard errors of the ELBO
 
 def with_fitted_variances(
     likelihood: SampledLikelihood,
-    state: State[object],
+    state: State[Any],
     tilings: Iterator[Tiling],
     movable: Numbers | None,
 ) -> Solution:
