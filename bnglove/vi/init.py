@@ -21,7 +21,7 @@ _LEAST_PRIOR_VARIANCE = 0.01  # a smaller guess would pin a weak dimension to ze
 # A large fit starts with its frequent words. These are their part of the counts, and how many times
 # as large the vocabulary must be. With less of the counts, or with too few words, dimensions die
 # that the whole vocabulary supports. Weights keep those alive.
-_FREQUENT, _FREQUENT_WITH_WEIGHTS = (0.88, 4), (0.7, 2.5)
+_FREQUENT, _FREQUENT_WITH_WEIGHTS = (0.88, 4), (0.8, 2.5)
 _FEWEST_FREQUENT = 4000
 _MOST_FREQUENT = 10_000  # in a large corpus nearly all of their pairs have a count
 
