@@ -234,8 +234,8 @@ class Answer(ABC):
             return [f"It has {len(uses.places):,} use(s), from too few units on some side to test."]
         is_chance = np.fmax(explanation.p_value, explanation.q_value) > self.settings["fdr"]
         findings = ["It is not a discovery, so chance may explain a difference."] * bool(is_chance)
-        if explanation.turning_point is not None:
-            findings.append("Turning point: {} ({} to {}).".format(*explanation.turning_point))
+        if (turn := explanation._wording.turn) is not None:
+            findings.append("Turning point: {} ({} to {}).".format(*turn))
         return findings
 
     def _course(self, row: int, numbers: Floats, axis: str) -> Intervals:

@@ -21,7 +21,7 @@ class Cells(NamedTuple):
         if not design.is_interaction:
             return cls(names, titles, numbers, len(names))
         keys = [(group, name) for name in names for group in groups]
-        titles = [f"{group}, {title}" for title in titles for group in groups]
+        titles = [f"{title}: {group}" for title in titles for group in groups]
         return cls(keys, titles, numbers * len(groups) + design.groups, len(groups))
 
     @classmethod

@@ -1,6 +1,7 @@
 """What a figure shows. `figures` draws it for a paper, and `report.plots` for a browser."""
 
 import itertools
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +10,8 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints
 
 BLUE, RED, GREY, SLATE = "#2563a8", "#d1495b", "#9aa5b1", "#616e7c"
-COLOURS = (BLUE, RED, "#009e73", "#e69f00", "#7b4ea3", "#56b4e9", "#1f2933", "#8c6d31")
+INK = "#1f2933"
+COLOURS = (BLUE, RED, "#009e73", "#e69f00", "#7b4ea3", "#56b4e9", "#8c6d31", "#cc79a7")
 EVIDENCE = "Evidence, −log₁₀ p"
 LONGEST_LABEL = 30
 MOST_JOINED = 40  # a longer series is drawn as points, since a line through it would be a scribble
@@ -125,13 +127,12 @@ class Chart(NamedTuple):
     title: str = ""
     caption: str = ""
 
-    def grid(self) -> Iterator[tuple[int, Sequence[Intervals | Cloud]]]:
-        """Yield each row's number of columns, and its panels. A new kind starts a new row."""
+    def grids(self) -> Iterator[list[Sequence[Intervals | Cloud]]]:
+        """Yield each run of panels of one kind, in rows."""
         for _, alike in itertools.groupby(self.panels, lambda p: getattr(p, "over", "") is None):
             run = list(alike)
             n_columns = 2 if len(run) == 4 else min(len(run), _PANELS_A_ROW)
-            for start in range(0, len(run), n_columns):
-                yield n_columns, run[start : start + n_columns]
+            yield [run[start : start + n_columns] for start in range(0, len(run), n_columns)]
 
     def look_of(self, series: Series) -> tuple[str, int]:
         """Return a series' colour and the number of its marker, which go by its name."""
@@ -211,7 +212,14 @@ def p_text(p_value: float, name: str = "p") -> str:
     """Write a p-value as a paper would."""
     if np.isnan(p_value):
         return "not tested"
-    return f"{name} < 0.001" if p_value < 0.001 else f"{name} = {p_value:.2g}"
+    digits = 3 if f"{p_value:.2g}" in ("0.01", "0.05", "0.1") else 2  # to show which side it is on
+    return f"{name} < 0.001" if p_value < 0.001 else f"{name} = {p_value:.{digits}g}"
+
+
+def ems(text: str) -> float:
+    """Return a generous guess at a text's width, in heights of its letters."""
+    is_wide = (c in "mwMW" or unicodedata.east_asian_width(c) in "WF" for c in text)
+    return sum(1 if each else 0.63 for each in is_wide)
 
 
 def short(label: Any, longest: int = LONGEST_LABEL) -> str:

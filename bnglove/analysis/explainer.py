@@ -81,6 +81,7 @@ class Explainer:
         collocates = [text.index.words[word] for word in sightings.collocates(text, topn)]
         listed = [[*contexts[k].labels, *neighbours[k].labels, *collocates] for k in cells.keys]
         passages = self._passages(sightings, cells, listed, n_passages)
+        is_real = numbers["p_value"] <= self.question.settings["fdr"]
         titles_of = {k: t for c in (self.cells, cells) for k, t in zip(*c[:2], strict=True)}
         return Explanation(
             uses.word,
@@ -93,7 +94,13 @@ class Explainer:
             passages=dict(zip(cells.keys, passages, strict=True)),
             path=path,
             turning_point=turning_point,
-            _wording=Wording("", [], titles_of, self.question.settings.get("over")),
+            _wording=Wording(
+                "",
+                [],
+                titles_of,
+                self.question.settings.get("over"),
+                turning_point if is_real else None,
+            ),
         )
 
     @cached_property

@@ -10,13 +10,14 @@ from bnglove._utils import html
 from bnglove._utils.messages import printable_lines
 from bnglove._utils.references import citations
 from bnglove.analysis import figures
-from bnglove.analysis.charts import BLUE, GREY, Chart, Intervals, Series, p_text, short
+from bnglove.analysis.charts import GREY, INK, Chart, Intervals, Series, p_text, short
 from bnglove.analysis.telling import WINDOW
 from bnglove.analysis.turning import TurningPoint
 from bnglove.corpus.passages import Passage
 from bnglove.uncertainty.results import Scores
 
 _MOST_DRAWN = 8  # groups, and contexts of each
+_MOST_HINTS = 5
 _RATE = "Uses in a million tokens"
 
 
@@ -27,6 +28,7 @@ class Wording(NamedTuple):
     findings: list[str]  # sentences that follow the test's numbers
     titles: dict[Any, str]  # of the groups, and of the keys of `per_million`
     over: str | None
+    turn: TurningPoint | None = None  # if the change is more than chance
     panels: Sequence[Intervals] = ()  # that the result adds to the figure
 
 
@@ -114,19 +116,19 @@ class Explanation:
 
     def _chart(self) -> Chart:
         drawn = [group for group, contexts in self.contexts.items() if len(contexts)]
-        drawn.sort(key=lambda group: not self.contexts[group].columns["is_sure"].any())
-        panels = [
-            _contexts_panel(self.contexts[group], self._wording.titles[group])
-            for group in self.contexts
-            if group in drawn[:_MOST_DRAWN]
-        ]
+        if len(self.contexts) > 2:
+            drawn = [group for group in drawn if self.contexts[group].columns["is_sure"].any()]
+        titles = self._wording.titles
+        panels = [_contexts_panel(self.contexts[g], titles[g]) for g in drawn[:_MOST_DRAWN]]
         caption = [*self._wording.findings, f"Intervals are {self.rates.settings['prob']:.0%}."]
         if panels:
             caption.append(
                 f"Beside each word stand the shares of the uses of {short(self.word)} that have it "
                 f"within {WINDOW} tokens, here and in the rest."
+                + " Groups with no telling context are not drawn."
+                * (len(drawn) < len(self.contexts))
             )
-        title = f"{short(self.word)}: {self._wording.question} {self._numbers(p_text)}"
+        title = f"{short(self.word)}: {self._wording.question} {self._numbers()}"
         return Chart([*self._overview(), *panels], title, " ".join(caption))
 
     def _overview(self) -> list[Intervals]:
@@ -134,15 +136,15 @@ class Explanation:
         over = self._wording.over
         panels = [Intervals(_by_group(self.rates), _RATE, "How often", over)]
         if self.path is not None:
-            axis, turn = "Contexts, from earlier (−) to later (+)", self.turning_point
+            axis, turn = "Contexts, from earlier (−) to later (+)", self._wording.turn
             if "group" in self.path.columns:
                 axis = "Contexts, along the change in the gap"
             panels.append(Intervals(_by_group(self.path), axis, "How it is used", over, turn=turn))
         return [*panels, *self._wording.panels]
 
-    def _numbers(self, written: Any = lambda value, name: f"{name} = {value:.2g}") -> str:
+    def _numbers(self) -> str:
         numbers = {"p": self.p_value, "q": self.q_value}
-        known = (written(value, name) for name, value in numbers.items() if not np.isnan(value))
+        known = (p_text(value, name) for name, value in numbers.items() if not np.isnan(value))
         return ", ".join(known) or "Not tested."
 
     def _heading(self) -> list[str]:
@@ -159,10 +161,13 @@ class Explanation:
         def written(rate: float) -> str:
             return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
 
-        rates = self.per_million.items()
-        return (
-            "; ".join(f"{self._wording.titles[key]} {written(rate)}" for key, rate in rates) + "."
-        )
+        parts, last = [], None
+        for key, rate in self.per_million.items():
+            title = self._wording.titles[key]
+            if isinstance(key, tuple):  # a period is named once for all its groups
+                title, last = title if key[1] != last else str(key[0]), key[1]
+            parts.append(f"{title} {written(rate)}")
+        return "; ".join(parts) + "."
 
     def _lists(self, group: Any) -> dict[str, list[str]]:
         contexts = self.contexts[group]
@@ -170,7 +175,7 @@ class Explanation:
         shown = np.array([f"{w} ({n})" for w, n in _shares(contexts).items()], object)
         return {
             "Telling contexts": shown[sure].tolist(),
-            "Perhaps by chance": shown[~sure].tolist(),
+            "Perhaps by chance": shown[~sure][:_MOST_HINTS].tolist(),
             "Nearer in meaning": self.neighbours[group].labels,
         }
 
@@ -228,10 +233,11 @@ def _by_group(scores: Scores) -> list[Series]:
 
 def _contexts_panel(contexts: Scores, title: str) -> Intervals:
     is_sure = contexts.columns["is_sure"][:_MOST_DRAWN]
-    kinds = ("Telling context", is_sure, BLUE), ("Perhaps by chance", ~is_sure, GREY)
+    kinds = ("Telling context", is_sure, INK), ("Perhaps by chance", ~is_sure, GREY)
     series = [
         _series(name, contexts, np.flatnonzero(is_kind), 100)._replace(colour=colour)
         for name, is_kind, colour in kinds
-        if is_kind.any()
     ]
-    return Intervals(series, "Lead, in percentage points", title, notes=_shares(contexts))
+    return Intervals(
+        series, "Share of uses, less the rest's (points)", title, notes=_shares(contexts)
+    )

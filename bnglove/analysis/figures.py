@@ -3,6 +3,7 @@
 import datetime
 import functools
 import io
+import itertools
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from bnglove.analysis import charts
 from bnglove.analysis.charts import GREY, SLATE, Chart, Cloud, Intervals, short
 
 _MARKERS = "osD^vPX"  # so that the series can be told apart in grey
-_WIDTHS = {1: 7.0, 2: 8.0, 3: 10.5}  # in inches, by the number of columns
+_LEAST_WIDTH, _LEGEND_WIDTH = 7.0, 1.6  # inches
 _LINE = 0.2  # inches
 _LETTERS_AN_INCH = 12
 _LONGEST_TEXT = 600
@@ -29,9 +30,9 @@ _FIRST_FONTS = (  # the usual ones for Chinese, Japanese and Korean
 
 def drawn(*stacked: Chart) -> Any:
     """Return a figure that pyplot does not hold, so that it needs no display and no closing."""
-    width = _WIDTHS[max((n for chart in stacked for n, _ in chart.grid()), default=1)]
+    width = max(_LEAST_WIDTH, *map(_width, stacked))
     heights = [
-        sum(_height(row) for _, row in chart.grid())
+        sum(_height(row) for grid in chart.grids() for row in grid)
         + _LINE * (2 + _wrapped(chart.caption, width).count("\n"))
         for chart in stacked
     ]
@@ -55,6 +56,20 @@ def drawn(*stacked: Chart) -> Any:
     return figure
 
 
+def _width(chart: Chart) -> float:
+    """Return the inches in which its labels leave each panel room to be read."""
+
+    def inches(panel: Intervals | Cloud) -> float:
+        if isinstance(panel, Cloud) or panel.over is not None:
+            return 3.3
+        sides = map(short, panel.rows), panel.notes.values()
+        return 2.1 + sum(max(map(charts.ems, side), default=0) for side in sides) / 9
+
+    series = (each for panel in chart.panels for each in getattr(panel, "series", ()))
+    widths = (len(g[0]) * max(inches(p) for row in g for p in row) for g in chart.grids())
+    return max(widths, default=0) + _LEGEND_WIDTH * any(each.name != "" for each in series)
+
+
 def _height(row: Sequence[Intervals | Cloud]) -> float:
     def inches(panel: Intervals | Cloud) -> float:
         if isinstance(panel, Cloud):
@@ -68,14 +83,16 @@ def _draw_chart(
     figure: Any, chart: Chart, width: float, style: dict[str, Any]
 ) -> list[tuple[Any, Cloud]]:
     """Return the clouds, whose words are named once the layout is known."""
-    rows, clouds, legend = list(chart.grid()), [], {}
-    grid = figure.add_gridspec(
-        len(rows) or 1, 6, height_ratios=[_height(row) - 0.9 for _, row in rows] or None
-    )
-    for number, (n_columns, row) in enumerate(rows):
-        span, room = 6 // n_columns, 0.72 * width / n_columns
-        for column, panel in enumerate(row):
-            axes = figure.add_subplot(grid[number, span * column : span * (column + 1)])
+    grids, clouds, legend = list(chart.grids()), [], {}
+    heights = [[_height(row) for row in grid] for grid in grids]
+    outer = figure.add_gridspec(len(grids) or 1, height_ratios=list(map(sum, heights)) or None)
+    for whole, grid, own in zip(outer, grids, heights, strict=False):
+        n_columns, room = len(grid[0]), 0.66 * width / len(grid[0])
+        places = whole.subgridspec(
+            len(grid), n_columns, height_ratios=np.subtract(own, 0.9), wspace=0.1
+        )
+        for number, panel in enumerate(itertools.chain(*grid)):
+            axes, row = figure.add_subplot(places[number]), grid[number // n_columns]
             axes.spines[["top", "right"]].set_visible(False)
             axes.tick_params(labelsize=9)
             axes.set_title(_wrapped(panel.title, room), fontsize=10, **style)
@@ -87,7 +104,7 @@ def _draw_chart(
                 if panel.over is None:  # rows have one height in panels side by side
                     axes.set_ylim(max(len(getattr(p, "rows", [])) for p in row) - 0.4, -0.6)
             along = "x" if getattr(panel, "over", None) is None else "y"
-            label = _wrapped(panel.axis, room if along == "x" else _height(row) - 0.5)
+            label = _wrapped(panel.axis, room if along == "x" else _height(row) - 0.9)
             getattr(axes, f"set_{along}label")(label, fontsize=9, **style)
             _set_scale(axes, along, chart.limits(panel), panel.is_log)
 

@@ -36,8 +36,13 @@ class Phrases(NamedTuple):
         in their use, so a phrase is one that holds most of their uses, with another content word.
         """
         read = [uses.at_most(_MOST_USES) for uses in words]
-        rows = {int(u.own[0]): row for row, u in enumerate(words) if len(u.own) == 1}
-        texts, links = [""] * len(words), np.empty((0, 2), np.int64)
+        texts, n_rows = [""] * len(words), len(words)
+        # The nodes are the rows, and then all the ids. A single word's row is linked to its id.
+        links = [
+            (row, n_rows + u.own[0])
+            for row, u in enumerate(words)
+            if len(u.own) == 1 and u.own[0] >= 0
+        ]
         for row, seed, group in _seeds(text, read, groups, is_function is None):
             windows = text.windows(read[row], _REACH)
             is_own = groups[text.documents_of(read[row].places)] == group
@@ -47,13 +52,14 @@ class Phrases(NamedTuple):
                 parts = ([text.index.words[word] for word in side] for side in (before, after))
                 texts[row] = " ".join([*next(parts), words[row].word, *next(parts)])
             n_uses = holds_seed.mean() * len(words[row].places)
-            for word in before + after:
-                if word in rows and n_uses >= _SHARED * text.frequencies[word]:
-                    links = np.vstack([links, [row, rows[word]]])
+            partners = (n for n in before + after if n_uses >= _SHARED * text.frequencies[n])
+            links += [(row, n_rows + word) for word in partners]
 
-        graph = sparse.coo_array((np.ones(len(links)), tuple(links.T)), shape=(len(words),) * 2)
-        sets = connected_components(graph, directed=False)[1]
-        return cls(texts, np.unique(sets, return_index=True)[1][sets])
+        ends, size = np.array(links, np.int64).reshape(-1, 2).T, n_rows + len(text.frequencies)
+        graph = sparse.coo_array((np.ones(len(links)), tuple(ends)), shape=(size, size))
+        sets = connected_components(graph, directed=False)[1][:n_rows]
+        _, firsts, numbers = np.unique(sets, return_index=True, return_inverse=True)
+        return cls(texts, firsts[numbers])
 
 
 def _seeds(

@@ -174,9 +174,9 @@ class Differences(Answer):
             findings.append(f"Who differs: {pairs or 'no pair alone is beyond chance'}.")
         if (row := self._row_of(uses)) is not None and self.phrase[row]:
             findings.append(f"The phrase “{self.phrase[row]}” may be a cause.")
-        for p_value in keyness_of(self._question, chosen=[uses]).p_value:
-            verdict = "differs" if p_value <= self.settings["fdr"] else "may differ by chance alone"
-            findings.append(f"Its rate {verdict} ({p_text(p_value)}).")
+        for p_value in (rates := keyness_of(self._question, chosen=[uses])).p_value:
+            verdict = "Yes" if p_value <= self.settings["fdr"] else "No more than chance explains"
+            findings.append(f"And {rates._asked()} {verdict} ({p_text(p_value)}).")
         return findings
 
     def _panels_of(self, uses: Uses) -> list[Intervals]:

@@ -7,7 +7,7 @@ import numpy as np
 from bnglove._utils.arrays import Csr, Floats, Ints
 from bnglove._utils.checks import check_seed
 from bnglove._utils.threads import map_chunks, resolve_threads
-from bnglove.analysis.charts import BLUE, GREY, RED
+from bnglove.analysis.charts import BLUE, GREY, INK, RED
 from bnglove.counting import Counts
 from bnglove.counting.access import (
     upper_blocks,
@@ -18,7 +18,6 @@ from bnglove.posterior import Fit, tables
 from bnglove.posterior.fit import posterior_of
 from bnglove.report.projection import EXTENT, Projection, project, spread
 from bnglove.report.style import (
-    INK,
     as_label,
     as_labels,
     cluster_colour,

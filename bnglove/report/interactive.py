@@ -3,7 +3,6 @@
 import datetime
 import math
 import textwrap
-import unicodedata
 from typing import Any
 
 import numpy as np
@@ -22,8 +21,9 @@ _LONGEST_TEXT = 200
 def chart_data(chart: Chart) -> dict[str, Any]:
     """Return what `charts.js` draws."""
     rows = [
-        {"nColumns": n_columns, "panels": [panel_data(chart, panel) for panel in row]}
-        for n_columns, row in chart.grid()
+        {"nColumns": len(grid[0]), "panels": [panel_data(chart, panel) for panel in row]}
+        for grid in chart.grids()
+        for row in grid
     ]
     return {"title": chart.title, "caption": chart.caption, "rows": rows}
 
@@ -109,7 +109,7 @@ def _cloud(
     heights = np.array([-0.03, 1.06]) * (evidence.max(initial=0) or 1)
     spots = np.column_stack([effect, evidence])
     corner, far_corner = np.transpose([axis["range"], heights])
-    ems = np.array([_ems(charts.short(cloud.words[row])) for row in cloud.leading])
+    ems = np.array([charts.ems(charts.short(cloud.words[row])) for row in cloud.leading])
     points = (spots - corner) / (far_corner - corner) * _CLOUD
     placed = charts.placed_names(cloud, points, ems * _NAME_SIZE + 4, 1.5 * _NAME_SIZE, _CLOUD)
     names = [
@@ -121,12 +121,6 @@ def _cloud(
     upright = {"title": {"text": charts.EVIDENCE}, "range": heights}
     layout = {"xaxis": axis, "yaxis": upright, "annotations": names, "height": _CLOUD[1] + 110}
     return traces, layout
-
-
-def _ems(text: str) -> float:
-    """Return a generous guess at a text's width, since the reader's browser chooses the font."""
-    is_wide = (c in "mwMW" or unicodedata.east_asian_width(c) in "WF" for c in text)
-    return sum(1 if each else 0.63 for each in is_wide)
 
 
 def _wrapped(text: str, is_wide: bool = False) -> str:

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from bnglove._utils.extras import require
-from bnglove.analysis.charts import LONGEST_LABEL
+from bnglove.analysis.charts import INK, LONGEST_LABEL
 
-INK = "#1f2933"
 FONT = "system-ui, sans-serif"
 
 _AXIS = {"gridcolor": "#e9edf1", "zeroline": False, "automargin": True}

@@ -59,7 +59,7 @@ def test_a_word_that_one_group_never_uses(result):
     assert explanation.rates["Tory"][2] < explanation.rates["Whig"][1]
     assert [len(each) for each in explanation.passages.values()] == [0, 3]
     assert "Not tested" in repr(explanation)
-    assert "Its rate differs" in repr(explanation)
+    assert "does its rate differ by group? Yes" in repr(explanation)
     explanation.plot().savefig(io.BytesIO())
 
 

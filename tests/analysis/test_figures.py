@@ -65,3 +65,13 @@ def test_panels_of_one_quantity_share_their_scale_and_colours(times):
     assert first.get_ylim() == second.get_ylim()
     assert first.lines[1].get_color() == second.lines[0].get_color() != first.lines[0].get_color()
     assert not any("." in each.get_text() for each in first.get_xticklabels())
+
+
+def test_crowded_panels_keep_their_labels_apart():
+    words = ["Bundesverfassungsgerichtsurteil", "銀行の口座番号と暗証番号", "a"]
+    rows = Intervals([series("F", words)], "Share " * 9, "Group " * 9, notes={"a": "23% v 0.4%"})
+    courses = [Intervals([series("F", [1, 2])], "Lean " * 12, over="year")] * 2
+    figure = drawn(Chart([*courses, *[rows] * 7], "Title " * 30, "Caption. " * 40))
+    figure.draw_without_rendering()
+    boxes = [each.get_tightbbox() for each in (*figure.axes, *figure.legends, *figure.texts)]
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
