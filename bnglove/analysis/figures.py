@@ -15,7 +15,7 @@ from bnglove.analysis import charts
 from bnglove.analysis.charts import GREY, SLATE, Chart, Cloud, Intervals, short
 
 _MARKERS = "osD^vPX"  # so that the series can be told apart in grey
-_LEAST_WIDTH, _LEGEND_WIDTH = 7.0, 1.6  # inches
+_LEAST_WIDTH, _PANEL_WIDTH, _LEGEND_WIDTH = 7.0, 2.1, 1.6  # inches
 _LINE = 0.2  # inches
 _LETTERS_AN_INCH = 12
 _LONGEST_TEXT = 600
@@ -58,16 +58,21 @@ def drawn(*stacked: Chart) -> Any:
 
 def _width(chart: Chart) -> float:
     """Return the inches in which its labels leave each panel room to be read."""
+    series = (each for panel in chart.panels for each in getattr(panel, "series", ()))
+    widths = (len(grid[0]) * (_PANEL_WIDTH + _margins(grid)) for grid in chart.grids())
+    return max(widths, default=0) + _LEGEND_WIDTH * any(each.name != "" for each in series)
+
+
+def _margins(grid: list[Sequence[Intervals | Cloud]]) -> float:
+    """Return the inches that the labels on both sides of a panel take."""
 
     def inches(panel: Intervals | Cloud) -> float:
         if isinstance(panel, Cloud) or panel.over is not None:
-            return 3.3
+            return 1.2
         sides = map(short, panel.rows), panel.notes.values()
-        return 2.1 + sum(max(map(charts.ems, side), default=0) for side in sides) / 9
+        return sum(max(map(charts.ems, side), default=0) for side in sides) / 9
 
-    series = (each for panel in chart.panels for each in getattr(panel, "series", ()))
-    widths = (len(g[0]) * max(inches(p) for row in g for p in row) for g in chart.grids())
-    return max(widths, default=0) + _LEGEND_WIDTH * any(each.name != "" for each in series)
+    return max(map(inches, itertools.chain(*grid)))
 
 
 def _height(row: Sequence[Intervals | Cloud]) -> float:
@@ -87,15 +92,16 @@ def _draw_chart(
     heights = [[_height(row) for row in grid] for grid in grids]
     outer = figure.add_gridspec(len(grids) or 1, height_ratios=list(map(sum, heights)) or None)
     for whole, grid, own in zip(outer, grids, heights, strict=False):
-        n_columns, room = len(grid[0]), 0.66 * width / len(grid[0])
+        n_columns, room = len(grid[0]), (width - _LEGEND_WIDTH) / len(grid[0]) - _margins(grid)
         places = whole.subgridspec(
-            len(grid), n_columns, height_ratios=np.subtract(own, 0.9), wspace=0.1
+            len(grid), n_columns, height_ratios=np.subtract(own, 0.9), wspace=0.05
         )
+        room = max(room, _PANEL_WIDTH)
         for number, panel in enumerate(itertools.chain(*grid)):
             axes, row = figure.add_subplot(places[number]), grid[number // n_columns]
             axes.spines[["top", "right"]].set_visible(False)
             axes.tick_params(labelsize=9)
-            axes.set_title(_wrapped(panel.title, room), fontsize=10, **style)
+            axes.set_title(_wrapped(panel.title, 0.9 * room), fontsize=10, **style)
             if isinstance(panel, Cloud):
                 legend |= _draw_cloud(axes, panel, chart.limits(panel))
                 clouds.append((axes, panel))
