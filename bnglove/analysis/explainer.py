@@ -78,7 +78,9 @@ class Explainer:
             nearer = telling.neighbours(grouping, self.directions, self.is_function, topn)
             neighbours.update(zip(keys, nearer, strict=True))
 
-        collocates = [text.index.words[word] for word in sightings.collocates(text, topn)]
+        collocates = [
+            text.index.words[word] for word in sightings.collocates(text, design.worths, topn)
+        ]
         listed = [[*contexts[k].labels, *neighbours[k].labels, *collocates] for k in cells.keys]
         passages = self._passages(sightings, cells, listed, n_passages)
         is_real = numbers["p_value"] <= self.question.settings["fdr"]

@@ -20,7 +20,7 @@ WINDOW = 5
 _MOST_CONTEXTS = 200  # the words most often seen nearby are the candidates
 _FEWEST_SIGHTINGS = 3
 _CONTEXTS_FDR, _SURE_BY_UNITS = 0.1, 0.025  # among one group's candidates, and a p-value
-_CHANCE_OF_A_HINT, _HINT_BY_UNITS = 0.1, 0.15  # one-sided; the second needs about three units
+_HINT_BY_UNITS = 0.15  # a one-sided p-value, which needs about three units
 _CONTINUITY = 0.5  # uses, taken off a gap as in Yates's correction
 _CHANCE_OF_A_COLLOCATE = 1e-3
 _MOST_NEIGHBOURS = 40  # a group's nearest words are the candidates
@@ -53,11 +53,14 @@ class Sightings:
         is_near = sparse.csc_array(cells, shape=(len(nearby), len(words)))[:, kept].tocsr()
         return cls(uses, text.documents_of(uses.places), words[kept], is_near)
 
-    def collocates(self, text: Concordance, topn: int) -> Ints:
-        """Return the words that are near it far more often than their frequency explains."""
-        shares = self.is_near.sum(axis=0) / len(self.documents)
+    def collocates(self, text: Concordance, worths: Floats, topn: int) -> Ints:
+        """Return the words that are near it far more often than their frequency explains.
+
+        `worths` holds each document's, so that copies count once.
+        """
+        shares = worths[self.documents] @ self.is_near / worths[self.documents].sum()
         by_chance = 1 - (1 - text.frequencies[self.words] / len(text.ids)) ** (2 * WINDOW)
-        n_documents = len(np.unique(self.documents))
+        n_documents = worths[np.unique(self.documents)].sum()
         evidence = np.sqrt(2 * n_documents * _divergence(shares, by_chance)) * (shares > by_chance)
         best = np.argsort(-evidence, kind="stable")[:topn]
         return self.words[best[ndtr(-evidence[best]) < _CHANCE_OF_A_COLLOCATE]]
@@ -118,14 +121,11 @@ def context_leads(grouping: Grouping, sightings: Sightings) -> Iterator[tuple[Sc
         np.maximum(leads.n_effective - 1, 1)[:, None], -leads.values / (errors + _ROUNDING)
     )
     for group, lead in enumerate(leads.values):
-        is_listed = (ndtr(-evidence[group]) <= _CHANCE_OF_A_HINT) & (
-            by_units[group] <= _HINT_BY_UNITS
-        )
         is_sure = (q_values(p_value[group]) <= _CONTEXTS_FDR) & (by_units[group] <= _SURE_BY_UNITS)
         columns = {"share": here[group], "share_elsewhere": elsewhere[group], "is_sure": is_sure}
-        order = np.lexsort((-evidence[group], ~is_sure))
+        order = np.lexsort((by_units[group], -evidence[group], ~is_sure))
         scores = _scores(grouping, sightings.words, lead, reaches[group], columns)
-        yield _some(scores, order), (is_listed | is_sure)[order]
+        yield _some(scores, order), by_units[group, order] <= _HINT_BY_UNITS
 
 
 def neighbours(
