@@ -42,13 +42,14 @@ _HEADINGS = {
     "distance": Heading(
         "Distance", "fixed", "is that between the word's mean contexts: 0 if alike, 1 if unrelated."
     ),
+    "shrunk_distance": Heading("Shrunk", "fixed", "allows for its luck, and orders the table."),
     "ratio": Heading("Ratio", "size", "is its rate over the rate in all the other text."),
     "q_value": Heading("q", "probability", "is the lowest false discovery rate that finds it."),
     "unusualness": Heading(
         "Unusualness", "fixed", "is the distance's z-score among words of like frequency."
     ),
     "within_topics": Heading(
-        "Within topics", "text", "says whether it remains among documents on the same topic."
+        "Within topics", "text", "says whether it is also found among documents on one topic."
     ),
     "turning_point": Heading("Turned", "time", "is when half of the change had happened."),
     "pairs": Heading("Who differs", "text"),
@@ -57,7 +58,7 @@ _HEADINGS = {
     "frequency": Heading("Uses", "count"),
 }
 _INTERVALS = {"low": ("low", "high"), "turning_low": ("turning_low", "turning_high")}
-_UNSHOWN = ("p_value", "is_name", "goes_with", *chain(*_INTERVALS.values()))
+_UNSHOWN = ("p_value", "shrunk_ratio", "is_name", "goes_with", *chain(*_INTERVALS.values()))
 
 
 class Finding(NamedTuple):
@@ -139,7 +140,7 @@ def _headings(columns: dict[str, Any], is_interaction: bool) -> Iterator[Heading
     names = list(columns)
     rates = [name for name in names if name.startswith(_RATES)]
     for name, following in zip_longest(names, names[1:]):
-        if name in (*_UNSHOWN, *rates) or name.startswith("shrunk_"):
+        if name in (*_UNSHOWN, *rates):
             continue
         is_number = np.asarray(columns[name]).dtype.kind == "f"
         plain_one = Heading(name.replace("_", " ").capitalize(), "fixed" if is_number else "text")
