@@ -61,7 +61,7 @@ class Answer(ABC):
     """
 
     _claim: str  # what is tested, as in "whether the use of each word differs"
-    _is_of_rates = False
+    _is_of_rates = _finds_turns = False
     _study: Study | None = None  # if the words' contexts were described
 
     def __init__(
@@ -206,7 +206,7 @@ class Answer(ABC):
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self._question, self._study, self._cells())
+        return Explainer(self._question, self._study, self._cells(), self._finds_turns)
 
     def _cells(self) -> Cells:
         """Return the groups or periods of the rates in the table."""

@@ -34,6 +34,7 @@ class Explainer:
     question: Question
     study: Study | None
     cells: Cells  # of the rates in the result's table
+    finds_turns: bool
 
     @cached_property
     def is_function(self) -> Numbers:
@@ -56,38 +57,34 @@ class Explainer:
     def explained(
         self, uses: Uses, numbers: dict[str, float], topn: int, n_passages: int
     ) -> Explanation:
-        """Explain a word whose test gave these numbers. Its wording has only the titles."""
-        text, design, cells = self.question.text, self.question.design, self.cells
-        sightings = Sightings.of(text, read := uses.at_most(_MOST_USES), self.is_function)
-        usage = None if self.study is None else Usage.of(self.study, read)
+        """Explain a word whose test gave these numbers. The result has yet to word it."""
+        text, design, settings = self.question.text, self.question.design, self.question.settings
+        read, cells = uses.at_most(_MOST_USES), self.cells
+        with np.errstate(divide="ignore"):  # a word may have no context at all
+            usage = None if self.study is None else Usage.of(self.study, read)
         (rates, per_million), path, turning_point = self._rates(uses), None, None
-        if usage and design.is_trend and not np.isnan(numbers["p_value"]):
+        if usage and self.finds_turns and not np.isnan(numbers["p_value"]):
             course = Course.of(usage if read is uses else Usage.of(usage.study, uses))
             path, turning_point = self._path(course, rates), course.turning_point
-            if not design.is_interaction and not isinstance(
-                self.question.settings.get("periods"), list
-            ):
-                titles = [f"{side} {turning_point.value}" for side in ("before", "from")]
-                is_after = np.arange(len(design.labels)) >= course.turn
-                cells = Cells.of(design, ["before", "after"], titles, is_after.astype(int))
+            cells = self._around(course)
 
-        prob = self.question.settings["prob"]
-        contexts, neighbours = (dict.fromkeys(cells.keys, each) for each in telling.nothing(prob))
+        sightings = Sightings.of(text, read, self.is_function)
+        empty = telling.nothing(settings["prob"])
+        contexts, neighbours = (dict.fromkeys(cells.keys, each) for each in empty)
         for keys, grouping in _comparisons(usage, cells) if usage else ():
             contexts.update(zip(keys, telling.contexts(grouping, sightings, topn), strict=True))
             nearer = telling.neighbours(grouping, self.directions, self.is_function, topn)
             neighbours.update(zip(keys, nearer, strict=True))
-
-        collocates = [
-            text.index.words[word] for word in sightings.collocates(text, design.worths, topn)
-        ]
+        collocates = [text.index.words[n] for n in sightings.collocates(text, design.worths, topn)]
         listed = [[*contexts[k].labels, *neighbours[k].labels, *collocates] for k in cells.keys]
         passages = self._passages(sightings, cells, listed, n_passages)
-        is_real = numbers["p_value"] <= self.question.settings["fdr"]
-        titles_of = {k: t for c in (self.cells, cells) for k, t in zip(*c[:2], strict=True)}
+
+        titles = {k: t for each in (self.cells, cells) for k, t in zip(*each[:2], strict=True)}
+        turn = turning_point if numbers["p_value"] <= settings["fdr"] else None
+        tested: dict[str, Any] = dict.fromkeys(["distance", "low", "high"], np.nan) | numbers
         return Explanation(
             uses.word,
-            **dict.fromkeys(["distance", "low", "high"], np.nan) | numbers,
+            **tested,
             per_million=per_million,
             rates=rates,
             collocates=collocates,
@@ -96,14 +93,17 @@ class Explainer:
             passages=dict(zip(cells.keys, passages, strict=True)),
             path=path,
             turning_point=turning_point,
-            _wording=Wording(
-                "",
-                [],
-                titles_of,
-                self.question.settings.get("over"),
-                turning_point if is_real else None,
-            ),
+            _wording=Wording("", [], titles, settings.get("over"), turn),
         )
+
+    def _around(self, course: Course) -> Cells:
+        """Return the two sides of the turning point, unless the question has cells of its own."""
+        design = self.question.design
+        if design.is_interaction or isinstance(self.question.settings.get("periods"), list):
+            return self.cells
+        titles = [f"{side} {course.turning_point.value}" for side in ("before", "from")]
+        is_after = np.arange(len(design.labels)) >= course.turn
+        return Cells.of(design, ["before", "after"], titles, is_after.astype(int))
 
     @cached_property
     def _shown_cells(self) -> Cells:
@@ -114,9 +114,8 @@ class Explainer:
         counts = UseCounts.of(self.question.text, self.question.design, [uses])
 
         def rates(cells: Cells) -> Floats:
-            return counts.rates(cells.numbers, len(cells.keys), self.question.settings["prob"])[
-                ..., 0
-            ]
+            prob = self.question.settings["prob"]
+            return counts.rates(cells.numbers, len(cells.keys), prob)[..., 0]
 
         shown = rates(self._shown_cells)
         plain = (shown if self._shown_cells.keys == self.cells.keys else rates(self.cells))[0]
@@ -169,16 +168,15 @@ class Explainer:
             for rank, word in enumerate(words):
                 if word in columns and not worths[columns[word]]:
                     worths[columns[word]] = 1 / (rank + 1)
-            is_left, passages = of_uses == cell, {}
+            is_left = of_uses == cell
+            passages: dict[tuple[str, ...], Passage] = {}  # by tokens, as a unit may quote another
             while len(passages) < topn and is_left.any():
                 use = int(np.argmax(np.where(is_left, is_near @ worths, -1)))
                 worths[is_near.indices[is_near.indptr[use] : is_near.indptr[use + 1]]] /= 3
                 for units in (each.units[sightings.documents] for each in design.blockings):
                     is_left &= units != units[use]
                 found = self._passage(sightings.uses, use, int(sightings.documents[use]))
-                passages.setdefault(
-                    (*found.before, *found.after), found
-                )  # a unit may quote another
+                passages.setdefault((*found.before, *found.after), found)
             yield list(passages.values())
 
     def _passage(self, uses: Uses, use: int, row: int) -> Passage:
@@ -206,6 +204,9 @@ def _comparisons(usage: Usage, cells: Cells) -> Iterator[tuple[list[Any], Groupi
         used, groups = np.unique(numbers[rows], return_inverse=True)
         if len(used) > 1:
             weights = usage.weights[rows] / usage.weights[rows].sum()
-            part = {"documents": usage.documents[rows], "contexts": usage.contexts[rows]}
+            part: dict[str, Any] = {
+                "documents": usage.documents[rows],
+                "contexts": usage.contexts[rows],
+            }
             grouping = Grouping(replace(usage, weights=weights, **part), groups)
             yield [cells.keys[cell] for cell in used], grouping

@@ -88,7 +88,8 @@ def _draw_chart(
     figure: Any, chart: Chart, width: float, style: dict[str, Any]
 ) -> list[tuple[Any, Cloud]]:
     """Return the clouds, whose words are named once the layout is known."""
-    grids, clouds, legend = list(chart.grids()), [], {}
+    grids, clouds = list(chart.grids()), []
+    legend: dict[Any, Any] = {}
     heights = [[_height(row) for row in grid] for grid in grids]
     outer = figure.add_gridspec(len(grids) or 1, height_ratios=list(map(sum, heights)) or None)
     for whole, grid, own in zip(outer, grids, heights, strict=False):

@@ -16,6 +16,7 @@ _REACH = 4  # tokens on each side of the word
 _SEED_OFFSETS = (-1, 0, -2, 1)  # among the 2 * _REACH, counted from the first after the word
 _FEWEST_USES = 5  # of a phrase in a group
 _LEAST_LEAD = 0.15  # in the share of a word's uses, less two standard errors
+_LEAST_SHARE = 0.3  # likewise, for a key word
 _FIXED = 0.6  # a phrase goes on while this share of its uses go on alike
 _SHARED = 0.1  # of a word's uses lie in another's phrase, if the two are to be shown together
 
@@ -33,16 +34,13 @@ class Phrases(NamedTuple):
         """Find the run of tokens around each word whose share of its uses sets a group most apart.
 
         `groups` holds each document's. With `is_function`, the words differ in their rates and not
-        in their use, so a phrase is one that holds most of their uses, with another content word.
+        in their use, so a phrase is one that holds many of their uses, with another content word.
         """
         read = [uses.at_most(_MOST_USES) for uses in words]
         texts, n_rows = [""] * len(words), len(words)
         # The nodes are the rows, and then all the ids. A single word's row is linked to its id.
-        links = [
-            (row, n_rows + u.own[0])
-            for row, u in enumerate(words)
-            if len(u.own) == 1 and u.own[0] >= 0
-        ]
+        singles = ((row, uses.own[0]) for row, uses in enumerate(words) if len(uses.own) == 1)
+        links = [(row, n_rows + word) for row, word in singles if word >= 0]
         for row, seed, group in _seeds(text, read, groups, is_function is None):
             windows = text.windows(read[row], _REACH)
             is_own = groups[text.documents_of(read[row].places)] == group
@@ -73,7 +71,7 @@ def _seeds(
     groups, n_ids = groups[text.documents_of(places)], len(text.index.words)
     shape = len(words), groups.max() + 1
     sizes = sparse.coo_array((np.ones(len(owners)), (owners, groups)), shape=shape).toarray()
-    best, seeds = np.full(len(words), _LEAST_LEAD if against_rest else _FIXED / 2), {}
+    best, seeds = np.full(len(words), _LEAST_LEAD if against_rest else _LEAST_SHARE), {}
     windows = text.windows(Uses("", places, lasts, places[:0]), max(map(abs, _SEED_OFFSETS)))
     for offset in _SEED_OFFSETS:
         ids = windows[:, windows.shape[1] // 2 + offset]
@@ -110,7 +108,7 @@ def _grown(windows: Ints, seed: int, is_function: Numbers | None) -> tuple[list[
     if seed not in before and seed not in after:
         return [], []
     before, after = usual[before].tolist(), usual[after].tolist()
-    for side in (before, after) if is_function is not None else ():
-        while side and is_function[side[-1]]:
+    for side in (before, after):
+        while side and is_function is not None and is_function[side[-1]]:
             side.pop()
     return before[::-1], after

@@ -225,6 +225,8 @@ class Trends(Differences):
     ``("Whig", "early")``.
     """
 
+    _finds_turns = True
+
     @cached_property
     def turning_points(self) -> dict[str, TurningPoint]:
         """When each discovery turned."""

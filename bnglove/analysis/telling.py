@@ -218,6 +218,6 @@ def _scores(
 
 
 def _some(scores: Scores, rows: Ints) -> Scores:
-    numbers = (each[rows] for each in (scores.value, scores.low, scores.high))
+    value, low, high = (each[rows] for each in (scores.value, scores.low, scores.high))
     columns = {name: each[rows] for name, each in scores.columns.items()}
-    return Scores([scores.labels[row] for row in rows], *numbers, scores.settings, columns)
+    return Scores([scores.labels[row] for row in rows], value, low, high, scores.settings, columns)

@@ -29,6 +29,7 @@ def result():
     ]
     for tokens in documents:
         tokens += ["the"] * 100
+    documents[0] = ["alone"]
     return bnglove.differences(documents, PARTIES, **ALONE)
 
 
@@ -50,6 +51,10 @@ def test_a_real_difference_is_shown_without_function_words(result):
     assert not nearer & topic_words(0, 0)
     assert result.phrase[result.words.index("w0")] == "w0 the"
     assert "p < 0.001" in explanation.plot().get_suptitle()
+
+
+def test_a_word_with_no_context_is_still_quoted(result):
+    assert str(*result.explain("alone").passages["Tory"]) == "[alone]"
 
 
 def test_a_word_that_one_group_never_uses(result):
