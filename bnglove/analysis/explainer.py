@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -76,10 +77,12 @@ class Explainer:
             nearer = telling.neighbours(grouping, self.directions, self.is_function, topn)
             neighbours.update(zip(keys, nearer, strict=True))
         collocates = [text.index.words[n] for n in sightings.collocates(text, design.worths, topn)]
-        listed = [[*contexts[k].labels, *neighbours[k].labels, *collocates] for k in cells.keys]
+        favoured = {k: compress(each.labels, each.value > 0) for k, each in contexts.items()}
+        listed = [[*favoured[k], *neighbours[k].labels, *collocates] for k in cells.keys]
         passages = self._passages(sightings, cells, listed, n_passages)
 
         titles = {k: t for each in (self.cells, cells) for k, t in zip(*each[:2], strict=True)}
+        over = (settings["over"] or "time") if design.is_trend else None
         turn = turning_point if numbers["p_value"] <= settings["fdr"] else None
         tested: dict[str, Any] = dict.fromkeys(["distance", "low", "high"], np.nan) | numbers
         return Explanation(
@@ -93,7 +96,7 @@ class Explainer:
             passages=dict(zip(cells.keys, passages, strict=True)),
             path=path,
             turning_point=turning_point,
-            _wording=Wording("", [], titles, settings.get("over"), turn),
+            _wording=Wording("", [], titles, over, turn),
         )
 
     def _around(self, course: Course) -> Cells:

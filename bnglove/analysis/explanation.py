@@ -59,7 +59,8 @@ class Explanation:
         The words that stand near it more in this group than in the others. The column ``"share"``
         is the share of its uses that have that word within five tokens, ``"share_elsewhere"`` is
         the same for the others, and the value is the difference. ``"is_sure"`` says whether chance
-        can hardly explain it, among so many candidates. Function words are left out.
+        can hardly explain it, among so many candidates. Function words are left out. With
+        several groups, a word that this one surely avoids is listed too.
     neighbours : dict of Scores
         The words of like meaning to which this group's use is surely nearer than the others' is.
         The value is the difference of the columns ``"cosine"`` and ``"cosine_elsewhere"``.

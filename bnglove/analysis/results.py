@@ -186,6 +186,7 @@ class Differences(Answer):
         own = np.arange(len(design.pairs)) + rank * len(design.pairs)
         own = own[np.argsort(found.columns["p_value"][own], kind="stable")[:_PAIRS_DRAWN]]
         own = own[np.isfinite(found.columns["q_value"][own])]
+        own = own[np.argsort(-found.value[own], kind="stable")]
         labels, q_value = [found.labels[n][1] for n in own], found.columns["q_value"][own]
         series = Series("", labels, found.value[own], found.low[own], found.high[own])
         notes = {label: p_text(each, "q") for label, each in zip(labels, q_value, strict=True)}

@@ -95,37 +95,39 @@ def context_leads(grouping: Grouping, sightings: Sightings) -> Iterator[tuple[Sc
 
     A sure lead passes two tests. A likelihood ratio suits rare words, and allows for the number of
     candidates, but it takes uses as independent. A t-test by units rules out the habit of a few.
+    Among several groups a sure lag is listed too, since no one other group need have the lead.
     """
     usage = grouping.usage
     table, n_uses = sightings.by_document(usage.documents)
     leads, shares = grouping.means(table, against_rest=True), grouping.for_means @ table
     here, elsewhere = np.clip([shares, shares - leads.values], 0, 1)
+    n_tails = 2 if len(here) > 2 else 1
+    signs = np.sign(leads.values) if n_tails == 2 else 1
 
     totals = np.bincount(grouping.groups, usage.weights)[:, None]
     squares = np.bincount(grouping.groups, usage.weights**2 / n_uses)[:, None]
     n_here, n_elsewhere = totals**2 / squares, (1 - totals) ** 2 / (squares.sum() - squares)
-    pooled = (n_here * here + n_elsewhere * elsewhere) / (n_here + n_elsewhere)
-    gap = np.maximum(here - elsewhere - _CONTINUITY * (1 / n_here + 1 / n_elsewhere), 0)
-    of_here = n_here / (n_here + n_elsewhere)
+    of_here, spread = n_here / (n_here + n_elsewhere), 1 / n_here + 1 / n_elsewhere
+    pooled = of_here * here + (1 - of_here) * elsewhere
+    gap = signs * np.maximum(signs * (here - elsewhere) - _CONTINUITY * spread, 0)
     gain = n_here * _divergence(pooled + (1 - of_here) * gap, pooled)
     gain += n_elsewhere * _divergence(pooled - of_here * gap, pooled)
-    evidence = np.sqrt(2 * gain)
     stakes = n_uses @ table  # a word that is often near gets more of the chances of being listed
-    p_value = np.minimum(ndtr(-evidence) * stakes.sum() / (len(stakes) * stakes + _ROUNDING), 1)
+    stakes = len(stakes) * stakes / (stakes.sum() or 1) + _ROUNDING
+    p_value = np.minimum(n_tails * ndtr(-np.sqrt(2 * gain)) / stakes, 1)
 
     # The residuals of a word that one side never uses understate its error.
-    binomial = (1 / n_here + 1 / n_elsewhere) * pooled * (1 - pooled)
+    binomial = spread * pooled * (1 - pooled)
     errors = np.sqrt(np.maximum(np.square(leads.influences).sum(axis=1), binomial))
-    reaches = leads.reaches(errors, usage.study.prob)
-    by_units = stdtr(
-        np.maximum(leads.n_effective - 1, 1)[:, None], -leads.values / (errors + _ROUNDING)
-    )
+    reaches, freedoms = leads.reaches(errors, usage.study.prob), leads.n_effective[:, None] - 1
+    by_units = stdtr(np.maximum(freedoms, 1), -signs * leads.values / (errors + _ROUNDING))
     for group, lead in enumerate(leads.values):
         is_sure = (q_values(p_value[group]) <= _CONTEXTS_FDR) & (by_units[group] <= _SURE_BY_UNITS)
+        is_listed = is_sure | ((lead > 0) & (by_units[group] <= _HINT_BY_UNITS))
         columns = {"share": here[group], "share_elsewhere": elsewhere[group], "is_sure": is_sure}
-        order = np.lexsort((by_units[group], -evidence[group], ~is_sure))
+        order = np.lexsort((by_units[group], -gain[group], ~is_sure))
         scores = _scores(grouping, sightings.words, lead, reaches[group], columns)
-        yield _some(scores, order), by_units[group, order] <= _HINT_BY_UNITS
+        yield _some(scores, order), is_listed[order]
 
 
 def neighbours(

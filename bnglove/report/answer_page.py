@@ -44,6 +44,8 @@ _HEADINGS = {
     ),
     "shrunk_distance": Heading("Shrunk", "fixed", "allows for its luck, and orders the table."),
     "ratio": Heading("Ratio", "size", "is its rate over the rate in all the other text."),
+    "value": Heading("Value", "fixed", "is that of its clearest contrast, less the baseline."),
+    "baseline": Heading("Baseline", "fixed", "is the same contrast for the usual word."),
     "q_value": Heading("q", "probability", "is the lowest false discovery rate that finds it."),
     "unusualness": Heading(
         "Unusualness", "fixed", "is the distance's z-score among words of like frequency."

@@ -96,6 +96,8 @@ def test_several_groups_are_told_apart_in_pairs():
     corpus = corpus_of(changed(towns == "York"), 0, 40)
     explanation = bnglove.differences(corpus, towns, words=["w9", "w0"], **ALONE).explain("w0")
     assert "Who differs: York vs Bath, Hull." in repr(explanation)
+    york = explanation.contexts["York"]
+    assert topic_words(0, 0) & {word for word in sure(york) if york[word][2] < 0}
     pairs = explanation.plot().axes[1]
     assert pairs.get_yticklabels()[-1].get_text() == "Bath vs Hull"
     assert [each.get_text() == "q < 0.001" for each in pairs.texts] == [True, True, False]
