@@ -1,7 +1,8 @@
 """`associations`: which way words lean on an axis, in each group and over time."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -109,6 +110,11 @@ def associations(
     return result
 
 
+def _effect_sizes(leanings: Leanings, sets: list[list[Uses]], _: Uses, model: Model) -> Floats:
+    """Estimate WEAT in the place of the one word that stands for it."""
+    return leanings.effect_sizes(sets, model)
+
+
 class Associations(Answer):
     """Which way words lean, and whether that differs. It is an `Answer`, from `associations`.
 
@@ -120,8 +126,8 @@ class Associations(Answer):
     value, low, high : ndarray
         That contrast, with its interval.
     baseline : ndarray
-        The same contrast for the usual word, which `value` leaves out. A word's `p_value` is small
-        only if both `value` and ``value + baseline`` lie clearly on one side of zero.
+        The same contrast for the usual word, which `value` leaves out. A word need not follow the
+        others, so `p_value` is 1 if ``value + baseline`` lies between 0 and the baseline.
     """
 
     _claim = "the lean"
@@ -153,10 +159,10 @@ class Associations(Answer):
         self.contrast = [self._model.names[number] for number in clearest]
         super().__init__(
             question,
-            [chosen[row] for row in np.flatnonzero(is_tested)],
+            list(compress(chosen, is_tested)),
             np.nanmin(adjusted_for_many(numbers[3]), axis=1),
             np.abs(np.clip(0, self.low, self.high)),  # the least that the interval allows
-            [chosen[row].word for row in np.flatnonzero(~is_tested)] + too_rare,
+            [uses.word for uses in compress(chosen, ~is_tested)] + too_rare,
             settings,
         )
 
@@ -171,12 +177,10 @@ class Associations(Answer):
         numbers = self._numbers([self._uses[row] for row in rows], model)
         keys = [key if isinstance(key, tuple) else (key,) for key in model.names]
         kinds = [kind for kind, of in (("group", "by"), ("period", "over")) if of in self.settings]
-        return ScoreTable(
-            [(self.words[row], *key) for row in rows for key in keys],
-            *numbers[:3].reshape(3, -1),
-            self.settings | {"label": ("word", *kinds)},
-            _papers=self._papers,
-        )
+        labels = [(self.words[row], *key) for row in rows for key in keys]
+        value, low, high, _ = numbers.reshape(4, -1)
+        settings = self.settings | {"label": ("word", *kinds)}
+        return ScoreTable(labels, value, low, high, settings, _papers=self._papers)
 
     @cached_property
     def contrasts(self) -> ScoreTable:
@@ -214,9 +218,7 @@ class Associations(Answer):
         if len(names["X"]) == len(names["Y"]) == 1:
             raise ValueError("one word in each of X and Y gives no standard deviation; give more")
 
-        def estimate(_: Uses, model: Model) -> Floats:
-            return self._leanings.effect_sizes(list(sets.values()), model)
-
+        estimate = partial(_effect_sizes, self._leanings, list(sets.values()))
         forms = [form for used in sets.values() for uses in used for form in text.matched(uses)]
         settings = self.settings | names | {"words": ["WEAT"]}
         with serial_blas():
@@ -270,6 +272,7 @@ class Associations(Answer):
 
     def _chart(self) -> Chart:
         caption = f"Intervals are {self.settings['prob']:.0%}."
+        caption += " Zero is the usual word in the same text." * ("X" not in self.settings)
         if self._question.design.is_trend:
             caption += f" A word's q-value is for the question: {self._asked()}"
         rows = self._shown if self._n_shown else self._order[:_MOST_PANELS]

@@ -1,7 +1,7 @@
 """The columns whose effect a question removes first, coded as a sparse matrix."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -35,7 +35,7 @@ class Covariates(NamedTuple):
         size = len(documents) * len(present)
         starts = np.arange(len(documents))[:, None] * len(present)
         cells = starts + columns.reshape(len(documents), self.columns.shape[1])
-        sums = np.bincount(cells.ravel(), self.values[documents].ravel(), size)
+        sums: Any = np.bincount(cells.ravel(), self.values[documents].ravel(), size)
         return sums.reshape(len(documents), len(present))
 
     def beside(self, other: "Covariates") -> "Covariates":

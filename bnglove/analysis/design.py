@@ -269,6 +269,8 @@ def _coded_design(
     if by is not None:
         check_identified(adjusted, covariates, groups, codes, False, named["by"])
 
+    levels: Ints
+    fine: Ints
     levels, fine, shown, coding = groups, groups, None, codes
     if over is not None:
         fine = _labels(over, True).levels

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -87,10 +87,10 @@ def keyness_of(
     counts, sides = UseCounts.of(question.text, question.design, words), _Sides(question)
     tests = sides.tests(counts, sides.against_rest)
     is_tested = np.isfinite(tests[0]).any(axis=1)
-    rows, failed = np.flatnonzero(is_tested), [words[n] for n in np.flatnonzero(~is_tested)]
+    rows, failed = np.flatnonzero(is_tested), list(compress(words, ~is_tested))
     if chosen is None:
         question.warn_of_untested(failed)
-    tested, untested = [words[row] for row in rows], [uses.word for uses in failed] + too_rare
+    tested, untested = list(compress(words, is_tested)), [uses.word for uses in failed] + too_rare
     found = sides, counts.of_words(rows), tests[:, rows]
     return Keyness(question, tested, *found, untested, {"min_count": min_count})
 
@@ -203,7 +203,9 @@ class Keyness(Answer):
                 rows = rows[numbers[0, rows] < 0]
                 self._signs[rows], numbers[:, rows] = -signs, -numbers[[0, 2, 1, 3]][:, rows]
         super().__init__(question, tested, p_value, np.abs(numbers[3]), untested, settings)
-        self.group = list(map(sides.name_of, self._signs))
+        distinct, of_words = np.unique(self._signs, axis=0, return_inverse=True)
+        names = list(map(sides.name_of, distinct))
+        self.group = [names[number] for number in of_words.ravel()]
         self.ratio, self.low, self.high, self.shrunk_ratio = np.exp(numbers)
         cells = self._cells()
         rates = counts.per_million(cells.numbers, len(cells.keys))
@@ -257,7 +259,7 @@ class Keyness(Answer):
     def _axis(self) -> str:
         if self._question.design.is_interaction:
             return "Growth of the rate's ratio to that in the other text"
-        return "Rate over that in the other text"
+        return "Times as often as in the other text"
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
         names = "ratio", "low", "high", "shrunk_ratio", "p_value", "q_value", "frequency"
@@ -291,7 +293,10 @@ class Keyness(Answer):
         low, high = (np.where((e > 0) & (e < np.inf), e, value) for e in (self.low, self.high))
         leads, panels = self._signs[rows].argmax(axis=1), []
         for lead in sorted(list(dict.fromkeys(leads))[:_MOST_PANELS]):
-            own = rows[leads == lead][:_ROWS_A_PANEL]
+            own = rows[leads == lead]
+            favoured, avoided = own[self.ratio[own] > 1], own[self.ratio[own] <= 1]
+            n_favoured = _ROWS_A_PANEL - min(len(avoided), _ROWS_A_PANEL // 4)
+            own = np.r_[favoured[:n_favoured], avoided][:_ROWS_A_PANEL]
             series = Series("", [self.words[row] for row in own], value[own], low[own], high[own])
             notes = {self.words[n]: note for note, has in bounds.items() for n in own[has[own]]}
             title = str(self._sides.names[lead])

@@ -38,7 +38,8 @@ class Model(NamedTuple):
     def of_scores(cls, design: Design) -> "Model":
         """Return the mean in each group, each period, or each group in each period."""
         cells = Cells.of_periods(design)
-        return cls(cells.keys, cells.numbers, *[np.eye(len(cells.keys))] * 2, are_means=True)
+        each = np.eye(len(cells.keys))
+        return cls(cells.keys, cells.numbers, each, each, are_means=True)
 
     @classmethod
     def of_contrasts(cls, design: Design, has_breaks: bool) -> "Model":
@@ -109,18 +110,18 @@ class Leanings:
         A word may escape the baseline, as one in a fixed phrase does. So the p-value is for any
         share of it from none to all.
         """
-        own, prob = self._regressed(self._leans(uses), model), self.study.prob
-        beyond, plain = own.less(self.baseline(model)).numbers(prob), own.numbers(prob)
-        beyond[3] = np.where(beyond[0] * plain[0] <= 0, 1, np.maximum(beyond[3], plain[3]))
-        return beyond
+        own, baseline = self._regressed(self._leans(uses), model), self.baseline(model)
+        nulls = np.sort([0 * baseline.values, -baseline.values], axis=0)
+        return own.less(baseline).numbers(self.study.prob, nulls=nulls)
 
     def baseline(self, model: Model) -> Estimates:
         """Return the mean over common words, but for those that stand far out."""
         if model.are_means not in self._baselines:
             words, weights = self._references
-            values = np.ma.masked_invalid([self._centred(each, model).values for each in words])
-            gaps = np.ma.abs(values - np.ma.median(values, axis=0))
-            is_usual = (gaps <= _OUTLYING * np.ma.median(gaps, axis=0)).filled(False)
+            values = np.array([self._centred(each, model).values for each in words])
+            values[:, np.isnan(values).all(axis=0)] = 0  # of which NumPy would warn
+            gaps = np.abs(values - np.nanmedian(values, axis=0))
+            is_usual = gaps <= _OUTLYING * np.nanmedian(gaps, axis=0)
             self._baselines[model.are_means] = self._mean(words, weights[:, None] * is_usual, model)
         return self._baselines[model.are_means]
 

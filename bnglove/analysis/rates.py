@@ -94,7 +94,7 @@ class _Sums(NamedTuple):
         (effects, evidence), (alike, _) = scores(shares[:, ::-1]), scores(np.ones((1, 2)))
         # The effects hold the difference itself, so `evidence` is n r² for n blocks, and at most n.
         # Bartlett's -(n - 3/2) log(1 - r²) is what has a chi-square's tail.
-        n_blocks = max(np.count_nonzero(self.exposures.any(axis=0)), 2)
+        n_blocks = max(int(self.exposures.any(axis=0).sum()), 2)
         explained = np.clip(evidence / n_blocks, _TINY, _MOST_LEVERAGE)
         correction = -(1 - 1.5 / n_blocks) * np.log1p(-explained) / explained
         return correction * self.deviances(shares) / np.maximum(effects, alike)
@@ -125,8 +125,9 @@ class _Sums(NamedTuple):
         effects, clump, overlap = self.dispersion(prob)
         effects *= 1 - overlap[:, None]
         # Under Jeffreys's prior each rate is a gamma variable, so their ratio is an F variable.
-        freedoms, centre = 2 * (counts / effects).T + 1, _log_ratio((counts + effects / 2) / shares)
-        low, high = centre + np.log(fdtri(*freedoms, [[(1 - prob) / 2], [(1 + prob) / 2]]))
+        first, second = 2 * (counts / effects).T + 1
+        centre = _log_ratio((counts + effects / 2) / shares)
+        low, high = centre + np.log(fdtri(first, second, [[(1 - prob) / 2], [(1 + prob) / 2]]))
         value, prior = _log_ratio(counts / shares), _PRIOR_CLUMPS * clump
         shrunk = _log_ratio((counts + prior) / (counts.sum(axis=1)[:, None] * shares + prior))
         return np.array([value, np.minimum(low, value), np.maximum(high, value), shrunk])

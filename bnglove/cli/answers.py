@@ -77,6 +77,8 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
     if isinstance(result, Associations):
         _print_table(_scores_by_word(result, [record["word"] for record in records]))
     _print_table([_cells(record, result) for record in records])
+    if any("baseline" in record and record["p_value"] == 1 for record in records):
+        click.echo("Where p is 1, the word merely lags behind the baseline, which is no finding.")
 
     overview = Overview.of(result)
     left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
@@ -96,7 +98,9 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
 
 def _print_table(lines: list[dict[str, str]]) -> None:
     if lines:
-        print_rows([list(lines[0]), *(list(line.values()) for line in lines)])
+        has_phrases = any(line.get("phrase") for line in lines)
+        names = [name for name in lines[0] if name != "phrase" or has_phrases]
+        print_rows([names, *([line[name] for name in names] for line in lines)])
         click.echo()
 
 
@@ -135,5 +139,10 @@ def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
     rates = {k.removeprefix("per_million_"): v for k, v in record.items() if "per_million_" in k}
     if len(rates) <= _MOST_RATE_COLUMNS:
         cells |= {f"{group}/million": f"{rate:,.0f}" for group, rate in rates.items()}
-    notes = (name for name in ("differs_from", "pairs", "phrase") if name in record)
-    return cells | {name.replace("_", " "): record[name] or "" for name in notes}
+    cells["phrase"] = record["phrase"] or ""
+    if "differs_from" in record:
+        cells["differs from"] = record["differs_from"]
+    if "pairs" in record:
+        first, *more = record["pairs"].split(";")
+        cells["pairs"] = first + "; ..." * bool(more)
+    return cells

@@ -84,14 +84,18 @@ class Estimates(NamedTuple):
         values, influences = self.values - other.values, self.influences - other.influences
         return self._replace(values=values, influences=influences)
 
-    def numbers(self, prob: float, other_errors: Floats | float = 0) -> Floats:
-        """Return the values, lows, highs and p-values. The weakest partition decides."""
+    def numbers(self, prob: float, other_errors: Any = 0, nulls: Any = (0, 0)) -> Floats:
+        """Return the values, lows, highs and p-values. The weakest partition decides.
+
+        A p-value is for the nearest value in the range `nulls`.
+        """
+        gaps = np.abs(self.values - np.clip(self.values, *nulls))
         least = _LEAST_SD**2 * self.variances.sum(axis=1)
         variances = np.maximum(np.square(self.influences).sum(axis=1), least)
         errors, freedoms = np.sqrt(variances + np.square(other_errors)), self._freedoms()
         with np.errstate(all="ignore"):
             reaches = np.max(stdtrit(freedoms, (1 + prob) / 2) * errors, axis=0)
-            p_values = 2 * stdtr(freedoms, -np.abs(self.values) / errors).max(axis=0)
+            p_values = 2 * stdtr(freedoms, -gaps / errors).max(axis=0)
         return np.array([self.values, self.values - reaches, self.values + reaches, p_values])
 
     @np.errstate(all="ignore")

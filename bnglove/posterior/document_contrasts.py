@@ -31,7 +31,8 @@ def contrasts_among(
     row's weighted sum of the groups' means.
     """
     n_groups, sizes = len(labels), np.bincount(groups, minlength=len(labels))
-    names, found = [], [np.empty((4, 0))]
+    names: list[str] = []
+    found: list[Floats] = [np.empty((4, 0))]
 
     def add(these: list[str], tested: Labels, codes: Floats, wanted: Floats) -> None:
         # Documents of one group that share all their blocks are one row of the regression.
