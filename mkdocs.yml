@@ -23,6 +23,7 @@ nav:
   - Tutorials:
       - Your first answer: first-answer.md
       - The State of the Union: state-of-the-union.md
+      - Gender in novels: novels.md
       - From Japanese news to vectors: tutorial.md
   - How-to guides:
       - Install: install.md
@@ -30,7 +31,8 @@ nav:
       - Read text: reading.md
       - Use metadata, passages and phrases: documents.md
       - Find differences and trends: differences.md
-      - Test associations and score on axes: statistics.md
+      - Find associations and key words: associations.md
+      - Use WEAT and axes on a fit: statistics.md
       - Count: counting.md
       - Fit: fitting.md
       - Get more from a small corpus: small-corpora.md
