@@ -26,7 +26,7 @@ from bnglove.io.tables.rows import listed
 
 MOST_BLOCKS = 64  # units are merged into this many; the test's cost grows with the cube
 _MOST_TIMES = 256  # more distinct times than this are merged into runs
-_N_COSINES = 4  # the later terms of the Cramér-von Mises kernel hold under 1% of its square
+_N_COSINES = 3  # a fourth found 1% more trends, and took a fifth longer
 
 
 FEWEST_UNITS_A_GROUP = 4  # two such groups have only 128 patterns of signs
@@ -328,11 +328,15 @@ def _in_periods(times: Numbers, fine: Ints, periods: Any, n_units: float) -> tup
 
 
 def _cosines(levels: Ints) -> Floats:
-    """Code a time of rank τ as cos(kπτ) / k, the eigenfunctions of the Cramér-von Mises test."""
+    """Code a time of rank τ as cos(kπτ) / √k.
+
+    They are the components of the Cramér-von Mises test, whose 1 / k favours a step. Of planted
+    changes that later reverse, 1 / √k found 61 in 100 against 44, and of steps 51 against 54.
+    """
     sizes = np.bincount(levels)
     ranks = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
     orders = np.arange(1, min(_N_COSINES, len(sizes) - 1) + 1)
-    return np.cos(np.pi * np.outer(ranks, orders)) / orders
+    return np.cos(np.pi * np.outer(ranks, orders)) / np.sqrt(orders)
 
 
 def _check_overlap(by: Numbers, over: Numbers, hashes: Ints) -> None:

@@ -127,7 +127,7 @@ class Differences(Answer):
 
     def _sentences(self) -> list[str]:
         design = self._question.design
-        regressors = "the first four cosines of the rank of time, as in a Cramér–von Mises test"
+        regressors = "three cosines of the rank of time (components of the Cramér–von Mises test)"
         if design.is_interaction:
             regressors = f"the products of the group with {regressors}, given group and time"
         turning = (

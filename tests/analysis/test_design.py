@@ -80,7 +80,7 @@ def test_an_interaction_is_blind_to_each_main_effect(corpus):
     assert design.group_labels == ["Bath", "Hull", "York"]
     contrasts = left_by_covariates(design, design.coding[design.cells])
     time, is_hull = design.times[design.levels], design.groups == 1
-    assert contrasts.shape == (240, 4 * 2)
+    assert contrasts.shape == (240, 3 * 2)
     assert np.abs(contrasts.T @ np.column_stack([time, is_hull])).max() < 1e-6
     assert np.abs(contrasts.T @ (time * is_hull)).max() > 1
 

@@ -244,7 +244,7 @@ def test_the_shift_is_that_of_all_the_references_together(trend):
         documents, weights, views = study.rows(uses)
         table = np.c_[study.design.coding[study.design.levels[documents]], views[:, 0], views[:, 1]]
         rows.append((table - weights @ table) * np.sqrt(weights * len(uses.places) ** 0.5)[:, None])
-    expected = np.linalg.lstsq(np.vstack(rows)[:, :4], np.vstack(rows)[:, 4:], None)[0]
+    expected = np.linalg.lstsq(np.vstack(rows)[:, :3], np.vstack(rows)[:, 3:], None)[0]
     assert np.hstack(study.comparison.shift) == pytest.approx(expected, abs=1e-5)
     assert study.comparison.influences.sum(axis=2) == pytest.approx(0, abs=1e-5)
 
