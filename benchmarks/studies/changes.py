@@ -1,10 +1,12 @@
 """`differences` and `trends` where the truth is known, beside the other ways to find changes."""
 
+import itertools
 import tempfile
 import warnings
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -22,10 +24,9 @@ from benchmarks.measure import (
     timed,
 )
 from benchmarks.peers import change
-from benchmarks.small_corpora import MULTILINGUAL_MODEL, pretrained
 from benchmarks.studies import planting
 from benchmarks.studies.calibration import agree
-from bnglove.analysis.contexts import context_words
+from bnglove.analysis import contexts
 from bnglove.analysis.inference import q_values
 
 N_NULL_RUNS = 10
@@ -37,6 +38,29 @@ FEWEST_USES = 40  # of the words that are tested in the planted corpora
 
 def table(name, **options):
     return bnglove.read_corpus(data_folder() / "data" / name, **options)
+
+
+def with_one_fit():
+    """Return a context in which questions about one text share the fit of the first.
+
+    That fit takes no labels, so a table of many random labels need not repeat it.
+    """
+    original, fits = contexts._fitted_vectors, {}
+
+    def fitted(stream, words, *others):
+        if (key := tuple(words)) not in fits:
+            fits[key] = original(stream, words, *others)
+        return fits[key]
+
+    return mock.patch.object(contexts, "_fitted_vectors", fitted)
+
+
+def _null_cells(p_values):
+    """Describe the p-values of runs in which nothing differs."""
+    pooled = np.concatenate(p_values)
+    n_runs = sum(q_values(each).min() <= 0.05 for each in p_values)
+    far = f"{np.mean(pooled < 1e-4) * 1e4:.1f}"
+    return f"{len(pooled) / len(p_values):,.0f}", f"{np.mean(pooled < 0.05):.1%}", far, n_runs
 
 
 def random_labels():
@@ -56,11 +80,19 @@ def random_labels():
     def times(corpus, rng):
         return bnglove.trends(corpus, rng.random(len(corpus)))
 
+    def gaps(corpus, rng):
+        return bnglove.trends(corpus, rng.random(len(corpus)), by=rng.integers(2, size=len(corpus)))
+
     everywhere = {"Even": split(0.5), "10/90": split(0.1)}
     cases = {
         "Wikipedia AA, 3M tokens": (
             lambda: planting.first_tokens("AA", 3_000_000),
-            everywhere | {"Even, one half cut to a fifth": cut_short, "Random times": times},
+            everywhere
+            | {
+                "Even, one half cut to a fifth": cut_short,
+                "Times": times,
+                "Groups and times": gaps,
+            },
         ),
         "20 Newsgroups": (
             lambda: bnglove.read_corpus(newsgroups_file(), tokenizer="whitespace"),
@@ -82,22 +114,12 @@ def random_labels():
             corpus = read()
             for labels, run in runs.items():
                 results = (run(corpus, np.random.default_rng(n)) for n in range(N_NULL_RUNS))
-                sizes, shares, found = np.transpose(
-                    [(len(r.words), np.mean(r.p_value < 0.05), len(r.discoveries)) for r in results]
-                )
-                yield (
-                    name,
-                    labels,
-                    f"{sizes.mean():,.0f}",
-                    f"{shares.mean():.1%}",
-                    (found > 0).sum(),
-                )
+                yield name, labels, *_null_cells([each.p_value for each in results])
 
-    print_table(
-        f"Random labels, {N_NULL_RUNS} runs each",
-        ["Corpus", "Labels", "Words tested", "P-values under 0.05", "Runs with any discovery"],
-        rows(),
-    )
+    header = ["Corpus", "Labels", "Words tested", "P-values under 0.05"]
+    header += ["Under 0.0001, in 10,000", "Runs with any discovery"]
+    with with_one_fit():
+        print_table(f"Random labels, {N_NULL_RUNS} runs each", header, rows())
 
 
 def distance_intervals():
@@ -193,26 +215,53 @@ def _tally_cells(tallies):
 _TALLY_HEADER = "Found of 100", "False discoveries", "The same, counting partners"
 
 
-def planted():
+def _planted_runs(fewest_uses, most_uses=np.inf):
+    """Yield each run's seed, corpus, groups and truth, and the words that are ranked."""
     whole = planting.first_tokens("AA", TOKENS)
+    for seed in range(N_RUNS):
+        groups = planting.random_halves(whole, rng := np.random.default_rng(seed))
+        corpus, truth = planting.with_changes(
+            whole, lambda _, g=groups: g / 2, fewest_uses, rng, most_uses
+        )
+        yield (
+            seed,
+            corpus,
+            groups,
+            truth,
+            bnglove.count(corpus, window=1, min_count=FEWEST_USES).words,
+        )
 
+
+def planted():
+    def row(name, *uses):
+        precisions, tallies = [], []
+        for _, corpus, groups, truth, candidates in _planted_runs(*uses):
+            result = bnglove.differences(corpus, groups, min_count=FEWEST_USES)
+            scores = dict(zip(result.words, -result.p_value, strict=True))
+            partners = truth.partners - set(truth.words)
+            lists = candidates, [word for word in candidates if word not in partners]
+            precisions.append([_precision(scores, each, truth.words) for each in lists])
+            tallies.append(_tally(result.discoveries, truth))
+        return name, *(f"{each:.2f}" for each in np.mean(precisions, 0)), *_tally_cells(tallies)
+
+    print_table(
+        f"Changes planted in 4M tokens of Wikipedia AA, over {N_RUNS} runs",
+        ["Uses of a planted word", "Average precision", "Without partners", *_TALLY_HEADER],
+        itertools.starmap(
+            row, [("100 to 2,000", 100, 2000), ("200 or more", 200), ("40 or more", 40)]
+        ),
+    )
+
+
+def planted_peers():
     def rows(fewest_uses):
         precisions, tallies = defaultdict(list), defaultdict(list)
-        for seed in range(N_RUNS):
-            rng = np.random.default_rng(seed)
-            groups = planting.random_halves(whole, rng)
-            corpus, truth = planting.with_changes(
-                whole, lambda _, g=groups: g / 2, fewest_uses, rng
-            )
-            candidates = bnglove.count(corpus, window=1, min_count=FEWEST_USES).words
-
-            ours = bnglove.differences(corpus, groups, min_count=FEWEST_USES)
+        for seed, corpus, groups, truth, candidates in _planted_runs(fewest_uses):
             models = change.skip_grams(corpus, groups, seed)
             aligned = change.aligned_distances(models)
             context = change.embedding_regression(corpus, groups, candidates, seed)
             context = {word: numbers for word, numbers in context.items() if numbers[0] >= 0}
             rankings = {
-                "bnglove": dict(zip(ours.words, -ours.p_value, strict=True)),
                 "conText's test": {word: numbers[1] for word, numbers in context.items()},
                 "Aligned skip-grams": aligned,
                 "The same, corrected for frequency": change.corrected_for_frequency(
@@ -224,7 +273,6 @@ def planted():
                 precisions[name].append(_precision(scores, candidates, truth.words))
 
             is_found = q_values(np.array([numbers[0] for numbers in context.values()])) <= 0.05
-            tallies["bnglove"].append(_tally(ours.discoveries, truth))
             tallies["conText's test"].append(_tally(np.array(list(context))[is_found], truth))
         for name, values in precisions.items():
             yield (
@@ -235,7 +283,7 @@ def planted():
             )
 
     print_table(
-        f"Changes planted in 4M tokens of Wikipedia AA, over {N_RUNS} runs",
+        "Other methods on the same changes",
         ["Uses of a planted word", "Method", "Average precision", *_TALLY_HEADER],
         (row for fewest_uses in (200, FEWEST_USES) for row in rows(fewest_uses)),
     )
@@ -276,72 +324,81 @@ def planted_trends(part="AA"):
     )
 
 
-def semeval():
+def _semeval_table(title, rankings_of):
+    """`rankings_of(corpus, groups, words, seed)` gives each method's scores by word."""
     everything = table("change/semeval2020_150k.tsv.xz", tokenizer="whitespace")
     truths = pd.read_csv(data_folder() / "data/change/semeval2020_truth.tsv", sep="\t")
     languages, correlations = np.unique(everything.metadata["language"]), defaultdict(list)
 
-    for language in languages:
+    for language, seed in itertools.product(languages, range(N_SEMEVAL_SEEDS)):
         corpus = everything.subset(everything.metadata["language"] == language)
         groups = np.unique(corpus.metadata["period"], return_inverse=True)[1]
         truth = truths[truths["language"] == language].set_index("word")["graded"]
-        words = partial(context_words, corpus)
-        prior = pretrained(f"semeval-{language}", words, MULTILINGUAL_MODEL)
-        for seed in range(N_SEMEVAL_SEEDS):
-            ask = partial(bnglove.differences, corpus, groups, words=truth.index, seed=seed)
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "not tested")
-                default, ask = ask(), partial(ask, independent="document")
-                ours, spelled, informed = ask(), ask(subwords=True), ask(prior=prior)
-            models = change.skip_grams(corpus, groups, seed, window=10, epochs=30, min_count=2)
-            aligned = change.aligned_distances(models)
-            context = change.embedding_regression(corpus, groups, truth.index, seed)
-            rankings = {
-                "bnglove's `distance`": dict(zip(default.words, default.distance, strict=True)),
-                'With `independent="document"`': dict(zip(ours.words, ours.distance, strict=True)),
-                "That, with `subwords=True`": dict(
-                    zip(spelled.words, spelled.distance, strict=True)
-                ),
-                "That, with `prior=`": dict(zip(informed.words, informed.distance, strict=True)),
-                "That, by `unusualness`": dict(zip(ours.words, ours.unusualness, strict=True)),
-                "conText's corrected distance": {word: each[2] for word, each in context.items()},
-                "Aligned skip-grams": aligned,
-                "The same, corrected for frequency": change.corrected_for_frequency(
-                    aligned, models
-                ),
-                "Overlap of neighbours": change.neighbour_changes(models, truth.index),
-            }
-            for name, scores in rankings.items():
-                scores = pd.Series(scores).reindex(truth.index)
-                correlations[name].append(
-                    spearmanr(scores.fillna(scores.median()), truth).statistic
-                )
+        for name, scores in rankings_of(corpus, groups, truth.index, seed).items():
+            scores = pd.Series(scores).reindex(truth.index)
+            correlations[name].append(spearmanr(scores.fillna(scores.median()), truth).statistic)
 
     def row(name):
         means = np.reshape(correlations[name], (len(languages), -1)).mean(axis=1)
         return name, *(f"{each:.2f}" for each in (*means, means.mean()))
 
-    print_table(
-        f"Spearman's correlation with SemEval-2020's graded changes, over {N_SEMEVAL_SEEDS} seeds",
-        ["Method", *map(str.title, languages), "Mean"],
-        map(row, correlations),
-    )
+    print_table(title, ["Method", *map(str.title, languages), "Mean"], map(row, correlations))
 
 
+def semeval():
+    def rankings(corpus, groups, words, seed):
+        ask = partial(bnglove.differences, corpus, groups, words=words, seed=seed)
+        with warnings.catch_warnings(), with_one_fit():
+            warnings.filterwarnings("ignore", "not tested")
+            default = ask()
+            found = {
+                "`distance`": (default, "distance"),
+                "`shrunk_distance`": (default, "shrunk_distance"),
+                "`unusualness`": (default, "unusualness"),
+                "`distance`, with `subwords=True`": (ask(subwords=True), "distance"),
+            }
+        return {name: pd.Series(getattr(r, column), r.words) for name, (r, column) in found.items()}
+
+    title = "Spearman's correlation with SemEval-2020's graded changes"
+    _semeval_table(f"{title}, over {N_SEMEVAL_SEEDS} seeds", rankings)
+
+
+def semeval_peers():
+    def rankings(corpus, groups, words, seed):
+        models = change.skip_grams(corpus, groups, seed, window=10, epochs=30, min_count=2)
+        aligned = change.aligned_distances(models)
+        context = change.embedding_regression(corpus, groups, words, seed)
+        return {
+            "conText's corrected distance": {word: each[2] for word, each in context.items()},
+            "Aligned skip-grams": aligned,
+            "The same, corrected for frequency": change.corrected_for_frequency(aligned, models),
+            "Overlap of neighbours": change.neighbour_changes(models, words),
+        }
+
+    _semeval_table("The same for other methods", rankings)
+
+
+_SPEECHES = "de/bundestag_sample.tsv.xz"
 _QUESTIONS = {
     "`fit`": bnglove.fit,
-    "`differences`, Africa against the rest": lambda corpus: bnglove.differences(
-        corpus, corpus.metadata["continent"] == "Africa"
+    "`differences`, the AfD against the rest": lambda corpus: bnglove.differences(
+        corpus, corpus.metadata["party"] == "AfD"
     ),
-    "`differences` by continent": lambda corpus: bnglove.differences(corpus, "continent"),
-    "`trends` over the years": lambda corpus: bnglove.trends(corpus, "year"),
+    "`differences` by party": lambda corpus: bnglove.differences(corpus, "party"),
+    "`trends`": lambda corpus: bnglove.trends(corpus, "date"),
+    "`trends`, the AfD against the rest": lambda corpus: bnglove.trends(
+        corpus, "date", by=corpus.metadata["party"] == "AfD"
+    ),
 }
 
 
 def _seconds_and_peak(name, corpus):
-    warnings.simplefilter("ignore")  # two speeches have no continent
-    _QUESTIONS[name](corpus.subset(slice(None, None, 50)))  # loads the compiled kernels
-    return timed(_QUESTIONS[name], corpus)[1], peak_megabytes()
+    """Also return the seconds with the table, which has more tests of the discoveries."""
+    warnings.simplefilter("ignore")  # some speeches have no party
+    for each in (corpus.subset(slice(None, None, 20)), corpus):  # the first loads the kernels
+        result, seconds = timed(_QUESTIONS[name], each)
+        more = 0 if name == "`fit`" else timed(result.table)[1]
+    return seconds, seconds + more, peak_megabytes()
 
 
 def many_groups():
@@ -349,34 +406,44 @@ def many_groups():
 
     def rows():
         bnglove.differences(corpus.subset(slice(80)), np.arange(80) % 2)  # loads the kernels
-        times = {}
+        times, words = {}, bnglove.count(corpus, window=1, max_words=400).words
         for n in (10, 30, 100):
-            result, times[n] = cpu_timed(bnglove.differences, corpus, np.arange(len(corpus)) % n)
-            yield n, f"{len(result.words):,}", f"{times[n]:.1f}", f"{times[n] / times[10]:.1f}"
+            ask = partial(cpu_timed, bnglove.differences, corpus, np.arange(len(corpus)) % n)
+            results, times[n] = zip(ask(), ask(words=words), strict=True)
+            cells = zip(results, times[n], np.divide(times[n], times[10]), strict=True)
+            yield (
+                n,
+                *(c for r, t, x in cells for c in (f"{len(r.words):,}", f"{t:.1f}", f"{x:.1f}")),
+            )
 
     header = ["Groups", "Words tested", "CPU seconds", "Against 10 groups"]
-    print_table("A quarter of the UN speeches, dealt into groups", header, rows())
+    header += ["Of the 400 commonest", *header[2:]]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "not tested")
+        print_table("A quarter of the UN speeches, dealt into groups", header, rows())
 
 
 def report():
-    warnings.simplefilter("ignore")  # two speeches have no continent
-    corpus = table("en/ungd_sample.tsv.xz")
+    warnings.simplefilter("ignore")  # some speeches have no party
+    corpus = table(_SPEECHES)
 
     def row(name):
         result, testing = cpu_timed(_QUESTIONS[name], corpus)
+        tabling = cpu_timed(result.table)[1]
         writing = cpu_timed(bnglove.report.write_report, result, path)[1]
         n_pages = min(max(len(result.discoveries), 50), 500)
-        return name, n_pages, f"{testing:.1f}", f"{writing:.1f}", f"{writing / testing:.1f}"
+        numbers = testing, tabling, writing, writing / (testing + tabling)
+        return name, n_pages, *(f"{each:.1f}" for each in numbers)
 
     with tempfile.TemporaryDirectory() as folder:
-        path, few = Path(folder, "report.html"), corpus.subset(slice(None, None, 50))
-        bnglove.report.write_report(bnglove.trends(few, "year"), path, pages=1)  # loads the kernels
-        header = ["Call", "Pages", "The test", "Its report", "Ratio"]
-        print_table("CPU seconds on the UN speeches", header, map(row, list(_QUESTIONS)[1:]))
+        path, few = Path(folder, "report.html"), corpus.subset(slice(None, None, 20))
+        bnglove.report.write_report(bnglove.trends(few, "date"), path, pages=1)  # loads the kernels
+        header = ["Call", "Pages", "The test", "Its table", "Its report", "Report over both"]
+        print_table("CPU seconds on the Bundestag", header, map(row, list(_QUESTIONS)[1:4]))
 
 
 def speed():
-    corpus = table("en/ungd_sample.tsv.xz")
+    corpus = table(_SPEECHES)
 
     def rows():
         for threads in THREAD_COUNTS:
@@ -385,17 +452,12 @@ def speed():
                 for _ in range(3)
             ]
             medians = np.median(runs, axis=0)
-            for name, (seconds, peak) in zip(_QUESTIONS, medians, strict=True):
-                yield (
-                    threads,
-                    name,
-                    f"{seconds:.1f}",
-                    f"{seconds / medians[0, 0]:.0%}",
-                    f"{peak:,.0f}",
-                )
+            for name, (*times, peak) in zip(_QUESTIONS, medians, strict=True):
+                shares = (f"{each / medians[0, 0]:.0%}" for each in times)
+                yield threads, name, f"{times[0]:.1f}", *shares, f"{peak:,.0f}"
 
     print_table(
-        "Every word of the UN speeches, 9.5M tokens; the median of three runs",
-        ["Threads", "Call", "Seconds", "Of the fit's time", "Peak, MB"],
+        "Every word of the Bundestag's speeches, 4.9M tokens; the median of three runs",
+        ["Threads", "Call", "Seconds", "Of the fit's time", "With `table()`", "Peak, MB"],
         rows(),
     )

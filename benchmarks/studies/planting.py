@@ -31,11 +31,11 @@ def _tokens(corpus):
     return words, ids.copy(), np.cumsum(is_end) - is_end
 
 
-def _pairs(ids, fewest_uses, rng):
+def _pairs(ids, fewest_uses, rng, most_uses=np.inf):
     """Yield distinct words, each with a donor of like frequency."""
     frequencies = np.bincount(ids[ids >= 0])
     ranked = np.argsort(-frequencies, kind="stable")[_FUNCTION_WORDS:]
-    ranked = ranked[frequencies[ranked] >= fewest_uses]
+    ranked = ranked[(frequencies[ranked] >= fewest_uses) & (frequencies[ranked] <= most_uses)]
     taken = set()
     while len(taken) < 2 * N_PLANTED:
         first = int(rng.integers(len(ranked)))
@@ -47,12 +47,10 @@ def _pairs(ids, fewest_uses, rng):
 
 class Truth(NamedTuple):
     words: list[str]
-    partners: set[
-        str
-    ]  # words whose neighbours the planting changed, as "hong" if "kong" is a donor
+    partners: set[str]  # whose neighbours the planting changed, as "hong" if "kong" is a donor
 
 
-def with_changes(corpus, shares_of, fewest_uses, rng):
+def with_changes(corpus, shares_of, fewest_uses, rng, most_uses=np.inf):
     """Let 100 words each take over some uses of a donor. Return the corpus and the truth.
 
     `shares_of(n)` gives, for the nth word, the share that it takes in each document.
@@ -60,7 +58,7 @@ def with_changes(corpus, shares_of, fewest_uses, rng):
     words, ids, documents = _tokens(corpus)
     frequencies, planted, partners = np.bincount(ids[ids >= 0]), [], set()
     original = ids.copy()
-    for number, (word, donor) in enumerate(list(_pairs(ids, fewest_uses, rng))):
+    for number, (word, donor) in enumerate(list(_pairs(ids, fewest_uses, rng, most_uses))):
         places = np.flatnonzero(original == donor)
         ids[places[rng.random(len(places)) < shares_of(number)[documents[places]]]] = word
         planted.append(words[word])
