@@ -29,6 +29,7 @@ class Comparison:
     """The *shift* is the difference that all words share, as when one group has more of a topic."""
 
     design: Design
+    coding: Floats  # of the cells, as in `Design`
     codes: Floats  # of the groups, of which any two are 1 apart. Zeros leave a group out
     shift: Floats  # (views, contrasts, dims)
     influences: Floats  # (blockings, views, blocks, contrasts, dims): the parts of its error
@@ -45,16 +46,20 @@ class Comparison:
         n_blocks = max(each.n_blocks for each in design.all_blockings)
         shape = len(design.all_blockings), _SHIFTED_VIEWS, n_blocks, design.coding.shape[1], DIMS
         influences = np.zeros(shape, np.float32)
-        return cls(design, codes, influences[0, :, 0].copy(), influences)
+        return cls(
+            design,
+            np.ascontiguousarray(design.coding),
+            codes,
+            influences[0, :, 0].copy(),
+            influences,
+        )
 
     def pooled_sums(self, words: Iterable[tuple[Rows, float]]) -> tuple[Floats, Floats]:
         """Return the scores and the information of each block, summed over weighted words."""
         from bnglove.analysis import regression_kernels as kernels  # it loads numba
 
-        scores, (n_blockings, _, n_blocks, size, _) = (
-            np.zeros_like(self.influences),
-            self.influences.shape,
-        )
+        n_blockings, _, n_blocks, size, _ = self.influences.shape
+        scores = np.zeros_like(self.influences)
         information = np.zeros((n_blockings, n_blocks, size, size), np.float32)
         for (documents, weights, views), weight in words:
             if len(documents):
@@ -74,16 +79,19 @@ class Comparison:
 
     def between(self, first: int, second: int) -> "Comparison":
         """Compare two of the groups, whose shift follows from that of all."""
-        design, codes = self.design.between(first, second), np.zeros((len(self.codes), 1))
+        codes = np.zeros((len(self.codes), 1))
         codes[[first, second], 0] = 0.5, -0.5
-        mapping = (np.linalg.pinv(design.coding) @ self.design.coding).astype(np.float32)
-        return Comparison(design, codes, mapping @ self.shift, mapping @ self.influences)
+        coding = self.design.coding_of(codes)
+        mapping = (np.linalg.pinv(coding) @ self.coding).astype(np.float32)
+        return Comparison(
+            self.design, coding, codes, mapping @ self.shift, mapping @ self.influences
+        )
 
     def shift_in(self, documents: Ints, weights: Floats, means: Floats) -> Floats:
         """Return the part of each document's mean context that is due to the shift."""
         from bnglove.analysis import regression_kernels as kernels  # it loads numba
 
-        views, codes = means[:, None].copy(), self.design.coding[self.design.cells[documents]]
+        views, codes = means[:, None].copy(), self.coding[self.design.cells[documents]]
         contrasts = kernels.regress(documents, weights, views, *self._arrays)[0]
         (share,) = kernels.remove_shift(contrasts, weights, self.shift[:1], views)
         return (codes - weights @ codes) @ (share * self.shift[0])
@@ -109,15 +117,11 @@ class Comparison:
 
     def _compared(self, rows: Rows) -> Rows:
         """Return the rows of the groups that are compared, with a copy of their views."""
-        if self._is_compared is None:
-            return rows._replace(views=rows.views.copy())
-        documents, weights, views = (each[self._is_compared[rows.documents]] for each in rows)
-        return Rows(documents, weights / weights.sum(), views)
-
-    @cached_property
-    def _is_compared(self) -> Any:
-        is_compared = self.codes.any(axis=1)
-        return None if is_compared.all() else is_compared[self.design.groups]
+        documents, weights, views = rows
+        if self.codes.any(axis=1).all():
+            return Rows(documents, weights, views.copy())
+        kept = np.flatnonzero(self.codes[self.design.groups[documents], 0])
+        return Rows(documents[kept], weights[kept] / weights[kept].sum(), views.take(kept, axis=0))
 
     @cached_property
     def _influences(self) -> list[Floats]:
@@ -127,6 +131,6 @@ class Comparison:
     @cached_property
     def _arrays(self) -> tuple[Any, Any]:
         """The design and the covariates, as `regress` takes them."""
-        design, coding = self.design, np.ascontiguousarray(self.design.coding)
-        arrays = design.cells, design.levels, design.groups, coding, self.codes, len(design.times)
+        design, n_times = self.design, len(self.design.times)
+        arrays = design.cells, design.levels, design.groups, self.coding, self.codes, n_times
         return arrays, tuple(design.covariates)

@@ -164,8 +164,8 @@ def weigh_uses(
                 documents[n_rows - 1], rows[use], parts[use] = document, n_rows - 1, 1
                 counts[n_rows - 1] += 1
                 break
-    for use, row in enumerate(rows):
-        parts[use] /= max(counts[row], 1)
+    for use in range(len(rows)):
+        parts[use] /= max(counts[rows[use]], 1)
 
     weights, first, n_uses, total = np.empty(n_rows), 0, 0.0, 0.0
     for last in range(n_rows):
@@ -272,8 +272,8 @@ def add_collocates(
 ) -> None:
     """Add each sighting of words[column] to out[row, view, column]."""
     columns = np.zeros(unknown + 1, np.uint8)
-    for column, word in enumerate(words):
-        columns[word] = column + 1 if gains[column] else 0
+    for place, word in enumerate(words):
+        columns[word] = place + 1 if gains[place] else 0
     for use, row in enumerate(rows):
         for k in range(2 * WINDOW if parts[use] else 0):
             column = np.int64(columns[np.uint64(windows[use, k])]) - 1

@@ -61,6 +61,7 @@ def context_table(
     shares = text.frequencies[:n_words] / text.frequencies.sum()
     words, uses = text.index.words[:n_words], text.frequencies[:n_words]
     sample = _evenly_sampled(text.ids[1:])
+    sides = _side_vectors(sample, shares, seed, threads)
     if embedding is None:
         vectors = _fitted_vectors(TokenStream(text.index.words, sample), words, seed, threads)
     else:
@@ -76,7 +77,7 @@ def context_table(
     centre = (shares * weights) @ vectors / ((shares @ weights) or 1)
     table = _aligned_zeros((n_words + 1, TABLE_WIDTH))
     table[:-1, : vectors.shape[1]] = weights[:, None] * (vectors - centre)
-    table[:-1, BAG_DIMS:] = _adjacent_parts(text, _side_vectors(sample, shares, seed, threads))
+    table[:-1, BAG_DIMS:] = _adjacent_parts(text, sides)
     return table
 
 
@@ -119,7 +120,8 @@ def _side_vectors(ids: Ints, shares: Floats, seed: int, threads: int) -> Floats:
     from bnglove.analysis.context_kernels import ADJACENT_DIMS  # it loads numba
 
     n_words, is_known = len(shares), (ids >= 0) & (ids < len(shares))
-    firsts = np.flatnonzero(is_known[:-1] & is_known[1:])
+    if not len(firsts := np.flatnonzero(is_known[:-1] & is_known[1:])):
+        raise ValueError("no two frequent words stand side by side, so uses have no contexts")
     pairs = ids[firsts].astype(np.int32) * n_words + ids[firsts + 1]
     pairs, counts = np.unique(pairs, return_counts=True)
     rows, columns = np.divmod(pairs, n_words)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -133,13 +133,9 @@ class Design:
         """The numbers of each two groups."""
         return list(combinations(range(len(self.group_labels)), 2))
 
-    def between(self, first: int, second: int) -> "Design":
-        """Compare only two groups. The others' documents stay, and covariates absorb them."""
-        codes = np.zeros((len(self.group_labels), 1))
-        codes[[first, second], 0] = 0.5, -0.5
-        others = np.where(codes[self.groups, 0], 0, self.groups + 1)
-        coding = np.kron(_cosines(self.levels), codes) if self.is_trend else codes
-        return replace(self, coding=coding, covariates=self.covariates.with_categories(others))
+    def coding_of(self, codes: Floats) -> Floats:
+        """Return the `coding` for other codes of the groups."""
+        return np.kron(_cosines(self.levels), codes) if self.is_trend else codes
 
     def coarse_groups(self) -> tuple[list[Any], Ints]:
         """Return names, and each level's number among them.

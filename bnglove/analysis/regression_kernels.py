@@ -343,7 +343,7 @@ def total_scores(
 def _square(values: Floats) -> float:
     total = 0.0
     for value in values.reshape(-1):
-        total += value * value
+        total += float(value * value)
     return total
 
 

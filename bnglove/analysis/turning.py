@@ -48,8 +48,8 @@ class Course:
         regressors, solver = usage.regression(contrasts)
         residuals = usage.residuals(places[:, None])
         residuals -= regressors @ (solver @ residuals)
-        adjusted = residuals[:, 0] + (contrasts - weights @ contrasts) @ (solver @ places)
-        gap, adjusted = _of_gap(usage, adjusted, shape)
+        fitted = (contrasts - weights @ contrasts) @ (solver @ places)
+        gap, adjusted = _of_gap(usage, residuals[:, 0] + fitted, shape)
 
         times = design.times
         shares, sums = gap.by_level(gap.weights), gap.by_level(gap.weights * adjusted)

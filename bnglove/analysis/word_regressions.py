@@ -10,6 +10,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import ordered_map
+from bnglove.analysis.cells import Cells
 from bnglove.analysis.comparisons import Comparison, Rows
 from bnglove.analysis.concordance import Concordance, Uses
 from bnglove.analysis.design import Design
@@ -50,10 +51,11 @@ class Study:
         """
         from bnglove.analysis.context_kernels import WINDOW
 
-        lengths, groups = self.text.lengths, self.design.coarse_groups()[1][self.design.levels]
+        lengths, groups = self.text.lengths, Cells.of_table(self.design).numbers
         reach = np.minimum(lengths, WINDOW)
         n_pairs = reach * (2 * lengths - reach - 1)
-        fills = np.bincount(groups, n_pairs) / np.bincount(groups, lengths) / (2 * WINDOW)
+        sizes = np.bincount(groups, lengths)
+        fills = np.bincount(groups, n_pairs)[sizes > 0] / sizes[sizes > 0] / (2 * WINDOW)
         return bool(np.ptp(fills) > _UNEQUAL_FILL)
 
     @cached_property
@@ -77,7 +79,8 @@ class Study:
         def sums(run: Sequence[Uses]) -> tuple[Floats, Floats]:
             return unshifted.pooled_sums((self.rows(each), len(each.places) ** 0.5) for each in run)
 
-        scores, information = map(np.float64, next(parts := self.map(sums, self.references)))
+        parts = self.map(sums, self.references)
+        scores, information = (each.astype(float) for each in next(parts))
         for more_scores, more_information in parts:
             scores, information = scores + more_scores, information + more_information
         return unshifted.with_shift(scores, information)
@@ -99,17 +102,19 @@ class Study:
         design, unknown = self.design, len(self.table) - 1
         of_uses = self.text.documents_of((uses := uses.at_most(MOST_USES)).places)
         windows = kernels.read_windows(self.text.ids, *uses[1:], self.rings[of_uses], unknown)
-        documents, weights, *parts = kernels.weigh_uses(
+        documents, weights, rows, parts = kernels.weigh_uses(
             windows, unknown, of_uses, design.sources, design.worths
         )
         n_views = 1 if only_means else kernels.N_VIEWS
         views = np.zeros((len(documents), n_views, kernels.DIMS), np.float32)
-        kernels.add_uses(contexts := kernels.contexts_in(windows, self.table), *parts, 0, views)
+        kernels.add_uses(
+            contexts := kernels.contexts_in(windows, self.table), rows, parts, 0, views
+        )
         if not only_means:
-            kernels.add_second_sense(contexts, weights, *parts, 1, views)
+            kernels.add_second_sense(contexts, weights, rows, parts, 1, views)
             sources = design.sources[documents]
-            collocates = kernels.collocates(windows, weights, *parts, sources, self._shares)
-            kernels.add_collocates(windows, unknown, *collocates, *parts, 2, views)
+            collocates = kernels.collocates(windows, weights, rows, parts, sources, self._shares)
+            kernels.add_collocates(windows, unknown, *collocates, rows, parts, 2, views)
             if self.are_lengths_unequal:
                 kernels.remove_rescaling(weights, views)
         return Rows(documents, weights, views)
@@ -118,9 +123,8 @@ class Study:
         self, words: Sequence[Uses], advance: Callable[[int], object] = int, are_named: bool = False
     ) -> Tests:
         """Test each word. `advance` is told how many more are done."""
-        return Tests(
-            *np.array(self.tests_under([self.comparison], words, advance, are_named))[:, 0]
-        )
+        found = self.tests_under([self.comparison], words, advance, are_named)
+        return Tests(*(each[0] for each in found))
 
     def tests_under(
         self,
@@ -145,7 +149,7 @@ class Study:
                 found.append(np.array(weakest(tests, has_strays, are_named)))
             return np.hstack(found).reshape(4, len(comparisons), len(run))
 
-        parts = [np.empty((4, len(comparisons), 0))]
+        parts: list[Floats] = [np.empty((4, len(comparisons), 0))]
         for part in self.map(test, words):
             parts.append(part)
             advance(part.shape[2])

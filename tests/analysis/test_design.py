@@ -86,9 +86,8 @@ def test_an_interaction_is_blind_to_each_main_effect(corpus):
 
 
 @pytest.mark.parametrize("over", [None, "year"])
-def test_a_pair_gives_the_other_groups_hardly_any_weight(corpus, over):
+def test_a_pair_gives_the_other_groups_no_weight(corpus, over):
     design = Question.of(corpus, by="town", over=over, independent="speaker").design
     assert design.pairs == [(0, 1), (0, 2), (1, 2)]
-    pair = design.between(0, 2)
-    contrasts = np.square(left_by_covariates(pair, pair.coding[pair.cells]))
-    assert contrasts[design.groups == 1].sum() < 0.01 * contrasts.sum()
+    contrasts = design.coding_of(np.array([[0.5], [0], [-0.5]]))[design.cells]
+    assert (contrasts.any(axis=1) == (design.groups != 1)).all()

@@ -115,3 +115,19 @@ def test_a_change_of_one_collocate_is_found_where_vectors_are_blind():
     found = ask(bnglove.differences, documents, is_late)
     assert set(found.discoveries) == {"w0", "w1"}
     assert found.distance[:2].max() < 0.05
+
+
+def test_a_gap_in_the_length_of_the_documents_is_none_in_use():
+    years, groups = np.arange(12_000) // 120, np.arange(12_000) % 2
+    passages = corpus_of(np.full((12_000, 1), 0.4), 0, 1)
+    is_short = (years >= 50) == groups  # so the two halves of time are alike
+    documents = [each[8:13] if cut else each for each, cut in zip(passages, is_short, strict=True)]
+    found = ask(bnglove.trends, documents, years, by=groups)
+    assert found.discoveries == []
+    assert "went on from the other" in found.method
+
+
+def test_documents_of_one_word_leave_nothing_to_test():
+    documents = [[f"w{n % 12}"] for n in range(600)]
+    with pytest.raises(ValueError, match="uses have no contexts"):
+        bnglove.differences(documents, np.arange(600) // 12 % 2, independent="document")
