@@ -29,6 +29,8 @@ _THINNING = 5e-4  # a word with a share f > t of the tokens weighs √(t / f), a
 _CENTRING_THINNING = 1e-4  # the same, for the centre and the axes of the word vectors
 # From a million tokens on, a fit's usual wider window finds no more, and takes longer.
 _LONG_TEXT, _WINDOW_OF_A_LONG_TEXT = 10**6, 4
+# A text of very few words loses its structure if it is thinned, or if a pair counts only once.
+_PLAIN_COUNTING = {"window": 4, "binary": False, "subsample": None}
 
 _MOST_CONTEXT_WORDS = 20_000
 _FEWEST_USES = 3  # of a context word
@@ -105,10 +107,13 @@ def _fitted_vectors(stream: TokenStream, words: list[str], seed: int, threads: i
     options: dict[str, Any] = {"max_dims": BAG_DIMS, "independent": EACH_DOCUMENT, "seed": seed}
     if len(stream.ids) > _LONG_TEXT:
         options["window"] = _WINDOW_OF_A_LONG_TEXT
+    options |= {"vocabulary": words, "threads": threads, "progress": False}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FitWarning)  # they name options that a question lacks
-        found = fit(corpus_of(stream), vocabulary=words, threads=threads, progress=False, **options)
-    return found.embedding.vectors if len(found.live_dims) else np.zeros((len(words), 1))
+        for counting in ({}, _PLAIN_COUNTING):
+            if len((found := fit(corpus_of(stream), **options | counting)).live_dims):
+                return found.embedding.vectors
+    return np.zeros((len(words), 1))
 
 
 def _side_vectors(ids: Ints, shares: Floats, seed: int, threads: int) -> Floats:

@@ -28,6 +28,7 @@ from bnglove.posterior.contrasts import ScoreTable, contrasts_of_words
 
 _UNITS_FOR_A_SEARCH = 30  # with fewer, the smallest p-values seldom survive thousands of tests
 _UNTESTED_NAMED, _PAIRS_DRAWN = 5, 8
+_ON_TOPICS = "They were tested again within up to 12 k-means clusters of the documents."
 _MOST_PAIRED = 8  # groups, for the table to test each pair. `contrasts` takes any number
 
 
@@ -80,16 +81,22 @@ class Differences(Answer):
         """Whether each discovery is still one among documents of the same topic. None for others.
 
         The topics are up to 12 clusters of the documents. A word that fails may differ only because
-        the groups speak of other things, or may have too little evidence left.
+        the groups speak of other things, or may have too little evidence left. If the topics
+        nearly coincide with the groups or the eras, nothing can be told, and all are None.
         """
+        if (study := self._topical_study) is None:
+            return [None] * len(self.words)
         rows, p_values = self._order[: len(self.discoveries)], np.ones(len(self.words))
-        if len(rows):
-            with serial_blas():
-                study = within_topics(self._study, self.settings["seed"])
-                adjusted = study.tests([self._uses[row] for row in rows]).p_value
-            p_values[rows] = np.maximum(np.nan_to_num(adjusted, nan=1), self.p_value[rows])
+        with serial_blas():
+            adjusted = study.tests([self._uses[row] for row in rows]).p_value
+        p_values[rows] = np.maximum(np.nan_to_num(adjusted, nan=1), self.p_value[rows])
         is_found, remains = np.array([self.q_value, q_values(p_values)]) <= self.settings["fdr"]
         return np.where(is_found, remains, np.array(None)).tolist()
+
+    @cached_property
+    def _topical_study(self) -> Study | None:
+        with serial_blas():
+            return within_topics(self._study, self.settings["seed"]) if self.discoveries else None
 
     @cached_property
     def contrasts(self) -> ScoreTable:
@@ -145,7 +152,8 @@ class Differences(Answer):
             "P-values approximate a test that flips the signs of whole units.",
             "The effect size is a cosine distance between mean contexts, corrected for sampling "
             "noise (Green and others 2025). Discoveries were ranked by its empirical Bayes "
-            "estimate, and tested again within k-means clusters of the documents.",
+            "estimate.",
+            *[_ON_TOPICS] * (self._topical_study is not None),
             *[turning] * design.is_trend,
         ]
 

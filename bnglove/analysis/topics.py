@@ -8,17 +8,32 @@ from scipy import sparse
 from scipy.cluster.vq import kmeans2
 
 from bnglove._utils.arrays import Ints
+from bnglove.analysis.design import Design
 from bnglove.analysis.word_regressions import Study
 from bnglove.embedding.geometry import unit_vectors
 
 _MOST_TOPICS = 12  # more would leave a rare word no degrees of freedom
 _DOCUMENTS_A_TOPIC = 20
+_LEAST_LEFT = 1 / 3  # of the contrasts' variance. With less, too little evidence would remain
 
 
-def within_topics(study: Study, seed: int) -> Study:
-    """Return the study with each document's topic as one more covariate."""
+def within_topics(study: Study, seed: int) -> Study | None:
+    """Add each document's topic as a covariate, unless the topics are nearly the groups or eras."""
     covariates = study.design.covariates.with_categories(_topics(study, seed))
-    return replace(study, design=replace(study.design, covariates=covariates))
+    design = replace(study.design, covariates=covariates)
+    is_left = _variance_left(design) >= _LEAST_LEFT * _variance_left(study.design)
+    return replace(study, design=design) if is_left else None
+
+
+def _variance_left(design: Design) -> float:
+    """Return the sum of squares that the covariates leave of the contrasts."""
+    from bnglove.analysis import regression_kernels as kernels  # it loads numba
+
+    columns, values, width = design.covariates
+    contrasts = np.array(design.coding[design.cells], np.float32, order="C")
+    arrays = np.arange(len(contrasts)), np.ones(len(contrasts)), columns, values
+    kernels.residualise(contrasts, *arrays, kernels.inverse_gram(*arrays, width))
+    return float(np.square(contrasts).sum(dtype=float))
 
 
 def _topics(study: Study, seed: int) -> Ints:

@@ -84,7 +84,10 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
     left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
     click.echo(f"Discoveries: {overview.found}. {printable(overview.on_untested)}")
     if isinstance(result, Differences) and result.discoveries:
-        click.echo(f"Of those, {result.within_topics.count(True):,} also hold within topics.")
+        if any(each is not None for each in result.within_topics):
+            click.echo(f"Of those, {result.within_topics.count(True):,} also hold within topics.")
+        else:
+            click.echo("The topics follow what is compared too closely for a test within topics.")
     click.echo(f"Documents: {overview.n_documents:,}." + f" Left out: {left_out}." * bool(left_out))
     click.echo(f"Independent units: {printable(result.units)}.")
     if not result.discoveries and not is_chosen:

@@ -131,3 +131,23 @@ def test_documents_of_one_word_leave_nothing_to_test():
     documents = [[f"w{n % 12}"] for n in range(600)]
     with pytest.raises(ValueError, match="uses have no contexts"):
         bnglove.differences(documents, np.arange(600) // 12 % 2, independent="document")
+
+
+def test_topics_that_are_the_groups_tell_nothing():
+    groups = np.arange(200) % 2
+    rates = np.where(np.equal.outer(groups, SENSES[:, 0] // 5), 10, 1)
+    found = ask(bnglove.differences, corpus_of(changed(groups), 0, 120, rates), groups)
+    assert found.discoveries
+    assert set(found.within_topics) == {None}
+    assert "k-means" not in found.method
+
+
+def test_a_text_of_a_few_words_gets_vectors():
+    rng, kinds = np.random.default_rng(0), np.array([list("abcdefgh"), list("ijklmnop")])
+    documents = [
+        [word for kind in rng.integers(2, size=40) for word in rng.choice(kinds[kind], 5)]
+        for _ in range(200)
+    ]
+    study = bnglove.differences(documents, np.arange(200) % 2)._study
+    vectors = study.table[[study.text.index.words.index(word) for word in "abi"], :48]
+    assert vectors[0] @ vectors[1] > 0 > vectors[0] @ vectors[2]
