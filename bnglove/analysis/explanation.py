@@ -70,7 +70,7 @@ class Explanation:
         For a trend, the word's place along its direction of change in each period. The columns are
         those of `rates`, each period's ``"first"`` and ``"last"`` time, and ``"per_million"``.
     turning_point : TurningPoint or None
-        For a trend.
+        For a trend. It and the path are printed and drawn only if the p-value is under `fdr`.
     """
 
     word: str
@@ -136,8 +136,8 @@ class Explanation:
         """Return the panels that do not belong to one group."""
         over = self._wording.over
         panels = [Intervals(_by_group(self.rates), _RATE, "How often", over)]
-        if self.path is not None:
-            axis, turn = "Contexts, from earlier (−) to later (+)", self._wording.turn
+        if self.path is not None and (turn := self._wording.turn):  # even noise has a direction
+            axis = "Contexts, from earlier (−) to later (+)"
             if "group" in self.path.columns:
                 axis = "Contexts, along the change in the gap"
             panels.append(Intervals(_by_group(self.path), axis, "How it is used", over, turn=turn))

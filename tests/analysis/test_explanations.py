@@ -91,6 +91,17 @@ def test_groups_that_drew_apart_are_compared_within_each_period():
     explanation.plot().savefig(io.BytesIO())
 
 
+def test_no_course_is_drawn_for_a_word_that_does_not_change():
+    corpus = corpus_of(changed(np.arange(N) >= N // 2), 0)
+    result = bnglove.trends(corpus, np.arange(N), words=["w0", "w9"], **ALONE)
+    for word, is_real in (("w0", True), ("w9", False)):
+        explanation = result.explain(word)
+        assert ("Turning point" in repr(explanation)) == is_real
+        assert (
+            "How it is used" in [each.get_title() for each in explanation.plot().axes]
+        ) == is_real
+
+
 def test_several_groups_are_told_apart_in_pairs():
     towns = np.array(["Bath", "Hull", "York"])[np.arange(N) % 3]
     corpus = corpus_of(changed(towns == "York"), 0, 40)
