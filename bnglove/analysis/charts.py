@@ -13,6 +13,7 @@ BLUE, RED, GREY, SLATE = "#2563a8", "#d1495b", "#9aa5b1", "#616e7c"
 INK = "#1f2933"
 COLOURS = (BLUE, RED, "#009e73", "#e69f00", "#7b4ea3", "#56b4e9", "#8c6d31", "#cc79a7")
 EVIDENCE = "Evidence, −log₁₀ p"
+ON_PERIODS = "Each point is a whole period, drawn at its median time."
 LONGEST_LABEL = 30
 MOST_JOINED = 40  # a longer series is drawn as points, since a line through it would be a scribble
 

@@ -10,7 +10,7 @@ from bnglove._utils import html
 from bnglove._utils.messages import printable_lines
 from bnglove._utils.references import citations
 from bnglove.analysis import figures
-from bnglove.analysis.charts import GREY, INK, Chart, Intervals, Series, p_text, short
+from bnglove.analysis.charts import GREY, INK, ON_PERIODS, Chart, Intervals, Series, p_text, short
 from bnglove.analysis.telling import WINDOW
 from bnglove.analysis.turning import TurningPoint
 from bnglove.corpus.passages import Passage
@@ -122,6 +122,7 @@ class Explanation:
         titles = self._wording.titles
         panels = [_contexts_panel(self.contexts[g], titles[g]) for g in drawn[:_MOST_DRAWN]]
         caption = [*self._wording.findings, f"Intervals are {self.rates.settings['prob']:.0%}."]
+        caption += [ON_PERIODS] * (self._wording.over is not None)
         if panels:
             caption.append(
                 f"Beside each word stand the shares of the uses of {short(self.word)} that have it "

@@ -4,6 +4,7 @@ import datetime
 import functools
 import io
 import itertools
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -242,7 +243,9 @@ def _as_png(figure: Any) -> bytes:
 
 
 def _wrapped(text: str, inches: float) -> str:
-    return textwrap.fill(short(text, _LONGEST_TEXT), int(_LETTERS_AN_INCH * inches + 6))
+    """Break a text into lines, but never within "p = 0.1"."""
+    tied = re.sub(" ([=<]) ", lambda sign: f"\0{sign[1]}\0", short(text, _LONGEST_TEXT))
+    return textwrap.fill(tied, int(_LETTERS_AN_INCH * inches + 6)).replace("\0", " ")
 
 
 def _fonts_for(stacked: Sequence[Chart]) -> list[str]:

@@ -75,3 +75,10 @@ def test_crowded_panels_keep_their_labels_apart():
     figure.draw_without_rendering()
     boxes = [each.get_tightbbox() for each in (*figure.axes, *figure.legends, *figure.texts)]
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+
+
+def test_a_p_value_is_never_split_between_lines():
+    for n_letters in range(60, 78, 3):
+        title = drawn(Chart([], "a" * n_letters + " p = 1, q < 0.001")).get_suptitle()
+        assert "p = 1" in title
+        assert "q < 0.001" in title
