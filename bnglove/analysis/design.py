@@ -271,7 +271,8 @@ def _coded_design(
     if over is not None:
         fine = _labels(over, True).levels
         n_units = n_sources if by is None else n_sources / (2 * len(names))  # a gap needs twice
-        levels, shown = _in_periods(over, fine, periods, n_units)
+        fewest = min(each.n_units for each in units.partitions)  # often the times
+        levels, shown = _in_periods(over, fine, periods, min(n_units, fewest))
         coding = _cosines(levels)
         check_identified(adjusted, covariates, levels, coding, True, named["over"])
     if over is not None and by is not None:

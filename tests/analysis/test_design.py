@@ -64,6 +64,13 @@ def test_a_break_is_tested_with_the_units_of_the_fine_times(corpus):
     assert "over 2 periods" in result.method
 
 
+def test_each_default_period_holds_several_of_the_times_that_are_the_units(corpus):
+    years = 1970 + 3 * (np.arange(240) % 16)
+    design = Question.of(corpus, over=years, independent=np.arange(240) // 2).design
+    assert design.n_units == 16
+    assert np.bincount(design.periods.of_levels).min() >= 4
+
+
 def test_groups_that_do_not_overlap_in_time_are_refused(corpus):
     with pytest.raises(ValueError, match=r"overlap in time: 'Tory' runs from 1900 to 1959 and"):
         Question.of(corpus, by="party", over="year")
