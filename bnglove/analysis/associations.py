@@ -1,5 +1,6 @@
 """`associations`: which way words lean on an axis, in each group and over time."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import compress
@@ -9,11 +10,11 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_integer
-from bnglove._utils.messages import brief, option
+from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import serial_blas
 from bnglove.analysis.answer import Answer
-from bnglove.analysis.charts import Chart, Intervals, Series, p_text
+from bnglove.analysis.charts import ON_PERIODS, Chart, Intervals, Series, p_text
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.leanings import Leanings, Model, axis_between
@@ -179,6 +180,9 @@ class Associations(Answer):
         kinds = [kind for kind, of in (("group", "by"), ("period", "over")) if of in self.settings]
         labels = [(self.words[row], *key) for row in rows for key in keys]
         value, low, high, _ = numbers.reshape(4, -1)
+        if len(value) and np.isnan(value).all() and "over" in self.settings:
+            finding = "no period has a score, which needs about three independent units; set "
+            warnings.warn(finding + keyword("periods") + " to longer ones", stacklevel=3)
         settings = self.settings | {"label": ("word", *kinds)}
         return ScoreTable(labels, value, low, high, settings, _papers=self._papers)
 
@@ -274,7 +278,7 @@ class Associations(Answer):
         caption = f"Intervals are {self.settings['prob']:.0%}."
         caption += " Zero is the usual word in the same text." * ("X" not in self.settings)
         if self._question.design.is_trend:
-            caption += f" A word's q-value is for the question: {self._asked()}"
+            caption += f" {ON_PERIODS} A word's q-value is for the question: {self._asked()}"
         rows = self._shown if self._n_shown else self._order[:_MOST_PANELS]
         caption += " These words came closest, which chance can explain." * (not self._n_shown)
         if len(rows) > (most := _MOST_PANELS if self._question.design.is_trend else _MOST_ROWS):

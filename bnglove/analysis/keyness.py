@@ -12,7 +12,7 @@ from bnglove._utils.checks import check_integer
 from bnglove._utils.threads import ordered_map, serial_blas
 from bnglove.analysis.answer import Answer
 from bnglove.analysis.cells import Cells
-from bnglove.analysis.charts import Chart, Intervals, Series, short
+from bnglove.analysis.charts import ON_PERIODS, Chart, Intervals, Series, short
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.method_paragraph import joined, on_covariates
@@ -252,7 +252,7 @@ class Keyness(Answer):
 
     def _findings(self, uses: Uses, explanation: Explanation) -> list[str]:
         row = self._row_of(uses)
-        own = [] if row is None else [f"{self._axis}, for {self._line(row)}."]
+        own = [] if row is None else [f"{self._axis}. {self._line(row)}."]
         return own + super()._findings(uses, explanation)
 
     @property
@@ -283,6 +283,7 @@ class Keyness(Answer):
         rows = self._order[: self._n_shown or _MOST_PANELS]
         panels = self._courses(rows) if self._question.design.is_trend else self._leaders(rows)
         caption = f"Discoveries: {self._summary()}. Intervals are {self.settings['prob']:.0%}."
+        caption += f" {ON_PERIODS}" * self._question.design.is_trend
         closest = " These words came closest, which chance can explain." * (not self._n_shown)
         return Chart(panels or [Intervals([], self._axis)], caption=caption + closest)
 
@@ -290,14 +291,14 @@ class Keyness(Answer):
         """Return a panel of each group's first words. A ratio of 0 or ∞ is drawn at its bound."""
         bounds = {"at least": np.isinf(self.ratio), "at most": self.ratio == 0}
         value = np.select(list(bounds.values()), [self.low, self.high], self.ratio)
-        low, high = (np.where((e > 0) & (e < np.inf), e, value) for e in (self.low, self.high))
         leads, panels = self._signs[rows].argmax(axis=1), []
         for lead in sorted(list(dict.fromkeys(leads))[:_MOST_PANELS]):
             own = rows[leads == lead]
             favoured, avoided = own[self.ratio[own] > 1], own[self.ratio[own] <= 1]
             n_favoured = _ROWS_A_PANEL - min(len(avoided), _ROWS_A_PANEL // 4)
             own = np.r_[favoured[:n_favoured], avoided][:_ROWS_A_PANEL]
-            series = Series("", [self.words[row] for row in own], value[own], low[own], high[own])
+            words = [self.words[row] for row in own]
+            series = Series("", words, value[own], self.low[own], self.high[own])
             notes = {self.words[n]: note for note, has in bounds.items() for n in own[has[own]]}
             title = str(self._sides.names[lead])
             panels.append(Intervals([series], self._axis, title, None, notes, 1, is_log=True))

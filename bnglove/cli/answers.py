@@ -14,6 +14,7 @@ from bnglove.analysis.keyness import as_ratio
 from bnglove.analysis.results import Overview
 from bnglove.cli.commands import print_json, print_rows
 from bnglove.io.fields import write_table
+from bnglove.io.tables.rows import listed
 from bnglove.posterior.tables import as_rows
 from bnglove.uncertainty.results import columns_of
 
@@ -77,8 +78,8 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
     if isinstance(result, Associations):
         _print_table(_scores_by_word(result, [record["word"] for record in records]))
     _print_table([_cells(record, result) for record in records])
-    if any("baseline" in record and record["p_value"] == 1 for record in records):
-        click.echo("Where p is 1, the word merely lags behind the baseline, which is no finding.")
+    if lagging := [record["word"] for record in records if _lags(record)]:
+        click.echo(f"Merely behind the baseline, which is no finding (p = 1): {listed(lagging)}.")
 
     overview = Overview.of(result)
     left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
@@ -97,6 +98,11 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
         click.echo(overview.on_finding_nothing)
     for explanation in explanations:
         click.echo("\n" + "\n".join(map(printable, lines_of(explanation))))
+
+
+def _lags(record: dict[str, Any]) -> bool:
+    """Say whether a word's own contrast lies between zero and the baseline."""
+    return "baseline" in record and record["value"] * (record["value"] + record["baseline"]) < 0
 
 
 def _print_table(lines: list[dict[str, str]]) -> None:
@@ -126,9 +132,12 @@ def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
     labels = (name for name in ("group", "period", "contrast") if name in record)
     cells = {"word": word} | {name: str(record[name]) for name in labels}
     if isinstance(result, Keyness):
-        cells["ratio"] = interval("ratio", as_ratio)
+        is_growth = "by" in result.settings and "over" in result.settings
+        cells["growth of ratio" if is_growth else "ratio"] = interval("ratio", as_ratio)
     elif isinstance(result, Associations):
-        cells |= {"value": interval("value"), "baseline": f"{record['baseline']:.3f}"}
+        cells["value"] = interval("value")
+        if "X" not in result.settings:  # it cancels from WEAT
+            cells["baseline"] = f"{record['baseline']:.3f}"
         cells["p"] = f"{record['p_value']:.2g}"
     else:
         cells |= {"shrunk": f"{record['shrunk_distance']:.3f}", "distance": interval("distance")}

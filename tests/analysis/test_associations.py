@@ -63,6 +63,13 @@ def test_a_trend_is_the_change_from_the_first_time_to_the_last():
     assert len(found.plot().axes) == 12
 
 
+def test_periods_that_are_each_one_unit_warn_that_they_have_no_scores(corpus):
+    found = bnglove.associations(corpus, "w0", over=YEARS, periods="year", **HOW)
+    with pytest.warns(UserWarning, match="no period has a score.*periods= to longer"):
+        assert np.isnan(found.scores.value).all()
+    assert "Each point is a whole period" in found.plot().get_supxlabel()
+
+
 def test_named_breaks_find_a_change_that_went_back():
     corpus = corpus_with((YEARS >= 1925) & (YEARS < 1955))
     found = bnglove.associations(corpus, "w0", over=YEARS, periods=[1925, 1955], **HOW)

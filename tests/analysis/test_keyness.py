@@ -58,6 +58,8 @@ def test_a_word_that_only_one_group_uses_has_a_bound_and_an_explanation(parties)
     assert np.isnan(parties.contrasts["w102", "Gold / Green"][0])
     assert "Red: ∞ times" in repr(parties)
     assert parties.explain("w102").per_million["Red"] == pytest.approx(row["per_million_Red"])
+    axes = parties.plot().axes[-1]
+    assert axes.collections[0].get_segments()[0][:, 0].tolist() == [row["low"], axes.get_xlim()[1]]
     assert parties.plot().axes
 
 

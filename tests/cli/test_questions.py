@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import bnglove
+from bnglove.io.tables.rows import listed
 from tests.analysis.senses import N_TARGETS, changed, corpus_of, true_vectors
 from tests.cli.helpers import AS_TOKENS, run, run_json
 
@@ -46,6 +47,24 @@ def test_keyness_prints_who_differs_from_whom():
     first = run("keyness", *READ, "--by", "party").stdout.splitlines()[1]
     assert first.split()[:2] == ["w7", "=Gold"]
     assert "Green, Red" in first
+
+
+def test_a_ratios_growth_is_not_printed_as_the_ratio():
+    printed = run("keyness", *READ, "--by", "party", "--over", "date", "--words", "w7").stdout
+    assert "growth of ratio" in printed.splitlines()[0]
+
+
+def test_only_words_between_zero_and_the_baseline_are_said_to_lag():
+    table = pd.read_csv("texts.csv")
+    is_gold = table["party"] == "=Gold"
+    table.loc[is_gold, "text"] = table["text"].str.replace(r"\bt[2-9]_1\b", "t1_0", regex=True)
+    table.to_csv("texts.csv", index=False)
+    words = ",".join(f"w{n}" for n in range(30))
+    asked = "associations", *READ, *AXIS, "--by", "party", "--words", words
+    rows = run_json(*asked)["words"]
+    lagging = [row["word"] for row in rows if -1 < row["value"] / row["baseline"] < 0]
+    assert 0 < len(lagging) < len(rows)
+    assert f"(p = 1): {listed(lagging)}." in run(*asked).stdout
 
 
 @pytest.mark.parametrize(
