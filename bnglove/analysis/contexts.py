@@ -110,8 +110,8 @@ def _fitted_vectors(stream: TokenStream, words: list[str], seed: int, threads: i
     options |= {"vocabulary": words, "threads": threads, "progress": False}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FitWarning)  # they name options that a question lacks
-        for counting in ({}, _PLAIN_COUNTING):
-            if len((found := fit(corpus_of(stream), **options | counting)).live_dims):
+        for chosen in (options, options | _PLAIN_COUNTING):
+            if len((found := fit(corpus_of(stream), **chosen)).live_dims):
                 return found.embedding.vectors
     return np.zeros((len(words), 1))
 
