@@ -97,7 +97,10 @@ def test_results_cite_the_methods_that_they_used(results, corpus, fitted):
     assert authors(results["scores"]) - authors(results["estimate"]) == {"An", "Kozlowski"}
     assert authors(results["trends"]) - authors(results["contexts"]) == {"Durbin", "Hansen"}
     from_fit = bnglove.trends(corpus, "year", fit=results["fit"])
-    assert "Sethuraman" in authors(from_fit) - authors(results["trends"])
+    from_vectors = bnglove.trends(
+        corpus, "year", fit=bnglove.methods.ppmi_svd(bnglove.count(corpus))
+    )
+    assert "Sethuraman" in (authors(from_fit) & authors(results["trends"])) - authors(from_vectors)
     assert "Cameron" in authors(results["estimate"])
     assert authors(results["phrases"]) == {"Bouma"}
     assert "Bhatia" in authors(bnglove.fit(bnglove.count(corpus), subwords=True).embedding)
