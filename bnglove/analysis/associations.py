@@ -32,6 +32,10 @@ from bnglove.posterior import Fit
 from bnglove.posterior.contrasts import ScoreTable, adjusted_for_many, contrasts_of_words
 
 _MOST_ROWS, _MOST_PANELS = 30, 12
+_ON_BASELINE = (
+    "The mean estimate for common words was subtracted as a baseline, and a contrast had to hold "
+    "both with and without it."
+)
 
 
 def associations(
@@ -311,8 +315,8 @@ class Associations(Answer):
             f"{joined(settings['positive'])} (Garg and others 2018; Kozlowski, Taddy and Evans "
             "2019), and a use's lean was the cosine between its context and the axis.",
             f"The word's mean lean in each document was regressed on {regressors}"
-            f"{on_covariates(settings)}, and the mean estimate for common words was subtracted as "
-            "a baseline. A contrast had to hold both with and without the baseline.",
+            f"{on_covariates(settings)}.",
+            *[_ON_BASELINE] * ("X" not in settings),
             "Intervals and p-values came from Student's distribution, with standard errors "
             "clustered by unit (Bell and McCaffrey 2002).",
         ]

@@ -180,3 +180,8 @@ def test_estimates_cover_the_truth_when_units_share_noise(design):
         )
         n_covered += low[0] < 2 < high[0]
     assert 0.86 < n_covered / 400 < 0.95
+
+
+def test_the_method_names_a_baseline_only_where_one_is_subtracted(result):
+    assert "baseline" in result.method
+    assert "baseline" not in result.weat(TARGETS[:2], TARGETS[2:4]).method
