@@ -3,6 +3,7 @@
 from typing import Any
 
 from bnglove._utils.checks import check_choice, check_flag
+from bnglove.analysis.word_senses import inventory
 from bnglove.counting.access import (
     read_saved_counts,
 )
@@ -27,6 +28,7 @@ _READERS = {
     "DocumentVectorizer": _read_vectorizer,
     "Embedding": read_embedding,
     "TopicEmbedding": read_topic_embedding,
+    inventory.KIND: inventory.read_inventory,
 }
 
 
@@ -41,7 +43,7 @@ def load(path: AnyPath, *, mmap: bool = False) -> Any:
 
     Returns
     -------
-    Counts, Fit, Embedding or bnglove.sklearn.DocumentVectorizer
+    Counts, Fit, Embedding, SenseInventory or bnglove.sklearn.DocumentVectorizer
         Whichever was saved.
 
     Raises

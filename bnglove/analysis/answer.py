@@ -24,10 +24,10 @@ from bnglove.analysis.explainer import Explainer
 from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.fixed_phrases import Phrases
 from bnglove.analysis.function_words import function_words
-from bnglove.analysis.inference import q_values
 from bnglove.analysis.method_paragraph import method_paragraph
 from bnglove.analysis.question import Question
 from bnglove.analysis.word_regressions import Study
+from bnglove.posterior.contrasts import adjusted_for_many
 
 _ROWS_SHOWN = 10
 
@@ -79,7 +79,7 @@ class Answer(ABC):
         self.words, self.untested = self._index.words, untested
         self.settings = question.settings | settings
         self.left_out, self.units = question.design.left_out, str(question.design.units)
-        self.p_value, self.q_value = p_value, q_values(p_value)
+        self.p_value, self.q_value = p_value, adjusted_for_many(p_value)
         self.frequency: Ints = np.array([len(uses.places) for uses in tested], np.int64)
         is_found = self.q_value <= self.settings["fdr"]
         self._order = np.lexsort((np.where(is_found, -sizes, p_value), ~is_found))
@@ -136,12 +136,8 @@ class Answer(ABC):
         -------
         Explanation
         """
-        if not isinstance(word := as_word(word), str):
-            raise TypeError(f"word must be a string, got {brief(word)}")
+        uses = self._uses_typed(word)
         topn, passages = check_integer("topn", topn), check_integer("passages", passages, least=0)
-        if not len((uses := self._uses_of(word)).places):
-            reason = self._question.text.index.why_missing(uses.word, False)
-            raise UnknownWordError(uses.word, self.words, reason)
         with serial_blas():
             found = self._explainer.explained(uses, self._numbers_of(uses), topn, passages)
             findings, panels = self._findings(uses, found), self._panels_of(uses)
@@ -256,6 +252,15 @@ class Answer(ABC):
         is_same = row is not None and np.array_equal(self._uses[row].places, uses.places)
         return row if is_same else None
 
+    def _uses_typed(self, word: str) -> Uses:
+        """Return the uses of a word that a user asks about, which must have some."""
+        if not isinstance(word := as_word(word), str):
+            raise TypeError(f"word must be a string, got {brief(word)}")
+        if not len((uses := self._uses_of(word)).places):
+            reason = self._question.text.index.why_missing(uses.word, False)
+            raise UnknownWordError(uses.word, self.words, reason)
+        return uses
+
     def _uses_of(self, typed: str) -> Uses:
         row = self._index.positions.get(typed)
         return self._question.text.find(typed) if row is None else self._uses[row]
@@ -275,7 +280,8 @@ class Answer(ABC):
         rows = self._order[: min(self._n_shown, _ROWS_SHOWN)]
         width = max((len(self.words[row]) for row in rows), default=0)
         lines = [
-            f"{self.words[row]:{width}}  {self._line(row)}  q = {self.q_value[row]:.2g}"
+            f"{self.words[row]:{width}}  {self._line(row)}"
+            + f"  q = {self.q_value[row]:.2g}" * bool(np.isfinite(self.q_value[row]))
             for row in rows
         ]
         more = ["..."] * (self._n_shown > _ROWS_SHOWN)
@@ -293,3 +299,8 @@ class Answer(ABC):
 def ranked_columns(result: Answer, n_rows: int | None = None) -> dict[str, Any]:
     """Return the first rows of `Answer.table`, as columns."""
     return result._table(result._order[:n_rows])
+
+
+def n_findings(result: Answer) -> int:
+    """Return how many of the table's first rows are worth showing."""
+    return result._n_shown

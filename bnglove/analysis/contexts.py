@@ -48,32 +48,43 @@ _RIDGE = 1e-3  # on the covariance within words, as a share of the mean variance
 _DISCRIMINANT_POWER = 0.4  # of each eigenvalue, so that the weak directions count for less
 
 
-def context_table(
+def word_vectors(
     text: Concordance,
     embedding: Embedding | None,
     subwords: bool,
     prior: Embedding | None,
     seed: int,
     threads: int,
+    most_tokens: int | None = None,
 ) -> Floats:
-    """Return the table that `context_kernels` describes."""
-    from bnglove.analysis.context_kernels import BAG_DIMS, TABLE_WIDTH  # it loads numba
-
-    n_words = min(text.n_words_with(_FEWEST_USES), _MOST_CONTEXT_WORDS)
-    shares = text.frequencies[:n_words] / text.frequencies.sum()
+    """Return a row for each of the text's first words. It is zero for one that has no vector."""
+    n_words, shares = _n_context_words(text), text.frequencies / text.frequencies.sum()
     words, uses = text.index.words[:n_words], text.frequencies[:n_words]
-    sample = _evenly_sampled(text.ids[1:])
-    sides = _side_vectors(sample, shares, seed, threads)
     if embedding is None:
-        vectors = _fitted_vectors(TokenStream(text.index.words, sample), words, seed, threads)
+        sample = TokenStream(text.index.words, _evenly_sampled(text.ids[1:], most_tokens))
+        vectors = _fitted_vectors(sample, words, seed, threads)
     else:
         vectors = _given_vectors(text, shares, embedding)
     if (priors := Priors.of(subwords, prior, words)) is not None:
         width = vectors.shape[1]
-        vectors = enriched(priors, words, uses, _directions(vectors, shares, width))
+        directions = _directions(vectors[:n_words], shares[:n_words], width)
+        vectors = enriched(priors, words, uses, directions)
         for note in caveats(priors.pretrained, words, vectors.shape[1] > width):
             warnings.warn(note, stacklevel=4)
-    vectors = _directions(vectors, shares, BAG_DIMS)
+    return vectors
+
+
+def _n_context_words(text: Concordance) -> int:
+    return min(text.n_words_with(_FEWEST_USES), _MOST_CONTEXT_WORDS)
+
+
+def context_table(text: Concordance, vectors: Floats, sides: Floats) -> Floats:
+    """Return the table that `context_kernels` describes, from `word_vectors` and `side_vectors`."""
+    from bnglove.analysis.context_kernels import BAG_DIMS, TABLE_WIDTH  # it loads numba
+
+    n_words = _n_context_words(text)
+    shares = text.frequencies[:n_words] / text.frequencies.sum()
+    vectors = _directions(vectors[:n_words], shares, BAG_DIMS)
 
     weights = np.minimum(1, np.sqrt(_THINNING / shares)) * vectors.any(axis=1)
     centre = (shares * weights) @ vectors / ((shares @ weights) or 1)
@@ -116,6 +127,12 @@ def _fitted_vectors(stream: TokenStream, words: list[str], seed: int, threads: i
     return np.zeros((len(words), 1))
 
 
+def side_vectors(text: Concordance, seed: int, threads: int) -> Floats:
+    """Return the vectors that describe the words next to a use."""
+    shares = text.frequencies[: _n_context_words(text)] / text.frequencies.sum()
+    return _side_vectors(_evenly_sampled(text.ids[1:]), shares, seed, threads)
+
+
 def _side_vectors(ids: Ints, shares: Floats, seed: int, threads: int) -> Floats:
     """Describe each word by the words that follow it, and by those that it follows.
 
@@ -150,10 +167,10 @@ def _side_vectors(ids: Ints, shares: Floats, seed: int, threads: int) -> Floats:
     return np.array([_directions(side, shares, ADJACENT_DIMS) for side in sides], np.float32)
 
 
-def _evenly_sampled(ids: Ints) -> Ints:
-    if len(ids) <= _MOST_TOKENS:
+def _evenly_sampled(ids: Ints, most_tokens: int | None = None) -> Ints:
+    if len(ids) <= (most_tokens := most_tokens or _MOST_TOKENS):
         return ids
-    starts = np.linspace(0, len(ids) - _TOKENS_A_PIECE, _MOST_TOKENS // _TOKENS_A_PIECE).astype(int)
+    starts = np.linspace(0, len(ids) - _TOKENS_A_PIECE, most_tokens // _TOKENS_A_PIECE).astype(int)
     pieces = np.lib.stride_tricks.sliding_window_view(ids, _TOKENS_A_PIECE)[starts]
     pieces[:, -1] = END_OF_DOCUMENT
     return pieces.ravel()

@@ -20,7 +20,7 @@ from bnglove.corpus.token_ids import TokenStream
 from bnglove.corpus.units.columns import UnitColumns, check_length, values_of
 from bnglove.corpus.units.labels import Labels
 from bnglove.corpus.units.partitions import Partition, Units, coarsest
-from bnglove.corpus.units.search import units_of_a_question
+from bnglove.corpus.units.search import units_of_a_question, units_of_a_text
 from bnglove.corpus.units.tokens import Tokens
 from bnglove.io.tables.rows import listed
 
@@ -244,6 +244,19 @@ def make_design(
     }
     values, adjusted = ({k: v[kept] for k, v in each.items()} for each in (values, adjusted))
     return _coded_design(kept, units, values, adjusted, periods, named, left_out)
+
+
+def design_of_a_text(stream: TokenStream, columns: UnitColumns, threads: int) -> Design:
+    """Return a design that compares nothing: its documents are all in one group."""
+    tokens = Tokens.of(stream)
+    hashes, lengths = tokens.fingerprints
+    if not lengths.any():
+        raise ValueError("the corpus has no tokens")
+    columns.check_length(len(hashes))
+    units, kept = units_of_a_text(tokens, columns, threads), np.flatnonzero(lengths)
+    kept = kept[np.lexsort((hashes[kept], units.sources[kept]))]
+    values, left_out = {"by": np.full(len(kept), "all")}, {"empty": len(hashes) - len(kept)}
+    return _coded_design(kept, units.of(kept), values, {}, None, {"by": option("by")}, left_out)
 
 
 def _coded_design(

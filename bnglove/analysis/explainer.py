@@ -79,7 +79,7 @@ class Explainer:
         collocates = [text.index.words[n] for n in sightings.collocates(text, design.worths, topn)]
         favoured = {k: compress(each.labels, each.value > 0) for k, each in contexts.items()}
         listed = [[*favoured[k], *neighbours[k].labels, *collocates] for k in cells.keys]
-        passages = self._passages(sightings, cells, listed, n_passages)
+        passages = self.passages(sightings, cells.numbers[sightings.documents], listed, n_passages)
 
         titles = {k: t for each in (self.cells, cells) for k, t in zip(*each[:2], strict=True)}
         over = (settings["over"] or "time") if design.is_trend else None
@@ -156,8 +156,8 @@ class Explainer:
         )
         return path
 
-    def _passages(
-        self, sightings: Sightings, cells: Cells, shown: list[list[str]], topn: int
+    def passages(
+        self, sightings: Sightings, of_uses: Ints, shown: list[list[str]], topn: int
     ) -> Iterator[list[Passage]]:
         """Yield each cell's uses that have most of the words shown for it, from different units.
 
@@ -165,7 +165,7 @@ class Explainer:
         """
         text, design = self.question.text, self.question.design
         columns = {text.index.words[word]: n for n, word in enumerate(sightings.words.tolist())}
-        of_uses, is_near = cells.numbers[sightings.documents], sightings.is_near
+        is_near = sightings.is_near
         for cell, words in enumerate(shown):
             worths = np.zeros(len(columns))
             for rank, word in enumerate(words):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from bnglove.uncertainty.results import Scores
 _MOST_DRAWN = 8  # groups, and contexts of each
 _MOST_HINTS = 5
 _RATE = "Uses in a million tokens"
+
+_Kind = TypeVar("_Kind", bound="Explanation")
 
 
 class Wording(NamedTuple):
@@ -104,7 +106,7 @@ class Explanation:
         """
         return figures.drawn(self._chart())
 
-    def _worded(self, papers: tuple[str, ...], **wording: Any) -> "Explanation":
+    def _worded(self: "_Kind", papers: tuple[str, ...], **wording: Any) -> "_Kind":
         """Add what only the result knows."""
 
         def cited(part: Any) -> Any:

@@ -62,6 +62,17 @@ class Model(NamedTuple):
             np.kron(times.combinations, groups.combinations),
         )
 
+    def estimates(
+        self, design: Design, documents: Ints, weights: Floats, values: Floats
+    ) -> Estimates:
+        """Regress a value of each of some documents. Their weights add up to 1."""
+        covariates = (design.adjustments if self.are_means else design.covariates).rows(documents)
+        regressors = np.hstack([self.codes[self.classes[documents]], covariates])
+        at = np.tile(weights @ covariates * self.are_means, (len(self.names), 1))
+        blocks = [each.blocks[documents] for each in design.blockings]
+        wanted = np.hstack([self.combinations, at])
+        return Estimates.of(values, weights, regressors, wanted, blocks, MOST_BLOCKS)
+
 
 def axis_between(study: Study, poles: Mapping[str, Entries]) -> tuple[Floats, list[list[str]]]:
     """Return the direction from the second pole's words toward the first's, and those words."""
@@ -172,10 +183,4 @@ class Leanings:
         return _Leans(documents, weights, (contexts @ self.axis).astype(float))
 
     def _regressed(self, leans: _Leans, model: Model) -> Estimates:
-        (documents, weights, values), design = leans, self.study.design
-        covariates = (design.adjustments if model.are_means else design.covariates).rows(documents)
-        regressors = np.hstack([model.codes[model.classes[documents]], covariates])
-        at = np.tile(weights @ covariates * model.are_means, (len(model.names), 1))
-        blocks = [each.blocks[documents] for each in design.blockings]
-        wanted = np.hstack([model.combinations, at])
-        return Estimates.of(values, weights, regressors, wanted, blocks, MOST_BLOCKS)
+        return model.estimates(self.study.design, *leans)

@@ -47,18 +47,24 @@ def method_paragraph(
     chosen = f", from a subset of {subset}" if subset else ""
     chosen = f", chosen by {joined(conditions)}" if conditions else chosen
 
+    aim = f"test whether {claim} of {words} {comparison}"
+    if not question.compares:
+        aim = f"find {claim} of {words}"
+
     sentences = [
-        f"We used {name_and_version()} to test whether {claim} of {words} {comparison}, in "
+        f"We used {name_and_version()} to {aim}, in "
         f"{len(design.documents):,} documents with {question.text.frequencies.sum():,} "
         f"tokens{chosen}.",
         *_on_tokens(settings["corpus"]),
         *own,
         f"The independent units were {design.units}.",
+    ]
+    on_tests = [
         *["Each word was given the largest of its p-values."] * (len(design.blockings) > 1),
         f"The false discovery rate was held at {100 * settings['fdr']:g}% (Benjamini and "
         "Hochberg 1995).",
     ]
-    return " ".join(sentences)
+    return " ".join(sentences + on_tests * question.compares)
 
 
 def on_covariates(settings: dict[str, Any]) -> str:
@@ -66,8 +72,8 @@ def on_covariates(settings: dict[str, Any]) -> str:
     return f", adjusting for {joined(settings['adjust_for'])}" if settings["adjust_for"] else ""
 
 
-def on_contexts(settings: dict[str, Any], are_rings: bool) -> list[str]:
-    """Return the sentences on how a use was described."""
+def on_vectors(settings: dict[str, Any]) -> str:
+    """Name the vectors with which uses were described."""
     vectors = (
         "word vectors that had been fitted beforehand"
         if settings["fit"]
@@ -75,7 +81,12 @@ def on_contexts(settings: dict[str, Any], are_rings: bool) -> list[str]:
     )
     sources = ["their spelling"] * settings["subwords"]
     sources += [f"pretrained vectors ({settings['prior']})"] * bool(settings["prior"])
-    vectors += f", informed by {joined(sources)}" if sources else ""
+    return vectors + (f", informed by {joined(sources)}" if sources else "")
+
+
+def on_contexts(settings: dict[str, Any], are_rings: bool) -> list[str]:
+    """Return the sentences on how a use was described."""
+    vectors = on_vectors(settings)
     return [
         f"Each use of a word was described by the ten tokens on each side of it, using {vectors}.",
         "The two adjacent tokens were also described by their positive pointwise mutual "
@@ -86,11 +97,12 @@ def on_contexts(settings: dict[str, Any], are_rings: bool) -> list[str]:
 
 def papers_of_contexts(settings: dict[str, Any]) -> tuple[str, ...]:
     """Return the keys of the papers behind `on_contexts`."""
-    return (
-        ("ppmi",)
-        + papers_of_fit({}, {}) * (not settings["fit"])
-        + SPELLING * bool(settings["subwords"])
-    )
+    return ("ppmi", *papers_of_vectors_used(settings))
+
+
+def papers_of_vectors_used(settings: dict[str, Any]) -> tuple[str, ...]:
+    """Return the keys of the papers behind `on_vectors`."""
+    return papers_of_fit({}, {}) * (not settings["fit"]) + SPELLING * bool(settings["subwords"])
 
 
 def _on_tokens(read: dict[str, Any]) -> list[str]:

@@ -12,7 +12,7 @@ from bnglove._utils.checks import check_positive, check_seed, suggest
 from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.threads import resolve_threads
 from bnglove.analysis.concordance import Concordance, Uses
-from bnglove.analysis.design import Design, make_design
+from bnglove.analysis.design import Design, design_of_a_text, make_design
 from bnglove.analysis.names import MOST_TOKENS, Names
 from bnglove.analysis.periods import checked_periods
 from bnglove.corpus.documents import Corpus, named_metadata, quoter_of, token_stream, tokenizer_of
@@ -33,6 +33,7 @@ class Question:
     stream: TokenStream  # of the whole corpus, as the metadata and the quoter are
     metadata: Metadata
     quoter: Quoter
+    columns: UnitColumns
     design: Design
     text: Concordance
     entries: Listed | None
@@ -56,10 +57,11 @@ class Question:
         seed: int = 0,
         threads: int | None = None,
         progress: bool | None = None,
+        must_compare: bool = True,
     ) -> "Question":
         """Check the arguments that all questions share, read the corpus, and find its units."""
         compared = {name: each for name, each in (("by", by), ("over", over)) if each is not None}
-        if not compared:
+        if not compared and (must_compare or adjust_for is not None):
             raise TypeError("say what to compare, with " + keyword("by") + " or " + keyword("over"))
         if periods is not None and over is None:
             raise ValueError(keyword("periods") + " divides the times, so set " + keyword("over"))
@@ -84,11 +86,19 @@ class Question:
         stream = token_stream(corpus, threads, progress)
         columns = UnitColumns.of(corpus, independent, [*names.values(), *adjust_for])
         settings["independent"] = columns.setting
-        design = make_design(corpus, stream, compared, periods, columns, adjust_for, n_threads)
+        if compared:
+            design = make_design(corpus, stream, compared, periods, columns, adjust_for, n_threads)
+        else:
+            design = design_of_a_text(stream, columns, n_threads)
         text = Concordance.of(stream, design.documents, tokenizer_of(corpus))
         used = [*compared.values(), *adjust_for.values(), *list(columns.keys) * columns.are_named]
-        sources = named_metadata(corpus, used), quoter_of(corpus)
+        sources = named_metadata(corpus, used), quoter_of(corpus), columns
         return cls(stream, *sources, design, text, entries, settings, n_threads, progress)
+
+    @property
+    def compares(self) -> bool:
+        """Whether there are groups or times."""
+        return "by" in self.settings or "over" in self.settings
 
     @cached_property
     def names(self) -> Names:

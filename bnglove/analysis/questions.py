@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from bnglove._utils.arrays import Ints, Numbers
+from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.checks import check_integer
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.progress import progress_bar
@@ -13,7 +13,7 @@ from bnglove._utils.references import papers_of_vectors
 from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import WordIndex
 from bnglove.analysis.concordance import Concordance
-from bnglove.analysis.contexts import context_table
+from bnglove.analysis.contexts import context_table, side_vectors, word_vectors
 from bnglove.analysis.design import Design
 from bnglove.analysis.inference import Tests
 from bnglove.analysis.question import Question
@@ -53,16 +53,27 @@ class Vectors(NamedTuple):
             "prior": prior,
         }
 
+    def of_words(
+        self, question: Question, most_tokens: int | None = None
+    ) -> tuple[Floats, tuple[str, ...]]:
+        """Return the `word_vectors` of a question's text, and the papers behind any given ones."""
+        text, embedding = question.text, _embedding_of(self.fit)
+        if isinstance(self.fit, Fit):
+            _check_fitted_evenly(self.fit, question.stream, question.design)
+        _check_size(text)
+        work = question.settings["seed"], question.threads, most_tokens
+        papers = () if embedding is None else papers_of_vectors(embedding.settings)
+        return word_vectors(text, embedding, self.subwords, self.prior, *work), papers
+
     def study(self, question: Question) -> Study:
         """Describe the contexts of a question's text. The caller holds BLAS to one thread."""
-        text, design, embedding = question.text, question.design, _embedding_of(self.fit)
-        if isinstance(self.fit, Fit):
-            _check_fitted_evenly(self.fit, question.stream, design)
-        _check_size(text)
+        text, design = question.text, question.design
         seed, prob, threads = question.settings["seed"], question.settings["prob"], question.threads
-        table = context_table(text, embedding, self.subwords, self.prior, seed, threads)
-        papers = () if embedding is None else papers_of_vectors(embedding.settings)
-        return Study(text, design, table, question.metadata, prob, threads, papers, question.quoter)
+        _check_size(text)
+        sides, (vectors, papers) = side_vectors(text, seed, threads), self.of_words(question)
+        table = context_table(text, vectors, sides)
+        sources = question.metadata, prob, threads, papers, question.quoter
+        return Study(text, design, table, *sources, vectors)
 
 
 def differences(

@@ -23,8 +23,11 @@ from bnglove.analysis.rates import UseCounts
 from bnglove.analysis.topics import within_topics
 from bnglove.analysis.turning import Course, TurningPoint
 from bnglove.analysis.word_regressions import Study
+from bnglove.analysis.word_senses.explanation import SenseExplainer
+from bnglove.analysis.word_senses.finder import Finder
+from bnglove.analysis.word_senses.shares import shares_of
 from bnglove.io.tables.rows import listed
-from bnglove.posterior.contrasts import ScoreTable, contrasts_of_words
+from bnglove.posterior.contrasts import ScoreTable, adjusted_for_many, contrasts_of_words
 
 _UNITS_FOR_A_SEARCH = 30  # with fewer, the smallest p-values seldom survive thousands of tests
 _UNTESTED_NAMED, _PAIRS_DRAWN = 5, 8
@@ -97,6 +100,27 @@ class Differences(Answer):
     def _topical_study(self) -> Study | None:
         with serial_blas():
             return within_topics(self._study, self.settings["seed"]) if self.discoveries else None
+
+    @cached_property
+    def senses_shifted(self) -> list[bool | None]:
+        """Whether the shares of each discovery's senses differ, as `senses` would test them.
+
+        If not, only its company was seen to change, and it may have one sense. It is None for the
+        words that are not discoveries.
+        """
+        shifted: list[bool | None] = [None] * len(self.words)
+        if len(rows := self._order[: len(self.discoveries)]):
+            with serial_blas():
+                runs = shares_of(self._sense_explainer.finder, [self._uses[row] for row in rows])
+                p_values = np.array([each.clearest()[0] for run in runs for each in run])
+            for row, q_value in zip(rows, adjusted_for_many(p_values), strict=True):
+                shifted[row] = bool(q_value <= self.settings["fdr"])
+        return shifted
+
+    @cached_property
+    def _sense_explainer(self) -> SenseExplainer:
+        assert self._study.vectors is not None
+        return SenseExplainer(Finder.of(self._question, self._study.vectors))
 
     @cached_property
     def contrasts(self) -> ScoreTable:
@@ -213,6 +237,7 @@ class Differences(Answer):
             {"word": [self.words[row] for row in rows]}
             | {name: getattr(self, name)[rows] for name in (*names, "shrunk_distance")}
             | {"within_topics": [self.within_topics[row] for row in rows]}
+            | {"senses_shifted": [self.senses_shifted[row] for row in rows]}
             | ({"pairs": self._pairs(rows)} if has_pairs else {})
             | {f"per_million_{name}": rates[rows] for name, rates in self._named_rates.items()}
         )

@@ -41,6 +41,7 @@ class Study:
     threads: int
     papers: tuple[str, ...] = ()  # behind the vectors that the user gave
     quoter: Quoter = field(default_factory=lambda: Quoter(Originals(), holds_all=False))
+    vectors: Floats | None = None  # of the words, from which the table was made
 
     @cached_property
     def are_lengths_unequal(self) -> bool:

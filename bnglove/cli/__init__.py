@@ -13,7 +13,7 @@ from bnglove.cli.fit import fit
 from bnglove.cli.graphs import split
 from bnglove.cli.info import info
 from bnglove.cli.queries import axis, expand, infer, similar, weat
-from bnglove.cli.questions import associations, differences, keyness, trends
+from bnglove.cli.questions import associations, differences, keyness, senses, trends
 from bnglove.cli.scoring import compare, evaluate
 
 
@@ -31,6 +31,7 @@ from bnglove.cli.scoring import compare, evaluate
         trends,
         keyness,
         associations,
+        senses,
         weat,
         axis,
         expand,

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import bnglove
-from bnglove import Answer, Associations, Differences, Explanation, Keyness
+from bnglove import Answer, Associations, Differences, Explanation, Keyness, Senses
 from bnglove._utils.messages import printable
-from bnglove.analysis.answer import ranked_columns
+from bnglove.analysis.answer import n_findings, ranked_columns
 from bnglove.analysis.explanation import lines_of
 from bnglove.analysis.keyness import as_ratio
 from bnglove.analysis.results import Overview
@@ -53,6 +53,7 @@ def print_as_json(result: Answer, explanations: list[Explanation]) -> None:
     """Print all of an answer."""
     has_pairs = not isinstance(result, Differences) or "pairs" in ranked_columns(result, 0)
     tables = ["scores"] * isinstance(result, Associations) + ["contrasts"] * has_pairs
+    tables = ["shares"] if isinstance(result, Senses) else tables
     print_json(
         {
             "discoveries": result.discoveries,
@@ -73,7 +74,8 @@ def print_as_json(result: Answer, explanations: list[Explanation]) -> None:
 def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) -> None:
     """Print the first discoveries, or all the words that were named."""
     is_chosen = result.settings["words"] is not None
-    n_rows = None if is_chosen else min(topn, len(result.discoveries))
+    n_rows = None if is_chosen else min(topn, n_findings(result))
+    compares = "by" in result.settings or "over" in result.settings
     records = records_of(ranked_columns(result, n_rows))
     if isinstance(result, Associations):
         _print_table(_scores_by_word(result, [record["word"] for record in records]))
@@ -83,7 +85,7 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
 
     overview = Overview.of(result)
     left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
-    click.echo(f"Discoveries: {overview.found}. {printable(overview.on_untested)}")
+    click.echo("Discoveries: " * compares + f"{overview.found}. {printable(overview.on_untested)}")
     if isinstance(result, Differences) and result.discoveries:
         if any(each is not None for each in result.within_topics):
             click.echo(f"Of those, {result.within_topics.count(True):,} also hold within topics.")
@@ -91,10 +93,10 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
             click.echo("The topics follow what is compared too closely for a test within topics.")
     click.echo(f"Documents: {overview.n_documents:,}." + f" Left out: {left_out}." * bool(left_out))
     click.echo(f"Independent units: {printable(result.units)}.")
-    if not result.discoveries and not is_chosen:
+    if compares and not result.discoveries and not is_chosen:
         closest = ", ".join(ranked_columns(result, _CLOSEST)["word"])
         click.echo(f"The closest, which chance can explain: {printable(closest)}.")
-    if not result.discoveries:
+    if compares and not result.discoveries:
         click.echo(overview.on_finding_nothing)
     for explanation in explanations:
         click.echo("\n" + "\n".join(map(printable, lines_of(explanation))))
@@ -129,6 +131,8 @@ def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
         return "{} ({} to {})".format(*(written(record[each]) for each in (name, "low", "high")))
 
     word = "+ " * bool(record["goes_with"]) + record["word"] + " (name)" * bool(record["is_name"])
+    if isinstance(result, Senses):
+        return {"word": word} | _cells_of_senses(record)
     labels = (name for name in ("group", "period", "contrast") if name in record)
     cells = {"word": word} | {name: str(record[name]) for name in labels}
     if isinstance(result, Keyness):
@@ -142,8 +146,8 @@ def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
     else:
         cells |= {"shrunk": f"{record['shrunk_distance']:.3f}", "distance": interval("distance")}
     cells["q"] = f"{record['q_value']:.2g}"
-    if "within_topics" in record:
-        cells["within topics"] = {True: "yes", False: "no", None: ""}[record["within_topics"]]
+    for name in (name for name in ("within_topics", "senses_shifted") if name in record):
+        cells[name.replace("_", " ")] = {True: "yes", False: "no", None: ""}[record[name]]
     if "turning_point" in record:
         turned = "{turning_point} ({turning_low} to {turning_high})".format(**record)
         cells["turned"] = "" if record["turning_point"] is None else turned
@@ -158,3 +162,12 @@ def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
         first, *more = record["pairs"].split(";")
         cells["pairs"] = first + "; ..." * bool(more)
     return cells
+
+
+def _cells_of_senses(record: dict[str, Any]) -> dict[str, str]:
+    cells = {"uses": f"{record['frequency']:,}"}
+    if "sense" in record:
+        shift = "{sense}, {contrast}: {value:+.2f} ({low:+.2f} to {high:+.2f})".format(**record)
+        tested = {"share of sense": shift, "q": f"{record['q_value']:.2g}"}
+        cells |= dict.fromkeys(tested, "") if record["sense"] is None else tested
+    return cells | {name: record[name] for name in ("gained", "lost", "senses") if name in record}

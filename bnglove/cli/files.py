@@ -16,7 +16,17 @@ from bnglove.io.archive import is_archive
 from bnglove.io.reading import check_path, content_suffix
 from bnglove.io.writing import is_stream
 
-_OUTPUTS = ("checkpoint", "test", "report", "plot", "output", "scores", "contrasts")
+_OUTPUTS = (
+    "checkpoint",
+    "test",
+    "report",
+    "plot",
+    "output",
+    "scores",
+    "contrasts",
+    "shares",
+    "save",
+)
 
 
 def open_file(

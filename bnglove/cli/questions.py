@@ -1,4 +1,4 @@
-"""The commands that ask a question: `differences`, `trends`, `keyness` and `associations`."""
+"""The commands that ask a question: `differences`, `trends`, `keyness` and the like."""
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
@@ -27,6 +27,7 @@ from bnglove.cli.documents import (
 )
 from bnglove.cli.files import fit_or_vectors, prior_source
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
+from bnglove.io.archive import check_archive_path
 from bnglove.io.fields import check_table_path
 from bnglove.io.writing import check_writable
 from bnglove.report.page import MOST_PAGES, check_installed, check_report_path
@@ -202,6 +203,30 @@ def associations(x: str | None, y: str | None, **given: Any) -> None:
     _ask(weat, **given)
 
 
+@command(
+    example="speeches.csv --column text --over year --explain security --report senses.html",
+    common="--words --by --over --column --explain -o --report",
+)
+@_group_options()
+@_time_options()
+@_vector_options
+@_shared_options(min_count=100)
+@_table_option("--shares", holding="each sense's share in each group and period")
+@options.under(
+    Heading.RESULTS,
+    click.option("--save", metavar="FILE", help="Also save the senses, for use on new text."),
+)
+def senses(**given: Any) -> None:
+    """Find each word's senses, and whether groups or times differ in their shares.
+
+    INPUT is text, as for count. WORDS has commas between the words, or is @ and a file that lists
+    them.
+    """
+    if given["save"] is not None:
+        check_archive_path(given["save"])
+    _ask(bnglove.senses, **given)
+
+
 def _ask(
     question: Callable[..., Answer],
     inputs: tuple[str, ...],
@@ -216,18 +241,22 @@ def _ask(
     as_json: bool,
     scores: str | None = None,
     contrasts: str | None = None,
+    shares: str | None = None,
+    save: str | None = None,
     **others: Any,
 ) -> None:
-    _check_files(inputs, [output, scores, contrasts], plot, report)
+    _check_files(inputs, [output, scores, contrasts, shares], plot, report)
     work: dict[str, Any] = {"threads": threads, "progress": progress}
     explained = [] if explain is None else options.listed_words(explain)
     result = _answer(question, inputs, others, work)
 
     if output is not None:
         save_columns(output, ranked_columns(result))
-    for path, name in ((scores, "scores"), (contrasts, "contrasts")):
+    for path, name in ((scores, "scores"), (contrasts, "contrasts"), (shares, "shares")):
         if path is not None:
             save_columns(path, columns_of(getattr(result, name)))
+    if save is not None and isinstance(result, bnglove.Senses):
+        result.save(save)
     if report is not None:
         compared = (f"{name} {others[name]}" for name in ("over", "by") if others.get(name))
         title = " ".join([type(result).__name__.lower(), *compared])
@@ -251,7 +280,8 @@ def _answer(
     reading = options.typed(given)
     asking = taken(reading, (*_PLAIN, "subwords"))
     asking |= {name: options.listed_entries(each) for name, each in taken(reading, _LISTS).items()}
-    if not (compared := [asking[name] for name in ("by", "over") if name in asking]):
+    compared = [asking[name] for name in ("by", "over") if name in asking]
+    if not compared and question is not bnglove.senses:
         raise click.UsageError("Say what to compare, with --by or --over.")
     groups = [Condition.parse(each, "--group") for each in reading.pop("group", ())]
     if groups and ("by" not in asking or len({each.name for each in groups}) == 1):

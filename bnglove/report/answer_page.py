@@ -8,12 +8,14 @@ import numpy as np
 
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map, serial_blas
-from bnglove.analysis import Differences, Explanation
+from bnglove.analysis import Differences, Explanation, Senses
 from bnglove.analysis.answer import Answer, ranked_columns
 from bnglove.analysis.charts import Chart
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.keyness import Keyness, keyness_of
 from bnglove.analysis.results import Overview
+from bnglove.analysis.word_senses.explanation import on_one_sense
+from bnglove.analysis.word_senses.shares import Shares
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.corpus.passages import Passage
 from bnglove.report.interactive import chart_data, plain
@@ -53,6 +55,13 @@ _HEADINGS = {
     "within_topics": Heading(
         "Within topics", "text", "says whether it is also found among documents on one topic."
     ),
+    "senses_shifted": Heading(
+        "Senses shifted", "text", "says whether its senses' shares moved, or only its company."
+    ),
+    "n_senses": Heading("Senses", "count"),
+    "senses": Heading("Their nearest words", "text"),
+    "gained": Heading("Gained", "text", "is a sense, with the first period that has it."),
+    "lost": Heading("Lost", "text", "is a sense, with the first period that lacks it."),
     "turning_point": Heading("Turned", "time", "is when half of the change had happened."),
     "pairs": Heading("Who differs", "text"),
     "differs_from": Heading("Differs from", "text"),
@@ -86,9 +95,12 @@ class Finding(NamedTuple):
             meaning = f"company {how}. A topic or a genre can cause that, as well as a new sense"
         elif isinstance(result, Keyness):
             key, title, meaning = "rate", "How often they are used", f"rate {how}"
+        elif isinstance(result, Senses):
+            key, title, meaning = "senses", "Which senses they have", f"mix of senses {how}"
         else:
             key, title, meaning = "lean", "Where words lie on the axis", f"place on the axis {how}"
-        meaning = f"A discovery is a word whose {meaning}."
+        meaning = f"A discovery is a word whose {meaning}." * result._question.compares
+        meaning += " Many senses are topics, so read their passages." * isinstance(result, Senses)
         if design.is_trend and not design.are_periods_named and isinstance(result, Differences):
             start = design.labels[design.coarse_groups()[1].argmax()]
             meaning += f" The late half of the documents starts at {start}."
@@ -98,12 +110,13 @@ class Finding(NamedTuple):
     def data(self) -> dict[str, Any]:
         """Return what the page's scripts need."""
         shown = {*_UNSHOWN, *(name for each in self.headings for name in each.names)}
+        compares = self.result._question.compares
         return {
             "key": self.key,
             "title": self.title,
             "columns": {k: _rounded(v) for k, v in self.columns.items() if k in shown},
             "headings": [each._asdict() for each in self.headings],
-            "nDiscoveries": len(self.result.discoveries),
+            "nDiscoveries": len(self.result.discoveries) if compares else len(self.result.words),
             "areNamed": self.result.settings["words"] is not None,
             "chart": chart_data(self.result._chart()),
         }
@@ -126,6 +139,7 @@ def page_values(
     return {
         "data": {"findings": [each.data() for each in findings], "pages": pages},
         "findings": findings,
+        "compares": question.compares,
         **findings[0].overview._asdict(),
         "fdr": f"{100 * settings['fdr']:g}%",
         "prob": f"{100 * settings['prob']:g}%",
@@ -147,6 +161,8 @@ def _headings(columns: dict[str, Any], is_interaction: bool) -> Iterator[Heading
         is_number = np.asarray(columns[name]).dtype.kind == "f"
         plain_one = Heading(name.replace("_", " ").capitalize(), "fixed" if is_number else "text")
         heading = _HEADINGS.get(name, plain_one)
+        if name == "value" and "sense" in columns:
+            heading = Heading("Difference", "fixed", "is that in the share of this sense.")
         if name == "ratio" and is_interaction:
             heading = Heading(
                 "Growth", "size", "is that of its ratio to the others, early to late."
@@ -173,21 +189,42 @@ def _pages(
             place += " of the subset"
         return ", ".join([*filter(None, texts), place])
 
-    def page(uses: Uses) -> dict[str, Any]:
-        numbers = Answer._numbers_of(result, uses)  # which runs no test
-        found = explainer.explained(uses, numbers, _WORDS_A_LIST, n_passages)
-        groups = [
+    def sections(found: Explanation) -> list[dict[str, Any]]:
+        return [
             _group(found, group)
             | {"passages": [[*each.quotation, source(each)] for each in quoted]}
             for group, quoted in found.passages.items()
             if quoted
         ]
+
+    def senses(uses: Uses) -> dict[str, Any] | None:
+        if isinstance(result, Senses):
+            found = result._explained(uses, _WORDS_A_LIST, _PASSAGES)
+        elif isinstance(result, Differences):
+            shares = Shares.of(result._sense_explainer.finder, uses, [])
+            if shares.n_senses == 1:
+                return {"heading": on_one_sense(shares.mixture), "groups": [], "chart": None}
+            untested = dict.fromkeys(["p_value", "q_value"], np.nan)
+            found = result._sense_explainer.explained(shares, untested, _WORDS_A_LIST, _PASSAGES)
+        else:
+            return None
+        return {
+            "heading": " ".join(found._wording.findings),
+            "groups": sections(found),
+            "chart": chart_data(Chart(found._overview())) if len(found.contexts) > 1 else None,
+        }
+
+    def page(uses: Uses) -> dict[str, Any]:
+        numbers = Answer._numbers_of(result, uses)  # which runs no test
+        found = explainer.explained(uses, numbers, _WORDS_A_LIST, n_passages)
+        panels = [*found._overview(), *result._panels_of(uses)] * result._question.compares
         return {
             "word": uses.word,
             "rates": found._rates_text(),
             "collocates": found.collocates,
-            "chart": chart_data(Chart([*found._overview(), *result._panels_of(uses)])),
-            "groups": groups,
+            "chart": chart_data(Chart(panels)),
+            "groups": [] if isinstance(result, Senses) else sections(found),
+            "senses": senses(uses),
         }
 
     pages = []

@@ -112,3 +112,20 @@ def test_mistakes_end_in_one_line(arguments, message):
     result = run(*arguments, *READ)
     assert result.exit_code
     assert message in result.stderr
+
+
+def test_senses_are_those_of_python_and_write_their_files(texts):
+    asking = *READ, "--fit", "true.vec", "--words", "w0,w9"
+    files = "-o", "a.csv", "--shares", "s.csv", "--save", "my.senses", "--report", "a.html"
+    found = run_json("senses", *asking, "--by", "party", "--explain", "w0", *files)
+    options = {"by": "party", "independent": "speaker", "fit": true_vectors()}
+    expected = bnglove.senses(texts, ["w0", "w9"], **options)
+    assert found["discoveries"] == expected.discoveries == ["w0"]
+    assert pd.read_csv("s.csv")["value"].tolist() == pytest.approx(expected.shares.value)
+    assert len(found["explanations"][0]["passages"]) == pd.read_csv("a.csv")["n_senses"][0] == 2
+    assert bnglove.load("my.senses").words == ["w0", "w9"]
+    assert "share of sense" in run("senses", *asking, "--over", "date").stdout
+    alone = run("senses", *asking, "--explain", "w0", "--plot", "a.png").stdout
+    assert "words have several senses" in alone
+    assert "Sense 1: " in alone
+    assert "iscover" not in alone

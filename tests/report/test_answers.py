@@ -10,6 +10,7 @@ from selenium.webdriver.common.by import By
 
 import bnglove
 from bnglove.report import write_report
+from tests.analysis import test_senses as with_senses
 from tests.analysis.senses import changed, corpus_of, true_vectors
 from tests.report.browser import texts, until
 
@@ -157,7 +158,7 @@ def test_a_trend_has_a_timeline(report, corpus):
     open_word(page, explanation.word)
     n_points = len(explanation.rates) + len(explanation.path)
     until(page, lambda: len(texts(page, "#word-chart .point")) == n_points)
-    assert texts(page, ".group h3") == [f"before {turn}", f"from {turn}"]
+    assert texts(page, "#groups h3") == [f"before {turn}", f"from {turn}"]
 
     click(page, "#back")
     until(page, page.find_element(By.CLASS_NAME, "search").is_displayed)
@@ -177,3 +178,18 @@ def test_without_discoveries_the_closest_words_are_listed(report, corpus):
     page = report(result, pages=1)
     assert texts(page, WORDS) == result.table()["word"].tolist()[:25]
     assert "No word is a discovery" in texts(page, ".note")[0]
+
+
+def test_a_words_page_shows_its_senses(report):
+    text = with_senses.text_of(with_senses.TOPICS)
+    options = {"words": ["web", "oxygen"], "fit": with_senses.vectors(), "independent": "speaker"}
+    results = [bnglove.senses(text, **options, **each) for each in ({}, {"over": "year"})]
+    for result in [*results, bnglove.differences(text, "party", **options)]:
+        page = report(result)
+        open_word(page, "web")
+        until(page, lambda page=page: page.find_elements(By.CSS_SELECTOR, "#senses-chart svg"))
+        assert [each[:7] for each in texts(page, "#sense-groups h3")] == ["Sense 0", "Sense 1"]
+        assert texts(page, "#sense-groups mark") == ["web"] * 6
+        click(page, "#back")
+        open_word(page, "oxygen")
+        assert "It has one sense, since" in texts(page, "#on-senses")[0]

@@ -14,7 +14,7 @@ const FORMATS = {
   fixed: (value) => (value === null ? "" : value.toFixed(2).replace("-", "−")),
   size: (value) => (value === null ? "∞" : value >= 10 ? grouped(value) : String(+value.toPrecision(2))),
   count: grouped,
-  probability: (value) => (value < 0.001 ? value.toExponential(0) : value.toPrecision(2)),
+  probability: (value) => (value === null ? "" : value < 0.001 ? value.toExponential(0) : value.toPrecision(2)),
   time: (value) => String(value ?? ""),
   text: (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : String(value ?? "")),
 };

@@ -31,8 +31,10 @@ function facts(finding, word) {
     const cell = cellOf(finding, heading, row);
     return cell[0] && !heading.group ? [` ${heading.title}: `, ...cell, "."] : [];
   });
+  const pValue = finding.columns.p_value?.[row] ?? null;
+  if (pValue === null) return element("p", [opening, ...said]);
   const verdict = row < finding.nDiscoveries ? "A discovery" : "Not a discovery, so chance may explain it";
-  return element("p", [opening, `${verdict} (p = ${FORMATS.probability(finding.columns.p_value[row])}).`, ...said]);
+  return element("p", [opening, `${verdict} (p = ${FORMATS.probability(pValue)}).`, ...said]);
 }
 
 async function showWord(word) {
@@ -47,6 +49,13 @@ async function showWord(word) {
   byId("no-page").hidden = page !== undefined;
   byId("on-contexts").hidden = !page?.groups.some((each) => each.contexts.length);
   byId("groups").replaceChildren(...(page?.groups ?? []).map(groupSection));
-  for (const plot of byId("word-chart").querySelectorAll(".js-plotly-plot")) Plotly.purge(plot);
-  await drawChart(byId("word-chart"), page?.chart ?? { title: "", caption: "", rows: [] }, TEMPLATE);
+  byId("senses").hidden = !page?.senses;
+  byId("on-senses").textContent = page?.senses?.heading ?? "";
+  byId("sense-groups").replaceChildren(...(page?.senses?.groups ?? []).map(groupSection));
+  for (const plot of byId("word-page").querySelectorAll(".js-plotly-plot")) Plotly.purge(plot);
+  const blank = { title: "", caption: "", rows: [] };
+  await Promise.all([
+    drawChart(byId("word-chart"), page?.chart ?? blank, TEMPLATE),
+    drawChart(byId("senses-chart"), page?.senses?.chart ?? blank, TEMPLATE),
+  ]);
 }

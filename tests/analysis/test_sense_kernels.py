@@ -1,0 +1,80 @@
+"""The kernels of `senses`, each against plain NumPy."""
+
+import numpy as np
+import pytest
+from scipy.special import digamma, softmax
+
+from bnglove.analysis.word_senses import kernels, mixture
+from bnglove.embedding.geometry import unit_vectors
+
+
+def directions(rng, *shape):
+    return unit_vectors(rng.normal(size=shape)).astype(np.float32)
+
+
+@pytest.mark.parametrize("own", [[3], [2, 5, 7], [-2]])
+def test_contexts_are_weighted_sums_within_the_document(own):
+    rng = np.random.default_rng(0)
+    ids = np.r_[-1, rng.integers(12, size=60), -1, 4, -1, rng.integers(12, size=3), -1]
+    table, weights = directions(rng, 10, 19), (rng.random(10) * (np.arange(10) != 1)).astype("f4")
+    by_distance, query = rng.random(6).astype("f4"), 3 * directions(rng, 19)
+    places, lasts = np.array([[1, 4, 30, 59, 62, 64], [1, 4, 32, 60, 62, 65]], np.int32)
+
+    documents, expected = np.cumsum(ids < 0), np.zeros((2, len(places), 19))
+    for use, (first, last) in enumerate(zip(places, lasts, strict=True)):
+        for place, word in enumerate(ids):
+            distance = max(first - place, place - last)
+            is_near = 1 <= distance <= 6 and documents[place] == documents[first]
+            if is_near and 0 <= word < 10 and word not in own:
+                attention = by_distance[distance - 1] * np.exp(table[word] @ query)
+                expected[:, use] += np.outer([1, attention], weights[word] * table[word])
+
+    arrays = ids.astype(np.int32), places, lasts, np.array(own), table, weights, by_distance, query
+    found = kernels.contexts_of(*arrays)
+    np.testing.assert_allclose(found, unit_vectors(expected), atol=1e-5)
+    assert not found[:, 4].any()
+
+
+def test_the_mixture_takes_variational_steps_under_the_sticks():
+    rng = np.random.default_rng(0)
+    contexts, weights = directions(rng, 70, 9), rng.random(70).astype("f4")
+    means, sizes = directions(rng, 5, 9), np.array([3, 0.1, 9, 1, 5])
+    found = means.copy(), sizes.copy()
+    labels = kernels.fit_mixture(contexts.T.copy(), weights, *found, 4.0, 3)
+
+    for _ in range(3):
+        order = np.argsort(-sizes)
+        taken, left = 1 + sizes[order], 1 + sizes.sum() - np.cumsum(sizes[order])
+        passed = np.cumsum(np.r_[0, digamma(left) - digamma(taken + left)])[:-1]
+        log_weights = (digamma(taken) - digamma(taken + left) + passed)[np.argsort(order)]
+        responsibilities = softmax(log_weights + 4 * contexts @ means.T, axis=1)
+        sizes = weights @ responsibilities
+        means = unit_vectors(responsibilities.T * weights @ contexts)
+    np.testing.assert_allclose(found[0], means, atol=1e-3)
+    np.testing.assert_allclose(found[1], sizes, rtol=2e-3)
+    np.testing.assert_array_equal(labels, responsibilities.argmax(axis=1))
+
+
+def test_products_leave_out_the_pairs_within_a_unit():
+    rng = np.random.default_rng(0)
+    contexts, weights = directions(rng, 50, 7), rng.random(50).astype("f4")
+    labels, units = rng.integers(3, size=50), np.sort(rng.integers(12, size=50))
+    sums, products = kernels.sums_across_units(contexts, weights, labels, units, 4)
+    members = np.eye(4)[labels].T * weights
+    np.testing.assert_allclose(sums, members @ contexts, atol=1e-5)
+    across = contexts @ contexts.T * (units != units[:, None])
+    np.testing.assert_allclose(products, members @ across @ members.T, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("near", "far", "expected"),
+    [
+        (0.9, 0.1, [[1, 1, 0], [0, 0, 1]]),
+        (0.2, 0.1, [[1, 0, 0], [0, 1, 0], [0, 0, 1]]),
+        (0.4, 0.0, [[1, 1, 0], [0, 0, 1]]),  # apart, but far less so than the main division
+        (0.9, 0.7, [[1, 1, 1]]),
+    ],
+)
+def test_components_of_like_direction_are_merged(near, far, expected):
+    products = np.array([[1, near, far], [near, 1, far], [far, far, 1]])
+    assert mixture._merged(products).tolist() == expected
