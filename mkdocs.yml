@@ -32,6 +32,7 @@ nav:
       - Use metadata, passages and phrases: documents.md
       - Find differences and trends: differences.md
       - Find associations and key words: associations.md
+      - Find a word's senses: senses.md
       - Use WEAT and axes on a fit: statistics.md
       - Count: counting.md
       - Fit: fitting.md
@@ -47,6 +48,7 @@ nav:
       - Error bars, and how well they hold: calibration.md
       - Units of evidence: units.md
       - How differences are tested: differences-method.md
+      - How senses are found: senses-method.md
       - The model: model.md
       - The algorithm: algorithm.md
       - How the priors work: small-corpora-method.md

@@ -304,3 +304,8 @@ def ranked_columns(result: Answer, n_rows: int | None = None) -> dict[str, Any]:
 def n_findings(result: Answer) -> int:
     """Return how many of the table's first rows are worth showing."""
     return result._n_shown
+
+
+def compares_any(result: Answer) -> bool:
+    """Return whether it has groups or times."""
+    return result._question.compares

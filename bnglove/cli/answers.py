@@ -8,7 +8,7 @@ import click
 import bnglove
 from bnglove import Answer, Associations, Differences, Explanation, Keyness, Senses
 from bnglove._utils.messages import printable
-from bnglove.analysis.answer import n_findings, ranked_columns
+from bnglove.analysis.answer import compares_any, n_findings, ranked_columns
 from bnglove.analysis.explanation import lines_of
 from bnglove.analysis.keyness import as_ratio
 from bnglove.analysis.results import Overview
@@ -75,7 +75,7 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
     """Print the first discoveries, or all the words that were named."""
     is_chosen = result.settings["words"] is not None
     n_rows = None if is_chosen else min(topn, n_findings(result))
-    compares = "by" in result.settings or "over" in result.settings
+    compares = compares_any(result)
     records = records_of(ranked_columns(result, n_rows))
     if isinstance(result, Associations):
         _print_table(_scores_by_word(result, [record["word"] for record in records]))

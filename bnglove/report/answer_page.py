@@ -9,13 +9,12 @@ import numpy as np
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map, serial_blas
 from bnglove.analysis import Differences, Explanation, Senses
-from bnglove.analysis.answer import Answer, ranked_columns
+from bnglove.analysis.answer import Answer, compares_any, ranked_columns
 from bnglove.analysis.charts import Chart
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.keyness import Keyness, keyness_of
 from bnglove.analysis.results import Overview
-from bnglove.analysis.word_senses.explanation import on_one_sense
-from bnglove.analysis.word_senses.shares import Shares
+from bnglove.analysis.word_senses.result import shown_senses
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.corpus.passages import Passage
 from bnglove.report.interactive import chart_data, plain
@@ -99,7 +98,7 @@ class Finding(NamedTuple):
             key, title, meaning = "senses", "Which senses they have", f"mix of senses {how}"
         else:
             key, title, meaning = "lean", "Where words lie on the axis", f"place on the axis {how}"
-        meaning = f"A discovery is a word whose {meaning}." * result._question.compares
+        meaning = f"A discovery is a word whose {meaning}." * compares_any(result)
         meaning += " Many senses are topics, so read their passages." * isinstance(result, Senses)
         if design.is_trend and not design.are_periods_named and isinstance(result, Differences):
             start = design.labels[design.coarse_groups()[1].argmax()]
@@ -110,7 +109,7 @@ class Finding(NamedTuple):
     def data(self) -> dict[str, Any]:
         """Return what the page's scripts need."""
         shown = {*_UNSHOWN, *(name for each in self.headings for name in each.names)}
-        compares = self.result._question.compares
+        compares = compares_any(self.result)
         return {
             "key": self.key,
             "title": self.title,
@@ -198,26 +197,16 @@ def _pages(
         ]
 
     def senses(uses: Uses) -> dict[str, Any] | None:
-        if isinstance(result, Senses):
-            found = result._explained(uses, _WORDS_A_LIST, _PASSAGES)
-        elif isinstance(result, Differences):
-            shares = Shares.of(result._sense_explainer.finder, uses, [])
-            if shares.n_senses == 1:
-                return {"heading": on_one_sense(shares.mixture), "groups": [], "chart": None}
-            untested = dict.fromkeys(["p_value", "q_value"], np.nan)
-            found = result._sense_explainer.explained(shares, untested, _WORDS_A_LIST, _PASSAGES)
-        else:
+        if (shown := shown_senses(result, uses, _WORDS_A_LIST, _PASSAGES)) is None:
             return None
-        return {
-            "heading": " ".join(found._wording.findings),
-            "groups": sections(found),
-            "chart": chart_data(Chart(found._overview())) if len(found.contexts) > 1 else None,
-        }
+        heading, found, chart = shown
+        groups = [] if found is None else sections(found)
+        return {"heading": heading, "groups": groups, "chart": chart_data(chart)}
 
     def page(uses: Uses) -> dict[str, Any]:
         numbers = Answer._numbers_of(result, uses)  # which runs no test
         found = explainer.explained(uses, numbers, _WORDS_A_LIST, n_passages)
-        panels = [*found._overview(), *result._panels_of(uses)] * result._question.compares
+        panels = [*found._overview(), *result._panels_of(uses)] * compares_any(result)
         return {
             "word": uses.word,
             "rates": found._rates_text(),

@@ -16,7 +16,8 @@ from bnglove.analysis.concordance import Uses
 from bnglove.analysis.method_paragraph import on_covariates, on_vectors, papers_of_vectors_used
 from bnglove.analysis.question import Question
 from bnglove.analysis.questions import Vectors
-from bnglove.analysis.word_senses.explanation import SenseExplainer, SenseExplanation
+from bnglove.analysis.results import Differences
+from bnglove.analysis.word_senses.explanation import SenseExplainer, SenseExplanation, on_one_sense
 from bnglove.analysis.word_senses.finder import SAMPLE_SIZE, Finder
 from bnglove.analysis.word_senses.inventory import InContext, SenseInventory
 from bnglove.analysis.word_senses.mixture import FEWEST_UNITS, MOST_SENSES, REASONS
@@ -379,3 +380,21 @@ class Senses(Answer):
     def _papers(self) -> tuple[str, ...]:
         keys = ("sticks", "mixtures") + ("leverage", "simes", "fdr") * self._question.compares
         return keys + papers_of_vectors_used(self.settings) + self._papers_of_fit
+
+
+def shown_senses(
+    result: Answer, uses: Uses, topn: int, n_passages: int
+) -> tuple[str, SenseExplanation | None, Chart] | None:
+    """Return the sentences, the senses and the figure for a word's page, if the result has any."""
+    if isinstance(result, Senses):
+        found = result._explained(uses, topn, n_passages)
+    elif isinstance(result, Differences):
+        shares = Shares.of((explainer := result._sense_explainer).finder, uses, [])
+        if shares.n_senses == 1:
+            return on_one_sense(shares.mixture), None, Chart([])
+        untested = dict.fromkeys(["p_value", "q_value"], np.nan)
+        found = explainer.explained(shares, untested, topn, n_passages)
+    else:
+        return None
+    panels = found._overview() * (len(found.contexts) > 1)
+    return " ".join(found._wording.findings), found, Chart(panels)
