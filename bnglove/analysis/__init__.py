@@ -6,10 +6,10 @@ from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.keyness import Keyness, keyness
 from bnglove.analysis.questions import differences, trends
 from bnglove.analysis.results import Differences, Trends
+from bnglove.analysis.senses import Senses, senses
 from bnglove.analysis.turning import TurningPoint
 from bnglove.analysis.word_senses.explanation import SenseExplanation
 from bnglove.analysis.word_senses.inventory import InContext, SenseInventory
-from bnglove.analysis.word_senses.result import Senses, senses
 
 __all__ = [
     "Answer",

@@ -30,7 +30,7 @@ _CENTRING_THINNING = 1e-4  # the same, for the centre and the axes of the word v
 # From a million tokens on, a fit's usual wider window finds no more, and takes longer.
 _LONG_TEXT, _WINDOW_OF_A_LONG_TEXT = 10**6, 4
 # A text of very few words loses its structure if it is thinned, or if a pair counts only once.
-_PLAIN_COUNTING = {"window": 4, "binary": False, "subsample": None}
+_PLAIN_COUNTING: dict[str, Any] = {"window": 4, "binary": False, "subsample": None}
 
 _MOST_CONTEXT_WORDS = 20_000
 _FEWEST_USES = 3  # of a context word

@@ -14,7 +14,7 @@ from bnglove.analysis.charts import Chart
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.keyness import Keyness, keyness_of
 from bnglove.analysis.results import Overview
-from bnglove.analysis.word_senses.result import shown_senses
+from bnglove.analysis.senses import shown_senses
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.corpus.passages import Passage
 from bnglove.report.interactive import chart_data, plain

@@ -59,7 +59,7 @@ class Shares:
             rows = np.flatnonzero(reaches == reach)
             found = self.finder.probabilities(uses.chosen(rows), self.mixture, reach)
             probabilities[rows], has_words[rows] = found
-        return uses.chosen(has_words), probabilities[has_words]
+        return uses.chosen(np.flatnonzero(has_words)), probabilities[has_words]
 
     @cached_property
     def by_cell(self) -> Floats:
