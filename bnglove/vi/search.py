@@ -19,7 +19,8 @@ from bnglove.vi.state import State
 
 STAGES = ("first", "rough", "growing", "seeding", "fine", "pruning", "cooling", "done")
 
-_LEAST_GROWTH = 1.2  # a trial that adds fewer dimensions than this has found the last of them
+# Past this many dimensions trials are costly, so one that adds less than a fifth is the last.
+_MANY_DIMS, _LEAST_GROWTH = 50, 1.2
 _STEPS_A_TRIAL = 6  # enough for the other dimensions to make up for those that were removed
 
 # The ELBO drops weak dimensions that are real: it starts to favour one only at a signal-to-noise
@@ -139,7 +140,7 @@ class Search:
             else:
                 self._go(stage="seeding", state=fallback, fallback=None)
         else:
-            has_grown = fallback is None or state.dims > _LEAST_GROWTH * fallback.dims
+            has_grown = fallback is None or state.dims > _fewest_after_growth(fallback.dims)
             self._go(stage="growing" if has_grown else "seeding", state=state, fallback=None)
 
     def _growing(self, state: State[Any]) -> None:
@@ -253,6 +254,10 @@ class Search:
             return state
         prior = with_mixture(state.prior, moves.better_clusters(self._rule, mixture, limit, seeds))
         return self._rule.state_at(Move(state.words, prior), state)
+
+
+def _fewest_after_growth(dims: int) -> float:
+    return dims if dims < _MANY_DIMS else _LEAST_GROWTH * dims
 
 
 def _n_safe(state: State[Any]) -> int:
