@@ -338,7 +338,7 @@ def joined_settings(first: dict[str, Any], second: dict[str, Any]) -> dict[str, 
             raise ValueError(
                 f"the two texts were tokenised with different {min(unlike)!r}, so their words "
                 f"would not match. {remedy} To add texts in different languages, take one's "
-                "tokens as they are: bnglove.Corpus(iter(second), metadata=second.metadata)"
+                "tokens as they are, with bnglove.Corpus(iter(second)), and pass on its metadata."
             )
         # Counts that an earlier release saved must still take new text, and few words differ.
         warnings.warn(

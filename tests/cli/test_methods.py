@@ -84,8 +84,10 @@ def test_mistakes_are_named_before_the_text_is_read(arguments, message, write):
 
 
 def test_compare_counts_once_and_scores_as_evaluate_does(write, monkeypatch, fit):
-    calls, count = [], bnglove.count
-    monkeypatch.setattr(suited_counting, "count", lambda *a, **k: calls.append(a) or count(*a, **k))
+    calls, count = [], suited_counting.counted
+    monkeypatch.setattr(
+        suited_counting, "counted", lambda *a, **k: calls.append(a) or count(*a, **k)
+    )
     pairs, analogies = write(PAIRS, "pairs.tsv"), write("Cat dog bank loan\n", "questions.txt")
     sets = "--pairs", pairs, "--analogies", analogies, *AS_TOKENS
     result = run_json("compare", "text.txt", "--methods", "all", "--dims", 3, "--topics", 2, *sets)
