@@ -18,7 +18,7 @@ def test_demo(tmp_path):
 def test_the_demo_of_differences_prints_a_command_that_repeats_it(tmp_path):
     result = run("demo", "--differences")
     assert result.exit_code == 0
-    assert re.search(r"networks: .*\n  Nearest words: .*\bmime\b", result.stdout)
+    assert re.search(r"^tools\n  Telling contexts: error \(", result.stdout, re.MULTILINE)
     assert (tmp_path / "bnglove-demo.html").exists()
     command = re.search(r"^  bnglove (.*) --report", result.stdout, re.MULTILINE)[1]
     assert run(*shlex.split(command)).stdout in result.stdout
