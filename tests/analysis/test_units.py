@@ -193,3 +193,14 @@ def test_real_groups_from_their_files(data_folder):
     del speeches.metadata["speaker"]
     two = speeches.subset(np.isin(speeches.metadata["party"], ["AfD", "Grüne"]))
     assert len(bnglove.differences(two, "party").discoveries) >= 130
+
+
+@pytest.mark.filterwarnings("ignore::bnglove.FitWarning", "ignore:.*blind to the rest")
+@pytest.mark.filterwarnings("ignore:.*documents have no value")
+def test_sources_with_no_name_in_a_sorted_table_are_not_many_units():
+    books = np.arange(2000) // 50
+    authors = [None if book in (7, 20, 21) else f"author {book}" for book in books]
+    corpus = bnglove.Corpus(rows_of(books, own_share=0.4), metadata={"author": authors})
+    result = bnglove.differences(corpus, books % 2, independent="author", fit=quick_vectors(corpus))
+    assert result.units.startswith("40 values of 'author'")
+    assert not result.discoveries

@@ -23,6 +23,7 @@ _LAG_SHARE, _SHORTEST_LAG, _LONGEST_LAG = 1 / 100, 10_000, 100_000
 _FEWEST_LAGS, _FEWEST_REACHES = 10, 400  # in a corpus
 _TIMES_THE_TOPIC, _DEVIATIONS = 3, 3  # a seam's count must beat both the topic and Poisson noise
 _LEAST_SHARE_JOINED = 0.25  # of the seams; fewer are strays, and the table has no runs
+_SORTED_SHARE = 0.5  # of the rows, which have the value of the row before
 
 
 @dataclass(frozen=True)
@@ -68,14 +69,28 @@ class Candidates:
         return Partition(self._hashes, "documents", reason)
 
     def of_columns(self, reason: str) -> list[Partition]:
-        """Return each column's units, fewest first. A document with no value stands alone."""
+        """Return each column's units, fewest first."""
         partitions = []
         for name in sorted(self.columns.keys):
             keys = self.columns.keys[name][self.rows]
             noun = f"values of {name!r}" if name else "given units"
             noun += " or documents without one" * bool((keys == NO_KEY).any())
-            partitions.append(Partition(np.where(keys == NO_KEY, self._hashes, keys), noun, reason))
+            partitions.append(Partition(self._with_gaps_filled(keys), noun, reason))
         return sorted(partitions, key=lambda each: each.n_units)
+
+    def _with_gaps_filled(self, keys: Ints) -> Ints:
+        """Let a row with no value stand alone, unless the table is sorted by this column.
+
+        Neighbouring rows without one are then a unit, up to the size of the largest with a value.
+        """
+        is_blank, order = keys == NO_KEY, np.argsort(self.rows)
+        known = keys[order][~is_blank[order]]
+        if not is_blank.any() or (np.diff(known) == 0).sum() <= _SORTED_SHARE * len(known):
+            return np.where(is_blank, self._hashes, keys)
+        ranks = np.empty(len(keys), np.int64)
+        ranks[order] = np.cumsum(is_blank[order]) - 1
+        largest = np.unique(known, return_counts=True)[1].max()
+        return np.where(is_blank, self._cut_at([keys, ranks // largest], "").keys, keys)
 
     def runs(self, reason: str, borders: Sequence[Ints] = ()) -> Partition:
         """Return the runs of rows that cohere. One also ends where any of `borders` changes."""
