@@ -10,18 +10,23 @@ from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import ordered_map, serial_blas
 from bnglove.analysis import Differences, Explanation, Senses
 from bnglove.analysis.answer import Answer, compares_any, ranked_columns
-from bnglove.analysis.charts import Chart
 from bnglove.analysis.concordance import Uses
-from bnglove.analysis.keyness import Keyness, keyness_of
+from bnglove.analysis.keyness import Keyness
+from bnglove.analysis.pages import (
+    chart_of,
+    design_of,
+    reported_answers,
+    title_of,
+    word_page,
+    words_with_pages,
+)
 from bnglove.analysis.results import Overview
 from bnglove.analysis.senses import shown_senses
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.corpus.passages import Passage
 from bnglove.report.interactive import chart_data, plain
 
-_FEWEST_PAGES = 50  # with fewer discoveries, the words that came closest have pages too
 _WORDS_A_LIST, _PASSAGES = 8, 3
-_MOST_PASSAGES = 12  # on a page, unless it has more groups than that
 _MOST_RATE_COLUMNS = 6
 _RATES = "per_million_"
 
@@ -85,7 +90,7 @@ class Finding(NamedTuple):
     @classmethod
     def of(cls, result: Answer) -> "Finding":
         """Describe an answer, and take its table."""
-        design, columns = result._question.design, ranked_columns(result)
+        design, columns = design_of(result), ranked_columns(result)
         how = "differs between the groups"
         if design.is_trend:
             how = "changes over time" + " in one group more than in another" * design.is_interaction
@@ -117,38 +122,26 @@ class Finding(NamedTuple):
             "headings": [each._asdict() for each in self.headings],
             "nDiscoveries": len(self.result.discoveries) if compares else len(self.result.words),
             "areNamed": self.result.settings["words"] is not None,
-            "chart": chart_data(self.result._chart()),
+            "chart": chart_data(chart_of(self.result)),
         }
 
 
 def page_values(
     result: Answer, most_pages: int, explained: Sequence[str], threads: int, progress: bool | None
 ) -> dict[str, Any]:
-    """Return the values of `answer.html`. A test of use is joined by the test of rates."""
-    settings, question, results = result.settings, result._question, [result]
-    with result._working_on(threads):
-        if isinstance(result, Differences):
-            chosen = None if question.entries is None else question.chosen(1)[0]
-            results.append(keyness_of(question, settings["min_count"], chosen))
-        leading = (each for turn in zip_longest(*map(_leading, results)) for each in turn if each)
-        words = dict(list({uses.word: uses for uses in leading}.items())[:most_pages])
-        words |= {uses.word: uses for uses in map(result._uses_of, explained) if len(uses.places)}
-        pages = _pages(result, list(words.values()), threads, progress)
+    """Return the values of `answer.html`."""
+    settings = result.settings
+    with reported_answers(result, threads) as results:
+        pages = _pages(result, words_with_pages(results, most_pages, explained), threads, progress)
         findings = list(map(Finding.of, results))  # now that the text is at hand, for the names
     return {
         "data": {"findings": [each.data() for each in findings], "pages": pages},
         "findings": findings,
-        "compares": question.compares,
+        "compares": compares_any(result),
         **findings[0].overview._asdict(),
         "fdr": f"{100 * settings['fdr']:g}%",
         "prob": f"{100 * settings['prob']:g}%",
     }
-
-
-def _leading(result: Answer) -> list[Uses]:
-    """Return the words that deserve pages, in the table's order."""
-    n_words = max(result._n_shown, _FEWEST_PAGES)
-    return [result._uses[row] for row in result._order[:n_words]]
 
 
 def _headings(columns: dict[str, Any], is_interaction: bool) -> Iterator[Heading]:
@@ -175,10 +168,9 @@ def _headings(columns: dict[str, Any], is_interaction: bool) -> Iterator[Heading
 def _pages(
     result: Answer, words: list[Uses], threads: int, progress: bool | None
 ) -> list[dict[str, Any]]:
-    settings, explainer = result.settings, result._explainer
+    settings = result.settings
     names = settings.get("by"), settings.get("over"), *np.ravel(settings["independent"]).tolist()
     shown = [name for name in dict.fromkeys((*names, *settings["adjust_for"])) if name]
-    n_passages = int(np.clip(_MOST_PASSAGES // len(explainer.cells.keys), 1, _PASSAGES))
 
     def source(passage: Passage) -> str:
         values = (passage.metadata[name] for name in shown if name in passage.metadata)
@@ -204,14 +196,12 @@ def _pages(
         return {"heading": heading, "groups": groups, "chart": chart_data(chart)}
 
     def page(uses: Uses) -> dict[str, Any]:
-        numbers = Answer._numbers_of(result, uses)  # which runs no test
-        found = explainer.explained(uses, numbers, _WORDS_A_LIST, n_passages)
-        panels = [*found._overview(), *result._panels_of(uses)] * compares_any(result)
+        found, rates, chart = word_page(result, uses, _WORDS_A_LIST, _PASSAGES)
         return {
             "word": uses.word,
-            "rates": found._rates_text(),
+            "rates": rates,
             "collocates": found.collocates,
-            "chart": chart_data(Chart(panels)),
+            "chart": chart_data(chart),
             "groups": [] if isinstance(result, Senses) else sections(found),
             "senses": senses(uses),
         }
@@ -229,7 +219,7 @@ def _group(explanation: Explanation, group: Any) -> dict[str, Any]:
     contexts = explanation.contexts[group]
     columns = map(_rounded, contexts.columns.values())
     return {
-        "title": explanation._wording.titles[group],
+        "title": title_of(explanation, group),
         "contexts": list(zip(contexts.labels, *columns, strict=True)),
         "neighbours": explanation.neighbours[group].labels,
     }

@@ -11,8 +11,10 @@ import numpy as np
 from bnglove._utils.checks import check_integer
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief
+from bnglove.analysis import Answer, Explanation
 from bnglove.analysis.charts import Chart, Intervals, Series
 from bnglove.analysis.figures import drawn
+from bnglove.analysis.pages import chart_of
 from bnglove.io.reading import AnyPath, content_suffix
 from bnglove.io.writing import check_writable, replacing_packed
 from bnglove.report.interactive import chart_data, panel_data
@@ -83,9 +85,9 @@ def check_plot_path(path: AnyPath) -> None:
 def _chart_of(result: Any) -> Chart:
     if isinstance(result, Scores | Association):
         return _chart_of_scores(result, _MOST_ROWS)
-    if not hasattr(result, "_chart"):
+    if not isinstance(result, Answer | Explanation):
         raise TypeError(f"expected a result that has a figure, got {brief(result)}")
-    return result._chart()
+    return chart_of(result)
 
 
 def _chart_of_scores(result: Scores | Association, topn: int) -> Chart:
