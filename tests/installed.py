@@ -40,7 +40,7 @@ def main(folder):
 
     without_programs = os.environ | {"PATH": str(Path(sys.executable).parent)}
     assert "Neighbours" in run("demo", "--max-words", "200")
-    assert "mime" in run("demo", "--differences")
+    assert "Telling contexts: error" in run("demo", "--differences")
 
     write_speeches(folder / "speeches.csv")
     trends = json.loads(run("trends", "speeches.csv", "--over", "year", "--json"))
