@@ -27,7 +27,7 @@ from benchmarks.peers import change
 from benchmarks.studies import planting
 from benchmarks.studies.calibration import agree
 from bnglove.analysis import contexts
-from bnglove.analysis.inference import q_values
+from bnglove.posterior.contrasts import adjusted_for_many
 
 N_NULL_RUNS = 10
 N_RUNS = 5
@@ -58,7 +58,7 @@ def with_one_fit():
 def _null_cells(p_values):
     """Describe the p-values of runs in which nothing differs."""
     pooled = np.concatenate(p_values)
-    n_runs = sum(q_values(each).min() <= 0.05 for each in p_values)
+    n_runs = sum(adjusted_for_many(each).min() <= 0.05 for each in p_values)
     far = f"{np.mean(pooled < 1e-4) * 1e4:.1f}"
     return f"{len(pooled) / len(p_values):,.0f}", f"{np.mean(pooled < 0.05):.1%}", far, n_runs
 
@@ -272,7 +272,9 @@ def planted_peers():
             for name, scores in rankings.items():
                 precisions[name].append(_precision(scores, candidates, truth.words))
 
-            is_found = q_values(np.array([numbers[0] for numbers in context.values()])) <= 0.05
+            is_found = (
+                adjusted_for_many(np.array([numbers[0] for numbers in context.values()])) <= 0.05
+            )
             tallies["conText's test"].append(_tally(np.array(list(context))[is_found], truth))
         for name, values in precisions.items():
             yield (

@@ -10,8 +10,8 @@ from scipy.special import chdtrc, xlogy
 import bnglove
 from benchmarks.measure import THREAD_COUNTS, print_table, timed
 from benchmarks.studies import planting, sources, units
-from bnglove.analysis.inference import q_values
 from bnglove.corpus.token_ids import TokenStream
+from bnglove.posterior.contrasts import adjusted_for_many
 
 N_NULL_RUNS, N_RATE_RUNS, N_LEAN_RUNS = 6, 10, 3
 TOKENS = 4_000_000
@@ -35,7 +35,9 @@ def log_likelihood_discoveries(result, corpus, groups):
     table = np.array([counts[is_tested], tokens - counts[is_tested]])
     expected = table.sum(axis=2, keepdims=True) * tokens / tokens.sum()
     statistics = 2 * xlogy(table, table / expected).sum(axis=(0, 2))
-    return np.array(words)[is_tested][q_values(chdtrc(len(tokens) - 1, statistics)) <= 0.05]
+    return np.array(words)[is_tested][
+        adjusted_for_many(chdtrc(len(tokens) - 1, statistics)) <= 0.05
+    ]
 
 
 def _null_cases():

@@ -146,10 +146,3 @@ def _cosine_distances(
     ratios[1] = ratios[0] - np.hypot(ratios[0] - ratios[1], size * (1 - 1 / factors))
     ratios[2] = ratios[0] + np.hypot(ratios[2] - ratios[0], size * (factors - 1))
     return ratios / (2 + np.abs(ratios) / 2)
-
-
-def q_values(p_values: Floats) -> Floats:
-    """Return the false discovery rate at which each is found (Benjamini and Hochberg 1995)."""
-    order = np.argsort(-p_values, kind="stable")
-    adjusted = p_values[order] * len(order) / np.arange(len(order), 0, -1)
-    return np.minimum.accumulate(adjusted)[np.argsort(order)]

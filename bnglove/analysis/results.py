@@ -15,7 +15,7 @@ from bnglove.analysis.charts import Chart, Cloud, Intervals, Series, p_text
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.effect_sizes import shrunk_distances, unusualness
 from bnglove.analysis.explanation import Explanation
-from bnglove.analysis.inference import Tests, q_values
+from bnglove.analysis.inference import Tests
 from bnglove.analysis.keyness import keyness_of
 from bnglove.analysis.method_paragraph import on_contexts, on_covariates, papers_of_contexts
 from bnglove.analysis.question import Question
@@ -68,7 +68,7 @@ class Differences(Answer):
         settings: dict[str, Any],
     ) -> None:
         self._study, (_, self.distance, self.low, self.high) = study, tests
-        is_found = q_values(tests.p_value) <= question.settings["fdr"]
+        is_found = adjusted_for_many(tests.p_value) <= question.settings["fdr"]
         self.shrunk_distance = shrunk_distances(tests, is_found, study.prob)
         super().__init__(question, tested, tests.p_value, self.shrunk_distance, untested, settings)
         usual = study.usual_distances(tested, self.distance)
@@ -93,7 +93,9 @@ class Differences(Answer):
         with serial_blas():
             adjusted = study.tests([self._uses[row] for row in rows]).p_value
         p_values[rows] = np.maximum(np.nan_to_num(adjusted, nan=1), self.p_value[rows])
-        is_found, remains = np.array([self.q_value, q_values(p_values)]) <= self.settings["fdr"]
+        is_found, remains = (
+            np.array([self.q_value, adjusted_for_many(p_values)]) <= self.settings["fdr"]
+        )
         return np.where(is_found, remains, np.array(None)).tolist()
 
     @cached_property

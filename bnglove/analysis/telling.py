@@ -11,9 +11,9 @@ from scipy.special import ndtr, rel_entr, stdtr
 from bnglove._utils.arrays import Csr, Floats, Ints, Numbers
 from bnglove.analysis.adjusted_means import Grouping
 from bnglove.analysis.concordance import Concordance, Uses
-from bnglove.analysis.inference import q_values
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.embedding.geometry import largest
+from bnglove.posterior.contrasts import adjusted_for_many
 from bnglove.uncertainty.results import Scores
 
 WINDOW = 5
@@ -122,7 +122,9 @@ def context_leads(grouping: Grouping, sightings: Sightings) -> Iterator[tuple[Sc
     reaches, freedoms = leads.reaches(errors, usage.study.prob), leads.n_effective[:, None] - 1
     by_units = stdtr(np.maximum(freedoms, 1), -signs * leads.values / (errors + _ROUNDING))
     for group, lead in enumerate(leads.values):
-        is_sure = (q_values(p_value[group]) <= _CONTEXTS_FDR) & (by_units[group] <= _SURE_BY_UNITS)
+        is_sure = (adjusted_for_many(p_value[group]) <= _CONTEXTS_FDR) & (
+            by_units[group] <= _SURE_BY_UNITS
+        )
         is_listed = is_sure | ((lead > 0) & (by_units[group] <= _HINT_BY_UNITS))
         columns = {"share": here[group], "share_elsewhere": elsewhere[group], "is_sure": is_sure}
         order = np.lexsort((by_units[group], -gain[group], ~is_sure))

@@ -17,6 +17,7 @@ from bnglove.analysis.questions import Vectors
 from bnglove.analysis.word_regressions import Study
 from bnglove.corpus.documents import token_stream
 from bnglove.embedding.geometry import unit_vectors
+from bnglove.posterior.contrasts import adjusted_for_many
 from tests.analysis.senses import TARGETS, corpus_of, true_vectors
 
 
@@ -294,4 +295,4 @@ def test_p_values_are_near_those_of_flipping_signs():
 
 def test_q_values_are_scipys():
     p_values = np.round(np.random.default_rng(0).random(200) ** 3, 3)
-    assert inference.q_values(p_values) == pytest.approx(false_discovery_control(p_values))
+    assert adjusted_for_many(p_values) == pytest.approx(false_discovery_control(p_values))
