@@ -83,9 +83,11 @@ class Candidates:
 
         Neighbouring rows without one are then a unit, up to the size of the largest with a value.
         """
-        is_blank, order = keys == NO_KEY, np.argsort(self.rows)
+        if not (is_blank := keys == NO_KEY).any():
+            return keys
+        order = np.argsort(self.rows)
         known = keys[order][~is_blank[order]]
-        if not is_blank.any() or (np.diff(known) == 0).sum() <= _SORTED_SHARE * len(known):
+        if (np.diff(known) == 0).sum() <= _SORTED_SHARE * len(known):
             return np.where(is_blank, self._hashes, keys)
         ranks = np.empty(len(keys), np.int64)
         ranks[order] = np.cumsum(is_blank[order]) - 1
