@@ -57,7 +57,12 @@ class Factors(NamedTuple):
         """Return the factors whose count-weighted sums are the counts times `block`."""
         right = padded_zeros(len(block), block.shape[1], dtype)
         right[:, : block.shape[1]] = block
-        return cls(right, np.empty(0, np.int32), 0, block.shape[1])
+        return cls.of_padded(right, block.shape[1])
+
+    @classmethod
+    def of_padded(cls, right: Floats, width: int) -> "Factors":
+        """Do the same with no copy, for the first `width` columns of rows that are padded."""
+        return cls(right, np.empty(0, np.int32), 0, width)
 
 
 class RowSums(NamedTuple):

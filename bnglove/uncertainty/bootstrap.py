@@ -151,7 +151,7 @@ def measure_noise(
 def _context_sums(upper: Csr, features: Floats) -> tuple[Ints, Floats]:
     """Return the words of one fold, and their Σ_j X_ij r_j. A word's own cell counts twice."""
     upper = upper if upper.has_sorted_indices else upper.sorted_indices()
-    factors = Factors(features, np.empty(0, np.int32), 0, features.shape[1])
+    factors = Factors.of_padded(features, features.shape[1])
     tiling = Tiling.whole(len(features), 0)
     sums = sum_rows(PackedRows.of_triangle(upper, 1), factors, tiling, 1).count_weighted
     repeated = np.flatnonzero(own := diagonal_of(upper))

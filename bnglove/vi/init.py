@@ -147,5 +147,5 @@ def _sums_over(likelihood: Likelihood, frequent: Ints, means: Floats) -> Floats:
     right[frequent, :width] = np.column_stack([means, np.ones(len(means), means.dtype)])
     rare = np.delete(np.arange(n_words, dtype=np.int32), frequent)
     tiling = Tiling.whole(len(rare), n_columns=0)._replace(rows=rare)
-    factors = Factors(right, np.empty(0, np.int32), 0, width)
+    factors = Factors.of_padded(right, width)
     return likelihood.backend.row_sums(factors, tiling).count_weighted
