@@ -2,10 +2,9 @@
 
 from bnglove.analysis.answer import Answer
 from bnglove.analysis.associations import Associations, associations
+from bnglove.analysis.differences import Differences, Trends, differences, trends
 from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.keyness import Keyness, keyness
-from bnglove.analysis.questions import differences, trends
-from bnglove.analysis.results import Differences, Trends
 from bnglove.analysis.senses import Senses, senses
 from bnglove.analysis.turning import TurningPoint
 from bnglove.analysis.word_senses.explanation import SenseExplanation

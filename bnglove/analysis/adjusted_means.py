@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from bnglove._utils.arrays import Floats, Ints
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.design import Blocking
-from bnglove.analysis.word_regressions import MOST_USES, Study
+from bnglove.analysis.embedding_regression import MOST_USES, Study
 
 _RANK_TOLERANCE = 1e-6
 _ONE_SOURCE = 1.5  # effective blocks; with no more, the error cannot be estimated

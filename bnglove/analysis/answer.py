@@ -16,17 +16,17 @@ from bnglove._utils.messages import brief, printable_lines
 from bnglove._utils.references import citations
 from bnglove._utils.threads import serial_blas
 from bnglove._utils.words import UnknownWordError, WordIndex, as_word
-from bnglove.analysis import figures
 from bnglove.analysis.cells import Cells
 from bnglove.analysis.charts import Chart, Intervals, Series, p_text, short
 from bnglove.analysis.concordance import Uses
-from bnglove.analysis.explainer import Explainer
+from bnglove.analysis.drawing import drawn
+from bnglove.analysis.embedding_regression import Study
 from bnglove.analysis.explanation import Explanation
+from bnglove.analysis.explanation_builder import Explainer
 from bnglove.analysis.fixed_phrases import Phrases
 from bnglove.analysis.function_words import function_words
 from bnglove.analysis.method_paragraph import method_paragraph
 from bnglove.analysis.question import Question
-from bnglove.analysis.word_regressions import Study
 from bnglove.posterior.contrasts import adjusted_for_many
 
 _ROWS_SHOWN = 10
@@ -154,7 +154,7 @@ class Answer(ABC):
         -------
         matplotlib.figure.Figure
         """
-        return figures.drawn(self._chart())
+        return drawn(self._chart())
 
     @abstractmethod
     def _chart(self) -> Chart:

@@ -25,7 +25,7 @@ from bnglove.analysis.method_paragraph import (
     papers_of_contexts,
 )
 from bnglove.analysis.question import Question
-from bnglove.analysis.questions import Vectors
+from bnglove.analysis.vector_options import Vectors
 from bnglove.corpus.entries import Entries, named_entries
 from bnglove.embedding import Embedding
 from bnglove.posterior import Fit

@@ -1,4 +1,4 @@
-"""What a figure shows. `figures` draws it for a paper, and `report.plots` for a browser."""
+"""What a figure shows. `drawing` draws it for a paper, and `report.plots` for a browser."""
 
 import itertools
 import unicodedata

@@ -9,8 +9,8 @@ import numpy as np
 from bnglove._utils import html
 from bnglove._utils.messages import printable_lines
 from bnglove._utils.references import citations
-from bnglove.analysis import figures
 from bnglove.analysis.charts import GREY, INK, ON_PERIODS, Chart, Intervals, Series, p_text, short
+from bnglove.analysis.drawing import drawn
 from bnglove.analysis.telling import WINDOW
 from bnglove.analysis.turning import TurningPoint
 from bnglove.corpus.passages import Passage
@@ -104,7 +104,7 @@ class Explanation:
         -------
         matplotlib.figure.Figure
         """
-        return figures.drawn(self._chart())
+        return drawn(self._chart())
 
     def _worded(self: "_Kind", papers: tuple[str, ...], **wording: Any) -> "_Kind":
         """Add what only the result knows."""

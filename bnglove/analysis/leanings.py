@@ -13,7 +13,7 @@ from bnglove._utils.words import WordIndex
 from bnglove.analysis.cells import Cells
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.design import MOST_BLOCKS, Design
-from bnglove.analysis.word_regressions import COMMON_USES, Study
+from bnglove.analysis.embedding_regression import COMMON_USES, Study
 from bnglove.corpus.entries import Entries, Vocabulary
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.posterior.clustered import Estimates

@@ -11,9 +11,9 @@ from bnglove.analysis.answer import Answer
 from bnglove.analysis.charts import Chart
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.design import Design
+from bnglove.analysis.differences import Differences
 from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.keyness import keyness_of
-from bnglove.analysis.results import Differences
 
 _FEWEST_PAGES = 50  # with fewer discoveries, the words that came closest have pages too
 _MOST_PASSAGES = 12  # on a page, unless it has more groups than that

@@ -13,10 +13,10 @@ from bnglove._utils.threads import serial_blas
 from bnglove.analysis.answer import Answer
 from bnglove.analysis.charts import Chart, p_text, short
 from bnglove.analysis.concordance import Uses
+from bnglove.analysis.differences import Differences
 from bnglove.analysis.method_paragraph import on_covariates, on_vectors, papers_of_vectors_used
 from bnglove.analysis.question import Question
-from bnglove.analysis.questions import Vectors
-from bnglove.analysis.results import Differences
+from bnglove.analysis.vector_options import Vectors
 from bnglove.analysis.word_senses.explanation import SenseExplainer, SenseExplanation, on_one_sense
 from bnglove.analysis.word_senses.finder import SAMPLE_SIZE, Finder
 from bnglove.analysis.word_senses.inventory import InContext, SenseInventory

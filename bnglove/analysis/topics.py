@@ -9,7 +9,7 @@ from scipy.cluster.vq import kmeans2
 
 from bnglove._utils.arrays import Ints
 from bnglove.analysis.design import Design
-from bnglove.analysis.word_regressions import Study
+from bnglove.analysis.embedding_regression import Study
 from bnglove.embedding.geometry import unit_vectors
 
 _MOST_TOPICS = 12  # more would leave a rare word no degrees of freedom

@@ -11,7 +11,7 @@ from bnglove._utils.messages import printable
 from bnglove.analysis.answer import compares_any, n_findings, ranked_columns
 from bnglove.analysis.explanation import lines_of
 from bnglove.analysis.keyness import as_ratio
-from bnglove.analysis.results import Overview
+from bnglove.analysis.overview import Overview
 from bnglove.cli.commands import print_json, print_rows
 from bnglove.io.fields import write_table
 from bnglove.io.tables.rows import listed

@@ -12,6 +12,7 @@ from bnglove.analysis import Differences, Explanation, Senses
 from bnglove.analysis.answer import Answer, compares_any, ranked_columns
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.keyness import Keyness
+from bnglove.analysis.overview import Overview
 from bnglove.analysis.pages import (
     chart_of,
     design_of,
@@ -20,7 +21,6 @@ from bnglove.analysis.pages import (
     word_page,
     words_with_pages,
 )
-from bnglove.analysis.results import Overview
 from bnglove.analysis.senses import shown_senses
 from bnglove.corpus.metadata import ORIGINAL_NUMBER
 from bnglove.corpus.passages import Passage

@@ -13,7 +13,7 @@ from bnglove._utils.extras import require
 from bnglove._utils.messages import brief
 from bnglove.analysis import Answer, Explanation
 from bnglove.analysis.charts import Chart, Intervals, Series
-from bnglove.analysis.figures import drawn
+from bnglove.analysis.drawing import drawn
 from bnglove.analysis.pages import chart_of
 from bnglove.io.reading import AnyPath, content_suffix
 from bnglove.io.writing import check_writable, replacing_packed

@@ -160,7 +160,7 @@ def test_intervals_of_explanations(kind, monkeypatch):
         return {uses.word: next(leads(result, uses))[0] for uses in result._uses[:20]}
 
     with monkeypatch.context() as patch:
-        patch.setattr("bnglove.analysis.explainer._USES_A_DIRECTION", 10**6)
+        patch.setattr("bnglove.analysis.explanation_builder._USES_A_DIRECTION", 10**6)
         truths, is_covered = scores(shifted(20 * N, 99, 0.8)), []
     for seed in range(4):
         for word, found in scores(shifted(N, seed, 0.8)).items():

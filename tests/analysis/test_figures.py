@@ -7,7 +7,7 @@ import pytest
 from matplotlib.text import Text
 
 from bnglove.analysis.charts import Chart, Cloud, Intervals, Series, p_text
-from bnglove.analysis.figures import drawn
+from bnglove.analysis.drawing import drawn
 
 ODD = [r"$\oops$", "銀行", "시간", "مهاجرين", "Bündnis_90/Die_Grünen", "_hidden", "a\x1b[0m"]
 

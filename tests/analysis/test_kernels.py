@@ -11,10 +11,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import bnglove
 from bnglove.analysis import context_kernels, contexts, inference
 from bnglove.analysis.concordance import Concordance
+from bnglove.analysis.embedding_regression import Study
 from bnglove.analysis.kernels import fit_ramps
 from bnglove.analysis.question import Question
-from bnglove.analysis.questions import Vectors
-from bnglove.analysis.word_regressions import Study
+from bnglove.analysis.vector_options import Vectors
 from bnglove.corpus.documents import token_stream
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.posterior.contrasts import adjusted_for_many

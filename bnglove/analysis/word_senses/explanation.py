@@ -11,10 +11,10 @@ from bnglove._utils.arrays import Floats, Ints
 from bnglove.analysis.cells import Cells
 from bnglove.analysis.charts import Intervals, Series
 from bnglove.analysis.concordance import Uses
-from bnglove.analysis.explainer import Explainer
+from bnglove.analysis.embedding_regression import COMMON_USES
 from bnglove.analysis.explanation import Explanation
+from bnglove.analysis.explanation_builder import Explainer
 from bnglove.analysis.telling import Sightings
-from bnglove.analysis.word_regressions import COMMON_USES
 from bnglove.analysis.word_senses.finder import Finder
 from bnglove.analysis.word_senses.mixture import REASONS, Mixture
 from bnglove.analysis.word_senses.shares import Shares

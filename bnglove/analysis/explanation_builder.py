@@ -13,13 +13,13 @@ from bnglove.analysis import telling
 from bnglove.analysis.adjusted_means import Grouping, Usage
 from bnglove.analysis.cells import Cells
 from bnglove.analysis.concordance import Uses
+from bnglove.analysis.embedding_regression import COMMON_USES, Study
 from bnglove.analysis.explanation import Explanation, Wording
 from bnglove.analysis.function_words import function_words
 from bnglove.analysis.question import Question
 from bnglove.analysis.rates import UseCounts
 from bnglove.analysis.telling import Sightings
 from bnglove.analysis.turning import Course
-from bnglove.analysis.word_regressions import COMMON_USES, Study
 from bnglove.corpus.passages import Passage, Use, passages_at
 from bnglove.uncertainty.results import Scores
 

@@ -1,19 +1,22 @@
-"""`Differences` and `Trends`: the test of each word."""
+"""`differences` and `trends`: whether the words around each word differ by group or time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.checks import check_integer
+from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import serial_blas
-from bnglove.analysis.adjusted_means import Usage, effective_number
+from bnglove.analysis.adjusted_means import Usage
 from bnglove.analysis.answer import Answer
 from bnglove.analysis.charts import Chart, Cloud, Intervals, Series, p_text
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.effect_sizes import shrunk_distances, unusualness
+from bnglove.analysis.embedding_regression import Study
 from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.inference import Tests
 from bnglove.analysis.keyness import keyness_of
@@ -22,17 +25,178 @@ from bnglove.analysis.question import Question
 from bnglove.analysis.rates import UseCounts
 from bnglove.analysis.topics import within_topics
 from bnglove.analysis.turning import Course, TurningPoint
-from bnglove.analysis.word_regressions import Study
+from bnglove.analysis.vector_options import Vectors
 from bnglove.analysis.word_senses.explanation import SenseExplainer
 from bnglove.analysis.word_senses.finder import Finder
 from bnglove.analysis.word_senses.shares import shares_of
-from bnglove.io.tables.rows import listed
+from bnglove.corpus.entries import Entries
+from bnglove.embedding import Embedding
+from bnglove.posterior import Fit
 from bnglove.posterior.contrasts import ScoreTable, adjusted_for_many, contrasts_of_words
 
-_UNITS_FOR_A_SEARCH = 30  # with fewer, the smallest p-values seldom survive thousands of tests
-_UNTESTED_NAMED, _PAIRS_DRAWN = 5, 8
+Result = TypeVar("Result", bound="Differences")
+
+_PAIRS_DRAWN = 8
 _ON_TOPICS = "They were tested again within up to 12 k-means clusters of the documents."
 _MOST_PAIRED = 8  # groups, for the table to test each pair. `contrasts` takes any number
+
+
+def differences(
+    corpus: Iterable[Iterable[str]],
+    by: Any,
+    *,
+    independent: Any = None,
+    adjust_for: str | Iterable[str] | Mapping[str, Any] | None = None,
+    words: Entries | None = None,
+    min_count: int = 20,
+    fit: Fit | Embedding | None = None,
+    subwords: bool = False,
+    prior: Embedding | None = None,
+    fdr: float = 0.05,
+    prob: float = 0.9,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> "Differences":
+    """Test, for each word, whether two or more groups of documents use it differently.
+
+    A word differs if the words around it do. One that a group merely uses more often does not.
+
+    Parameters
+    ----------
+    corpus : Corpus, or iterable of token lists
+    by : str or sequence
+        The name of a column of the corpus's metadata, or a value for each document. Documents with
+        no value are left out. Each group needs four independent units.
+    independent : str, list of str or sequence, optional
+        The units of evidence. By default they are found, from the other columns, the order of the
+        rows and the text, and `Differences.units` says what they were. To choose them yourself,
+        name one or more columns, such as the speaker, or give a value for each document. With
+        ``"document"``, each document stands alone. Copies always count once.
+    adjust_for : str, list of str, DataFrame or dict of sequences, optional
+        Columns whose effect is removed first. Text is taken as categories, and numbers and dates
+        as smooth curves.
+    words : str, list or dict, optional
+        The words or phrases to test. They are tokenised as the corpus was. A pattern such as
+        ``"teach*"``, or a concept such as ``{"kin": ["aunt*", "uncle*"]}``, is tested as one word.
+    min_count : int
+        Without `words`, every word with this many uses is tested.
+    fit : Fit or Embedding, optional
+        Vectors with which to describe contexts. By default the model is fitted to the corpus. A
+        `Fit` that saw much more of one group than of another is refused.
+    subwords, prior
+        As in `bnglove.fit`. They improve the vectors that describe contexts.
+    fdr : float
+        The false discovery rate: the expected share of the discoveries that are mistakes.
+    prob : float
+        Of the intervals.
+    seed, threads, progress
+        As in `bnglove.fit`. The result has the same bits on any number of threads.
+
+    Returns
+    -------
+    Differences
+    """
+    vectors = Vectors(fit, subwords, prior)
+    settings = {"min_count": check_integer("min_count", min_count)} | vectors.settings()
+    question = Question.of(
+        corpus,
+        by=by,
+        independent=independent,
+        adjust_for=adjust_for,
+        words=words,
+        fdr=fdr,
+        prob=prob,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
+    return _answer(Differences, question, vectors, settings)
+
+
+def trends(
+    corpus: Iterable[Iterable[str]],
+    over: Any,
+    *,
+    by: Any = None,
+    periods: str | float | Iterable[Any] | None = None,
+    independent: Any = None,
+    adjust_for: str | Iterable[str] | Mapping[str, Any] | None = None,
+    words: Entries | None = None,
+    min_count: int = 20,
+    fit: Fit | Embedding | None = None,
+    subwords: bool = False,
+    prior: Embedding | None = None,
+    fdr: float = 0.05,
+    prob: float = 0.9,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> "Trends":
+    """Test, for each word, whether its use moves over time, whether gradually or suddenly.
+
+    Parameters
+    ----------
+    corpus : Corpus, or iterable of token lists
+    over : str or sequence
+        The name of a column of numbers or dates, or a value for each document. Documents with no
+        value are left out. The documents of one period are one piece of evidence, unless
+        `independent` is ``"document"``. It needs eight periods, and eight of any other unit.
+    by : str or sequence, optional
+        Groups, as in `differences`. The question is then whether their uses drew apart or together.
+        A change that all groups share, or a gap that stays the same, is no discovery.
+    periods : str, number or list, optional
+        Compare these periods in place of the times: ``"month"``, ``"quarter"``, ``"year"``,
+        ``"decade"``, a width such as 20 years, or a list of the times at which new periods start.
+    independent, adjust_for, words, min_count, fit, subwords, prior
+        As in `differences`.
+    fdr, prob, seed, threads, progress
+        Likewise.
+
+    Returns
+    -------
+    Trends
+    """
+    vectors = Vectors(fit, subwords, prior)
+    settings = {"min_count": check_integer("min_count", min_count)} | vectors.settings()
+    question = Question.of(
+        corpus,
+        by=by,
+        over=over,
+        periods=periods,
+        independent=independent,
+        adjust_for=adjust_for,
+        words=words,
+        fdr=fdr,
+        prob=prob,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
+    return _answer(Trends, question, vectors, settings)
+
+
+def _answer(
+    kind: type[Result], question: Question, vectors: Vectors, settings: dict[str, Any]
+) -> Result:
+    are_named = question.entries is not None
+    with serial_blas():
+        study = vectors.study(question)
+        chosen, untested = question.chosen(settings["min_count"])
+        with progress_bar("testing", len(chosen), "words", question.progress) as advance:
+            tests = study.tests(chosen, lambda n_words: advance(n_words, ""), are_named)
+
+        is_tested = np.isfinite(tests.p_value)
+        tested = [chosen[row] for row in np.flatnonzero(is_tested)]
+        failed = [chosen[row] for row in np.flatnonzero(~is_tested)]
+        if not are_named and not tested:
+            raise ValueError(
+                "no word can be tested, since each needs about three independent units on each "
+                "side, beyond those that any covariates use up"
+            )
+        question.warn_of_untested(failed)
+        tests, untested = Tests(*np.array(tests)[:, is_tested]), [u.word for u in failed] + untested
+        return kind(question, study, tested, tests, untested, settings)
 
 
 class Differences(Answer):
@@ -291,47 +455,3 @@ def _in_words(pairs: list[tuple[int, int]], names: list[Any]) -> str:
     others = ", ".join(str(names[sum(pair) - first]) for pair in pairs if first in pair)
     rest = _in_words([pair for pair in pairs if first not in pair], names)
     return f"{names[first]} vs {others}" + f"; {rest}" * bool(rest)
-
-
-class Overview(NamedTuple):
-    """What a printed table or a report says around a result's rows."""
-
-    found: str
-    on_untested: str
-    on_finding_nothing: str
-    n_documents: int
-    n_units: int
-
-    @classmethod
-    def of(cls, result: Answer) -> "Overview":
-        """Describe a result."""
-        design = result._question.design
-        sentences = result._summary(), _on_untested(result), _on_finding_nothing(result)
-        return cls(*sentences, len(design.documents), design.n_units)
-
-
-def _on_untested(result: Answer) -> str:
-    """Say how many words were not tested, and why."""
-    if result.settings["words"] is not None:
-        pooled = [f"{k} is {listed(v)}." for k, v in result.matched.items() if v != [k]]
-        return " ".join([*pooled, f"Not tested: {len(result.untested):,}."])
-    text = result._question.text
-    n_rare = len(text.index.words) - text.n_words_with(result.settings["min_count"])
-    narrow = result.untested[: len(result.untested) - n_rare]
-    named = ", ".join(narrow[:_UNTESTED_NAMED]) + ", ..." * (len(narrow) > _UNTESTED_NAMED)
-    on_narrow = f" Used by too few units on some side: {len(narrow):,} ({named})."
-    return f"Too rare to test: {n_rare:,}." + on_narrow * bool(narrow)
-
-
-def _on_finding_nothing(result: Answer) -> str:
-    """Say what it means that there is no discovery."""
-    meaning = "That does not show that there is no difference."
-    design = result._question.design
-    tokens = result._question.text.lengths * design.worths
-    n_units = round(min(effective_number(b.units, tokens / tokens.sum()) for b in design.blockings))
-    if result.settings["words"] is not None or n_units >= _UNITS_FOR_A_SEARCH:
-        return meaning
-    return (
-        f"{meaning} The units are worth only {n_units} of equal size. With so few, a search of "
-        "all the words seldom finds any, so test a short list that you choose beforehand."
-    )
