@@ -29,7 +29,6 @@ nav:
       - Install: install.md
       - Come from gensim, Stan or quanteda: coming-from.md
       - Read text: reading.md
-      - Use metadata, passages and phrases: documents.md
       - Find differences and trends: differences.md
       - Find associations and key words: associations.md
       - Find a word's senses: senses.md
@@ -57,8 +56,6 @@ nav:
   - Reference:
       - API: api.md
       - The command line: command-line.md
-      - Tables: tables.md
-      - Limits: limits.md
       - Saved files: file-format.md
       - Corpora: data.md
       - References and citing: references.md

@@ -1,4 +1,4 @@
-"""Past each limit of docs/limits.md, the refusal comes within a cap on memory and CPU time."""
+"""Past each limit on input, the refusal comes within a cap on memory and CPU time."""
 
 import os
 

@@ -1,6 +1,8 @@
 """Tables whose rows are two words and a number: counts, edges and judgements of similarity.
 
-A column goes by its name if that is a usual one, and otherwise by its place.
+A column goes by its name if that is a usual one, and otherwise by its place. The number is the
+column with the best name, or else with a usual name, or else the only other column of amounts. If
+several columns qualify at one of these steps, the table is refused.
 """
 
 import numbers

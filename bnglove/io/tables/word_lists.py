@@ -35,7 +35,10 @@ _ANALOGY_HEADING = re.compile(r"(?:word|w)[ _]?[1-4a-d]", re.IGNORECASE)
 def read_word_list(
     path: AnyPath, may_have_spaces: bool = False, may_have_tags: bool = False
 ) -> list[str]:
-    """Read a list in UTF-8, without repeats. docs/tables.md has its forms.
+    """Read a list in UTF-8, without repeats. "# " begins a comment.
+
+    It may have an entry on each line, or entries with commas or semicolons. It may be a list of
+    Snowball's, a list of strings in JSON, Python, R or YAML, or a table with one column of words.
 
     With `may_have_spaces`, most entries may be phrases, and otherwise only a few. With
     `may_have_tags`, a word may be followed by its frequency and its part of speech, as in the
