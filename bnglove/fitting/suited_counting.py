@@ -4,7 +4,7 @@ A small corpus needs every pair it has, so its window is wide. One document's bu
 piece of evidence, so a pair counts once a document. Near pairs weigh more, and since all weights
 are 1 or more, weak dimensions are shrunk where plain counts would drop them.
 
-The settings were chosen on Wikipedia AA. docs/small-corpora.md has the measurements.
+The settings were chosen on Wikipedia AA.
 """
 
 import math
