@@ -1,178 +1,112 @@
-"""Run the peers beside bnglove and print the tables: `python -m benchmarks [--write] [NAME...]`."""
+"""Time bnglove beside its peers. With no NAME, this is the quick run, which needs no data."""
 
 import argparse
 import contextlib
 import io
+import json
 import logging
+import pkgutil
 import sys
+import traceback
 import warnings
-from functools import partial
+from pathlib import Path
 
-from benchmarks import (
-    billion,
-    classic,
-    counting,
-    documents,
-    fitting,
-    gradient,
-    graphs,
-    interrupting,
-    page,
-    pipeline,
-    scale,
-    small_corpora,
-    tables,
-    using,
-    vocabulary,
-)
-from benchmarks.data import MissingError
-from benchmarks.studies import (
-    calibration,
-    changes,
-    claims,
-    findings,
-    halves,
-    nuts,
-    random_walk,
-    rates_and_leans,
-    scalings,
-    senses,
-    simulated,
-    topics,
-    units,
-    unseen,
-)
+from benchmarks import page
+from benchmarks.measure import timed
+from benchmarks.needs import INSTALL_ALL, NEEDS
+from benchmarks.registry import STUDIES
 from bnglove import FitWarning
-
-TABLES = {
-    "stan": gradient.against_stan,
-    "vectorised-stan": gradient.against_vectorised_stan,
-    "jax": gradient.against_jax,
-    "gemm": gradient.against_gemm,
-    "gemm-avx2": gradient.against_avx2_gemm,
-    "quanteda": counting.against_quanteda,
-    "python-count": counting.against_python,
-    "words": counting.words,
-    "word-boundaries": counting.word_boundaries,
-    "tables": tables.against_arrow,
-    "phrases": counting.phrases,
-    "advi-seeds": fitting.advi_seeds,
-    "optimum": fitting.optimum,
-    "fit-time": fitting.against_stan_gradients,
-    "skip-gram": vocabulary.against_skip_gram,
-    "small-texts": vocabulary.small_texts,
-    "other-corpora": vocabulary.on_other_corpora,
-    "growth": vocabulary.growth,
-    "sampled": partial(vocabulary.against_exact, 10_000, starts_from_frequent=False),
-    "sampled-large": partial(vocabulary.against_exact, 24_000, starts_from_frequent=True),
-    "threshold": vocabulary.threshold,
-    "streaming": scale.streaming,
-    "billion": billion.from_files,
-    "dask": scale.on_dask,
-    "device": scale.device,
-    "word2vec": classic.against_gensim,
-    "glove": classic.against_rsparse,
-    "svd": classic.against_scikit_learn,
-    "lsa": classic.lsa_at_equal_accuracy,
-    "compare": classic.compare,
-    "rand-walk": random_walk.recovery,
-    "topics": topics.in_context,
-    "wordnet": graphs.wordnet,
-    "poincare": graphs.against_gensim,
-    "co-authors": graphs.co_authors,
-    "neighbours": using.against_gensim,
-    "vectorizer": documents.comparison,
-    "updates": documents.updates,
-    "axes": using.axes,
-    "queries": using.queries,
-    "first-run": using.first_run,
-    "start-up": using.start_up,
-    "report": using.report,
-    "demo": pipeline.demo,
-    "serial": pipeline.serial_fractions,
-    "ten-times": pipeline.ten_times,
-    "ctrl-c": interrupting.waits,
-    "leaks": pipeline.leaks,
-    "recovery": simulated.recovery,
-    "no-structure": simulated.no_structure,
-    "coverage": simulated.coverage,
-    "nuts": nuts.against_nuts,
-    "held-out": halves.held_out_dimension,
-    "calibration": calibration.by_word,
-    "shuffled-text": calibration.shuffled_text,
-    "statistics": calibration.statistics,
-    "claims-checks": claims.checks,
-    "norms": calibration.norms,
-    "seeds": calibration.seeds,
-    "scalings": scalings.scalings,
-    "small-causes": small_corpora.causes,
-    **{f"curve-{n}": partial(small_corpora.learning_curve, n) for n in small_corpora.SIZES},
-    "small-others": small_corpora.other_corpora,
-    "unseen": unseen.unseen_words,
-    "prior-intervals": unseen.intervals_with_priors,
-    "random-labels": changes.random_labels,
-    "random-sources": units.random_sources,
-    "few-novels": units.few_novels,
-    "real-groups": units.real_groups,
-    "units-cost": units.cost,
-    "frequency-alone": changes.frequency_alone,
-    "distances": changes.distance_intervals,
-    "planted": changes.planted,
-    "planted-peers": changes.planted_peers,
-    "planted-trends": changes.planted_trends,
-    "random-rates-and-leans": rates_and_leans.random_sources,
-    "planted-rates": rates_and_leans.planted_rates,
-    "planted-leans": rates_and_leans.planted_leanings,
-    "rates-and-leans": rates_and_leans.speed,
-    "semeval": changes.semeval,
-    "senses": senses.against_k_means,
-    "senses-encoder": senses.against_an_encoder,
-    "one-sense": senses.one_sense,
-    "planted-senses": senses.planted,
-    "senses-null": senses.no_difference,
-    "scws": senses.scws,
-    "senses-cost": senses.cost,
-    "semeval-peers": changes.semeval_peers,
-    "pairs-and-gaps": findings.pairs_and_gaps,
-    "within-topics": findings.within_topics,
-    "shrinkage": findings.shrinkage,
-    "differences": changes.speed,
-    "many-groups": changes.many_groups,
-    "differences-report": changes.report,
-}
+from bnglove.io.writing import check_writable, replacing
 
 
 class Tee(io.StringIO):
+    def __init__(self, stream):
+        super().__init__()
+        self._stream = stream
+
     def write(self, text):
-        print(text, end="", file=sys.__stdout__, flush=True)
+        print(text, end="", file=self._stream, flush=True)
         return super().write(text)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(TABLES))
-    parser.add_argument(
-        "--write", action="store_true", help="rewrite them in docs/, with the plots"
-    )
-    arguments = parser.parse_args()
-    names = arguments.names or list(TABLES)
-    if unknown := set(names) - set(TABLES):
-        parser.error(f"no table is named {min(unknown)!r}; choose from {', '.join(TABLES)}")
+def parsed(arguments):
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="the studies to run")
+    parser.add_argument("--list", action="store_true", help="list the studies and what they need")
+    parser.add_argument("--write", action="store_true", help="rewrite their tables in docs/")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="save the results as JSON too")
+    options = parser.parse_args(arguments)
 
-    warnings.simplefilter("ignore", FitWarning)  # several tables set limits on purpose
-    logging.getLogger("cmdstanpy").disabled = True
-    print(page.machine())
-    for name in names:
+    by_name = {study.name: study for study in STUDIES}
+    if unknown := set(options.names) - set(by_name):
+        parser.error(f"no study is named {min(unknown)!r}; --list shows the names")
+    options.studies = [by_name[name] for name in options.names or [STUDIES[0].name]]
+    if options.json:
         try:
-            with contextlib.redirect_stdout(Tee()) as printed:
-                TABLES[name]()
-        except (MissingError, FileNotFoundError, ImportError) as error:
-            print(f"\nSkipped {name}: {error}")
-            continue
-        if arguments.write:
-            page.write_table(name, printed.getvalue())
-    if arguments.write:
-        page.draw_plots()
+            check_writable(options.json)
+        except OSError as error:
+            parser.error(str(error))
+    return options
+
+
+def list_studies():
+    width = max(len(study.name) for study in STUDIES)
+    for study in STUDIES:
+        needs = ", ".join(NEEDS[key].label for key in study.needs.split()) or "no data"
+        print(f"{study.name:{width}}  {study.about} ({needs})")
+    print(f"\ndocs/data.md describes the data. For the packages, run: {INSTALL_ALL}")
+
+
+def function_of(study):
+    return pkgutil.resolve_name(f"benchmarks.{study.function}")
+
+
+def obstacles(study):
+    """Yield a line for each thing that the study lacks, with the remedy."""
+    for need in map(NEEDS.get, study.needs.split()):
+        if remedy := need.remedy():
+            yield f"{study.name} needs {need.label}: {remedy}"
+    try:
+        function_of(study)
+    except ModuleNotFoundError as error:
+        yield f"{study.name} needs {error.name}: {INSTALL_ALL}"
+
+
+def run(study, write):
+    """Print the study's tables as they come, and return its record."""
+    with contextlib.redirect_stdout(Tee(sys.stdout)) as printed:
+        _, seconds = timed(function_of(study), *study.arguments)
+    if write and not page.write_table(study, printed.getvalue()):
+        print(f"No page of docs/ shows {study.name}, so it was only printed.", file=sys.stderr)
+    return {"seconds": seconds, "tables": page.tables_in(printed.getvalue())}
+
+
+def main(arguments=None):
+    options = parsed(arguments)
+    if options.list:
+        return list_studies()
+    if lines := [line for study in options.studies for line in obstacles(study)]:
+        sys.exit("\n".join([*lines, "Nothing was run."]))
+
+    warnings.simplefilter("ignore", FitWarning)  # several studies set limits on purpose
+    logging.getLogger("cmdstanpy").disabled = True
+    print(f"{page.machine()}; {page.software()}")
+    records, failures = {}, []
+    for study in options.studies:
+        try:
+            records[study.name] = run(study, options.write)
+        except FileNotFoundError as error:
+            failures.append(f"{study.name} failed: {error}. docs/data.md lists the corpora.")
+        except Exception as error:  # the other studies may have hours of results to give
+            traceback.print_exc()
+            failures.append(f"{study.name} failed: {error}")
+        if options.json:
+            whole = {"machine": page.machine(), "software": page.software(), "studies": records}
+            with replacing(options.json) as stream:
+                stream.write(json.dumps(whole, indent=2).encode())
+    if failures:
+        sys.exit("\n".join(failures))
+    return None
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
-"""The classic methods against their usual implementations, on Wikipedia AA with 100 dimensions."""
+"""GloVe against rsparse, and all the methods side by side, on Wikipedia AA in 100 dimensions."""
 
 import importlib
-import itertools
 import json
 import subprocess
 import sys
@@ -13,40 +12,14 @@ import numpy as np
 
 import bnglove
 from benchmarks import judging
-from benchmarks.data import find_rscript, wikipedia_file
+from benchmarks.data import wikipedia_file
 from benchmarks.measure import THREAD_COUNTS, print_table, timed
-from benchmarks.peers import word2vec
+from benchmarks.needs import rscript
 from bnglove import methods
 
 THREADS = max(THREAD_COUNTS)
 GLOVE = {"x_max": 10, "learning_rate": 0.15}  # the rate is rsparse's default
 RSPARSE_EPOCHS = 10  # its default
-
-
-def against_gensim():
-    import gensim.models  # noqa: F401 (before the clock starts)
-
-    path = word2vec.with_short_lines(wikipedia_file())
-    methods.word2vec([["a", "b"] * 9], subsample=0.9)  # fills numba's cache
-
-    def row(loss, architecture):
-        options = {"architecture": architecture, "loss": loss}
-        ours, our_time = timed(
-            lambda: methods.word2vec(bnglove.read_corpus(path, tokenizer="whitespace"), **options)
-        )
-        tree = {"hs": 1, "negative": 0} if loss == "hierarchical" else {}
-        theirs, their_time = timed(word2vec.train, path, THREADS, sg=architecture != "cbow", **tree)
-        scores = zip(*map(judging.english_scores, (ours, theirs)), strict=True)
-        times = f"{our_time:.0f} / {their_time:.0f}", f"{their_time / our_time:.1f}×"
-        return f"{architecture}, {loss}", *times, *(f"{a:.3f} / {b:.3f}" for a, b in scores)
-
-    print_table(
-        f"word2vec from a file, ours / gensim's, {THREADS} threads",
-        ["Method", "Seconds", "Speed", *judging.ENGLISH],
-        itertools.starmap(
-            row, itertools.product(["negative", "hierarchical"], ["skipgram", "cbow"])
-        ),
-    )
 
 
 def _glove_loss(cells, left, right):
@@ -72,7 +45,7 @@ def _rsparse(cells):
         file.write_bytes(b"".join(part[order].tobytes() for part in parts))
         numbers = cells.nnz, n_words, THREADS, RSPARSE_EPOCHS, *GLOVE.values()
         script = Path(__file__).parent / "peers" / "glove.R"
-        command = [find_rscript("rsparse"), script, file, *map(str, numbers)]
+        command = [rscript(), script, file, *map(str, numbers)]
         seconds = float(subprocess.check_output(command).split()[-1])
         vectors, biases = np.split(np.fromfile(file), [200 * n_words])
     return *np.dstack([vectors.reshape(2, n_words, 100), biases.reshape(2, n_words)]), seconds
@@ -109,70 +82,6 @@ def against_rsparse():
     *theirs, their_time = _rsparse(cells)
     header = ["GloVe", "Epochs", "Seconds", "Speed", "Loss", *judging.ENGLISH]
     print_table(f"To the loss that rsparse reaches, {THREADS} threads", header, rows())
-
-
-def against_scikit_learn():
-    from scipy.linalg import subspace_angles
-    from sklearn.decomposition import TruncatedSVD
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    corpus = bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace")
-    counts = bnglove.count(corpus)
-    methods.lsa([["a", "b"] * 9])  # fills numba's cache
-    by_document = TfidfVectorizer(analyzer=list, vocabulary=counts.words).fit_transform(corpus).T
-
-    def row(name, method, source, matrix):
-        ours, our_time = timed(method, source)
-        matrix = matrix.tocsr().astype(np.float32)
-        cells = [name, f"{our_time:.1f}"]
-        for algorithm in ("arpack", "randomized"):
-            solver = TruncatedSVD(100, algorithm=algorithm, random_state=0)
-            theirs, their_time = timed(solver.fit_transform, matrix)
-            angle = np.degrees(
-                subspace_angles(ours.vectors.astype(float), theirs.astype(float)).max()
-            )
-            cells += [f"{their_time:.1f}, {their_time / our_time:.1f}×", f"{angle:.2f}°"]
-        return cells
-
-    cases = [
-        ("PPMI-SVD", methods.ppmi_svd, counts, methods.pmi(counts)),
-        ("LSA", methods.lsa, corpus, by_document),
-    ]
-    header = ["Method", "Ours, s", "ARPACK, s", "Largest angle", "Randomised, s", "Largest angle"]
-    title = "Ours from counts or tokens, against TruncatedSVD on the ready float32 matrix"
-    print_table(title, header, itertools.starmap(row, cases))
-
-
-def lsa_at_equal_accuracy():
-    from scipy.linalg import subspace_angles
-    from scipy.sparse.linalg import svds
-    from sklearn.decomposition import TruncatedSVD
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    corpus = bnglove.read_corpus(wikipedia_file("AB"), tokenizer="whitespace")
-    methods.lsa([["a", "b"] * 9])  # fills numba's cache
-    ours, our_time = timed(methods.lsa, corpus)
-    matrix = TfidfVectorizer(analyzer=list, vocabulary=ours.words).fit_transform(corpus).T.tocsr()
-    exact, single = svds(matrix, 100, random_state=0)[0], matrix.astype(np.float32)
-
-    def angle(vectors):
-        return np.degrees(subspace_angles(exact, vectors.astype(float)).max())
-
-    def theirs(n_oversamples):
-        for n_iter in (4, 6, 8, 10, 12, 16, 20, 24, 32, 48):
-            solver = TruncatedSVD(100, n_iter=n_iter, n_oversamples=n_oversamples, random_state=0)
-            vectors, their_time = timed(solver.fit_transform, single)
-            if angle(vectors) < 1:
-                break
-        name = f"Randomised, `n_oversamples={n_oversamples}, n_iter={n_iter}`"
-        return name, f"{angle(vectors):.2f}°", f"{their_time:.1f}", f"{their_time / our_time:.1f}×"
-
-    first = "Ours, from tokens", f"{angle(ours.vectors):.2f}°", f"{our_time:.1f}", ""
-    print_table(
-        "LSA of Wikipedia AB, with the fewest iterations that come within 1° of the exact subspace",
-        ["Solver", "Largest angle", "Seconds", "Ratio"],
-        itertools.chain([first], map(theirs, (100, 200))),
-    )
 
 
 def compare():

@@ -1,12 +1,9 @@
 """The corpora of docs/data.md, prepared once into .benchmarks/, and generated counts."""
 
 import functools
-import gettext
 import lzma
 import os
 import re
-import shutil
-import subprocess
 import tarfile
 import unicodedata
 from pathlib import Path
@@ -15,26 +12,13 @@ import numpy as np
 from scipy import sparse
 
 import bnglove
+from benchmarks import ROOT
 
-CACHE = Path(__file__).parents[1] / ".benchmarks" / "corpora"
-
-
-class MissingError(Exception):
-    """A corpus or a peer is not on this machine."""
+CACHE = ROOT / ".benchmarks" / "corpora"
 
 
 def data_folder():
-    if not os.environ.get("BNGLOVE_DATA"):
-        raise MissingError("set BNGLOVE_DATA to the folder that docs/data.md describes")
     return Path(os.environ["BNGLOVE_DATA"])
-
-
-def find_rscript(package):
-    rscript = os.environ.get("RSCRIPT") or shutil.which("Rscript")
-    loading = [rscript, "-e", f"library({package})"]
-    if rscript and subprocess.run(loading, capture_output=True, check=False).returncode == 0:
-        return rscript
-    raise MissingError(f"install r-{package} from conda-forge, and set RSCRIPT to its Rscript")
 
 
 def tokenised_file(name, make_documents):
@@ -77,31 +61,6 @@ def wikipedia_file(part="AA"):
     return tokenised_file(
         f"wikipedia-{part}", lambda: map(english_tokens, wikipedia_articles(part))
     )
-
-
-def last_column(name):
-    rows = lzma.decompress((data_folder() / "data" / name).read_bytes()).decode().split("\n")
-    return [row.rpartition("\t")[2] for row in rows[1:-1]]
-
-
-def translations(language):
-    """The system's messages in a language, from gettext's catalogues."""
-    messages = []
-    for path in sorted(Path("/usr/share/locale", language, "LC_MESSAGES").glob("*.mo")):
-        with path.open("rb") as stream:
-            messages += gettext.GNUTranslations(stream)._catalog.values()
-    if not messages:
-        raise MissingError(f"/usr/share/locale has no messages in {language}")
-    return messages
-
-
-RAW_TEXTS = {
-    "Wikipedia AB": lambda: wikipedia_articles("AB"),
-    "English novels": lambda: last_column("en/eltec_novels_sample.tsv.xz"),
-    "20 Newsgroups": lambda: [text for _, text in newsgroups_posts()],
-    "Bundestag": lambda: last_column("de/bundestag_sample.tsv.xz"),
-    "Korean reviews": lambda: last_column("ko/nsmc_sample.tsv.xz"),
-}
 
 
 def newsgroups_posts():

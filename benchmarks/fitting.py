@@ -6,10 +6,10 @@ import numpy as np
 
 import bnglove
 from benchmarks.data import livedoor_counts
-from benchmarks.gradient import reference_stan_seconds
+from benchmarks.gradient import published_stan_seconds
 from benchmarks.measure import THREAD_COUNTS, print_table, timed
 
-NEAR_THE_TOP = -2_691_000
+N_SEEDS = 5
 
 
 def monte_carlo_elbo(fit, n_draws):
@@ -20,60 +20,28 @@ def monte_carlo_elbo(fit, n_draws):
     return np.mean(values) + entropy, np.std(values) / np.sqrt(n_draws)
 
 
-def timed_fit(seed, threads):
-    limits = {"max_dims": 20, "max_clusters": 20}
-    return timed(bnglove.fit, livedoor_counts(), seed=seed, threads=threads, **limits)
+def _fit(**options):
+    return bnglove.fit(livedoor_counts(), max_dims=20, max_clusters=20, **options)
 
 
 def optimum():
-    def row(seed):
-        fit, _ = timed_fit(seed, None)
-        elbo, error = monte_carlo_elbo(fit, 500)
-        sizes = fit.n_dims, fit.n_clusters, fit.trace[-1].iteration
-        return seed, f"{elbo:,.0f} ± {error:.0f}", f"{fit.elbo:,.0f}", *sizes
+    def row(name, algorithm):
+        fits = (_fit(algorithm=algorithm, seed=seed) for seed in range(N_SEEDS))
+        elbos = [monte_carlo_elbo(fit, 200)[0] for fit in fits]
+        return name, f"{max(elbos):,.0f}", f"{min(elbos):,.0f}"
 
-    header = ["Seed", "Monte Carlo ELBO", "`fit.elbo`", "Dimensions", "Clusters", "Steps"]
-    print_table("The default fit on livedoor, D = K = 20", header, map(row, range(5)))
-
-
-def _seconds_to_pass(fit, duration):
-    """Count all the time outside the rounds too, as a fit that stopped there would take it."""
-    passed = next(state.seconds for state in fit.trace if state.elbo >= NEAR_THE_TOP)
-    return duration - (fit.trace[-1].seconds - passed)
+    print_table(
+        f"The ELBO by Monte Carlo, over {N_SEEDS} seeds",
+        ["Algorithm", "Best", "Worst"],
+        (row(*each) for each in (("The default", "deterministic"), ("Stan's ADVI", "advi"))),
+    )
 
 
 def against_stan_gradients():
     def row(threads):
-        gradient = reference_stan_seconds(threads)
-        runs = [timed_fit(seed, threads) for seed in range(5)]
-        whole = statistics.median(duration for _, duration in runs)
-        near = statistics.median(_seconds_to_pass(*run) for run in runs)
-        cells = (f"{each:.2f} s, {each / gradient:.2f}" for each in (near, whole))
-        return threads, f"{gradient:.2f}", *cells
+        gradient = published_stan_seconds(threads)
+        whole = statistics.median(timed(_fit, seed=n, threads=threads)[1] for n in range(N_SEEDS))
+        return threads, f"{whole:.2f}", f"{gradient:.2f}"
 
-    header = [
-        "Threads",
-        "CmdStan's gradient, s",
-        f"To an ELBO of {NEAR_THE_TOP:,}",
-        "The whole fit",
-    ]
-    print_table(
-        "The median time of five seeds, in seconds and in gradients",
-        header,
-        map(row, THREAD_COUNTS),
-    )
-
-
-def advi_seeds():
-    fits = [bnglove.fit(livedoor_counts(), algorithm="advi", seed=seed) for seed in range(10)]
-
-    def row(seed, fit):
-        doubts = [doubt for doubt in ("diverging", "earlier one") if doubt in " ".join(fit.notes)]
-        names = ", ".join(doubts).replace("earlier one", "an earlier ELBO was better")
-        return seed, fit.settings["eta"], f"{fit.trace[-1].iteration:,}", f"{fit.elbo:,.0f}", names
-
-    print_table(
-        "Stan's ADVI on livedoor with D = K = 20, from the best seed to the worst",
-        ["Seed", "Adapted η", "Iterations", "ELBO", "Stan's warnings"],
-        (row(*each) for each in sorted(enumerate(fits), key=lambda each: -each[1].elbo)),
-    )
+    header = ["Threads", "Our whole fit", "One gradient of the published program"]
+    print_table(f"Seconds, as the median of {N_SEEDS} seeds", header, map(row, THREAD_COUNTS))

@@ -1,16 +1,14 @@
-"""Poincaré embeddings and LINE: WordNet, gensim, and held-out co-authors."""
+"""Poincaré embeddings of WordNet."""
 
 import functools
-import statistics
 
 from scipy import sparse
 
 import bnglove
 from benchmarks.data import data_folder
-from benchmarks.measure import THREAD_COUNTS, print_table, seconds, timed
+from benchmarks.measure import print_table, seconds, timed
 from bnglove import methods
 
-CO_AUTHORS = ("ca-GrQc.txt", "ca-CondMat.txt.xz", "ca-HepPh.txt.xz")
 SCORES = ["Mean rank", "MAP"]
 
 
@@ -62,48 +60,3 @@ def wordnet():
             yield [f"Nouns, {name} held-out links", 10, *cells(score), f"{time:.1f}", ""]
 
     print_table("WordNet", ["", "Dimensions", *SCORES, "Fit (s)", "Scoring (s)"], rows())
-
-
-def against_gensim():
-    from gensim.models.poincare import PoincareModel
-
-    def row(name, edges, negative, epochs):
-        n_edges = edges.matrix.nnz
-        peer = PoincareModel(as_pairs(edges), size=10, negative=negative, burn_in=0)
-        theirs = n_edges / seconds(lambda: peer.train(epochs=1))
-
-        def ours(threads):
-            how = {"dims": 10, "negative": negative, "epochs": epochs, "threads": threads}
-            times = [seconds(lambda: methods.poincare(edges, **how)) for _ in range(3)]
-            rate = epochs * n_edges / statistics.median(times)
-            return f"{rate:,.0f} ({rate / theirs:.0f}×)"
-
-        return [name, negative, f"{theirs:,.0f}", *map(ours, THREAD_COUNTS)]
-
-    mammals, nouns = graph("wordnet_mammal_closure.tsv"), graph("wordnet_noun_closure.tsv.xz")
-    # gensim redraws until an edge's negatives all differ, so with 50 it hardly moves.
-    cases = [("Mammals", mammals, 10, 300), ("Mammals", mammals, 20, 300), ("Nouns", nouns, 10, 10)]
-    header = ["", "Negatives", "gensim", *(f"Ours, `threads={n}`" for n in THREAD_COUNTS)]
-    print_table("Edges a second, in 10 dimensions", header, (row(*case) for case in cases))
-
-
-def co_authors():
-    trainers = {
-        "Poincaré": methods.poincare,
-        "Poincaré, logistic loss": functools.partial(methods.poincare, loss="logistic"),
-        "Euclidean": functools.partial(methods.poincare, geometry="euclidean"),
-        "LINE in 10 dimensions": functools.partial(methods.line, dims=10),
-        "LINE in 100 dimensions": methods.line,
-        "Bayesian": bnglove.fit,
-    }
-    splits = [bnglove.split_edges(graph(name), 0.1) for name in CO_AUTHORS]
-
-    def cell(train, training, held_out):
-        result, time = timed(lambda: train(training))
-        score = result.evaluate_edges(held_out, known=training)
-        chosen = f", D = {result.n_dims}" if isinstance(result, bnglove.Fit) else ""
-        return f"{score.mean_average_precision:.3f} / {score.mean_rank:,.0f} ({time:.0f} s{chosen})"
-
-    rows = ([name, *(cell(train, *each) for each in splits)] for name, train in trainers.items())
-    header = ["", *(name.split(".")[0] for name in CO_AUTHORS)]
-    print_table("A tenth of the links held out: MAP / mean rank", header, rows)

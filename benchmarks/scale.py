@@ -1,86 +1,19 @@
-"""Counting beyond memory, a Dask cluster, and a GPU."""
+"""A Dask cluster, and a GPU."""
 
 import itertools
-import string
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
 import bnglove
-from benchmarks.data import MissingError, wikipedia_file
+from benchmarks.data import wikipedia_file
 from benchmarks.measure import (
     THREAD_COUNTS,
-    in_new_process,
-    peak_megabytes,
     print_table,
     timed,
 )
 
 THREADS = max(THREAD_COUNTS)
-ZIPF_WORDS = 100_000
-TOKENS_A_FILE = 10**8
-TOKENS_A_LINE = 1000
-
-
-def _write_zipf(path, seed):
-    """Independent tokens whose chances fall as 1 / rank."""
-    letters = itertools.product(string.ascii_lowercase, repeat=4)
-    words = np.array(["".join(word) + " " for word in itertools.islice(letters, ZIPF_WORDS)], "S5")
-    rng = np.random.default_rng(seed)
-    with path.open("wb") as stream:
-        for _ in range(TOKENS_A_FILE // 10**6):
-            ranks = np.exp(rng.random(10**6) * np.log(ZIPF_WORDS + 1)).astype(int) - 1
-            text = words[ranks].view(np.uint8).reshape(-1, 5 * TOKENS_A_LINE)
-            text[:, -1] = ord("\n")
-            stream.write(text.data)
-    return path
-
-
-def _count(paths, memory):
-    bnglove.count([["a", "b"] * 40_000], memory="1MB")  # fills numba's cache
-    start = time.perf_counter()
-    counts = bnglove.count(
-        bnglove.read_corpus(paths, lazy=True, tokenizer="whitespace"), memory=memory
-    )
-    duration = time.perf_counter() - start
-    n_cells, total = counts._sizes()
-    assert total == len(paths) * TOKENS_A_FILE // TOKENS_A_LINE * (5 * TOKENS_A_LINE - 15)
-    return duration, n_cells, peak_megabytes()
-
-
-def streaming():
-    def rows():
-        in_memory = None
-        for n_files, memory in ((1, "100GB"), (1, "500MB"), (10, "4GB")):
-            duration, n_cells, megabytes = in_new_process(THREADS, _count, paths[:n_files], memory)
-            rate = n_files * TOKENS_A_FILE / duration
-            in_memory = in_memory or rate
-            speeds = f"{duration:.0f}", f"{rate / 1e6:.1f}", f"{rate / in_memory:.2f}"
-            yield (
-                f"{n_files * TOKENS_A_FILE:,}",
-                memory,
-                f"{n_cells:,}",
-                *speeds,
-                f"{megabytes:,.0f}",
-            )
-
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [_write_zipf(Path(folder, f"{seed}.txt"), seed) for seed in range(10)]
-        print_table(
-            f"Counting Zipf text of {ZIPF_WORDS:,} words from its files, {THREADS} threads",
-            [
-                "Tokens",
-                "`memory`",
-                "Cells",
-                "Seconds",
-                "Million tokens a second",
-                "Ratio",
-                "Peak MB",
-            ],
-            rows(),
-        )
 
 
 def _loopback_megabytes():
@@ -143,8 +76,6 @@ def _topical_counts(n_words):
 def device(name="cuda", sizes=(("sampled", 40_000), ("exact", 10_000))):
     import torch
 
-    if name == "cuda" and not torch.cuda.is_available():
-        raise MissingError("there is no GPU")
     ways = {"threads": 2}, {}, {"threads": 2, "device": name}
 
     def row(likelihood, n_words):

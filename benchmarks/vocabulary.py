@@ -1,6 +1,5 @@
-"""Whole vocabularies: against gensim's skip-gram, against the exact fit, and as the text grows."""
+"""Whole vocabularies: against gensim's skip-gram, and against the exact fit."""
 
-import itertools
 import tempfile
 import time
 import warnings
@@ -11,18 +10,16 @@ import numpy as np
 
 import bnglove
 from benchmarks import judging
-from benchmarks.data import japanese_file, newsgroups_file, tokenised_file, wikipedia_file
+from benchmarks.data import wikipedia_file
 from benchmarks.fitting import monte_carlo_elbo
 from benchmarks.measure import (
     THREAD_COUNTS,
     in_new_process,
     peak_megabytes,
     print_table,
-    seconds,
     timed,
 )
 from benchmarks.peers import word2vec
-from benchmarks.studies.planting import first_tokens
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.model.pairs import PairKernel
 from bnglove.vi.init import frequent_words
@@ -103,81 +100,13 @@ def against_skip_gram():
     _contest("Wikipedia AB", wikipedia_file("AB"), judging.ENGLISH, judging.english_scores)
 
 
-def on_other_corpora():
-    _contest("livedoor", japanese_file(), ["JWSD"], lambda e: [judging.jwsd_score(e).score])
-    _contest(
-        "20 Newsgroups", newsgroups_file(), ["Accuracy"], lambda e: [judging.newsgroups_accuracy(e)]
-    )
-
-
-def _tuned_skip_gram(path, *settings):
-    import gensim.models  # noqa: F401 (before the clock starts)
-
-    from benchmarks.peers import small
-
-    dims, window, subsample, epochs = settings
-    return Run(*timed(small.skip_gram, path, dims, window, epochs, subsample), peak_megabytes())
-
-
-def small_texts():
-    from benchmarks.peers import small  # these imports would add to every peak of memory
-    from benchmarks.small_corpora import CHOSEN
-
-    def rows(name, n_tokens):
-        path = small.as_file(f"wikipedia-AB-{name}", first_tokens("AB", n_tokens))
-        runs = {"Bayesian": (_ours, path), "Our skip-gram": (_our_skip_gram, path)}
-        if name == "0.3M":
-            runs["gensim, tuned"] = _tuned_skip_gram, path, *CHOSEN[name]["Skip-gram"]
-        for method, job in runs.items():
-            run = in_new_process(THREADS, *job)
-            scores = (f"{score:.3f}" for score in judging.english_scores(run.embedding))
-            yield name, method, f"{run.seconds:.1f}", *scores
-
-    sizes = {"0.3M": 300_000, "1M": 1_000_000, "4M": 4_000_000}
-    print_table(
-        f"The start of Wikipedia AB, to the first interval if there is one, {THREADS} threads",
-        ["Tokens", "Method", "Seconds", *judging.ENGLISH],
-        itertools.chain.from_iterable(itertools.starmap(rows, sizes.items())),
-    )
-
-
-def growth():
-    def every_tenth():
-        return itertools.islice(
-            bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), 0, None, 10
-        )
-
-    def row(name, paths):
-        run = in_new_process(THREADS, _ours, paths)
-        sizes = f"{len(run.embedding):,}", f"{run.n_cells:,}"
-        a_cell = (
-            f"{1e6 * run.seconds / run.n_cells:.1f}",
-            f"{1e6 * run.megabytes / run.n_cells:.0f}",
-        )
-        return name, *sizes, f"{run.seconds:.1f}", f"{run.megabytes:,.0f}", *a_cell
-
-    texts = {
-        "A tenth of AA": tokenised_file("wikipedia-tenth", every_tenth),
-        "AA": wikipedia_file(),
-        "AA and AB": [wikipedia_file(), wikipedia_file("AB")],
-    }
-    header = ["Text", "Words", "Non-zero cells", "Seconds", "Peak MB", "µs a cell", "Bytes a cell"]
-    print_table("Text to vectors as the text grows", header, itertools.starmap(row, texts.items()))
-
-
-def _wikipedia_counts(n_words):
-    return bnglove.count(
-        bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), max_words=n_words
-    )
-
-
-def against_exact(n_words, starts_from_frequent):
+def against_exact(n_words=24_000):
     from sklearn.metrics import adjusted_mutual_info_score
 
     counts = bnglove.count(
         bnglove.read_corpus(wikipedia_file("AB"), tokenizer="whitespace"), max_words=n_words
     )
-    assert (frequent_words(PairKernel(counts).margins) is not None) == starts_from_frequent
+    assert frequent_words(PairKernel(counts).margins) is not None  # it starts as large fits do
     sample, others = counts.words[::100], counts.words[50::100]
 
     def described(fit):
@@ -210,18 +139,3 @@ def against_exact(n_words, starts_from_frequent):
     header += ["Dimensions", "Clusters"]
     header += ["Cosines, r", "Interval widths", "Clusters, AMI", *judging.ENGLISH]
     print_table(f"The {n_words:,} most frequent words of Wikipedia AB", header, rows())
-
-
-def threshold():
-    def row(n_words):
-        counts, fits = _wikipedia_counts(n_words), []
-        times = [
-            seconds(lambda kind=kind: fits.append(bnglove.fit(counts, likelihood=kind)))
-            for kind in ("exact", "sampled")
-        ]
-        shortfall = (fits[0].elbo - fits[1].elbo) / fits[0].model.size
-        dims = " and ".join(str(fit.n_dims) for fit in fits)
-        return f"{n_words:,}", *(f"{each:.1f}" for each in times), dims, f"{shortfall:.3f}"
-
-    header = ["Words", "Exact, s", "Sampled, s", "Dimensions", "ELBO lost, nats a parameter"]
-    print_table("Default fits on Wikipedia AA", header, map(row, [1000, 2000, 4000]))

@@ -9,7 +9,7 @@ import shlex
 import pytest
 
 import bnglove
-from benchmarks.__main__ import TABLES
+from benchmarks.registry import STUDIES
 from bnglove.cli import main
 from tests import api_reference
 from tests.helpers import ROOT
@@ -49,11 +49,12 @@ def test_methods_stay_functions_when_their_modules_are_imported():
         assert inspect.isfunction(getattr(bnglove.methods, name))
 
 
-def test_every_benchmark_has_its_place_in_the_docs():
+def test_a_study_writes_each_table_of_the_docs():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert sorted(re.findall(r"^<!-- (?!end)([\w.-]+) -->\n[^<]", text, re.MULTILINE)) == sorted(
-        TABLES
-    )
+    marks = re.findall(r"^<!-- (?!end)([\w.-]+) -->\n[^<]", text, re.MULTILINE)
+    assert len(marks) == len(set(marks))
+    named = re.findall(r"study `([\w.-]+)`", text)
+    assert {*marks, *named} <= {study.name for study in STUDIES}
 
 
 def test_the_reference_follows_the_code():

@@ -70,16 +70,6 @@ def recovery():
     )
 
 
-def no_structure():
-    def row(kind):
-        fits = [bnglove.fit(simulate(kind, 0, 1, seed).counts) for seed in range(10)]
-        said = sum("No dimension is live" in " ".join(fit.notes) for fit in fits)
-        return kind, sum((fit.n_dims, fit.n_clusters) == (0, 1) for fit in fits), said
-
-    header = ["Counts", "No live dimension and one cluster", "With a warning that says so"]
-    print_table("Ten simulations of independent words", header, map(row, COUNTS))
-
-
 def _covered(fit, truth, words, rng):
     """Whether intervals cover the truth on 40 pairs of `words`: two scalings, then counts."""
     weights = truth.dimension_weights

@@ -135,7 +135,7 @@ def unseen_words(part="AB"):
     )
 
 
-def intervals_with_priors(part="AB"):
+def with_priors(part="AB"):
     corpus, large = corpus_of(part, "1M"), corpus_of(part, "16M")
     in_first = np.random.default_rng(1).permutation(len(corpus)) % 2 == 0
     tenfold = large.subset(slice(len(corpus), None))

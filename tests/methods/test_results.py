@@ -6,7 +6,6 @@ from scipy.linalg import orthogonal_procrustes, subspace_angles
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import bnglove
-from benchmarks.studies.random_walk import planted_text
 from bnglove import methods
 from bnglove._utils.arrays import padded_zeros
 from bnglove._utils.native import native
@@ -105,6 +104,25 @@ def test_swivel_fits_pmi_with_the_same_bytes_on_any_threads():
     expected = plain_pmi(truth.counts)
     is_seen, products = np.isfinite(expected), first.vectors @ first.vectors.T
     assert np.corrcoef(products[is_seen], expected[is_seen])[0, 1] > 0.85
+
+
+def planted_text(n_words, dims, n_tokens, seed=0):
+    """Return vectors v, and the counts of words that come with a chance ∝ exp(z·v) as z drifts."""
+    tokens_a_walk, drift = 100, 0.02  # the drift is the length of a step on the unit sphere
+    rng = np.random.default_rng(seed)
+    vectors = rng.normal(size=(n_words, dims)) * rng.uniform(0.6, 1.2, (n_words, 1))
+    contexts = rng.normal(size=(n_tokens // tokens_a_walk, dims))
+    tokens = []
+    for _ in range(tokens_a_walk):
+        contexts /= np.linalg.norm(contexts, axis=1, keepdims=True)
+        cumulative = np.exp(contexts @ vectors.T).cumsum(axis=1)
+        draws = rng.random((len(contexts), 1)) * cumulative[:, -1:]
+        tokens.append((cumulative < draws).sum(axis=1))
+        contexts += rng.normal(size=contexts.shape) * drift / np.sqrt(dims)
+
+    words = np.arange(n_words).astype(str)
+    documents = words[np.transpose(tokens)].tolist()
+    return vectors, bnglove.count(documents, vocabulary=words.tolist(), window=10)
 
 
 def test_rand_walk_recovers_the_vectors_of_its_own_process():
