@@ -45,7 +45,7 @@ _FEWEST_DIMS_FOR_A_SURROGATE = 6  # below it, `exp` costs as much as the product
 _TRUSTED_FRACTION = 0.5  # of the rise that the surrogate predicts
 _STEEP = 100  # times the tolerance: a squared gradient that no optimum has
 
-_STRONG_SIGNAL_TO_NOISE = 10  # below it, a large batch of new dimensions finds fewer weak ones
+_SIGNAL_TO_NOISE_TO_DOUBLE = 10  # below it, a large batch of new dimensions finds fewer weak ones
 _FEWEST_NEW_DIMS = 8  # a proposal costs much the same with fewer
 _BALANCING_PASSES = 2  # over the intercepts of guessed words, before the first step
 
@@ -389,7 +389,7 @@ class LbfgsRule(StepRule[Expectation]):
 
     def larger_state(self, state: State[Expectation], max_dims: int) -> State[Expectation] | None:
         """Add up to half as many dimensions again, or as many if all are strong."""
-        are_strong = state.signal_to_noise.min() > _STRONG_SIGNAL_TO_NOISE
+        are_strong = state.signal_to_noise.min() > _SIGNAL_TO_NOISE_TO_DOUBLE
         most = max(state.dims if are_strong else state.dims // 2, _FEWEST_NEW_DIMS)
         most = min(most, max_dims - state.dims)
         words = _with_residual_dimensions(self, state, most) if most > 0 else None

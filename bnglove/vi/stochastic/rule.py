@@ -70,7 +70,7 @@ _WORTH_A_TRIAL = 4.0  # in a brisk search, the signal to noise of the weakest of
 
 # Every rare word pays for a dimension in the ELBO, though only the frequent ones can show it. One
 # that is this strong among the best-known words predicts new text, and is kept whatever it costs.
-_STRONG_SIGNAL_TO_NOISE = 2.0
+_SIGNAL_TO_NOISE_TO_KEEP = 2.0
 
 _LEAST_KEPT = 0.75  # if fewer of the dimensions are kept, the rest need another round
 _RESTART_DIMS = 8  # of a second start; words with few partners do not support more
@@ -190,7 +190,7 @@ class StochasticRule(StepRule[SweepMemory]):
         """Return the weak ones whose estimated contribution is negative, once the ELBO is flat."""
         if not is_plateau:
             return np.empty(0, np.int64)
-        is_weak = state.signal_to_noise < _STRONG_SIGNAL_TO_NOISE
+        is_weak = state.signal_to_noise < _SIGNAL_TO_NOISE_TO_KEEP
         contributions = np.where(is_weak, state.memory.contributions, np.inf)
         return np.argsort(contributions)[: np.count_nonzero(contributions <= 0)]
 
