@@ -3,6 +3,8 @@
     pip install -e ".[examples]"
     python examples/livedoor.py FOLDER
 
+The analysis is Gotoubun_taiwan's: https://qiita.com/Gotoubun_taiwan/items/666523ef087ce798af48
+
 FOLDER (by default $BNGLOVE_DATA) holds the corpus and the stop words: see docs/data.md.
 """
 

@@ -1,4 +1,6 @@
 // The reference program: GloVe as a Bayesian nonparametric Poisson model.
+// The model is Gotoubun_taiwan's, from
+// https://qiita.com/Gotoubun_taiwan/items/666523ef087ce798af48
 // docs/model.md gives the equations. The likelihood is one term for each pair
 // of words under reduce_sum, which is the form of the published analysis.
 functions {

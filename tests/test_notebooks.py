@@ -101,6 +101,7 @@ def test_results_cite_the_methods_that_they_used(results, corpus, fitted):
         corpus, "year", fit=bnglove.methods.ppmi_svd(bnglove.count(corpus))
     )
     assert "Sethuraman" in (authors(from_fit) & authors(results["trends"])) - authors(from_vectors)
+    assert "Gotoubun_taiwan" in authors(fitted) & authors(results["trends"]) - authors(from_vectors)
     assert "Cameron" in authors(results["estimate"])
     assert authors(results["phrases"]) == {"Bouma"}
     assert "Bhatia" in authors(bnglove.fit(bnglove.count(corpus), subwords=True).embedding)

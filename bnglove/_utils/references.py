@@ -5,6 +5,11 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 PAPERS = {
+    "model": (
+        "Gotoubun_taiwan. "
+        "ベイズ推論で単語の次元数とクラスタ数を自動推定するGloVe拡張モデルを作ってみた. "
+        "https://qiita.com/Gotoubun_taiwan/items/666523ef087ce798af48 (Qiita)"
+    ),
     "glove": (
         "Pennington, Socher and Manning (2014). GloVe: Global vectors for word representation. "
         "EMNLP"
@@ -116,6 +121,7 @@ PAPERS = {
         "ICLR"
     ),
     "topics": "Liu, Liu, Chua and Sun (2015). Topical word embeddings. AAAI",
+    "tcv": "Wu, Yang, Chen, Wang and Zhang. 主題聯合詞向量模型",
     "line": (
         "Tang, Qu, Wang, Zhang, Yan and Mei (2015). LINE: Large-scale information network "
         "embedding. WWW"
@@ -130,7 +136,7 @@ SPELLING = "ngrams", "spelling prior"
 
 _OF_METHODS = {
     "ppmi_svd": ("pmi", "ppmi"),
-    "topic_vectors": ("word2vec", "topics"),
+    "topic_vectors": ("word2vec", "topics", "tcv"),
     "pretrained": ("sentence transformers",),
     **{
         name: (name,)
@@ -153,7 +159,7 @@ def papers_of_vectors(settings: Mapping[str, Any]) -> tuple[str, ...]:
 
 def papers_of_fit(settings: Mapping[str, Any], counted: Mapping[str, Any]) -> tuple[str, ...]:
     """Return the keys for the settings of a fit and of its counts."""
-    keys: tuple[str, ...] = ("glove", "sticks", "advi")
+    keys: tuple[str, ...] = ("model", "glove", "sticks", "advi")
     if settings.get("algorithm") != "advi":
         keys += ("mixtures", "moves")
     if settings.get("subwords"):

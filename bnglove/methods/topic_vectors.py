@@ -1,4 +1,7 @@
-"""Topic-combined word vectors (TCV; Wu, Yang, Chen, Wang and Zhang), with tomotopy's LDA."""
+"""Topic-combined word vectors (TCV), with tomotopy's LDA.
+
+The method is from 主題聯合詞向量模型, by Wu, Yang, Chen, Wang and Zhang.
+"""
 
 import functools
 import warnings
