@@ -31,6 +31,8 @@ class DivergenceError(ValueError):
 
 def check_integer(name: str, value: object, least: int = 1, most: int = _LARGEST_INTEGER) -> int:
     """Return `value` as an int from `least` to `most`."""
+    if type(value) is int and least <= value <= most:
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(option(name) + f" must be a whole number, got {brief(value)}")
     if int(value) < least:
@@ -79,7 +81,9 @@ def check_bytes(name: str, value: object) -> int:
 
 def check_flag(name: str, value: object) -> bool:
     """Return `value` as a bool, refusing what is merely truthy."""
-    if not isinstance(value, bool | np.bool_):
+    if value is True or value is False:
+        return value
+    if not isinstance(value, np.bool_):
         raise TypeError(option(name) + f" must be True or False, got {brief(value)}")
     return bool(value)
 

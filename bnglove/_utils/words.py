@@ -118,7 +118,7 @@ class WordIndex:
 
     def places_of(self, words: Iterable[str]) -> Ints:
         """Return the position of each word, or -1."""
-        return np.array([self.positions.get(word, -1) for word in words], dtype=np.int64)
+        return np.fromiter(map(self.positions.get, words, itertools.repeat(-1)), np.int64)
 
 
 class Numbering(defaultdict[str, int]):
@@ -159,7 +159,7 @@ def token_list(document: Iterable[Any], name: str) -> list[Any]:
 
 def is_number(key: object) -> bool:
     """Return whether this is a whole number, and not True or False."""
-    return isinstance(key, numbers.Integral) and not isinstance(key, bool)
+    return not isinstance(key, (str, bool)) and isinstance(key, numbers.Integral)
 
 
 def as_word(key: Any) -> Any:

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from bnglove._utils.arrays import Floats, Numbers
+from bnglove._utils.arrays import Floats, Ints
 from bnglove.corpus.token_ids import token_lists
 from bnglove.embedding.queries import Key, Lookup, places_of_tokens
 
 _DOCUMENTS_AT_A_TIME = 1024
 
-_MOST_ROUTES = 1_000_000  # pairs of points, each a variable of the linear program
+_MOST_ROUTES = 1_000_000  # pairs of points, which take about a second
 
 
 def mean_vectors(embedding: Lookup, documents: Iterable[Iterable[Key]]) -> Floats:
@@ -30,12 +30,11 @@ def mean_vectors(embedding: Lookup, documents: Iterable[Iterable[Key]]) -> Float
     return np.concatenate(means)
 
 
-def earth_movers_distance(
-    sources: Floats, supplies: Numbers, targets: Floats, demands: Numbers
-) -> float:
+def earth_movers_distance(sources: Floats, supplies: Ints, targets: Floats, demands: Ints) -> float:
     """Return the least mean Euclidean distance that moves the one distribution onto the other."""
-    from scipy.optimize import linprog
     from scipy.spatial.distance import cdist
+
+    from bnglove.embedding.transport_kernel import least_cost  # it loads numba
 
     n, m = len(sources), len(targets)
     if n * m > _MOST_ROUTES:
@@ -43,9 +42,10 @@ def earth_movers_distance(
             f"the documents have {n:,} and {m:,} distinct words, whose product may be at most "
             f"{_MOST_ROUTES:,}; compare shorter passages, or use n_similarity"
         )
-    # The flows form an n × m table, whose rows and columns have the given sums.
-    ends = np.r_[np.repeat(np.arange(n), m), n + np.tile(np.arange(m), n)]
-    sums = sparse.csr_array((np.ones(2 * n * m), (ends, np.tile(np.arange(n * m), 2))))
-    masses = np.r_[supplies / supplies.sum(), demands / demands.sum()]
-    costs = cdist(sources, targets).ravel()
-    return float(linprog(costs, A_eq=sums, b_eq=masses).fun)  # type: ignore[call-overload]
+    costs = cdist(sources, targets)
+    if not np.isfinite(costs).all():
+        raise ValueError("the vectors are too long to measure their distances; scale them down")
+    n_supplied, n_demanded = int(supplies.sum()), int(demands.sum())  # whole numbers stay exact
+    return least_cost(costs, supplies * n_demanded, demands * n_supplied) / (
+        n_supplied * n_demanded
+    )

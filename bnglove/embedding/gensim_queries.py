@@ -1,19 +1,21 @@
 """The part of `Embedding` that answers the other queries of gensim's ``KeyedVectors``."""
 
+import itertools
 import math
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnglove._utils.arrays import Floats
+from bnglove._utils.arrays import Floats, Numbers
 from bnglove._utils.checks import check_finite, check_flag, check_integer
 from bnglove._utils.messages import brief
 from bnglove._utils.words import is_number, token_list
 from bnglove.embedding.documents import earth_movers_distance
-from bnglove.embedding.geometry import unit_vectors
+from bnglove.embedding.geometry import unit_vectors, with_lengths
 from bnglove.embedding.queries import Key, Queries, Term, Terms, check_flat
 
 _COSMUL_FLOOR = 1e-6  # gensim's, under the product of the negative terms
@@ -50,14 +52,14 @@ class KeyedQueries(Queries):
         self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
         """Return `most_similar` for one word."""
-        return self.similar_by_word(key, topn, restrict_vocab)
+        return self.most_similar(key, topn=topn, restrict_vocab=restrict_vocab)
 
     def similar_by_vector(
         self, vector: ArrayLike, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
         """Return `most_similar` for one vector."""
         return self.most_similar(
-            [check_finite("vector", vector)], topn=topn, restrict_vocab=restrict_vocab
+            check_finite("vector", vector), topn=topn, restrict_vocab=restrict_vocab
         )
 
     def most_similar_cosmul(
@@ -78,9 +80,10 @@ class KeyedQueries(Queries):
             raise ValueError("most_similar_cosmul needs a positive term, and takes no weights")
         vectors, excluded = self._as_queries(terms)
         span = self._first(restrict_vocab)
-        shifted = (1 + np.array([self._space.similarities_to(each, span) for each in vectors])) / 2
-        is_added = np.array(signs) > 0
-        scores = shifted[is_added].prod(axis=0) / (shifted[~is_added].prod(axis=0) + _COSMUL_FLOOR)
+        products: dict[float, Any] = {1: 1, -1: 1}
+        for vector, sign in zip(vectors, signs, strict=True):
+            products[sign] *= (1 + self._space.similarities_to(vector, span)) / 2
+        scores = products[1] / (products[-1] + _COSMUL_FLOOR)
         return self._ranked(scores, 0, topn, [place for each in excluded for place in each])
 
     def most_similar_to_given(self, key1: Key, keys_list: Iterable[Key]) -> Key:
@@ -93,20 +96,22 @@ class KeyedQueries(Queries):
         """Return the `distance` to each of `other_words`, or to every word if there are none."""
         places = list(map(self._asked, token_list(other_words, "other_words")))
         (query,), _ = self._as_queries([word_or_vector])
-        return (self.geometry == "cosine") - self._space.similarities_to(
-            query, places or slice(None)
-        )
+        chosen = np.array(places) if places else slice(None)
+        return float(self.geometry == "cosine") - self._space.similarities_to(query, chosen)
 
     def closer_than(self, key1: Key, key2: Key) -> list[Any]:
         """Return the words that are nearer to `key1` than `key2` is, in the words' order."""
-        distances = self.distances(key1)
-        is_nearer = distances < distances[self._asked(key2)]
-        is_nearer[self._asked(key1)] = False
-        return [self.index_to_key[place] for place in np.flatnonzero(is_nearer)]
+        return self._keys_at(np.flatnonzero(self._is_nearer(key1, key2)))
 
     def rank(self, key1: Key, key2: Key) -> int:
         """Return the rank of `key2` among the neighbours of `key1`. The nearest has rank 1."""
-        return 1 + len(self.closer_than(key1, key2))
+        return 1 + int(np.count_nonzero(self._is_nearer(key1, key2)))
+
+    def _is_nearer(self, key1: Key, key2: Key) -> Numbers:
+        distances = self.distances(key1)
+        is_nearer = distances < distances[self._asked(key2)]
+        is_nearer[self._asked(key1)] = False
+        return is_nearer
 
     def relative_cosine_similarity(self, wa: Key, wb: Key, topn: int = 10) -> float:
         """Return two words' cosine, divided by the sum of the `topn` highest cosines of `wa`."""
@@ -148,21 +153,26 @@ class KeyedQueries(Queries):
             raise ValueError(f"weights needs one number for each key, got {brief(weights)}")
         check_flag("ignore_missing", ignore_missing)
 
-        total, mass = np.zeros(self.vector_size), 0.0
-        for term, weight in zip(terms, masses.tolist(), strict=True):
-            if not (isinstance(term, str) or is_number(term)):
-                vector = self._as_queries([term])[0][0]
-            elif ignore_missing and not self.has_index_for(term):
-                continue
-            else:
-                vector = self.get_vector(term, check_flag("pre_normalize", pre_normalize))
-            total, mass = total + weight * vector, mass + abs(weight)
-        mean = (
-            unit_vectors(total)
-            if check_flag("post_normalize", post_normalize)
-            else total / (mass or 1)
-        )
-        return mean.astype(self.vectors.dtype)
+        is_key = [isinstance(term, str) or is_number(term) for term in terms]
+        named = terms if all(is_key) else list(itertools.compress(terms, is_key))
+        places = self._places(named) if ignore_missing else list(map(self._place, named))
+        vectors = self._rows(places, check_flag("pre_normalize", pre_normalize))
+        if named is not terms:
+            given = self._as_queries([t for t, key in zip(terms, is_key, strict=True) if not key])[
+                0
+            ]
+            vectors = np.concatenate([vectors, given])
+            masses = masses[np.argsort(np.logical_not(is_key), kind="stable")]
+        if -1 in places:
+            masses = np.where(np.pad(places, (0, len(terms) - len(places))) < 0, 0, masses)
+
+        total = masses.dot(vectors)
+        if check_flag("post_normalize", post_normalize):
+            return unit_vectors(total).astype(self._vectors.dtype)
+        return (total / (sum(map(abs, masses.tolist())) or 1)).astype(self._vectors.dtype)
+
+    def _rows(self, places: list[int], are_normed: bool) -> Floats:
+        return self._by_cosine.points_at(places) if are_normed else self._vectors.take(places, 0)
 
     def n_similarity(self, ws1: Iterable[Key], ws2: Iterable[Key]) -> float:
         """Return the cosine of the mean vectors of two lists. Unknown words are passed over."""
@@ -183,13 +193,13 @@ class KeyedQueries(Queries):
         listed = token_list(words, "words")
         if not (places := self._known_places(listed, "words")):
             raise ValueError(f"none of {brief(listed)} is in the vocabulary")
-        if unknown := [word for word in listed if not self.has_index_for(word)]:
+        if len(places) < len(listed):
+            unknown = [word for word in listed if not self.has_index_for(word)]
             warnings.warn(f"Left out, as not in the vocabulary: {brief(unknown)}.", stacklevel=2)
-        vectors = self.vectors[places]
-        vectors = unit_vectors(vectors) if check_flag("use_norm", use_norm) else vectors
+        vectors, keys = self._rows(places, check_flag("use_norm", use_norm)), self.index_to_key
         scores = (vectors @ unit_vectors(vectors.mean(axis=0))).tolist()
         ranked = sorted(zip(scores, map(self.words.__getitem__, places), places, strict=True))
-        return [(score, self.index_to_key[place]) for score, _, place in reversed(ranked)]
+        return [(score, keys[place]) for score, _, place in reversed(ranked)]
 
     def doesnt_match(self, words: Iterable[Key]) -> Any:
         """Return the word that lies farthest from the mean of them all."""
@@ -206,10 +216,9 @@ class KeyedQueries(Queries):
         check_flat(self, "the word mover's distance")
         sides: list[Any] = []
         for name, document in (("document1", document1), ("document2", document2)):
-            places, uses = np.unique(self._known_places(document, name), return_counts=True)
-            if not len(places):
+            if not (tally := Counter(self._known_places(document, name))):
                 return math.inf
-            vectors = self.vectors[places].astype(np.float64)
+            vectors, uses = self._vectors[list(tally)].astype(float), np.array([*tally.values()])
             sides += [unit_vectors(vectors) if check_flag("norm", norm) else vectors, uses]
         return earth_movers_distance(*sides)
 
@@ -217,7 +226,8 @@ class KeyedQueries(Queries):
     def cosine_similarities(vector_1: ArrayLike, vectors_all: ArrayLike) -> Floats:
         """Return the cosine of one vector with each row of a matrix."""
         one, rows = check_finite("vector_1", vector_1), check_finite("vectors_all", vectors_all)
-        return unit_vectors(rows) @ unit_vectors(one)
+        rows, lengths = with_lengths(rows)
+        return rows @ unit_vectors(one) / lengths
 
     def _check_cosine(self, operation: str) -> None:
         if self.geometry != "cosine":

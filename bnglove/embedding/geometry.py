@@ -1,5 +1,6 @@
 """How near vectors are, and which are nearest: by cosine, by distance, or in the Poincaré ball."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -13,7 +14,7 @@ Answer = TypeVar("Answer")
 
 _GROUP = 64
 _ROWS_AT_A_TIME = 2**12
-_SAFE_LENGTHS = 1e-18, 1e18  # whose squares single precision holds
+_SHORTEST, _LONGEST = 1e-15, 1e18  # lengths whose squares single precision holds
 _FEW_QUERIES = 16  # more repay a rearranged copy of the points
 _SCORES_AT_A_TIME = 2**24
 _QUERIES_A_TASK = 512  # enough to reuse one block of scores a few times
@@ -28,11 +29,27 @@ Places: TypeAlias = int | slice | list[int] | Ints
 
 def unit_vectors(vectors: Floats) -> Floats:
     """Scale vectors to length 1 along the last axis; zero vectors stay zero."""
+    if vectors.ndim == 1 and _SHORTEST < (length := math.hypot(*vectors.tolist())) < _LONGEST:
+        return vectors / length
+    rows, lengths = with_lengths(vectors)
+    return rows / lengths[..., None]
+
+
+def with_lengths(vectors: Floats) -> tuple[Floats, Floats]:
+    """Return vectors in the same directions, and their lengths, which for zero vectors are 1.
+
+    They are the given array, unless a vector is so long or short that it has to be rescaled.
+    """
     check_has_dimensions(vectors)
-    # Dividing by the largest entry first keeps the squares in range.
-    tiny = np.finfo(vectors.dtype).tiny
-    scaled = vectors / np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), tiny)
-    return scaled / np.maximum(np.linalg.norm(scaled, axis=-1, keepdims=True), tiny)
+    lengths = np.sqrt(_squared(vectors))
+    is_safe = (lengths > _SHORTEST) & (lengths < _LONGEST)
+    if is_safe.all():
+        return vectors, lengths
+    if vectors[~is_safe].any():
+        peaks = np.abs(vectors).max(axis=-1)
+        vectors = vectors / np.where(is_safe | (peaks == 0), 1, peaks)[..., None]
+        lengths = np.sqrt(_squared(vectors))
+    return vectors, lengths + (lengths == 0)
 
 
 def check_has_dimensions(vectors: Floats) -> None:
@@ -46,15 +63,17 @@ def check_has_dimensions(vectors: Floats) -> None:
 
 def largest(scores: Floats, n: int) -> Ints:
     """Return the places of the `n` largest scores, largest first and ties in order."""
-    if 0 < n < len(scores):
-        # The nth largest of the groups' maxima is a floor for the nth largest of all.
-        n_groups = len(scores) // _GROUP
-        is_long = n_groups > 4 * n
-        peaks = scores[: n_groups * _GROUP].reshape(_GROUP, -1).max(axis=0) if is_long else scores
-        places = np.flatnonzero(scores >= np.partition(peaks, -n)[-n])
-    else:
-        places = np.arange(len(scores))
-    return places[np.argsort(-scores[places], kind="stable")][:n]
+    if not 0 < n < len(scores):
+        return (-scores).argsort(kind="stable")[:n]
+    # The nth largest of the groups' maxima is a floor for the nth largest of all.
+    n_groups = len(scores) // _GROUP
+    is_long = n_groups > 4 * n
+    peaks = (
+        scores[: n_groups * _GROUP].reshape(_GROUP, -1).max(axis=0) if is_long else scores.copy()
+    )
+    peaks.partition(-n)
+    (places,) = (scores >= peaks[-n]).nonzero()
+    return places[(-scores[places]).argsort(kind="stable")[:n]]
 
 
 def nearest(
@@ -62,11 +81,11 @@ def nearest(
     queries: Floats,
     topn: int,
     excluded: Sequence[Sequence[int]],
-    factors: Floats | None = None,
+    lengths: Floats | None = None,
 ) -> Iterator[tuple[Ints, Floats]]:
     """Yield each unit query's nearest directions and their cosines, less those it excludes.
 
-    If the directions are not of length 1, `factors` make them so.
+    Directions that are not of length 1 need their `lengths`.
     """
     step = max(1, min(len(queries), _SCORES_AT_A_TIME // max(len(directions), 1)))
     block = np.empty((step, len(directions)), directions.dtype)
@@ -74,11 +93,11 @@ def nearest(
         batch = queries[start : start + step].astype(directions.dtype, copy=False)
         np.matmul(batch, directions.T, out=block[: len(batch)])
         for scores, left_out in zip(block, excluded[start : start + step], strict=False):
-            if factors is not None:
-                scores *= factors
+            if lengths is not None:
+                scores /= lengths
             scores[list(left_out)] = -np.inf
             places = largest(scores, min(topn, len(scores) - len(set(left_out))))
-            yield places, scores[places].clip(-1, 1)
+            yield places, _clipped(scores[places])
 
 
 def answers_on_threads(
@@ -107,6 +126,11 @@ class Ordering(NamedTuple):
 
 def _squared(vectors: Floats) -> Floats:
     return np.einsum("...d,...d->...", vectors, vectors)
+
+
+def _clipped(cosines: Floats) -> Floats:
+    """Undo rounding past ±1, in place. `clip` takes longer to start."""
+    return np.maximum(np.minimum(cosines, 1, out=cosines), -1, out=cosines)
 
 
 def room(points: Floats) -> Floats:
@@ -142,39 +166,49 @@ class Cosine:
 
     def points_at(self, places: Places) -> Floats:
         """Return what stands for these words in a query."""
-        return unit_vectors(self._vectors[places])
+        rows, lengths = self._scaled
+        if isinstance(places, int):
+            return rows[places] / lengths.item(places)
+        if isinstance(places, slice):
+            return rows[places] / lengths[places, None]
+        return rows.take(places, 0) / lengths.take(places)[..., None]
 
     @cached_property
     def _scaled(self) -> tuple[Floats, Floats]:
-        """Rows, and the factors that give them length 1. A copy would not be shared under mmap."""
-        check_has_dimensions(self._vectors)
-        with np.errstate(over="ignore"):
-            lengths = np.sqrt(_squared(self._vectors))
-        is_safe = (lengths > _SAFE_LENGTHS[0]) & (lengths < _SAFE_LENGTHS[1])
-        if self._vectors[~is_safe].any():
-            return unit_vectors(self._vectors), np.ones_like(lengths)
-        return self._vectors, 1 / np.where(is_safe, lengths, 1)
+        """Rows and their lengths. A copy of length 1 would not be shared under mmap."""
+        return with_lengths(self._vectors)
+
+    def similarity(self, first: int, second: int) -> float:
+        """Return that of two words. No other is read, since under mmap they may be on disk."""
+        a, b = self._vectors[first], self._vectors[second]
+        lengths = math.sqrt(np.vdot(a, a)), math.sqrt(np.vdot(b, b))  # vdot overflows silently
+        if min(lengths) > _SHORTEST and max(lengths) < _LONGEST:
+            cosine = float(a.dot(b)) / math.prod(lengths)
+        else:
+            cosine = float(unit_vectors(a).dot(unit_vectors(b)))
+        return max(-1.0, min(cosine, 1.0))
 
     def similarities(self, first: Ints, second: Ints) -> Floats:
         """Return those of the listed pairs of words."""
-        a, b = (unit_vectors(self._vectors[places]) for places in (first, second))
-        return np.einsum("nd,nd->n", a, b).clip(-1, 1)
+        return _clipped(np.einsum("nd,nd->n", self.points_at(first), self.points_at(second)))
 
-    def similarities_to(self, query: Floats, chosen: Places) -> Floats:
+    def similarities_to(self, query: Floats, chosen: slice | Ints) -> Floats:
         """Return those of the chosen words to one vector."""
-        rows, factors = self._scaled
-        return (rows[chosen] @ unit_vectors(query).astype(rows.dtype) * factors[chosen]).clip(-1, 1)
+        rows, lengths = self._scaled
+        cosines = rows[chosen] @ unit_vectors(query).astype(rows.dtype, copy=False)
+        cosines /= lengths[chosen]
+        return _clipped(cosines)
 
     def nearest(
         self, queries: Floats, topn: int, excluded: Sequence[Sequence[int]]
     ) -> Iterator[tuple[Ints, Floats]]:
         """Yield each query's nearest words and their similarities, less those it excludes."""
-        rows, factors = self._scaled
-        return nearest(rows, unit_vectors(queries), topn, excluded, factors)
+        rows, lengths = self._scaled
+        return nearest(rows, unit_vectors(queries), topn, excluded, lengths)
 
     def ordering(self) -> Ordering:
         """Return how words rank each other."""
-        points = unit_vectors(self._vectors)
+        points = self.points_at(slice(None))
         return Ordering.by_product(points, points, np.zeros(len(points)))
 
 
@@ -212,10 +246,13 @@ class Euclidean:
     def _distances(self, first: Floats, second: Floats) -> Floats:
         return np.sqrt(_squared(first - second))
 
+    def similarity(self, first: int, second: int) -> float:  # noqa: D102
+        return 0 - float(self._distances(self.points_at(first), self.points_at(second)))
+
     def similarities(self, first: Ints, second: Ints) -> Floats:  # noqa: D102
         return 0 - self._distances(self.points_at(first), self.points_at(second))
 
-    def similarities_to(self, query: Floats, chosen: Places) -> Floats:  # noqa: D102
+    def similarities_to(self, query: Floats, chosen: slice | Ints) -> Floats:  # noqa: D102
         if isinstance(chosen, slice):
             return 0 - self._over_blocks(partial(self._distances, query))[chosen]
         return 0 - self._distances(query, self.points_at(chosen))
@@ -270,6 +307,14 @@ class Ball(Euclidean):
 
     def _distances(self, first: Floats, second: Floats) -> Floats:
         return ball_distances(first, second)
+
+    def depth(self, place: int) -> float:
+        """Return a word's distance from the origin."""
+        return self._depths.item(place)
+
+    @cached_property
+    def _depths(self) -> Floats:
+        return self._over_blocks(ball_depths)
 
 
 def check_inside(name: str, points: Floats) -> None:

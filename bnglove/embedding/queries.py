@@ -1,5 +1,6 @@
 """The parts of `Embedding` that hold the vectors, compare words and find their neighbours."""
 
+import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -23,10 +24,10 @@ from bnglove._utils.words import (
 from bnglove.corpus.entries import Vocabulary
 from bnglove.embedding.geometry import (
     GEOMETRIES,
+    Cosine,
     answers_on_threads,
     check_inside,
     largest,
-    unit_vectors,
 )
 
 Key: TypeAlias = str | int  # a word, an id, or a word's position
@@ -54,6 +55,8 @@ class Lookup:
                 f"shape ({len(self.words)}, dimensions)"
             )
         self._space = GEOMETRIES[check_choice("geometry", geometry, GEOMETRIES)](vectors)
+        self._by_cosine = self._space if isinstance(self._space, Cosine) else Cosine(vectors)
+        self._position = self._index.positions.get  # of a word as it is spelled, or None
 
     @property
     def words(self) -> list[str]:
@@ -73,14 +76,14 @@ class Lookup:
     @property
     def index_to_key(self) -> list[Any]:
         """The same as `words`, except that ids that came as integers are integers."""
-        return self._integer_keys[0] if self._has_integer_keys else self.words
+        return self._keys[0]
 
     @property
     def key_to_index(self) -> Mapping[Any, int]:
         """The position of each of `index_to_key`; read-only."""
-        return self._integer_keys[1] if self._has_integer_keys else self._index.positions
+        return self._keys[1]
 
-    @property
+    @cached_property
     def _has_integer_keys(self) -> bool:
         return has_integer_keys(self.settings)
 
@@ -90,16 +93,19 @@ class Lookup:
         return self._has_integer_keys or self._index.is_numbered
 
     @cached_property
-    def _integer_keys(self) -> tuple[list[Any], Mapping[Any, int]]:
-        return self._index.as_keys()
+    def _keys(self) -> tuple[list[Any], Mapping[Any, int]]:
+        index = self._index
+        return index.as_keys() if self._has_integer_keys else (index.words, index.positions)
 
     @property
     def vector_size(self) -> int:
         """The number of dimensions."""
-        return self.vectors.shape[1]
+        return self._vectors.shape[1]
 
     def get_index(self, key: Key, default: int | None = None) -> int:
         """Return a word's position. For an unknown word, return `default` if there is one."""
+        if isinstance(key, str) and (place := self._position(key, default)) is not None:
+            return place
         try:
             return self._place(key)
         except KeyError:
@@ -113,14 +119,18 @@ class Lookup:
 
     def get_vector(self, key: Key, norm: bool = False) -> Floats:
         """Return a word's vector, scaled to length 1 if `norm` is true."""
-        vector = self.vectors[self._place(key)]
-        return unit_vectors(vector) if check_flag("norm", norm) else vector
+        place = self._place(key)
+        return (
+            self._by_cosine.points_at(place) if check_flag("norm", norm) else self._vectors[place]
+        )
 
     def get_normed_vectors(self) -> Floats:
         """Return all the vectors, each scaled to length 1. A zero vector stays zero."""
-        return unit_vectors(self.vectors)
+        return self._by_cosine.points_at(slice(None))
 
     def _place(self, key: Any) -> int:
+        if isinstance(key, str) and (place := self._position(key)) is not None:
+            return place
         if not is_number(key):
             return self._index.find(key)
         if self._has_integer_keys:
@@ -136,8 +146,9 @@ class Lookup:
 
     def _asked(self, key: Any) -> int:
         """Find a query's word, which unlike a look-up's is tokenised as the text was."""
-        if isinstance(key, str) and key not in self._index.positions:
-            return Vocabulary(self._index, self.settings).find(key)
+        if isinstance(key, str):
+            place = self._position(key)
+            return Vocabulary(self._index, self.settings).find(key) if place is None else place
         if is_number(key) and not self._has_ids and str(key) in self:
             raise self._ambiguous(key, "word")
         return self._place(key)
@@ -150,8 +161,12 @@ class Lookup:
         )
 
     def _known_places(self, keys: Iterable[Any], name: str) -> list[int]:
-        places = (self.get_index(key, -1) for key in token_list(keys, name))
-        return [place for place in places if place >= 0]
+        return [place for place in self._places(token_list(keys, name)) if place >= 0]
+
+    def _places(self, keys: list[Any]) -> list[int]:
+        """Return each key's position, or -1."""
+        are_words = set(map(type, keys)) == {str}
+        return list(map(self._position if are_words else self.get_index, keys, [-1] * len(keys)))
 
     def _first(self, restrict_vocab: int | None) -> slice:
         if restrict_vocab is None:
@@ -160,17 +175,19 @@ class Lookup:
 
     def __getitem__(self, words: Key | Iterable[Key]) -> Floats:
         if isinstance(words, str) or not isinstance(words, Iterable):
-            return self.vectors[self._place(words)]
-        return self.vectors[list(map(self._place, words))]
+            return self._vectors[self._place(words)]
+        return self._vectors.take(list(map(self._place, words)), 0)
 
     def __contains__(self, word: object) -> bool:
-        return (str(word) if is_number(word) and self._has_ids else word) in self._index.positions
+        if not isinstance(word, str) and is_number(word) and self._has_ids:
+            word = str(word)
+        return self._position(word) is not None  # type: ignore[call-overload]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.index_to_key)
 
     def __len__(self) -> int:
-        return len(self.words)
+        return len(self._vectors)
 
 
 def word_index(embedding: Lookup) -> WordIndex:
@@ -211,8 +228,7 @@ class Queries(Lookup):
 
     def similarity(self, a: Key, b: Key) -> float:
         """Return two words' cosine, or 0 if either is zero. Other geometries give -`distance`."""
-        first, second = np.array([[self._asked(a)], [self._asked(b)]])
-        return float(self._space.similarities(first, second)[0])
+        return self._space.similarity(self._asked(a), self._asked(b))
 
     def distance(self, a: Key, b: Key) -> float:
         """Return the hyperbolic or Euclidean distance of two words, or 1 minus their cosine."""
@@ -274,11 +290,12 @@ class Queries(Lookup):
         if weights != [1]:
             check_flat(self, "adding and subtracting words")
         vectors, excluded = self._as_queries(terms)
-        query, places = weights @ vectors, [place for each in excluded for place in each]
+        query = vectors[0] if weights == [1] else np.dot(weights, vectors)
+        places = [place for each in excluded for place in each]
 
         span = self._span(clip_start, clip_end, restrict_vocab)
-        if topn is not None and span == slice(0, len(self)):
-            return self._nearest(query[None], topn, [places])[0]
+        if topn is not None and self.geometry != "cosine" and span == slice(0, len(self)):
+            return self._nearest(query[None], topn, [places])[0]  # which measures few distances
         return self._ranked(self._space.similarities_to(query, span), span.start, topn, places)
 
     def most_similar_batch(
@@ -322,6 +339,8 @@ class Queries(Lookup):
         return self.most_similar([b, c], [a], topn)
 
     def _weighted_terms(self, positive: Terms, negative: Terms) -> tuple[list[Any], list[float]]:
+        if isinstance(positive, str) and negative is None:
+            return [positive], [1.0]
         if isinstance(negative, numbers.Integral):
             raise TypeError(
                 "the second argument is "
@@ -337,16 +356,20 @@ class Queries(Lookup):
         ]
         if not pairs:
             raise ValueError("there is nothing to look for; give at least one word or vector")
-        weights = check_finite("the weights", [weight for _, weight in pairs])
-        return [term for term, _ in pairs], weights.tolist()
+        weights = [float(weight) for _, weight in pairs]
+        if not all(map(math.isfinite, weights)):
+            raise ValueError(f"the weights must be finite, got {brief(weights)}")
+        return [term for term, _ in pairs], weights
 
     def _listed(self, given: Any) -> list[Any]:
         """Return one term, or several, as a list. D whole numbers are ids, or else a vector."""
         if given is None:
             return []
-        if isinstance(given, str) or not isinstance(given, Iterable):
+        if isinstance(given, str) or not isinstance(given, Iterable) or _is_array_of_floats(given):
             return [given]
         listed = token_list(given, "a query") if hasattr(given, "to_pylist") else list(given)
+        if set(map(type, listed)) == {str}:
+            return listed
         are_keys = all(map(is_number, listed)) and (
             self._has_ids or len(listed) != self.vector_size
         )
@@ -355,7 +378,7 @@ class Queries(Lookup):
         return [listed] if listed and (is_vector or is_one_pair) else listed
 
     def _is_weighted(self, term: Any) -> bool:
-        is_pair = isinstance(term, tuple | list) and len(term) == 2 and _are_real(term[1:])
+        is_pair = isinstance(term, (tuple, list)) and len(term) == 2 and _are_real(term[1:])
         if is_pair and is_number(term[0]) and self._has_ids:
             return True
         return is_pair and not (
@@ -372,21 +395,22 @@ class Queries(Lookup):
         """Return a vector for each term, and the place to leave out if it is a word."""
         vectors = np.empty((len(terms), self.vector_size))
         excluded: list[list[int]] = []
-        for row, term in zip(vectors, terms, strict=True):
+        for row, term in enumerate(terms):
             if isinstance(term, str) or is_number(term):
-                excluded.append([self._asked(term)])
-                row[:] = self._space.points_at(excluded[-1][0])
+                excluded.append([place := self._asked(term)])
+                vectors[row] = self._space.points_at(place)
             elif np.ndim(term) == 1 and all(map(is_number, term)) and self._has_ids:
                 raise TypeError(
                     f"a query must be one id or a vector of floats, got {brief(term)}; for a "
                     "basket, pass its row of document_vectors"
                 )
-            elif np.shape(term) == row.shape:
+            elif np.shape(term) == vectors.shape[1:]:
                 excluded.append([])
-                row[:] = check_finite("a query", term)
+                vectors[row] = check_finite("a query", term)
             else:
                 raise TypeError(
-                    f"a query must be a word or a vector of {len(row)} numbers, got {brief(term)}"
+                    f"a query must be a word or a vector of {self.vector_size} numbers, got "
+                    + brief(term)
                 )
         if self.geometry == "poincare":
             check_inside("the queries", vectors)
@@ -394,19 +418,26 @@ class Queries(Lookup):
 
     def _nearest(self, queries: Floats, topn: int, excluded: list[list[int]]) -> list[Ranking]:
         found = self._space.nearest(queries, check_integer("topn", topn, least=0), excluded)
-        return [self._named(places, scores) for places, scores in found]
+        return [
+            list(zip(self._keys_at(places), scores.tolist(), strict=True))
+            for places, scores in found
+        ]
 
     def _ranked(self, scores: Floats, start: int, topn: int | None, excluded: list[int]) -> Any:
         """Rank the words from `start` on, or for None return their scores."""
         if topn is None:
             return scores
         best = largest(scores, check_integer("topn", topn, least=0) + len(excluded))
-        best = best[~np.isin(start + best, excluded)][:topn]
-        return self._named(start + best, scores[best])
+        keys, found = self.index_to_key, zip(best.tolist(), scores[best].tolist(), strict=True)
+        return [(keys[start + n], score) for n, score in found if start + n not in excluded][:topn]
 
-    def _named(self, places: Ints, scores: Floats) -> Ranking:
-        keys = map(self.index_to_key.__getitem__, places.tolist())
-        return list(zip(keys, scores.tolist(), strict=True))
+    def _keys_at(self, places: Ints) -> list[Any]:
+        keys = self.index_to_key
+        return [keys[place] for place in places.tolist()]
+
+
+def _is_array_of_floats(given: Any) -> bool:
+    return isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype.kind == "f"
 
 
 def _are_real(values: Iterable[Any]) -> bool:

@@ -20,7 +20,7 @@ from bnglove.embedding.alignment import alignment_of
 from bnglove.embedding.documents import mean_vectors
 from bnglove.embedding.evaluation import EdgeScore, Score, Spellings, score_edges
 from bnglove.embedding.gensim_queries import KeyedQueries
-from bnglove.embedding.geometry import GEOMETRIES, ball_depths, check_has_dimensions, recentre
+from bnglove.embedding.geometry import GEOMETRIES, Ball, check_has_dimensions, recentre
 from bnglove.embedding.queries import Key, check_flat
 from bnglove.graphs.adjacency import check_edges
 from bnglove.io.archive import Record, write_archive
@@ -73,7 +73,7 @@ class Embedding(KeyedQueries):
 
     def depth(self, word: str) -> float:
         """Return a node's distance from the centre of the Poincaré ball. General nodes are near."""
-        return float(ball_depths(self._in_ball("depth")[self._index.find(word)]))
+        return self._ball("depth").depth(self._index.find(word))
 
     def is_a_score(self, a: str, b: str) -> float:
         """Score "`a` is a kind of `b`" in the Poincaré ball. The higher, the likelier.
@@ -88,7 +88,7 @@ class Embedding(KeyedQueries):
             Minus the detour of going from the centre to `a` by way of `b`: depth(a) - depth(b) -
             distance(a, b). It is 0 at best, and takes the centre for the root.
         """
-        self._in_ball("is_a_score")
+        self._ball("is_a_score")
         return self.depth(a) - self.depth(b) - self.distance(a, b)
 
     def recentred(self, word: str) -> "Embedding":
@@ -102,7 +102,7 @@ class Embedding(KeyedQueries):
         -------
         Embedding
         """
-        points = self._in_ball("recentred")
+        points = self._ball("recentred").points_at(slice(None))
         moved = recentre(points, points[self._index.find(word)])
         return Embedding._around(moved, self.words, self.settings | {"centre": word}, "poincare")
 
@@ -490,13 +490,13 @@ class Embedding(KeyedQueries):
             folder, self.vectors, self.index_to_key, {} if metadata is None else metadata
         )
 
-    def _in_ball(self, operation: str) -> Floats:
-        if self.geometry != "poincare":
+    def _ball(self, operation: str) -> Ball:
+        if not isinstance(self._space, Ball):
             raise ValueError(
                 f"{operation} needs points of the Poincaré ball, as from bnglove.methods.poincare, "
                 f"and this embedding's geometry is {self.geometry}"
             )
-        return self._space.points_at(slice(None))
+        return self._space
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self)._around, (self.vectors, list(self.words), self.settings, self.geometry)

@@ -6,6 +6,8 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
+from scipy.spatial.distance import cdist
 
 import bnglove
 from tests.helpers import ROOT, names, real_gensim
@@ -190,3 +192,17 @@ def test_every_option_of_gensims_word2vec_is_taken_or_explained():
     for name in inspect.signature(Word2Vec).parameters.keys() - taken.keys():
         with pytest.raises(TypeError, match=f"For {name}=, "):
             bnglove.methods.word2vec([["a", "b"]], **{name: 1})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_movers_distance_is_the_optimum_of_its_linear_program(seed):
+    rng = np.random.default_rng(seed)
+    n, m = rng.integers(1, 25, 2)
+    points = rng.integers(3, size=(n + m, 2)) if seed % 2 else rng.normal(size=(n + m, 3))  # ties
+    embedding, uses = bnglove.Embedding(points, names(n + m)), rng.integers(1, 6, n + m)
+    first, second = np.split(np.repeat(embedding.words, uses), [uses[:n].sum()])
+
+    sums = np.vstack([np.kron(np.eye(n), np.ones(m)), np.kron(np.ones(n), np.eye(m))])
+    masses = np.r_[uses[:n] / len(first), uses[n:] / len(second)]
+    least = linprog(cdist(points[:n], points[n:]).ravel(), A_eq=sums, b_eq=masses).fun
+    assert embedding.wmdistance(first, second, norm=False) == pytest.approx(least, abs=1e-9)
