@@ -47,7 +47,6 @@ nav:
       - How senses are found: senses-method.md
       - The model: model.md
       - The algorithm: algorithm.md
-      - How the priors work: small-corpora-method.md
       - Benchmarks: benchmarks.md
       - Architecture: architecture.md
   - Reference:

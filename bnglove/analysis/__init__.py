@@ -1,4 +1,8 @@
-"""Whether groups use a word differently, and whether its use has moved."""
+"""Whether groups use a word differently, and whether its use has moved.
+
+Each question is a module. `Question` gives it the labels, the units and each word's uses, and its
+result is an `Answer`.
+"""
 
 from bnglove.analysis.answer import Answer
 from bnglove.analysis.associations import Associations, associations

@@ -23,7 +23,8 @@ class Backend(ABC):
     """Sums over the pairs of some counts.
 
     A back end must supply `row_sums`, `rows_among` and `on_counts`. The other methods are built
-    on those, and a back end overrides one only if it has a faster way.
+    on those, and a back end overrides one only if it has a faster way. `_backend_for` in
+    fitting/fit_model.py chooses among them.
 
     Attributes
     ----------

@@ -27,6 +27,9 @@ from bnglove.counting.counter import checked_options, counted
 from bnglove.counting.packed import packed_counts
 from bnglove.vi.choice import MOST_EXACT_WORDS, suited_likelihood
 
+# Three things hold plain counts back in a small corpus. Frequent words swamp the likelihood, so
+# they are thinned. One document's bursts pass for structure, so a pair counts once in each. And the
+# fit drops weak dimensions that are still of use, which weights by distance make it keep.
 _TINY = 30_000  # tokens; a wide window would find little in fewer but its own overlaps
 _LARGE = 6_000_000  # tokens; from here on the plain window does as well, in much less time
 

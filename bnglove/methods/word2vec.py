@@ -124,6 +124,7 @@ def word2vec(
 ) -> Embedding:
     """Train vectors to predict the words near them. The defaults are gensim's, but for skip-gram.
 
+    All the words of a window share one set of noise words, so a step is three matrix products.
     A seed repeats the result on one thread. On several, steps are lock-free, and runs differ.
 
     Parameters

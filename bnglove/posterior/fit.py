@@ -78,7 +78,8 @@ class Fit:
     converged : bool
         Whether the optimiser's own stopping rule was met.
     trace : tuple of Round
-        The ELBO as the optimiser saw it, round by round.
+        The ELBO as the optimiser saw it, round by round. It takes the cluster memberships as a
+        factor of their own, so it lies a little below an exact fit's `elbo`, which sums them out.
     notes : tuple of str
         Caveats, such as a limit that was reached. Each was also a `FitWarning`, except
         those that only say where the intervals come from.

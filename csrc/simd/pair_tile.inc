@@ -1,4 +1,5 @@
 // The fused tile: log rates, exp, and both gradient products, without leaving cache.
+// The counts are subtracted here, so float32 adds up small residuals and not two large totals.
 
 constexpr std::size_t kExpVectors = 6;
 

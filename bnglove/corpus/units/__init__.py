@@ -1,1 +1,1 @@
-"""The units of evidence: which documents go together. docs/units.md describes the search."""
+"""The units of evidence: which documents go together. docs/units.md outlines the search."""
