@@ -30,9 +30,11 @@ class DivergenceError(ValueError):
 
 
 def check_integer(name: str, value: object, least: int = 1, most: int = _LARGEST_INTEGER) -> int:
-    """Return `value` as an int from `least` to `most`."""
+    """Return `value` as an int from `least` to `most`. It may be a float, as R's 5 is."""
     if type(value) is int and least <= value <= most:
         return value
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(option(name) + f" must be a whole number, got {brief(value)}")
     if int(value) < least:

@@ -60,7 +60,8 @@ class FileLayout:
         check_choice("unit", self.unit, ("line", "file"))
         check_encoding(self.encoding)
         if self.header_rows is not None:
-            check_integer("header_rows", self.header_rows, most=MOST_TITLE_ROWS)
+            n_rows = check_integer("header_rows", self.header_rows, most=MOST_TITLE_ROWS)
+            vars(self)["header_rows"] = n_rows
         if self.format is not None:
             check_choice("format", self.format, FORMATS)
         if isinstance(self.skip_lines, str):
@@ -68,7 +69,7 @@ class FileLayout:
                 (option("skip_lines") + ", if not a number,"), self.skip_lines, ("header",)
             )
         else:
-            check_integer("skip_lines", self.skip_lines, least=0)
+            vars(self)["skip_lines"] = check_integer("skip_lines", self.skip_lines, least=0)
 
         if self.column is None:
             return

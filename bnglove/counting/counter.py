@@ -182,7 +182,8 @@ def settings_of(corpus: dict[str, Any], **given: Any) -> dict[str, Any]:
         given["vocabulary"] = "given"
     if not isinstance(given.get("weights", ""), str):
         given["weights"] = list(map(float, given["weights"]))
-    return given | {"corpus": dict(corpus)}
+    doubles = (name for name in given if isinstance(given[name], float) and name != "subsample")
+    return given | {name: int(given[name]) for name in doubles} | {"corpus": dict(corpus)}
 
 
 def _distance_weights(window: object, weights: object) -> Numbers | None:

@@ -105,7 +105,7 @@ class TopicEmbedding(Embedding):
         -------
         list of str
         """
-        check_integer("topic", topic, least=0, most=len(self._topics.alpha) - 1)
+        topic = check_integer("topic", topic, least=0, most=len(self._topics.alpha) - 1)
         counts = self._topics.counts[:, [topic]].toarray()[:, 0].astype(np.float64)
         return [
             self.index_to_key[n] for n in largest(counts, check_integer("topn", topn)) if counts[n]
@@ -194,7 +194,7 @@ class TopicEmbedding(Embedding):
             Zero for a document with no known token. TF is a word's fraction of the known tokens.
         """
         topics, sums = self._topics, []
-        check_integer("top_topics", top_topics)
+        top_topics = check_integer("top_topics", top_topics)
         for words, repeats in map(self._tallied, token_lists(documents)):
             likelihoods = topics.likelihoods(words)
             probabilities = _likeliest(

@@ -317,7 +317,7 @@ class Queries(Lookup):
         if isinstance(queries, str) or not isinstance(queries, Iterable):
             raise TypeError(f"queries must be a list of words or vectors, got {brief(queries)}")
         vectors, excluded = self._as_queries(list(queries))
-        check_integer("topn", topn, least=0)
+        topn = check_integer("topn", topn, least=0)
         return answers_on_threads(
             lambda run: self._nearest(vectors[run], topn, excluded[run]),
             len(vectors),
@@ -427,7 +427,8 @@ class Queries(Lookup):
         """Rank the words from `start` on, or for None return their scores."""
         if topn is None:
             return scores
-        best = largest(scores, check_integer("topn", topn, least=0) + len(excluded))
+        topn = check_integer("topn", topn, least=0)
+        best = largest(scores, topn + len(excluded))
         keys, found = self.index_to_key, zip(best.tolist(), scores[best].tolist(), strict=True)
         return [(keys[start + n], score) for n, score in found if start + n not in excluded][:topn]
 

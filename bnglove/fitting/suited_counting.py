@@ -114,7 +114,7 @@ def suited_counting(corpus: Corpus, **given: Any) -> dict[str, Any]:
     may_weigh = weights is None and options.get("binary") and options["window"] != "document"
     if not may_weigh or len(_frequencies(stream)) < _FEWEST_WORDS:
         return options
-    distances = range(1, options["window"] + 1)
+    distances = range(1, int(options["window"]) + 1)
     weights = [max(1, round(_NEAREST_WEIGHT / d**0.5)) for d in distances]
     return options | {"weights": weights, "subsample": _SUBSAMPLE} | given
 

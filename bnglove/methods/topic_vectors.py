@@ -84,12 +84,14 @@ def topic_vectors(
         open_text,
     )
 
+    topics = check_integer("topics", topics, most=_MOST_TOPICS)
+    lda_iterations = check_integer("lda_iterations", lda_iterations)
     options = {
-        "topics": check_integer("topics", topics, most=_MOST_TOPICS),
-        "lda_iterations": check_integer("lda_iterations", lda_iterations),
+        "topics": topics,
+        "lda_iterations": lda_iterations,
         "combination": check_choice("combination", combination, COMBINATIONS),
     }
-    topics, window = int(topics), check_integer("window", window, most=WIDEST_WINDOW)
+    window = check_integer("window", window, most=WIDEST_WINDOW)
     common = "topic_vectors", dims, seed, threads, progress
     run = Training(*common, epochs=epochs, learning_rate=learning_rate, **options)
     require_tomotopy()

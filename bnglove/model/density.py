@@ -71,10 +71,10 @@ class Model:
         dtype: DTypeLike = "float64",
         threads: int | None = None,
     ) -> None:
-        check_integer("dims", dims, most=LARGEST_TRUNCATION)
-        check_integer("clusters", clusters, most=LARGEST_TRUNCATION)
+        dims = check_integer("dims", dims, most=LARGEST_TRUNCATION)
+        clusters = check_integer("clusters", clusters, most=LARGEST_TRUNCATION)
         options = check_dtype(dtype), threads, check_hyperparameters(hyperparameters)
-        self._prepare(PairKernel(counts), int(dims), int(clusters), *options)
+        self._prepare(PairKernel(counts), dims, clusters, *options)
 
     @classmethod
     def _on_kernel(

@@ -74,9 +74,9 @@ def simulate(
     -------
     Simulation
     """
-    check_integer("n_words", n_words, least=2)
-    check_integer("dims", dims, least=0)
-    check_integer("clusters", clusters, most=n_words)
+    n_words = check_integer("n_words", n_words, least=2)
+    dims = check_integer("dims", dims, least=0)
+    clusters = check_integer("clusters", clusters, most=n_words)
     check_positive("mean_count", mean_count)
     check_positive("separation", separation, below=1e6)
     check_positive("contrast", contrast, below=10)

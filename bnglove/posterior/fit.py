@@ -325,7 +325,7 @@ class Fit:
         Estimate
         """
         source = self._source(scaling, dispersion)
-        settings = {"prob": prob, "scaling": scaling, "seed": seed}
+        settings = {"prob": prob, "scaling": scaling, "seed": check_seed(seed)}
         return intervals.estimate(source, self._index, function, words, n, settings, self._papers)
 
     def similarity_interval(
@@ -467,7 +467,7 @@ class Fit:
             vector than words of its frequency do. Some words lead this ranking by chance, so read
             their passages. The list is empty if the prior was ignored.
         """
-        check_integer("topn", topn)
+        topn = check_integer("topn", topn)
         if self._priors is None or self._priors.priors.pretrained is None:
             raise ValueError("this fit had no pretrained vectors; fit with " + keyword("prior"))
         return self._priors.most_surprising(self.words, topn)

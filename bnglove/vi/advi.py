@@ -52,7 +52,7 @@ class AdviSettings:
 
     def __post_init__(self) -> None:
         for name in ("max_iter", "grad_samples", "elbo_samples", "adapt_iter", "eval_elbo"):
-            check_integer(name, getattr(self, name))
+            vars(self)[name] = check_integer(name, getattr(self, name))
         check_positive("tol_rel_obj", self.tol_rel_obj)
         if self.init_radius != 0:
             check_positive("init_radius", self.init_radius)

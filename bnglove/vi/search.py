@@ -42,7 +42,7 @@ class SearchSettings:
     tol: float = DEFAULT_TOL
 
     def __post_init__(self) -> None:
-        check_integer("max_iter", self.max_iter)
+        vars(self)["max_iter"] = check_integer("max_iter", self.max_iter)
         check_positive("tol", self.tol)
 
 

@@ -156,7 +156,7 @@ def test_bad_theta(theta, error, message):
     [
         ({"dims": 0}, ValueError, "dims must be at least 1, got 0"),
         ({"dims": 2**40}, ValueError, "dims must be at most"),
-        ({"clusters": 2.0}, TypeError, "clusters must be a whole number"),
+        ({"clusters": 2.5}, TypeError, "clusters must be a whole number"),
         ({"dims": 10**6, "clusters": 10**6}, ValueError, "GB.*lower dims"),
         ({"dtype": "float16"}, ValueError, "got 'float16'"),
         ({"threads": -1}, ValueError, "threads"),
