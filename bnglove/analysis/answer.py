@@ -11,7 +11,7 @@ import numpy as np
 from bnglove._utils import html
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.checks import check_integer
-from bnglove._utils.extras import require
+from bnglove._utils.frames import data_frame
 from bnglove._utils.messages import brief, printable_lines
 from bnglove._utils.references import citations
 from bnglove._utils.threads import serial_blas
@@ -145,7 +145,7 @@ class Answer(ABC):
 
     def table(self) -> Any:
         """Return a pandas DataFrame: the discoveries in order, then the other words by p-value."""
-        return require("pandas", "pandas").DataFrame(self._table(self._order))
+        return data_frame(self._table(self._order))
 
     def plot(self) -> Any:
         """Draw the leading findings.

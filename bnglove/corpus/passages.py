@@ -10,7 +10,7 @@ import numpy as np
 
 from bnglove._utils import html
 from bnglove._utils.arrays import Ints
-from bnglove._utils.extras import require
+from bnglove._utils.frames import data_frame
 from bnglove._utils.messages import brief, printable_lines
 from bnglove._utils.words import UnknownWordError, WordIndex
 from bnglove.corpus.entries import Run, Vocabulary, spans_of
@@ -81,7 +81,7 @@ class Passages(Sequence[Passage]):
 
     def table(self) -> Any:
         """Return a pandas DataFrame with a row for each passage, and its metadata."""
-        return require("pandas", "pandas").DataFrame(_columns_of(self))
+        return data_frame(_columns_of(self))
 
     def __len__(self) -> int:
         return len(self._passages)

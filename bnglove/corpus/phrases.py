@@ -10,7 +10,7 @@ import numpy as np
 
 from bnglove._utils import html
 from bnglove._utils.arrays import Floats, Ints
-from bnglove._utils.extras import require
+from bnglove._utils.frames import data_frame
 from bnglove._utils.messages import brief
 from bnglove._utils.references import citations
 from bnglove._utils.words import Numbering
@@ -125,7 +125,7 @@ class Phrases:
 
     def table(self) -> Any:
         """Return a pandas DataFrame of phrase, count and score."""
-        return require("pandas", "pandas").DataFrame(self._columns())
+        return data_frame(self._columns())
 
     def export_phrases(self) -> dict[str, float]:
         """Return each phrase's score by its token, as gensim does."""

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from bnglove._utils.arrays import Csr, Ints
 from bnglove._utils.checks import check_flag
-from bnglove._utils.extras import require
+from bnglove._utils.frames import data_frame
 from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.threads import resolve_threads
 from bnglove._utils.words import INTEGER_KEYS, WordIndex, as_word
@@ -81,6 +81,7 @@ class Counts:
         self._check_values()
         if not ordered:
             self._matrix = matrices.upper_triangle(self._matrix, self.words)
+            matrices.warn_if_doubled_in_r(matrix)
 
     @classmethod
     def _from_checked(cls, matrix: Csr, index: WordIndex, ordered: bool) -> "Counts":
@@ -215,7 +216,7 @@ class Counts:
         """Return the non-zero cells as a pandas DataFrame of word_1, word_2 and count."""
         cells, words = self._matrix.tocoo(), np.array(self.words, dtype=object)
         columns = words[cells.row], words[cells.col], cells.data
-        return require("pandas", "pandas").DataFrame(dict(zip(tables.HEADER, columns, strict=True)))
+        return data_frame(dict(zip(tables.HEADER, columns, strict=True)))
 
     def save_table(self, path: AnyPath) -> None:
         """Write the non-zero cells as CSV, or as TSV if the name ends in .tsv.

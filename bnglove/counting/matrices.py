@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from bnglove._utils.arrays import Csr, Ints, Numbers
 from bnglove._utils.messages import brief, keyword
 
 _ROUNDING = 1e-9  # the two triangles may have been summed in different orders
+_FEWEST_EVEN_CELLS = 20  # so many are all even by chance once in a million times
 
 
 def to_csr(matrix: Any) -> Csr:
@@ -67,6 +69,19 @@ def upper_triangle(matrix: Csr, words: list[str]) -> Csr:
             + ", and .unordered() will add the two"
         )
     return sparse.csr_array(sparse.triu(matrix, format="csr"))
+
+
+def warn_if_doubled_in_r(given: Any) -> None:
+    """Warn of what looks like quanteda's window counts, which come from R as CSC of floats."""
+    if not (sparse.issparse(given) and given.format == "csc" and given.dtype.kind == "f"):
+        return
+    diagonal = given.diagonal()
+    if np.count_nonzero(diagonal) >= _FEWEST_EVEN_CELLS and not (diagonal % 2).any():
+        warnings.warn(
+            "Every count on the diagonal is even, so it probably holds each pair twice, as "
+            "quanteda's window counts do. Halve it first; in R, diag(m) <- diag(m) / 2.",
+            stacklevel=3,
+        )
 
 
 def first_asymmetry(matrix: Csr) -> tuple[int, int] | None:

@@ -11,7 +11,7 @@ from bnglove._utils.checks import (
     check_positive,
     check_strings,
 )
-from bnglove._utils.extras import require
+from bnglove._utils.frames import data_frame
 from bnglove.embedding.geometry import largest
 from bnglove.model import Model
 from bnglove.model.arviz import AXES, container, dataset
@@ -98,8 +98,8 @@ def extreme_words(
     posterior: Posterior, words: list[str], dimension: int, topn: int
 ) -> tuple[list[str], list[str]]:
     """Return the lowest and the highest words of a dimension."""
-    check_integer("dimension", dimension, least=0, most=posterior.layout.dims - 1)
-    check_integer("topn", topn)
+    dimension = check_integer("dimension", dimension, least=0, most=posterior.layout.dims - 1)
+    topn = check_integer("topn", topn)
     values = posterior.mean["word_embedding"][:, dimension]
     lowest, highest = ([words[n] for n in largest(v, topn)] for v in (-values, values))
     return lowest, highest
@@ -113,7 +113,7 @@ def as_rows(columns: Columns) -> list[tuple[Any, ...]]:
 
 def as_frame(columns: Columns) -> Any:
     """Return a DataFrame whose index is the first column."""
-    return require("pandas", "pandas").DataFrame(columns).set_index(next(iter(columns)))
+    return data_frame(columns, index=next(iter(columns)))
 
 
 def arviz_data(

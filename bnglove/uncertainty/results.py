@@ -10,7 +10,7 @@ import numpy as np
 from bnglove._utils import html
 from bnglove._utils.arrays import Floats
 from bnglove._utils.checks import suggest
-from bnglove._utils.extras import require
+from bnglove._utils.frames import data_frame
 from bnglove._utils.messages import printable, printable_lines
 from bnglove._utils.references import citations
 
@@ -67,7 +67,7 @@ class Estimate:
 
     def table(self) -> Any:
         """Return a pandas DataFrame of one row."""
-        return require("pandas", "pandas").DataFrame([self._fields()])
+        return data_frame([self._fields()])
 
     def _fields(self) -> dict[str, float]:
         return {"value": self.value, "low": self.low, "high": self.high}
@@ -122,7 +122,7 @@ class Scores:
 
     def table(self) -> Any:
         """Return a pandas DataFrame with a row for each label."""
-        return require("pandas", "pandas").DataFrame(self._all_columns())
+        return data_frame(self._all_columns())
 
     def _all_columns(self) -> dict[str, Any]:
         numbers = {"value": self.value, "low": self.low, "high": self.high} | self.columns
