@@ -34,6 +34,8 @@ def checked_periods(given: Any) -> str | float | list[Any] | None:
     if isinstance(given, numbers.Real):
         width = check_positive("periods", given)
         return int(width) if width.is_integer() else width
+    if isinstance(given, datetime.date) or (isinstance(given, str) and given[:4].isdigit()):
+        return [str(given)]  # one break
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise ValueError(
             keyword("periods") + f" takes {', '.join(map(repr, MONTHS_OF))}, a width, or a list of "

@@ -41,6 +41,7 @@ from bnglove.io.tables.values import (
 )
 
 _LARGEST_EXACT_FLOAT = 2**53
+_MISSING_IN_R = -(2**31)  # R's NA among integers, which reticulate passes on as a number
 _CELLS_THAT_SHOW_A_TYPE = 200  # evenly spaced. Unless most are numbers or dates, a column is text
 _BYTES_OF_A_LONG_LABEL = 32  # such cells are stored once, however many rows have them
 _CODE = r"0\d\d+|\d{19,}|\d+[eE]\d{3,}"  # a postcode or an id, as no number is
@@ -240,19 +241,27 @@ def given_values(name: str, values: Any, conventions: Conventions | None) -> Num
         )
     kind = values.dtype.kind if isinstance(getattr(values, "dtype", None), np.dtype) else "O"
     if kind in "biufmM":
-        return in_days_if_whole(np.array(values)) if kind == "M" else np.array(values)
+        return in_days_if_whole(np.array(values)) if kind == "M" else _with_r_gaps(values)
     array = arrow_array(values)
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
     is_exact = pa.types.is_integer(array.type) and not array.null_count
     may_be_dates = isinstance(values, list | tuple) and _is_named(name, _NAMES_OF_DATES)
     are_numbers = (is_exact or pa.types.is_floating(array.type)) and not may_be_dates
     if are_numbers or pa.types.is_duration(array.type):
-        return np.array(array)
+        return _with_r_gaps(array)
     is_text = "string" in str(array.type)
     if is_text and conventions is None:
         return _texts(arrow_cells(array))
     cells = pc.utf8_trim_whitespace(arrow_cells(array))
     return typed(name, cells, _document, conventions or Conventions(), reads_numbers=not is_text)
+
+
+def _with_r_gaps(values: Any) -> Numbers:
+    """Return a copy, with NaN for R's missing integers."""
+    numbers = np.array(values)
+    if numbers.dtype.kind == "i" and (is_missing := numbers == _MISSING_IN_R).any():
+        return np.where(is_missing, np.nan, numbers)
+    return numbers
 
 
 def _document(number: int) -> str:

@@ -43,10 +43,31 @@ def token_lists(documents: Iterable[Any]) -> Iterator[list[Any]]:
             f"expected a Corpus or an iterable of token lists, got {brief(documents)}; "
             "to read a file, use bnglove.read_corpus(path)"
         )
+    if isinstance(documents, dict):
+        return itertools.starmap(_named_tokens, documents.items())
+    if isinstance(documents, list) and {list, str} == set(map(type, documents)):
+        documents = map(_listed_if_one_token, documents)
     return (
         each if type(each) is list else token_list(each, f"document {number}")
         for number, each in enumerate(documents)
     )
+
+
+def _listed_if_one_token(document: Any) -> Any:
+    """R cannot tell a vector of one token from a string."""
+    return document.split() if isinstance(document, str) and " " not in document else document
+
+
+def _named_tokens(name: object, document: Any) -> list[Any]:
+    """Return a document of R's named list, without the empty strings that quanteda pads it with."""
+    tokens = [] if is_number(document) else _listed_if_one_token(document)
+    tokens = token_list(tokens, f"document {brief(name)}")
+    if is_number(document) or (tokens and is_number(tokens[0])):
+        raise TypeError(
+            f"the documents of a dict must hold strings, and {brief(name)} has numbers; for ids, "
+            "pass a list of the documents, and for quanteda's tokens, as.list(tokens)"
+        )
+    return [token for token in tokens if token != ""]
 
 
 def with_kind_of_tokens(documents: Iterable[Any]) -> tuple[Iterator[list[Any]], dict[str, Any]]:
