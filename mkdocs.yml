@@ -28,6 +28,7 @@ nav:
   - How-to guides:
       - Install: install.md
       - Come from gensim, Stan or quanteda: coming-from.md
+      - Work from R: r.md
       - Read text: reading.md
       - Find differences and trends: differences.md
       - Find associations and key words: associations.md
