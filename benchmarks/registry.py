@@ -71,6 +71,7 @@ STUDIES = [
     Study("shrinkage", "studies.findings:shrinkage", "en", "Effect sizes in a second half"),
     # Keyness and associations
     Study("random-rates-and-leans", "studies.rates_and_leans:random_sources", "en de", "Nulls"),
+    Study("unnamed-sources", "studies.rates_and_leans:unnamed_sources", "en", "Missing units"),
     Study("planted-rates", "studies.rates_and_leans:planted_rates", "en", "Power of keyness"),
     Study("planted-leans", "studies.rates_and_leans:planted_leanings", "en", "Power for leanings"),
     Study("rates-and-leans", "studies.rates_and_leans:speed", "de", "The time of both tests"),

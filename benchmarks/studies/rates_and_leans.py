@@ -10,10 +10,11 @@ from scipy.special import chdtrc, xlogy
 import bnglove
 from benchmarks.measure import THREAD_COUNTS, print_table, timed
 from benchmarks.studies import planting, sources, units
+from benchmarks.studies.changes import with_one_fit
 from bnglove.corpus.token_ids import TokenStream
 from bnglove.posterior.contrasts import adjusted_for_many
 
-N_NULL_RUNS, N_RATE_RUNS, N_LEAN_RUNS = 6, 10, 3
+N_NULL_RUNS, N_UNNAMED_RUNS, N_RATE_RUNS, N_LEAN_RUNS = 6, 4, 10, 3
 TOKENS = 4_000_000
 GENDER = {
     "positive": ["she", "her", "woman", "women", "girl", "mother"],
@@ -117,6 +118,35 @@ def random_sources():
     for name, p_values in single.items():
         n_small, n_tested = np.sum(np.less(p_values, 0.05)), np.isfinite(p_values).sum()
         print(f"\nOf {n_tested} contrasts of {name}, {n_small} had a p-value under 0.05.")
+
+
+def unnamed_sources():
+    def row(name, rows, are_whole):
+        numbers = np.unique(rows.corpus.metadata[rows.source], return_inverse=True)[1]
+        found = np.empty((2, 2, N_UNNAMED_RUNS, 2))
+        for seed in range(N_UNNAMED_RUNS):
+            groups = units._dealt(rows, rng := np.random.default_rng(seed), 2)
+            is_blank = rng.random(len(numbers)) < 0.5
+            names = np.where(is_blank[numbers] if are_whole else is_blank, np.nan, numbers)
+            for form, at in enumerate([np.arange(len(names)), rng.permutation(len(names))]):
+                for n, ask in enumerate([bnglove.differences, bnglove.keyness]):
+                    result = ask(rows.corpus.subset(at), groups[at], independent=names[at])
+                    found[n, form, seed] = np.mean(result.p_value < 0.05), bool(result.discoveries)
+        means = found.mean(axis=2).reshape(-1, 2)
+        cells = (f"{share:.1%}, {N_UNNAMED_RUNS * some:.0f}" for share, some in means)
+        return f"{name}: {'sources' if are_whole else 'rows'}", *cells
+
+    cases = {
+        "Paragraphs of articles": sources.paragraphs("AA"),
+        "Excerpts of novelists": sources.table(units._NOVELS, "author"),
+    }
+    with warnings.catch_warnings(), with_one_fit():
+        warnings.filterwarnings("ignore", ".*documents have no value")
+        print_table(
+            f"P-values under 0.05, and the runs with any discovery, of {N_UNNAMED_RUNS}",
+            ["Half have no name", "`differences`", "Shuffled", "`keyness`", "Shuffled"],
+            (row(*case, are_whole) for case in cases.items() for are_whole in (True, False)),
+        )
 
 
 def _tally(discoveries, planted, ignored=()):

@@ -204,3 +204,16 @@ def test_sources_with_no_name_in_a_sorted_table_are_not_many_units():
     result = bnglove.differences(corpus, books % 2, independent="author", fit=quick_vectors(corpus))
     assert result.units.startswith("40 values of 'author'")
     assert not result.discoveries
+
+
+@pytest.mark.filterwarnings("ignore:.*documents have no value")
+@pytest.mark.parametrize("is_named", [True, False])
+@pytest.mark.parametrize("are_whole_books", [True, False])
+def test_rows_with_no_source_in_a_shuffled_table_join_their_sources(is_named, are_whole_books):
+    books = np.random.default_rng(0).permutation(2000) // 50
+    is_blank = (books if are_whole_books else np.arange(2000)) % 4 < 2
+    metadata = {"author": np.where(is_blank, np.nan, books)}
+    corpus = bnglove.Corpus(rows_of(books, own_share=0.4), metadata=metadata)
+    result = bnglove.keyness(corpus, books % 2, independent="author" if is_named else None)
+    assert 30 <= result._question.design.n_units <= 45
+    assert not result.discoveries

@@ -74,25 +74,34 @@ class Candidates:
         for name in sorted(self.columns.keys):
             keys = self.columns.keys[name][self.rows]
             noun = f"values of {name!r}" if name else "given units"
-            noun += " or documents without one" * bool((keys == NO_KEY).any())
+            noun += " or sets of documents without one" * bool((keys == NO_KEY).any())
             partitions.append(Partition(self._with_gaps_filled(keys), noun, reason))
         return sorted(partitions, key=lambda each: each.n_units)
 
     def _with_gaps_filled(self, keys: Ints) -> Ints:
-        """Let a row with no value stand alone, unless the table is sorted by this column.
+        """Put the rows with no value into units, as far as the table itself shows them.
 
-        Neighbouring rows without one are then a unit, up to the size of the largest with a value.
+        They may all have one source, so they are one unit if some value has as many rows. In a
+        table that is sorted by the column, a gap within one value takes that value, and any other
+        is cut into units of that size. Otherwise they are left `loose`.
         """
         if not (is_blank := keys == NO_KEY).any():
             return keys
         order = np.argsort(self.rows)
         known = keys[order][~is_blank[order]]
+        if is_blank.sum() <= (largest := np.unique(known, return_counts=True)[1].max(initial=0)):
+            return keys
         if (np.diff(known) == 0).sum() <= _SORTED_SHARE * len(known):
             return np.where(is_blank, self._hashes, keys)
-        ranks = np.empty(len(keys), np.int64)
-        ranks[order] = np.cumsum(is_blank[order]) - 1
-        largest = np.unique(known, return_counts=True)[1].max()
-        return np.where(is_blank, self._cut_at([keys, ranks // largest], "").keys, keys)
+        n_blank, n_known = np.empty((2, len(keys)), np.int64)  # up to each row
+        n_blank[order], n_known[order] = np.cumsum([is_blank[order], ~is_blank[order]], axis=1)
+        before, after = np.r_[NO_KEY, known][n_known], np.r_[known, NO_KEY][n_known]
+        runs = self._cut_at([keys, (n_blank - 1) // largest], "").keys
+        return np.select([~is_blank, before == after], [keys, before], runs)
+
+    def loose(self, column: Partition) -> Numbers:
+        """Return which rows have no value in a column, and still stand alone."""
+        return (column.keys == self._hashes) & (np.bincount(column.numbers)[column.numbers] == 1)
 
     def runs(self, reason: str, borders: Sequence[Ints] = ()) -> Partition:
         """Return the runs of rows that cohere. One also ends where any of `borders` changes."""

@@ -43,7 +43,7 @@ class UnitColumns(NamedTuple):
             warnings.warn(
                 f"{n_blank:,} documents have no value for "
                 + option("independent")
-                + ", so each is a unit of its own, or one with its neighbours in a sorted table.",
+                + ", so their units were guessed.",
                 stacklevel=4,
             )
         return cls(keys, True)

@@ -1,6 +1,6 @@
 """Chooses the units among the candidates: columns, runs of rows, communities and periods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from bnglove.corpus.units.communities import (
     communities_of_units,
 )
 from bnglove.corpus.units.labels import Labels
-from bnglove.corpus.units.louvain import merged
+from bnglove.corpus.units.louvain import merged, numbered
 from bnglove.corpus.units.near_copies import originals_of
 from bnglove.corpus.units.partitions import Partition, Units, coarsest
 from bnglove.corpus.units.resemblance import RarePairs, Resemblance
@@ -96,10 +96,12 @@ def units_of_a_question(
     labels, periods = labels.of(candidates.places), []
     if labels.are_times and (columns.keys or not columns.are_named):
         periods = _periods(candidates, labels)
+    search = _Search(candidates, stream, labels, periods)
     if columns.are_named:
-        sources = [candidates.documents(_NAMED), *candidates.of_columns(_NAMED)]
+        named = map(search.completed, candidates.of_columns(_NAMED))
+        sources = [candidates.documents(_NAMED), *named]
     else:
-        sources = _Question(candidates, stream, labels, periods).sources()
+        sources = search.sources()
 
     # With one weight for each unit, a source's strays in other units would outweigh its core.
     weighed = coarsest(each for each in sources if not each.has_strays)[0]
@@ -115,7 +117,7 @@ def _periods(candidates: Candidates, labels: Labels) -> list[Partition]:
 
 
 @dataclass(frozen=True)
-class _Question:
+class _Search:
     """The search for sources that go with the labels."""
 
     candidates: Candidates
@@ -130,12 +132,42 @@ class _Question:
     def sources(self) -> list[Partition]:
         """Return the partitions that are needed, with the one that weighs the documents first."""
         alone = self.candidates.documents(f"since related ones {self._sharing} only by chance")
-        columns = self._columns()
+        columns = [(self.completed(column), is_pure) for column, is_pure in self._columns()]
         known = [*self.periods, *(column for column, _ in columns)]
         pure = next((column for column, is_pure in columns if is_pure), None)
         texts = alone if pure else self._runs(known) or alone
         communities = self._communities(texts, pure, known)
         return [alone, pure or texts, *communities, *known[len(self.periods) :]]
+
+    def completed(self, column: Partition) -> Partition:
+        """Gather a column's loose rows by their text, since many may have one source.
+
+        Those of a community join the unit to which most of its other rows belong, or else make one.
+        """
+        if not (is_loose := self.candidates.loose(column)).any():
+            return column
+        communities, are_short = self._communities_of_rows
+        cells, sizes = np.unique(
+            [communities[~is_loose], column.keys[~is_loose]], axis=1, return_counts=True
+        )
+        cells = cells[:, np.argsort(-sizes, kind="stable")]
+        keys = column.keys[np.unique(communities, return_index=True)[1]]
+        with_values, commonest = np.unique(cells[0], return_index=True)
+        keys[with_values] = cells[1, commonest]
+        keys = np.where(is_loose, keys[communities], column.keys)
+        return replace(column, keys=keys, has_strays=are_short and bool(is_loose.mean() > 1 / 2))
+
+    @cached_property
+    def _communities_of_rows(self) -> tuple[Ints, bool]:
+        """Each row's community, numbered from 0, and whether the rows are short."""
+        bags = self._bags(np.arange(len(self.candidates.rows)))
+        is_long, threads = are_long(bags.lengths), self.candidates.threads
+        links = (bags if is_long else bags.first(_MOST_SHORT_TEXTS_LINKED)).links(threads)
+        return numbered(communities_of_texts(bags, links, self.labels, threads)), not is_long
+
+    def _bags(self, texts: Ints) -> Bags:
+        lengths = self.candidates.tokens.fingerprints.lengths
+        return Bags.of(self.stream, lengths, self.candidates.rows, texts)
 
     def _columns(self) -> list[tuple[Partition, bool]]:
         """Return the columns that go with the label, and whether each value has only one label.
@@ -195,9 +227,7 @@ class _Question:
 
         With a `column` that has one label to each value, its units are what is linked.
         """
-        rows, threads = self.candidates.rows, self.candidates.threads
-        lengths, firsts = self.candidates.tokens.fingerprints.lengths, texts.firsts
-        bags = Bags.of(self.stream, lengths, rows, texts.numbers)
+        bags, firsts, threads = self._bags(texts.numbers), texts.firsts, self.candidates.threads
         n_linked = len(firsts) if column or are_long(bags.lengths) else _MOST_SHORT_TEXTS_LINKED
         links, labels = bags.first(n_linked).links(threads), self.labels.of(firsts)
 

@@ -194,7 +194,7 @@ def test_a_column_called_document_is_used_as_any_other():
     assert units.partitions[0].n_units == 200
 
 
-def test_missing_values_stand_alone_unless_the_table_is_sorted():
+def test_missing_values_do_not_stand_alone():
     speakers = pd.Series(SOURCES, dtype="Int64").mask(SOURCES < 2)
     with pytest.warns(UserWarning, match="30 documents have no value"):
         units = question_units(LOOSE_ROWS, LABELS, independent=speakers.astype(object))
@@ -202,7 +202,7 @@ def test_missing_values_stand_alone_unless_the_table_is_sorted():
     mixed = speakers.sample(frac=1, random_state=0).astype(object).tolist()
     with pytest.warns(UserWarning, match="30 documents have no value"):
         units = question_units(LOOSE_ROWS, LABELS, independent=mixed)
-    assert units.partitions[0].n_units == 198 + 30
+    assert units.partitions[0].n_units == 198
 
 
 def test_without_labels_the_most_alike_column_of_many_values_is_taken():
