@@ -188,9 +188,11 @@ def parts_of(word: str, clitics: str) -> list[str]:
 
 def plain_spelling(word: str) -> str:
     """Undo what typesetting does to a word: curled apostrophes, ligatures and invisible marks."""
+    if word.isascii():
+        return word.replace("`", "'")
     for odd in filter(word.__contains__, _PLAIN_FORMS):
         word = word.replace(odd, _PLAIN_FORMS[odd])
-    if not word.isascii() and _MAY_BE_INVISIBLE.search(word):
+    if _MAY_BE_INVISIBLE.search(word):
         word = compiled(_INVISIBLE).sub("", word)
     if "ʼ" in word:  # it is a letter in some languages, and an apostrophe in Ukrainian
         word = compiled(r"(?<=\w)ʼ(?=\w)").sub("'", word)

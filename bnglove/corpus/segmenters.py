@@ -4,6 +4,7 @@ Each gives a list of pairs for each text: what is written there, or its span, an
 token is empty if it is dropped.
 """
 
+import bisect
 import csv
 import functools
 import itertools
@@ -13,7 +14,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +29,8 @@ from bnglove.corpus.prose import compiled
 _PART = re.compile(r".{1,4000}\Z|.{0,3999}[\n。！？]|.{0,3999}\s|.{1,4000}", re.DOTALL)
 
 _FOREIGN_LETTER = r"[^\P{L}\p{Han}A-Za-z]"  # which jieba cuts off alone
+# A quicker search, which clears ASCII, the common ideographs and their punctuation.
+_MAY_BE_FOREIGN = re.compile("[^\0-\x7f\u4e00-\u9fff\u3000-\u3004\u3008-\u3011！-＠·—‘’“”…]")
 _FOREIGN_PIECE = r"(?:[^\P{L}\p{Han}]|[\p{M}\d])+"
 
 _KIWI_BONUS = 5.0  # added to a user's word's log probability, so that it beats its parts
@@ -137,8 +140,12 @@ def _mecab(user_words: tuple[str, ...]) -> Any:
         return fugashi.GenericTagger(f"{ipadic.MECAB_ARGS} -u {shlex.quote(str(dictionary))}")
 
 
-@functools.lru_cache(maxsize=2**17)
-def _japanese_token(row: str, prefixes: tuple[str, ...], base_forms: bool) -> tuple[str, str]:
+@functools.lru_cache(maxsize=2)
+def _japanese_reader(prefixes: tuple[str, ...], base_forms: bool) -> Callable[[str], Any]:
+    return functools.lru_cache(2**17)(functools.partial(_japanese_token, prefixes, base_forms))
+
+
+def _japanese_token(prefixes: tuple[str, ...], base_forms: bool, row: str) -> tuple[str, str]:
     """Read a row of MeCab's output, "surface TAB tag,...,base form,..."."""
     surface, _, features = row.partition("\t")
     if not (features and features.startswith(prefixes) and _is_word(surface)):
@@ -150,9 +157,9 @@ def _japanese_token(row: str, prefixes: tuple[str, ...], base_forms: bool) -> tu
 def _split_japanese(texts: list[str], wishes: Wishes) -> Iterator[list[Any]]:
     """Split with MeCab and IPAdic."""
     mecab, (prefixes, base_forms, *_) = _mecab(wishes.user_words), wishes
+    token_of = _japanese_reader(prefixes, base_forms)
     for text in texts:
-        rows = [row for part in _parts(text) for row in mecab.parse(part).split("\n")]
-        yield [_japanese_token(row, prefixes, base_forms) for row in rows]
+        yield list(map(token_of, "\n".join(map(mecab.parse, _parts(text))).split("\n")))
 
 
 @functools.lru_cache(maxsize=2)
@@ -166,25 +173,45 @@ def _jieba(rjieba: Any, user_words: tuple[str, ...]) -> Any:
 
 
 def _split_chinese(texts: list[str], wishes: Wishes) -> Iterator[list[Any]]:
-    """Split with jieba-rs."""
+    """Split with jieba-rs, and keep the wanted parts of speech."""
     jieba = _jieba(require("rjieba", "chinese"), wishes.user_words)
-    foreign_letter = compiled(_FOREIGN_LETTER)
     for text in texts:
         tagged = jieba.tag(text)
-        tagged = _with_foreign_words_whole(tagged) if foreign_letter.search(text) else tagged
+        for span, whole in _foreign_words(text, [word for word, _ in tagged]):
+            tagged[span] = [(whole, "eng")]
         yield [
             (word, word * tag.startswith(wishes.prefixes)) for word, tag in tagged if _is_word(word)
         ]
 
 
-def _with_foreign_words_whole(tagged: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """Join Z, ü and rich again."""
-    foreign_letter, piece = compiled(_FOREIGN_LETTER), compiled(_FOREIGN_PIECE)
-    for is_piece, run in itertools.groupby(tagged, lambda pair: bool(piece.fullmatch(pair[0]))):
-        pairs = list(run)
-        whole = "".join(word for word, _ in pairs)
-        is_cut = is_piece and len(pairs) > 1 and foreign_letter.search(whole)
-        yield from [(whole, "eng")] if is_cut else pairs
+def cut_chinese(texts: list[str], user_words: tuple[str, ...]) -> Iterator[list[str]]:
+    """Yield the same words without tagging them, which is quicker."""
+    jieba = _jieba(require("rjieba", "chinese"), user_words)
+    for text in texts:
+        words = jieba.cut(text)
+        for span, whole in _foreign_words(text, words):
+            words[span] = [whole]
+        yield [word for word in words if word.isalnum() or (len(word) > 1 and _is_word(word))]
+
+
+def _foreign_words(text: str, pieces: list[str]) -> list[tuple[slice, str]]:
+    """Find the runs of pieces, such as Z, ü and rich, to join again. The last comes first."""
+    if not (first := _MAY_BE_FOREIGN.search(text)):
+        return []
+    ends = list(itertools.accumulate(map(len, pieces)))
+    is_piece = compiled(_FOREIGN_PIECE).fullmatch
+    found, stop = [], 0
+    for letter in compiled(_FOREIGN_LETTER).finditer(text, first.start()):
+        if (start := bisect.bisect(ends, letter.start())) < stop or not is_piece(pieces[start]):
+            continue
+        stop = start + 1
+        while start and is_piece(pieces[start - 1]):
+            start -= 1
+        while stop < len(pieces) and is_piece(pieces[stop]):
+            stop += 1
+        if stop - start > 1:
+            found.append((slice(start, stop), "".join(pieces[start:stop])))
+    return found[::-1]
 
 
 @functools.lru_cache(maxsize=1)

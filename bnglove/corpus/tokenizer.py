@@ -27,6 +27,7 @@ SETTINGS = (
     *("user_words", "phrases", "edition"),
 )
 
+_SEGMENTED = tuple(segmenters.SPLITTERS)
 _LONGEST_USER_WORD = 100
 _CUTS_IN_JIEBA = re.compile(r"[^\u3400-\u9fff\U00020000-\U0002ffffa-zA-Z0-9+#&._%-]")
 
@@ -199,7 +200,7 @@ class Tokenizer:
 
     @property
     def _is_segmenter(self) -> bool:
-        return self._kind in tuple(segmenters.SPLITTERS)
+        return self._kind in _SEGMENTED
 
     @property
     def _changes_tokens(self) -> bool:
@@ -220,6 +221,8 @@ class Tokenizer:
             return (
                 token_list(tokens, "the tokenizer's result") for tokens in map(self._kind, texts)
             )
+        if self._kind == "chinese" and self._prefixes == ("",):
+            return segmenters.cut_chinese(self._unlinked(texts), self._user_words)
         if self._is_segmenter:
             found = self._segmented(texts, threads)
             return ([token[-1] for token in tokens if token[-1]] for tokens in found)
@@ -229,8 +232,10 @@ class Tokenizer:
 
     def _segmented(self, texts: list[str], threads: int | None) -> Iterator[list[Any]]:
         wishes = segmenters.Wishes(self._prefixes, self._base_forms, self._user_words, threads)
-        texts = list(map(prose.without_links, texts)) if self._reads_as_seen else texts
-        return segmenters.SPLITTERS[str(self._kind)](texts, wishes)
+        return segmenters.SPLITTERS[str(self._kind)](self._unlinked(texts), wishes)
+
+    def _unlinked(self, texts: list[str]) -> list[str]:
+        return list(map(prose.without_links, texts)) if self._reads_as_seen else texts
 
     def _respelled(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         """Turn runs into tokens, with the work done once for each distinct one."""
@@ -251,9 +256,8 @@ class Tokenizer:
             return runs, sizes
         # Nearly every run is one word, so only the others are looked at one by one.
         is_one_word = self._language not in languages.SPLIT_BY_ICU and self._edition > 1
-        is_whole = np.fromiter(map(str.isalnum, runs), bool, len(runs)) & is_one_word
         parts, done = [], 0
-        for place in np.flatnonzero(~is_whole).tolist():
+        for place in [n for n, run in enumerate(runs) if not (is_one_word and run.isalnum())]:
             divided = self._divided(runs[place])
             parts += runs[done:place] + divided
             sizes[place], done = len(divided), place + 1

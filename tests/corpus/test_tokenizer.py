@@ -4,6 +4,7 @@ import random
 import sys
 import threading
 
+import numpy as np
 import pytest
 
 import bnglove
@@ -207,3 +208,13 @@ def test_faults_in_the_users_words():
         Tokenizer("words", user_words=["a"])
     with pytest.raises(ValueError, match="'a b', which is not one word"):
         Tokenizer("chinese", user_words=["a b"])
+
+
+def test_chinese_words_are_the_same_whether_or_not_they_are_tagged():
+    rng = np.random.default_rng(0)
+    letters = [*"我们在喝水Zürich1ßя\u0301の，. \r\n\0-+々😀", "中国"]
+    texts = ["".join(rng.choice(letters, 12)) for _ in range(300)]
+    cut = Tokenizer("chinese")
+    tagged = Tokenizer("chinese", pos=list("abcdefghijklmnopqrstuvxyz"))
+    assert list(map(cut, texts)) == list(map(tagged, texts))
+    assert cut("ü喝Zürich1。\r\nя ßя") == ["ü", "喝", "zürich1", "я", "ßя"]
