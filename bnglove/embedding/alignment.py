@@ -11,6 +11,8 @@ from bnglove._utils.messages import brief
 from bnglove._utils.threads import serial_blas
 from bnglove.embedding.geometry import check_has_dimensions
 
+_ROWS_AT_A_TIME = 512  # which stay in cache in double precision
+
 
 class Alignment(NamedTuple):
     """The map from x to x @ matrix + offset."""
@@ -20,7 +22,9 @@ class Alignment(NamedTuple):
 
     def __call__(self, vectors: Floats) -> Floats:
         """Map rows, in their own precision."""
-        return vectors @ self.matrix.astype(vectors.dtype) + self.offset.astype(vectors.dtype)
+        mapped = vectors @ self.matrix.astype(vectors.dtype)
+        mapped += self.offset.astype(vectors.dtype)
+        return mapped
 
 
 def alignment_of(
@@ -51,21 +55,39 @@ def alignment_of(
             f"{needed:,} to settle the turn; tokenise both texts alike"
         )
     with serial_blas():
-        return procrustes(source[shared], target[places[shared]], masses[shared], scales, shifts)
+        return _procrustes(source, target, (shared, places[shared]), masses[shared], scales, shifts)
 
 
-def procrustes(
-    source: Floats, target: Floats, weights: Floats, scales: bool, shifts: bool
+def _procrustes(
+    source: Floats,
+    target: Floats,
+    rows: tuple[Ints, Ints],
+    weights: Floats,
+    scales: bool,
+    shifts: bool,
 ) -> Alignment:
-    """Minimise the weighted squared distances between matching rows (Schönemann 1966).
+    """Minimise the weighted squared distances between the matching `rows` (Schönemann 1966).
 
     The narrower side is taken as padded with zeros, and the result has the target's width.
     """
     weights = weights / weights.sum(dtype=np.float64)
-    centres = [shifts * (weights @ each) for each in (source, target)]
-    source, target = source - centres[0], target - centres[1]
-    left, values, right = np.linalg.svd((weights * source.T) @ target, full_matrices=False)
+    centres = [
+        np.einsum("v,vd->d", np.bincount(at, weights, len(each)), each)
+        if shifts
+        else np.zeros(each.shape[1])
+        for each, at in zip((source, target), rows, strict=True)
+    ]
+    cross, own = (np.zeros((source.shape[1], each.shape[1])) for each in (target, source))
+    for start in range(0, len(weights), _ROWS_AT_A_TIME):
+        part = slice(start, start + _ROWS_AT_A_TIME)
+        ours = source[rows[0][part]] - centres[0]
+        weighted = weights[part] * ours.T
+        cross += weighted @ (target[rows[1][part]] - centres[1])
+        if scales:
+            own += weighted @ ours
+
+    left, values, right = np.linalg.svd(cross, full_matrices=False)
     matrix = left @ right
     if scales:
-        matrix *= values.sum() / (weights @ np.square(source @ matrix).sum(axis=1) or 1)
+        matrix *= values.sum() / ((matrix * (own @ matrix)).sum() or 1)
     return Alignment(matrix, centres[1] - centres[0] @ matrix)

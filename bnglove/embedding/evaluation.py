@@ -1,5 +1,7 @@
 """Scores on similarity judgements, on analogies, and on a graph's edges (Nickel and Kiela 2017)."""
 
+import functools
+import itertools
 import math
 import os
 import unicodedata
@@ -30,6 +32,8 @@ _RESAMPLED_PAIRS_AT_A_TIME = 2**17
 
 _PRODUCTS_A_TASK = 2**27
 _MOST_QUERIES_A_TASK = 256
+
+_composed = functools.partial(unicodedata.normalize, "NFC")  # é may be saved as e and its accent
 
 
 class Answer(NamedTuple):
@@ -147,16 +151,17 @@ class Spellings:
 
     def __init__(self, words: Sequence[str], case_insensitive: bool) -> None:
         self._case = str.casefold if case_insensitive else str
-        self._places: defaultdict[str, list[int]] = defaultdict(list)
-        for place, word in enumerate(words):
-            self._places[self._key(word)].append(place)
-
-    def _key(self, word: str) -> str:
-        return unicodedata.normalize("NFC", self._case(word))  # é may be saved as e and its accent
+        keys = list(map(_composed, map(self._case, words)))
+        self._lasts = dict(zip(keys, itertools.count()))
+        self._earlier: dict[str, list[int]] = {}  # few keys have any, and lists are slow to make
+        for place, key in enumerate(keys if len(self._lasts) < len(keys) else ()):
+            if place < self._lasts[key]:
+                self._earlier.setdefault(key, []).append(place)
 
     def of(self, word: str) -> list[int]:
         """Return the places. The first, which is usually the most frequent, stands for all."""
-        return self._places.get(self._key(word), [])
+        key = _composed(self._case(word))
+        return [*self._earlier.get(key, ()), self._lasts[key]] if key in self._lasts else []
 
 
 def score_pairs(space: Geometry, spellings: Spellings, pairs: Pairs) -> Score:
