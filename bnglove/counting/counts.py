@@ -25,7 +25,6 @@ from bnglove.io.archive import (
     read_matrix,
     write_archive,
 )
-from bnglove.io.fields import write_table
 from bnglove.io.reading import AnyPath
 from bnglove.io.spool import in_blocks
 from bnglove.io.tables.pairs import COUNTS, PairOptions
@@ -228,7 +227,7 @@ class Counts:
         ----------
         path : path
         """
-        write_table(path, tables.HEADER, tables.table_rows(self._matrix, self.words))
+        tables.write_counts(path, self._matrix, self.words)
 
     def save_glove_counts(self, path: AnyPath, vocabulary_path: AnyPath) -> None:
         """Write the files that Stanford GloVe's ``shuffle`` and ``glove`` read.

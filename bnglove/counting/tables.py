@@ -1,6 +1,8 @@
 """Counts in other programs' forms: tables of pairs, Stan's data, and Stanford GloVe's files."""
 
+import functools
 import io
+import itertools
 import json
 import re
 import warnings
@@ -15,7 +17,7 @@ from bnglove._utils.checks import check_finite, check_integer
 from bnglove._utils.messages import brief, keyword
 from bnglove._utils.words import WordIndex
 from bnglove.counting.matrices import from_cells, upper_triangle
-from bnglove.io.fields import check_unspaced
+from bnglove.io.fields import check_table_path, check_unspaced, table_cell, write_cells
 from bnglove.io.reading import AnyPath, check_path, check_plain, decoded, read_whole
 from bnglove.io.tables.pairs import PairOptions, read_pairs
 from bnglove.io.writing import replacing_packed
@@ -53,13 +55,18 @@ def read_counts(
     return from_cells(rows, columns, pairs.values, index.words), index
 
 
-def table_rows(matrix: Csr, words: list[str]) -> Iterator[tuple[str, str, float]]:
-    """Yield the non-zero cells, row by row."""
-    cells = matrix.tocoo()
-    for start in range(0, cells.nnz, _ROWS_AT_A_TIME):
+def write_counts(path: AnyPath, matrix: Csr, words: list[str]) -> None:
+    """Write the non-zero cells, row by row."""
+    cells, delimiter = matrix.tocoo(), check_table_path(path)
+    cell_of = functools.cache(lambda place: table_cell(words[place], delimiter))
+
+    def rows_from(start: int) -> Iterator[tuple[object, object, float]]:
         part = slice(start, start + _ROWS_AT_A_TIME)
-        first, second = (map(words.__getitem__, at[part].tolist()) for at in (cells.row, cells.col))
-        yield from zip(first, second, cells.data[part].tolist(), strict=True)
+        first, second = (map(cell_of, at[part].tolist()) for at in (cells.row, cells.col))
+        return zip(first, second, cells.data[part].tolist(), strict=True)
+
+    parts = map(rows_from, range(0, cells.nnz, _ROWS_AT_A_TIME))
+    write_cells(path, HEADER, itertools.chain.from_iterable(parts))
 
 
 def read_stan_data(
@@ -91,15 +98,16 @@ def read_stan_data(
     if len(index.words) != check_integer("word_type", fields["word_type"]):
         raise ValueError(f"word_type is {fields['word_type']}, and words has {len(index.words)}")
 
-    places = np.array([first, second])
-    is_wrong = (places < 1) | (places > len(index.words)) | (places != np.floor(places))
-    if is_wrong.any():
-        raise ValueError(
-            f"word_1 and word_2 number the words from 1 to {len(index.words)}, and one of them "
-            f"holds {places[is_wrong][0]:g}"
-        )
-    rows, columns = places.astype(np.int64) - 1
-    return from_cells(rows, columns, values, index.words), index
+    for places in (first, second):
+        is_wrong = (places < 1) | (places > len(index.words)) | (places != np.floor(places))
+        if is_wrong.any():
+            raise ValueError(
+                f"word_1 and word_2 number the words from 1 to {len(index.words)}, and one of them "
+                f"holds {places[is_wrong][0]:g}"
+            )
+    at = np.flatnonzero(values)  # most of Stan's pairs have no count
+    rows, columns = (places[at].astype(np.int64) - 1 for places in (first, second))
+    return from_cells(rows, columns, values[at], index.words), index
 
 
 def _read_json(path: AnyPath) -> dict[str, Any]:

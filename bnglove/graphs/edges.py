@@ -1,5 +1,6 @@
 """`read_edges`."""
 
+import itertools
 import numbers
 import os
 import re
@@ -161,8 +162,14 @@ def _of_matrix(source: Any) -> _Listed:
 
 def _of_networkx(graph: Any, weighted: bool) -> _Listed:
     nodes = WordIndex([str(node) for node in graph], "the graph, with its nodes as text,").words
-    rows = ((str(a), str(b), weight) for a, b, weight in graph.edges(data="weight", default=1))
-    listed = _of_rows(rows, weighted, nodes)
+    cells = list(itertools.chain.from_iterable(graph.edges(data="weight", default=1)))
+    weights = cells[2::3] if weighted else [1] * (len(cells) // 3)
+    del cells[2::3]
+    if set(map(type, weights)) <= {int, float}:
+        listed = _weighted(map(str, cells), weights, nodes)
+    else:
+        rows = zip(map(str, cells[::2]), map(str, cells[1::2]), weights, strict=True)
+        listed = _of_rows(rows, weighted, nodes)
     if graph.is_directed():
         return listed
     off_diagonal = sparse.triu(listed.matrix, 1) + sparse.tril(listed.matrix, -1)
@@ -174,7 +181,11 @@ def _of_rows(rows: Any, weighted: bool, first_nodes: Iterable[str] = ()) -> _Lis
     for source, target, weight in _checked_rows(rows, weighted):
         nodes += source, target
         given.append(weight)
+    return _weighted(nodes, given, first_nodes)
 
+
+def _weighted(nodes: Iterable[str], given: list[float], first_nodes: Iterable[str]) -> _Listed:
+    """`nodes` lists the edges' ends two by two, and a weight that is missing is NaN."""
     weights = np.array(given, np.float64)
     is_missing = np.isnan(weights)
     if is_missing.any() and not is_missing.all():

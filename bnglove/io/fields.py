@@ -46,21 +46,26 @@ def check_table_path(path: AnyPath) -> str:
 def write_table(path: AnyPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV, or TSV by the name's ending, with the byte-order mark that Excel needs."""
     delimiter = check_table_path(path)
+    write_cells(path, header, ([table_cell(cell, delimiter) for cell in row] for row in rows))
+
+
+def write_cells(path: AnyPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Do as `write_table`, given rows whose strings have been through `table_cell`."""
+    delimiter = check_table_path(path)
     with replacing_packed(path) as stream:
         text = io.TextIOWrapper(stream, "utf-8", newline="")
         try:
             text.write("\ufeff")
             csv.writer(text, delimiter=delimiter).writerow(
-                _table_cell(name, delimiter) for name in header
+                table_cell(name, delimiter) for name in header
             )
-            csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(
-                [_table_cell(cell, delimiter) for cell in row] for row in rows
-            )
+            csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
         finally:
             text.detach()
 
 
-def _table_cell(value: object, delimiter: str) -> object:
+def table_cell(value: object, delimiter: str) -> object:
+    """Return a value as it is safe to write."""
     if not isinstance(value, str):
         return value
     if delimiter == "\t" and _BREAKS_TSV.search(value):
