@@ -25,8 +25,13 @@ _NO_COUNTS = "for counts = bnglove.count(corpus), use dict(zip(counts.words, cou
 _ONE_CALL = "one call trains; for more text, train again on all of it, and use align_to"
 _INSTEAD = {
     **dict.fromkeys(("add_vector", "add_vectors", "unit_normalize_all"), _CANNOT_CHANGE),
+    **dict.fromkeys(("resize_vectors", "intersect_word2vec_format"), _CANNOT_CHANGE),
     **dict.fromkeys(("get_vecattr", "set_vecattr", "sort_by_descending_frequency"), _NO_COUNTS),
-    **dict.fromkeys(("init_sims", "fill_norms"), "none is needed, so remove the call"),
+    **dict.fromkeys(("init_sims", "fill_norms", "allocate_vecattrs"), "remove the call"),
+    **dict.fromkeys(("log_accuracy", "log_evaluate_word_pairs"), "print the Score"),
+    "norms": "use np.linalg.norm(vectors, axis=1)",
+    "vectors_norm": "use get_normed_vectors",
+    "similarity_unseen_docs": "there is no Doc2Vec, so use n_similarity",
     **dict.fromkeys(("train", "build_vocab"), _ONE_CALL),
     **dict.fromkeys(("get_latest_training_loss", "predict_output_word"), "only vectors are kept"),
     "corpus_count": "use len(corpus)",

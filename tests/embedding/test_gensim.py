@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 import bnglove
-from tests.helpers import ROOT, names, real_gensim
+from tests.helpers import names, real_gensim
 
 KeyedVectors, Word2Vec = real_gensim().models.KeyedVectors, real_gensim().models.Word2Vec
 
@@ -179,12 +179,12 @@ def test_mistakes_are_named(both):
         large.wmdistance(large.words, large.words)
 
 
-def test_the_manual_lists_every_name_that_is_missing(both):
+def test_every_name_of_gensims_vectors_is_there_or_explained(both):
     ours, theirs = both
-    manual = (ROOT / "docs" / "coming-from.md").read_text(encoding="utf-8")
-    public = [name for name, value in vars(type(theirs)).items() if name[0] != "_"]
-    methods = [name for name in public if inspect.isroutine(getattr(type(theirs), name))]
-    assert [name for name in methods if not hasattr(ours, name) and f"`{name}`" not in manual] == []
+    for name in vars(type(theirs)):
+        if name[0] != "_" and not hasattr(ours, name):
+            with pytest.raises(AttributeError, match=f"gensim's {name} does not exist here: "):
+                getattr(ours, name)
 
 
 def test_every_option_of_gensims_word2vec_is_taken_or_explained():
