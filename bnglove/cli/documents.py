@@ -92,7 +92,8 @@ class Condition(NamedTuple):
     def _equals_text(self, column: Any, value: str) -> Ints:
         known = list(dict.fromkeys(column))
         same = {label for label in known if label_key(label) == label_key(value)}
-        if not (is_equal := np.fromiter(map(same.__contains__, column), bool)).any():
+        is_equal = np.fromiter(map(same.__contains__, column), bool)
+        if value and not is_equal.any():  # an empty value cannot be a typing error
             hint = suggest(value, known) or f"; it has {listed(known)}"
             raise ValueError(f"no document has {brief(value)} as its {self.name}{hint}")
         return is_equal

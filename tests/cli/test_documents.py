@@ -34,6 +34,7 @@ def speeches(folder, write):
         (["date=1946年"], 2),
         (["score<2"], 1),
         (["score="], 1),
+        (["file!="], 3),
         (["file=speeches.csv"], 3),
     ],
 )
