@@ -60,7 +60,8 @@ def count(
     corpus : Corpus or iterable of iterable of str
         What `read_corpus` returns, or token lists. A generator is read once.
     window : int or "document"
-        The greatest distance within a pair, or ``"document"`` for any distance.
+        The greatest distance within a pair, or ``"document"`` for any distance, which takes time in
+        a document's length times its distinct words.
     min_count, min_docfreq : int
         Keep the words with at least this many tokens, and in at least this many documents.
     max_words : int, optional

@@ -86,13 +86,16 @@ class Embedding(KeyedQueries):
         -------
         float
             Minus the detour of going from the centre to `a` by way of `b`: depth(a) - depth(b) -
-            distance(a, b). It is 0 at best, and takes the centre for the root.
+            distance(a, b). It is 0 at best, and takes the centre for the root. Nickel and Kiela's
+            formula is not used, since it rises with the distance whenever `b` is the shallower.
         """
         self._ball("is_a_score")
         return self.depth(a) - self.depth(b) - self.distance(a, b)
 
     def recentred(self, word: str) -> "Embedding":
         """Return a copy of a Poincaré embedding with `word` at the centre and the same distances.
+
+        They hold to about 1e-16 exp(depth), where the depth is that in the copy.
 
         Parameters
         ----------
@@ -352,6 +355,8 @@ class Embedding(KeyedQueries):
         unicode_errors: str | None = None,
     ) -> "Embedding":
         """Read the vectors of word2vec, GloVe or fastText (.vec), in single precision.
+
+        It also reads a matrix that R's ``write.table`` wrote.
 
         Parameters
         ----------

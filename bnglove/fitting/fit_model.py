@@ -147,7 +147,9 @@ def fit(
     client : dask.distributed.Client, optional
         Keep the counts, and take the sums over pairs, on its workers.
     device : str or torch.device, optional
-        Take the sums over pairs through PyTorch: on ``"cuda"``, ``"cuda:1"`` or ``"cpu"``.
+        Take the sums over pairs through PyTorch: on ``"cuda"``, ``"cuda:1"`` or ``"cpu"``. On a
+        GPU a seed does not repeat a fit exactly, since sparse products add their terms in a varying
+        order. Keep PyTorch's TF32 off, since it lowers the precision.
     device_memory : int or str, optional
         The most to use there, in bytes or as in ``"4GB"``. By default 60% of what is free.
     progress : bool, optional

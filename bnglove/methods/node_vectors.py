@@ -133,6 +133,7 @@ def poincare(
         any but the edge's ends, by their total weight. That suits word counts, in which a frequent
         word neighbours most others. "auto" takes it for an undirected graph with varied weights
         in which the source of the average drawn edge neighbours over a tenth of the nodes.
+        With "degree", a word's depth says little about how general it is.
     radius, temperature : float, optional
         Of the logistic loss, by default 7 and 1.
     epochs : int, optional

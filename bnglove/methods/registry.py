@@ -2,6 +2,10 @@
 
 The names are those in ``bnglove.methods.__all__``. A function's signature says the rest: its first
 parameter is ``corpus``, ``counts`` or ``edges``, and the others are its options.
+
+Only ``edges`` keeps a graph's direction. A method takes ``seed``, ``threads`` and ``progress``. Its
+own options become flags, so each is annotated as ``int``, ``float`` or a ``Literal``. It checks
+them before it looks at its input, so that the command line finds a mistake before reading the text.
 """
 
 import inspect

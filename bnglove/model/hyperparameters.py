@@ -27,13 +27,16 @@ class Hyperparameters:
     dimension_alpha, group_alpha : (float, float) or float
         The shape and the rate of the Gamma prior of γ, or of α, each from 1e-6 to 1e12. One number,
         from 0.001 to 1e6, fixes that concentration instead. Its place in θ then holds a standard
-        normal number that nothing depends on.
+        normal number that nothing depends on. Fix γ for a sampler if D = 1, and α if K = 1, since
+        nothing then informs them. The default optimiser uses γ only in choosing how many dimensions
+        to keep, and sets their weights from the spread of the words.
     group_sigma : (float, float)
         The shape and the rate of the Gamma prior of each cluster's σ.
     centre_sd : float
         The standard deviation of each coordinate of a cluster's centre μ, from 0.001 to 1e6.
     intercept_sd : float
-        That of a word's intercept b.
+        That of a word's intercept b. The sampled likelihood refuses one so small that it would
+        matter for a typical word.
     """
 
     dimension_alpha: Gamma | float = VAGUE

@@ -165,7 +165,9 @@ class Fit:
         Parameters
         ----------
         scaling : {"raw", "inner", "weighted"}
-            β or √ω ⊙ β, each centred on the mean over words, or ω ⊙ β.
+            "raw" is β, which agrees best with people's judgements of similarity. "inner" is √ω ⊙ β,
+            whose dot products are the model's. Both are centred on the mean over words. "weighted"
+            is the published ω ⊙ β, which is not centred, though the data hardly fix the origin.
 
         Returns
         -------
@@ -513,6 +515,8 @@ class Fit:
         self, counts: Counts, *, exposure: float | None = None, threads: int | None = None
     ) -> float:
         """Score other counts by their Poisson log likelihood under the expected rates.
+
+        It is exact even for a sampled fit, and so takes time in V² D.
 
         Parameters
         ----------

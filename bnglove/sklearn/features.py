@@ -86,7 +86,8 @@ class Features:
     """A weighted mean of word vectors.
 
     Smooth inverse frequency (Arora, Liang and Ma 2017) weights a word of probability p by
-    a / (a + p).
+    a / (a + p). They also remove the direction that all documents share, which lowered the
+    accuracy of classifiers here.
     """
 
     embedding: Embedding  # in the columns of the features

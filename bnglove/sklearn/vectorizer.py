@@ -136,6 +136,9 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         then turned to match the old, so a classifier that was trained on the old features goes on
         working. The number of features never changes, so call `fit` once the text has grown
         severalfold. `y` is ignored.
+
+        The files of a lazy corpus must not have changed. If the vectorizer was saved without its
+        text, only the Bayesian method can go on, by adding counts.
         """
         if not hasattr(self, "embedding_"):
             return self.fit(X)
