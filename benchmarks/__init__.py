@@ -6,6 +6,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+SCRATCH = ROOT / ".benchmarks"  # git ignores it
 
 # After a plain `pip install .`, the checkout's package has no extension and hides the one that has.
 if not PathFinder.find_spec("_native", [str(ROOT / "bnglove")]):

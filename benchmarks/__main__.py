@@ -11,10 +11,10 @@ import traceback
 import warnings
 from pathlib import Path
 
-from benchmarks import page
-from benchmarks.measure import timed
+from benchmarks import SCRATCH, page
+from benchmarks.measure import say, timed
 from benchmarks.needs import INSTALL_ALL, NEEDS
-from benchmarks.registry import STUDIES
+from benchmarks.registry import QUICK, STUDIES
 from bnglove import FitWarning
 from bnglove.io.writing import check_writable, replacing
 
@@ -40,7 +40,7 @@ def parsed(arguments):
     by_name = {study.name: study for study in STUDIES}
     if unknown := set(options.names) - set(by_name):
         parser.error(f"no study is named {min(unknown)!r}; --list shows the names")
-    options.studies = [by_name[name] for name in options.names or [STUDIES[0].name]]
+    options.studies = [by_name[name] for name in options.names or [QUICK.name]]
     if options.json:
         try:
             check_writable(options.json)
@@ -61,9 +61,12 @@ def function_of(study):
     return pkgutil.resolve_name(f"benchmarks.{study.function}")
 
 
-def obstacles(study):
+def obstacles(study, write):
     """Yield a line for each thing that the study lacks, with the remedy."""
-    for need in map(NEEDS.get, study.needs.split()):
+    keys = study.needs.split()
+    if write:  # the manual must not lose a peer's row, or keep an old plot
+        keys += study.peers.split() + ["matplotlib"] * (study is QUICK)
+    for need in map(NEEDS.get, keys):
         if remedy := need.remedy():
             yield f"{study.name} needs {need.label}: {remedy}"
     try:
@@ -72,25 +75,41 @@ def obstacles(study):
         yield f"{study.name} needs {error.name}: {INSTALL_ALL}"
 
 
+def draw(ratios, folder):
+    if remedy := NEEDS["matplotlib"].remedy():
+        return say(f"No plot was drawn: {remedy}")
+    from benchmarks import plot
+
+    folder.mkdir(exist_ok=True)
+    plot.draw(ratios, page.machine(), folder / "speed.svg")
+    return say(f"The plot is in {folder / 'speed.svg'}")
+
+
 def run(study, write):
     """Print the study's tables as they come, and return its record."""
+    peers = page.peers_of(study)
+    say(f"{study.name}: {study.about}" + f", beside {', '.join(peers)}" * bool(peers))
     with contextlib.redirect_stdout(Tee(sys.stdout)) as printed:
-        _, seconds = timed(function_of(study), *study.arguments)
+        result, seconds = timed(function_of(study))
+    record = {"seconds": seconds, "peers": peers, "tables": page.tables_in(printed.getvalue())}
+    print(f"\n{page.machine()}; {page.software()}; {seconds:,.0f} s in all\n", flush=True)
     if write and not page.write_table(study, printed.getvalue()):
-        print(f"No page of docs/ shows {study.name}, so it was only printed.", file=sys.stderr)
-    return {"seconds": seconds, "tables": page.tables_in(printed.getvalue())}
+        say(f"No page of docs/ shows {study.name}, so it was only printed.")
+    if study is QUICK:
+        draw(result, page.DOCS if write else SCRATCH)
+        record["ratios"] = result
+    return record
 
 
 def main(arguments=None):
     options = parsed(arguments)
     if options.list:
         return list_studies()
-    if lines := [line for study in options.studies for line in obstacles(study)]:
+    if lines := [line for study in options.studies for line in obstacles(study, options.write)]:
         sys.exit("\n".join([*lines, "Nothing was run."]))
 
     warnings.simplefilter("ignore", FitWarning)  # several studies set limits on purpose
     logging.getLogger("cmdstanpy").disabled = True
-    print(f"{page.machine()}; {page.software()}")
     records, failures = {}, []
     for study in options.studies:
         try:

@@ -13,11 +13,10 @@ import numpy as np
 import bnglove
 from benchmarks import judging
 from benchmarks.data import wikipedia_file
-from benchmarks.measure import THREAD_COUNTS, print_table, timed
+from benchmarks.measure import THREADS, print_table, timed
 from benchmarks.needs import rscript
 from bnglove import methods
 
-THREADS = max(THREAD_COUNTS)
 GLOVE = {"x_max": 10, "learning_rate": 0.15}  # the rate is rsparse's default
 RSPARSE_EPOCHS = 10  # its default
 
@@ -58,10 +57,8 @@ def against_rsparse():
     cells = counts.matrix.tocoo()
 
     def row(name, epochs, seconds, left, right):
-        embedding = bnglove.Embedding((left + right)[:, :-1], counts.words)
-        scores = (f"{score:.3f}" for score in judging.english_scores(embedding))
         speed = f"{seconds:.0f}", f"{their_time / seconds:.1f}×"
-        return name, epochs, *speed, f"{_glove_loss(cells, left, right):.4f}", *scores
+        return name, epochs, *speed, f"{_glove_loss(cells, left, right):.4f}"
 
     def ours(epochs):
         """The biases are not returned, so they are taken from the tables."""
@@ -80,27 +77,25 @@ def against_rsparse():
         yield row("Ours", epochs, *result)
 
     *theirs, their_time = _rsparse(cells)
-    header = ["GloVe", "Epochs", "Seconds", "Speed", "Loss", *judging.ENGLISH]
+    header = ["GloVe", "Epochs", "Seconds", "Speed", "Loss"]
     print_table(f"To the loss that rsparse reaches, {THREADS} threads", header, rows())
 
 
 def compare():
     command = [sys.executable, "-m", "bnglove", "compare", wikipedia_file(), "--max-dims", "100"]
     command += ["--tokenizer", "whitespace"]
-    command += ["--methods", "ppmi-svd,lsa,glove,swivel,rand-walk,word2vec,cbow,poincare", "--json"]
+    command += ["--methods", "ppmi-svd,lsa,glove,swivel,rand-walk,word2vec,cbow", "--json"]
     command += [f"--pairs={judging.evaluation_file(name)}" for name in judging.JUDGEMENTS.values()]
     command += [f"--analogies={judging.evaluation_file('questions-words.txt')}"]
     results = json.loads(subprocess.check_output(command))["methods"]
 
     def row(result):
-        scores = (
-            "" if each["score"] is None else f"{each['score']:.3f}" for each in result["scores"]
-        )
-        return f"`{result['method']}`", f"{result['seconds']:.0f}", result["n_dims"], *scores
+        scores = (f"{each['score']:.3f}" for each in result["scores"])
+        return f"`{result['method']}`", result["n_dims"], *scores
 
     first = results[0]["scores"]
     halves = [f"{(each['high'] - each['low']) / 2:.3f}" for each in first]
     covered = ["{n_scored:,} of {n_total:,}".format(**each) for each in first]
-    last = [("Half the 90% interval", "", "", *halves), ("Coverage", "", "", *covered)]
-    header = ["Method", "Seconds", "Dimensions", *judging.ENGLISH]
+    last = [("Half the 90% interval", "", *halves), ("Coverage", "", *covered)]
+    header = ["Method", "Dimensions", *judging.ENGLISH]
     print_table("`bnglove compare` on Wikipedia AA", header, [*map(row, results), *last])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bnglove
 from benchmarks.data import wikipedia_file
-from benchmarks.measure import THREAD_COUNTS, median_seconds, print_table
+from benchmarks.measure import THREAD_COUNTS, median_timed, print_table
 from benchmarks.needs import rscript
 
 
@@ -18,7 +18,7 @@ def against_quanteda():
         command = [rscript(), Path(__file__).parent / "peers" / "fcm.R", path, str(threads)]
         _, theirs, their_cells = map(float, subprocess.check_output(command).split())
         assert their_cells == n_cells
-        ours = median_seconds(lambda: bnglove.count(corpus, threads=threads), 5)
+        _, ours = median_timed(lambda: bnglove.count(corpus, threads=threads), 5)
         return threads, f"{ours:.2f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×"
 
     print_table(

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 import bnglove
-from benchmarks import ROOT
+from benchmarks import SCRATCH
 
-CACHE = ROOT / ".benchmarks" / "corpora"
+CACHE = SCRATCH / "corpora"
 
 
 def data_folder():

@@ -1,4 +1,4 @@
-"""The default fit on livedoor: how high it gets, and how soon."""
+"""The published analysis of livedoor: how high each algorithm gets, and how soon."""
 
 import statistics
 
@@ -6,10 +6,9 @@ import numpy as np
 
 import bnglove
 from benchmarks.data import livedoor_counts
-from benchmarks.gradient import published_stan_seconds
-from benchmarks.measure import THREAD_COUNTS, print_table, timed
+from benchmarks.measure import THREADS, print_table, timed
 
-N_SEEDS = 5
+N_SEEDS = 3
 
 
 def monte_carlo_elbo(fit, n_draws):
@@ -20,28 +19,20 @@ def monte_carlo_elbo(fit, n_draws):
     return np.mean(values) + entropy, np.std(values) / np.sqrt(n_draws)
 
 
-def _fit(**options):
-    return bnglove.fit(livedoor_counts(), max_dims=20, max_clusters=20, **options)
-
-
 def optimum():
-    def row(name, algorithm):
-        fits = (_fit(algorithm=algorithm, seed=seed) for seed in range(N_SEEDS))
-        elbos = [monte_carlo_elbo(fit, 200)[0] for fit in fits]
-        return name, f"{max(elbos):,.0f}", f"{min(elbos):,.0f}"
+    counts, published = livedoor_counts(), {"max_dims": 20, "max_clusters": 20}
+    bnglove.fit(counts, max_iter=2, **published)  # loads the kernels
 
-    print_table(
-        f"The ELBO by Monte Carlo, over {N_SEEDS} seeds",
-        ["Algorithm", "Best", "Worst"],
-        (row(*each) for each in (("The default", "deterministic"), ("Stan's ADVI", "advi"))),
-    )
+    def row(name, **options):
+        runs = [timed(bnglove.fit, counts, seed=seed, **options) for seed in range(N_SEEDS)]
+        elbos = [monte_carlo_elbo(fit, 100)[0] for fit, _ in runs]
+        duration = statistics.median(duration for _, duration in runs)
+        return name, f"{duration:.1f}", f"{min(elbos):,.0f}", f"{max(elbos):,.0f}"
 
+    def rows():
+        yield row("Stan's ADVI, on our gradient", algorithm="advi", **published)
+        yield row("Ours, held to 20 and 20", **published)
+        yield row("Ours, by default")
 
-def against_stan_gradients():
-    def row(threads):
-        gradient = published_stan_seconds(threads)
-        whole = statistics.median(timed(_fit, seed=n, threads=threads)[1] for n in range(N_SEEDS))
-        return threads, f"{whole:.2f}", f"{gradient:.2f}"
-
-    header = ["Threads", "Our whole fit", "One gradient of the published program"]
-    print_table(f"Seconds, as the median of {N_SEEDS} seeds", header, map(row, THREAD_COUNTS))
+    header = ["Fit", "Median seconds", "Worst ELBO", "Best ELBO"]
+    print_table(f"livedoor, {N_SEEDS} seeds, {THREADS} threads", header, rows())

@@ -3,13 +3,15 @@
 import multiprocessing
 import os
 import statistics
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bnglove._utils.threads import resolve_threads
 
-THREAD_COUNTS = sorted({1, resolve_threads(None)})
+THREADS = resolve_threads(None)
+THREAD_COUNTS = sorted({1, THREADS})
 
 
 def timed(work, *arguments, **options):
@@ -34,10 +36,9 @@ def cpu_timed(work, *arguments, **options):
     return result, clock() - start
 
 
-def median_seconds(work, repeats):
-    """The median time of `work`, after one call to warm up."""
-    work()
-    return statistics.median(seconds(work) for _ in range(repeats))
+def median_timed(work, repeats):
+    """The result of a first call, which warms up, and the median seconds of some more."""
+    return work(), statistics.median(seconds(work) for _ in range(repeats))
 
 
 def _on_cores(n_cores, work, arguments):
@@ -57,8 +58,22 @@ def peak_megabytes():
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
-def print_table(title, header, rows):
-    """Print Markdown, each row as soon as it is ready."""
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+def say(line):
+    """Show progress, apart from the tables."""
+    print(line, file=sys.stderr, flush=True)
+
+
+def print_table(title, header, rows, aligned=False):
+    """Print Markdown, each row as soon as it is ready. To be `aligned`, it waits for them all."""
+    widths = [0] * len(header)
+    if aligned:
+        rows = list(rows)
+        widths = [max(map(len, map(str, column))) for column in zip(header, *rows, strict=True)]
+
+    def line(cells):
+        return f"| {' | '.join(map(str.ljust, map(str, cells), widths))} |"
+
+    rule = "".join("-" * max(3, width + 2) + "|" for width in widths)
+    print(f"\n{title}\n\n{line(header)}\n|{rule}", flush=True)
     for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+        print(line(row), flush=True)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,7 @@ INSTALL_ALL = 'pip install -e ".[bench]"'
 class Need(NamedTuple):
     label: str
     remedy: Callable[[], str | None]
-    package: str | None = None  # the peer whose version belongs under a table
+    version: Callable[[], str] | None = None  # of a peer, to go under its table
 
 
 def _folder(name):
@@ -29,11 +30,15 @@ def _folder(name):
     return None if folder.is_dir() else f"fill {folder} as docs/data.md describes"
 
 
+def pip_version(package):
+    return f"{package} {version(package)}"
+
+
 def _pip(module, package):
     def remedy():
         return None if find_spec(module) else f"pip install {package}"
 
-    return Need(package, remedy, package)
+    return Need(package, remedy, partial(pip_version, package))
 
 
 def _stan():
@@ -44,15 +49,25 @@ def _stan():
     return None
 
 
+def _stan_version():
+    return "CmdStan {}.{}".format(*require_cmdstanpy().cmdstan_version())
+
+
 def rscript():
     return os.environ.get("RSCRIPT") or "Rscript"
 
 
 def _r(package):
-    loading = [rscript(), "-e", f"library({package})"]
-    if shutil.which(rscript()) and not subprocess.run(loading, capture_output=True).returncode:
-        return None
-    return f"install r-{package} from conda-forge, and set RSCRIPT to its Rscript"
+    def asked():
+        command = [rscript(), "-e", f"cat(format(packageVersion('{package}')))"]
+        return subprocess.run(command, capture_output=True, text=True).stdout
+
+    def remedy():
+        if shutil.which(rscript()) and asked():
+            return None
+        return f"install r-{package} from conda-forge, and set RSCRIPT to its Rscript"
+
+    return Need(package, remedy, lambda: f"{package} {asked()}")
 
 
 def _gpu():
@@ -75,13 +90,12 @@ NEEDS = {
     "gensim": _pip("gensim", "gensim"),
     "sklearn": _pip("sklearn", "scikit-learn"),
     "jax": _pip("jax", "jax"),
-    "torch": _pip("torch", "torch"),
     "dask": _pip("distributed", "distributed"),
     "minilm": _pip("sentence_transformers", "sentence-transformers"),
     "matplotlib": _pip("matplotlib", "matplotlib"),
-    "stan": Need("CmdStan", _stan),
-    "quanteda": Need("quanteda", partial(_r, "quanteda")),
-    "rsparse": Need("rsparse", partial(_r, "rsparse")),
-    "gpu": Need("a GPU", _gpu, "torch"),
+    "stan": Need("CmdStan", _stan, _stan_version),
+    "quanteda": _r("quanteda"),
+    "rsparse": _r("rsparse"),
+    "gpu": Need("a GPU", _gpu, partial(pip_version, "torch")),
     "linux": Need("Linux", _linux),
 }

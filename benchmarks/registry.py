@@ -8,21 +8,21 @@ class Study(NamedTuple):
     function: str  # module:function in this package, which prints Markdown
     needs: str  # keys of needs.NEEDS; "en" is the folder data/en of docs/data.md, and so on
     about: str
-    arguments: tuple = ()
+    peers: str = ""  # keys of needs.NEEDS that it does without, unless it is to be written
 
 
-_CURVE = "small_corpora:learning_curve", "en eval gensim minilm linux"
+QUICK = Study("quick", "quick:run", "", "The default run", peers="gensim sklearn jax stan")
 
 STUDIES = [
     # docs/benchmarks.md
-    Study("stan", "gradient:against_stan", "ja stan", "The gradient against three Stan programs"),
-    Study("fit-time", "fitting:against_stan_gradients", "ja stan", "A fit in Stan's gradients"),
-    Study("optimum", "fitting:optimum", "ja", "The ELBO of the default fit and of ADVI"),
+    QUICK,
+    Study("optimum", "fitting:optimum", "ja", "The published analysis, and ADVI"),
     Study("skip-gram", "vocabulary:against_skip_gram", "en eval gensim linux", "Text to vectors"),
     Study("sampled", "vocabulary:against_exact", "en eval", "The sampled fit against the exact"),
     Study("quanteda", "counting:against_quanteda", "en quanteda", "Counting against quanteda"),
     Study("glove", "classic:against_rsparse", "en eval rsparse", "GloVe against rsparse"),
-    Study("wordnet", "graphs:wordnet", "graphs gensim", "Poincaré embeddings of WordNet"),
+    Study("poincare", "graphs:against_gensim", "graphs gensim", "Poincaré embeddings of mammals"),
+    Study("wordnet", "graphs:wordnet", "graphs", "Poincaré embeddings of all the nouns"),
     Study("billion", "billion:from_files", "linux", "A billion generated tokens, in 5 GB of files"),
     Study("dask", "scale:on_dask", "en dask linux", "A local Dask cluster against threads"),
     Study("device", "scale:device", "gpu", "A GPU against the CPU"),
@@ -33,13 +33,8 @@ STUDIES = [
     # Vectors and pipelines
     Study("compare", "classic:compare", "en eval", "Every method on one corpus"),
     Study("vectorizer", "documents:comparison", "en ko", "DocumentVectorizer against TF-IDF"),
-    Study("updates", "documents:updates", "ko", "A classifier after partial_fit"),
     Study("norms", "studies.calibration:norms", "en eval", "Axes against people's ratings"),
-    Study("small-causes", "small_corpora:causes", "en eval", "Each step of the default counting"),
-    *(
-        Study(f"curve-{size}", *_CURVE, f"Priors and their peers on {size} tokens", (size,))
-        for size in ("0.3M", "1M", "3M", "16M")
-    ),
+    Study("curve-1M", "small_corpora:priors", "en eval gensim minilm linux", "Priors and peers"),
     Study("small-others", "small_corpora:other_corpora", "en ja ko eval gensim minilm", "Priors"),
     Study("unseen", "studies.unseen:unseen_words", "en gensim minilm", "Vectors of unseen words"),
     # Error bars
@@ -53,7 +48,6 @@ STUDIES = [
     Study("random-sources", "studies.units:random_sources", "en de", "Labels dealt to sources"),
     Study("few-novels", "studies.units:few_novels", "en", "Tests with few units"),
     Study("real-groups", "studies.units:real_groups", "en de", "The units found in real tables"),
-    Study("units-cost", "studies.units:cost", "en de", "The time of finding the units"),
     # Differences and trends
     Study("random-labels", "studies.changes:random_labels", "en ja", "False discoveries"),
     Study("frequency-alone", "studies.changes:frequency_alone", "en", "Only the rate changes"),
@@ -64,8 +58,6 @@ STUDIES = [
     Study("semeval", "studies.changes:semeval", "change", "Ranking the changes of SemEval-2020"),
     Study("semeval-peers", "studies.changes:semeval_peers", "change gensim", "The same, for peers"),
     Study("differences", "studies.changes:speed", "de linux", "The time of each question"),
-    Study("many-groups", "studies.changes:many_groups", "en", "The time of up to 100 groups"),
-    Study("differences-report", "studies.changes:report", "de", "The time of the report"),
     Study("pairs-and-gaps", "studies.findings:pairs_and_gaps", "en", "Which groups differ"),
     Study("within-topics", "studies.findings:within_topics", "en", "Differences within strata"),
     Study("shrinkage", "studies.findings:shrinkage", "en", "Effect sizes in a second half"),

@@ -7,13 +7,7 @@ import numpy as np
 
 import bnglove
 from benchmarks.data import wikipedia_file
-from benchmarks.measure import (
-    THREAD_COUNTS,
-    print_table,
-    timed,
-)
-
-THREADS = max(THREAD_COUNTS)
+from benchmarks.measure import THREADS, print_table, timed
 
 
 def _loopback_megabytes():

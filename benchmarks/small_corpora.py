@@ -1,4 +1,4 @@
-"""Learning curves: `fit(corpus)` and its priors beside their peers, from 300,000 tokens up."""
+"""`fit(corpus)` and its priors beside their peers, on small corpora."""
 
 import functools
 import itertools
@@ -122,32 +122,6 @@ def _settings_text(options):
     return ", ".join(f"{name} {value:g}" for name, value in options.items()) or "its defaults"
 
 
-def causes():
-    def row(name, options):
-        cells = []
-        for size in ("0.3M", "1M"):
-            corpus = corpus_of("AB", size)
-            fit = bnglove.fit(bnglove.count(corpus, **options(suited_counting(corpus))))
-            cells += [len(fit.live_dims), f"{np.mean(similarity_scores(fit.embedding)):.3f}"]
-        return name, *cells
-
-    def only(*names):
-        return lambda suited: {name: suited[name] for name in names}
-
-    steps = {
-        "`count`'s defaults": only(),
-        "Frequent words thinned": only("subsample"),
-        "And a wider window": only("subsample", "window"),
-        "And each pair once a document": only("subsample", "window", "binary"),
-        "And weights by distance": only("subsample", "window", "binary", "weights"),
-    }
-    print_table(
-        "What each step of `fit(corpus)` does on Wikipedia AB",
-        ["Counting", "Dimensions at 0.3M tokens", "Score", "Dimensions at 1M", "Score"],
-        (row(*step) for step in steps.items()),
-    )
-
-
 def _options(name, values):
     names = _OPTIONS_OF_MITTENS if name == "Mittens" else _OPTIONS
     return dict(zip(names, values, strict=False))
@@ -218,7 +192,7 @@ def _curve(size):
     yield ours("A shuffled `prior=`", prior=shuffled)
 
 
-def learning_curve(size):
+def priors(size="1M"):
     print_table(
         f"Wikipedia AB, {size} tokens, on {small.THREADS} threads",
         [

@@ -1,9 +1,7 @@
 """Whole vocabularies: against gensim's skip-gram, and against the exact fit."""
 
-import tempfile
 import time
 import warnings
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,43 +10,29 @@ import bnglove
 from benchmarks import judging
 from benchmarks.data import wikipedia_file
 from benchmarks.fitting import monte_carlo_elbo
-from benchmarks.measure import (
-    THREAD_COUNTS,
-    in_new_process,
-    peak_megabytes,
-    print_table,
-    timed,
-)
+from benchmarks.measure import THREADS, in_new_process, peak_megabytes, print_table, timed
 from benchmarks.peers import word2vec
 from bnglove.embedding.geometry import unit_vectors
 from bnglove.model.pairs import PairKernel
 from bnglove.vi.init import frequent_words
-
-THREADS = max(THREAD_COUNTS)
 
 
 class Run(NamedTuple):
     embedding: bnglove.Embedding
     seconds: float
     megabytes: float
-    n_cells: int = 0
-    file_megabytes: str = ""
 
 
-def _ours(paths, **options):
+def _ours(path):
     """From the file to the first interval."""
     warnings.simplefilter("ignore", bnglove.FitWarning)
     for weights in ("flat", [2, 1]):  # fills numba's cache
         options_of_toy = {"window": 2, "weights": weights, "binary": weights != "flat"}
         bnglove.fit([["a", "b", "c"] * 9], likelihood="sampled", **options_of_toy)
     start = time.perf_counter()
-    fit = bnglove.fit(bnglove.read_corpus(paths, tokenizer="whitespace"), **options)
+    fit = bnglove.fit(bnglove.read_corpus(path, tokenizer="whitespace"))
     fit.similarity_interval(*fit.words[:2])
-    cost = time.perf_counter() - start, peak_megabytes()
-    with tempfile.TemporaryDirectory() as folder:
-        fit.save(path := Path(folder) / "fit")
-        size = f"{path.stat().st_size / 1e6:,.0f}"
-    return Run(fit.embedding, *cost, fit.model.counts._sizes()[0], size)
+    return Run(fit.embedding, time.perf_counter() - start, peak_megabytes())
 
 
 def _our_skip_gram(path):
@@ -60,44 +44,25 @@ def _our_skip_gram(path):
 
 
 def _skip_gram(path):
-    import gensim.models  # noqa: F401 (before the clock starts)
-
-    start = time.perf_counter()
-    embedding = word2vec.train(path, THREADS, sg=1)
-    return Run(embedding, time.perf_counter() - start, peak_megabytes())
+    return Run(*word2vec.timed_training(path, THREADS, sg=1), peak_megabytes())
 
 
-def _contest(title, path, score_names, score):
+def against_skip_gram():
+    path = wikipedia_file("AB")
     theirs = in_new_process(THREADS, _skip_gram, word2vec.with_short_lines(path))
 
     def row(name, run):
         assert set(run.embedding.words) == set(theirs.embedding.words)
         cost = f"{run.seconds:.1f}", f"{theirs.seconds / run.seconds:.1f}×", f"{run.megabytes:,.0f}"
-        scores = (f"{value:.3f}" for value in score(run.embedding))
-        return name, *cost, run.file_megabytes, run.embedding.vectors.shape[1], *scores
+        return name, *cost, *(f"{score:.3f}" for score in judging.english_scores(run.embedding))
 
     def rows():
         yield row("gensim's skip-gram", theirs)
         yield row("Our skip-gram", in_new_process(THREADS, _our_skip_gram, path))
-        yield row("Bayesian, to the first interval", in_new_process(THREADS, _ours, path))
+        yield row("Bayesian", in_new_process(THREADS, _ours, path))
 
-    print_table(
-        f"Text to vectors on {title}, {len(theirs.embedding):,} words, {THREADS} threads",
-        [
-            "Method",
-            "Seconds",
-            "Speed",
-            "Peak MB",
-            "Saved, MB",
-            "Columns",
-            *score_names,
-        ],
-        rows(),
-    )
-
-
-def against_skip_gram():
-    _contest("Wikipedia AB", wikipedia_file("AB"), judging.ENGLISH, judging.english_scores)
+    title = f"Wikipedia AB, {len(theirs.embedding):,} words, {THREADS} threads"
+    print_table(title, ["Method", "Seconds", "Speed", "Peak MB", *judging.ENGLISH], rows())
 
 
 def against_exact(n_words=24_000):

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-import bnglove
-from benchmarks.data import typical_theta
-from benchmarks.measure import median_seconds
+from benchmarks.measure import median_timed
 
 
-def gradient_seconds(counts, dims, clusters, dtype):
+def gradient_seconds(model, theta):
+    """Check and time the value and gradient at θ, on the CPU and in the model's dtype."""
     import jax
     import jax.numpy as jnp
 
-    jax.config.update("jax_enable_x64", dtype == "float64")
-    model = bnglove.Model(counts, dims, clusters)
+    dims, dtype, cpu = model.dims, model.dtype, jax.devices("cpu")[0]
 
     def vague_gamma(x):
         return jnp.sum(0.001 * x - 0.001 * jnp.exp(x))
@@ -40,8 +38,12 @@ def gradient_seconds(counts, dims, clusters, dtype):
         )
 
     gradient = jax.jit(jax.value_and_grad(log_density))
-    theta = typical_theta(model)
-    arguments = jnp.asarray(theta, dtype), jnp.asarray(counts.matrix.toarray(), dtype)
-    expected = model.log_density_gradient(theta)[1]
-    np.testing.assert_allclose(gradient(*arguments)[1], expected, rtol=1e-3, atol=0.1)
-    return median_seconds(lambda: jax.block_until_ready(gradient(*arguments)), 50)
+    had_x64 = jax.config.jax_enable_x64
+    jax.config.update("jax_enable_x64", dtype == "float64")
+    arrays = theta, model.counts.matrix.toarray()
+    arguments = [jax.device_put(each.astype(dtype), cpu) for each in arrays]
+    (_, found), duration = median_timed(lambda: jax.block_until_ready(gradient(*arguments)), 50)
+    jax.config.update("jax_enable_x64", had_x64)
+    assert found.dtype == dtype
+    np.testing.assert_allclose(found, model.log_density_gradient(theta)[1], rtol=1e-3, atol=0.1)
+    return duration

@@ -7,10 +7,8 @@ import numpy as np
 
 import bnglove
 from benchmarks.data import tokenised_file
-from benchmarks.measure import THREAD_COUNTS
+from benchmarks.measure import THREADS
 from benchmarks.peers import word2vec
-
-THREADS = max(THREAD_COUNTS)
 
 
 def as_file(name, corpus):
@@ -20,7 +18,7 @@ def as_file(name, corpus):
 
 def skip_gram(path, dims=100, window=5, epochs=5, subsample=1e-3, threads=THREADS):
     options = {"vector_size": dims, "window": window, "epochs": epochs, "sample": subsample}
-    return word2vec.train(path, threads, sg=1, **options)
+    return word2vec.timed_training(path, threads, sg=1, **options)[0]
 
 
 def fasttext(path, dims=100, window=5, epochs=5, subsample=1e-3, threads=THREADS):

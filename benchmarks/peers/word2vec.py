@@ -4,6 +4,7 @@ from pathlib import Path
 
 import bnglove
 from benchmarks.data import tokenised_file
+from benchmarks.measure import timed
 
 LONGEST_LINE = 10_000  # tokens
 
@@ -18,8 +19,8 @@ def with_short_lines(path):
     return tokenised_file(f"{Path(path).stem}-short", lines)
 
 
-def train(path, threads, **options):
+def timed_training(path, threads, **options):
     from gensim.models import Word2Vec
 
-    model = Word2Vec(corpus_file=str(path), workers=threads, **options)
-    return bnglove.Embedding.from_gensim(model.wv)
+    model, duration = timed(Word2Vec, corpus_file=str(path), workers=threads, **options)
+    return bnglove.Embedding.from_gensim(model.wv), duration

@@ -295,17 +295,9 @@ NORMS = {
 }
 
 
-def thinned_fit(corpus, seed):
-    return bnglove.fit(bnglove.count(corpus, subsample=1e-3, seed=seed), seed=seed)
-
-
-@functools.cache
-def wikipedia_fit(seed):
-    return thinned_fit(bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace"), seed)
-
-
 def norms():
-    fit = wikipedia_fit(0)
+    corpus = bnglove.read_corpus(wikipedia_file(), tokenizer="whitespace")
+    fit = bnglove.fit(bnglove.count(corpus, subsample=1e-3))
 
     def row(name):
         (file, sep, column), positive, negative = NORMS[name]
@@ -343,39 +335,19 @@ def norms():
 
 
 def seeds():
-    corpora = {name: read for name, read in CORPORA.items() if "Wikipedia" not in name}
-    corpora["UN speeches"] = lambda: speeches("ungd_sample.tsv.xz")
-
-    def row(name, fits):
+    def row(name):
+        corpus = CORPORA[name]()
+        fits = [bnglove.fit(corpus, seed=seed) for seed in (0, 1)]
         first, second = np.random.default_rng(0).integers(len(fits[0].words), size=(2, 100_000))
         units = [unit_vectors(fit.embedding.vectors) for fit in fits]
         cosines = [(unit[first] * unit[second]).sum(axis=1) for unit in units]
         return (
             name,
-            f"{len(fits[0].words):,}",
             " and ".join(str(fit.n_dims) for fit in fits),
             " and ".join(str(fit.n_clusters) for fit in fits),
-            "yes" if any("Raise max_" in note for fit in fits for note in fit.notes) else "no",
-            f"{np.corrcoef(cosines)[0, 1]:.3f}",
+            f"{np.corrcoef(cosines)[0, 1]:.2f}",
             f"{adjusted_mutual_info_score(*(fit.cluster_labels for fit in fits)):.2f}",
         )
 
-    def rows():
-        yield row("Wikipedia AA", [wikipedia_fit(seed) for seed in (0, 1)])
-        for name, read in corpora.items():
-            corpus = read()
-            yield row(name, [thinned_fit(corpus, seed) for seed in (0, 1)])
-
-    print_table(
-        "Two seeds, on counts with `subsample=1e-3`",
-        [
-            "Corpus",
-            "Words",
-            "Dimensions",
-            "Clusters",
-            "A limit binds",
-            "Cosines, r",
-            "Clusters, AMI",
-        ],
-        rows(),
-    )
+    header = ["Corpus", "Dimensions", "Clusters", "Cosines, r", "Clusters, AMI"]
+    print_table("Two seeds", header, map(row, ["State of the Union", "20 Newsgroups"]))

@@ -1,9 +1,8 @@
-"""WEAT with random words, resumed fits and sums of counts, on corpora that had no part in them."""
+"""WEAT with random words, and resumed fits, on corpora that had no part in them."""
 
 import itertools
 import json
 import tempfile
-import time
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -17,7 +16,7 @@ from benchmarks.studies import sources
 from bnglove.posterior import weat
 
 CORPORA = {"Novels": "en/eltec_novels_sample.tsv.xz", "Bundestag": "de/bundestag_sample.tsv.xz"}
-N_TESTS, N_OTHER_TESTS, N_PAIRS, N_PARTS = 2000, 300, 200, 8
+N_TESTS, N_OTHER_TESTS, N_PAIRS = 2000, 300, 200
 _RESUMED_DOCUMENTS, _RESUMED_WORDS = 1000, 500  # folds matter most for the commonest words
 _SET_SIZE, _COMMON_WORDS, _ROUNDS_BEFORE_THE_STOP = 8, 5000, 3
 
@@ -98,21 +97,6 @@ def _resumed(source):
     return [f"{np.median(widths(fit) / usual):.2f}" for fit in fits]
 
 
-def _sums(corpus, **options):
-    numbers = np.array_split(np.arange(len(corpus)), N_PARTS)
-    parts = [bnglove.count(corpus.subset(each), **options) for each in numbers]
-    start = time.process_time()
-    whole = bnglove.count(corpus, **options)
-    middle = time.process_time()
-    total = sum(parts)
-    n_lost = len(set(whole.words) - set(total.words))
-    ratio = (time.process_time() - middle) / (middle - start)
-    by_cells = sum(bnglove.Counts(part.matrix, part.words) for part in parts)
-    kept = (len(by_cells.words) / len(whole.words), by_cells.matrix.sum() / whole.matrix.sum())
-    n_different = (total.matrix != whole.matrix).nnz
-    return n_lost, n_different, f"{ratio:.1f}", "{:.0%}, {:.0%}".format(*kept)
-
-
 def checks():
     associations, resumed = [], []
     for name in CORPORA:
@@ -133,13 +117,4 @@ def checks():
         "The median width of an interval, relative to that of a fit that was never stopped",
         ["Corpus", "Counts", "Resumed after Ctrl-C", "Resumed when finished", "With no folds"],
         resumed,
-    )
-    options = {"the defaults": {}, "`binary`, `subsample`": {"binary": True, "subsample": 3e-4}}
-    print_table(
-        f"The sum of the counts of {N_PARTS} parts, against one count of all the text",
-        [
-            *("Corpus", "Options", "Words lost", "Cells that differ", "Time, in such counts"),
-            "Words and pairs that adding the cells would keep",
-        ],
-        ((c, o, *_sums(_corpus(c), **options[o])) for c in CORPORA for o in options),
     )

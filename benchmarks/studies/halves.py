@@ -22,12 +22,11 @@ def halves(corpus, **options):
 
 def held_out_dimension():
     cases = {
-        "livedoor, the published words": lambda: halves(
+        "livedoor": lambda: halves(
             bnglove.read_corpus(livedoor_file(), tokenizer="whitespace"),
             vocabulary=livedoor_counts().words,
         ),
-        "20 Newsgroups, 2,000 words": lambda: halves(CORPORA["20 Newsgroups"](), max_words=2000),
-        **{name: lambda read=read: halves(read()) for name, read in CORPORA.items()},
+        "State of the Union": lambda: halves(CORPORA["State of the Union"]()),
     }
 
     def row(name):
@@ -40,11 +39,11 @@ def held_out_dimension():
         deviances = np.array([2 * (saturated - fit.log_likelihood(test)) for fit in fits])
         above = deviances / deviances.min() - 1
         cells = (f"{len(fit.live_dims)}: {each:.2%}" for fit, each in zip(fits, above, strict=True))
-        return name, chosen.settings["likelihood"], *cells
+        return name, *cells
 
     print_table(
-        "Live dimensions, and the deviance on the other half of the documents above the best's",
-        ["Corpus", "Likelihood", "Chosen", "Held at 0.8×", "At 1.2×", "At 1.5×", "At 2×"],
+        "Live dimensions, and the held-out deviance above the best",
+        ["Corpus", "Chosen", "0.8×", "1.2×", "1.5×", "2×"],
         map(row, cases),
     )
 

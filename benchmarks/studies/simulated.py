@@ -16,9 +16,13 @@ COUNTS = {
     "sparse Zipf": {"n_words": 1200, "mean_count": 1, "zipf": 1.0},
 }
 SHAPES = [(2, 1), (2, 4), (2, 15), (5, 8), (10, 1), (10, 15), (20, 10), (30, 1), (30, 15)]
-ABOVE_THE_NOISE = (
-    2.2  # below about this, even a start at the truth often loses the weakest dimension
-)
+SHAPES_OF = {
+    "dense": SHAPES,
+    "default": [(dims, 4) for dims in (2, 6, 12, 20, 30)],
+    "Zipf": SHAPES,
+    "sparse Zipf": SHAPES[:5],
+}
+ABOVE_THE_NOISE = 2.2  # below this, even a start at the truth often loses the weakest dimension
 
 
 def simulate(kind, dims, clusters, seed):
@@ -34,40 +38,21 @@ def weakest_strength(truth):
 
 
 def recovery():
-    def row(kind, shape):
-        truths = [simulate(kind, *shape, seed) for seed in range(10)]
-        fits = [bnglove.fit(truth.counts) for truth in truths]
-        rand = [
-            adjusted_rand_score(truth.cluster_labels, fit.cluster_labels)
-            for truth, fit in zip(truths, fits, strict=True)
-        ]
-        is_clear = np.array([weakest_strength(truth) >= ABOVE_THE_NOISE for truth in truths])
-        is_right = np.array([fit.n_dims == shape[0] for fit in fits])
-        fill = np.mean([2 * t.counts.matrix.nnz / len(t.vectors) ** 2 for t in truths])
-        return (
-            kind,
-            *shape,
-            f"{fill:.0%}",
-            *(f"{is_right[runs].sum()} of {runs.sum()}" for runs in (is_clear, ~is_clear)),
-            f"{np.mean([fit.n_dims for fit in fits]):.1f}",
-            sum(fit.n_clusters == shape[1] for fit in fits),
-            f"{np.mean(rand):.3f}",
-            f"{min(rand):.3f}",
-        )
+    def outcome(kind, shape, seed):
+        truth = simulate(kind, *shape, seed)
+        fit = bnglove.fit(truth.counts)
+        is_clear = weakest_strength(truth) >= ABOVE_THE_NOISE
+        rand = adjusted_rand_score(truth.cluster_labels, fit.cluster_labels)
+        return is_clear, fit.n_dims == shape[0], fit.n_clusters == shape[1], rand
 
-    cases = [
-        *itertools.product(["dense", "Zipf"], SHAPES),
-        *[("default", (dims, 4)) for dims in (2, 6, 12, 20, 30)],
-        *[("sparse Zipf", s) for s in SHAPES[:5]],
-    ]
-    print_table(
-        "Ten simulations in each row",
-        [
-            *("Counts", "D", "K", "Non-zero", "Right D, above the noise", "Right D, others"),
-            *("Mean D", "Right K", "Mean ARI", "Least ARI"),
-        ],
-        itertools.starmap(row, cases),
-    )
+    def row(kind):
+        runs = [outcome(kind, *each) for each in itertools.product(SHAPES_OF[kind], range(10))]
+        is_clear, has_dims, has_clusters, rand = map(np.array, zip(*runs, strict=True))
+        tallies = has_dims[is_clear], has_dims[~is_clear], has_clusters
+        return kind, *(f"{each.sum()}/{len(each)}" for each in tallies), f"{rand.mean():.2f}"
+
+    header = ["Counts", "Right D, strong", "Right D, weak", "Right K", "Mean ARI"]
+    print_table("Ten simulations of each shape", header, map(row, COUNTS))
 
 
 def _covered(fit, truth, words, rng):
