@@ -28,6 +28,7 @@ from bnglove.analysis.question import Question
 from bnglove.analysis.vector_options import Vectors
 from bnglove.corpus.entries import Entries, named_entries
 from bnglove.embedding import Embedding
+from bnglove.io.tables.rows import listed
 from bnglove.posterior import Fit
 from bnglove.posterior.contrasts import ScoreTable, adjusted_for_many, contrasts_of_words
 
@@ -256,7 +257,8 @@ class Associations(Answer):
         return np.reshape(found, (len(words), *unknown.shape)).swapaxes(0, 1)
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
-        names = "value", "low", "high", "baseline", "p_value", "q_value", "frequency"
+        baseline = ["baseline"] * ("X" not in self.settings)  # it cancels from WEAT
+        names = "value", "low", "high", *baseline, "p_value", "q_value", "frequency"
         return {
             "word": [self.words[row] for row in rows],
             "contrast": [self.contrast[row] for row in rows],
@@ -278,11 +280,25 @@ class Associations(Answer):
         negative, positive = (self.settings[pole][0] for pole in ("negative", "positive"))
         return f"Lean from {negative} (−) to {positive} (+)"
 
+    def _on_scores(self) -> str:
+        if "X" not in self.settings:
+            return (
+                "A lean is the mean cosine between a word's contexts and the axis, less that of "
+                "the usual word in the same text."
+            )
+        names = "X", "Y", "positive", "negative"
+        first, second, high, low = (listed(self.settings[name]) for name in names)
+        return (
+            f"The effect size is how much further {first} lean toward {high} and away from {low} "
+            f"than {second} do, in standard deviations of those words' leans."
+        )
+
     def _chart(self) -> Chart:
-        caption = f"Intervals are {self.settings['prob']:.0%}."
-        caption += " Zero is the usual word in the same text." * ("X" not in self.settings)
-        if self._question.design.is_trend:
-            caption += f" {ON_PERIODS} A word's q-value is for the question: {self._asked()}"
+        caption = f"{self._on_scores()} Intervals are {self.settings['prob']:.0%}."
+        caption += f" {ON_PERIODS}" * self._question.design.is_trend
+        caption += f" A q-value is for the question: {self._asked()}"
+        if "X" not in self.settings:
+            caption += " A word that merely fails to follow the usual word has q = 1."
         rows = self._shown if self._n_shown else self._order[:_MOST_PANELS]
         caption += " These words came closest, which chance can explain." * (not self._n_shown)
         if len(rows) > (most := _MOST_PANELS if self._question.design.is_trend else _MOST_ROWS):

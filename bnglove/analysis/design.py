@@ -158,9 +158,28 @@ class Design:
         """
         if not any(each.has_strays for each in self.blockings):
             return self.blockings
-        return *self.blockings, Blocking.of(
-            Partition(self.sources, "", ""), self.levels, self.is_trend
-        )
+        return *self.blockings, self._of_sources
+
+    @cached_property
+    def shown_blockings(self) -> tuple[Blocking, ...]:
+        """The blockings behind the interval of a word's score or rate in one period.
+
+        Times are units, but a short period holds too few of them to show their noise. Its events
+        are then part of what is described, and the sources are the units.
+        """
+
+        def is_too_long(partition: Partition) -> bool:
+            if self.periods is None or not partition.are_periods:
+                return False
+            cells = np.unique([self.periods.of_levels[self.levels], partition.numbers], axis=1)
+            return bool(np.median(np.bincount(cells[0])) < FEWEST_UNITS_A_GROUP)
+
+        pairs = zip(self.blockings, self.units.partitions, strict=True)
+        return tuple(self._of_sources if is_too_long(units) else each for each, units in pairs)
+
+    @cached_property
+    def _of_sources(self) -> Blocking:
+        return Blocking.of(Partition(self.sources, "", ""), self.levels, self.is_trend)
 
     @property
     def n_units(self) -> int:

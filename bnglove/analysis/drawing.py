@@ -159,6 +159,7 @@ def _draw_intervals(
             (lines[series.name],) = axes.plot(value, places, **look)
         elif 1 < len(places) <= charts.MOST_JOINED:
             axes.fill_between(places, low, high, color=colour, alpha=0.15, lw=0)
+            axes.vlines(places, low, high, colour, alpha=0.35, lw=1)  # a lone point has no band
             (lines[series.name],) = axes.plot(places, value, **look | {"ls": "-"})
         else:
             axes.vlines(places, low, high, colour, alpha=0.35, lw=1)

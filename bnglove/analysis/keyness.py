@@ -12,7 +12,7 @@ from bnglove._utils.checks import check_integer
 from bnglove._utils.threads import ordered_map, serial_blas
 from bnglove.analysis.answer import Answer
 from bnglove.analysis.cells import Cells
-from bnglove.analysis.charts import ON_PERIODS, Chart, Intervals, Series, short
+from bnglove.analysis.charts import ON_PERIODS, Chart, Intervals, Series, p_text, short
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.method_paragraph import joined, on_covariates
@@ -169,15 +169,21 @@ class Keyness(Answer):
         one with the higher rate.
     ratio, low, high : ndarray
         That group's rate over the rate in all the other text, with its interval. It is infinite if
-        no other group uses the word. With both groups and times, it is the factor by which that
-        ratio grew from the early documents to the late ones.
+        no other group uses the word.
     shrunk_ratio : ndarray
         The ratio, drawn toward 1 where it rests on few units. It ranks the discoveries.
+    growth, shrunk_growth : ndarray
+        With both groups and times, these take the place of `ratio` and `shrunk_ratio`: the factor
+        by which the group's ratio grew from the early documents to the late ones.
     per_million : dict of ndarray
         The uses in a million tokens of each group, each period, or each group early and late.
     """
 
     _claim, _is_of_rates = "the rate", True
+    ratio: Floats
+    shrunk_ratio: Floats
+    growth: Floats
+    shrunk_growth: Floats
 
     def __init__(
         self,
@@ -206,14 +212,16 @@ class Keyness(Answer):
         distinct, of_words = np.unique(self._signs, axis=0, return_inverse=True)
         names = list(map(sides.name_of, distinct))
         self.group = [names[number] for number in of_words.ravel()]
-        self.ratio, self.low, self.high, self.shrunk_ratio = np.exp(numbers)
+        self._effect = "growth" if question.design.is_interaction else "ratio"
+        value, self.low, self.high, shrunk = np.exp(numbers)
+        vars(self).update({self._effect: value, f"shrunk_{self._effect}": shrunk})
         cells = self._cells()
         rates = counts.per_million(cells.numbers, len(cells.keys))
         self.per_million: dict[Any, Floats] = dict(zip(cells.keys, rates, strict=True))
 
     @cached_property
     def contrasts(self) -> ScoreTable:
-        """The ratio for each two groups, or for each period over the one before it.
+        """The ratio, or its growth, for each two groups or for each period over the one before it.
 
         It has the discoveries, or the words that you named: ``contrasts["tax", "Tory / Whig"]``.
         """
@@ -262,7 +270,8 @@ class Keyness(Answer):
         return "Times as often as in the other text"
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
-        names = "ratio", "low", "high", "shrunk_ratio", "p_value", "q_value", "frequency"
+        effect = self._effect
+        names = effect, "low", "high", f"shrunk_{effect}", "p_value", "q_value", "frequency"
         columns: dict[str, Any] = {
             "word": [self.words[row] for row in rows],
             "group" if "by" in self.settings else "period": [self.group[row] for row in rows],
@@ -276,8 +285,9 @@ class Keyness(Answer):
         return columns
 
     def _line(self, row: int) -> str:
-        ratio, low, high = map(as_ratio, (self.ratio[row], self.low[row], self.high[row]))
-        return f"{self.group[row]}: {ratio} times ({low} to {high})"
+        value, low, high = (as_ratio(getattr(self, n)[row]) for n in (self._effect, "low", "high"))
+        verb = "its ratio grew " * (self._effect == "growth")
+        return f"{self.group[row]}: {verb}{value} times ({low} to {high})"
 
     def _chart(self) -> Chart:
         rows = self._order[: self._n_shown or _MOST_PANELS]
@@ -300,6 +310,9 @@ class Keyness(Answer):
             words = [self.words[row] for row in own]
             series = Series("", words, value[own], self.low[own], self.high[own])
             notes = {self.words[n]: note for note, has in bounds.items() for n in own[has[own]]}
+            if self.settings["words"] is not None:  # then some may be no discovery
+                tests = zip(words, (p_text(self.q_value[n], "q") for n in own), strict=True)
+                notes = {word: f"{notes.get(word, '')} {test}".strip() for word, test in tests}
             title = str(self._sides.names[lead])
             panels.append(Intervals([series], self._axis, title, None, notes, 1, is_log=True))
         return panels

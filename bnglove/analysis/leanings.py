@@ -69,7 +69,8 @@ class Model(NamedTuple):
         covariates = (design.adjustments if self.are_means else design.covariates).rows(documents)
         regressors = np.hstack([self.codes[self.classes[documents]], covariates])
         at = np.tile(weights @ covariates * self.are_means, (len(self.names), 1))
-        blocks = [each.blocks[documents] for each in design.blockings]
+        blockings = design.shown_blockings if self.are_means else design.blockings
+        blocks = [each.blocks[documents] for each in blockings]
         wanted = np.hstack([self.combinations, at])
         return Estimates.of(values, weights, regressors, wanted, blocks, MOST_BLOCKS)
 

@@ -30,8 +30,10 @@ class Overview(NamedTuple):
 def _on_untested(result: Answer) -> str:
     """Say how many words were not tested, and why."""
     if result.settings["words"] is not None:
-        pooled = [f"{k} is {listed(v)}." for k, v in result.matched.items() if v != [k]]
-        return " ".join([*pooled, f"Not tested: {len(result.untested):,}."])
+        matched = {} if "X" in result.settings else result.matched
+        pooled = [f"{k} is {listed(v)}." for k, v in matched.items() if v != [k]]
+        untested = [f"Not tested: {listed(result.untested)}."] * bool(result.untested)
+        return " ".join(pooled + untested)
     text = result._question.text
     n_rare = len(text.index.words) - text.n_words_with(result.settings["min_count"])
     narrow = result.untested[: len(result.untested) - n_rare]

@@ -110,7 +110,10 @@ class Question:
         """Return the words to test, and those that are too rare to try."""
         text = self.text
         if self.entries is not None:
-            return self.found(self.entries, "words"), []
+            found = self.found(self.entries, "words")
+            if not any(len(uses.places) for uses in found):
+                raise ValueError("none of the words occurs: " + self._with_hint(list(self.entries)))
+            return found, []
         n_words = text.n_words_with(min_count)
         if not n_words:
             raise ValueError(
@@ -141,11 +144,15 @@ class Question:
         members = dict.fromkeys(member for each in entries.values() for member in each)
         absent = [member for member in members if not len(text.find("", [member]).places)]
         if absent:
-            reasons = (text.index.why_missing(member, False) for member in absent)
-            hint = next(filter(None, reasons), "")
-            hint = hint or (suggest(absent[0], text.index.words) if len(absent) == 1 else "")
-            finding = f"not tested, since they never occur: {listed(absent)}"
-            warnings.warn(finding + hint, stacklevel=4)
+            finding = "not tested, since they never occur: "
+            warnings.warn(finding + self._with_hint(absent), stacklevel=4)
         if rare := [uses.word for uses in untested if len(uses.places)]:
             finding = "not tested, since too few independent units on each side use them"
             warnings.warn(f"{finding}: {listed(rare)}", stacklevel=4)
+
+    def _with_hint(self, absent: list[str]) -> str:
+        """List words that never occur, with a likely reason or spelling."""
+        index = self.text.index
+        hint = next(filter(None, (index.why_missing(word, False) for word in absent)), "")
+        hint = hint or (suggest(absent[0], index.words) if len(absent) == 1 else "")
+        return listed(absent) + hint

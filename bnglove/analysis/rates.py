@@ -170,7 +170,7 @@ class UseCounts:
     def rates(self, classes: Ints, n_classes: int, prob: float) -> Floats:
         """Return uses per million tokens, lows and highs, each of shape (classes, words)."""
         ends = []
-        for blocking in self.design.blockings:
+        for blocking in self.design.shown_blockings:
             sums = _Sums.of(self.counts, self.lengths, classes, n_classes, 1.0, blocking)
             counts, effects = sums.uses.sum(axis=2).T, sums.dispersion(prob)[0].T
             shapes = counts / effects + 1 / 2

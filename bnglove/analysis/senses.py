@@ -97,8 +97,7 @@ def senses(
     chosen, untested = question.chosen(settings["min_count"])
     question.warn_of_untested([])
     untested += [uses.word for uses in chosen if not len(uses.places)]
-    if not (chosen := [uses for uses in chosen if len(uses.places)]):
-        raise ValueError("none of the words occurs in the corpus")
+    chosen = [uses for uses in chosen if len(uses.places)]
     with serial_blas():
         of_words, papers = vectors.of_words(question, _MOST_TOKENS)
         finder, found = Finder.of(question, of_words), []

@@ -85,7 +85,8 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
 
     overview = Overview.of(result)
     left_out = ", ".join(f"{number:,} ({reason})" for reason, number in result.left_out.items())
-    click.echo("Discoveries: " * compares + f"{overview.found}. {printable(overview.on_untested)}")
+    found = f"{overview.found}. {printable(overview.on_untested)}"
+    click.echo("Discoveries: " * compares + found.rstrip())
     if isinstance(result, Differences) and result.discoveries:
         if any(each is not None for each in result.within_topics):
             click.echo(f"Of those, {result.within_topics.count(True):,} also hold within topics.")
@@ -116,14 +117,18 @@ def _print_table(lines: list[dict[str, str]]) -> None:
 
 
 def _scores_by_word(result: Associations, words: list[str]) -> list[dict[str, str]]:
-    """Return a row of scores for each word, or for each word in each group if there are times."""
+    """Return a column of scores for each group or period. If those are many, each has a row."""
+    scores = [each for each in records_of(columns_of(result.scores)) if each["word"] in words]
+    *down, across = result.scores.settings["label"]
+    if len({each[across] for each in scores}) > _MOST_SCORES_A_ROW:
+        down, across = [across, *down[1:]], "word"
+        scores = [each for each in scores if each["word"] in words[:_MOST_SCORES_A_ROW]]
     rows: dict[tuple[Any, ...], dict[str, str]] = {}
-    names = result.scores.settings["label"]
-    for (*labels, last), value in zip(result.scores.labels, result.scores.value, strict=True):
-        if labels[0] in words:
-            row = rows.setdefault(tuple(labels), dict(zip(names, map(str, labels), strict=False)))
-            row[f" {last}"] = "" if value != value else f"{value:6.3f}"
-    return [row for row in rows.values() if len(row) < len(names) + _MOST_SCORES_A_ROW]
+    for each in scores:
+        labels, value = {name: str(each[name]) for name in down}, each["value"]
+        row = rows.setdefault(tuple(labels.values()), labels)
+        row[f" {each[across]}"] = "" if value != value else f"{value:6.3f}"
+    return [row for row in rows.values() if any(list(row.values())[len(down) :])]
 
 
 def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
@@ -136,11 +141,11 @@ def _cells(record: dict[str, Any], result: Answer) -> dict[str, str]:
     labels = (name for name in ("group", "period", "contrast") if name in record)
     cells = {"word": word} | {name: str(record[name]) for name in labels}
     if isinstance(result, Keyness):
-        is_growth = "by" in result.settings and "over" in result.settings
-        cells["growth of ratio" if is_growth else "ratio"] = interval("ratio", as_ratio)
+        effect = "growth" if "growth" in record else "ratio"
+        cells["growth of ratio" if "growth" in record else "ratio"] = interval(effect, as_ratio)
     elif isinstance(result, Associations):
         cells["value"] = interval("value")
-        if "X" not in result.settings:  # it cancels from WEAT
+        if "baseline" in record:
             cells["baseline"] = f"{record['baseline']:.3f}"
         cells["p"] = f"{record['p_value']:.2g}"
     else:

@@ -65,6 +65,16 @@ def _table_option(*flags: str, holding: str) -> options.Decorator:
     return options.under(Heading.RESULTS, option)
 
 
+def _words_option(flag: str, description: str, is_required: bool = False) -> options.Decorator:
+    return click.option(
+        flag, multiple=True, required=is_required, metavar="WORDS", help=description
+    )
+
+
+def _entries(typed: Sequence[str]) -> list[Any]:
+    return [entry for each in typed for entry in options.listed_entries(each)]
+
+
 _vector_options = options.together(
     click.option("--fit", metavar="FILE", help="Describe contexts with these saved vectors."),
     options.prior_options,
@@ -82,9 +92,7 @@ def _shared_options(min_count: int = 20) -> options.Decorator:
             metavar="NAME",
             help="A column whose effect is removed first. Repeatable.",
         ),
-        click.option(
-            "--words", metavar="WORDS", help="The words or phrases to test.  [default: all]"
-        ),
+        _words_option("--words", "The words or phrases to test.  [default: all]"),
         options.number_option(
             "--min-count", f"Test the words with this many uses.  [default: {min_count}]"
         ),
@@ -93,7 +101,7 @@ def _shared_options(min_count: int = 20) -> options.Decorator:
         options.under(
             Heading.RESULTS,
             options.topn_option(20, "How many discoveries to print."),
-            click.option("--explain", metavar="WORDS", help="Also show why these words differ."),
+            _words_option("--explain", "Also show why these words differ."),
             _table_option("-o", "--output", holding="every word's row"),
             click.option(
                 "--plot",
@@ -171,12 +179,12 @@ def keyness(**given: Any) -> None:
     example="novels.csv --words nurse --positive she,her --negative he,his --over year",
     common="--words --positive --negative --by --over --column --plot",
 )
-@click.option("--positive", required=True, metavar="WORDS", help="Words for the axis's high end.")
-@click.option("--negative", required=True, metavar="WORDS", help="Words for its low end.")
+@_words_option("--positive", "Words for the axis's high end.", is_required=True)
+@_words_option("--negative", "Words for its low end.", is_required=True)
 @options.under(
     Heading.COMPARING,
-    click.option("-x", metavar="WORDS", help="With -y, give WEAT's effect size for these targets."),
-    click.option("-y", metavar="WORDS", help="The targets that are expected at the low end."),
+    _words_option("-x", "With -y, give WEAT's effect size for these targets."),
+    _words_option("-y", "The targets that are expected at the low end."),
 )
 @_group_options()
 @_time_options()
@@ -184,18 +192,18 @@ def keyness(**given: Any) -> None:
 @_shared_options(min_count=100)
 @_table_option("--scores", holding="each word's place in each group and period")
 @_contrasts_option
-def associations(x: str | None, y: str | None, **given: Any) -> None:
+def associations(x: tuple[str, ...], y: tuple[str, ...], **given: Any) -> None:
     """Place words on an axis by group or over time, and test whether their places differ.
 
     INPUT is text, as for count. WORDS has commas between the words, or is @ and a file that lists
     them.
     """
-    if x is None and y is None:
+    if not x and not y:
         _ask(bnglove.associations, **given)
         return
-    if x is None or y is None or given["words"] is not None:
+    if not x or not y or given["words"]:
         raise click.UsageError("-x and -y go together, and in place of --words.")
-    first, second = options.listed_entries(x), options.listed_entries(y)
+    first, second = _entries(x), _entries(y)
 
     def weat(corpus: Any, **asking: Any) -> Answer:
         return bnglove.associations(corpus, first + second, **asking).weat(first, second)
@@ -231,7 +239,7 @@ def _ask(
     question: Callable[..., Answer],
     inputs: tuple[str, ...],
     topn: int,
-    explain: str | None,
+    explain: tuple[str, ...],
     output: str | None,
     plot: str | None,
     report: str | None,
@@ -247,7 +255,7 @@ def _ask(
 ) -> None:
     _check_files(inputs, [output, scores, contrasts, shares], plot, report)
     work: dict[str, Any] = {"threads": threads, "progress": progress}
-    explained = [] if explain is None else options.listed_words(explain)
+    explained = [word for each in explain for word in options.listed_words(each)]
     result = _answer(question, inputs, others, work)
 
     if output is not None:
@@ -279,7 +287,7 @@ def _answer(
     """Read the text, and ask."""
     reading = options.typed(given)
     asking = taken(reading, (*_PLAIN, "subwords"))
-    asking |= {name: options.listed_entries(each) for name, each in taken(reading, _LISTS).items()}
+    asking |= {name: _entries(each) for name, each in taken(reading, _LISTS).items()}
     compared = [asking[name] for name in ("by", "over") if name in asking]
     if not compared and question is not bnglove.senses:
         raise click.UsageError("Say what to compare, with --by or --over.")

@@ -50,7 +50,8 @@ _HEADINGS = {
     ),
     "shrunk_distance": Heading("Shrunk", "fixed", "allows for its luck, and orders the table."),
     "ratio": Heading("Ratio", "size", "is its rate over the rate in all the other text."),
-    "value": Heading("Value", "fixed", "is that of its clearest contrast, less the baseline."),
+    "growth": Heading("Growth", "size", "is that of its ratio to the others, early to late."),
+    "value": Heading("Value", "fixed", "is that of its clearest contrast, less any baseline."),
     "baseline": Heading("Baseline", "fixed", "is the same contrast for the usual word."),
     "q_value": Heading("q", "probability", "is the lowest false discovery rate that finds it."),
     "unusualness": Heading(
@@ -73,7 +74,10 @@ _HEADINGS = {
     "frequency": Heading("Uses", "count"),
 }
 _INTERVALS = {"low": ("low", "high"), "turning_low": ("turning_low", "turning_high")}
-_UNSHOWN = ("p_value", "shrunk_ratio", "is_name", "goes_with", *chain(*_INTERVALS.values()))
+_UNSHOWN = (
+    *("p_value", "shrunk_ratio", "shrunk_growth", "is_name", "goes_with"),
+    *chain(*_INTERVALS.values()),
+)
 
 
 class Finding(NamedTuple):
@@ -108,7 +112,7 @@ class Finding(NamedTuple):
         if design.is_trend and not design.are_periods_named and isinstance(result, Differences):
             start = design.labels[design.coarse_groups()[1].argmax()]
             meaning += f" The late half of the documents starts at {start}."
-        headings = list(_headings(columns, design.is_interaction))
+        headings = list(_headings(columns))
         return cls(key, title, meaning, result, Overview.of(result), columns, headings)
 
     def data(self) -> dict[str, Any]:
@@ -144,7 +148,7 @@ def page_values(
     }
 
 
-def _headings(columns: dict[str, Any], is_interaction: bool) -> Iterator[Heading]:
+def _headings(columns: dict[str, Any]) -> Iterator[Heading]:
     names = list(columns)
     rates = [name for name in names if name.startswith(_RATES)]
     for name, following in zip_longest(names, names[1:]):
@@ -155,10 +159,6 @@ def _headings(columns: dict[str, Any], is_interaction: bool) -> Iterator[Heading
         heading = _HEADINGS.get(name, plain_one)
         if name == "value" and "sense" in columns:
             heading = Heading("Difference", "fixed", "is that in the share of this sense.")
-        if name == "ratio" and is_interaction:
-            heading = Heading(
-                "Growth", "size", "is that of its ratio to the others, early to late."
-            )
         if is_number or any(each not in ("", None) for each in columns[name]) or name == "word":
             yield heading._replace(names=[name, *_INTERVALS.get(following, ())])
     for name in rates if len(rates) <= _MOST_RATE_COLUMNS else ():

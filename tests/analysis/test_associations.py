@@ -54,6 +54,22 @@ def test_the_default_needs_no_fit_and_gives_the_same_bits_on_any_threads(corpus)
     assert one.table().equals(many.table())
 
 
+def test_single_years_get_scores_and_rates_though_each_is_one_unit():
+    years = 1900 + np.arange(N) // 15
+    corpus = bnglove.Corpus(
+        [*tokens, *(f"event{year}_{(row + n) % 40}" for n in range(10))]
+        for row, (year, tokens) in enumerate(zip(years, corpus_with(0.5), strict=True))
+    )
+    how = POLES | {"over": years, "periods": "year", "fit": true_vectors()}
+    found = bnglove.associations(corpus, TARGETS, **how)
+    assert found.units.startswith("16 periods")
+    value, low, high = (getattr(found.scores, n).reshape(-1, 16) for n in ("value", "low", "high"))
+    steady = value.mean(axis=1, keepdims=True)
+    assert 0.86 < np.mean((low < steady) & (steady < high)) < 0.96
+    rates = [found.explain(word, passages=0).rates for word in TARGETS[:20]]
+    assert np.mean([(r.low < r.value.mean()) & (r.value.mean() < r.high) for r in rates]) > 0.85
+
+
 def test_a_trend_is_the_change_from_the_first_time_to_the_last():
     corpus = corpus_with(np.linspace(0, 1, N))
     found = bnglove.associations(corpus, TARGETS[:12], over=YEARS, periods=20, **HOW)
@@ -63,8 +79,8 @@ def test_a_trend_is_the_change_from_the_first_time_to_the_last():
     assert len(found.plot().axes) == 12
 
 
-def test_periods_that_are_each_one_unit_warn_that_they_have_no_scores(corpus):
-    found = bnglove.associations(corpus, "w0", over=YEARS, periods="year", **HOW)
+def test_periods_of_two_documents_warn_that_they_have_no_scores(corpus):
+    found = bnglove.associations(corpus, "w0", over=np.arange(N) // 2, periods="year", **HOW)
     with pytest.warns(UserWarning, match="no period has a score.*periods= to longer"):
         assert np.isnan(found.scores.value).all()
     assert "Each point is a whole period" in found.plot().get_supxlabel()
@@ -137,7 +153,7 @@ def test_weat_is_the_difference_of_the_sets_over_their_deviation(result):
         ({"positive": ["nobody"]}, "none of the words given as positive"),
         ({"negative": "t1_0"}, "both hold 't1_0'"),
         ({"words": {"kin": ["aunt*", "uncle"]}}, "none of the words of the concept 'kin'"),
-        ({"words": "nobody"}, "no word can be tested.*'nobody', has 0"),
+        ({"words": "nobody"}, "none of the words occurs: 'nobody'"),
         ({"by": SPEAKERS < 3}, "at least 4 independent units"),
         ({"by": YEARS < 1940, "over": YEARS}, "hardly overlap in time"),
     ],
@@ -184,4 +200,6 @@ def test_estimates_cover_the_truth_when_units_share_noise(design):
 
 def test_the_method_names_a_baseline_only_where_one_is_subtracted(result):
     assert "baseline" in result.method
-    assert "baseline" not in result.weat(TARGETS[:2], TARGETS[2:4]).method
+    weat = result.weat(TARGETS[:2], TARGETS[2:4])
+    assert "baseline" not in weat.method
+    assert "baseline" not in weat.table()

@@ -119,6 +119,8 @@ def test_with_groups_and_times_it_asks_whether_the_gap_grew():
     row = result.table().iloc[0]
     assert row["group"]
     assert row["low"] < 6 < row["high"]
+    assert row["growth"] == result.growth[result.words.index("w12")]
+    assert "ratio" not in {*row.index, *vars(result)}
     assert len(result.plot().axes) == 1
 
 
@@ -129,6 +131,8 @@ def test_concepts_are_pooled_and_absent_words_are_named():
     assert (result.discoveries, result.untested) == (["rare"], ["nobody"])
     assert len(result.matched["rare"]) == 11
     assert 0 < result.explain("w5").p_value <= 1
+    with pytest.raises(ValueError, match="none of the words occurs: 'w10x'; did you mean"):
+        bnglove.keyness(corpus, PARTIES, words="w10x", **NAMED)
 
 
 def test_any_number_of_threads_gives_the_same_bits():

@@ -236,7 +236,7 @@ def test_bad_input_is_named(plain, text, tmp_path):
         plain.in_context("t0x0", "t0x0 t0x1")
     with pytest.raises(KeyError, match="bnak"):
         plain.labels("bnak")
-    with pytest.raises(ValueError, match="none of the words"), pytest.warns(match="never occur"):
+    with pytest.raises(ValueError, match="none of the words"):
         asked(text, "bnak")
     with pytest.raises(TypeError, match="say what to compare"):
         asked(text, adjust_for="town")

@@ -90,6 +90,15 @@ def test_associations_give_scores_contrasts_and_a_figure():
     assert lines[1].split()[:2] == ["w0", "=Gold"]
 
 
+def test_many_periods_get_a_row_each_and_words_may_be_repeated():
+    words = "--words", "w0", "--words", "w1", "--explain", "w0", "--explain", "w1"
+    asked = "associations", *READ, *AXIS, *words, "--over", "date", "--periods", "month"
+    lines = run(*asked).stdout.splitlines()
+    assert lines[0].split() == ["period", "w0", "w1"]
+    assert sum(line.startswith("202") for line in lines) > 12
+    assert [line[:3] for line in lines if "does its lean" in line] == ["w0:", "w1:"]
+
+
 def test_weat_takes_the_place_of_words():
     found = run_json("associations", *READ, *AXIS, "--by", "party", "-x", "w0,w1", "-y", "w20,w30")
     assert found["discoveries"] == ["WEAT"]

@@ -19,6 +19,7 @@ class Partition:
     reason: str  # a clause that follows the noun
     has_strays: bool = False  # whether many documents may be in the wrong unit
     are_runs: bool = False  # of neighbouring rows, several of which may have one source
+    are_periods: bool = False
 
     @cached_property
     def numbers(self) -> Ints:

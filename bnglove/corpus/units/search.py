@@ -111,7 +111,7 @@ def units_of_a_question(
 def _periods(candidates: Candidates, labels: Labels) -> list[Partition]:
     """Return the periods, unless the text shows that they have no events of their own."""
     reason = "since the documents of one time share its events"
-    periods = Partition(labels.periods(_MOST_PERIODS), "periods", reason)
+    periods = Partition(labels.periods(_MOST_PERIODS), "periods", reason, are_periods=True)
     ((resemblance, _),) = _by_resemblance(candidates, [periods])
     return [periods] if resemblance.odds_ratios()[1] > _LEAST_ODDS_OF_EVENTS else []
 
