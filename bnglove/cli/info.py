@@ -77,11 +77,12 @@ def _summary(content: Counts | Fit | Embedding) -> dict[str, Any]:
     if isinstance(content, Embedding):
         return summary | {"n_dims": content.vectors.shape[1], "geometry": content.geometry}
     summary["likelihood"] = content.settings.get("likelihood", "exact")
-    names = ("n_dims", "n_clusters", "elbo", "converged", "notes")
+    names = ("n_clusters", "elbo", "converged", "notes")
     trust = {f"{name}_trust": share for name, share in content.prior_trust.items()}
     if "prior_trust" in trust:
         summary["unlike_prior"] = [word for word, _ in content.unlike_prior(_TYPICAL_WORDS)]
-    return summary | trust | {name: getattr(content, name) for name in names}
+    sizes = {"n_dims": content.n_dims, "n_columns": content.embedding.vector_size}
+    return summary | trust | sizes | {name: getattr(content, name) for name in names}
 
 
 def _details(content: Counts | Fit | Embedding) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def test_exported_vectors_open_in_gensim_and_in_our_commands(gensim, fit, name):
     run_json("export", "my.fit", "-o", name, "--scaling", "inner")
     theirs = gensim.models.KeyedVectors.load_word2vec_format(name, binary="bin" in name)
     np.testing.assert_array_equal(theirs.vectors, fit.to_embedding("inner").vectors.astype("f4"))
-    assert run_json("info", name)["n_dims"] == fit.n_dims
+    assert run_json("info", name)["n_dims"] == run_json("info", "my.fit")["n_columns"] == fit.n_dims
     assert run_json("report", name, "-o", "a.html")["n_words"] == 13
 
 
