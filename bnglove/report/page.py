@@ -239,8 +239,11 @@ def _word_data(
 
 def _telling_word(subject: Subject, lows: Floats) -> int:
     """Return the rank of a common word, past the function words, whose neighbours are surest."""
-    ranks = np.arange(len(subject.words))[_TELLING_RANKS]
-    ranks = ranks[[subject.words[n].isalpha() and len(subject.words[n]) > 1 for n in ranks]]
+    words, ranks = subject.words, np.arange(len(subject.words))[_TELLING_RANKS]
+    ranks = ranks[[words[n].isalpha() and len(words[n]) > 1 for n in ranks]]
+    # A few English documents among Korean ones would have the surest neighbours of all.
+    is_ascii = np.array([words[n].isascii() for n in ranks], bool)
+    ranks = ranks[is_ascii == (2 * is_ascii.sum() > len(ranks))]
     return int(ranks[lows[ranks].sum(axis=1).argmax()]) if subject.fit and len(ranks) else 0
 
 
