@@ -49,8 +49,9 @@ class Corpus:
     ----------
     documents : iterable of iterable of str or of int
         Token lists, or lists of integer ids, which iterating gives back as integers. A generator
-        is read once. A dict is taken as R's named list of token lists, without its empty strings.
-        For files and untokenised texts, see `read_corpus` and `read_texts`.
+        is read once. A missing value is an empty document, and a set's items are shuffled. A dict
+        is taken as R's named list of token lists, without its empty strings. For files and
+        untokenised texts, see `read_corpus` and `read_texts`.
     metadata : pandas.DataFrame or dict of sequences, optional
         One value for each document, by position, such as ``{"party": parties}``.
     dayfirst : bool or "year", optional

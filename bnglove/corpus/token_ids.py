@@ -1,10 +1,12 @@
 """Tokens as int32 ids, whole or batch by batch."""
 
 import itertools
+import math
 import os
+import random
 import sys
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,9 +50,22 @@ def token_lists(documents: Iterable[Any]) -> Iterator[list[Any]]:
     if isinstance(documents, list) and {list, str} == set(map(type, documents)):
         documents = map(_listed_if_one_token, documents)
     return (
-        each if type(each) is list else token_list(each, f"document {number}")
+        each if type(each) is list else _tokens_of(each, f"document {number}")
         for number, each in enumerate(documents)
     )
+
+
+def _tokens_of(document: Any, name: str) -> list[Any]:
+    """Return no tokens for a missing value, and a set's in an order that favours no pair."""
+    document = document.as_py() if hasattr(document, "as_py") else document  # Arrow's
+    is_nan = isinstance(document, float) and math.isnan(document)
+    if document is None or is_nan or document is getattr(sys.modules.get("pandas"), "NA", None):
+        return []
+    if not isinstance(document, Set):
+        return token_list(document, name)
+    tokens = sorted(document, key=str)
+    random.Random(" ".join(map(str, tokens))).shuffle(tokens)  # the same for equal sets
+    return tokens
 
 
 def _listed_if_one_token(document: Any) -> Any:

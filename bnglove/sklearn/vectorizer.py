@@ -3,6 +3,7 @@
 import copy
 import inspect
 import io
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
@@ -28,12 +29,14 @@ from bnglove.sklearn.features import Features, Tally, frequencies_in, parts_of
 from bnglove.sklearn.training import TrainingText
 from bnglove.vi.mean_field import DEFAULT_SCALING
 
+_IDS = re.compile(r"[0-9, ]+")
+
 
 class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fits word vectors to the training documents, and gives each document a mean of them.
 
-    Documents are strings, token lists or lists of integer ids. With the Bayesian model, the data
-    choose the number of features.
+    Documents are strings, token lists, or lists or sets of integer ids. With the Bayesian model,
+    the data choose the number of features.
 
     Parameters
     ----------
@@ -252,6 +255,8 @@ class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         listed = list(check_texts(documents))
         if any(isinstance(each, Iterable) and not isinstance(each, str | bytes) for each in listed):
             return Corpus(listed)
+        if self.tokenizer is None:
+            listed = list(map(_with_ids_apart, listed))
         tokenizer = as_tokenizer(self.tokenizer, self.language)
         return tokenised_texts(listed, tokenizer, self.threads, None, is_training)
 
@@ -294,6 +299,11 @@ def read_vectorizer(record: Record) -> DocumentVectorizer:
     vectorizer = DocumentVectorizer()
     vectorizer.__dict__.update(storage.state_of(record, []))
     return vectorizer
+
+
+def _with_ids_apart(text: Any) -> Any:
+    """Unicode's rules would take the basket "101,205" for one number."""
+    return text.replace(",", " ") if isinstance(text, str) and _IDS.fullmatch(text) else text
 
 
 def _columns(fitted: Fit | None, embedding: Embedding) -> list[int]:

@@ -66,7 +66,6 @@ def test_a_corpus_gives_its_ids_back():
         ([np.array([7, np.nan])], "turned ids into floats"),
         ([[7, None]], "got None"),
         ([[True]], "got True"),
-        ([{7, 8}], "sort it"),
     ],
 )
 def test_what_is_no_id_is_refused(baskets, message):
@@ -156,6 +155,29 @@ def test_the_projector_gets_each_items_own_label(items, tmp_path):
         assert (tmp_path / "metadata.tsv").read_text().split()[2:6] == ["4", "e", "2", "c"]
     with pytest.raises(ValueError, match="may be ids or positions"):
         items.save_projector(tmp_path, metadata={"name": names})
+
+
+def test_a_missing_basket_is_empty():
+    for baskets in ([[7], None], [[7], pd.NA], pd.Series([[7], np.nan]), pl.Series([[7], None])):
+        assert list(Corpus(baskets)) == [[7], []]
+    assert list(Corpus(pa.array([None, [7]]))) == [[], [7]]
+
+
+def test_the_items_of_a_set_are_paired_whatever_their_ids():
+    rng = np.random.default_rng(0)
+    sets = [set(rng.choice(20, 10, replace=False).tolist()) for _ in range(2000)]
+    assert list(map(set, Corpus(sets))) == sets
+    assert list(Corpus([{0, 8, 16}])) == list(Corpus([{16, 8, 0}]))
+    counts = bnglove.count(sets, window=1)
+    pairs = counts.matrix.toarray()[np.triu_indices(20, 1)]
+    assert pairs.var() < 1.5 * pairs.mean()  # about Poisson
+
+
+def test_the_vectorizer_parts_ids_at_commas():
+    with_commas, with_spaces = ([mark.join(basket) for basket in AS_TEXT] for mark in ", ")
+    vectorizer = DocumentVectorizer(max_dims=4, max_clusters=3).fit(with_commas)
+    assert set(vectorizer.embedding_.words) == set(map(str, range(30)))
+    assert (vectorizer.transform(with_commas) == vectorizer.transform(with_spaces)).all()
 
 
 @pytest.mark.filterwarnings("ignore:1 of the 2 documents have no known token")
