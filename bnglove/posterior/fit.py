@@ -851,7 +851,8 @@ class Fit:
 
     @cached_property
     def _extrapolation(self) -> Extrapolation:
-        return Extrapolation(self._posterior, self.model.counts, self._priors, self.embedding)
+        with serial_blas():
+            return Extrapolation(self._posterior, self.model.counts, self._priors, self.embedding)
 
     def _extrapolation_with(self, prior: Embedding | None) -> Extrapolation:
         if prior is None:

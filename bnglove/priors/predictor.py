@@ -123,7 +123,10 @@ class UnseenPredictor:
             targets.append(targets[0] - predictor.ridge.predict(targets[0]))
         if (spelling := predictor.spelling) is not None:
             self._ngrams = NgramIndex(words, _evidence_of(uses))
-            self._spelled = [(each, spelling.coefficients_for_unseen(each)) for each in targets]
+            self._spelled = [
+                (np.ascontiguousarray(each), spelling.coefficients_for_unseen(each))
+                for each in targets
+            ]
 
     def parts(self, words: Sequence[str]) -> Predictions:
         """Predict these words' offsets from the mean of the known words' vectors."""

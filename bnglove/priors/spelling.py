@@ -38,6 +38,7 @@ _LONGEST_WORD = 40  # a longer one is spelled by its two ends
 _FIRST_IDEOGRAPH = 0x3400  # from here on a character has a meaning, and is an n-gram alone
 _START, _END = "\x02", "\x03"
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that no letter is lost from a hash
+_HALF = np.uint64(32)
 _N_CLASSES = (len(_COVERAGE_EDGES) + 1) * (len(_RELATIVES_EDGES) + 1) * N_POSITIONS
 
 
@@ -77,18 +78,19 @@ def _ngrams_of_some(words: Sequence[str], first: int) -> Ngrams:
     before = np.arange(len(codes)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
     left = lengths[owners] - before  # letters from this one to the word's end
 
-    parts, hashes = [], np.zeros(len(codes), np.uint64)
-    for size in range(1, _LONGEST + 1):
-        hashes = (hashes + np.roll(codes, 1 - size)) * _MULTIPLIER
-        hashes ^= hashes >> np.uint64(32)
-        is_ideographic = codes >= _FIRST_IDEOGRAPH
-        is_telling = is_ideographic | (size > 2) | ((size == 2) & (left == size))
-        at = np.flatnonzero((left >= size) & is_telling)
-        positions = np.select([before[at] == 0, left[at] == size], [PREFIX, SUFFIX], INSIDE)
-        coverages = (size / lengths[owners[at]]).astype(np.float32)
-        parts.append((first + owners[at], hashes[at], coverages, positions.astype(np.int8)))
+    # Row n is about the n-grams of n + 1 letters, by where they start.
+    hashes = np.zeros((_LONGEST, len(codes)), np.uint64)
+    padded = np.concatenate([codes, hashes[:, 0]])
+    for n, row in enumerate(hashes):
+        np.multiply(hashes[n - 1] + padded[n : n + len(codes)], _MULTIPLIER, out=row)
+        row ^= row >> _HALF
+    sizes = np.arange(1, _LONGEST + 1)[:, None]
+    is_telling = (codes >= _FIRST_IDEOGRAPH) | (sizes > 2) | ((sizes == 2) & (left == 2))
+    rows, at = np.nonzero((left >= sizes) & is_telling)
 
-    found = Ngrams(*map(np.concatenate, zip(*parts, strict=True)))
+    positions = np.where(before[at] == 0, PREFIX, np.where(left[at] == rows + 1, SUFFIX, INSIDE))
+    coverages = ((rows + 1) / lengths[owners[at]]).astype(np.float32)
+    found = Ngrams(first + owners[at], hashes[rows, at], coverages, positions.astype(np.int8))
     # The word's number in the high bits sorts by word, and the hash below it shows the repeats.
     keys = found.words.astype(np.uint64) << np.uint64(40) | found.hashes >> np.uint64(24)
     firsts = np.unique(keys, return_index=True)[1]
@@ -183,14 +185,17 @@ class NgramIndex:
         used, columns = np.unique(places[is_known], return_inverse=True)
         means = self._means[used]
         classes = _classes_of(coverages, np.diff(means.indptr)[columns], positions)
-        combining = _matrix(coefficients[classes], rows, columns, (len(words), len(used)))
-        return np.hstack([combining @ (means @ vectors[:, at]) for at in _blocks_of(vectors)])
+        entries: Any = coefficients[classes], columns, rows.searchsorted(np.arange(len(words) + 1))
+        combining = sparse.csr_array(entries, (len(words), len(used)))
+        # A block of columns is a copy from every known word, so it is for many n-grams alone.
+        blocks = _blocks_of(vectors) if len(used) > len(vectors) else [slice(None)]
+        return np.hstack([combining @ (means @ vectors[:, at]) for at in blocks])
 
 
 def _classes_of(coverages: Floats, n_relatives: Ints, positions: Ints) -> Ints:
-    classes = np.digitize(coverages, _COVERAGE_EDGES).astype(np.int8)
+    classes = np.searchsorted(_COVERAGE_EDGES, coverages, "right").astype(np.int8)
     classes *= len(_RELATIVES_EDGES) + 1
-    classes += np.digitize(n_relatives, _RELATIVES_EDGES).astype(np.int8)
+    classes += np.searchsorted(_RELATIVES_EDGES, n_relatives, "right").astype(np.int8)
     return (classes * N_POSITIONS + positions).astype(np.int8)
 
 

@@ -8,6 +8,7 @@ posterior is Laplace's approximation, with the information of a word whose partn
 
 import itertools
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +22,8 @@ from bnglove.corpus.documents import Corpus, reusable, token_batches
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.counting import Counts, count
 from bnglove.embedding import Embedding
-from bnglove.priors.enrichment import FittedPriors
-from bnglove.priors.predictor import Predictor, Priors, UnseenPredictor, uses_of
+from bnglove.priors.enrichment import Enrichment, FittedPriors
+from bnglove.priors.predictor import Predictions, Predictor, Priors, UnseenPredictor, uses_of
 from bnglove.priors.pretrained import Pretrained
 from bnglove.vi.mean_field import Posterior
 
@@ -209,6 +210,31 @@ class Extrapolation:
         # A word with no pretrained vector is uncertain by what that would have explained.
         self.inflation = max(1, (known - parts.from_spelling)[is_rare].var() / (errors.var() or 1))
 
+    def without_text(self, words: list[str]) -> tuple[Floats, Numbers]:
+        """Return the `vectors` and `is_informed` of `UnseenWords` that have no contexts."""
+        predictions = self.predictor.parts(words)
+        total, enrichment = predictions.total, self.enrichment_of(predictions, np.zeros(len(words)))
+        own = total.astype(float) + self.errors.mean
+        return self.as_embedded(own, words, enrichment), total.any(axis=1)
+
+    def enrichment_of(self, predictions: Predictions, uses: Floats) -> Enrichment | None:
+        """Return what the fit's priors add to unseen words, if it has any."""
+        fitted = self.fitted
+        return None if fitted is None else fitted.enrichment.of_new_words(predictions, uses)
+
+    def as_embedded(self, own: Floats, words: list[str], enrichment: Enrichment | None) -> Floats:
+        """Turn the model's own vectors into such as the fit's `embedding` has."""
+        if enrichment is None:
+            return own
+        columns = self._column_length * enrichment.columns(self.priors, words, own)
+        return np.hstack([own + enrichment.additions, columns])
+
+    @cached_property
+    def _column_length(self) -> float:
+        assert self.fitted is not None
+        known = self.embedding.vectors[:, : len(self.posterior.live_dims)]
+        return self.fitted.column_length(self.posterior, known)
+
 
 class UnseenWords:
     """Their posterior, and the way from it to vectors like those of the fit's `embedding`."""
@@ -216,7 +242,7 @@ class UnseenWords:
     def __init__(
         self, extrapolation: Extrapolation, words: list[str], contexts: Contexts, threads: int
     ) -> None:
-        of_unseen, priors = extrapolation.predictor.parts(words), extrapolation.priors
+        of_unseen = extrapolation.predictor.parts(words)
         has_pretrained = np.count_nonzero(of_unseen.from_pretrained, axis=1) > 0
         inflations = np.where(has_pretrained, 1, extrapolation.inflation)
         problem = of_unseen.total.astype(float), extrapolation.errors, inflations, contexts.partners
@@ -229,12 +255,9 @@ class UnseenWords:
         self.is_informed = of_unseen.total.any(axis=1) | (contexts.partners.sum(axis=1) > 0)
         self.unknown = list(itertools.compress(words, ~self.is_informed))
         self.lacks_pretrained = list(itertools.compress(words, ~has_pretrained))
-        self._words, self._extrapolation, self._priors = words, extrapolation, priors
+        self._words, self._extrapolation = words, extrapolation
         self._rows = {word: row for row, word in enumerate(words)}
-        if extrapolation.fitted is not None:
-            self._enrichment = extrapolation.fitted.enrichment.of_new_words(
-                of_unseen, contexts.uses
-            )
+        self._enrichment = extrapolation.enrichment_of(of_unseen, contexts.uses)
 
     def vectors(self) -> Floats:
         """Return the posterior modes."""
@@ -247,13 +270,8 @@ class UnseenWords:
         return self._as_embedded(means[row] + (noise * sds[row]) @ basis, np.full(n, row))
 
     def _as_embedded(self, own: Floats, rows: Any) -> Floats:
-        if (fitted := self._extrapolation.fitted) is None:
-            return own
-        enrichment = self._enrichment.rows(rows)
-        columns = enrichment.columns(self._priors, [self._words[row] for row in rows], own)
-        known = self._extrapolation.embedding.vectors[:, : own.shape[1]]
-        length = fitted.column_length(self._extrapolation.posterior, known)
-        return np.hstack([own + enrichment.additions, length * columns])
+        enrichment = None if self._enrichment is None else self._enrichment.rows(rows)
+        return self._extrapolation.as_embedded(own, [self._words[row] for row in rows], enrichment)
 
 
 def _pretrained(

@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +23,6 @@ from bnglove.embedding.queries import check_takes_ids, word_index
 from bnglove.embedding.vectors import embedding_around
 from bnglove.posterior import Fit
 from bnglove.posterior.fit import extrapolation_of
-from bnglove.priors.unseen import UnseenWords, contexts_in
 
 _DOCUMENTS_AT_A_TIME = 1024
 
@@ -141,13 +141,14 @@ class Features:
             weights[is_known] = self.weights[places[is_known]]
 
         if self.inferring is not None and len(unseen := np.flatnonzero(~is_known)):
-            words, counts = [tally.words[n] for n in unseen], self.inferring.model.counts
-            with serial_blas():
-                contexts = contexts_in(None, words, counts)
-                found = UnseenWords(extrapolation_of(self.inferring), words, contexts, 1)
-                inferred = found.vectors()
+            words, extrapolation = (
+                [tally.words[n] for n in unseen],
+                extrapolation_of(self.inferring),
+            )
+            # Spelling makes no call to BLAS, and limiting that takes as long as all the rest.
+            with nullcontext() if extrapolation.priors.pretrained is None else serial_blas():
+                inferred, is_known[unseen] = extrapolation.without_text(words)
             vectors[unseen] = inferred if self.alignment is None else self.alignment(inferred)
-            is_known[unseen] = found.is_informed
         sums = tally.matrix @ ((is_known * weights)[:, None] * vectors)
         means = sums / np.maximum(tally.matrix @ is_known, 1)[:, None]
         return means.astype(vectors.dtype), is_known
