@@ -159,9 +159,11 @@ def _warn_of_unknown(n_known: Numbers, n_tokens: Numbers, has_inferred: bool) ->
     if n_empty <= _FEW_EMPTY * len(n_tokens):
         return
     remedy: str = (
-        "To give vectors to unknown words, fit with "
+        "Fit on more documents like these. Text may also need "
+        + keyword("language")
+        + ", and "
         + keyword("subwords", True)
-        + ", or give a tokenizer for the language."
+        + " if you turned that off."
     )
     warnings.warn(
         f"{n_empty:,} of the {len(n_tokens):,} documents have no known token, so their features "
