@@ -55,7 +55,8 @@ def saved(data, path):
         content = bnglove.load(path, mmap=len(data) % 2 == 0)
     except ValueError:
         return False
-    assert f"{len(content.words):,} words" in repr(content)
+    content = getattr(content, "embedding_", content)  # a vectorizer's, if it was fitted
+    assert hasattr(content, "get_params") or f"{len(content.words):,} words" in repr(content)
     return True
 
 
