@@ -19,7 +19,7 @@ from bnglove._utils.checks import check_finite, check_positive, check_seed
 from bnglove._utils.messages import brief
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.references import citations
-from bnglove._utils.threads import ordered_map, resolve_threads
+from bnglove._utils.threads import ordered_map, resolve_threads, row_products
 from bnglove._utils.words import WordIndex
 from bnglove.counting import Counts
 from bnglove.embedding.geometry import Geometry, Ordering, answers_on_threads
@@ -95,7 +95,7 @@ class Score:
         if self._pairs is None:
             scores: Floats = rng.binomial(n, self.score, _RESAMPLES) / n
         else:
-            scores = _resampled_correlations(*self._pairs, rng)
+            scores = _correlations(*self._pairs, _resamples(n, rng))
         low, high = np.nanquantile(scores, [(1 - prob) / 2, (1 + prob) / 2]).tolist()
         return low, high
 
@@ -127,23 +127,28 @@ def _as_gensims_sections(names: Iterable[str], answers: Sequence[Answer]) -> lis
     return [*named, section("Total accuracy", answers)]
 
 
-def _correlations(first: Floats, second: Floats) -> Floats:
-    """Return Spearman's along the last axis, or NaN where either is constant."""
-    from scipy.stats import rankdata
+def _correlations(first: Floats, second: Floats, samples: Iterable[Ints]) -> Floats:
+    """Return Spearman's for each row of chosen pairs, or NaN where either side is constant."""
+    levels, found = [np.unique(each, return_inverse=True)[1] for each in (first, second)], []
+    for chosen in samples:
+        x, y = (_centred_ranks(each[chosen]) for each in levels)
+        with np.errstate(invalid="ignore"):
+            found.append(row_products(x, y) / np.sqrt(row_products(x, x) * row_products(y, y)))
+    return np.concatenate(found)
 
-    mean_rank = (first.shape[-1] + 1) / 2
-    x, y = (rankdata(values, axis=-1) - mean_rank for values in (first, second))
-    with np.errstate(invalid="ignore"):
-        return (x * y).sum(axis=-1) / np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
+
+def _centred_ranks(levels: Ints) -> Floats:
+    """Rank each row by counting, with ties at their mean. A level is less than a row's length."""
+    n_rows, length = levels.shape
+    cells = levels + length * np.arange(n_rows)[:, None]
+    counts = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+    return (counts.cumsum(axis=1) - (counts + length) / 2).take(cells)
 
 
-def _resampled_correlations(first: Floats, second: Floats, rng: np.random.Generator) -> Floats:
-    n_pairs, found = len(first), []
+def _resamples(n_pairs: int, rng: np.random.Generator) -> Iterator[Ints]:
     step = max(1, _RESAMPLED_PAIRS_AT_A_TIME // n_pairs)
     for start in range(0, _RESAMPLES, step):
-        chosen = rng.integers(n_pairs, size=(min(step, _RESAMPLES - start), n_pairs))
-        found.append(_correlations(first[chosen], second[chosen]))
-    return np.concatenate(found)
+        yield rng.integers(n_pairs, size=(min(step, _RESAMPLES - start), n_pairs))
 
 
 class Spellings:
@@ -173,7 +178,7 @@ def score_pairs(space: Geometry, spellings: Spellings, pairs: Pairs) -> Score:
     is_known = (places >= 0).all(axis=1)
 
     similarities, judgements = space.similarities(*places[is_known].T), judgements[is_known]
-    correlation = float(_correlations(similarities, judgements))
+    correlation = _correlations(similarities, judgements, [np.arange(len(judgements))[None]]).item()
     return Score(correlation, len(similarities), len(places), _pairs=(similarities, judgements))
 
 
