@@ -4,12 +4,13 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import click
 
 import bnglove
-from bnglove import Counts, Embedding, Fit
+from bnglove import Counts, Embedding, Fit, Model
 from bnglove._utils.messages import message_of
 from bnglove.corpus.files import STANDARD_INPUT, Selection, expand_pattern, find_files
 from bnglove.io.archive import is_archive
@@ -66,11 +67,15 @@ def counts_of(content: Counts | Fit | Embedding, file: str) -> Counts:
     return content.model.counts if isinstance(content, Fit) else content
 
 
-def fit_of(content: Counts | Fit | Embedding, file: str) -> Fit:
-    """Return a fit, refusing anything else."""
-    if isinstance(fit := fit_or_vectors(content, file), Fit):
+def fit_of(content: Counts | Fit | Embedding, file: str, threads: int | None = None) -> Fit:
+    """Return a fit, refusing anything else. It has `threads` for any noise that it must measure."""
+    if not isinstance(fit := fit_or_vectors(content, file), Fit):
+        raise ValueError(f"{file} holds only vectors, and this needs what bnglove fit saves")
+    if threads is None:
         return fit
-    raise ValueError(f"{file} holds only vectors, and this needs what bnglove fit saves")
+    old = fit.model
+    options: dict[str, Any] = {"hyperparameters": old.hyperparameters, "dtype": old.dtype}
+    return replace(fit, model=Model(old.counts, old.dims, old.clusters, **options, threads=threads))
 
 
 def fit_or_vectors(content: Counts | Fit | Embedding, file: str) -> Fit | Embedding:

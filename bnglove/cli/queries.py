@@ -77,7 +77,7 @@ def similar(
     content = open_file(file, binary, geometry, encoding, unicode_errors)
 
     if not analogy and (isinstance(content, Fit) or given):
-        fit = fit_of(content, file)
+        fit = fit_of(content, file, threads)
         by_word = fit.neighbours(words, topn, **given, threads=threads)
         found = [[each._asdict() for each in by_word[word]] for word in words]
     else:
@@ -138,7 +138,7 @@ def infer(
     """
     if output is not None:
         check_archive_path(output)
-    fit, asked = fit_of(bnglove.load(file, mmap=True), file), options.listed_words(words)
+    fit, asked = fit_of(bnglove.load(file, mmap=True), file, threads), options.listed_words(words)
     reading = options.typed(others)
     if reading.get("pretrained", "") == fit.settings.get("pretrained_model"):
         for name in fit.settings.keys() & options.MODEL_OPTIONS:
@@ -188,6 +188,7 @@ def _words_option(*flags: str, description: str) -> options.Decorator:
 @_words_option("-b", description="The second attributes, such as unpleasant words.")
 @_result_options
 @options.seed_option
+@options.threads_option
 def weat(file: str, x: str, y: str, a: str, b: str, prob: float, seed: int, **others: Any) -> None:
     """Test whether X lies nearer to A, and Y to B.
 
@@ -244,7 +245,7 @@ def axis(
         raise click.UsageError("Give either --words or documents, not both.")
     if not inputs and (typed or by is not None or independent is not None):
         raise click.UsageError("The options of documents need an INPUT.")
-    fit, how = _open(file, others)
+    fit, how = _open(file, others | {"threads": threads})
     line = fit.axis(listed_entries(positive), listed_entries(negative), seed=seed, **how)
     if not inputs:
         scores = line.score_words(
@@ -268,6 +269,7 @@ def axis(
 @click.argument("words", nargs=-1, required=True, metavar="WORDS...")
 @options.topn_option(20, "How many to suggest.")
 @_result_options
+@options.threads_option
 def expand(file: str, words: tuple[str, ...], topn: int, prob: float, **others: Any) -> None:
     """Suggest more words for a dictionary, each with its probability of belonging in the list.
 
@@ -288,7 +290,7 @@ def _open(file: str, others: dict[str, Any]) -> tuple[Fit, dict[str, Any]]:
     if others["plot"]:
         check_plot_path(others["plot"])
     how = {"scaling": others["scaling"]} if others["scaling"] else {}
-    return fit_of(bnglove.load(file, mmap=True), file), how
+    return fit_of(bnglove.load(file, mmap=True), file, others["threads"]), how
 
 
 def _finish(

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import bnglove
+from bnglove.cli.files import fit_of
 from tests.cli.helpers import run, run_json
 from tests.helpers import topic_documents
 
@@ -46,6 +47,7 @@ def test_weat(speeches, write):
     assert pd.read_csv("a.csv")["set"].tolist() == [*"XXYY"]
     assert "Effect size" in Path("a.html").read_text(encoding="utf-8")
     assert "'rose' from B" in run(*arguments).stderr
+    assert run_json(*arguments, "--threads", 3) == found
 
 
 def test_axis_and_expand(speeches):
@@ -55,6 +57,8 @@ def test_axis_and_expand(speeches):
     assert "need an INPUT" in run("axis", "a.fit", *POLES, "--by", "year").stderr
     rows = run_json("expand", "a.fit", "w0", "w1", "-n", 4)["scores"]
     assert [row["word"] for row in rows] == speeches.expand(["w0", "w1"], 4).labels
+    assert run_json("expand", "a.fit", "w0", "w1", "-n", 4, "--threads", 3)["scores"] == rows
+    assert fit_of(speeches, "a.fit", 3).model.threads == 3
 
 
 @pytest.mark.filterwarnings("always::UserWarning")
