@@ -23,7 +23,7 @@ from bnglove._utils.checks import (
 from bnglove._utils.messages import keyword
 from bnglove._utils.references import citations, papers_of_fit
 from bnglove._utils.threads import resolve_threads, serial_blas
-from bnglove._utils.words import WordIndex, as_key, check_words
+from bnglove._utils.words import WordIndex, as_key, check_words, has_integer_keys
 from bnglove.corpus.entries import Entries
 from bnglove.counting import Counts
 from bnglove.counting.access import documents_behind
@@ -394,15 +394,14 @@ class Fit:
             Or, for an iterable, a dict from each word to its list.
         """
         words, source = check_words("word", word), self._source(scaling, dispersion)
-        keys = self.embedding.index_to_key
+        has_ids = has_integer_keys(self.model.counts.settings)
+        keys = self.embedding.index_to_key if has_ids else self.words
         found = intervals.neighbours(
             source, self._index, keys, words, topn, prob, self._threads(threads)
         )
         if isinstance(word, str) or not isinstance(word, Iterable):
             return found[0]
-        return dict(
-            zip(words if keys is self.embedding.words else map(as_key, words), found, strict=True)
-        )
+        return dict(zip(map(as_key, words) if has_ids else words, found, strict=True))
 
     def dimension_weight_intervals(self, *, prob: float = 0.9) -> tuple[Floats, Floats]:
         """Return intervals for ω.

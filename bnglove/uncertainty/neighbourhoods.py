@@ -13,6 +13,7 @@ normal mean does. But how much of it was luck is uncertain. If luck were all or 
 add a variance of the part taken off times the part left, as far as noise can reach.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ _RIVALS = 500  # further words, which only lower the others' probabilities
 _WORDS_FOR_THE_TAIL, _TAIL_LENGTH = 128, 60
 _LARGEST_COSINE = 1 - 1e-6
 _TINY = 1e-12
+_MOST_STEPS, _EXCESS_ALLOWED = 100, 1e-10  # bisection alone would take 55 to the last bit
 
 
 class Nearest(NamedTuple):
@@ -114,13 +116,18 @@ def _fisher(cosines: Floats) -> Floats:
 
 def _chances_of_leading(centres: Floats, sds: Floats, topn: int) -> Floats:
     """Return each one's chance of passing the level that `topn` are expected to pass."""
-    from scipy.optimize import brentq  # it is slow to import
-
     if topn >= len(centres):
         return np.ones(len(centres))
 
-    def chances(level: float) -> Floats:
-        return ndtr((centres - level) / (sds + _TINY))
-
-    reach = 1 + 10 * float(sds.max())
-    return chances(brentq(lambda level: chances(level).sum() - topn, -reach, reach))
+    # Newton's method within a bracket. To import SciPy's takes as long as to open a large fit.
+    sds, high = sds + _TINY, 1 + 10 * float(sds.max())
+    low, level = -high, float(np.partition(centres, -topn)[-topn])
+    for _ in range(_MOST_STEPS):
+        chances = ndtr(z := (centres - level) / sds)
+        if abs(excess := float(chances.sum()) - topn) < _EXCESS_ALLOWED:
+            break
+        low, high = (level, high) if excess > 0 else (low, level)
+        density = float((np.exp(-z * z / 2) / sds).sum()) / math.sqrt(2 * math.pi)
+        level += excess / (density + _TINY)
+        level = level if low < level < high else (low + high) / 2
+    return chances
