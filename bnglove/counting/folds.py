@@ -182,7 +182,11 @@ class Documents:
         return self.parts[0].dealt_sums(self.fingerprints.is_copy(), features, threads)
 
     def content(self, index: WordIndex, threads: int | None) -> dict[str, Any]:
-        """Return what a saved file holds."""
+        """Return what a saved file holds.
+
+        "packed" stacks the folds' upper triangles. "fingerprints" has a row of the documents'
+        hashes, which near-copies share with their originals, and a row of their lengths.
+        """
         threads = threads or max(part.threads for part in self.parts)
         store = PackedStore(_CELLS_IN_MEMORY, expected=_CELLS_IN_MEMORY)
         store.append(self.map_folds(lambda fold: packed_block(fold, None), index, threads))

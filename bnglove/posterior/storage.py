@@ -24,7 +24,7 @@ _LARGEST_SD = 1e150  # its square must be finite
 
 
 def content_of(fields: dict[str, Any], with_folds: bool) -> dict[str, Any]:
-    """Return the entries of docs/file-format.md, given the arguments of `Fit`."""
+    """Return the entries of a saved file, given the arguments of `Fit`."""
     model, (noise, dispersion) = fields["model"], fields["_measured"]
     replicates = fields["_replicates"]
     return {
@@ -39,6 +39,7 @@ def content_of(fields: dict[str, Any], with_folds: bool) -> dict[str, Any]:
         "trace": rounds_as_array(fields["trace"]),
         "notes": list(fields["notes"]),
         "settings": fields["settings"],
+        # The number of words before `place` added any, and their intercepts and sds at that time.
         "anchors": fields["_n_reference_words"],
         "reference_intercepts": fields["_reference_intercepts"],
         "dispersion": dispersion,
