@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -433,9 +433,11 @@ class Trends(Differences):
         return self._turning_points(self._order[: len(self.discoveries)])
 
     def _turning_points(self, rows: Ints) -> dict[str, TurningPoint]:
+        def of_run(run: Sequence[Uses]) -> list[tuple[str, TurningPoint]]:
+            return [(u.word, Course.of(Usage.of(self._study, u)).turning_point) for u in run]
+
         with serial_blas():
-            usages = (Usage.of(self._study, self._uses[row]) for row in rows)
-            return {usage.uses.word: Course.of(usage).turning_point for usage in usages}
+            return dict(chain(*self._study.map(of_run, [self._uses[row] for row in rows])))
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
         found = rows[self.q_value[rows] <= self.settings["fdr"]]

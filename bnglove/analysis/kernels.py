@@ -1,4 +1,4 @@
-"""The shorter loops of a test: the index of uses, and the search over ramps."""
+"""The shorter loops of a test: the index of uses, sums of counts, and the search over ramps."""
 
 import numpy as np
 
@@ -54,6 +54,20 @@ def documents_of(ends: Ints, signposts: Ints, places: Ints) -> Ints:
             document += 1
         documents[use] = document
     return documents
+
+
+@kernel
+def sums_by_cell(
+    counts: tuple[Ints, Ints, Floats], weights: Floats, cells: Ints, n_cells: int
+) -> Floats:
+    """Add up each row of a CSR matrix, with column d times weights[d] going into cells[d]."""
+    starts, columns, values = counts
+    sums = np.zeros((len(starts) - 1, n_cells))
+    for row in range(len(sums)):
+        for place in range(starts[row], starts[row + 1]):
+            column = np.uint64(columns[place])
+            sums[row, np.uint64(cells[column])] += values[place] * weights[column]
+    return sums
 
 
 @kernel

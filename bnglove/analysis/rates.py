@@ -66,11 +66,11 @@ class _Sums(NamedTuple):
         weights: Any,
         blocking: Blocking,
     ) -> "_Sums":
-        shape, starts = (n_sides, blocking.n_blocks), np.arange(len(sides) + 1)
-        cells = weights * np.ones(len(sides)), sides * shape[1] + blocking.blocks, starts
-        summing = sparse.csr_array(cells, shape=(len(sides), shape[0] * shape[1]))
-        shares = (exposures @ summing).reshape(shape)
-        return cls((counts @ summing).toarray().reshape(-1, *shape), shares / shares.sum())
+        shape, weights = (n_sides, blocking.n_blocks), weights * np.ones(len(sides))
+        cells, n_cells = sides * blocking.n_blocks + blocking.blocks, n_sides * blocking.n_blocks
+        shares = np.bincount(cells, exposures * weights, n_cells).reshape(shape)
+        uses = _sums_by_cell(counts, weights, cells, n_cells)
+        return cls(uses.reshape(-1, *shape), shares / shares.sum())
 
     def deviances(self, shares: Floats) -> Floats:
         """Return the log-likelihood ratio against these shares of the sides."""
@@ -133,6 +133,12 @@ class _Sums(NamedTuple):
         return np.array([value, np.minimum(low, value), np.maximum(high, value), shrunk])
 
 
+def _sums_by_cell(counts: Csr, weights: Floats, cells: Ints, n_cells: int) -> Floats:
+    from bnglove.analysis.kernels import sums_by_cell  # it loads numba
+
+    return sums_by_cell((counts.indptr, counts.indices, counts.data), weights, cells, n_cells)
+
+
 def _log_ratio(rates: Floats) -> Floats:
     return np.log(rates[:, 0] / rates[:, 1])
 
@@ -162,9 +168,8 @@ class UseCounts:
     def per_million(self, classes: Ints, n_classes: int = 0) -> Floats:
         """Return the rates in each class of documents, with shape (classes, words)."""
         sizes = np.bincount(classes, self.lengths, n_classes)
-        cells = 1e6 / sizes[classes], classes, np.arange(len(classes) + 1)
-        shares = sparse.csr_array(cells, shape=(len(classes), len(sizes)))
-        return np.where(sizes > 0, (self.counts @ shares).toarray(), np.nan).T
+        rates = _sums_by_cell(self.counts, 1e6 / sizes[classes], classes, len(sizes))
+        return np.where(sizes > 0, rates, np.nan).T
 
     @np.errstate(all="ignore")  # for a class with no document
     def rates(self, classes: Ints, n_classes: int, prob: float) -> Floats:

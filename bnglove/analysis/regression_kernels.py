@@ -137,11 +137,10 @@ def add_scores(left: Floats, views: Floats, weights: Floats, blocks: Ints, out: 
     """Do as `add_products`, for each view that `out` has."""
     for row, block in enumerate(blocks):
         for view in range(len(out)):
-            source = views[row, view]
             for j in range(left.shape[1]):
-                factor, target = np.float32(weights[row] * left[row, j]), out[view, block, j]
+                factor = np.float32(weights[row] * left[row, j])
                 for k in range(_DIMS):
-                    target[k] += factor * source[k]
+                    out[view, block, j, k] += factor * views[row, view, k]
 
 
 @vectorised_kernel
@@ -341,9 +340,9 @@ def total_scores(
 
 @vectorised_kernel
 def _square(values: Floats) -> float:
-    total = 0.0
-    for value in values.reshape(-1):
-        total += float(value * value)
+    flat, total = values.ravel(), 0.0
+    for place in range(len(flat)):
+        total += flat[place] * flat[place]
     return total
 
 
@@ -409,25 +408,35 @@ def _subtract_influences(
     response: Floats, shares: Floats, influences: Floats, numbers: Ints, out: Floats
 ) -> None:
     """Make the shift's error part of each block's noise: out[view] -= share R influence."""
-    for view in range(min(len(shares), len(out))):
-        for block, number in enumerate(numbers if shares[view] else numbers[:0]):
-            for j in range(len(response)):
-                target = out[view, number, j]
-                for i in range(len(response)):
-                    factor, source = shares[view] * response[j, i], influences[view, block, i]
+    size = len(response)
+    for view, share in enumerate(shares):
+        merged = np.zeros((out.shape[1] if share else 0, size, _DIMS), np.float32)
+        for block in range(len(numbers) if share else 0):
+            number = numbers[block]
+            for i in range(size):
+                for k in range(_DIMS):
+                    merged[number, i, k] += influences[view, block, i, k]
+        for block in range(len(merged)):
+            for i in range(size):
+                for j in range(size):
+                    factor = share * response[j, i]
                     for k in range(_DIMS):
-                        target[k] -= factor * source[k]
+                        out[view, block, j, k] -= factor * merged[block, i, k]
 
 
 @vectorised_kernel
 def _write_gram(scores: Floats, scale: float, out: Floats) -> None:
-    """Write the products of different blocks' scores."""
-    flat = scores.reshape(len(scores), -1)
-    gram = np.dot(flat, flat.T)
-    for a in range(len(gram)):
-        for b in range(len(gram)):
-            out[a, b] = np.float32(scale) * gram[a, b]
-        out[a, a] = 0
+    """Write the products of different blocks' scores. At this size BLAS takes twice as long."""
+    flat, last = scores.reshape(len(scores), -1), len(scores) - 1
+    for a in range(0, len(flat), 2):  # two rows by two, so that each load serves two products
+        for b in range(0, a + 1, 2):
+            c, d = min(a + 1, last), min(b + 1, last)
+            ab = ad = cb = cd = np.float32(0)
+            for k in range(flat.shape[1]):
+                ab, ad = ab + flat[a, k] * flat[b, k], ad + flat[a, k] * flat[d, k]
+                cb, cd = cb + flat[c, k] * flat[b, k], cd + flat[c, k] * flat[d, k]
+            for row, column, product in ((a, b, ab), (a, d, ad), (c, b, cb), (c, d, cd)):
+                out[row, column] = out[column, row] = scale * product if row != column else 0
 
 
 @vectorised_kernel
@@ -469,10 +478,10 @@ def score_blocks(
 
     response = _cross(tested, contrasts, weights)
     scores = np.zeros((n_views, n_blocks, size, _DIMS), np.float32)
-    errors = np.zeros((1, n_blocks, size, _DIMS), np.float32)
-    for table, out in ((views, scores), (residuals, errors)):
-        add_scores(tested, table, scaled, blocks, out)
-        _subtract_influences(response, shares, influences, of_blocks, out)
+    _subtract_influences(response, shares, influences, of_blocks, scores)
+    errors = scores[:1].copy()
+    add_scores(tested, views, scaled, blocks, scores)
+    add_scores(tested, residuals, scaled, blocks, errors)
     sums = np.zeros((n_views, n_blocks, 1, _DIMS), np.float32)
     add_scores(np.ones((len(weights), 1), np.float32), views, weights, blocks, sums)
     scale = _noise_scale(tested, weights, order, starts, blocks, n_blocks)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.stats import false_discovery_control
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
@@ -12,7 +13,7 @@ import bnglove
 from bnglove.analysis import context_kernels, contexts, inference
 from bnglove.analysis.concordance import Concordance
 from bnglove.analysis.embedding_regression import Study
-from bnglove.analysis.kernels import fit_ramps
+from bnglove.analysis.kernels import fit_ramps, sums_by_cell
 from bnglove.analysis.question import Question
 from bnglove.analysis.vector_options import Vectors
 from bnglove.corpus.documents import token_stream
@@ -134,6 +135,14 @@ def test_the_index_holds_every_use():
         places = text.find(word).places
         assert text.documents_of(places).tolist() == expected
         assert {text.index.words[number] for number in text.ids[places]} == {word}
+
+
+def test_sums_by_cell_are_a_product_of_matrices():
+    rng = np.random.default_rng(0)
+    counts = sparse.csr_array(rng.poisson(0.3, (7, 50)).astype(float))
+    weights, cells = rng.random(50), rng.integers(4, size=50)
+    found = sums_by_cell((counts.indptr, counts.indices, counts.data), weights, cells, 5)
+    assert found == pytest.approx(counts @ (weights[:, None] * np.eye(5)[cells]))
 
 
 def test_discriminants_are_those_of_scikit_learn():
