@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import stdtrit
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.design import Blocking
 from bnglove.analysis.embedding_regression import MOST_USES, Study
+from bnglove.posterior.clustered import Regression
 
 _RANK_TOLERANCE = 1e-6
-_ONE_SOURCE = 1.5  # effective blocks; with no more, the error cannot be estimated
+_ONE_SOURCE = 0.5  # degrees of freedom; with no more, the error cannot be estimated
 
 
 class Means(NamedTuple):
@@ -22,12 +22,12 @@ class Means(NamedTuple):
 
     values: Floats  # (groups, columns)
     influences: Floats  # (groups, blocks, columns)
-    n_effective: Floats  # (groups,): the effective number of blocks
+    freedoms: Floats  # (groups,)
 
     def reaches(self, errors: Floats, prob: float) -> Floats:
         """Return the half-widths of intervals, from standard errors with a row for each group."""
-        quantiles = stdtrit(np.maximum(self.n_effective - 1, 1), (1 + prob) / 2)[:, None]
-        return np.where(self.n_effective[:, None] > _ONE_SOURCE, quantiles * errors, np.inf)
+        quantiles = stdtrit(np.maximum(self.freedoms, 1), (1 + prob) / 2)[:, None]
+        return np.where(self.freedoms[:, None] > _ONE_SOURCE, quantiles * errors, np.inf)
 
 
 def effective_number(units: Ints, weights: Floats) -> float:
@@ -74,29 +74,11 @@ class Usage:
         """Each document's block."""
         return self.blocking.blocks[self.documents]
 
-    @cached_property
-    def units(self) -> Ints:
-        """Each document's unit, numbered among those that use the word."""
-        return np.unique(self.blocking.units[self.documents], return_inverse=True)[1]
-
-    @property
-    def n_effective(self) -> float:
-        """The effective number of units."""
-        return effective_number(self.units, self.weights)
-
     def by_level(self, values: Floats) -> Floats:
         """Return the sum of the documents' values at each level."""
         return np.bincount(self.levels, values, len(self.study.design.labels)).astype(float)
 
-    def by_block(self, weights: Floats, table: Floats) -> Floats:
-        """Return the sum of the rows of each block, for each row of `weights`."""
-        n_sums, n_blocks = len(weights), self.blocking.n_blocks
-        rows = self.blocks[:, None] + n_blocks * np.arange(n_sums)
-        cells: Any = weights.T.ravel(), rows.ravel(), n_sums * np.arange(len(table) + 1)
-        sums = sparse.csc_array(cells, shape=(n_sums * n_blocks, len(table))) @ table
-        return sums.reshape(n_sums, n_blocks, -1)
-
-    def residuals(self, table: Floats, dtype: type = float) -> Floats:
+    def residuals(self, table: Floats) -> Floats:
         """Return what the covariates and the intercept leave of each column."""
         from bnglove.analysis import regression_kernels as kernels  # it loads numba
 
@@ -104,7 +86,7 @@ class Usage:
         arrays = self.documents, self.weights, columns, values
         table = np.array(table, np.float32, order="C")
         kernels.residualise(table, *arrays, kernels.inverse_gram(*arrays, width))
-        return table.astype(dtype, copy=False)
+        return table.astype(float)
 
     def regression(self, regressors: Floats) -> tuple[Floats, Floats]:
         """Return the regressors' residuals, and the matrix that gives a column's coefficients."""
@@ -117,30 +99,24 @@ class Usage:
 class Grouping:
     """A word's documents in groups, which are numbered from 0. None is empty.
 
-    `for_means` times a table gives each group's mean at the average covariates, and `for_leads`
-    its lead over the other groups. Both have shape (groups, documents).
+    It gives each group's mean at the average covariates, or its lead over the other groups.
     """
 
-    def __init__(self, usage: Usage, groups: Ints) -> None:
-        self.usage, self.groups = usage, groups
+    def __init__(self, usage: Usage, groups: Ints, blocking: Blocking | None = None) -> None:
+        self.usage, self.groups, self._blocking = usage, groups, blocking or usage.blocking
         indicators = np.eye(groups.max() + 1)[groups]
-        shares = usage.weights @ indicators
-        self._regressors, self._solver = usage.regression(indicators)
-        leads = (np.eye(len(shares)) - shares) @ self._solver
-        self.for_means = leads + usage.weights
-        with np.errstate(all="ignore"):  # a lone group has no lead
-            self.for_leads = leads / (1 - shares)[:, None]
-        squares = np.square([np.bincount(usage.blocks, row) for row in self.for_means])
-        self._n_effective = 1 / squares.sum(axis=1)
+        self._shares = usage.weights @ indicators
+        self._regressors = np.column_stack([usage.residuals(indicators), np.ones(len(groups))])
 
     def means(self, table: Floats, against_rest: bool = False) -> Means:
         """Return the means or the leads of a table's columns, with their errors."""
-        weights = self.for_leads if against_rest else self.for_means
-        residuals = self.usage.residuals(table, np.float32)
-        coefficients = self._solver.astype(np.float32) @ residuals
-        residuals -= self._regressors.astype(np.float32) @ coefficients
-
-        n_effective = self._n_effective
-        inflated = weights * np.sqrt(n_effective / np.maximum(n_effective - 1, 1))[:, None]
-        influences = self.usage.by_block(inflated.astype(np.float32), residuals)
-        return Means(weights @ table, influences.astype(float), n_effective)
+        usage, shares = self.usage, self._shares
+        wanted = np.column_stack([np.eye(len(shares)) - shares, np.ones(len(shares))])
+        if against_rest:
+            wanted[:, -1] = 0
+            wanted /= 1 - shares[:, None]
+        blocks = [self._blocking.blocks[usage.documents]], self._blocking.n_blocks
+        regression = Regression(usage.weights, self._regressors, wanted, *blocks)
+        values, (influences,) = regression.estimates(usage.residuals(table) + usage.weights @ table)
+        freedoms = np.where(regression.is_estimable, regression.freedoms[0], 0)
+        return Means(values, influences.swapaxes(0, 1), freedoms)

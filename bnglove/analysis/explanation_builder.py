@@ -141,7 +141,8 @@ class Explainer:
         """Return the word's mean place in each cell that uses it."""
         usage, design = _adjusted_only(course.usage), self.question.design
         used, cells = np.unique(self._shown_cells.numbers[usage.documents], return_inverse=True)
-        means = Grouping(usage, cells).means(course.places[:, None])
+        blocking = design.shown_blockings[usage.crossing]
+        means = Grouping(usage, cells, blocking).means(course.places[:, None])
         value = means.values[:, 0]
         reach = means.reaches(np.linalg.norm(means.influences, axis=1), usage.study.prob)[:, 0]
         path = self._by_cell(used, value, value - reach, value + reach)

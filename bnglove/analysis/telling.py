@@ -99,12 +99,15 @@ def context_leads(grouping: Grouping, sightings: Sightings) -> Iterator[tuple[Sc
     """
     usage = grouping.usage
     table, n_uses = sightings.by_document(usage.documents)
-    leads, shares = grouping.means(table, against_rest=True), grouping.for_means @ table
+    leads, totals = (
+        grouping.means(table, True),
+        np.bincount(grouping.groups, usage.weights)[:, None],
+    )
+    shares = usage.weights @ table + (1 - totals) * leads.values
     here, elsewhere = np.clip([shares, shares - leads.values], 0, 1)
     n_tails = 2 if len(here) > 2 else 1
     signs = np.sign(leads.values) if n_tails == 2 else 1
 
-    totals = np.bincount(grouping.groups, usage.weights)[:, None]
     squares = np.bincount(grouping.groups, usage.weights**2 / n_uses)[:, None]
     n_here, n_elsewhere = totals**2 / squares, (1 - totals) ** 2 / (squares.sum() - squares)
     of_here, spread = n_here / (n_here + n_elsewhere), 1 / n_here + 1 / n_elsewhere
@@ -119,7 +122,7 @@ def context_leads(grouping: Grouping, sightings: Sightings) -> Iterator[tuple[Sc
     # The residuals of a word that one side never uses understate its error.
     binomial = spread * pooled * (1 - pooled)
     errors = np.sqrt(np.maximum(np.square(leads.influences).sum(axis=1), binomial))
-    reaches, freedoms = leads.reaches(errors, usage.study.prob), leads.n_effective[:, None] - 1
+    reaches, freedoms = leads.reaches(errors, usage.study.prob), leads.freedoms[:, None]
     by_units = stdtr(np.maximum(freedoms, 1), -signs * leads.values / (errors + _ROUNDING))
     for group, lead in enumerate(leads.values):
         is_sure = (adjusted_for_many(p_value[group]) <= _CONTEXTS_FDR) & (
@@ -179,7 +182,7 @@ def neighbour_leads(
         error = np.sqrt(np.square(parts - other_parts).sum(axis=1) + noise * along)
 
         others = np.bincount(usage.blocks, usage.weights * (grouping.groups != group))
-        n_blocks = min(means.n_effective[group], others.sum() ** 2 / (others @ others))
+        n_blocks = min(means.freedoms[group] + 1, others.sum() ** 2 / (others @ others))
         p_value = stdtr(max(n_blocks - 1, 1), -lead / np.maximum(error, _ROUNDING))
         reach = means.reaches(error[None], usage.study.prob)[group]
         columns = {"cosine": here.clip(-1, 1), "cosine_elsewhere": elsewhere.clip(-1, 1)}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove.analysis.adjusted_means import Usage, effective_number
@@ -133,7 +134,8 @@ def _cross_fitted_places(usage: Usage, contrasts: Floats) -> tuple[Floats, Float
     """
     contrasts, contexts = usage.residuals(contrasts), usage.residuals(usage.contexts)
     shape = np.linalg.svd((contrasts.T * usage.weights) @ contexts, full_matrices=False)[0][:, 0]
-    scores = usage.by_block((usage.weights * (contrasts @ shape))[None], contexts)[0]
+    cells = usage.weights * (contrasts @ shape), usage.blocks, np.arange(len(contexts) + 1)
+    scores = sparse.csc_array(cells, (usage.blocking.n_blocks, len(contexts))) @ contexts
     directions = unit_vectors(scores.sum(axis=0) - scores)
 
     mean = usage.weights @ usage.contexts

@@ -1,10 +1,11 @@
-"""Signed estimates from a weighted regression of one score, with errors by units of evidence.
+"""Signed estimates from a weighted regression, with errors by units of evidence.
 
 An estimate is Σ h y over the rows. A block of units adds Σ h e to its error, for residuals e, which
 is corrected for the block's leverage. The degrees of freedom come from how evenly the blocks share
 the information (Bell and McCaffrey 2002).
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,63 @@ _RANK_TOLERANCE, _ESTIMABLE = 1e-10, 1e-4
 # A few units may agree by chance, and seem free of noise. So a standard error is at least this
 # share of what it would be if all units were equally noisy.
 _LEAST_SD = 0.7
+
+
+class Regression:
+    """How to estimate `combinations` of the coefficients. A partition gives each row's block.
+
+    `squares` holds each block's part in the variance if all are equally noisy, and `left` is 1
+    less its leverage. Both have shape (partitions, blocks, estimates).
+    """
+
+    def __init__(
+        self,
+        weights: Floats,
+        regressors: Floats,
+        combinations: Floats,
+        partitions: Sequence[Ints],
+        n_blocks: int,
+    ) -> None:
+        weighted = regressors.T * weights
+        gram = weighted @ regressors
+        inverse = np.linalg.pinv(gram, _RANK_TOLERANCE, hermitian=True)
+        solved = combinations @ inverse
+        self.is_estimable = np.abs(solved @ gram - combinations).max(axis=1) < _ESTIMABLE
+        self._regressors, self._solver = regressors, inverse @ weighted
+        loadings = regressors @ solved.T
+        self.signed = weights[:, None] * loadings  # h, of shape (rows, estimates)
+
+        n_rows, n_estimates = loadings.shape
+        self._shape = len(partitions), n_blocks, n_estimates
+        blocks = np.transpose(partitions) + n_blocks * np.arange(len(partitions))
+        sums = (blocks[..., None] * n_estimates + np.arange(n_estimates)).ravel()
+        cells = np.tile(self.signed, len(partitions)).ravel()
+        starts = np.arange(n_rows + 1) * len(partitions) * n_estimates
+        self._summing = sparse.csc_array((cells, sums, starts), (math.prod(self._shape), n_rows))
+
+        squares = np.tile(self.signed * loadings, len(partitions)).ravel()
+        self.squares = np.bincount(sums, squares, math.prod(self._shape)).reshape(self._shape)
+        # The leverage is along h, so it is near 0 for a block on both sides of a comparison.
+        moments = self._summing @ regressors
+        explained = np.einsum("bj,bj->b", moments @ inverse, moments).reshape(self._shape)
+        self.left = 1 - explained / np.where(self.squares > 0, self.squares, np.inf)
+
+    @property
+    def freedoms(self) -> Floats:
+        """The degrees of freedom, with shape (partitions, estimates)."""
+        return _freedoms(self.squares, np.sum(self.left * self.squares, axis=1))
+
+    def estimates(self, table: Floats) -> tuple[Floats, Floats]:
+        """Return the values and each block's part in their errors, with the table's columns."""
+        sums = self._summing @ (table - self._regressors @ (self._solver @ table))
+        scales = np.sqrt(np.maximum(self.left, 1 - _MOST_LEVERAGE))
+        return self.signed.T @ table, sums.reshape(*self._shape, -1) / scales[..., None]
+
+
+@np.errstate(all="ignore")
+def _freedoms(variances: Floats, visible: Floats) -> Floats:
+    """Return the effective number of blocks, less what the regression uses up."""
+    return variances.sum(axis=1) * visible / np.square(variances).sum(axis=1)
 
 
 class Estimates(NamedTuple):
@@ -41,34 +99,18 @@ class Estimates(NamedTuple):
         n_blocks: int,
     ) -> "Estimates":
         """Estimate `combinations` of the coefficients. A partition gives each row's block."""
-        weighted = regressors * weights[:, None]
-        gram = weighted.T @ regressors
-        inverse = np.linalg.pinv(gram, _RANK_TOLERANCE, hermitian=True)
-        coefficients, solved = inverse @ (scores @ weighted), combinations @ inverse
-        residuals, loadings = scores - regressors @ coefficients, regressors @ solved.T
-        n_rows, n_estimates = loadings.shape
-        signed = (weights[:, None] * loadings).ravel()  # h
-        table = np.column_stack([residuals, regressors])
-
-        def errors_by(blocks: Ints) -> tuple[Floats, Floats, Floats]:
-            rows = (blocks[:, None] * n_estimates + np.arange(n_estimates)).ravel()
-            cells, shape = (signed, rows, n_estimates * np.arange(n_rows + 1)), (n_blocks, -1)
-            sums = sparse.csc_array(cells, shape=(n_blocks * n_estimates, n_rows)) @ table
-            products, moments = sums[:, 0].reshape(shape), sums[:, 1:]
-            squares = np.bincount(rows, signed * loadings.ravel(), len(sums)).reshape(shape)
-            has_part = squares > _RANK_TOLERANCE * squares.sum(axis=0)
-            sizes = np.where(has_part, squares, np.inf)
-            # The leverage is along h, so it is near 0 for a block on both sides of a comparison.
-            left = 1 - np.einsum("bj,bj->b", moments @ inverse, moments).reshape(shape) / sizes
-            noise = np.sum(products**2 / sizes, axis=0) / np.maximum(np.sum(left * has_part, 0), 1)
-            influences = products / np.sqrt(np.maximum(left, 1 - _MOST_LEVERAGE))
-            return influences, noise * squares, noise * np.sum(left * squares, axis=0)
-
-        parts = map(np.array, zip(*map(errors_by, partitions), strict=True))
-        found = cls(combinations @ coefficients, *parts)
-        is_known = np.abs(solved @ gram - combinations).max(axis=1) < _ESTIMABLE
-        is_known &= (found._freedoms() >= _FEWEST_FREEDOMS).all(axis=0)
-        return found._replace(values=np.where(is_known, found.values, np.nan))
+        regression = Regression(weights, regressors, combinations, partitions, n_blocks)
+        values, influences = (each[..., 0] for each in regression.estimates(scores[:, None]))
+        squares, left = regression.squares, regression.left
+        has_part = squares > _RANK_TOLERANCE * squares.sum(axis=1, keepdims=True)
+        products = np.maximum(left, 1 - _MOST_LEVERAGE) * influences**2
+        noise = np.sum(products / np.where(has_part, squares, np.inf), axis=1)
+        noise /= np.maximum(np.sum(left * has_part, axis=1), 1)
+        variances = noise[:, None] * squares
+        is_known = regression.is_estimable & (regression.freedoms >= _FEWEST_FREEDOMS).all(axis=0)
+        is_known &= (noise > 0).all(axis=0)
+        visible = np.sum(left * variances, axis=1)
+        return cls(np.where(is_known, values, np.nan), influences, variances, visible)
 
     def times(self, factors: Any) -> "Estimates":
         """Multiply each estimate by a constant."""
@@ -92,13 +134,9 @@ class Estimates(NamedTuple):
         gaps = np.abs(self.values - np.clip(self.values, *nulls))
         least = _LEAST_SD**2 * self.variances.sum(axis=1)
         variances = np.maximum(np.square(self.influences).sum(axis=1), least)
-        errors, freedoms = np.sqrt(variances + np.square(other_errors)), self._freedoms()
+        errors = np.sqrt(variances + np.square(other_errors))
+        freedoms = _freedoms(self.variances, self.visible)
         with np.errstate(all="ignore"):
             reaches = np.max(stdtrit(freedoms, (1 + prob) / 2) * errors, axis=0)
             p_values = 2 * stdtr(freedoms, -gaps / errors).max(axis=0)
         return np.array([self.values, self.values - reaches, self.values + reaches, p_values])
-
-    @np.errstate(all="ignore")
-    def _freedoms(self) -> Floats:
-        """Return the effective number of blocks, less what the regression uses up."""
-        return self.variances.sum(axis=1) * self.visible / np.square(self.variances).sum(axis=1)
