@@ -73,7 +73,7 @@ def upper_triangle(matrix: Csr, words: list[str]) -> Csr:
 
 def warn_if_doubled_in_r(given: Any) -> None:
     """Warn of what looks like quanteda's window counts, which come from R as CSC of floats."""
-    if not (sparse.issparse(given) and given.format == "csc" and given.dtype.kind == "f"):
+    if getattr(given, "format", None) != "csc" or given.dtype.kind != "f":
         return
     diagonal = given.diagonal()
     if np.count_nonzero(diagonal) >= _FEWEST_EVEN_CELLS and not (diagonal % 2).any():
