@@ -266,8 +266,8 @@ def _counted(source: Any, counting: dict[str, Any], init: Fit | None, **work: An
         return source
     if getattr(source, "ndim", 1) != 1 and np.asarray(source).dtype.kind != "U":
         raise TypeError(
-            f"expected Counts or text, got {brief(source)}; for a matrix of counts, use "
-            "bnglove.Counts(matrix, words)"
+            f"expected Counts or text, got a {type(source).__name__}; for a column of texts, "
+            "use bnglove.read_texts, and for a matrix of counts, bnglove.Counts(matrix, words)"
         )
     if counting.get("ordered"):
         raise ValueError("the model is symmetric, so " + keyword("ordered", True) + " cannot apply")
