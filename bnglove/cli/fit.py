@@ -61,7 +61,7 @@ _bayesian_options = options.under(
     common="-o --report --column --language --min-count --max-words --method",
 )
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@options.output_option("Where to save the fit.")
+@options.output_option("Where to save the fit, or with .vec its vectors alone, as text.")
 @click.option("--report", metavar="HTML", help="Also write the report here.")
 @options.reading_options
 @edge_options
@@ -131,11 +131,7 @@ def fit(
     result = None
     try:
         result = trainer.train(method, **start)
-        if isinstance(result, bnglove.Fit):
-            result.dispersion  # noqa: B018 (it is then saved, for later commands)
-            result.save(output, folds=folds)
-        else:
-            result.save(output)
+        _save(result, output, folds)
     except KeyboardInterrupt as interruption:
         so_far = getattr(interruption, "fit", result)
         if not isinstance(so_far, bnglove.Fit):
@@ -154,6 +150,18 @@ def fit(
             click.echo(printable(f"The finished fit is in {output}, with no report."), err=True)
             raise
     print_summary(result, as_json, file=output, **({} if report is None else {"report": report}))
+
+
+def _save(result: bnglove.Fit | bnglove.Embedding, output: str, folds: bool | None) -> None:
+    """Other tools take a .vec file for word2vec's text, which cannot record another geometry."""
+    vectors = result.embedding if isinstance(result, bnglove.Fit) else result
+    if output.lower().endswith(".vec") and vectors.geometry == "cosine":
+        vectors.save_word2vec_format(output)
+    elif isinstance(result, bnglove.Fit):
+        result.dispersion  # noqa: B018 (it is then saved, for later commands)
+        result.save(output, folds=folds)
+    else:
+        result.save(output)
 
 
 def _keep(so_far: bnglove.Fit, output: str, checkpoint: str | None, as_json: bool) -> NoReturn:

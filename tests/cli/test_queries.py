@@ -67,6 +67,14 @@ def test_exported_vectors_open_in_gensim_and_in_our_commands(gensim, fit, name):
     assert run_json("report", name, "-o", "a.html")["n_words"] == 13
 
 
+def test_a_fit_to_a_vec_file_writes_what_gensim_reads(gensim, fit):
+    fit.model.counts.save("plain.counts")
+    for name in ("direct.vec", "direct.fit"):
+        run_json("fit", "plain.counts", "-o", name)
+    theirs = gensim.models.KeyedVectors.load_word2vec_format("direct.vec")
+    np.testing.assert_allclose(theirs.vectors, bnglove.load("direct.fit").embedding.vectors, 1e-6)
+
+
 def test_other_forms_of_vectors(fit):
     for form in ("glove", "projector", "embedding"):
         run_json("export", "my.fit", "-o", form, "--format", form)
