@@ -86,7 +86,7 @@ def gradients(_, sizes):
 
 
 def fits(_, sizes):
-    counts = bnglove.simulate(sizes.fit_words, dims=10, clusters=5, zipf=1).counts
+    counts = bnglove.simulate(sizes.fit_words).counts
     fit, duration = median_timed(partial(bnglove.fit, counts, threads=1, progress=False), 3)
 
     def advi():

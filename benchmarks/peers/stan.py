@@ -53,11 +53,14 @@ def gradient_seconds(kind, model, theta, n_steps):
 
 
 def advi(model):
-    """Return the last ELBO and the seconds of Stan's default ADVI on the vectorised program."""
+    """Return the last ELBO and the seconds of Stan's ADVI on the vectorised program.
+
+    It is given the published step size, since Stan's search for one can end in a NaN.
+    """
     stan = Vectorised(model)
     with tempfile.TemporaryDirectory() as folder:
         options = {"seed": 1, "draws": 1, "require_converged": False, "output_dir": folder}
-        _, duration = timed(stan.variational, **options)
+        _, duration = timed(stan.variational, eta=0.1, adapt_engaged=False, **options)
         console = next(Path(folder).glob("*stdout*")).read_text(encoding="utf-8")
     last = re.findall(r"^ +\d+ +(-?\d+\.\d+) ", console, re.MULTILINE)[-1]
     return float(last) - gammaln(model.counts.matrix.data + 1).sum(), duration  # it has no log X!
