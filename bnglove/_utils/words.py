@@ -26,6 +26,8 @@ _DIGITS = re.compile("0|-?[1-9][0-9]*")  # as str() writes an integer
 class _FixedList(list[str]):
     """A list that refuses change, since rows of arrays go by its order."""
 
+    positions: "_FixedDict | None" = None  # if an index has them, which any other may then share
+
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise TypeError("these words cannot be changed in place; work on list(words)")
 
@@ -77,6 +79,10 @@ class WordIndex:
     has_integers = False  # whether any word was given as one
 
     def __init__(self, words: Iterable[str | int], name: str = "words") -> None:
+        if isinstance(words, _FixedList) and words.positions is not None:
+            self.words: list[str] = words
+            self.positions: _FixedDict = words.positions
+            return
         if isinstance(words, Set) and not isinstance(words, type({}.keys())):
             raise TypeError(f"{name} is a set, which has no order; pass sorted({name})")
         if isinstance(words, Mapping):
@@ -91,8 +97,8 @@ class WordIndex:
         if not set(map(type, listed)) <= {str}:
             self.has_integers = any(map(is_number, listed))
             listed = [_plain_string(word, name) for word in listed]
-        self.words: list[str] = _FixedList(listed)
-        self.positions = _FixedDict(zip(listed, range(len(listed)), strict=True))
+        self.words = fixed = _FixedList(listed)
+        self.positions = fixed.positions = _FixedDict(zip(listed, range(len(listed)), strict=True))
 
         if len(self.positions) < len(listed):
             word, times = Counter(listed).most_common(1)[0]

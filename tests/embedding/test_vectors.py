@@ -94,3 +94,14 @@ def test_document_vectors():
     assert embedding.document_vectors([]).shape == (0, 2)
     with pytest.raises(TypeError, match="split it first"):
         embedding.document_vectors(["a b"])
+
+
+def test_embeddings_that_share_their_words_keep_their_own_vectors():
+    first = Embedding([[1, 0], [1, 1]], ["a", "b"])
+    assert first.similarity("a", "b") == pytest.approx(0.5**0.5)
+    second = Embedding([[1, 0], [0, 2]], first.words)
+    assert second.key_to_index is first.key_to_index
+    assert second.most_similar("a") == [("b", 0)]
+    assert Embedding(first.vectors, first.words[::-1]).key_to_index == {"b": 0, "a": 1}
+    first.get_normed_vectors()[:] = 0
+    assert first.most_similar("a") == [("b", pytest.approx(0.5**0.5))]

@@ -300,8 +300,6 @@ def _survey(stream: IO[bytes], name: str, fault: str) -> tuple[bool, bool]:
 
 def _sheet_value(saved: Any, written: Any, is_calculated: bool) -> Any:
     """Return a cell's saved value. Programs save none for a formula, or a zero in its place."""
-    from openpyxl.utils.escape import unescape
-
     value = saved.value
     is_unsaved = (value is None and saved.data_type == "n") or (value == 0 and not is_calculated)
     if written.data_type == "f" and is_unsaved:
@@ -309,7 +307,11 @@ def _sheet_value(saved: Any, written: Any, is_calculated: bool) -> Any:
         return OBJECT + value if _CALCULATION.search(value) else value
     if isinstance(value, datetime.timedelta):
         return value / _DAY
-    return unescape(value).strip() if isinstance(value, str) else "" if value is None else value
+    if isinstance(value, str) and "_x" in value:
+        from openpyxl.utils.escape import unescape
+
+        value = unescape(value)
+    return value.strip() if isinstance(value, str) else "" if value is None else value
 
 
 @contextmanager

@@ -79,7 +79,7 @@ def is_number(cell: str) -> bool:
 
 def _ordinary(cell: str) -> str:
     """Return a cell with ASCII's digits and signs, and an accountant's (3) or 3- as -3."""
-    cell = cell.strip().translate(_ASCII)
+    cell = cell.strip() if cell.isascii() else cell.strip().translate(_ASCII)
     if cell.endswith("-"):
         return "-" + cell[:-1]
     return "-" + cell[1:-1] if cell.startswith("(") and cell.endswith(")") else cell
