@@ -67,6 +67,7 @@ _PLAIN_FORMS = (
 _INVISIBLE = r"[[\p{Cf}\p{Variation_Selector}\u0640]--[\u200c\u200d]]"  # U+0640 stretches Arabic
 # Outside these blocks. This is a quicker search, and it clears most European and East Asian text.
 _MAY_BE_INVISIBLE = re.compile("[^\0-\xac\xae-\u05ff\u3000-\ud7ff]")
+_MAY_BE_TYPESET = re.compile("[^\0-_a-\xac\xb5-\u02bb\u02bd-\u05f2\u3000-\ud7ff]")  # less ` ´ ʼ ׳ ״
 
 
 @functools.cache
@@ -190,6 +191,8 @@ def plain_spelling(word: str) -> str:
     """Undo what typesetting does to a word: curled apostrophes, ligatures and invisible marks."""
     if word.isascii():
         return word.replace("`", "'")
+    if not _MAY_BE_TYPESET.search(word):
+        return unicodedata.normalize("NFC", word)
     for odd in filter(word.__contains__, _PLAIN_FORMS):
         word = word.replace(odd, _PLAIN_FORMS[odd])
     if _MAY_BE_INVISIBLE.search(word):

@@ -186,14 +186,15 @@ class Tokenizer:
         (runs,) = self._split([self._visible(text)], None)
         if self._stops[2] is not None:
             return self._joined(next(documents_of(self._respelled(numbered([runs])))))
-        return self._joined(list(filter(None, self._tokens_in(runs)[0])))
+        parts = self._parts_of(runs)[0] if self._kind == "words" else runs
+        return self._joined(list(filter(None, self._finished(parts))))
 
-    @property
+    @functools.cached_property
     def _reads_raw_text(self) -> bool:
         """Whether bnglove decides what the tokens are, as opposed to the user."""
         return not callable(self._kind) and self._kind != "whitespace"
 
-    @property
+    @functools.cached_property
     def _reads_as_seen(self) -> bool:
         """Whether markup, links and hyphens at the ends of lines are taken out."""
         return self._reads_raw_text and self._edition > 1
@@ -345,7 +346,8 @@ class Tokenizer:
         return [self._keys(self._parts_of(runs)[0]) for runs in plain._split(seen, None)]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_stops"}
+        cached = "_reads_raw_text", "_reads_as_seen", "_stops"
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
     def _joined(self, tokens: list[str]) -> list[str]:
         if not self._joiners:
