@@ -41,6 +41,12 @@ def _pip(module, package):
     return Need(package, remedy, partial(pip_version, package))
 
 
+def _extras():
+    ours = "arviz fugashi jinja2 kiwipiepy matplotlib pandas plotly rjieba simplemma tomotopy"
+    modules = [*ours.split(), "networkx", "openTSNE", "ot"]
+    return None if all(map(find_spec, modules)) else 'pip install -e ".[test]"'
+
+
 def _stan():
     try:
         require_cmdstanpy()
@@ -93,6 +99,7 @@ NEEDS = {
     "dask": _pip("distributed", "distributed"),
     "minilm": _pip("sentence_transformers", "sentence-transformers"),
     "matplotlib": _pip("matplotlib", "matplotlib"),
+    "extras": Need("the extras and their peers", _extras),
     "stan": Need("CmdStan", _stan, _stan_version),
     "quanteda": _r("quanteda"),
     "rsparse": _r("rsparse"),

@@ -16,6 +16,12 @@ QUICK = Study("quick", "quick:run", "", "The default run", peers="gensim sklearn
 STUDIES = [
     # docs/benchmarks.md
     QUICK,
+    Study(
+        "width",
+        "width.timing:table",
+        "gensim sklearn extras linux",
+        "Every feature, beside its peer",
+    ),
     Study("optimum", "fitting:optimum", "ja", "The published analysis, and ADVI"),
     Study("skip-gram", "vocabulary:against_skip_gram", "en eval gensim linux", "Text to vectors"),
     Study("sampled", "vocabulary:against_exact", "en eval", "The sampled fit against the exact"),
