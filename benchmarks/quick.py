@@ -20,7 +20,7 @@ from benchmarks.registry import QUICK
 class Sizes(NamedTuple):
     tokens: int = 2_000_000  # gensim's skip-gram takes half a minute of two cores for these
     gradient_words: int = 1686  # as in the published analysis
-    fit_words: int = 500  # Stan's ADVI takes a quarter of a minute for these
+    fit_words: int = 500  # Stan's ADVI takes some seconds for these
 
 
 class Outcome(NamedTuple):
@@ -166,7 +166,7 @@ def _records(sizes, absent):
         for number, (name, stage) in enumerate(STAGES.items(), 1):
             say(f"[{number}/{len(STAGES)}] {name}")
             for task, threads, ours, peer, need, run_peer in stage(text, sizes):
-                say(f"      {task}" + f", against {peer}" * (need not in absent))
+                say(f"      {task} / {peer}" + " (absent)" * (need in absent))
                 theirs = None if need in absent else run_peer()
                 yield {
                     "task": task,

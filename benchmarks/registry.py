@@ -26,7 +26,7 @@ STUDIES = [
     Study("skip-gram", "vocabulary:against_skip_gram", "en eval gensim linux", "Text to vectors"),
     Study("sampled", "vocabulary:against_exact", "en eval", "The sampled fit against the exact"),
     Study("quanteda", "counting:against_quanteda", "en quanteda", "Counting against quanteda"),
-    Study("glove", "classic:against_rsparse", "en eval rsparse", "GloVe against rsparse"),
+    Study("glove", "classic:against_rsparse", "en rsparse", "GloVe against rsparse"),
     Study("poincare", "graphs:against_gensim", "graphs gensim", "Poincaré embeddings of mammals"),
     Study("wordnet", "graphs:wordnet", "graphs", "Poincaré embeddings of all the nouns"),
     Study("billion", "billion:from_files", "linux", "A billion generated tokens, in 5 GB of files"),
