@@ -29,7 +29,7 @@ def against_nuts():
     chains = bnglove.StanModel(fit.model).sample(
         inits=fit.model.constrain(fit.mean), chains=2, iter_warmup=500, seed=1, show_progress=False
     )
-    nuts, ours = _invariants(chains.stan_variable), _invariants(fit.draws)
+    nuts, drawn = _invariants(chains.stan_variable), _invariants(fit.draws)
 
     pairs = list(itertools.combinations(fit.words, 2))
     offered = {
@@ -44,10 +44,15 @@ def against_nuts():
 
     def row(name):
         widths = np.ptp(central(nuts[name], 0.9), axis=0)
-        gaps = np.abs(ours[name].mean(axis=0) - nuts[name].mean(axis=0))
-        low, median, high = np.quantile(np.ptp(offered[name], axis=0) / widths, [0.05, 0.5, 0.95])
-        span = f"{median:.2f} ({low:.2f} to {high:.2f})"
-        return name, f"{np.mean(gaps / nuts[name].std(axis=0)):.2f}", span
+        gaps = np.abs(drawn[name].mean(axis=0) - nuts[name].mean(axis=0))
+        ratios = [
+            np.ptp(ends, axis=0) / widths for ends in (central(drawn[name], 0.9), offered[name])
+        ]
+        spans = (
+            "{1:.2f} ({0:.2f} to {2:.2f})".format(*np.quantile(r, [0.05, 0.5, 0.95]))
+            for r in ratios
+        )
+        return name, f"{np.mean(gaps / nuts[name].std(axis=0)):.2f}", *spans
 
     by_chain = nuts["log rate"].reshape(2, -1, len(pairs))
     r_hat = np.sqrt(
@@ -57,6 +62,6 @@ def against_nuts():
         f"{fit.n_dims} dimensions, {fit.n_clusters} clusters and 30 words against 2,000 draws "
         f"of NUTS ({chains.divergences.sum()} divergent; R-hat of log rates at most "
         f"{r_hat.max():.3f})",
-        ["Quantity", "Gap of means, in sds", "Width of our intervals"],
+        ["Quantity", "Gap of means, in sds", "Width of `fit.draws`", "Width of our intervals"],
         map(row, nuts),
     )
