@@ -156,17 +156,19 @@ def planted():
         is_planted = original[starts[documents] + positions] != words.index(word)
         sense = np.bincount(found.labels(word)[is_planted]).argmax()
         _, low, high = found.shares[word, sense, 1]
-        return low <= is_planted[groups[documents] == 1].mean() <= high
+        is_covered = low <= is_planted[groups[documents] == 1].mean() <= high
+        return is_covered, found.shares[word, sense, 0][1] == 0
 
     def row(name, fit):
         found = bnglove.senses(changed, by=groups, fit=fit)
         named = bnglove.senses(changed, truth.words, by=groups, fit=fit)
         hits = set(found.discoveries) & set(truth.words)
-        covered = np.mean([covers(named, word) for word in named.discoveries])
+        covered = np.mean([covers(named, word) for word in named.discoveries], axis=0)
         others = set(found.discoveries) - hits - truth.partners
-        return name, len(hits), len(others), len(named.discoveries), f"{covered:.0%}"
+        return name, len(hits), len(others), len(named.discoveries), *map("{:.0%}".format, covered)
 
     header = ["Vectors", "Found among all words", "Others", "Found when named", "Share covered"]
+    header += ["The other half's zero covered"]
     title = "100 senses planted in a third of one random half's uses, in Wikipedia AB"
     print_table(
         title,

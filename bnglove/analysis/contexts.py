@@ -90,7 +90,7 @@ def context_table(text: Concordance, vectors: Floats, sides: Floats) -> Floats:
     centre = (shares * weights) @ vectors / ((shares @ weights) or 1)
     table = _aligned_zeros((n_words + 1, TABLE_WIDTH))
     table[:-1, : vectors.shape[1]] = weights[:, None] * (vectors - centre)
-    table[:-1, BAG_DIMS:] = _adjacent_parts(text, sides)
+    table[:-1, BAG_DIMS:] = adjacent_parts(text.ids, text.places, text.frequencies, sides)
     return table
 
 
@@ -193,7 +193,9 @@ def _given_vectors(text: Concordance, shares: Floats, embedding: Embedding) -> F
         )
     if not embedding.vectors.shape[1]:
         raise ValueError(keyword("fit") + " has no dimensions, so it cannot describe a context")
-    return embedding.vectors[places] * (places >= 0)[:, None]
+    vectors = embedding.vectors.astype(np.float32, copy=False)[places]
+    vectors[places < 0] = 0
+    return vectors
 
 
 def _directions(vectors: Floats, shares: Floats, dims: int) -> Floats:
@@ -206,15 +208,16 @@ def _directions(vectors: Floats, shares: Floats, dims: int) -> Floats:
     return unit_vectors(centred @ axes[:, ::-1][:, :dims])
 
 
-def _adjacent_parts(text: Concordance, sides: Floats) -> Floats:
+def adjacent_parts(ids: Ints, places: Ints, counts: Ints, sides: Floats) -> Floats:
     """Return what each word adds when it stands before a use, and beside that, after one.
 
     The adjacent words show a use's grammar, which a bag of words misses. Linear discriminant
     analysis (Fisher 1936) keeps the directions of their vectors that best tell words apart.
+    It learns from `places`, which hold `counts` uses of each word in turn.
     """
     from bnglove.analysis.context_kernels import ADJACENT_DIMS  # it loads numba
 
-    samples = _adjacent_vectors(text, sides)
+    samples = _adjacent_vectors(ids, places, counts, sides)
     mean, parts = samples.mean(axis=(0, 1)), np.zeros((sides.shape[1], 2, ADJACENT_DIMS))
     axes = _discriminants(samples, ADJACENT_DIMS)
     length = np.sqrt(np.square((samples - mean) @ axes).sum(axis=2).mean())
@@ -227,15 +230,14 @@ def _adjacent_parts(text: Concordance, sides: Floats) -> Floats:
     return parts.reshape(len(parts), -1)
 
 
-def _adjacent_vectors(text: Concordance, sides: Floats) -> Floats:
+def _adjacent_vectors(ids: Ints, places: Ints, counts: Ints, sides: Floats) -> Floats:
     """Return both vectors next to evenly spaced uses, with shape (words, uses, 2 dims)."""
-    n_classes = min(text.n_words_with(_USES_A_CLASS), _MOST_CLASSES)
+    classes = np.flatnonzero(counts >= _USES_A_CLASS)[:_MOST_CLASSES, None]
     spots = (np.arange(_USES_A_CLASS) + 0.5) / _USES_A_CLASS
-    ranks = (spots * text.frequencies[:n_classes, None]).astype(int)
-    places = text.places[text.first_uses[:n_classes, None] + ranks]
-    ids = np.minimum(text.ids[places[..., None] + [-1, 1]], sides.shape[1])
+    places = places[(np.cumsum(counts) - counts)[classes] + (spots * counts[classes]).astype(int)]
+    beside = np.minimum(ids[places[..., None] + [-1, 1]], sides.shape[1])
     with_unknown = np.pad(sides, ((0, 0), (0, 1), (0, 0)))  # a document's edge is -1
-    return with_unknown[[0, 1], ids].reshape(n_classes, _USES_A_CLASS, -1)
+    return with_unknown[[0, 1], beside].reshape(*places.shape, -1)
 
 
 def _discriminants(samples: Floats, dims: int) -> Floats:

@@ -271,9 +271,10 @@ class Senses(Answer):
     @cached_property
     def _inventory(self) -> SenseInventory:
         space, text = self._finder.space, self._question.text
-        known = np.flatnonzero(space.directions.any(axis=1))
+        has_sides = np.arange(len(space.weights)) < len(space.sides)
+        known = np.flatnonzero(space.directions.any(axis=1) | has_sides)
         words, mixtures = [text.index.words[n] for n in known], [n.mixture for n in self._found]
-        space = Space(*(each[known] for each in space))
+        space = Space(space.directions[known], space.weights[known], space.sides)
         return SenseInventory(self.words, mixtures, words, space, self.settings, text.tokenizer)
 
     def _shares_of(self, uses: Uses) -> Shares:
@@ -356,11 +357,12 @@ class Senses(Answer):
         settings, design = self.settings, self._question.design
         sentences = [
             f"Each use of a word was described by the {REACH} tokens on each side of it, using "
-            f"{on_vectors(settings)}.",
+            f"{on_vectors(settings)}, and by the grammar of the two tokens next to it.",
             f"Up to {SAMPLE_SIZE} of a word's uses were fitted, without their labels, by a "
             "stick-breaking mixture of von Mises–Fisher distributions (Blei and Jordan 2006), "
             f"truncated at {MOST_SENSES} components. Components that came from fewer than "
-            f"{FEWEST_UNITS} units were dropped, and those of like direction were merged.",
+            f"{FEWEST_UNITS} units were dropped, and those that were alike or overlapped were "
+            "merged. The senses' shares were corrected for the expected confusion between them.",
         ]
         if self._question.compares:
             regressors = "the group"
@@ -369,7 +371,7 @@ class Senses(Answer):
                 regressors = "the period" if has_breaks else "each of up to three steps in time"
                 regressors += " within each group" * design.is_interaction
             sentences.append(
-                f"Each sense's mean probability in a document was regressed on {regressors}"
+                f"Each sense's share in a document was regressed on {regressors}"
                 f"{on_covariates(settings)}, with standard errors clustered by unit (Bell and "
                 "McCaffrey 2002), and a word's contrasts were joined by the method of Simes (1986)."
             )

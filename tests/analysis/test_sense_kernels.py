@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import digamma, softmax
 
-from bnglove.analysis.word_senses import kernels, mixture
+from bnglove.analysis.word_senses import kernels, mixture, shares
 from bnglove.embedding.geometry import unit_vectors
 
 
@@ -18,21 +18,28 @@ def test_contexts_are_weighted_sums_within_the_document(own):
     ids = np.r_[-1, rng.integers(12, size=60), -1, 4, -1, rng.integers(12, size=3), -1]
     table, weights = directions(rng, 10, 19), (rng.random(10) * (np.arange(10) != 1)).astype("f4")
     by_distance, query = rng.random(6).astype("f4"), 3 * directions(rng, 19)
+    sides = directions(rng, 8, 2, 5)
     places, lasts = np.array([[1, 4, 30, 59, 62, 64], [1, 4, 32, 60, 62, 65]], np.int32)
 
     documents, expected = np.cumsum(ids < 0), np.zeros((2, len(places), 19))
+    grammar = np.zeros((len(places), 5))
     for use, (first, last) in enumerate(zip(places, lasts, strict=True)):
         for place, word in enumerate(ids):
             distance = max(first - place, place - last)
             is_near = 1 <= distance <= 6 and documents[place] == documents[first]
+            if distance == 1 and 0 <= word < 8 and word not in own:
+                grammar[use] += sides[word, int(place > last)]
             if is_near and 0 <= word < 10 and word not in own:
                 attention = by_distance[distance - 1] * np.exp(table[word] @ query)
                 expected[:, use] += np.outer([1, attention], weights[word] * table[word])
 
-    arrays = ids.astype(np.int32), places, lasts, np.array(own), table, weights, by_distance, query
-    found = kernels.contexts_of(*arrays)
-    np.testing.assert_allclose(found, unit_vectors(expected), atol=1e-5)
-    assert not found[:, 4].any()
+    uses = ids.astype(np.int32), places, lasts, np.array(own)
+    found = kernels.contexts_of(*uses, table, weights, sides, by_distance, query, 0.4)
+    plain, topics = unit_vectors(expected)
+    np.testing.assert_allclose(found[0], plain, atol=1e-5)
+    full = unit_vectors(np.hstack([topics, 0.4 * unit_vectors(grammar)]))
+    np.testing.assert_allclose(found[1], full, atol=1e-5)
+    assert not found[1][4].any()
 
 
 def test_the_mixture_takes_variational_steps_under_the_sticks():
@@ -77,4 +84,22 @@ def test_products_leave_out_the_pairs_within_a_unit():
 )
 def test_components_of_like_direction_are_merged(near, far, expected):
     products = np.array([[1, near, far], [near, 1, far], [far, far, 1]])
-    assert mixture._merged(products).tolist() == expected
+    assert mixture._merged(np.array([products, products])).tolist() == expected
+
+
+def test_adjacent_tokens_are_alike_only_on_the_same_side():
+    beside = np.random.default_rng(0).integers(-1, 40, size=(60, 2))
+    is_same = beside[:, None] == beside
+    expected = (is_same / (is_same.mean(axis=0) + 0.03)).sum(axis=2) + 0.14**2
+    table, others = mixture._indicators(beside), ~np.eye(60, dtype=bool)
+    np.testing.assert_allclose((table @ table.T)[others], expected[others], rtol=1e-5)
+
+
+def test_unmixing_recovers_each_groups_shares_from_doubtful_uses():
+    rng, truth = np.random.default_rng(0), np.array([[0.7, 0.3, 0], [0.2, 0.3, 0.5]])
+    senses = np.array([rng.choice(3, 20_000, p=each) for each in truth]).ravel()
+    points = 1.5 * np.eye(3)[senses] + rng.normal(size=(len(senses), 3))
+    probabilities = softmax(1.5 * points + np.log(truth.mean(axis=0)), axis=1)
+    found = shares.unmixed(probabilities, np.ones(len(senses)))
+    assert np.abs(probabilities.reshape(2, -1, 3).mean(axis=1) - truth).max() > 0.1
+    np.testing.assert_allclose(found.reshape(2, -1, 3).mean(axis=1), truth, atol=0.015)

@@ -127,7 +127,9 @@ def test_a_groups_own_sense_is_found_with_its_share(by_party):
     assert (by_party.sense[row], by_party.contrast[row]) == (0, "Tory minus Whig")
     assert by_party.low[row] < truth < by_party.high[row]
     assert by_party.shares["web", 1, "Whig"][0] == pytest.approx(truth, abs=0.02)
-    assert by_party.shares["web", 1, "Tory"][0] < 0.02
+    absent, low, high = by_party.shares["web", 1, "Tory"]
+    assert absent < 0.02
+    assert (low, high) == pytest.approx((0, 1.645**2 / (30 + 1.645**2)), abs=1e-3)  # 30 speakers
     assert np.isnan(by_party.p_value).tolist() == (by_party.n_senses == 1).tolist()
     assert by_party.q_value[row] == pytest.approx(3 * by_party.p_value[row])
     assert "Simes" in by_party.method
@@ -201,7 +203,7 @@ def test_new_text_gets_the_same_sense_before_and_after_saving(plain, text, tmp_p
     alone = loaded.in_context("bank", ["an", "unknown", "bank"]).probabilities
     assert alone == pytest.approx([0.7, 0.3], abs=0.06)
     with zipfile.ZipFile(tmp_path / "my.senses") as archive:  # the vectors, and no room for text
-        assert sum(each.file_size for each in archive.infolist()) < 4 * 48 * (240 + 100)
+        assert sum(each.file_size for each in archive.infolist()) < 4 * (48 + 64) * (240 + 50)
 
 
 def test_a_concept_has_senses_too(text):
@@ -226,7 +228,7 @@ def test_differences_say_whether_the_senses_shifted():
     options = {"words": ["web", "oxygen", "bank"], "fit": vectors(), "independent": SPEAKERS}
     found = bnglove.differences(documents, IS_LATE, **options)
     assert found.senses_shifted == [True, False, None]
-    assert found.table()["senses_shifted"].tolist()[2] is None
+    assert found.table()["senses_shifted"].isna().tolist() == [False, False, True]
 
 
 def test_bad_input_is_named(plain, text, tmp_path):

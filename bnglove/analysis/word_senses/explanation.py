@@ -18,7 +18,7 @@ from bnglove.analysis.telling import Sightings
 from bnglove.analysis.word_senses.finder import Finder
 from bnglove.analysis.word_senses.mixture import REASONS, Mixture
 from bnglove.analysis.word_senses.shares import Shares
-from bnglove.embedding.geometry import largest
+from bnglove.embedding.geometry import largest, unit_vectors
 from bnglove.posterior.contrasts import ScoreTable
 from bnglove.uncertainty.results import Scores
 
@@ -87,7 +87,8 @@ class SenseExplainer:
     def neighbours(self, uses: Uses, mixture: Mixture, topn: int) -> Iterator[Scores]:
         """Yield the words that are near each sense, and not as near the others."""
         (words, directions), names = self._candidates, self.finder.question.text.index.words
-        cosines, is_own = mixture.means @ directions.T, np.isin(words, uses.own)
+        topics = unit_vectors(mixture.means[:, : len(mixture.direction)])
+        cosines, is_own = topics @ directions.T, np.isin(words, uses.own)
         for sense, here in enumerate(cosines):
             elsewhere = np.delete(cosines, sense, 0).max(axis=0, initial=0)
             merits = np.where(is_own, -np.inf, here - _OF_THE_OTHERS * elsewhere)

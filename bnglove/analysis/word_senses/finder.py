@@ -8,9 +8,10 @@ import numpy as np
 from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove.analysis.cells import Cells
 from bnglove.analysis.concordance import Uses
+from bnglove.analysis.contexts import adjacent_parts, side_vectors
 from bnglove.analysis.function_words import function_words
 from bnglove.analysis.question import Question
-from bnglove.analysis.word_senses.mixture import MOST_SENSES, Background, Mixture, mixture_of
+from bnglove.analysis.word_senses.mixture import MOST_SENSES, Mixture, mixture_of
 from bnglove.analysis.word_senses.space import REACH, Space
 from bnglove.corpus.token_ids import END_OF_DOCUMENT
 from bnglove.corpus.units.partitions import Units
@@ -20,7 +21,7 @@ from bnglove.corpus.units.tokens import Tokens
 # A fixed sample keeps the time down, and gives a word the same senses at any number of uses. With
 # all of them, ever finer topics would pass for senses.
 SAMPLE_SIZE = 256
-_PLACES_ANYWHERE, _KEPT_ONE_IN = 8000, 4  # for the corpus's covariance, and to compare senses with
+_PLACES_FOR_TOPICS, _PLACES_FOR_GRAMMAR = 8000, 2**20  # anywhere, to learn what is usual
 _USES_AT_A_TIME = 2**14
 
 
@@ -36,7 +37,7 @@ class Finder:
     units: Units
     shifts: Ints
     space: Space
-    background: Background
+    centre: Floats  # the mean plain context of places anywhere
 
     @classmethod
     def of(cls, question: Question, vectors: Floats) -> "Finder":
@@ -50,15 +51,21 @@ class Finder:
         ends = np.cumsum(text.lengths[order] + 1)
         shifts = ends[np.argsort(order)] - text.ends
 
-        spread = np.unique(np.linspace(1, ends[-1], _PLACES_ANYWHERE).astype(np.int64))
-        places = (spread - shifts[order[np.searchsorted(ends, spread)]]).astype(text.places.dtype)
-        places = places[text.ids[places] != END_OF_DOCUMENT]
-        anywhere = Uses("", places, places, text.find("").own)
+        def evenly_spaced(n_places: int) -> Ints:
+            spread = np.linspace(1, ends[-1], min(n_places, ends[-1])).round().astype(np.int64)
+            places = spread - shifts[order[np.searchsorted(ends, spread)]]
+            return places[text.ids[places] != END_OF_DOCUMENT].astype(text.places.dtype)
+
+        words = text.ids[places := evenly_spaced(_PLACES_FOR_GRAMMAR)]
+        by_word = places[np.argsort(words, kind="stable")], np.bincount(words)
+        sides = side_vectors(text, question.settings["seed"], question.threads)
+        sides = adjacent_parts(text.ids, *by_word, sides).reshape(sides.shape[1], 2, -1)
+
+        anywhere = Uses("", places := evenly_spaced(_PLACES_FOR_TOPICS), places, text.find("").own)
         shares = text.frequencies[: len(vectors)] / text.frequencies.sum()
-        space = Space.of(vectors, shares, text.ids, anywhere)
+        space = Space.of(vectors, shares, sides, text.ids, anywhere)
         plain = space.contexts(text.ids, anywhere, space.directions[0] * 0)[0]
-        background = Background(plain[::_KEPT_ONE_IN].copy(), plain.mean(axis=0))
-        return cls(question, units, shifts, space, background)
+        return cls(question, units, shifts, space, plain.mean(axis=0))
 
     @cached_property
     def numbers(self) -> Ints:
@@ -96,8 +103,10 @@ class Finder:
         direction = self.space.direction_of(text.ids, sample := uses.chosen(order))
         contexts = self.space.contexts(text.ids, sample, direction)
         is_function = bool(self._is_function[text.ids[[sample.places, sample.lasts]]].all())
-        units = self.numbers[:, documents[order]]
-        return mixture_of(direction, is_function, contexts, units, self.background, self._spots)
+        beside, units = text.windows(sample, 1), self.numbers[:, documents[order]]
+        return mixture_of(
+            direction, is_function, *contexts, beside, units, self.centre, self._spots
+        )
 
     def probabilities(
         self, uses: Uses, mixture: Mixture, reach: int = REACH

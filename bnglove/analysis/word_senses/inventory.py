@@ -25,7 +25,7 @@ from bnglove.io.reading import AnyPath
 KIND = "SenseInventory"
 
 # What is added to a word's unit vector. These were chosen on half of the pairs of SCWS.
-_OF_THE_SENSE, _OF_THE_CONTEXT = 1.2, 0.4
+_OF_THE_SENSE, _OF_THE_CONTEXT = 2.0, 0.8
 
 
 class InContext(NamedTuple):
@@ -76,7 +76,7 @@ class SenseInventory:
     @cached_property
     def embedding(self) -> Embedding:
         """A unit vector for each sense, under a name such as ``"bank#0"``."""
-        parts = [each.direction + _OF_THE_SENSE * each.means for each in self._mixtures]
+        parts = [self._own(each.direction) + _OF_THE_SENSE * each.means for each in self._mixtures]
         vectors = unit_vectors(np.concatenate(parts, dtype=np.float32))
         sizes = zip(self.words, self.n_senses.tolist(), strict=True)
         return embedding_around(vectors, [f"{w}#{k}" for w, n in sizes for k in range(n)], {})
@@ -105,7 +105,7 @@ class SenseInventory:
             context = self._space.contexts(ids, use, mixture.direction)[1]
             (probabilities,) = mixture.probabilities(context)
             meant = _OF_THE_SENSE * probabilities @ mixture.means
-        vector = unit_vectors(mixture.direction + meant + _OF_THE_CONTEXT * context[0])
+        vector = unit_vectors(self._own(mixture.direction) + meant + _OF_THE_CONTEXT * context[0])
         return InContext(int(probabilities.argmax()), probabilities, vector.astype(np.float32))
 
     def save(self, path: AnyPath) -> None:
@@ -136,7 +136,11 @@ class SenseInventory:
         if (row := self._index.positions.get(word, -1)) >= 0:
             return word, self._mixtures[row]
         direction = self._space.directions[self._context_words.find(typed)]
-        return word, Mixture(direction, direction[None], np.ones(1), FEW_USES)
+        return word, Mixture(direction, self._own(direction)[None], np.ones(1), FEW_USES)
+
+    def _own(self, direction: Floats) -> Floats:
+        """Return a word's direction as a full context, which has no grammar."""
+        return np.concatenate([direction, np.zeros(self._space.sides.shape[2], np.float32)])
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
@@ -180,14 +184,18 @@ def read_inventory(record: Record) -> SenseInventory:
     space = Space(
         numbers(part, "directions", "f4", len(known), None),
         numbers(part, "weights", "f4", len(known)),
+        numbers(part, "sides", "f4", None, 2, None),
     )
+    if len(space.sides) > len(known):
+        raise ValueError("there are more sides than context words")
     sizes, reasons = (record.array(name, "i8", (len(words),)) for name in ("n_senses", "reasons"))
     shares = numbers(record, "shares", "f8", int(sizes.sum()))
     if not (
         len(words) and sizes.min() > 0 < shares.min() and set(reasons) <= set(range(len(REASONS)))
     ):
         raise ValueError("a word's senses are impossible")
-    means, ends = numbers(record, "means", "f4", len(shares), space.dims), np.cumsum(sizes)[:-1]
+    width = space.dims + space.sides.shape[2]
+    means, ends = numbers(record, "means", "f4", len(shares), width), np.cumsum(sizes)[:-1]
     directions = numbers(record, "directions", "f4", len(words), space.dims)
     mixtures = map(Mixture, directions, np.split(means, ends), np.split(shares, ends), reasons)
     record.part("settings").value("corpus", dict)

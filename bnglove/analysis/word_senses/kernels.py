@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats, Ints
+from bnglove._utils.arrays import Floats, Ints, Numbers
 from bnglove._utils.jit import subroutine, vectorised_kernel
 
 _LEAST_EXPONENT = -60.0  # below it, float32 would meet slow subnormal numbers
@@ -16,50 +16,64 @@ def contexts_of(
     own: Ints,
     directions: Floats,
     weights: Floats,
+    sides: Floats,
     by_distance: Floats,
     query: Floats,
-) -> Floats:
-    """Return each use's plain context and its attended one, with shape (2, uses, dims).
+    of_grammar: float,
+) -> tuple[Floats, Floats]:
+    """Return each use's plain context, and the direction of its topic and its grammar together.
 
-    They are the directions of Σ a u and Σ a d exp(u·query) u, or zero. The sums are over the words
-    within reach in the document, but for the `own` ones. A word has the direction u and the weight
-    a, and its distance has the weight d. A use is ids[place:last + 1], and -1 is a document's edge.
+    The plain one is the direction of Σ a u, and the topic that of Σ a d exp(u·query) u. The sums
+    are over the words within reach in the document, but for the `own` ones. A word has the
+    direction u and the weight a, and its distance has the weight d. The grammar is the sum of the
+    `sides` of the two adjacent words, scaled to the length `of_grammar`. Any of them may be zero.
+    A use is ids[place:last + 1], and -1 is a document's edge.
     """
     dims, least, spread = len(query), own[0], np.uint64(own[-1] - own[0])
-    contexts = np.zeros((2, len(places), dims), np.float32)
-    words, terms = np.empty(2 * len(by_distance), np.uint64), np.empty(2 * len(by_distance), "f4")
+    plains = np.zeros((len(places), dims), np.float32)
+    contexts = np.zeros((len(places), dims + sides.shape[2]), np.float32)
+    words = np.empty(2 * len(by_distance), np.uint64)
+    terms, nearnesses = np.empty(len(words), np.float32), np.empty(len(words), np.float32)
     for use in range(len(places)):
+        plain, topic, grammar = plains[use], contexts[use, :dims], contexts[use, dims:]
         n_terms = 0
-        for step, start in ((-1, places[use]), (1, lasts[use])):
+        for side, step, start in ((0, -1, places[use]), (1, 1, lasts[use])):
             for distance, share in enumerate(by_distance):
                 word = ids[np.uint64(start + step * (distance + 1))]
                 if word < 0:
                     break
                 if np.uint64(word - least) <= spread and own[np.searchsorted(own, word)] == word:
                     continue
+                if distance == 0 and word < len(sides):
+                    for k in range(len(grammar)):
+                        grammar[k] += sides[np.uint64(word), side, k]
                 if word < len(weights):
                     words[n_terms], terms[n_terms] = word, share
                     n_terms += weights[np.uint64(word)] > 0
-        plain, attended = contexts[0, use], contexts[1, use]
-        for term in range(n_terms):
-            word, weight, nearness = words[term], weights[words[term]], np.float32(0)
+        for term in range(n_terms):  # a loop of its own, so that the rows are fetched side by side
+            word, nearness = words[term], np.float32(0)
             for k in range(dims):
                 nearness += directions[word, k] * query[k]
-                plain[k] += weight * directions[word, k]
-            weight *= terms[term] * np.exp(nearness)
+            nearnesses[term] = nearness
+        for term in range(n_terms):
+            word, weight = words[term], weights[words[term]]
+            attended = weight * terms[term] * np.exp(nearnesses[term])
             for k in range(dims):
-                attended[k] += weight * directions[word, k]
-        _normalise(plain)
-        _normalise(attended)
-    return contexts
+                plain[k] += weight * directions[word, k]
+                topic[k] += attended * directions[word, k]
+        _scale(plain, 1.0)
+        _scale(topic, 1.0)
+        _scale(grammar, of_grammar)
+        _scale(contexts[use], 1.0)
+    return plains, contexts
 
 
 @subroutine
-def _normalise(vector: Floats) -> None:
+def _scale(vector: Floats, length: float) -> None:
     square = np.float32(0)
     for value in vector:
         square += value * value
-    scale = np.float32(1 / np.sqrt(square) if square > 0 else 0)
+    scale = np.float32(length / np.sqrt(square) if square > 0 else 0)
     for k in range(len(vector)):
         vector[k] *= scale
 
@@ -108,7 +122,7 @@ def fit_mixture(
                     total += row[use] * column[use]
                 means[component, k] = total
             sizes[component] = size
-            _normalise(means[component])
+            _scale(means[component], 1.0)
     return labels
 
 
@@ -134,26 +148,33 @@ def sums_across_units(
 ) -> tuple[Floats, Floats]:
     """Return each component's Σ w x, and Σ w w' x·x' over each two's uses in different units.
 
-    The uses of a unit stand together.
+    The uses of a unit stand together. The second is the product of the sums, less that of each
+    unit's own sums.
     """
     dims = contexts.shape[1]
-    sums = np.zeros((n_components, dims), np.float32)
-    products = np.zeros((n_components, n_components))
-    pending, first = np.zeros((n_components, dims), np.float32), 0
+    sums, of_unit = np.zeros((2, n_components, dims))
+    products, is_present = np.zeros((n_components, n_components)), np.zeros(n_components, np.bool_)
     for use, label in enumerate(labels):
-        weight = weights[use]
-        for other in range(n_components):
-            product = np.float32(0)
-            for k in range(dims):
-                product += sums[other, k] * contexts[use, k]
-            products[label, other] += weight * product
-            products[other, label] += weight * product
+        is_present[label] = True
         for k in range(dims):
-            pending[label, k] += weight * contexts[use, k]
+            of_unit[label, k] += weights[use] * contexts[use, k]
         if use + 1 == len(labels) or units[use + 1] != units[use]:
-            for done in labels[first : use + 1]:
-                for k in range(dims):
-                    sums[done, k] += pending[done, k]
-                    pending[done, k] = 0
-            first = use + 1
+            _add_products(products, of_unit, is_present, -1.0)
+            for done in range(n_components):
+                if is_present[done]:
+                    for k in range(dims):
+                        sums[done, k] += of_unit[done, k]
+                        of_unit[done, k] = 0
+            is_present[:] = False
+    _add_products(products, sums, ~is_present, 1.0)
     return sums, products
+
+
+@subroutine
+def _add_products(products: Floats, rows: Floats, is_taken: Numbers, sign: float) -> None:
+    for first in range(len(rows)):
+        for second in range(len(rows) * is_taken[first]):
+            product = 0.0
+            for k in range(rows.shape[1] * is_taken[second]):
+                product += rows[first, k] * rows[second, k]
+            products[first, second] += sign * product

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnglove._utils.arrays import Floats, Ints, Numbers
+from bnglove._utils.arrays import Floats, Ints
 
 MOST_SENSES = 8  # where the sticks are truncated
 FEWEST_USES = 30
@@ -12,15 +12,20 @@ FEWEST_UNITS = 3  # that a sense needs, counted as units of equal weight
 
 # These were chosen on half of the words of each set in the benchmark of senses.
 _USES_A_COMPONENT = 10
-_CONCENTRATION = 2.0  # κ, over the root of the dimensions
+_CONCENTRATION = 20.0  # κ
 _STEPS, _LAST_STEPS = 8, 5
 _LEAST_SHARE = 0.05
 # Of dims × |a word's mean context - the corpus's|², which is about twice their divergence. With
 # less, a mixture finds only the corpus's topics. "Make" and "good" have under 0.5.
 _LEAST_SEPARATION = 0.8
-_LEAST_ENRICHMENT = 3.0  # of the word's most peculiar sense
-_MOST_COSINE = 0.5  # between two senses
+_MOST_COSINE = 0.62  # between two senses
+_OF_THE_GRAMMAR = 0.25  # its part in that cosine; the rest is the topics'
 _LEAST_GAP = 0.75  # 1 - cosine between two senses, as a share of that of the word's main division
+# Topics of one meaning shade into each other, and have the same tokens beside them. So the overlap
+# of two senses, plus a part of the cosine of their adjacent tokens, has a limit.
+_MOST_LIKENESS, _OF_THE_TOKENS = 0.17, 0.1
+_RARE_TOKEN = 0.03  # a token that is next to a share p of the uses weighs 1 / √(p + this)
+_IN_COMMON = 0.14  # a column that all uses share, so that the cosine is 1 when nothing is known
 _TINY = 1e-20
 
 REASONS = (
@@ -39,7 +44,7 @@ class Mixture(NamedTuple):
     """A word's senses, the largest first."""
 
     direction: Floats  # (dims,): the word's own
-    means: Floats  # (senses, dims), of unit length
+    means: Floats  # (senses, dims + width), of unit length: the topic, and then the grammar
     shares: Floats  # (senses,)
     reason: int  # the place in REASONS of why there is only one
 
@@ -52,59 +57,45 @@ class Mixture(NamedTuple):
 
     def probabilities(self, contexts: Floats) -> Floats:
         """Return each context's probability of each sense. An empty one gets the shares."""
-        scores = _concentration(contexts) * (contexts @ self.means.T) + np.log(self.shares)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return _probabilities(contexts, self.means, self.shares)
+
+
+def _probabilities(contexts: Floats, means: Floats, sizes: Floats) -> Floats:
+    scores = _CONCENTRATION * (means @ contexts.T) + np.log(sizes)[:, None]
+    odds = np.exp(scores - scores.max(axis=0))
+    return (odds / odds.sum(axis=0)).T
 
 
 def _directions(sums: Floats) -> Floats:
     return sums / np.sqrt(np.maximum((sums * sums).sum(axis=1), _TINY))[:, None]
 
 
-def _concentration(contexts: Floats) -> float:
-    return float(_CONCENTRATION * np.sqrt(contexts.shape[1]))
-
-
-class Background(NamedTuple):
-    """The plain contexts of places anywhere in the corpus."""
-
-    contexts: Floats
-    centre: Floats  # their mean
-
-    def enrichment(self, contexts: Floats, is_member: Numbers) -> float:
-        """Return how many times commoner a sense's core is among a word's uses than anywhere.
-
-        The core is the half of its uses that are nearest to the mean of its other uses.
-        """
-        total = (members := contexts[is_member]).sum(axis=0)
-        square, products = total @ total, members @ total
-        cosines = np.sort((products - 1) / np.sqrt(np.maximum(square - 2 * products + 1, 1e-9)))
-        n_near = np.count_nonzero(self.contexts @ total >= cosines[len(cosines) // 2] * square**0.5)
-        return len(members) / len(contexts) / 2 * len(self.contexts) / (n_near + 1)
-
-
 def mixture_of(
     direction: Floats,
     is_function: bool,
+    plain: Floats,
     contexts: Floats,
+    beside: Ints,
     units: Ints,
-    background: Background,
+    centre: Floats,
     spots: Floats,
 ) -> Mixture:
-    """Find the senses in a sample of a word's uses.
+    """Find the senses in a sample of a word's uses, from their plain and their full contexts.
 
-    `contexts` are the plain and the attended ones. `units` has a row for each partition, and in
-    the first the uses of a unit stand together.
+    `beside` has the two tokens next to each use.
+    `units` has a row for each partition, and in the first the uses of a unit stand together.
+    `centre` is the corpus's mean plain context.
     `spots` are random numbers from 0 to 1, which choose where the components start.
     """
     from bnglove.analysis.word_senses.kernels import fit_mixture  # it loads numba
 
-    if not (has_words := np.einsum("uk,uk->u", contexts[0], contexts[0]) > 0).all():
-        contexts, units = contexts.compress(has_words, axis=1), units[:, has_words]
-    (plain, attended), n_uses = contexts, units.shape[1]
+    if not (has_words := np.einsum("uk,uk->u", plain, plain) > 0).all():
+        plain, contexts, beside = plain[has_words], contexts[has_words], beside[has_words]
+        units = units[:, has_words]
+    n_uses, dims = plain.shape
 
     def only_one(reason: int) -> Mixture:
-        mean = _directions(np.ones((1, n_uses), np.float32) @ attended)
+        mean = _directions(np.ones((1, n_uses), np.float32) @ contexts)
         return Mixture(direction, mean, np.ones(1), reason)
 
     if is_function:
@@ -114,30 +105,35 @@ def mixture_of(
     sample, together = _Sample.of(units), np.zeros(n_uses, np.int64)
     if sample.n_effective(together, 1)[0] < FEWEST_UNITS:
         return only_one(FEW_UNITS)
-    separation = sample.mean_product(plain - background.centre) * len(direction)
-    if separation < _LEAST_SEPARATION:
+    if sample.mean_product(plain - centre) * dims < _LEAST_SEPARATION:
         return only_one(ORDINARY)
 
     size = min(MOST_SENSES, n_uses // _USES_A_COMPONENT)
-    means = attended[((np.arange(size) + spots[:size]) * n_uses / size).astype(int)]
-    data, concentration = (attended.T.copy(), sample.weights), _concentration(attended)
-    labels = fit_mixture(*data, means, np.ones(size), concentration, _STEPS)
+    means = contexts[((np.arange(size) + spots[:size]) * n_uses / size).astype(int)]
+    data, sizes = (contexts.T.copy(), sample.weights), np.ones(size)
+    labels = fit_mixture(*data, means, sizes, _CONCENTRATION, _STEPS)
     if len(kept := sample.replicated(labels, size)) < 2:
         is_rest_large = np.bincount(labels).max() <= (1 - _LEAST_SHARE) * n_uses
         return only_one(UNREPLICATED if is_rest_large else ALIKE)
 
-    sums, products = sample.sums(attended, labels, size)
-    if len(members := _merged(products[kept][:, kept])) < 2:
-        return only_one(ALIKE)
-    means = _directions(members @ sums[kept]).astype(np.float32)
-    sizes = members @ np.bincount(labels, sample.weights, size)[kept]
-    labels = fit_mixture(*data, means, sizes, concentration, _LAST_STEPS)
-    if len(kept := sample.replicated(labels, len(sizes))) < 2:
-        return only_one(UNREPLICATED)
-    if all(background.enrichment(plain, labels == k) < _LEAST_ENRICHMENT for k in kept):
-        return only_one(ORDINARY)
-    kept = kept[np.argsort(-sizes[kept], kind="stable")]
-    return Mixture(direction, means[kept], sizes[kept] / sizes[kept].sum(), SEVERAL)
+    parts = contexts[:, :dims].copy(), contexts[:, dims:].copy()
+    sums, products = zip(*(sample.sums(part, labels, size) for part in parts), strict=True)
+    members = _merged(np.array(products)[:, kept][:, :, kept])
+    sums, sizes = np.hstack(sums)[kept], np.bincount(labels, sample.weights, size)[kept]
+    while len(members) > 1:
+        means, sizes = _directions(members @ sums).astype(np.float32), members @ sizes
+        labels = fit_mixture(*data, means, sizes, _CONCENTRATION, _LAST_STEPS)
+        if len(kept := sample.replicated(labels, len(sizes))) < 2:
+            return only_one(UNREPLICATED)
+        kept = kept[np.argsort(-sizes[kept], kind="stable")]
+        tokens = _cosines(sample.sums(_indicators(beside), labels, len(sizes))[1])[kept][:, kept]
+        means, sizes = means[kept], sizes[kept]
+        overlaps = sample.overlaps(_probabilities(contexts, means, sizes))
+        likeness, members = _joined(overlaps + _OF_THE_TOKENS * tokens, np.eye(len(kept)))
+        if likeness <= _MOST_LIKENESS:
+            return Mixture(direction, means, sizes / sizes.sum(), SEVERAL)
+        sums = means * sizes[:, None]
+    return only_one(ALIKE)
 
 
 class _Sample(NamedTuple):
@@ -168,6 +164,11 @@ class _Sample(NamedTuple):
         is_large = sizes >= _LEAST_SHARE * sizes.sum()
         return np.flatnonzero(is_large & (self.n_effective(labels, size) >= FEWEST_UNITS))
 
+    def overlaps(self, probabilities: Floats) -> Floats:
+        """Return the chance that a use of the smaller of two components is given to the other."""
+        both = (probabilities.T * self.weights) @ probabilities
+        return both / np.minimum.outer(sizes := both.sum(axis=1), sizes)
+
     def sums(self, contexts: Floats, labels: Ints, size: int) -> tuple[Floats, Floats]:
         """Return the components' sums, and their products across units."""
         from bnglove.analysis.word_senses.kernels import sums_across_units  # it loads numba
@@ -181,21 +182,45 @@ class _Sample(NamedTuple):
         return float(total / (masses.sum() ** 2 - masses @ masses))
 
 
+def _indicators(beside: Ints) -> Floats:
+    """Return a row for each use, with a weighted column for each token that recurs on one side."""
+    keys = (2 * beside + [0, 1]).ravel()
+    _, kinds, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    columns = np.cumsum(counts > 1) * (counts > 1)
+    table = np.zeros((len(beside), columns.max() + 1), np.float32)
+    weights = (counts / len(beside) + _RARE_TOKEN) ** -0.5
+    table[np.arange(len(keys)) // 2, columns[kinds]] = weights[kinds]
+    table[:, 0] = _IN_COMMON  # in place of the tokens that do not recur
+    return table
+
+
+def _cosines(products: Floats) -> Floats:
+    """Return the cosines from products across units. Noise may carry them past 1."""
+    lengths = np.sqrt(np.maximum(products.diagonal(0, -2, -1), _TINY))
+    return np.maximum(np.minimum(products / lengths[..., None] / lengths[..., None, :], 1), -1)
+
+
+def _joined(likenesses: Floats, members: Floats) -> tuple[float, Floats]:
+    """Return the greatest likeness of two rows of `members`, and the rows with those two added."""
+    likenesses.flat[:: len(members) + 1] = -np.inf
+    first, second = sorted(divmod(int(likenesses.argmax()), len(members)))
+    joined = members[np.arange(len(members)) != second]
+    joined[first] += members[second]
+    return float(likenesses[first, second]), joined
+
+
 def _merged(products: Floats) -> Floats:
     """Return which components make up each sense, as a row of zeros and ones for each.
 
+    `products` are those of the components' topics, and those of their grammar.
     The nearest two are joined until one is left. The senses are those of the first stage at which
     all are far apart, both in themselves and beside the word's main division.
     """
-    members, stages = np.eye(len(products)), []
+    members, stages = np.eye(products.shape[1]), []
     while len(members) > 1:
-        gram = members @ products @ members.T
-        lengths = np.sqrt(np.maximum(gram.diagonal(), _TINY))
-        cosines = gram / lengths / lengths[:, None]
-        cosines.flat[:: len(members) + 1] = -np.inf
-        first, second = sorted(divmod(int(cosines.argmax()), len(members)))
-        stages.append((cosines[first, second], members))
-        joined, members = members[second], members[np.arange(len(members)) != second]
-        members[first] += joined
+        topics, grammar = _cosines(members @ products @ members.T)
+        cosine, joined = _joined(topics + _OF_THE_GRAMMAR * (grammar - topics), members)
+        stages.append((cosine, members))
+        members = joined
     most = min(_MOST_COSINE, 1 - _LEAST_GAP * (1 - min(cosine for cosine, _ in stages)))
     return next((each for cosine, each in stages if cosine <= most), members)

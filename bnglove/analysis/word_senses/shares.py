@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import ordered_map
+from bnglove.analysis.adjusted_means import effective_number
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.leanings import Model
 from bnglove.analysis.question import Question
@@ -21,12 +23,25 @@ MOST_USES = 5000  # of a word are read, evenly spaced, which gives a share to wi
 # under this share, if that is also under this part of its largest.
 _ABSENT_SHARE, _ABSENT_PART = 0.1, 0.25
 _STEPS = 0.25, 0.5, 0.75  # of the documents; the periods that start nearest are the steps in time
-_WORDS_A_TASK = 16
+_WORDS_A_TASK, _TINY = 16, 1e-12
+# The mixture's idea of a sense is itself inexact, however many uses there are. That adds an error
+# to a share, and a relative one to a difference, which grow as the root of the doubt p (1 - p).
+# These were chosen on senses planted in Wikipedia AB, with another seed than the benchmark's.
+_SHARE_ERROR, _CONTRAST_ERROR = 0.3, 0.6
+
+
+class _Documents(NamedTuple):
+    """The documents that use a word."""
+
+    rows: Ints
+    weights: Floats  # as its uses; they add up to 1
+    shares: Floats  # (documents, senses)
+    doubts: Floats  # the same: the mean of p (1 - p)
 
 
 @dataclass(frozen=True)
 class Shares:
-    """A share is the mean probability of a sense, over the uses that have a known word nearby."""
+    """A share is among the uses that have a known word nearby."""
 
     finder: Finder
     uses: Uses
@@ -40,9 +55,12 @@ class Shares:
         found = cls(finder, uses, mixture, np.empty((4, len(mixture.shares), 0)))
         if found.n_senses == 1 or not models:
             return found
-        rows = found._by_document()
-        numbers = np.concatenate([found._regressed(model, *rows) for model in models], axis=2)
-        numbers[:3] = numbers[:3].clip(-1, 1)
+        documents = found._by_document()
+        numbers = np.concatenate([found._regressed(model, documents) for model in models], axis=2)
+        overall, doubts = documents.weights @ documents.shares, documents.weights @ documents.doubts
+        overlaps = doubts / np.maximum(overall * (1 - overall), _TINY)
+        errors = _CONTRAST_ERROR * np.sqrt(overlaps)[:, None] * numbers[0]
+        numbers[:3] = found._widened(numbers[0], numbers[2] - numbers[0], errors).clip(-1, 1)
         return replace(found, contrasts=numbers)
 
     @property
@@ -67,13 +85,33 @@ class Shares:
 
         Where too few units use the word, there is the plain share and no interval.
         """
-        model, rows = Model.of_scores(self.finder.question.design), self._by_document()
-        numbers, (documents, weights, shares) = self._regressed(model, *rows)[:3], rows
-        masses = model.codes[model.classes[documents]].T * weights
+        model, documents = Model.of_scores(self.finder.question.design), self._by_document()
+        values, _, highs, _ = self._regressed(model, documents)
+        masses = model.codes[model.classes[documents.rows]].T * documents.weights
         with np.errstate(invalid="ignore"):
-            plain = (masses @ shares).T / masses.sum(axis=1)
-        numbers[0] = np.where(np.isnan(numbers[0]), plain, numbers[0])
-        return numbers.clip(0, 1)
+            plain, doubts = ((masses @ each).T / masses.sum(axis=1) for each in documents[2:])
+        shares = np.where(np.isnan(values), plain, values).clip(0, 1)
+        errors = _SHARE_ERROR * np.sqrt(doubts)
+        shares, lows, highs = self._widened(shares / shares.sum(axis=0), highs - values, errors)
+        unseen = np.array([self._unseen(documents.rows, each) for each in masses])
+        return np.clip([shares, np.minimum(lows, 1 - unseen), np.maximum(highs, unseen)], 0, 1)
+
+    @property
+    def _quantile(self) -> float:
+        return float(ndtri((1 + self.finder.question.settings["prob"]) / 2))
+
+    def _unseen(self, documents: Ints, masses: Floats) -> float:
+        """Return the share that a sense may have though none of these units has it (Wilson's)."""
+        blockings, total = self.finder.question.design.blockings, masses.sum()
+        if not total:
+            return np.nan
+        n_units = min(effective_number(b.units[documents], masses / total) for b in blockings)
+        return self._quantile**2 / (n_units + self._quantile**2)
+
+    def _widened(self, values: Floats, reaches: Floats, errors: Floats) -> Floats:
+        """Return values, lows and highs, from the reaches of sampling and other standard errors."""
+        reaches = np.hypot(reaches, self._quantile * errors)
+        return np.array([values, values - reaches, values + reaches])
 
     def _adjusted(self) -> Floats:
         """Return each contrast's p-value, allowing for the word's others."""
@@ -107,21 +145,35 @@ class Shares:
                 lost[int(sense)] = periods.names[known[present[-1] + 1]]
         return gained, lost
 
-    def _by_document(self) -> tuple[Ints, Floats, Floats]:
-        """Return the documents that use the word, their weights as its uses, and their shares."""
+    def _by_document(self) -> _Documents:
         (uses, probabilities), question = self.read(), self.finder.question
         of_uses = question.text.documents_of(uses.places)
-        documents, firsts, n_uses = np.unique(of_uses, return_index=True, return_counts=True)
-        weights = n_uses * question.design.worths[documents]
-        shares = np.add.reduceat(probabilities, firsts) / n_uses[:, None]
-        return documents, weights / weights.sum(), shares
+        shares = unmixed(probabilities, question.design.worths[of_uses])
+        rows, firsts, n_uses = np.unique(of_uses, return_index=True, return_counts=True)
+        weights = n_uses * question.design.worths[rows]
+        shares, doubts = (
+            np.add.reduceat(each, firsts) / n_uses[:, None]
+            for each in (shares, probabilities * (1 - probabilities))
+        )
+        return _Documents(rows, weights / weights.sum(), shares, doubts)
 
-    def _regressed(self, model: Model, documents: Ints, weights: Floats, shares: Floats) -> Floats:
-        question = self.finder.question
-        if not len(documents):
+    def _regressed(self, model: Model, documents: _Documents) -> Floats:
+        question, (rows, weights, shares, _) = self.finder.question, documents
+        if not len(rows):
             return np.full((4, self.n_senses, len(model.names)), np.nan)
-        found = (model.estimates(question.design, documents, weights, each) for each in shares.T)
+        found = (model.estimates(question.design, rows, weights, each) for each in shares.T)
         return np.stack([each.numbers(question.settings["prob"]) for each in found], axis=1)
+
+
+def unmixed(probabilities: Floats, weights: Floats) -> Floats:
+    """Return a row for each use, whose mean in any group of the uses estimates its shares.
+
+    The probabilities' own mean would pull each group toward the rest. If they are calibrated, a use
+    of sense k gets C_k = E[p_k p] / E[p_k] on average, in every group. So p C⁻¹ is unbiased.
+    """
+    weighted = probabilities.T * weights
+    inverse = np.linalg.pinv(weighted @ probabilities, hermitian=True) * weighted.sum(axis=1)
+    return probabilities @ inverse
 
 
 def shares_of(finder: Finder, words: Sequence[Uses]) -> Iterator[list[Shares]]:
