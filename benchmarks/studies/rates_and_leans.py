@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 from scipy.special import chdtrc, xlogy
+from scipy.stats import sem
 
 import bnglove
 from benchmarks.measure import THREAD_COUNTS, print_table, timed
@@ -156,7 +157,8 @@ def _tally(discoveries, planted, ignored=()):
 
 def _found(tallies):
     true, false = np.transpose(tallies)
-    return f"{true.mean():.0f}", f"{np.mean(false / np.maximum(true + false, 1)):.1%}"
+    shares = false / np.maximum(true + false, 1)
+    return f"{true.mean():.0f}", f"{shares.mean():.1%} ± {100 * sem(shares):.1f}"
 
 
 def planted_rates(part="AA"):
@@ -260,6 +262,7 @@ def speed():
         "`associations` of all words, by party": partial(leans, by="party"),
         "`associations` of all words, over time": partial(leans, over="date"),
         "`associations` of all words, both": partial(leans, **both),
+        "`trends` of all words, by party": partial(bnglove.trends, **both),
     }
 
     def seconds(work):

@@ -224,6 +224,11 @@ class Answer(ABC):
             return f"does the gap in {claim} by {by or 'group'} change over time?"
         return f"does {claim} change with {over or 'time'}?"
 
+    def _on_estimates(self) -> str:
+        """Return what a figure's caption says of its intervals and q-values."""
+        intervals = f"Intervals are {self.settings['prob']:.0%}."
+        return f"{intervals} A q-value is for the question: {self._asked()}"
+
     def _findings(self, uses: Uses, explanation: Explanation) -> list[str]:
         """Return the sentences that follow a word's p-value."""
         if np.isnan(explanation.p_value):

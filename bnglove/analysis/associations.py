@@ -271,7 +271,7 @@ class Associations(Answer):
     def _findings(self, uses: Uses, explanation: Explanation) -> list[str]:
         if (row := self._row_of(uses)) is None:
             return ["Its lean was not tested."]
-        return [f"{self._axis}. {self._line(row)}.", *super()._findings(uses, explanation)]
+        return [f"{self._axis}, {self._line(row)}.", *super()._findings(uses, explanation)]
 
     @property
     def _axis(self) -> str:
@@ -294,9 +294,8 @@ class Associations(Answer):
         )
 
     def _chart(self) -> Chart:
-        caption = f"{self._on_scores()} Intervals are {self.settings['prob']:.0%}."
-        caption += f" {ON_PERIODS}" * self._question.design.is_trend
-        caption += f" A q-value is for the question: {self._asked()}"
+        caption = self._on_scores() + f" {ON_PERIODS}" * self._question.design.is_trend
+        caption += f" {self._on_estimates()}"
         if "X" not in self.settings:
             caption += " A word that merely fails to follow the usual word has q = 1."
         rows = self._shown if self._n_shown else self._order[:_MOST_PANELS]

@@ -37,6 +37,7 @@ from bnglove.posterior.contrasts import ScoreTable, adjusted_for_many, contrasts
 Result = TypeVar("Result", bound="Differences")
 
 _PAIRS_DRAWN = 8
+_MOST_ROWS = 30  # of named words in a figure. More are drawn as a cloud
 _ON_TOPICS = "They were tested again within up to 12 k-means clusters of the documents."
 _MOST_PAIRED = 8  # groups, for the table to test each pair. `contrasts` takes any number
 
@@ -354,10 +355,15 @@ class Differences(Answer):
         return keys + of_time + papers_of_contexts(self.settings) + self._study.papers
 
     def _chart(self) -> Chart:
-        found = self._order[: len(self.discoveries)]
-        axis = "Difference in use (cosine distance between mean contexts, shrunk)"
-        cloud = Cloud(self.words, self.shrunk_distance, self.p_value, found, axis)
-        return Chart([cloud], caption=f"Discoveries: {self._summary()}.")
+        caption = f"Discoveries: {self._summary()}."
+        axis = "Difference in use (cosine distance between mean contexts{})"
+        if self.settings["words"] is None or len(self.words) > _MOST_ROWS:
+            effects = self.shrunk_distance, self.p_value, self._order[: len(self.discoveries)]
+            return Chart([Cloud(self.words, *effects, axis.format(", shrunk"))], caption=caption)
+        series = Series("", self.words, self.distance, self.low, self.high)
+        notes = {word: p_text(q, "q") for word, q in zip(self.words, self.q_value, strict=True)}
+        panel = Intervals([series], axis.format(""), notes=notes)
+        return Chart([panel], caption=f"{caption} {self._on_estimates()}")
 
     def _numbers_of(self, uses: Uses) -> dict[str, float]:
         if (row := self._row_of(uses)) is not None:

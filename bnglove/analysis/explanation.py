@@ -178,7 +178,8 @@ class Explanation:
         sure = contexts.columns["is_sure"]
         shown = np.array([f"{w} ({n})" for w, n in _shares(contexts).items()], object)
         return {
-            "Telling contexts": shown[sure].tolist(),
+            "Telling contexts": shown[sure & (contexts.value > 0)].tolist(),
+            "Avoided": shown[sure & (contexts.value < 0)].tolist(),
             "Perhaps by chance": shown[~sure][:_MOST_HINTS].tolist(),
             "Nearer in meaning": self.neighbours[group].labels,
         }

@@ -24,6 +24,7 @@ from bnglove.posterior.contrasts import ScoreTable, adjusted_for_many, contrasts
 
 _MOST_COMPARED = 12  # groups whose pairs the table compares, and periods whose runs are all tried
 _MOST_PANELS, _ROWS_A_PANEL = 9, 12
+_AXIS = "Times as often as in the other text"
 
 
 def keyness(
@@ -260,14 +261,8 @@ class Keyness(Answer):
 
     def _findings(self, uses: Uses, explanation: Explanation) -> list[str]:
         row = self._row_of(uses)
-        own = [] if row is None else [f"{self._axis}. {self._line(row)}."]
+        own = [] if row is None else [f"Against the other text, {self._line(row)}."]
         return own + super()._findings(uses, explanation)
-
-    @property
-    def _axis(self) -> str:
-        if self._question.design.is_interaction:
-            return "Growth of the rate's ratio to that in the other text"
-        return "Times as often as in the other text"
 
     def _columns(self, rows: Ints) -> dict[str, Any]:
         effect = self._effect
@@ -286,16 +281,16 @@ class Keyness(Answer):
 
     def _line(self, row: int) -> str:
         value, low, high = (as_ratio(getattr(self, n)[row]) for n in (self._effect, "low", "high"))
-        verb = "its ratio grew " * (self._effect == "growth")
-        return f"{self.group[row]}: {verb}{value} times ({low} to {high})"
+        effect = "its ratio grew {} times" if self._effect == "growth" else "{} times as often"
+        return f"{self.group[row]}: {effect.format(value)} ({low} to {high})"
 
     def _chart(self) -> Chart:
         rows = self._order[: self._n_shown or _MOST_PANELS]
         panels = self._courses(rows) if self._question.design.is_trend else self._leaders(rows)
-        caption = f"Discoveries: {self._summary()}. Intervals are {self.settings['prob']:.0%}."
+        caption = f"Discoveries: {self._summary()}. {self._on_estimates()}"
         caption += f" {ON_PERIODS}" * self._question.design.is_trend
         closest = " These words came closest, which chance can explain." * (not self._n_shown)
-        return Chart(panels or [Intervals([], self._axis)], caption=caption + closest)
+        return Chart(panels or [Intervals([], _AXIS)], caption=caption + closest)
 
     def _leaders(self, rows: Ints) -> list[Intervals]:
         """Return a panel of each group's first words. A ratio of 0 or ∞ is drawn at its bound."""
@@ -314,7 +309,7 @@ class Keyness(Answer):
                 tests = zip(words, (p_text(self.q_value[n], "q") for n in own), strict=True)
                 notes = {word: f"{notes.get(word, '')} {test}".strip() for word, test in tests}
             title = str(self._sides.names[lead])
-            panels.append(Intervals([series], self._axis, title, None, notes, 1, is_log=True))
+            panels.append(Intervals([series], _AXIS, title, None, notes, 1, is_log=True))
         return panels
 
     def _courses(self, rows: Ints) -> list[Intervals]:

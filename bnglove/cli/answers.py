@@ -89,7 +89,7 @@ def print_as_text(result: Answer, topn: int, explanations: list[Explanation]) ->
     click.echo("Discoveries: " * compares + found.rstrip())
     if isinstance(result, Differences) and result.discoveries:
         if any(each is not None for each in result.within_topics):
-            click.echo(f"Of those, {result.within_topics.count(True):,} also hold within topics.")
+            click.echo(f"Also found within topics: {result.within_topics.count(True):,}.")
         else:
             click.echo("The topics follow what is compared too closely for a test within topics.")
     click.echo(f"Documents: {overview.n_documents:,}." + f" Left out: {left_out}." * bool(left_out))

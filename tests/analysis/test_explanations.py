@@ -105,7 +105,10 @@ def test_no_course_is_drawn_for_a_word_that_does_not_change():
 def test_several_groups_are_told_apart_in_pairs():
     towns = np.array(["Bath", "Hull", "York"])[np.arange(N) % 3]
     corpus = corpus_of(changed(towns == "York"), 0, 40)
-    explanation = bnglove.differences(corpus, towns, words=["w9", "w0"], **ALONE).explain("w0")
+    result = bnglove.differences(corpus, towns, words=["w9", "w0"], **ALONE)
+    assert [each.get_text() for each in result.plot().axes[0].get_yticklabels()] == ["w9", "w0"]
+    explanation = result.explain("w0")
+    assert "Avoided: t0_" in repr(explanation).partition("\nYork\n")[2]
     assert "Who differs: York vs Bath, Hull." in repr(explanation)
     york = explanation.contexts["York"]
     assert topic_words(0, 0) & {word for word in sure(york) if york[word][2] < 0}
