@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import bnglove
+from bnglove._utils.frames import data_frame
 from tests.analysis.senses import TARGETS, changed, corpus_of
 from tests.cli.helpers import run, run_json
 
@@ -38,7 +39,7 @@ def test_differences_are_those_of_python(speeches):
     )
     assert found["discoveries"] == expected.discoveries
     assert found["method"] == expected.method
-    pd.testing.assert_frame_equal(pd.DataFrame(found["words"]), expected.table())
+    pd.testing.assert_frame_equal(data_frame(found["words"]), expected.table())
     pd.testing.assert_frame_equal(
         pd.read_csv("a.csv"), pd.read_csv(io.StringIO(expected.table().to_csv(index=False)))
     )
@@ -53,7 +54,7 @@ def test_a_gap_over_named_periods(speeches):
     options = {"by": "age", "periods": ["2020-03-21"], "words": ["w0", "w9"]}
     expected = bnglove.trends(speeches, "date", **options)
     assert [row["p_value"] for row in found["words"]] == expected.table()["p_value"].tolist()
-    pd.testing.assert_frame_equal(pd.DataFrame(found["contrasts"]), expected.contrasts.table())
+    pd.testing.assert_frame_equal(data_frame(found["contrasts"]), expected.contrasts.table())
     assert "<svg" in Path("a.svg").read_text(encoding="utf-8")
     assert "trends over date by age" in Path("a.html").read_text(encoding="utf-8")
     assert "pairs" in run("trends", *READ, *asked).stdout
@@ -71,7 +72,7 @@ def test_values_are_merged_into_groups(speeches):
     chosen = speeches.subset(is_kept)
     chosen.metadata["speaker"] = labels
     expected = bnglove.differences(chosen, labels)
-    pd.testing.assert_frame_equal(pd.DataFrame(found["words"]), expected.table())
+    pd.testing.assert_frame_equal(data_frame(found["words"]), expected.table())
     assert "chosen by age>0 and speaker<30 (early) or speaker>=50 (late)" in found["method"]
     assert f"from a subset of {is_kept.sum()} of 160 documents" in expected.method
     assert "split into words without punctuation and put in lower case" in expected.method
