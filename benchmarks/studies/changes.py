@@ -1,11 +1,9 @@
 """`differences` and `trends` where the truth is known, beside the other ways to find changes."""
 
 import itertools
-import tempfile
 import warnings
 from collections import defaultdict
 from functools import partial
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -17,7 +15,6 @@ import bnglove
 from benchmarks.data import data_folder, japanese_file, newsgroups_file
 from benchmarks.measure import (
     THREAD_COUNTS,
-    cpu_timed,
     in_new_process,
     peak_megabytes,
     print_table,
@@ -401,47 +398,6 @@ def _seconds_and_peak(name, corpus):
         result, seconds = timed(_QUESTIONS[name], each)
         more = 0 if name == "`fit`" else timed(result.table)[1]
     return seconds, seconds + more, peak_megabytes()
-
-
-def many_groups():
-    corpus = table("en/ungd_sample.tsv.xz").subset(slice(None, None, 4))
-
-    def rows():
-        bnglove.differences(corpus.subset(slice(80)), np.arange(80) % 2)  # loads the kernels
-        times, words = {}, bnglove.count(corpus, window=1, max_words=400).words
-        for n in (10, 30, 100):
-            ask = partial(cpu_timed, bnglove.differences, corpus, np.arange(len(corpus)) % n)
-            results, times[n] = zip(ask(), ask(words=words), strict=True)
-            cells = zip(results, times[n], np.divide(times[n], times[10]), strict=True)
-            yield (
-                n,
-                *(c for r, t, x in cells for c in (f"{len(r.words):,}", f"{t:.1f}", f"{x:.1f}")),
-            )
-
-    header = ["Groups", "Words tested", "CPU seconds", "Against 10 groups"]
-    header += ["Of the 400 commonest", *header[2:]]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "not tested")
-        print_table("A quarter of the UN speeches, dealt into groups", header, rows())
-
-
-def report():
-    warnings.simplefilter("ignore")  # some speeches have no party
-    corpus = table(_SPEECHES)
-
-    def row(name):
-        result, testing = cpu_timed(_QUESTIONS[name], corpus)
-        tabling = cpu_timed(result.table)[1]
-        writing = cpu_timed(bnglove.report.write_report, result, path)[1]
-        n_pages = min(max(len(result.discoveries), 50), 500)
-        numbers = testing, tabling, writing, writing / (testing + tabling)
-        return name, n_pages, *(f"{each:.1f}" for each in numbers)
-
-    with tempfile.TemporaryDirectory() as folder:
-        path, few = Path(folder, "report.html"), corpus.subset(slice(None, None, 20))
-        bnglove.report.write_report(bnglove.trends(few, "date"), path, pages=1)  # loads the kernels
-        header = ["Call", "Pages", "The test", "Its table", "Its report", "Report over both"]
-        print_table("CPU seconds on the Bundestag", header, map(row, list(_QUESTIONS)[1:4]))
 
 
 def speed():

@@ -1,19 +1,18 @@
 """`differences` and `trends` with no option but the labels, on rows that are not independent."""
 
 import itertools
-import time
 import warnings
 from functools import cache, partial
-from unittest import mock
 
 import numpy as np
 
 import bnglove
-from benchmarks.measure import THREAD_COUNTS, print_table, timed
+from benchmarks.measure import print_table
 from benchmarks.studies import sources
-from bnglove.analysis import design
+from benchmarks.studies.changes import with_one_fit
 
-N_RUNS = 10
+N_RUNS = 6
+N_NOVEL_RUNS = 20
 FORMS = "With the source's column", "Without it", "With no column, and shuffled"
 
 _NOVELS, _ADDRESSES = "en/eltec_novels_sample.tsv.xz", "en/sotu.tsv.xz"
@@ -73,11 +72,12 @@ def random_sources():
         yield row("Years of the UN speeches", years, bnglove.trends)
         yield row('The same, with `independent="country"`', years, bnglove.trends, "country")
 
-    print_table(
-        f"P-values under 0.05, and the runs with any discovery, of {N_RUNS}",
-        ["Labels or dates are dealt at random to", *FORMS],
-        table_rows(),
-    )
+    with with_one_fit():
+        print_table(
+            f"P-values under 0.05, and the runs with any discovery, of {N_RUNS}",
+            ["Labels or dates are dealt at random to", *FORMS],
+            table_rows(),
+        )
 
 
 def few_novels():
@@ -86,7 +86,7 @@ def few_novels():
 
     def row(n_novels):
         results = []
-        for seed in range(100, 100 + 2 * N_RUNS):
+        for seed in range(100, 100 + N_NOVEL_RUNS):
             rng = np.random.default_rng(seed)
             chosen = rng.choice(np.unique(novels), n_novels, replace=False)
             rows = rng.permutation(np.flatnonzero(np.isin(novels, chosen)))
@@ -99,10 +99,10 @@ def few_novels():
         shares = [np.mean(each.p_value < 0.05) for each in results]
         n_found = sum(bool(each.discoveries) for each in results)
         share = f"{np.mean(shares):.1%}" if shares else ""
-        return n_novels, 2 * N_RUNS - len(results), n_found, share
+        return n_novels, N_NOVEL_RUNS - len(results), n_found, share
 
     print_table(
-        f"Shuffled sentences of novels in two random groups, over {2 * N_RUNS} runs",
+        f"Shuffled sentences of novels in two random groups, over {N_NOVEL_RUNS} runs",
         [
             "Novels",
             "Refused for too few units",
@@ -139,52 +139,4 @@ def real_groups():
             "Discoveries between real groups",
             ["Question", "Each document alone", "Sources named", *FORMS[:2]],
             map(row, cases),
-        )
-
-
-def cost():
-    search, spent = design.units_of_a_question, []
-
-    def clocked(*arguments):
-        start = time.perf_counter()
-        units = search(*arguments)
-        spent.append(time.perf_counter() - start)
-        return units
-
-    def shuffled(rows):
-        rng = np.random.default_rng(0)
-        return bnglove.differences, *_in_form(rows, _dealt(rows, rng, 2), FORMS[2], rng)
-
-    def cases():
-        for n_words in (2_300_000, 7_000_000, 23_000_000):
-            yield "Sentences, shuffled", *shuffled(sources.sentences("AA AB", n_words))
-        novels, speeches = sources.table(_NOVELS, "author"), sources.table(_BUNDESTAG, "speaker")
-        yield "Novels by gender", bnglove.differences, novels.corpus, "gender"
-        yield "Bundestag by party", bnglove.differences, speeches.corpus, "party"
-        yield "Bundestag over time", bnglove.trends, speeches.corpus, "date"
-
-    def rows():
-        for name, question, corpus, labels in cases():
-            question(corpus, labels)  # loads the compiled kernels
-            for threads in THREAD_COUNTS:
-                ask = partial(question, corpus, labels, threads=threads)
-                runs = [
-                    (timed(ask, independent="document")[1], timed(ask)[1], spent[-1])
-                    for _ in range(3)
-                ]
-                alone, whole, finding = np.median(runs, axis=0)
-                yield (
-                    *(name, f"{len(corpus):,}", threads, f"{alone:.1f}"),
-                    *(f"{finding:.2f}", f"{finding / alone:.0%}", f"{whole:.1f}"),
-                )
-
-    with warnings.catch_warnings(), mock.patch.object(design, "units_of_a_question", clocked):
-        warnings.simplefilter("ignore")  # some speeches have no party
-        print_table(
-            "Seconds; the median of three runs",
-            [
-                *("Corpus", "Documents", "Threads", "With each document alone"),
-                *("Finding the units", "As a share", "The whole default call"),
-            ],
-            rows(),
         )

@@ -18,8 +18,9 @@ _NORM_FLOOR = 0.01  # added to a word's squared norm, which is near zero if it g
 _LEAST_SD = 0.7
 _LEAST_SKEWNESS = 1e-3  # a chi-square with this skewness is as good as normal
 
-# The weights in the test of the second sense and of the collocates. The first alone finds the most
-# changes planted in Wikipedia AB, and the second the most between parties in the Bundestag.
+# The weights in the test of the second sense and of the collocates. At 0.3, the second would find
+# 2% more of the changes planted in Wikipedia AB, but a quarter to a half fewer words between
+# parties in the Bundestag.
 _BLEND = np.array([1, 0.7], np.float32)
 
 
