@@ -45,7 +45,7 @@ from bnglove.posterior import (
 )
 from bnglove.vi.monitor import FitWarning, Round
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Answer",

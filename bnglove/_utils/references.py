@@ -174,7 +174,7 @@ def _of_counts(settings: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def name_and_version() -> str:
-    """Return such as "bnglove 0.2.0"."""
+    """Return such as "bnglove 0.3.0"."""
     try:
         return f"bnglove {version('bnglove')}"
     except PackageNotFoundError:  # a source folder that was never installed
