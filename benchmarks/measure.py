@@ -58,6 +58,10 @@ def peak_megabytes():
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
+def as_times(ratio):
+    return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2g}×"
+
+
 def say(line):
     """Show progress, apart from the tables."""
     print(line, file=sys.stderr, flush=True)

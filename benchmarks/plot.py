@@ -3,6 +3,7 @@
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from benchmarks.measure import as_times
 from bnglove.io.writing import replacing
 
 
@@ -16,8 +17,8 @@ def draw(records, machine, path):
     axes = figure.subplots()
     # A bar starts at 1, so that of a task at which we are slower points to the left.
     bars = axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1)
-    axes.bar_label(bars, [f"{ratio:,.3g}×" for ratio in ratios.values()], padding=3)
-    ends = min(2, *ratios.values()) / 2, 3 * max(1, *ratios.values())
+    axes.bar_label(bars, list(map(as_times, ratios.values())), padding=3)
+    ends = min(4, *ratios.values()) / 4, 3 * max(1, *ratios.values())
     axes.set(xscale="log", xlim=ends, xlabel=f"Times faster, on {machine}")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)

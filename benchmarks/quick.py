@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import bnglove
 from benchmarks import topical_text
 from benchmarks.data import generated_counts, typical_theta
-from benchmarks.measure import THREADS, median_timed, print_table, say
+from benchmarks.measure import THREADS, as_times, median_timed, print_table, say
 from benchmarks.needs import NEEDS
 from benchmarks.peers import jax_density, python_count, stan, word2vec
 from benchmarks.registry import QUICK
@@ -128,7 +128,8 @@ def vectors_and_queries(text, _):
 
 
 def queries(fit):
-    embedding, words = fit.embedding, fit.words[:200]
+    embedding = bnglove.Embedding(fit.embedding.vectors.astype("float32"), fit.words)  # as gensim's
+    words = fit.words[:200]
 
     def a_word(work):
         with threadpool_limits(1):
@@ -181,8 +182,7 @@ def _records(sizes, absent):
 def _row(record):
     sides = [record[side] for side in ("ours", "theirs")]
     times = (_duration(side["seconds"]) if side else "absent" for side in sides)
-    ratio = record["ratio"]
-    shown = "" if ratio is None else f"{ratio:,.{int(ratio < 10)}f}×"
+    shown = as_times(record["ratio"]) if record["ratio"] else ""
     qualities = " / ".join(side["quality"] for side in sides if side and side["quality"])
     return record["task"], record["peer"], record["threads"], *times, shown, qualities
 
