@@ -184,10 +184,12 @@ class Fit:
         return embedding_around(np.ascontiguousarray(vectors), self.words, settings)
 
     def draws(self, name: str, n: int = 1000, *, calibrated: bool = True, seed: int = 0) -> Floats:
-        """Draw the model's parameters. Draws with one seed and one `n` are joint across names.
+        """Draw the model's parameters. Draws with one seed and one `n` are parts of the same θ.
 
-        The words and ω have the noise that their intervals allow for. The clusters' parameters
-        are for this division into clusters, which another corpus would not repeat.
+        The words and ω each have the noise that their intervals allow for. It does not cancel
+        between them as it should, so for an expected count use `predicted_count_interval`. The
+        clusters' parameters are for this division into clusters, which another corpus would not
+        repeat.
 
         Parameters
         ----------
