@@ -79,7 +79,7 @@ def measured(area, case, both_inputs):
             as_process(each, inputs, each is case.ours) if is_command else as_function(each, inputs)
             for each in filter(None, (case.ours, case.peer))
         ]
-        times.append(least_seconds(works, is_warm=bool(times)))
+        times.append(least_seconds(works, is_warm=is_command or bool(times)))
         jobs.append(as_function(case.job, inputs)())
     (small, *_), (large, *_) = times
     ratios = [ours / theirs for ours, theirs in times] if case.peer else []
