@@ -215,7 +215,7 @@ class Extrapolation:
         predictions = self.predictor.parts(words)
         total, enrichment = predictions.total, self.enrichment_of(predictions, np.zeros(len(words)))
         own = total.astype(float) + self.errors.mean
-        return self.as_embedded(own, words, enrichment), total.any(axis=1)
+        return self.as_embedded(own, words, enrichment), np.count_nonzero(total, axis=1) > 0
 
     def enrichment_of(self, predictions: Predictions, uses: Floats) -> Enrichment | None:
         """Return what the fit's priors add to unseen words, if it has any."""
