@@ -14,7 +14,7 @@ from bnglove._utils.messages import brief, keyword, option
 from bnglove._utils.progress import progress_bar
 from bnglove._utils.threads import serial_blas
 from bnglove.analysis.answer import Answer
-from bnglove.analysis.charts import ON_PERIODS, Chart, Intervals, Series, p_text
+from bnglove.analysis.charts import ON_PERIODS, Chart, Intervals, Series, first_words, p_text
 from bnglove.analysis.concordance import Uses
 from bnglove.analysis.explanation import Explanation
 from bnglove.analysis.leanings import Leanings, Model, axis_between
@@ -28,7 +28,6 @@ from bnglove.analysis.question import Question
 from bnglove.analysis.vector_options import Vectors
 from bnglove.corpus.entries import Entries, named_entries
 from bnglove.embedding import Embedding
-from bnglove.io.tables.rows import listed
 from bnglove.posterior import Fit
 from bnglove.posterior.contrasts import ScoreTable, adjusted_for_many, contrasts_of_words
 
@@ -287,10 +286,10 @@ class Associations(Answer):
                 "the usual word in the same text."
             )
         names = "X", "Y", "positive", "negative"
-        first, second, high, low = (listed(self.settings[name]) for name in names)
+        first, second, high, low = (first_words(self.settings[name]) for name in names)
         return (
-            f"The effect size is how much further {first} lean toward {high} and away from {low} "
-            f"than {second} do, in standard deviations of those words' leans."
+            f"The effect size is the mean lean of ({first}) less that of ({second}), in standard "
+            f"deviations of those words, on an axis from ({low}) to ({high})."
         )
 
     def _chart(self) -> Chart:

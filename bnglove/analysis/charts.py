@@ -217,6 +217,12 @@ def p_text(p_value: float, name: str = "p") -> str:
     return f"{name} < 0.001" if p_value < 0.001 else f"{name} = {p_value:.{digits}g}"
 
 
+def first_words(given: Any) -> str:
+    """Name a set of words by its first two."""
+    words = [given] if isinstance(given, str) else list(map(str, given))
+    return ", ".join(words[:2]) + ", …" * (len(words) > 2)
+
+
 def ems(text: str) -> float:
     """Return a generous guess at a text's width, in heights of its letters."""
     is_wide = (c in "mwMW" or unicodedata.east_asian_width(c) in "WF" for c in text)

@@ -56,7 +56,8 @@ class Regression:
         self._summing = sparse.csc_array((cells, sums, starts), (math.prod(self._shape), n_rows))
 
         squares = np.tile(self.signed * loadings, len(partitions)).ravel()
-        self.squares = np.bincount(sums, squares, math.prod(self._shape)).reshape(self._shape)
+        totals: Any = np.bincount(sums, squares, math.prod(self._shape))
+        self.squares: Floats = totals.reshape(self._shape)
         # The leverage is along h, so it is near 0 for a block on both sides of a comparison.
         moments = self._summing @ regressors
         explained = np.einsum("bj,bj->b", moments @ inverse, moments).reshape(self._shape)
@@ -69,7 +70,7 @@ class Regression:
 
     def estimates(self, table: Floats) -> tuple[Floats, Floats]:
         """Return the values and each block's part in their errors, with the table's columns."""
-        sums = self._summing @ (table - self._regressors @ (self._solver @ table))
+        sums: Any = self._summing @ (table - self._regressors @ (self._solver @ table))
         scales = np.sqrt(np.maximum(self.left, 1 - _MOST_LEVERAGE))
         return self.signed.T @ table, sums.reshape(*self._shape, -1) / scales[..., None]
 

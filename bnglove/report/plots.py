@@ -12,11 +12,12 @@ from bnglove._utils.checks import check_integer
 from bnglove._utils.extras import require
 from bnglove._utils.messages import brief
 from bnglove.analysis import Answer, Explanation
-from bnglove.analysis.charts import Chart, Intervals, Series
+from bnglove.analysis.charts import Chart, Intervals, Series, first_words, p_text
 from bnglove.analysis.drawing import drawn
 from bnglove.analysis.pages import chart_of
 from bnglove.io.reading import AnyPath, content_suffix
 from bnglove.io.writing import check_writable, replacing_packed
+from bnglove.posterior.contrasts import GroupScores, ScoreTable
 from bnglove.report.interactive import chart_data, panel_data
 from bnglove.report.page import PICTURES, check_installed, check_report_path, write_page
 from bnglove.report.style import figure
@@ -98,6 +99,8 @@ def _chart_of_scores(result: Scores | Association, topn: int) -> Chart:
         return Series(name, labels, scores.value[rows], scores.low[rows], scores.high[rows])
 
     caption = f"Intervals are {scores.settings['prob']:.0%}." if "prob" in scores.settings else ""
+    if isinstance(scores, GroupScores):
+        caption += _on_contrasts(scores.contrasts)
     rows = np.argsort(-scores.value, kind="stable")[: np.isfinite(scores.value).sum()]
     if isinstance(result, Association):
         sets = np.asarray(scores.columns["set"])[rows]
@@ -106,7 +109,9 @@ def _chart_of_scores(result: Scores | Association, topn: int) -> Chart:
         return Chart([panel], f"Effect size {described(result)}", caption)
 
     poles = [scores.settings.get(name) for name in ("negative", "positive")]
-    axis = "Score, from {} (−) to {} (+)".format(*map(_named, poles)) if all(poles) else "Score"
+    axis = (
+        "Score, from {} (−) to {} (+)".format(*map(first_words, poles)) if all(poles) else "Score"
+    )
     if all(isinstance(label, numbers.Real | datetime.date) for label in scores.labels):
         every, name = series("", np.arange(len(scores))), scores.settings["label"]
         return Chart([Intervals([every], axis, over=name, baseline=None)], caption=caption)
@@ -116,6 +121,12 @@ def _chart_of_scores(result: Scores | Association, topn: int) -> Chart:
     return Chart([Intervals([series("", rows)], axis)], caption=caption)
 
 
-def _named(pole: Any) -> str:
-    words = [pole] if isinstance(pole, str) else list(map(str, pole))
-    return ", ".join(words[:2]) + ", …" * (len(words) > 2)
+def _on_contrasts(contrasts: ScoreTable) -> str:
+    """Give the trend, or the clearest pair. Intervals can overlap although a difference is sure."""
+    q_values = contrasts.columns["q_value"]
+    if not np.isfinite(q_values).any():
+        return ""
+    row = 0 if contrasts.labels[0] == "trend" else np.nanargmin(q_values)
+    numbers = contrasts.value[row], contrasts.low[row], contrasts.high[row]
+    estimate = "{:.3f} ({:.3f} to {:.3f})".format(*numbers)
+    return f" Contrast, {contrasts.labels[row]}: {estimate}, {p_text(q_values[row], 'q')}."

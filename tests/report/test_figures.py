@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 import bnglove
 from bnglove import report
+from bnglove.posterior.contrasts import GroupScores, ScoreTable
 from bnglove.report import projection
 from bnglove.report.figures import _values_at, sample_pairs
 from bnglove.report.plots import write_plot
@@ -91,6 +92,15 @@ def test_packed_counts_are_looked_up_without_their_matrix(planted):
     first, second, _, observed = sample_pairs(fit, 0, 1)
     assert "_matrix" not in vars(fit.model.counts)
     np.testing.assert_array_equal(observed, planted.counts.matrix.toarray()[first, second])
+
+
+def test_the_figure_of_groups_states_their_contrast(tmp_path):
+    ends, gap = np.array([1.0, 0.0]), np.array([[1.0], [0.5], [1.5]])
+    tests = {"q_value": np.array([1e-5])}
+    contrasts = ScoreTable(["F minus M"], *gap, {"label": ("contrast",)}, tests)
+    scores = GroupScores(["F", "M"], ends, ends - 1, ends + 1, {}, contrasts=contrasts)
+    write_plot(scores, tmp_path / "a.svg")
+    assert "F minus M: 1.000 (0.500 to 1.500), q" in (tmp_path / "a.svg").read_text("utf-8")
 
 
 @pytest.mark.slow
