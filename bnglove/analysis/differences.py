@@ -181,9 +181,9 @@ def _answer(
     kind: type[Result], question: Question, vectors: Vectors, settings: dict[str, Any]
 ) -> Result:
     are_named = question.entries is not None
-    chosen, untested = question.chosen(settings["min_count"])
     with serial_blas():
         study = vectors.study(question)
+        chosen, untested = question.chosen(settings["min_count"])
         with progress_bar("testing", len(chosen), "words", question.progress) as advance:
             tests = study.tests(chosen, lambda n_words: advance(n_words, ""), are_named)
 
