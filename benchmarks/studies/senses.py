@@ -189,18 +189,26 @@ def unequal_lengths():
 
 
 def no_difference():
-    halves = planting.random_halves(wikipedia("AB"), np.random.default_rng(1))
-    cases = {
-        "Random halves of Wikipedia AB": lambda: bnglove.senses(wikipedia("AB"), by=halves),
-        "Alternate articles, in pieces of 12 tokens or of 400": unequal_lengths,
-    }
+    corpus = wikipedia("AB")
 
-    def row(name):
-        p_values = (found := cases[name]()).p_value[np.isfinite(found.p_value)]
-        return name, f"{len(p_values):,}", len(found.discoveries), f"{np.mean(p_values < 0.05):.1%}"
+    def of_halves(seed, words=None, fit=None):
+        halves = planting.random_halves(corpus, np.random.default_rng(seed))
+        return bnglove.senses(corpus, words, by=halves, fit=fit)
+
+    def rows():
+        yield row("Random halves of Wikipedia AB", [first := of_halves(1)])
+        others = (of_halves(2 + n, first.words[n::10], wikipedia_vectors()) for n in range(5))
+        yield row("Five other halvings, each for a tenth of the words", others)
+        yield row("Alternate articles, in pieces of 12 tokens or of 400", [unequal_lengths()])
+
+    def row(name, results):
+        found = [(each.p_value, len(each.discoveries)) for each in results]
+        p_values = np.concatenate([p[np.isfinite(p)] for p, _ in found])
+        n_discoveries = sum(n for _, n in found)
+        return name, f"{len(p_values):,}", n_discoveries, f"{np.mean(p_values < 0.05):.1%}"
 
     header = ["Groups", "Words tested", "Discoveries", "P-values under 0.05"]
-    print_table("Groups that do not differ", header, map(row, cases))
+    print_table("Groups that do not differ", header, rows())
 
 
 def scws_pairs():
