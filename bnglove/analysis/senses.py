@@ -22,7 +22,7 @@ from bnglove.analysis.word_senses.finder import SAMPLE_SIZE, Finder
 from bnglove.analysis.word_senses.inventory import InContext, SenseInventory
 from bnglove.analysis.word_senses.mixture import FEWEST_UNITS, MOST_SENSES, REASONS
 from bnglove.analysis.word_senses.shares import Shares, contrasts_of, shares_of
-from bnglove.analysis.word_senses.space import REACH, Space
+from bnglove.analysis.word_senses.space import REACH
 from bnglove.corpus.entries import Entries
 from bnglove.embedding import Embedding
 from bnglove.io.reading import AnyPath
@@ -274,7 +274,7 @@ class Senses(Answer):
         has_sides = np.arange(len(space.weights)) < len(space.sides)
         known = np.flatnonzero(space.directions.any(axis=1) | has_sides)
         words, mixtures = [text.index.words[n] for n in known], [n.mixture for n in self._found]
-        space = Space(space.directions[known], space.weights[known], space.sides)
+        space = space._replace(directions=space.directions[known], weights=space.weights[known])
         return SenseInventory(self.words, mixtures, words, space, self.settings, text.tokenizer)
 
     def _shares_of(self, uses: Uses) -> Shares:

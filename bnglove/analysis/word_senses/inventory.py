@@ -77,7 +77,7 @@ class SenseInventory:
     def embedding(self) -> Embedding:
         """A unit vector for each sense, under a name such as ``"bank#0"``."""
         parts = [self._own(each.direction) + _OF_THE_SENSE * each.means for each in self._mixtures]
-        vectors = unit_vectors(np.concatenate(parts, dtype=np.float32))
+        vectors = self._as_vectors(np.concatenate(parts))
         sizes = zip(self.words, self.n_senses.tolist(), strict=True)
         return embedding_around(vectors, [f"{w}#{k}" for w, n in sizes for k in range(n)], {})
 
@@ -105,8 +105,8 @@ class SenseInventory:
             context = self._space.contexts(ids, use, mixture.direction)[1]
             (probabilities,) = mixture.probabilities(context)
             meant = _OF_THE_SENSE * probabilities @ mixture.means
-        vector = unit_vectors(self._own(mixture.direction) + meant + _OF_THE_CONTEXT * context[0])
-        return InContext(int(probabilities.argmax()), probabilities, vector.astype(np.float32))
+        vector = self._own(mixture.direction) + meant + _OF_THE_CONTEXT * context[0]
+        return InContext(int(probabilities.argmax()), probabilities, self._as_vectors(vector))
 
     def save(self, path: AnyPath) -> None:
         """Save the senses and the words' vectors, for `bnglove.load`.
@@ -137,6 +137,11 @@ class SenseInventory:
             return word, self._mixtures[row]
         direction = self._space.directions[self._context_words.find(typed)]
         return word, Mixture(direction, self._own(direction)[None], np.ones(1), FEW_USES)
+
+    def _as_vectors(self, points: Floats) -> Floats:
+        """Undo the stretching, which parts a word's senses but blurs which words are alike."""
+        scales = np.concatenate([self._space.scales, np.ones(self._space.sides.shape[2])])
+        return unit_vectors(points * scales).astype(np.float32)
 
     def _own(self, direction: Floats) -> Floats:
         """Return a word's direction as a full context, which has no grammar."""
@@ -181,10 +186,12 @@ def read_inventory(record: Record) -> SenseInventory:
 
     words, known = record.value("words", list), record.value("context_words", list)
     part = record.part("space")
+    dims = (table := numbers(part, "directions", "f4", len(known), None)).shape[1]
     space = Space(
-        numbers(part, "directions", "f4", len(known), None),
+        table,
         numbers(part, "weights", "f4", len(known)),
         numbers(part, "sides", "f4", None, 2, None),
+        numbers(part, "scales", "f4", dims) if "scales" in part else np.ones(dims, np.float32),
     )
     if len(space.sides) > len(known):
         raise ValueError("there are more sides than context words")

@@ -26,6 +26,7 @@ class Space(NamedTuple):
     directions: Floats  # (words, dims), of unit length
     weights: Floats  # (words,), in a context
     sides: Floats  # (the first words, 2, width): what each adds just before a use, and just after
+    scales: Floats  # (dims,): times a direction, they undo the stretching
 
     @classmethod
     def of(
@@ -40,7 +41,8 @@ class Space(NamedTuple):
         weights = (weights * (weights >= _LEAST_WEIGHT * weights.max())).astype(np.float32)
         masses = (shares * weights / (shares @ weights or 1)).astype(np.float32)
         directions = np.array(vectors, np.float32, order="C")  # the only copy, since it is large
-        space, where = cls(directions, weights, sides.astype(np.float32)), is_known[:, None]
+        scales, where = np.ones(directions.shape[1], np.float32), is_known[:, None]
+        space = cls(directions, weights, sides.astype(np.float32), scales)
 
         np.subtract(directions, masses @ directions, out=directions, where=where)
         _normalise(directions)
@@ -48,7 +50,8 @@ class Space(NamedTuple):
         plain = space.contexts(ids, anywhere, directions[0] * 0)[0]
         variances, axes = np.linalg.eigh(plain.T.astype(float) @ plain)
         variances += _RIDGE * variances.mean() or 1
-        axes = (axes * variances**-_WHITENING).astype(np.float32)
+        scales[:] = variances**_WHITENING / np.sqrt(np.mean(variances ** (2 * _WHITENING)))
+        axes = (axes / scales).astype(np.float32)
         for start in range(0, len(directions), _WORDS_AT_A_TIME):
             rows = directions[start : start + _WORDS_AT_A_TIME]
             rows[:] = rows @ axes
@@ -80,7 +83,8 @@ class Space(NamedTuple):
         from bnglove.analysis.word_senses import kernels  # it loads numba
 
         query = np.float32(_ATTENTION) * direction
-        return kernels.contexts_of(ids, *uses[1:], *self, _BY_DISTANCE[:reach], query, _GRAMMAR)
+        tables = self.directions, self.weights, self.sides
+        return kernels.contexts_of(ids, *uses[1:], *tables, _BY_DISTANCE[:reach], query, _GRAMMAR)
 
 
 def _normalise(rows: Floats) -> Floats:
