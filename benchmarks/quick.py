@@ -128,8 +128,7 @@ def vectors_and_queries(text, _):
 
 
 def queries(fit):
-    embedding = bnglove.Embedding(fit.embedding.vectors.astype("float32"), fit.words)  # as gensim's
-    words = fit.words[:200]
+    embedding, words = fit.embedding, fit.words[:200]
 
     def a_word(work):
         with threadpool_limits(1):

@@ -9,6 +9,7 @@ import numpy as np
 
 from bnglove._utils.arrays import Floats, Ints
 from bnglove._utils.threads import ordered_map, serial_blas
+from bnglove.io.spool import map_behind
 
 Answer = TypeVar("Answer")
 
@@ -18,7 +19,8 @@ _SHORTEST, _LONGEST = 1e-15, 1e18  # lengths whose squares single precision hold
 _FEW_QUERIES = 16  # more repay a rearranged copy of the points
 _SCORES_AT_A_TIME = 2**24
 _QUERIES_A_TASK = 512  # enough to reuse one block of scores a few times
-
+_FEWEST_SCREENED = 2**17  # numbers; fewer stay in the cache even in double precision
+_RUNNERS_UP = 4  # beyond the wanted words, to show that rounding hid none of them
 
 _SMALLEST_ROOM = 1e-15
 _KEYS_AT_A_TIME = 2**22
@@ -163,6 +165,8 @@ class Cosine:
 
     def __init__(self, vectors: Floats) -> None:
         self._vectors = vectors
+        # Whether `nearest` finds a few candidates roughly, and measures only those.
+        self.screens = vectors.dtype == np.float64 and vectors.size >= _FEWEST_SCREENED
 
     def points_at(self, places: Places) -> Floats:
         """Return what stands for these words in a query."""
@@ -203,8 +207,29 @@ class Cosine:
         self, queries: Floats, topn: int, excluded: Sequence[Sequence[int]]
     ) -> Iterator[tuple[Ints, Floats]]:
         """Yield each query's nearest words and their similarities, less those it excludes."""
+        (rows, lengths), queries = self._scaled, unit_vectors(queries)
+        if not (self.screens and topn):
+            yield from nearest(rows, queries, topn, excluded, lengths)
+            return
+        most_error = (rows.shape[1] + 2) * 2.0**-24  # of a cosine in single precision
+        screen, its_lengths = self._screen
+        screened = nearest(screen, queries, topn + _RUNNERS_UP, excluded, its_lengths)
+        for query, left_out, (places, rough) in zip(queries, excluded, screened, strict=True):
+            if len(places) > topn and rough[topn - 1] - rough[-1] > 2 * most_error:
+                places.sort()
+                cosines = _clipped(rows.take(places, 0) @ query / lengths.take(places))
+                best = (-cosines).argsort(kind="stable")[:topn]
+                yield places[best], cosines[best]
+            else:
+                yield from nearest(rows, query[None], topn, [left_out], lengths)
+
+    @cached_property
+    def _screen(self) -> tuple[Floats, Floats | None]:
+        """Unit vectors in single precision, which are read twice as fast, unless under mmap."""
         rows, lengths = self._scaled
-        return nearest(rows, unit_vectors(queries), topn, excluded, lengths)
+        if map_behind(rows) is not None:
+            return rows, lengths
+        return np.divide(rows, lengths[:, None], out=np.empty(rows.shape, "f4", order="F")), None
 
     def ordering(self) -> Ordering:
         """Return how words rank each other."""
@@ -216,6 +241,7 @@ class Euclidean:
     """Similarity is minus the distance. The methods are those of `Cosine`."""
 
     name = "euclidean"
+    screens = True  # by `ceilings`
 
     def __init__(self, vectors: Floats) -> None:
         check_has_dimensions(vectors)

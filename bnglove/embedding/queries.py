@@ -294,8 +294,8 @@ class Queries(Lookup):
         places = [place for each in excluded for place in each]
 
         span = self._span(clip_start, clip_end, restrict_vocab)
-        if topn is not None and self.geometry != "cosine" and span == slice(0, len(self)):
-            return self._nearest(query[None], topn, [places])[0]  # which measures few distances
+        if topn is not None and self._space.screens and span == slice(0, len(self)):
+            return self._nearest(query[None], topn, [places])[0]
         return self._ranked(self._space.similarities_to(query, span), span.start, topn, places)
 
     def most_similar_batch(

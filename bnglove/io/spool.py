@@ -124,9 +124,14 @@ def in_blocks(array: Numbers) -> Iterator[Numbers]:
 
 def release_pages(array: Numbers) -> None:
     """If `array` is a file mapped read-only, give back the memory that reading it has taken."""
+    may_release = not array.flags.writeable and hasattr(mmap, "MADV_DONTNEED")
+    if may_release and (mapped := map_behind(array)) is not None:
+        mapped.madvise(mmap.MADV_DONTNEED)
+
+
+def map_behind(array: Numbers) -> mmap.mmap | None:
+    """Return the mapped file of which `array` is a view, if there is one."""
     owner: object = array
     while isinstance(owner, np.ndarray | memoryview):
         owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
-    may_release = not array.flags.writeable and hasattr(mmap, "MADV_DONTNEED")
-    if may_release and isinstance(owner, mmap.mmap):
-        owner.madvise(mmap.MADV_DONTNEED)
+    return owner if isinstance(owner, mmap.mmap) else None

@@ -227,8 +227,9 @@ def test_an_empty_word_is_read_as_gensim_reads_it(gensim, tmp_path, binary, word
 
 
 @pytest.mark.parametrize("geometry", ["cosine", "euclidean", "poincare"])
-def test_queries_make_no_copy_of_mapped_vectors(tmp_path, geometry):
-    vectors = np.random.default_rng(0).random((60_000, 100), "f4") / 20
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_queries_make_no_copy_of_mapped_vectors(tmp_path, geometry, dtype):
+    vectors = np.random.default_rng(0).random((60_000, 100), dtype) / 20
     vectors[5] = 0
     held = Embedding(vectors, [f"w{n}" for n in range(len(vectors))], geometry=geometry)
     held.save(tmp_path / "a")

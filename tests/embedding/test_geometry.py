@@ -167,3 +167,23 @@ def test_ties_count_against_and_unknown_nodes_are_left_out():
         in_ball([[0]]).evaluate_edges(edges, known=edges.unordered())
     with pytest.raises(TypeError, match="read_edges"):
         in_ball([[0]]).evaluate_edges("edges.tsv")
+
+
+@pytest.mark.parametrize("spread", [1, 1e-4, 0])
+def test_screening_in_single_precision_changes_no_answer(spread):
+    """Forty words lie within `spread` of the query, which single precision may not tell apart."""
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(3000, 64)) * rng.lognormal(size=(3000, 1))
+    vectors[::75] = vectors[0] + spread * rng.normal(size=(40, 64))
+    embedding = bnglove.Embedding(vectors, [f"w{n}" for n in range(3000)])
+    assert embedding._space.screens
+    for topn in (0, 1, 10, 2998, 5000):
+        for place, batched in enumerate(embedding.most_similar_batch(["w0", "w1"], topn)):
+            cosines = vectors @ vectors[place] / np.linalg.norm(vectors, axis=1)
+            cosines /= np.linalg.norm(vectors[place])
+            expected = np.sort(np.delete(cosines, place))[::-1][:topn]
+            for found in (batched, embedding.most_similar(f"w{place}", topn=topn)):
+                assert len(dict(found)) == len(expected)
+                assert list(dict(found).values()) == pytest.approx(expected, abs=1e-14)
+                places = [int(word[1:]) for word, _ in found]
+                assert cosines[places] == pytest.approx(expected, abs=1e-14)
