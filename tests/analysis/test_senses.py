@@ -161,6 +161,15 @@ def test_a_sense_is_gained_or_lost_in_its_period():
     assert (turned.explain("web").gained, turned.explain("web").lost) == ({}, {1: "1060–1079"})
 
 
+def test_a_few_uses_before_its_period_do_not_date_a_sense():
+    is_early = (DOCUMENTS >= 100) & (DOCUMENTS < 106)
+    text = text_of({"web": 6 + (IS_LATE * (_DRAWS[2] < 0.8) | is_early)})
+    found = asked(text, ["web"], over="year", periods=20).explain("web")
+    share, low, _ = found.shares[1, "1940–1959"]
+    assert (share > 0.1, low) == (True, 0)
+    assert found.gained == {1: "1960–1979"}
+
+
 def test_with_groups_and_times_only_a_gap_that_moves_is_found():
     apart = 2 + IS_LATE * (SPEAKERS % 2) * (_DRAWS[1] < 0.9)
     text = text_of({"web": TOPICS["web"], "apart": apart})

@@ -41,8 +41,8 @@ class SenseExplanation(Explanation):
     shares : ScoreTable
         Each sense's share in each group, period or both, as ``shares[0, "Whig"]``.
     gained, lost : dict
-        The senses that were gained or lost over time, each with the first period that has it or
-        that lacks it.
+        The senses that were gained or lost over time, each with the first period that surely has it
+        or that lacks it.
     reason : str
         Why the word has only one sense, if so.
     """

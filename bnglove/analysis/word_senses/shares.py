@@ -139,8 +139,9 @@ class Shares:
             known = np.flatnonzero(np.isfinite(lows))
             least = min(_ABSENT_SHARE, _ABSENT_PART * shares[known].max(initial=0))
             present = np.flatnonzero(shares[known] >= least)
-            if len(present) and present[0] > 0:
-                gained[int(sense)] = periods.names[known[present[0]]]
+            sure = present[lows[known[present]] > 0]
+            if len(sure) and present[0] > 0:
+                gained[int(sense)] = periods.names[known[sure[0]]]
             if len(present) and present[-1] < len(known) - 1:
                 lost[int(sense)] = periods.names[known[present[-1] + 1]]
         return gained, lost
