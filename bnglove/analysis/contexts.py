@@ -142,12 +142,14 @@ def _side_vectors(ids: Ints, shares: Floats, seed: int, threads: int) -> Floats:
     from bnglove.analysis.context_kernels import ADJACENT_DIMS  # it loads numba
 
     n_words, is_known = len(shares), (ids >= 0) & (ids < len(shares))
-    if not len(firsts := np.flatnonzero(is_known[:-1] & is_known[1:])):
+    if not (is_pair := is_known[:-1] & is_known[1:]).any():
         raise ValueError("no two frequent words stand side by side, so uses have no contexts")
-    pairs = ids[firsts].astype(np.int32) * n_words + ids[firsts + 1]
+    pairs = ids[:-1][is_pair].astype(np.int32) * n_words + ids[1:][is_pair]
     pairs, counts = np.unique(pairs, return_counts=True)
     rows, columns = np.divmod(pairs, n_words)
-    expected = np.bincount(rows, counts)[rows] * np.bincount(columns, counts)[columns] / len(firsts)
+    expected = (
+        np.bincount(rows, counts)[rows] * np.bincount(columns, counts)[columns] / counts.sum()
+    )
     at = counts > expected
     cells = np.log(counts[at] / expected[at]).astype(np.float32), (rows[at], columns[at])
     matrix = sparse.csr_array(cells, shape=(n_words, n_words))

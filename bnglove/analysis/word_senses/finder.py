@@ -100,10 +100,10 @@ class Finder:
         order = np.argsort(uses.places + self.shifts[documents])
         if len(order) > SAMPLE_SIZE:
             order = order[np.arange(SAMPLE_SIZE) * len(order) // SAMPLE_SIZE]
-        direction = self.space.direction_of(text.ids, sample := uses.chosen(order))
+        sample, units = uses.chosen(order), self.numbers[:, documents[order]]
+        direction, beside = self.space.direction_of(text.ids, sample), text.windows(sample, 1)
         contexts = self.space.contexts(text.ids, sample, direction)
         is_function = bool(self._is_function[text.ids[[sample.places, sample.lasts]]].all())
-        beside, units = text.windows(sample, 1), self.numbers[:, documents[order]]
         return mixture_of(
             direction, is_function, *contexts, beside, units, self.centre, self._spots
         )
