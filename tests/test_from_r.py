@@ -111,12 +111,29 @@ def test_lists_of_tokens():
     named = {"text1": "a", "text2": ["b", "", "c d"], "text3": [], "text4": ""}
     assert list(bnglove.Corpus(named)) == [["a"], ["b", "c d"], [], []]
     assert list(bnglove.Corpus(["ab", ["c", "d"]])) == [["ab"], ["c", "d"]]
-    for texts in (["ab", "cd"], [["a"], "c d"], {"text1": "c d"}):
+    for texts in (["ab", "cd"], [["a"], "c\td"], [[], "明天下雨。"], {"1": "c d", "2": []}):
         with pytest.raises(TypeError, match="is the string"):
             bnglove.Corpus(texts)
     for codes in ({"text1": [1, 2]}, {"text1": 1}):
         with pytest.raises(TypeError, match=r"as\.list"):
             bnglove.Corpus(codes)
+
+
+def test_a_dict_of_columns_or_of_texts_is_no_corpus():
+    for texts in (
+        {"party": ["x", "y"], "text": ["a b c", "d e f"]},
+        {"text": np.array(["a b c", "d e f"])},
+        {"first": "今天天气很好。", "second": "明天下雨。"},
+    ):
+        with pytest.raises(TypeError, match="seems to hold texts"):
+            bnglove.Corpus(texts)
+    baskets = {"1": ["whole milk", "soft cheese"], "2": {"rye bread"}, "3": None}
+    assert list(bnglove.Corpus(baskets)) == [["whole milk", "soft cheese"], ["rye bread"], []]
+
+
+def test_long_ids_are_not_rounded_for_the_sake_of_r():
+    ids = [2**60 + 1, 2**60 + 2, R_NA]
+    assert bnglove.Corpus([["a"]] * 3, metadata={"id": ids}).metadata["id"].tolist() == ids
 
 
 def test_a_data_frame_is_no_list_of_files():

@@ -259,8 +259,9 @@ def given_values(name: str, values: Any, conventions: Conventions | None) -> Num
 def _with_r_gaps(values: Any) -> Numbers:
     """Return a copy, with NaN for R's missing integers."""
     numbers = np.array(values)
-    if numbers.dtype.kind == "i" and (is_missing := numbers == _MISSING_IN_R).any():
-        return np.where(is_missing, np.nan, numbers)
+    has_gaps = numbers.dtype.kind == "i" and numbers.min(initial=0) == _MISSING_IN_R
+    if has_gaps and numbers.max() < -_MISSING_IN_R:  # R's integers have 32 bits
+        return np.where(numbers == _MISSING_IN_R, np.nan, numbers)
     return numbers
 
 

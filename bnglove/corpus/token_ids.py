@@ -4,9 +4,10 @@ import itertools
 import math
 import os
 import random
+import re
 import sys
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, KeysView, Set, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from bnglove.io.spool import Spool
 END_OF_DOCUMENT = -1
 
 _IDS_A_BATCH = 2**18
+_IN_TEXT = re.compile(r"\s|\w[。，、！？]")  # and seldom in a token
 
 
 class TokenStream(NamedTuple):
@@ -46,6 +48,7 @@ def token_lists(documents: Iterable[Any]) -> Iterator[list[Any]]:
             "to read a file, use bnglove.read_corpus(path)"
         )
     if isinstance(documents, dict):
+        _check_is_no_table(documents)
         return itertools.starmap(_named_tokens, documents.items())
     if isinstance(documents, list) and {list, str} == set(map(type, documents)):
         documents = map(_listed_if_one_token, documents)
@@ -58,9 +61,11 @@ def token_lists(documents: Iterable[Any]) -> Iterator[list[Any]]:
 def _tokens_of(document: Any, name: str) -> list[Any]:
     """Return no tokens for a missing value, and a set's in an order that favours no pair."""
     document = document.as_py() if hasattr(document, "as_py") else document  # Arrow's
-    is_nan = isinstance(document, float) and math.isnan(document)
+    is_nan = isinstance(document, float | np.floating) and math.isnan(document)
     if document is None or is_nan or document is getattr(sys.modules.get("pandas"), "NA", None):
         return []
+    if isinstance(document, KeysView):  # a set that has an order
+        return list(document)
     if not isinstance(document, Set):
         return token_list(document, name)
     tokens = sorted(document, key=str)
@@ -70,13 +75,31 @@ def _tokens_of(document: Any, name: str) -> list[Any]:
 
 def _listed_if_one_token(document: Any) -> Any:
     """R cannot tell a vector of one token from a string."""
-    return document.split() if isinstance(document, str) and " " not in document else document
+    is_token = isinstance(document, str) and not _is_text(document)
+    return document.split() if is_token else document
+
+
+def _is_text(token: Any) -> bool:
+    return isinstance(token, str) and _IN_TEXT.search(token) is not None
+
+
+def _check_is_no_table(documents: dict[Any, Any]) -> None:
+    """Refuse a dict of texts, or of a table's columns, whose cells would pass for tokens."""
+    columns = [[each] if isinstance(each, str) else each for each in documents.values()]
+    if not all(isinstance(each, Sized) and len(each) == len(columns[0]) for each in columns):
+        return
+    for name, cells in zip(documents, columns, strict=True):
+        if 2 * sum(map(_is_text, cells)) > len(cells):
+            raise TypeError(
+                f"{brief(name)} seems to hold texts, where a dict must hold token lists; for "
+                "texts, use bnglove.read_texts, and if they are tokens, pass a list of the values"
+            )
 
 
 def _named_tokens(name: object, document: Any) -> list[Any]:
     """Return a document of R's named list, without the empty strings that quanteda pads it with."""
     tokens = [] if is_number(document) else _listed_if_one_token(document)
-    tokens = token_list(tokens, f"document {brief(name)}")
+    tokens = _tokens_of(tokens, f"document {brief(name)}")
     if is_number(document) or (tokens and is_number(tokens[0])):
         raise TypeError(
             f"the documents of a dict must hold strings, and {brief(name)} has numbers; for ids, "

@@ -63,9 +63,9 @@ class KeyedQueries(Queries):
         self, vector: ArrayLike, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
         """Return `most_similar` for one vector."""
-        return self.most_similar(
-            check_finite("vector", vector), topn=topn, restrict_vocab=restrict_vocab
-        )
+        query = check_finite("vector", vector)
+        terms = query if query.ndim == 1 else [query]  # a matrix must not pass for several terms
+        return self.most_similar(terms, topn=topn, restrict_vocab=restrict_vocab)
 
     def most_similar_cosmul(
         self,
@@ -163,10 +163,8 @@ class KeyedQueries(Queries):
         places = self._places(named) if ignore_missing else list(map(self._place, named))
         vectors = self._rows(places, check_flag("pre_normalize", pre_normalize))
         if named is not terms:
-            given = self._as_queries([t for t, key in zip(terms, is_key, strict=True) if not key])[
-                0
-            ]
-            vectors = np.concatenate([vectors, given])
+            given = [term for term, key in zip(terms, is_key, strict=True) if not key]
+            vectors = np.concatenate([vectors, self._as_queries(given)[0]])
             masses = masses[np.argsort(np.logical_not(is_key), kind="stable")]
         if -1 in places:
             masses = np.where(np.pad(places, (0, len(terms) - len(places))) < 0, 0, masses)

@@ -29,7 +29,7 @@ from bnglove.sklearn.features import Features, Tally, frequencies_in, parts_of
 from bnglove.sklearn.training import TrainingText
 from bnglove.vi.mean_field import DEFAULT_SCALING
 
-_IDS = re.compile(r"[0-9, ]+")
+_IDS = re.compile(r"[0-9,;\s]+")
 
 
 class DocumentVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -303,7 +303,7 @@ def read_vectorizer(record: Record) -> DocumentVectorizer:
 
 def _with_ids_apart(text: Any) -> Any:
     """Unicode's rules would take the basket "101,205" for one number."""
-    return text.replace(",", " ") if isinstance(text, str) and _IDS.fullmatch(text) else text
+    return re.sub("[,;]", " ", text) if isinstance(text, str) and _IDS.fullmatch(text) else text
 
 
 def _columns(fitted: Fit | None, embedding: Embedding) -> list[int]:

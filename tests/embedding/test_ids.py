@@ -129,6 +129,8 @@ def test_a_basket_as_long_as_a_vector_is_a_basket(items):
     assert items.most_similar([0, 1, 2]) == items.most_similar(["0", "1", "2"])
     assert items.most_similar([(0, 2), 1]) == items.most_similar([("0", 2), "1"])
     assert items.similar_by_vector([0, 1, 2]) == items.most_similar([0.0, 1.0, 2.0])
+    with pytest.raises(TypeError, match="a vector of 3 numbers"):
+        items.similar_by_vector(items[[0, 1]])
     with pytest.raises(TypeError, match="for a basket"):
         items.most_similar_batch([[0, 1, 2]])
     assert items.doesnt_match([0, 1, 2]) == int(items.doesnt_match(["0", "1", "2"]))
@@ -173,11 +175,18 @@ def test_the_items_of_a_set_are_paired_whatever_their_ids():
     assert pairs.var() < 1.5 * pairs.mean()  # about Poisson
 
 
+def test_the_keys_of_a_dict_keep_their_order():
+    basket = [5, 3, 9, 1, 7, 2]
+    assert list(Corpus([dict.fromkeys(basket).keys()])) == [basket]
+
+
 def test_the_vectorizer_parts_ids_at_commas():
     with_commas, with_spaces = ([mark.join(basket) for basket in AS_TEXT] for mark in ", ")
     vectorizer = DocumentVectorizer(max_dims=4, max_clusters=3).fit(with_commas)
     assert set(vectorizer.embedding_.words) == set(map(str, range(30)))
-    assert (vectorizer.transform(with_commas) == vectorizer.transform(with_spaces)).all()
+    lines = [text.replace(",", ";") + "\n" for text in with_commas]
+    for texts in (with_commas, lines):
+        assert (vectorizer.transform(texts) == vectorizer.transform(with_spaces)).all()
 
 
 @pytest.mark.filterwarnings("ignore:1 of the 2 documents have no known token")
