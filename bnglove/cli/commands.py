@@ -92,10 +92,14 @@ def _in_flags(problem: object, command: click.Command | None) -> str:
     return printable("".join(map(spelled, message_of(problem).parts)))
 
 
+def with_flags(message: object) -> str:
+    """Return a message, with its options as flags of the running command."""
+    return _in_flags(message, click.get_current_context().command)
+
+
 def warn(message: object) -> None:
     """Print a warning of the running command."""
-    command = click.get_current_context().command
-    click.echo(f"Warning: {_in_flags(message, command)}", err=True)
+    click.echo(f"Warning: {with_flags(message)}", err=True)
 
 
 class Heading(Enum):

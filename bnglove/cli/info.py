@@ -7,7 +7,7 @@ import click
 from bnglove import Counts, Embedding, Fit
 from bnglove._utils.settings import settings_in_use
 from bnglove.cli import options
-from bnglove.cli.commands import command, print_json, print_rows
+from bnglove.cli.commands import command, print_json, print_rows, with_flags
 from bnglove.cli.files import open_file
 from bnglove.counting.access import sizes_of
 from bnglove.posterior import tables
@@ -77,12 +77,13 @@ def _summary(content: Counts | Fit | Embedding) -> dict[str, Any]:
     if isinstance(content, Embedding):
         return summary | {"n_dims": content.vectors.shape[1], "geometry": content.geometry}
     summary["likelihood"] = content.settings.get("likelihood", "exact")
-    names = ("n_clusters", "elbo", "converged", "notes")
+    names = ("n_clusters", "elbo", "converged")
     trust = {f"{name}_trust": share for name, share in content.prior_trust.items()}
     if "prior_trust" in trust:
         summary["unlike_prior"] = [word for word, _ in content.unlike_prior(_TYPICAL_WORDS)]
     sizes = {"n_dims": content.n_dims, "n_columns": content.embedding.vector_size}
-    return summary | trust | sizes | {name: getattr(content, name) for name in names}
+    summary |= trust | sizes | {name: getattr(content, name) for name in names}
+    return summary | {"notes": list(map(with_flags, content.notes))}
 
 
 def _details(content: Counts | Fit | Embedding) -> dict[str, Any]:

@@ -64,7 +64,8 @@ def test_axis_and_expand(speeches):
 @pytest.mark.filterwarnings("always::UserWarning")
 def test_copies(speeches):
     pd.concat([pd.read_csv("speeches.csv")] * 3).to_csv("speeches.csv")
-    said = run("fit", *READ, "-o", "b.fit").stderr
-    assert "400 of the 600 documents" in said
-    assert "use --drop-copies. To fit them all, pass --keep-copies." in said
+    result = run("fit", *READ, "-o", "b.fit")
+    for said in (result.stderr, result.stdout):
+        assert "400 of the 600 documents" in said
+        assert "use --drop-copies. To fit them all, pass --keep-copies." in said
     assert run_json("fit", *READ, "--drop-copies", "-o", "b.fit")["notes"] == []
