@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
@@ -13,6 +14,8 @@ import bnglove
 from bnglove import Counts, Embedding, Fit, Model
 from bnglove._utils.messages import message_of
 from bnglove.corpus.files import STANDARD_INPUT, Selection, expand_pattern, find_files
+from bnglove.embedding import hub
+from bnglove.embedding.vectors import encoded
 from bnglove.io.archive import is_archive
 from bnglove.io.reading import check_path, content_suffix
 from bnglove.io.writing import is_stream
@@ -103,8 +106,9 @@ def prior_source(
     if "prior" in given and "pretrained" in given:
         raise click.UsageError("Give --prior or --pretrained, not both.")
     if (model := given.get("pretrained")) is not None:
-        Embedding.from_pretrained(model, ["word"], **how, progress=False)
-        return lambda words: Embedding.from_pretrained(model, words, **how, progress=progress)
+        load = partial(hub.loaded, hub.model_name(model), **how)
+        unused = [load()]  # it is let go after use, since a fit needs the memory
+        return lambda words: encoded(unused.pop() if unused else load(), words, progress)
     file = given.get("prior")
     vectors = (
         None if file is None else vectors_of(open_file(file, None, None, "utf-8", None), file, None)

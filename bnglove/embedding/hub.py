@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,13 +28,8 @@ def model_name(model: AnyPath) -> str:
     return os.path.expanduser(model)  # noqa: PTH111 (a Path would drop the "./" of a folder)
 
 
-def encode_words(
-    name: str, words: list[str], prompt: str | None, revision: str | None, progress: bool | None
-) -> tuple[Floats, dict[str, Any]]:
-    """Encode each word as a sentence of its own, and return the settings that would repeat that.
-
-    A phrase's words are parted by spaces.
-    """
+def loaded(name: str, prompt: str | None, revision: str | None) -> "Encoder":
+    """Load a model, or say why it cannot be."""
     for argument, value in (("prompt", prompt), ("revision", revision)):
         if not isinstance(value, str | None):
             raise TypeError(option(argument) + f" must be a string, got {brief(value)}")
@@ -54,18 +49,30 @@ def encode_words(
             f"({_first_line(error)})"
         ) from error
 
-    texts, parts = [word.replace(JOINER, " ").strip() or word for word in words], []
-    with progress_bar("encoding", len(texts), "words", progress) as advance:
-        for start in range(0, len(texts), _WORDS_A_CALL):
-            some = texts[start : start + _WORDS_A_CALL]
-            parts.append(
-                encoder.encode(
-                    some, prompt=prompt, batch_size=_WORDS_A_BATCH, show_progress_bar=False
-                )
-            )
-            advance(len(some), "")
     settings = {"model": name, "prompt": prompt, "revision": _commit(encoder, name, revision)}
-    return np.concatenate(parts, dtype=np.float32), {k: v for k, v in settings.items() if v}
+    return Encoder(encoder, {key: value for key, value in settings.items() if value}, prompt)
+
+
+class Encoder(NamedTuple):
+    """A loaded model, and the settings that would load it again."""
+
+    model: Any
+    settings: dict[str, Any]
+    prompt: str | None
+
+    def vectors(self, words: list[str], progress: bool | None) -> Floats:
+        """Encode each word as a sentence of its own. A phrase's words are parted by spaces."""
+        texts, parts = [word.replace(JOINER, " ").strip() or word for word in words], []
+        with progress_bar("encoding", len(texts), "words", progress) as advance:
+            for start in range(0, len(texts), _WORDS_A_CALL):
+                some = texts[start : start + _WORDS_A_CALL]
+                parts.append(
+                    self.model.encode(
+                        some, prompt=self.prompt, batch_size=_WORDS_A_BATCH, show_progress_bar=False
+                    )
+                )
+                advance(len(some), "")
+        return np.concatenate(parts, dtype=np.float32)
 
 
 def _commit(encoder: Any, name: str, revision: str | None) -> str | None:

@@ -471,12 +471,7 @@ class Embedding(KeyedQueries):
         Embedding
         """
         name, listed = hub.model_name(model), WordIndex(words).words
-        if not listed:
-            raise ValueError("words is empty; give at least one")
-        vectors, settings = hub.encode_words(name, listed, prompt, revision, progress)
-        embedding = Embedding(vectors, listed)
-        embedding.settings = {"method": "pretrained", **settings}
-        return embedding
+        return encoded(hub.loaded(name, prompt, revision), listed, progress)
 
     def save_projector(self, folder: AnyPath, *, metadata: Mapping[str, Any] | None = None) -> None:
         """Write the files of TensorBoard's projector, for ``tensorboard --logdir FOLDER``.
@@ -516,6 +511,15 @@ def embedding_around(
 ) -> Embedding:
     """Wrap finite vectors without copying them. They become read-only."""
     return Embedding._around(vectors, words, settings, geometry)
+
+
+def encoded(encoder: hub.Encoder, words: Iterable[str], progress: bool | None) -> Embedding:
+    """Return the vectors that a pretrained model gives these words."""
+    if not (listed := WordIndex(words).words):
+        raise ValueError("words is empty; give at least one")
+    embedding = Embedding(encoder.vectors(listed, progress), listed)
+    embedding.settings = {"method": "pretrained", **encoder.settings}
+    return embedding
 
 
 def read_embedding(record: Record) -> Embedding:

@@ -51,6 +51,16 @@ def test_from_the_command_line(write, tmp_path):
     assert rows[1]["word"] in TOPICS[1]
 
 
+def test_a_command_loads_the_model_once(library, write, tmp_path, monkeypatch):
+    rng, load, names = np.random.default_rng(0), library.SentenceTransformer, []
+    monkeypatch.setattr(
+        library, "SentenceTransformer", lambda name, **how: names.append(name) or load(name, **how)
+    )
+    text = write(as_text(rng.choice(TOPICS[n % 3], 8) for n in range(300)))
+    run_json("fit", text, "--pretrained", ENGLISH, "-o", tmp_path / "my.fit")
+    assert names == [ENGLISH]
+
+
 def test_a_missing_model_is_named(tmp_path):
     with pytest.raises(ValueError, match=r"nowhere' cannot be found"):
         bnglove.Embedding.from_pretrained(tmp_path / "nowhere", ["cat"])
