@@ -1,4 +1,4 @@
-"""What results cite: bnglove itself, and papers, which docs/references.md lists with their uses."""
+"""What results cite: bnglove itself, and papers, which docs/references.md lists."""
 
 from collections.abc import Mapping
 from importlib.metadata import PackageNotFoundError, version

@@ -84,7 +84,8 @@ def differences(
         Without `words`, every word with this many uses is tested.
     fit : Fit or Embedding, optional
         Vectors with which to describe contexts. By default the model is fitted to the corpus. A
-        `Fit` that saw much more of one group than of another is refused.
+        `Fit` that saw much more of one group than of another is refused. Bare vectors and a fit
+        without its folds cannot be checked, so they must have seen the groups alike, and no labels.
     subwords, prior
         As in `bnglove.fit`. They improve the vectors that describe contexts.
     fdr : float
