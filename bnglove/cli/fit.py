@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 import click
 
 import bnglove
-from bnglove._utils.messages import printable
+from bnglove._utils.messages import message_of, printable
 from bnglove.cli import options
-from bnglove.cli.commands import INTERRUPTED, Heading, command
+from bnglove.cli.commands import INTERRUPTED, Heading, command, warn
 from bnglove.cli.counts import connected, is_counted
 from bnglove.cli.documents import TOKENIZING
 from bnglove.cli.files import fit_of
@@ -156,8 +156,12 @@ def _save(result: bnglove.Fit | bnglove.Embedding, output: str, folds: bool | No
     """Other tools take a .vec file for word2vec's text, which cannot record another geometry."""
     vectors = result.embedding if isinstance(result, bnglove.Fit) else result
     if output.lower().endswith(".vec") and vectors.geometry == "cosine":
-        vectors.save_word2vec_format(output)
-    elif isinstance(result, bnglove.Fit):
+        try:
+            vectors.save_word2vec_format(output)
+            return
+        except ValueError as error:  # a word with a space must not cost the whole fit
+            warn(f"{output} is in bnglove's own format, since " + message_of(error))
+    if isinstance(result, bnglove.Fit):
         result.dispersion  # noqa: B018 (it is then saved, for later commands)
         result.save(output, folds=folds)
     else:

@@ -75,6 +75,13 @@ def test_a_fit_to_a_vec_file_writes_what_gensim_reads(gensim, fit):
     np.testing.assert_allclose(theirs.vectors, bnglove.load("direct.fit").embedding.vectors, 1e-6)
 
 
+def test_a_fit_whose_words_a_vec_file_cannot_hold_is_kept(fit):
+    words = ["new york", *fit.words[1:]]
+    bnglove.Counts(fit.model.counts.matrix, words).save("spaced.counts")
+    assert "is in bnglove's own format" in run("fit", "spaced.counts", "-o", "a.vec").stderr
+    assert bnglove.load("a.vec").words == words
+
+
 def test_other_forms_of_vectors(fit):
     for form in ("glove", "projector", "embedding"):
         run_json("export", "my.fit", "-o", form, "--format", form)
