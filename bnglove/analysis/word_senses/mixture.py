@@ -117,9 +117,9 @@ def mixture_of(
         return only_one(UNREPLICATED if is_rest_large else ALIKE)
 
     parts = contexts[:, :dims].copy(), contexts[:, dims:].copy()
-    sums, products = zip(*(sample.sums(part, labels, size) for part in parts), strict=True)
+    halves, products = zip(*(sample.sums(part, labels, size) for part in parts), strict=True)
     members = _merged(np.array(products)[:, kept][:, :, kept])
-    sums, sizes = np.hstack(sums)[kept], np.bincount(labels, sample.weights, size)[kept]
+    sums, sizes = np.hstack(halves)[kept], np.bincount(labels, sample.weights, size)[kept]
     while len(members) > 1:
         means, sizes = _directions(members @ sums).astype(np.float32), members @ sizes
         labels = fit_mixture(*data, means, sizes, _CONCENTRATION, _LAST_STEPS)
@@ -216,7 +216,8 @@ def _merged(products: Floats) -> Floats:
     The nearest two are joined until one is left. The senses are those of the first stage at which
     all are far apart, both in themselves and beside the word's main division.
     """
-    members, stages = np.eye(products.shape[1]), []
+    members: Floats = np.eye(products.shape[1])
+    stages = []
     while len(members) > 1:
         topics, grammar = _cosines(members @ products @ members.T)
         cosine, joined = _joined(topics + _OF_THE_GRAMMAR * (grammar - topics), members)

@@ -36,7 +36,7 @@ class Space(NamedTuple):
 
         Otherwise the corpus's few broad topics would divide the uses of every word.
         """
-        is_known = vectors.any(axis=1)
+        is_known = np.asarray(vectors.any(axis=1))
         weights = np.minimum(1, np.sqrt(_THINNING / shares)) * is_known
         weights = (weights * (weights >= _LEAST_WEIGHT * weights.max())).astype(np.float32)
         masses = (shares * weights / (shares @ weights or 1)).astype(np.float32)
