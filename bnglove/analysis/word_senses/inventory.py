@@ -191,7 +191,7 @@ def read_inventory(record: Record) -> SenseInventory:
         table,
         numbers(part, "weights", "f4", len(known)),
         numbers(part, "sides", "f4", None, 2, None),
-        numbers(part, "scales", "f4", dims) if "scales" in part else np.ones(dims, np.float32),
+        numbers(part, "scales", "f4", dims),
     )
     if len(space.sides) > len(known):
         raise ValueError("there are more sides than context words")
