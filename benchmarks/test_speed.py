@@ -1,4 +1,4 @@
-"""Our own timings on generated data, to compare commits: `pytest benchmarks`."""
+"""Our own timings on generated data, to compare commits: `pytest -o addopts= benchmarks`."""
 
 import numpy as np
 import pytest
