@@ -85,10 +85,7 @@ def list_paths(paths: AnyPath | Iterable[AnyPath]) -> list[str]:
     if hasattr(paths, "read"):
         raise TypeError(f"paths must be file names, got the open file {brief(paths)}; {_IN_MEMORY}")
     if hasattr(type(paths), "columns"):
-        raise TypeError(
-            "paths must be file names, got a data frame; for its column of text, use "
-            "bnglove.read_texts(frame['text'], metadata=frame)"
-        )
+        raise TypeError(f"paths must be file names, got a data frame; {_IN_MEMORY}")
     is_one = isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable)
     given: list[object] = [paths] if is_one else list(paths)  # type: ignore[arg-type]
     if not given:
