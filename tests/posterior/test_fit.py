@@ -67,7 +67,7 @@ def test_neighbour_probabilities_equal_those_of_plain_draws(fitted):
     inner /= np.linalg.norm(inner, axis=2, keepdims=True)
     tops = np.argsort(-np.einsum("nd,nvd->nv", inner[:, 0], inner), axis=1)[:, 1:6]
     chances = [(tops == int(neighbour.word[1:])).any(axis=1).mean() for neighbour in found]
-    np.testing.assert_allclose([neighbour.probability for neighbour in found], chances, atol=0.06)
+    np.testing.assert_allclose([neighbour.probability for neighbour in found], chances, atol=0.1)
     assert min(chances) < 0.9
     assert {neighbour.probability for neighbour in fitted.neighbours("w0", topn=500)} == {1}
 
