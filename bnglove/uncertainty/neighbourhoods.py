@@ -115,19 +115,26 @@ def _fisher(cosines: Floats) -> Floats:
 
 
 def _chances_of_leading(centres: Floats, sds: Floats, topn: int) -> Floats:
-    """Return each one's chance of passing the level that `topn` are expected to pass."""
+    """Return each one's chance of lying within the angle that `topn` are expected to lie within.
+
+    An angle is the size of a normal variable. A normal cosine would let noisy words pass 1, and so
+    overtake the very nearest.
+    """
     if topn >= len(centres):
         return np.ones(len(centres))
+    sds = sds / np.sqrt(1 - np.square(centres)) + _TINY
+    angles = np.hypot(np.arccos(centres), sds * np.maximum(centres, 0))  # with noise to one side
 
     # Newton's method within a bracket. To import SciPy's takes as long as to open a large fit.
-    sds, high = sds + _TINY, 1 + 10 * float(sds.max())
-    low, level = -high, float(np.partition(centres, -topn)[-topn])
+    low, high = 0.0, float(np.max(angles + 10 * sds))
+    level = float(np.partition(angles, topn - 1)[topn - 1])
     for _ in range(_MOST_STEPS):
-        chances = ndtr(z := (centres - level) / sds)
+        z = np.array([level - angles, -level - angles]) / sds
+        chances = np.subtract(*ndtr(z))
         if abs(excess := float(chances.sum()) - topn) < _EXCESS_ALLOWED:
             break
-        low, high = (level, high) if excess > 0 else (low, level)
+        low, high = (low, level) if excess > 0 else (level, high)
         density = float((np.exp(-z * z / 2) / sds).sum()) / math.sqrt(2 * math.pi)
-        level += excess / (density + _TINY)
+        level -= excess / (density + _TINY)
         level = level if low < level < high else (low + high) / 2
     return chances

@@ -72,6 +72,19 @@ def test_neighbour_probabilities_equal_those_of_plain_draws(fitted):
     assert {neighbour.probability for neighbour in fitted.neighbours("w0", topn=500)} == {1}
 
 
+@pytest.mark.parametrize("dims", [2, 3])
+def test_the_chance_of_being_among_the_nearest_in_few_dimensions(dims):
+    fit = bnglove.fit(bnglove.simulate(100, dims=dims, mean_count=20).counts)
+    draws = fit.word_draws(fit.words, 400, scaling="inner")
+    draws /= np.linalg.norm(draws, axis=2, keepdims=True)
+    stated, drawn = [], []
+    for place, found in enumerate(fit.neighbours(fit.words, topn=3, scaling="inner").values()):
+        tops = np.argsort(-np.einsum("nd,nvd->nv", draws[:, place], draws), axis=1)[:, 1:4]
+        stated += [each.probability for each in found]
+        drawn += [(tops == fit.words.index(each.word)).any(axis=1).mean() for each in found]
+    assert np.abs(np.subtract(stated, drawn)).mean() < 0.1
+
+
 @pytest.mark.filterwarnings("ignore::bnglove.FitWarning")
 def test_the_neighbours_in_a_tight_cluster_stay_near():
     rng = np.random.default_rng(0)
