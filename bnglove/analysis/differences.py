@@ -335,6 +335,7 @@ class Differences(Answer):
         )
         return [
             *on_contexts(self.settings, self._study.are_lengths_unequal),
+            f"At most {self._study.most_tested_uses:,} evenly spaced uses of a word were tested.",
             "The contexts of the word in each document were regressed on "
             f"{regressors if design.is_trend else 'the group'}{on_covariates(self.settings)} "
             "(Rodriguez, Spirling and Stewart 2023), after removing the difference that all words "

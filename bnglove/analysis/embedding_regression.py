@@ -23,6 +23,10 @@ Result = TypeVar("Result")
 COMMON_USES = 20  # a word with this many may serve as a reference, or as a neighbour
 FEWEST_COMMON_WORDS = 10
 MOST_USES = 20_000  # of a word are read, evenly spaced; more would find only trifling differences
+# A source that is split among units leaves its habits in the commonest words. Between random groups
+# of the Bundestag's speakers, 10% of the p-values of words with over 1,000 uses were under 0.05,
+# and some were discoveries. With only this many uses for each group, 6.6% were, and none was.
+_MOST_USES_OF_SPLIT_SOURCES = 500
 _UNEQUAL_FILL = 0.05  # of the window; on 20 Newsgroups, false discoveries began at about 0.25
 _MOST_REFERENCES = 1000
 _WORDS_A_TASK = 32  # so that their Gram matrices stay in the cache
@@ -65,6 +69,13 @@ class Study:
         return self.text.lengths * self.are_lengths_unequal
 
     @cached_property
+    def most_tested_uses(self) -> int:
+        """How many of a word's uses the test reads."""
+        if any(each.may_split_sources for each in self.design.units.partitions):
+            return min(MOST_USES, _MOST_USES_OF_SPLIT_SOURCES * len(self.design.group_labels))
+        return MOST_USES
+
+    @cached_property
     def references(self) -> list[Uses]:
         """Words evenly spaced in rank. They do not depend on which words are asked about."""
         n_common = self.text.n_words_with(COMMON_USES)
@@ -101,7 +112,8 @@ class Study:
         from bnglove.analysis import context_kernels as kernels  # it loads numba
 
         design, unknown = self.design, len(self.table) - 1
-        of_uses = self.text.documents_of((uses := uses.at_most(MOST_USES)).places)
+        uses = uses.at_most(MOST_USES if only_means else self.most_tested_uses)
+        of_uses = self.text.documents_of(uses.places)
         windows = kernels.read_windows(self.text.ids, *uses[1:], self.rings[of_uses], unknown)
         documents, weights, rows, parts = kernels.weigh_uses(
             windows, unknown, of_uses, design.sources, design.worths

@@ -183,6 +183,18 @@ def test_real_sentences_that_are_shuffled(data_folder):
 
 
 @pytest.mark.slow
+def test_the_habits_of_unnamed_speakers_are_no_discovery(data_folder):
+    """With all their uses, "will" and "herren" differed between these random groups."""
+    speeches = bnglove.read_corpus(data_folder / "data/de/bundestag_sample.tsv.xz")
+    speakers = np.unique(speeches.metadata.pop("speaker"), return_inverse=True)[1]
+    for seed in (0, 2):
+        labels = np.random.default_rng(seed).permutation(speakers.max() + 1)[speakers] % 2
+        result = bnglove.differences(speeches, labels, min_count=3000)
+        assert result.p_value.min() > 1e-4
+        assert "At most 1,000 evenly spaced uses" in result.method
+
+
+@pytest.mark.slow
 def test_real_groups_from_their_files(data_folder):
     novels = bnglove.read_corpus(data_folder / "data/en/eltec_novels_sample.tsv.xz")
     found = bnglove.differences(novels, "gender")

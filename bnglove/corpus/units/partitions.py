@@ -20,6 +20,7 @@ class Partition:
     has_strays: bool = False  # whether many documents may be in the wrong unit
     are_runs: bool = False  # of neighbouring rows, several of which may have one source
     are_periods: bool = False
+    may_split_sources: bool = False  # as topics do a speaker, whom no column names
 
     @cached_property
     def numbers(self) -> Ints:

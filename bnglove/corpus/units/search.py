@@ -246,9 +246,9 @@ class _Search:
             found = communities_of_units(merged(links, owners), ends.classes)
             return [Partition(found[column.numbers], f"communities of the {column.noun}", reason)]
         found = communities_of_texts(bags, links, labels, threads)[texts.numbers]
-        return [
-            Partition(found, f"communities of {texts.noun}", reason, not are_long(bags.lengths))
-        ]
+        is_long, noun = are_long(bags.lengths), f"communities of {texts.noun}"
+        may_split = is_long and column is None and not self.labels.are_times
+        return [Partition(found, noun, reason, not is_long, may_split_sources=may_split)]
 
     @cached_property
     def _pairs(self) -> RarePairs:
