@@ -105,7 +105,7 @@ def test_the_views_of_the_documents(seed, typed, is_ring):
 
     study = Study(text, SimpleNamespace(sources=sources, worths=worths), table, {}, 0.9, 1)
     vars(study).update(rings=text.lengths * is_ring, are_lengths_unequal=False)
-    vars(study).update(_shares=np.array(list(shares.values())))
+    vars(study).update(_shares=np.array(list(shares.values())), most_tested_uses=len(text.ids))
     got = study.rows(text.find(typed, members))
     assert got.documents.tolist() == used.tolist()
     assert got.weights == pytest.approx(weights)

@@ -90,13 +90,17 @@ def test_a_word_has_its_page_and_stays_text(report, result):
     word = MARKUP["w0"]
     page, explanation = report(result, pages=0, explain=[word]), result.explain(word, 8)
     open_word(page, word)
-    assert texts(page, ".group h3") == ["<i>Whig</i>", "Tory"]
-    assert texts(page, ".group:last-child td:first-child") == explanation.contexts["Tory"].labels
+    assert texts(page, "#groups h3") == ["<i>Whig</i>", "Tory"]
+    assert (
+        texts(page, "#groups > :last-child td:first-child") == explanation.contexts["Tory"].labels
+    )
     nearer = ", ".join(explanation.neighbours["Tory"])
-    assert texts(page, ".neighbours")[-1] == f"Nearer in meaning: {nearer}"
+    assert texts(page, "#groups .neighbours")[-1] == f"Nearer in meaning: {nearer}"
     until(page, lambda: texts(page, "#word-chart .ytick") == ["<i>Whig</i>", "Tory"])
     passage = explanation.passages["Tory"][-1]
-    assert texts(page, "blockquote")[-1] == f"{passage.text}Tory, document {passage.document}"
+    assert (
+        texts(page, "#groups blockquote")[-1] == f"{passage.text}Tory, document {passage.document}"
+    )
     assert page.execute_script("return window.ran") is None
     assert "a private note" not in page.page_source
 
