@@ -187,9 +187,9 @@ class Fit:
         """Draw the model's parameters. Draws with one seed and one `n` are parts of the same θ.
 
         The words and ω each have the noise that their intervals allow for. It does not cancel
-        between them as it should, so for an expected count use `predicted_count_interval`. The
-        clusters' parameters are for this division into clusters, which another corpus would not
-        repeat.
+        between them as it should, so use `predicted_count_interval` for an expected count, and
+        `word_draws` for weighted vectors. The clusters' parameters are for this division into
+        clusters, which another corpus would not repeat.
 
         Parameters
         ----------
