@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.helpers import needs_unix, run_python
 
 CAPPED = """
@@ -54,6 +56,7 @@ REFUSALS = {
 
 
 @needs_unix
+@pytest.mark.slow
 def test_refusals(tmp_path):
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
     printed = run_python(CAPPED.format(folder=str(tmp_path), cases=list(REFUSALS)), env=environment)

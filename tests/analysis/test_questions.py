@@ -271,6 +271,7 @@ def test_too_little_text():
         bnglove.differences([["a", str(n)] for n in range(10)], [0, 1] * 5)
 
 
+@pytest.mark.slow
 def test_the_state_of_the_union(data_folder):
     """The findings of docs/state-of-the-union.md."""
     corpus = bnglove.read_corpus(data_folder / "data/en/sotu.tsv.xz")

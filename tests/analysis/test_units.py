@@ -89,6 +89,7 @@ def test_too_few_sources_are_refused_with_their_number():
         bnglove.trends(rows, books)
 
 
+@pytest.mark.slow
 def test_a_turning_point_among_merged_times_is_covered():
     is_covered = []
     for seed, turn in enumerate([1003, 1207, 1411, 1606]):
@@ -136,6 +137,7 @@ def test_one_group_that_shows_its_books_is_enough():
         bnglove.differences(rows, books % 2)
 
 
+@pytest.mark.slow
 def test_the_plots_of_two_books_are_no_sources():
     rows, plots = sentences_of_books(4, own_share=0)
     rng = np.random.default_rng(1)
@@ -146,6 +148,7 @@ def test_the_plots_of_two_books_are_no_sources():
     assert int(found.units.split()[0]) > 20
 
 
+@pytest.mark.slow
 def test_communities_of_short_rows_do_not_shrink_the_distance():
     articles = np.random.default_rng(0).integers(100, size=4000)
     rows = rows_of(articles, length=15, own_share=0.3)

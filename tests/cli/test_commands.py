@@ -1,6 +1,8 @@
 import re
 import shlex
 
+import pytest
+
 import bnglove
 from tests.cli.helpers import run
 
@@ -15,6 +17,7 @@ def test_demo(tmp_path):
     assert "<dd>150</dd>" in (tmp_path / "bnglove-demo.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_demo_of_differences_prints_a_command_that_repeats_it(tmp_path):
     result = run("demo", "--differences")
     assert result.exit_code == 0
