@@ -218,7 +218,7 @@ class Cosine:
             if len(places) > topn and rough[topn - 1] - rough[-1] > 2 * most_error:
                 places.sort()
                 cosines = _clipped(rows.take(places, 0) @ query / lengths.take(places))
-                best = (-cosines).argsort(kind="stable")[:topn]
+                best = largest(cosines, topn)
                 yield places[best], cosines[best]
             else:
                 yield from nearest(rows, query[None], topn, [left_out], lengths)
